@@ -1,0 +1,276 @@
+package io.afterimage;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.Settings;
+import io.afterimage.internal.config.SettingsDraft;
+import io.afterimage.internal.config.TableDraft;
+import io.afterimage.internal.config.YamlSettings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which tables to audit, and how. A configuration is immutable.
+ *
+ * <pre>{@code
+ * AuditConfig fromFile = AuditConfig.fromYaml(Path.of("audit.yml"));
+ * AuditConfig inCode =
+ *     AuditConfig.builder().table("book").table("customer", t -> t.mask("card_number")).build();
+ * }</pre>
+ *
+ * <p>Every mistake is an {@link AuditConfigException}. Whether the tables and columns exist is
+ * checked later, when a data source is wrapped.
+ */
+public final class AuditConfig {
+  private static final String BUILDER = "the builder";
+
+  static {
+    Settings.registerAccessor(config -> config.settings);
+  }
+
+  private final Settings settings;
+
+  private AuditConfig(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** Reads a YAML file in UTF-8. */
+  public static AuditConfig fromYaml(Path file) {
+    try (InputStream yaml = Files.newInputStream(file)) {
+      return new AuditConfig(YamlSettings.read(yaml, file.toString()));
+    } catch (NoSuchFileException e) {
+      throw new AuditConfigException("There is no file " + file.toAbsolutePath() + ".", e);
+    } catch (IOException e) {
+      throw unreadable(file.toString(), e);
+    }
+  }
+
+  /** Reads YAML in UTF-8 from a stream, which it leaves open. */
+  public static AuditConfig fromYaml(InputStream yaml) {
+    String source = "the YAML stream";
+    try {
+      return new AuditConfig(YamlSettings.read(requireNonNull(yaml, "yaml"), source));
+    } catch (IOException e) {
+      throw unreadable(source, e);
+    }
+  }
+
+  /**
+   * Reads a YAML resource in UTF-8 through the thread's context class loader.
+   *
+   * @param resource a name from the root of the class path, with or without a leading slash
+   */
+  public static AuditConfig fromClasspath(String resource) {
+    String name = resource.startsWith("/") ? resource.substring(1) : resource;
+    ClassLoader contextLoader = Thread.currentThread().getContextClassLoader();
+    try (InputStream yaml =
+        contextLoader != null
+            ? contextLoader.getResourceAsStream(name)
+            : AuditConfig.class.getResourceAsStream("/" + name)) {
+      if (yaml == null) {
+        throw new AuditConfigException("There is no resource " + name + " on the class path.");
+      }
+      return new AuditConfig(YamlSettings.read(yaml, name));
+    } catch (IOException e) {
+      throw unreadable(name, e);
+    }
+  }
+
+  /** Returns a builder with the defaults and no tables. */
+  public static Builder builder() {
+    return new Builder(new SettingsDraft());
+  }
+
+  /** Returns a builder that starts from this configuration, for example to add a sink. */
+  public Builder toBuilder() {
+    return new Builder(new SettingsDraft(settings));
+  }
+
+  private static AuditConfigException unreadable(String source, IOException cause) {
+    return new AuditConfigException("Cannot read " + source + ": " + cause, cause);
+  }
+
+  /**
+   * Says in Java whatever YAML can say, and adds sinks and a context supplier. Not thread-safe.
+   *
+   * <p>Names are written as in YAML: {@code *} matches any run of characters, a trailing {@code ?}
+   * marks a name that need not exist, and a name in double quotes is literal.
+   */
+  public static final class Builder {
+    private final SettingsDraft draft;
+
+    private Builder(SettingsDraft draft) {
+      this.draft = draft;
+    }
+
+    /**
+     * Audits all columns and operations of a table, given as {@code table} or {@code schema.table}.
+     */
+    public Builder table(String name) {
+      return table(name, options -> {});
+    }
+
+    /** Audits a table, given as {@code table} or {@code schema.table}, with options. */
+    public Builder table(String name, Consumer<TableBuilder> options) {
+      TableDraft table = new TableDraft(name, BUILDER);
+      options.accept(new TableBuilder(table));
+      draft.table(table.toRule());
+      return this;
+    }
+
+    /**
+     * Names the trail's table, by default {@code audit_log}: at most 40 ASCII letters, digits and
+     * underscores.
+     */
+    public Builder trailName(String name) {
+      draft.trailName(name, BUILDER);
+      return this;
+    }
+
+    /** Names the trail's schema, by default the connection's own. */
+    public Builder trailSchema(String schema) {
+      draft.trailSchema(schema, BUILDER);
+      return this;
+    }
+
+    /** If true, checks that the library's own tables exist instead of creating them. */
+    public Builder validateOnly(boolean validateOnly) {
+      draft.validateOnly(validateOnly);
+      return this;
+    }
+
+    /**
+     * If true, wrapping succeeds although configured tables or columns are missing. For an
+     * application that builds its schema through the wrapper.
+     */
+    public Builder deferTableCheck(boolean deferTableCheck) {
+      draft.deferTableCheck(deferTableCheck);
+      return this;
+    }
+
+    /** If true, lets through writes that cannot be recorded, and notes each as a gap. */
+    public Builder trial(boolean trial) {
+      draft.trial(trial);
+      return this;
+    }
+
+    /**
+     * Sets how often to look for other clients' DDL: from zero to 365 days, by default a second.
+     */
+    public Builder catalogCheckInterval(Duration interval) {
+      draft.catalogCheckInterval(interval, BUILDER);
+      return this;
+    }
+
+    /** If true, refuses writes to audited tables when the context has no user. */
+    public Builder requireUser(boolean requireUser) {
+      draft.requireUser(requireUser);
+      return this;
+    }
+
+    /** Publishes the user to the database under a dotted name, such as {@code var.logged_user}. */
+    public Builder publishUserAs(String name) {
+      draft.publishUserAs(name, BUILDER);
+      return this;
+    }
+
+    /** Publishes the transaction's name to the database under a dotted name. */
+    public Builder publishNameAs(String name) {
+      draft.publishNameAs(name, BUILDER);
+      return this;
+    }
+
+    /** Publishes the tags to the database under a dotted name. */
+    public Builder publishTagsAs(String name) {
+      draft.publishTagsAs(name, BUILDER);
+      return this;
+    }
+
+    /** Adds a sink. Sinks are called in the order in which they were added. */
+    public Builder sink(AuditSink sink) {
+      draft.sink(requireNonNull(sink, "sink"));
+      return this;
+    }
+
+    /**
+     * Takes the context from a framework. The supplier is called on the thread that runs the
+     * statement and may return null. An open scope takes precedence over it.
+     */
+    public Builder contextSupplier(Supplier<@Nullable AuditContext> supplier) {
+      draft.contextSupplier(requireNonNull(supplier, "supplier"));
+      return this;
+    }
+
+    /** Returns the configuration, which needs at least one table. */
+    public AuditConfig build() {
+      return new AuditConfig(draft.toSettings(BUILDER));
+    }
+  }
+
+  /**
+   * The options of one table or pattern. Repeated calls of a method that takes a list add to it.
+   */
+  public static final class TableBuilder {
+    private final TableDraft draft;
+
+    private TableBuilder(TableDraft draft) {
+      this.draft = draft;
+    }
+
+    /** Names the schema or a pattern of schemas. The default is the connection's search path. */
+    public TableBuilder schema(String schema) {
+      draft.schema(NamePattern.parse(schema, BUILDER));
+      return this;
+    }
+
+    /** Records only these columns and the key. Cannot be combined with {@link #exclude}. */
+    public TableBuilder include(String... columns) {
+      draft.include(patterns(columns), BUILDER);
+      return this;
+    }
+
+    /** Leaves these columns out of the images. Cannot be combined with {@link #include}. */
+    public TableBuilder exclude(String... columns) {
+      draft.exclude(patterns(columns), BUILDER);
+      return this;
+    }
+
+    /** Hides these columns' values. Entries still say whether they changed. */
+    public TableBuilder mask(String... columns) {
+      draft.mask(patterns(columns));
+      return this;
+    }
+
+    /** Names the columns that identify a row where there is no primary key. No patterns. */
+    public TableBuilder key(String... columns) {
+      draft.key(patterns(columns), BUILDER);
+      return this;
+    }
+
+    /** Records only these of {@code INSERT}, {@code UPDATE} and {@code DELETE}. */
+    public TableBuilder operations(Operation... operations) {
+      draft.operations(List.of(operations), BUILDER);
+      return this;
+    }
+
+    /** If true, an update that changes no recorded or masked column leaves no entry. */
+    public TableBuilder skipUnchanged(boolean skipUnchanged) {
+      draft.skipUnchanged(skipUnchanged);
+      return this;
+    }
+
+    private static List<NamePattern> patterns(String... names) {
+      return Arrays.stream(names).map(name -> NamePattern.parse(name, BUILDER)).toList();
+    }
+  }
+}

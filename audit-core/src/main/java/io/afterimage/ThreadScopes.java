@@ -1,0 +1,93 @@
+package io.afterimage;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The scopes open on each thread, outermost first.
+ *
+ * <p>A frame holds only what its own scope set, and frames are merged when read. No frame keeps a
+ * copy of another's user, so scopes may close in any order.
+ */
+final class ThreadScopes {
+  private static final ThreadLocal<@Nullable List<Frame>> FRAMES = new ThreadLocal<>();
+
+  private ThreadScopes() {}
+
+  /** Opens a scope and returns the action that closes it. */
+  static Runnable open(AuditContext context) {
+    AtomicBoolean open = new AtomicBoolean(true);
+    List<Frame> frames = new ArrayList<>(openFrames());
+    frames.add(new Frame(context, open));
+    FRAMES.set(frames);
+    return () -> {
+      open.set(false);
+      // If another thread opened the scope, that thread drops the frame when it next looks.
+      openFrames();
+    };
+  }
+
+  static Optional<AuditContext> current() {
+    AuditContext merged = merge(openFrames());
+    return merged.equals(AuditContext.EMPTY) ? Optional.empty() : Optional.of(merged);
+  }
+
+  static Snapshot snapshot() {
+    List<Frame> frames = openFrames();
+    List<Frame> carried = new ArrayList<>();
+    carried.add(new Frame(merge(frames).withAudit(), new AtomicBoolean(true)));
+    for (Frame frame : frames) {
+      // Sharing the flag makes a late task audited again once the unaudited scope has closed.
+      frame
+          .context()
+          .unauditedReason()
+          .ifPresent(
+              reason -> carried.add(new Frame(AuditContext.unaudited(reason), frame.open())));
+    }
+    return new Snapshot(carried);
+  }
+
+  private static AuditContext merge(List<Frame> frames) {
+    AuditContext merged = AuditContext.EMPTY;
+    for (Frame frame : frames) {
+      merged = frame.context().orElse(merged);
+    }
+    return merged;
+  }
+
+  private static List<Frame> openFrames() {
+    List<Frame> frames = FRAMES.get();
+    if (frames == null) {
+      return List.of();
+    }
+    frames.removeIf(frame -> !frame.open().get());
+    if (frames.isEmpty()) {
+      FRAMES.remove();
+    }
+    return frames;
+  }
+
+  private record Frame(AuditContext context, AtomicBoolean open) {}
+
+  /** One thread's context at one moment, which any thread can take on. */
+  static final class Snapshot {
+    private final List<Frame> frames;
+
+    private Snapshot(List<Frame> frames) {
+      this.frames = frames;
+    }
+
+    /** Replaces the calling thread's scopes and returns the action that puts them back. */
+    Runnable install() {
+      List<Frame> previous = new ArrayList<>(openFrames());
+      FRAMES.set(new ArrayList<>(frames));
+      return () -> {
+        FRAMES.set(previous);
+        openFrames();
+      };
+    }
+  }
+}

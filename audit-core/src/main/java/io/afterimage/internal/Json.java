@@ -1,0 +1,179 @@
+package io.afterimage.internal;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HexFormat;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Converts between JSON text and plain Java values. The text may be row data: so nothing limits its
+ * size, nothing recurses on its depth, and no error quotes it.
+ */
+public final class Json {
+  private static final JsonFactory FACTORY =
+      JsonFactory.builder()
+          // The table of shared names has a collision limit of its own.
+          .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
+          .streamReadConstraints(
+              StreamReadConstraints.builder()
+                  .maxDocumentLength(Long.MAX_VALUE)
+                  .maxNameLength(Integer.MAX_VALUE)
+                  .maxNestingDepth(Integer.MAX_VALUE)
+                  .maxNumberLength(Integer.MAX_VALUE)
+                  .maxStringLength(Integer.MAX_VALUE)
+                  .build())
+          .build();
+
+  private Json() {}
+
+  /** Writes a Map with String keys, List, String, finite Number, Boolean or null, compactly. */
+  public static String write(@Nullable Object value) {
+    StringBuilder json = new StringBuilder();
+    Deque<OpenContainer> open = new ArrayDeque<>();
+    begin(value, json, open);
+    while (!open.isEmpty()) {
+      OpenContainer container = open.element();
+      if (!container.rest().hasNext()) {
+        json.append(open.pop().isObject() ? '}' : ']');
+        continue;
+      }
+      char previous = json.charAt(json.length() - 1);
+      if (previous != '{' && previous != '[') {
+        json.append(',');
+      }
+      Object item = container.rest().next();
+      if (container.isObject() && item instanceof Map.Entry<?, ?> member) {
+        if (!(member.getKey() instanceof String name)) {
+          throw new IllegalArgumentException("The keys of a JSON object must be strings.");
+        }
+        json.append(quote(name)).append(':');
+        begin(member.getValue(), json, open);
+      } else {
+        begin(item, json, open);
+      }
+    }
+    return json.toString();
+  }
+
+  private static void begin(@Nullable Object value, StringBuilder json, Deque<OpenContainer> open) {
+    if (value instanceof Map<?, ?> map) {
+      json.append('{');
+      open.push(new OpenContainer(true, map.entrySet().iterator()));
+    } else if (value instanceof List<?> list) {
+      json.append('[');
+      open.push(new OpenContainer(false, list.iterator()));
+    } else if (value instanceof String text) {
+      json.append(quote(text));
+    } else if ((value instanceof Double || value instanceof Float)
+        && !Double.isFinite(((Number) value).doubleValue())) {
+      throw new IllegalArgumentException("A JSON number must be finite.");
+    } else if (value == null || value instanceof Number || value instanceof Boolean) {
+      json.append(value);
+    } else {
+      throw new IllegalArgumentException("JSON has no form for " + value.getClass().getName());
+    }
+  }
+
+  /** Writes a JSON string. Unpaired surrogates are escaped, since UTF-8 cannot carry them. */
+  public static String quote(String text) {
+    StringBuilder json = new StringBuilder(text.length() + 2).append('"');
+    for (int i = 0; i < text.length(); ) {
+      int c = text.codePointAt(i);
+      i += Character.charCount(c);
+      switch (c) {
+        case '"' -> json.append("\\\"");
+        case '\\' -> json.append("\\\\");
+        case '\b' -> json.append("\\b");
+        case '\f' -> json.append("\\f");
+        case '\n' -> json.append("\\n");
+        case '\r' -> json.append("\\r");
+        case '\t' -> json.append("\\t");
+        default -> {
+          if (c < ' ' || (c >= Character.MIN_SURROGATE && c <= Character.MAX_SURROGATE)) {
+            json.append("\\u").append(HexFormat.of().toHexDigits((char) c));
+          } else {
+            json.appendCodePoint(c);
+          }
+        }
+      }
+    }
+    return json.append('"').toString();
+  }
+
+  /**
+   * Reads a JSON object into unmodifiable maps and lists that keep its order. Numbers become
+   * BigDecimal, except negative zero, which becomes a Double.
+   */
+  public static Map<String, @Nullable Object> readObject(String json) {
+    try (JsonParser parser = FACTORY.createParser(json)) {
+      if (parser.nextToken() == JsonToken.START_OBJECT) {
+        Map<String, @Nullable Object> object = readMembers(parser);
+        if (parser.nextToken() == null) {
+          return object;
+        }
+      }
+    } catch (IOException | NumberFormatException e) {
+      // Not chained: the parser's message quotes the input.
+      throw new IllegalArgumentException(
+          "The JSON text is malformed, or has a number that BigDecimal cannot hold.");
+    }
+    throw new IllegalArgumentException("The JSON text is not exactly one object.");
+  }
+
+  private static Map<String, @Nullable Object> readMembers(JsonParser parser) throws IOException {
+    Map<String, @Nullable Object> root = new LinkedHashMap<>();
+    Deque<Consumer<@Nullable Object>> open = new ArrayDeque<>();
+    open.push(memberAdder(root, parser));
+    while (!open.isEmpty()) {
+      Consumer<@Nullable Object> container = open.element();
+      switch (parser.nextValue()) {
+        case START_OBJECT -> {
+          Map<String, @Nullable Object> object = new LinkedHashMap<>();
+          container.accept(Collections.unmodifiableMap(object));
+          open.push(memberAdder(object, parser));
+        }
+        case START_ARRAY -> {
+          List<@Nullable Object> array = new ArrayList<>();
+          container.accept(Collections.unmodifiableList(array));
+          open.push(array::add);
+        }
+        case END_OBJECT, END_ARRAY -> open.pop();
+        case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> container.accept(number(parser.getText()));
+        case VALUE_TRUE, VALUE_FALSE -> container.accept(parser.getBooleanValue());
+        case VALUE_NULL -> container.accept(null);
+        default -> container.accept(parser.getText());
+      }
+    }
+    return Collections.unmodifiableMap(root);
+  }
+
+  /** Call at the object's start: its context then gives the name of each member as it is read. */
+  private static Consumer<@Nullable Object> memberAdder(
+      Map<String, @Nullable Object> object, JsonParser parser) {
+    var context = parser.getParsingContext();
+    return value -> object.put(context.getCurrentName(), value);
+  }
+
+  private static Number number(String text) {
+    BigDecimal number = new BigDecimal(text);
+    if (number.signum() == 0 && text.startsWith("-")) {
+      return -0.0;
+    }
+    return number;
+  }
+
+  private record OpenContainer(boolean isObject, Iterator<?> rest) {}
+}

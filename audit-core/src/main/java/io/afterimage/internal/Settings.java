@@ -1,0 +1,46 @@
+package io.afterimage.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditContext;
+import io.afterimage.AuditSink;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What an {@link AuditConfig} says, kept here so that its shape is not public API. */
+public record Settings(
+    List<TableRule> tables,
+    String trailName,
+    @Nullable String trailSchema,
+    boolean validateOnly,
+    boolean deferTableCheck,
+    boolean trial,
+    Duration catalogCheckInterval,
+    boolean requireUser,
+    @Nullable String publishUserAs,
+    @Nullable String publishNameAs,
+    @Nullable String publishTagsAs,
+    List<AuditSink> sinks,
+    Supplier<@Nullable AuditContext> contextSupplier) {
+
+  private static volatile @Nullable Function<AuditConfig, Settings> accessor;
+
+  public Settings {
+    tables = List.copyOf(tables);
+    sinks = List.copyOf(sinks);
+  }
+
+  public static Settings of(AuditConfig config) {
+    requireNonNull(config, "config");
+    return requireNonNull(accessor).apply(config);
+  }
+
+  /** Called as {@link AuditConfig} is initialised, so before any instance of it exists. */
+  public static void registerAccessor(Function<AuditConfig, Settings> settingsOfConfig) {
+    accessor = settingsOfConfig;
+  }
+}

@@ -1,0 +1,47 @@
+package io.afterimage.internal;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** An entry read from the trail. */
+public record StoredEntry(
+    long id,
+    long txId,
+    @Nullable String txName,
+    long statementId,
+    Instant changedAt,
+    String tableSchema,
+    String tableName,
+    String rowKey,
+    @Nullable String oldRowKey,
+    Operation operation,
+    @Nullable String oldRow,
+    @Nullable String newRow,
+    Map<String, Boolean> maskedColumns,
+    @Nullable String appUser,
+    String dbUser,
+    Map<String, String> tags,
+    long shapeId)
+    implements AuditEntry {
+
+  public StoredEntry {
+    maskedColumns = orderedCopy(maskedColumns);
+    tags = orderedCopy(tags);
+  }
+
+  /** Leaves out images, keys and the context, because this text ends up in logs. */
+  @Override
+  public String toString() {
+    return "AuditEntry[id=%s, txId=%s, %s %s.%s at %s]"
+        .formatted(id, txId, operation, tableSchema, tableName, changedAt);
+  }
+
+  private static <V> Map<String, V> orderedCopy(Map<String, V> map) {
+    return map.isEmpty() ? Map.of() : Collections.unmodifiableMap(new LinkedHashMap<>(map));
+  }
+}

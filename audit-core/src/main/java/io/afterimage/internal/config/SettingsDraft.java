@@ -1,0 +1,177 @@
+package io.afterimage.internal.config;
+
+import io.afterimage.AuditContext;
+import io.afterimage.AuditSink;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.Settings;
+import io.afterimage.internal.TableRule;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the defaults, and collects and checks settings for YAML and the builder alike. */
+public final class SettingsDraft {
+  // Short enough that names derived from it stay within PostgreSQL's 63 bytes.
+  private static final Pattern TRAIL_NAME = Pattern.compile("\\w{1,40}");
+
+  // The dot keeps a published name apart from PostgreSQL's own settings, such as role.
+  private static final Pattern PUBLISHED_NAME =
+      Pattern.compile("[A-Za-z_]\\w*+(?:\\.[A-Za-z_]\\w*+)++");
+
+  private static final Duration LONGEST_INTERVAL = Duration.ofDays(365);
+
+  private final Map<Target, TableRule> tables = new LinkedHashMap<>();
+  private final List<AuditSink> sinks = new ArrayList<>();
+  private String trailName = "audit_log";
+  private @Nullable String trailSchema;
+  private boolean validateOnly;
+  private boolean deferTableCheck;
+  private boolean trial;
+  private Duration catalogCheckInterval = Duration.ofSeconds(1);
+  private boolean requireUser;
+  private @Nullable String publishUserAs;
+  private @Nullable String publishNameAs;
+  private @Nullable String publishTagsAs;
+  private Supplier<@Nullable AuditContext> contextSupplier = () -> null;
+
+  public SettingsDraft() {}
+
+  public SettingsDraft(Settings settings) {
+    settings.tables().forEach(this::table);
+    sinks.addAll(settings.sinks());
+    trailName = settings.trailName();
+    trailSchema = settings.trailSchema();
+    validateOnly = settings.validateOnly();
+    deferTableCheck = settings.deferTableCheck();
+    trial = settings.trial();
+    catalogCheckInterval = settings.catalogCheckInterval();
+    requireUser = settings.requireUser();
+    publishUserAs = settings.publishUserAs();
+    publishNameAs = settings.publishNameAs();
+    publishTagsAs = settings.publishTagsAs();
+    contextSupplier = settings.contextSupplier();
+  }
+
+  public void table(TableRule rule) {
+    NamePattern schema = rule.schema();
+    Target target = new Target(schema == null ? null : Name.of(schema), Name.of(rule.table()));
+    TableRule earlier = tables.putIfAbsent(target, rule);
+    if (earlier != null) {
+      throw Mistake.at(
+          rule.table().location(),
+          "table \"%s\" is already listed (%s). Give all its options in one place."
+              .formatted(rule.table().text(), earlier.table().location()));
+    }
+  }
+
+  public void trailName(String name, String location) {
+    if (!TRAIL_NAME.matcher(name).matches()) {
+      throw Mistake.at(
+          location,
+          "the trail's name "
+              + Json.quote(name)
+              + " must be 1 to 40 ASCII letters, digits and underscores. Its schema is set apart.");
+    }
+    trailName = name;
+  }
+
+  public void trailSchema(String name, String location) {
+    NamePattern schema = NamePattern.parse(name, location);
+    if (schema.wildcard() || schema.optional()) {
+      throw Mistake.at(
+          location, "the trail's schema \"" + schema + "\" must be an exact name, without * or ?.");
+    }
+    trailSchema = schema.text();
+  }
+
+  public void validateOnly(boolean value) {
+    validateOnly = value;
+  }
+
+  public void deferTableCheck(boolean value) {
+    deferTableCheck = value;
+  }
+
+  public void trial(boolean value) {
+    trial = value;
+  }
+
+  public void catalogCheckInterval(Duration interval, String location) {
+    if (interval.isNegative() || interval.compareTo(LONGEST_INTERVAL) > 0) {
+      throw Mistake.at(location, "the catalog check interval must be from 0 to 365 days.");
+    }
+    catalogCheckInterval = interval;
+  }
+
+  public void requireUser(boolean value) {
+    requireUser = value;
+  }
+
+  public void publishUserAs(String name, String location) {
+    publishUserAs = publishedName(name, publishNameAs, publishTagsAs, location);
+  }
+
+  public void publishNameAs(String name, String location) {
+    publishNameAs = publishedName(name, publishUserAs, publishTagsAs, location);
+  }
+
+  public void publishTagsAs(String name, String location) {
+    publishTagsAs = publishedName(name, publishUserAs, publishNameAs, location);
+  }
+
+  public void sink(AuditSink sink) {
+    sinks.add(sink);
+  }
+
+  public void contextSupplier(Supplier<@Nullable AuditContext> supplier) {
+    contextSupplier = supplier;
+  }
+
+  public Settings toSettings(String location) {
+    if (tables.isEmpty()) {
+      throw Mistake.at(location, "no tables are listed, so nothing would be audited.");
+    }
+    return new Settings(
+        List.copyOf(tables.values()),
+        trailName,
+        trailSchema,
+        validateOnly,
+        deferTableCheck,
+        trial,
+        catalogCheckInterval,
+        requireUser,
+        publishUserAs,
+        publishNameAs,
+        publishTagsAs,
+        sinks,
+        contextSupplier);
+  }
+
+  private static String publishedName(
+      String name, @Nullable String taken, @Nullable String alsoTaken, String location) {
+    String subject = "the published name " + Json.quote(name);
+    if (!PUBLISHED_NAME.matcher(name).matches()) {
+      throw Mistake.at(
+          location, subject + " must be identifiers joined by dots, such as var.logged_user.");
+    }
+    if (name.equalsIgnoreCase(taken) || name.equalsIgnoreCase(alsoTaken)) {
+      throw Mistake.at(location, subject + " is used twice. Each value needs its own.");
+    }
+    return name;
+  }
+
+  /** Keeps case, because a database can hold tables that differ in nothing else. */
+  private record Name(String text, boolean wildcard) {
+    static Name of(NamePattern pattern) {
+      return new Name(pattern.text(), pattern.wildcard());
+    }
+  }
+
+  private record Target(@Nullable Name schema, Name table) {}
+}

@@ -1,0 +1,107 @@
+package io.afterimage.internal.config;
+
+import io.afterimage.Operation;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.TableRule;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Collects and checks one table's options, for YAML and the builder alike. */
+public final class TableDraft {
+  static final List<Operation> WRITES =
+      List.of(Operation.INSERT, Operation.UPDATE, Operation.DELETE);
+
+  private final NamePattern table;
+  private final List<NamePattern> include = new ArrayList<>();
+  private final List<NamePattern> exclude = new ArrayList<>();
+  private final List<NamePattern> mask = new ArrayList<>();
+  private final List<NamePattern> key = new ArrayList<>();
+  private final Set<Operation> operations = EnumSet.noneOf(Operation.class);
+  private @Nullable NamePattern schema;
+  private boolean skipUnchanged;
+
+  public TableDraft(String name, String location) {
+    List<NamePattern> parts = NamePattern.parseQualified(name, location);
+    if (parts.size() > 2) {
+      throw Mistake.at(
+          location, Json.quote(name) + " has too many dots. Write table or schema.table.");
+    }
+    schema = parts.size() == 2 ? parts.get(0) : null;
+    table = parts.get(parts.size() - 1);
+  }
+
+  public void schema(NamePattern name) {
+    if (schema != null) {
+      throw mistake(name.location(), "has its schema given twice. Keep one.");
+    }
+    schema = name;
+  }
+
+  public void include(List<NamePattern> columns, String location) {
+    requireSome(columns, "include", "record all columns", location);
+    include.addAll(columns);
+    requireIncludeOrExclude(location);
+  }
+
+  public void exclude(List<NamePattern> columns, String location) {
+    exclude.addAll(columns);
+    requireIncludeOrExclude(location);
+  }
+
+  public void mask(List<NamePattern> columns) {
+    mask.addAll(columns);
+  }
+
+  public void key(List<NamePattern> columns, String location) {
+    requireSome(columns, "key", "use the primary key", location);
+    for (NamePattern column : columns) {
+      if (column.wildcard() || column.optional()) {
+        throw mistake(
+            column.location(),
+            "has \"" + column + "\" in its key. A key takes exact names, without * or ?.");
+      }
+      if (key.contains(column)) {
+        throw mistake(column.location(), "has \"" + column + "\" in its key twice.");
+      }
+      key.add(column);
+    }
+  }
+
+  public void operations(List<Operation> chosen, String location) {
+    requireSome(chosen, "operations", "record all three", location);
+    if (!WRITES.containsAll(chosen)) {
+      throw mistake(location, "can choose only among the operations " + WRITES + ".");
+    }
+    operations.addAll(chosen);
+  }
+
+  public void skipUnchanged(boolean skip) {
+    skipUnchanged = skip;
+  }
+
+  public TableRule toRule() {
+    Set<Operation> recorded = operations.isEmpty() ? Set.copyOf(WRITES) : operations;
+    return new TableRule(schema, table, include, exclude, mask, key, recorded, skipUnchanged);
+  }
+
+  private void requireSome(List<?> values, String option, String fallback, String location) {
+    if (values.isEmpty()) {
+      throw mistake(
+          location, "has an empty list for \"" + option + "\". Leave it out to " + fallback + ".");
+    }
+  }
+
+  private void requireIncludeOrExclude(String location) {
+    if (!include.isEmpty() && !exclude.isEmpty()) {
+      throw mistake(location, "has both \"include\" and \"exclude\". Keep one.");
+    }
+  }
+
+  private IllegalArgumentException mistake(String location, String problem) {
+    return Mistake.at(location, "table \"" + table.text() + "\" " + problem);
+  }
+}

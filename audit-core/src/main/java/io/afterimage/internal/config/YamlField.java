@@ -1,0 +1,120 @@
+package io.afterimage.internal.config;
+
+import io.afterimage.AuditConfigException;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.NearestName;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A key and its value, read as the type that the key calls for. */
+record YamlField(String key, String location, YamlNode value) {
+  private static final Pattern DURATION = Pattern.compile("(\\d{1,12}) ?(ms|s|m|h)");
+
+  /** Hands each field of a mapping to the reader for its key. */
+  void readFields(Map<String, Consumer<YamlField>> readers) {
+    if (value.isAbsent()
+        || (value instanceof YamlNode.Scalar scalar && scalar.text().equalsIgnoreCase("null"))) {
+      return;
+    }
+    TreeSet<String> keys = new TreeSet<>(readers.keySet());
+    String validKeys = String.join(", ", keys);
+    if (!(value instanceof YamlNode.Mapping mapping)) {
+      throw mistake(
+          "takes \"key: value\" pairs (" + validKeys + "). Check indentation and colons.");
+    }
+    for (YamlField field : mapping.fields()) {
+      Consumer<YamlField> reader = readers.get(field.key());
+      if (reader == null) {
+        throw Mistake.at(
+            field.location(),
+            "unknown key %s.%s Valid here: %s."
+                .formatted(
+                    Json.quote(field.key()), NearestName.hint(field.key(), keys), validKeys));
+      }
+      reader.accept(field);
+    }
+  }
+
+  String text() {
+    if (value.isAbsent()) {
+      throw mistake("is missing a value.");
+    }
+    if (value instanceof YamlNode.Scalar scalar) {
+      return scalar.text();
+    }
+    throw mistake("has a list or a mapping where a single value belongs.");
+  }
+
+  /** Returns the choice that the value names, ignoring case. */
+  String oneOf(List<String> choices) {
+    String choice = text().toLowerCase(Locale.ROOT);
+    if (!choices.contains(choice)) {
+      throw mistake(
+          "cannot be %s.%s Valid here: %s."
+              .formatted(
+                  Json.quote(text()),
+                  NearestName.hint(choice, choices),
+                  String.join(", ", choices)));
+    }
+    return choice;
+  }
+
+  boolean flag() {
+    return switch (text().toLowerCase(Locale.ROOT)) {
+      case "yes", "on" -> true;
+      case "no", "off" -> false;
+      default -> oneOf(List.of("true", "false")).equals("true");
+    };
+  }
+
+  Duration duration() {
+    if (text().equals("0")) {
+      return Duration.ZERO;
+    }
+    Matcher parts = DURATION.matcher(text());
+    if (!parts.matches()) {
+      throw mistake(
+          "cannot be "
+              + Json.quote(text())
+              + ". Write 0, or a whole number with a unit, such as 250ms, 5s, 1m or 1h.");
+    }
+    ChronoUnit unit =
+        switch (parts.group(2)) {
+          case "ms" -> ChronoUnit.MILLIS;
+          case "s" -> ChronoUnit.SECONDS;
+          case "m" -> ChronoUnit.MINUTES;
+          default -> ChronoUnit.HOURS;
+        };
+    return Duration.of(Long.parseLong(parts.group(1)), unit);
+  }
+
+  /** Returns each item of a list under this key. Any other value counts as a list of one. */
+  List<YamlField> items() {
+    if (value instanceof YamlNode.Sequence sequence) {
+      return sequence.items().stream()
+          .map(item -> new YamlField(key, item.location(), item))
+          .toList();
+    }
+    return List.of(this);
+  }
+
+  NamePattern name() {
+    return NamePattern.parse(text(), location);
+  }
+
+  List<NamePattern> names() {
+    return items().stream().map(YamlField::name).toList();
+  }
+
+  AuditConfigException mistake(String problem) {
+    return Mistake.at(location, (key.isEmpty() ? "the file" : Json.quote(key)) + " " + problem);
+  }
+}

@@ -1,0 +1,136 @@
+package io.afterimage.internal.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.afterimage.AuditConfigException;
+import io.afterimage.Operation;
+import io.afterimage.internal.Settings;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/** The keys of the YAML format, and the setting that each one stands for. */
+public final class YamlSettings {
+  private static final int MAX_BYTES = 1024 * 1024;
+  private static final List<String> OPERATIONS =
+      TableDraft.WRITES.stream().map(write -> write.name().toLowerCase(Locale.ROOT)).toList();
+
+  private final SettingsDraft draft = new SettingsDraft();
+
+  private YamlSettings() {}
+
+  /** Reads a configuration. Messages call it by the name in {@code source}. */
+  public static Settings read(InputStream yaml, String source) throws IOException {
+    YamlNode root = YamlTree.parse(text(yaml, source), source);
+    YamlSettings reader = new YamlSettings();
+    reader.root(new YamlField("", root.location(), root));
+    return reader.draft.toSettings(root.location());
+  }
+
+  private static String text(InputStream yaml, String source) throws IOException {
+    byte[] bytes = yaml.readNBytes(MAX_BYTES + 1);
+    if (bytes.length > MAX_BYTES) {
+      throw Mistake.at(source, "a configuration can be at most 1 MB.");
+    }
+    try {
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException e) {
+      throw new AuditConfigException(source + ": the text is not UTF-8. Save it as UTF-8.", e);
+    }
+  }
+
+  private void root(YamlField root) {
+    root.readFields(
+        Map.of(
+            "capture", YamlSettings::capture,
+            "catalog-check-interval", f -> draft.catalogCheckInterval(f.duration(), f.location()),
+            "check-tables", this::checkTables,
+            "context", this::context,
+            "tables", this::tables,
+            "trail", this::trail,
+            "trial", f -> draft.trial(f.flag())));
+  }
+
+  private static void capture(YamlField capture) {
+    if (capture.text().equalsIgnoreCase("trigger")) {
+      throw Mistake.at(
+          capture.location(), "\"capture: trigger\" is not available in this version. Use proxy.");
+    }
+    capture.oneOf(List.of("proxy"));
+  }
+
+  private void checkTables(YamlField when) {
+    draft.deferTableCheck(when.oneOf(List.of("at-wrap", "deferred")).equals("deferred"));
+  }
+
+  private void trail(YamlField trail) {
+    trail.readFields(
+        Map.of(
+            "ddl", this::ddl,
+            "name", f -> draft.trailName(f.text(), f.location()),
+            "schema", f -> draft.trailSchema(f.text(), f.location())));
+  }
+
+  private void ddl(YamlField mode) {
+    draft.validateOnly(mode.oneOf(List.of("create", "validate")).equals("validate"));
+  }
+
+  private void context(YamlField context) {
+    context.readFields(
+        Map.of("publish", this::publish, "require-user", f -> draft.requireUser(f.flag())));
+  }
+
+  private void publish(YamlField publish) {
+    publish.readFields(
+        Map.of(
+            "name", f -> draft.publishNameAs(f.text(), f.location()),
+            "tags", f -> draft.publishTagsAs(f.text(), f.location()),
+            "user", f -> draft.publishUserAs(f.text(), f.location())));
+  }
+
+  private void tables(YamlField tables) {
+    YamlNode value = tables.value();
+    if (value.isAbsent()
+        || tables.items().isEmpty()
+        || (value instanceof YamlNode.Mapping mapping && mapping.fields().isEmpty())) {
+      throw tables.mistake("is empty, so nothing would be audited.");
+    }
+    for (YamlField item : tables.items()) {
+      if (item.value() instanceof YamlNode.Mapping mapping) {
+        mapping.fields().forEach(this::table);
+      } else {
+        draft.table(new TableDraft(item.text(), item.location()).toRule());
+      }
+    }
+  }
+
+  private void table(YamlField entry) {
+    TableDraft table = new TableDraft(entry.key(), entry.location());
+    entry.readFields(
+        Map.of(
+            "capture", YamlSettings::capture,
+            "exclude", f -> table.exclude(f.names(), f.location()),
+            "include", f -> table.include(f.names(), f.location()),
+            "key", f -> table.key(f.names(), f.location()),
+            "mask", f -> table.mask(f.names()),
+            "operations", f -> table.operations(operations(f), f.location()),
+            "schema", f -> table.schema(f.name()),
+            "skip-unchanged", f -> table.skipUnchanged(f.flag())));
+    draft.table(table.toRule());
+  }
+
+  private static List<Operation> operations(YamlField list) {
+    return list.items().stream().map(YamlSettings::operation).toList();
+  }
+
+  private static Operation operation(YamlField item) {
+    if (item.text().contains(",")) {
+      throw item.mistake("has several values in one. Write a list: [insert, update].");
+    }
+    return Operation.valueOf(item.oneOf(OPERATIONS).toUpperCase(Locale.ROOT));
+  }
+}
