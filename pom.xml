@@ -230,17 +230,32 @@
             </executions>
           </plugin>
           <plugin>
-            <artifactId>maven-compiler-plugin</artifactId>
+            <artifactId>maven-clean-plugin</artifactId>
             <executions>
-              <!-- A compilation of its own: classes left by a plain build must not make it skip. -->
+              <!-- Classes left by a plain build would make the compiler, and so Error Prone, skip. -->
               <execution>
-                <id>error-prone</id>
-                <phase>process-classes</phase>
+                <id>force-compilation</id>
+                <phase>initialize</phase>
                 <goals>
-                  <goal>compile</goal>
+                  <goal>clean</goal>
                 </goals>
                 <configuration>
-                  <outputDirectory>${project.build.directory}/error-prone-classes</outputDirectory>
+                  <excludeDefaultDirectories>true</excludeDefaultDirectories>
+                  <filesets>
+                    <fileset>
+                      <directory>${project.build.outputDirectory}</directory>
+                    </fileset>
+                  </filesets>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
                   <fork>true</fork>
                   <failOnWarning>true</failOnWarning>
                   <compilerArgs>
