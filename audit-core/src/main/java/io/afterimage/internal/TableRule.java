@@ -8,7 +8,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One entry under {@code tables}. A null schema stands for the search path, an empty {@code
+ * One configured table or pattern. A null schema stands for the search path, an empty {@code
  * include} for all columns and an empty {@code key} for the primary key.
  */
 public record TableRule(

@@ -107,9 +107,16 @@ final class YamlTree {
         problem += ", " + marked.getContext() + " that starts on line " + start;
       }
     }
-    String advice = problem.contains("alias") || problem.contains("Alias") ? QUOTE_PATTERNS : "";
     return new AuditConfigException(
-        location + ": invalid YAML: " + problem + "." + advice, failure);
+        location + ": invalid YAML: " + problem + "." + advice(problem), failure);
+  }
+
+  /** Both marks of a name mean something else to YAML, whose own message does not say so. */
+  private static String advice(String problem) {
+    if (problem.contains("alias") || problem.contains("Alias")) {
+      return QUOTE_PATTERNS;
+    }
+    return problem.contains("but got ?") ? " An optional name needs quotes, as in \"ssn?\"." : "";
   }
 
   private String here() {

@@ -1,0 +1,26 @@
+capture: proxy
+trail:
+  name: history
+  schema: audit
+  ddl: validate
+check-tables: deferred
+trial: true
+catalog-check-interval: 250ms
+context:
+  require-user: true
+  publish:
+    user: var.logged_user
+    name: var.action
+    tags: var.tags
+tables:
+  book:
+  sales.order:
+    capture: proxy
+    include: [total, state]
+  "order_*":
+    schema: "tenant_*"
+    exclude: [last_seen]
+    mask: [card_number, "*_secret", "ssn?"]
+    key: [a, b]
+    operations: [insert, delete]
+    skip-unchanged: true
