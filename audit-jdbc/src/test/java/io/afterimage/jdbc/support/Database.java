@@ -1,0 +1,200 @@
+package io.afterimage.jdbc.support;
+
+import com.zaxxer.hikari.HikariConfig;
+import com.zaxxer.hikari.HikariDataSource;
+import io.afterimage.AuditConfig;
+import io.afterimage.jdbc.AuditDataSource;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.Consumer;
+
+/**
+ * An empty database for one test. Its own SQL runs unwrapped and in autocommit, as another client's
+ * would. Whatever it hands out is closed when the test ends.
+ */
+public final class Database implements AutoCloseable {
+  private final Server server;
+  private final String url;
+  private final Deque<AutoCloseable> resources = new ConcurrentLinkedDeque<>();
+  private Connection own;
+
+  /** A database user: the name for {@code grant}, and a URL that logs in. */
+  public record User(String name, String url) {}
+
+  Database(Server server) throws SQLException {
+    this.server = server;
+    this.url = server.lease();
+  }
+
+  /** Parses YAML text. */
+  public static AuditConfig config(String yaml) {
+    return AuditConfig.fromYaml(new ByteArrayInputStream(yaml.getBytes(StandardCharsets.UTF_8)));
+  }
+
+  public Engine engine() {
+    return server.engine();
+  }
+
+  public boolean is(Engine engine) {
+    return engine() == engine;
+  }
+
+  /** The server's major version. */
+  public int version() {
+    return server.version();
+  }
+
+  /** The JDBC URL, with a user who has all rights. */
+  public String url() {
+    return url;
+  }
+
+  /** Returns an unquoted name as the catalog holds it: upper case on H2. */
+  public String name(String unquoted) {
+    return engine().fold(unquoted);
+  }
+
+  /** Returns another empty database on the same server. */
+  public Database sibling() throws SQLException {
+    return closeLater(new Database(server));
+  }
+
+  /** Returns this database's URL on a standby that has caught up, if the server has one. */
+  public Optional<String> standbyUrl() throws SQLException {
+    return server.standby(url);
+  }
+
+  /** Creates a user who has no rights yet. */
+  public User createUser() throws SQLException {
+    String name = "user_" + UUID.randomUUID().toString().substring(0, 8);
+    return new User(name, server.createUser(url, name));
+  }
+
+  /** Opens an unwrapped connection. */
+  public Connection connect() throws SQLException {
+    return closeLater(DriverManager.getConnection(url));
+  }
+
+  /** Opens an unwrapped pool of up to four connections. */
+  public HikariDataSource pool() {
+    return pool(settings -> {});
+  }
+
+  /** Opens a pool with other settings, such as {@code addDataSourceProperty} for the driver. */
+  public HikariDataSource pool(Consumer<HikariConfig> customizer) {
+    HikariDataSource pool = new HikariDataSource();
+    pool.setJdbcUrl(url);
+    pool.setMinimumIdle(0);
+    pool.setMaximumPoolSize(4);
+    pool.setConnectionTimeout(20_000);
+    customizer.accept(pool);
+    return closeLater(pool);
+  }
+
+  /** Wraps a new pool. */
+  public AuditDataSource wrap(String yaml) throws SQLException {
+    return wrap(config(yaml));
+  }
+
+  /** Wraps a new pool. */
+  public AuditDataSource wrap(AuditConfig config) throws SQLException {
+    return closeLater(AuditDataSource.wrap(pool(), config));
+  }
+
+  /** Wraps a new pool that has other settings. */
+  public AuditDataSource wrap(String yaml, Consumer<HikariConfig> customizer) throws SQLException {
+    return closeLater(AuditDataSource.wrap(pool(customizer), config(yaml)));
+  }
+
+  /** Wraps a new pool and borrows a connection from it. */
+  public Connection audited(String yaml) throws SQLException {
+    return closeLater(wrap(yaml).getConnection());
+  }
+
+  /** Runs statements unwrapped. */
+  public void execute(String... statements) throws SQLException {
+    Sql.execute(connection(), statements);
+  }
+
+  /** Returns committed rows, each as {@code 1|Dune|null}. */
+  public List<String> rows(String query) throws SQLException {
+    return Sql.rows(connection(), query);
+  }
+
+  /** Returns a query's only row. */
+  public String value(String query) throws SQLException {
+    return Sql.value(connection(), query);
+  }
+
+  /** Counts committed rows; {@code from} may go on with a {@code where} clause. */
+  public long count(String from) throws SQLException {
+    return Long.parseLong(value("select count(*) from " + from));
+  }
+
+  /** Returns the committed entries in id order. */
+  public List<Entry> trail() throws SQLException {
+    return Entry.readAll(connection());
+  }
+
+  /** Returns each committed entry's {@link Entry#change()}. */
+  public List<String> changes() throws SQLException {
+    return trail().stream().map(Entry::change).toList();
+  }
+
+  /** Returns each committed entry's {@link Entry#target()}. */
+  public List<String> targets() throws SQLException {
+    return trail().stream().map(Entry::target).toList();
+  }
+
+  /** Returns once some connection to this database waits for another's lock. */
+  public void awaitBlockedConnection() throws SQLException {
+    String blocked =
+        switch (engine()) {
+          case H2 -> "information_schema.sessions where blocker_id is not null";
+          case POSTGRESQL ->
+              "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+        };
+    Await.until("a connection waits for a lock", () -> count(blocked) > 0);
+  }
+
+  /** Closes the resource when the test ends, before those that were opened earlier. */
+  public <T extends AutoCloseable> T closeLater(T resource) {
+    resources.push(resource);
+    return resource;
+  }
+
+  synchronized Connection connection() throws SQLException {
+    if (own == null) {
+      own = connect();
+    }
+    return own;
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (AutoCloseable release = () -> server.release(url)) {
+      closeResources();
+    }
+  }
+
+  private void closeResources() throws Exception {
+    if (!resources.isEmpty()) {
+      try (AutoCloseable oldest = resources.removeLast()) {
+        closeResources();
+      }
+    }
+  }
+
+  @Override
+  public String toString() {
+    return server.toString();
+  }
+}

@@ -1,0 +1,29 @@
+package io.afterimage.jdbc.support;
+
+import java.sql.SQLException;
+import java.util.Optional;
+
+/** Hands out empty databases. Its {@code toString} names the product and version. */
+interface Server extends AutoCloseable {
+  Engine engine();
+
+  /** The major version. */
+  int version();
+
+  /** Returns the JDBC URL of an empty database, for a user with all rights. */
+  String lease() throws SQLException;
+
+  /** Ends the database's connections and discards its content. */
+  void release(String url) throws SQLException;
+
+  /** Creates a user without rights, until the database is released, and returns that user's URL. */
+  String createUser(String url, String name) throws SQLException;
+
+  /** Returns the database's URL on a standby that has caught up, if this server has one. */
+  default Optional<String> standby(String url) throws SQLException {
+    return Optional.empty();
+  }
+
+  @Override
+  default void close() throws SQLException {}
+}

@@ -1,0 +1,66 @@
+package io.afterimage.jdbc.support;
+
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The servers of this test run: embedded H2, and those that the environment names. */
+record Servers(List<Server> all) implements AutoCloseable {
+  static final String VARIABLE = "AFTERIMAGE_TEST_SERVERS";
+
+  static Servers fromEnvironment() {
+    List<String> urls =
+        List.of(System.getenv().getOrDefault(VARIABLE, "").split("\\s+")).stream()
+            .filter(url -> !url.isEmpty())
+            .toList();
+    List<Server> all = new ArrayList<>();
+    try {
+      all.add(new H2Server());
+      all.addAll(PostgresServer.find(urlsOf(Engine.POSTGRESQL, urls)));
+    } catch (SQLException e) {
+      throw new IllegalStateException("Cannot reach a server in " + VARIABLE, e);
+    }
+    reportMissing(all);
+    return new Servers(List.copyOf(all));
+  }
+
+  private static List<String> urlsOf(Engine engine, List<String> urls) {
+    return urls.stream().filter(url -> Engine.of(url) == engine).toList();
+  }
+
+  private static void reportMissing(List<Server> all) {
+    List<PostgresServer> postgres =
+        all.stream()
+            .filter(PostgresServer.class::isInstance)
+            .map(PostgresServer.class::cast)
+            .toList();
+    List<String> missing = new ArrayList<>();
+    // Before images are captured differently from version 18 on.
+    if (postgres.stream().noneMatch(server -> server.version() < 18)) {
+      missing.add("PostgreSQL 15 to 17");
+    }
+    if (postgres.stream().noneMatch(server -> server.version() >= 18)) {
+      missing.add("PostgreSQL 18");
+    }
+    if (postgres.stream().noneMatch(PostgresServer::hasStandby)) {
+      missing.add("a PostgreSQL standby");
+    }
+    if (missing.isEmpty()) {
+      return;
+    }
+    String message =
+        "Left out: the tests on %s. %s names no such server; scripts/test starts them all."
+            .formatted(String.join(", ", missing), VARIABLE);
+    if (Boolean.parseBoolean(System.getenv("CI"))) {
+      throw new IllegalStateException(message + " With CI=true, nothing may be left out.");
+    }
+    System.out.println(message);
+  }
+
+  @Override
+  public void close() throws SQLException {
+    for (Server server : all) {
+      server.close();
+    }
+  }
+}
