@@ -1,0 +1,318 @@
+package io.afterimage.jdbc;
+
+import static io.afterimage.jdbc.support.Books.restocked;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static io.afterimage.jdbc.support.Sql.failure;
+import static io.afterimage.jdbc.support.Sql.refusal;
+import static java.sql.Statement.RETURN_GENERATED_KEYS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.BeforeEach;
+
+/** What wrapping creates, checks and leaves alone. */
+class InstallationTest {
+  private static final String VALIDATE = "trail: {ddl: validate}\n" + Books.YAML;
+  private static final String RESTOCK = "update book set qty = qty + 1 where id = 1";
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    Books.create(db);
+  }
+
+  @OnEveryDatabase
+  void aPoolOfOneIsEnoughEvenAfterDdl(Database db) throws SQLException {
+    Connection c = db.wrap(Books.YAML, pool -> pool.setMaximumPoolSize(1)).getConnection();
+
+    Sql.execute(c, RESTOCK, "alter table book drop column title", RESTOCK);
+
+    assertThat(db.changes())
+        .containsExactly(restocked(1, 10, 11), "UPDATE book {id:1,qty:11} -> {id:1,qty:12}");
+  }
+
+  @OnEveryDatabase
+  void aPoolWithoutAutocommitKeepsItsSettings(Database db) throws SQLException {
+    DataSource source =
+        db.wrap(
+            Books.YAML,
+            pool -> {
+              pool.setMaximumPoolSize(1);
+              pool.setAutoCommit(false);
+              pool.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+            });
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("1");
+
+    try (Connection c = source.getConnection()) {
+      assertThat(c.getAutoCommit()).isFalse();
+      assertThat(c.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_SERIALIZABLE);
+      Sql.update(c, RESTOCK);
+      c.commit();
+    }
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11));
+  }
+
+  @OnEveryDatabase
+  void instancesMayStartTogether(Database db) throws Exception {
+    int instances = 6;
+    CyclicBarrier start = new CyclicBarrier(instances);
+    ExecutorService threads = Executors.newFixedThreadPool(instances);
+    db.closeLater(threads::shutdown);
+    Callable<Integer> instance =
+        () -> {
+          HikariDataSource pool = db.pool();
+          pool.getConnection().close();
+          start.await(60, TimeUnit.SECONDS);
+          try (Connection c =
+              AuditDataSource.wrap(pool, Database.config(Books.YAML)).getConnection()) {
+            return Sql.update(c, "insert into note default values");
+          }
+        };
+
+    for (Future<Integer> count : threads.invokeAll(Collections.nCopies(instances, instance))) {
+      assertThat(count.get()).isOne();
+    }
+
+    assertThat(db.value("select count(distinct tx_id), count(distinct shape_id) from audit_log"))
+        .isEqualTo("6|1");
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("1");
+  }
+
+  @OnEveryDatabase
+  void aRestartContinuesTheTrail(Database db) throws Exception {
+    for (int run = 0; run < 2; run++) {
+      try (AuditDataSource source = db.wrap(Books.YAML)) {
+        Sql.execute(source, RESTOCK);
+      }
+    }
+
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11), restocked(1, 11, 12));
+    assertThat(db.value("select count(distinct tx_id), count(distinct shape_id) from audit_log"))
+        .isEqualTo("2|1");
+  }
+
+  @OnEveryDatabase
+  void startingDoesNotWaitForAnotherInstancesOpenTransaction(Database db) throws SQLException {
+    Connection running = db.audited(Books.YAML);
+    running.setAutoCommit(false);
+    Sql.update(running, RESTOCK);
+
+    Sql.execute(db.wrap(Books.YAML), "update book set qty = 21 where id = 2");
+
+    assertThat(db.changes()).containsExactly(restocked(2, 20, 21));
+  }
+
+  @OnEveryDatabase
+  void theTrailMayHaveAnotherNameAndSchema(Database db) throws SQLException {
+    db.execute("create schema books_audit");
+
+    Sql.execute(db.wrap("trail: {name: history, schema: books_audit}\n" + Books.YAML), RESTOCK);
+
+    assertThat(Entry.readAll(db.connect(), "books_audit.history"))
+        .extracting(Entry::change)
+        .containsExactly(restocked(1, 10, 11));
+    assertThat(tables(db, "books_audit"))
+        .containsExactly("history", "history_event", "history_format", "history_shape");
+    assertThat(tables(db, "public")).containsExactly("book", "note");
+  }
+
+  @OnEveryDatabase
+  void validateModeCreatesNothingAndNamesWhatIsMissing(Database db) throws SQLException {
+    assertThat(failure(() -> db.wrap(VALIDATE)).getMessage()).containsIgnoringCase("audit_log");
+
+    assertThat(tables(db, "public")).containsExactly("book", "note");
+  }
+
+  @OnEveryDatabase
+  void thePrintedDdlSatisfiesValidateMode(Database db) throws SQLException {
+    String ddl = AuditDataSource.ddl(db.pool(), Database.config(VALIDATE));
+    assertThat(tables(db, "public")).containsExactly("book", "note");
+
+    db.execute(ddl);
+    Sql.execute(db.wrap(VALIDATE), RESTOCK);
+
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11));
+  }
+
+  @OnEveryDatabase
+  void validateModeNoticesADamagedTrail(Database db) throws SQLException {
+    db.wrap(Books.YAML);
+    db.execute("alter table audit_log drop column tags");
+
+    assertThat(failure(() -> db.wrap(VALIDATE)).getMessage()).containsIgnoringCase("tags");
+  }
+
+  @OnEveryDatabase
+  void aUserWithOnlyTheNeededGrantsCanWriteButNotReadTheTrail(Database db) throws SQLException {
+    Database.User user = writer(db);
+
+    for (String yaml : List.of(VALIDATE, Books.YAML)) {
+      try (Connection c = db.wrap(yaml, pool -> pool.setJdbcUrl(user.url())).getConnection()) {
+        Sql.update(c, RESTOCK);
+        c.prepareStatement("insert into note default values", RETURN_GENERATED_KEYS)
+            .executeUpdate();
+        Sql.update(c, "delete from note");
+        failure(() -> Entry.readAll(c));
+      }
+    }
+
+    assertThat(db.trail()).extracting(Entry::dbUser).hasSize(6).containsOnly(db.name(user.name()));
+  }
+
+  @OnEveryDatabase
+  void eachMissingGrantIsNamedAtWrap(Database db) throws SQLException {
+    Database.User user = writer(db);
+
+    for (String grant : trailGrants(db)) {
+      db.execute("revoke " + grant + " from " + user.name());
+      String object = grant.substring(grant.lastIndexOf(' ') + 1);
+      assertThat(failure(() -> db.wrap(VALIDATE, pool -> pool.setJdbcUrl(user.url()))).getMessage())
+          .as("without %s", grant)
+          .containsIgnoringCase(object);
+      db.execute("grant " + grant + " to " + user.name());
+    }
+  }
+
+  @OnEveryDatabase
+  void sinksNeedToReadTheTrail(Database db) throws SQLException {
+    Database.User user = writer(db);
+    List<AuditEntry> received = new ArrayList<>();
+    AuditConfig config =
+        Database.config(VALIDATE).toBuilder()
+            .sink((c, entries) -> received.addAll(entries))
+            .build();
+    DataSource pool = db.pool(settings -> settings.setJdbcUrl(user.url()));
+
+    assertThat(failure(() -> AuditDataSource.wrap(pool, config)).getMessage())
+        .containsIgnoringCase("audit_log");
+    db.execute("grant select on audit_log to " + user.name());
+    Sql.execute(AuditDataSource.wrap(pool, config), RESTOCK);
+
+    assertThat(received).extracting(AuditEntry::rowKey).containsExactly("[1]");
+  }
+
+  @OnEveryDatabase
+  void aNewerFormatIsRefusedAndLeftAlone(Database db) throws SQLException {
+    db.wrap(Books.YAML);
+    db.execute("update audit_log_format set version = 77");
+
+    for (String yaml : List.of(Books.YAML, VALIDATE)) {
+      assertThat(failure(() -> db.wrap(yaml)).getMessage()).contains("77");
+    }
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("77");
+  }
+
+  @OnEveryDatabase
+  void anotherTableOfTheTrailsNameIsNotTakenOver(Database db) throws SQLException {
+    db.execute(
+        "create table audit_log (message varchar(9))", "insert into audit_log values ('mine')");
+
+    assertThat(failure(() -> db.wrap(Books.YAML)).getMessage()).containsIgnoringCase("audit_log");
+
+    assertThat(db.rows("select * from audit_log")).containsExactly("mine");
+  }
+
+  @OnEveryDatabase
+  void aFailedWrapReturnsItsConnection(Database db) {
+    HikariDataSource pool = db.pool();
+
+    failure(() -> AuditDataSource.wrap(pool, Database.config(VALIDATE)));
+
+    assertThat(pool.getHikariPoolMXBean().getActiveConnections()).isZero();
+  }
+
+  @On(H2)
+  void anotherProductIsRefusedByName(Database db) throws SQLException {
+    DataSource other = renamed(DataSource.class, db.pool());
+    AuditConfig config = Database.config(Books.YAML);
+
+    assertThat(refusal(() -> AuditDataSource.wrap(other, config)).getMessage())
+        .contains("Acme SQL");
+    assertThat(refusal(() -> AuditDataSource.ddl(other, config)).getMessage()).contains("Acme SQL");
+    assertThat(tables(db, "public")).containsExactly("book", "note");
+  }
+
+  /** Forwards every call, but gives the product another name. */
+  private static <T> T renamed(Class<T> type, Object target) {
+    return type.cast(
+        Proxy.newProxyInstance(
+            InstallationTest.class.getClassLoader(),
+            new Class<?>[] {type},
+            (proxy, method, arguments) -> {
+              try {
+                Object result = method.invoke(target, arguments);
+                return switch (method.getName()) {
+                  case "getDatabaseProductName" -> "Acme SQL";
+                  case "getConnection", "getMetaData" -> renamed(method.getReturnType(), result);
+                  default -> result;
+                };
+              } catch (InvocationTargetException e) {
+                throw e.getCause();
+              }
+            }));
+  }
+
+  /** Installs the trail as the owner, and creates a user with the documented grants. */
+  private static Database.User writer(Database db) throws SQLException {
+    db.execute(AuditDataSource.ddl(db.pool(), Database.config(VALIDATE)));
+    Database.User user = db.createUser();
+    db.execute(
+        "grant select, insert, update, delete on book, note to " + user.name(),
+        "grant select on audit_log_event to " + user.name());
+    for (String grant : trailGrants(db)) {
+      db.execute("grant " + grant + " to " + user.name());
+    }
+    return user;
+  }
+
+  private static List<String> trailGrants(Database db) {
+    List<String> grants =
+        new ArrayList<>(
+            List.of(
+                "insert on audit_log",
+                "select on audit_log_shape",
+                "insert on audit_log_shape",
+                "insert on audit_log_event",
+                "select on audit_log_format"));
+    if (db.is(POSTGRESQL)) {
+      grants.addAll(
+          List.of("usage on sequence audit_log_id_seq", "usage on sequence audit_log_tx_seq"));
+    }
+    return grants;
+  }
+
+  private static List<String> tables(Database db, String schema) throws SQLException {
+    return db
+        .rows(
+            "select table_name from information_schema.tables where table_schema = '"
+                + db.name(schema)
+                + "'")
+        .stream()
+        .map(name -> name.toLowerCase(Locale.ROOT))
+        .sorted()
+        .toList();
+  }
+}

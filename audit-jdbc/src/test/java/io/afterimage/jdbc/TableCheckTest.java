@@ -1,0 +1,138 @@
+package io.afterimage.jdbc;
+
+import static io.afterimage.jdbc.support.Books.DUNE;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Sql.refusal;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A configuration that does not fit the database fails early, and says where and how. */
+class TableCheckTest {
+  @TempDir private Path directory;
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    Books.create(db);
+  }
+
+  @OnEveryDatabase
+  void anUnknownTable(Database db) throws IOException {
+    assertMistake(
+        db,
+        "tables:\n  note:\n  bok:\n",
+        "audit.yml, line 3",
+        "\"bok\"",
+        "Did you mean \"" + db.name("book") + "\"?");
+  }
+
+  @OnEveryDatabase
+  void anUnknownColumnInAnyOption(Database db) throws IOException {
+    for (String option : List.of("include", "exclude", "mask", "key")) {
+      assertMistake(
+          db,
+          "tables:\n  book:\n    " + option + ":\n      - qty\n      - titel\n",
+          "audit.yml, line 5",
+          "\"titel\"",
+          "Did you mean \"" + db.name("title") + "\"?");
+    }
+  }
+
+  @On(H2)
+  void anUnknownKey(Database db) throws IOException {
+    assertMistake(
+        db, "tables:\n  book:\n    masks: [qty]\n", "audit.yml, line 3", "Did you mean \"mask\"?");
+  }
+
+  @OnEveryDatabase
+  void aTableInAnotherSchema(Database db) throws Exception {
+    db.execute("create schema archive", "create table archive.loan (id int primary key)");
+
+    assertMistake(db, "tables:\n  loan:\n", "audit.yml, line 2", db.name("archive.loan"));
+  }
+
+  @OnEveryDatabase
+  void aHiddenKeyColumn(Database db) throws IOException {
+    for (String option : List.of("exclude: [id]", "mask: [id]", "mask: ['i*']")) {
+      assertMistake(
+          db, "tables:\n  book:\n    " + option + "\n", "audit.yml, line 3", "key column");
+    }
+  }
+
+  @OnEveryDatabase
+  void aViewOrTheTrailItself(Database db) throws Exception {
+    db.execute("create view cheap as select * from book");
+    db.wrap(Books.YAML);
+
+    assertMistake(db, "tables:\n  cheap:\n", "audit.yml, line 2", "\"cheap\"");
+    assertMistake(db, "tables:\n  audit_log:\n", "audit.yml, line 2", "never audited");
+  }
+
+  @OnEveryDatabase
+  void aTableWithoutAKeyIsRefusedWithTheRemedy(Database db) throws SQLException {
+    db.execute("create table tally (n int)");
+
+    assertThat(refusal(() -> db.wrap("tables: [tally]")).getMessage())
+        .contains(db.name("tally"), "primary key", "\"key\"");
+  }
+
+  @OnEveryDatabase
+  void optionalNamesNeedNotExist(Database db) throws SQLException {
+    Sql.execute(
+        db.wrap("tables: {'loan?': , book: {mask: ['pin?', '*_secret'], exclude: ['seen?']}}"),
+        "delete from book where id = 1");
+
+    assertThat(db.changes()).containsExactly("DELETE book " + DUNE);
+  }
+
+  @OnEveryDatabase
+  void aDeferredCheckLetsTheSchemaBeBuiltThroughTheWrapper(Database db) throws SQLException {
+    AuditDataSource source = db.wrap("{check-tables: deferred, tables: {loan: {mask: [pin]}}}");
+    assertThatThrownBy(source::checkTables)
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageContaining("loan");
+
+    Sql.execute(
+        source,
+        "create table loan (id int primary key, n int, pin int)",
+        "insert into loan values (1, 2, 3)");
+    source.checkTables();
+
+    assertThat(db.changes()).containsExactly("INSERT loan {id:1,n:2}");
+  }
+
+  @OnEveryDatabase
+  void aDeferredCheckDoesNotLetAMisspeltMaskLeak(Database db) throws SQLException {
+    AuditDataSource source = db.wrap("{check-tables: deferred, tables: {book: {mask: [titel]}}}");
+
+    assertThat(refusal(() -> Sql.execute(source, "delete from book")).getMessage())
+        .contains("titel");
+    assertThatThrownBy(source::checkTables)
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageContaining("titel");
+    assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  private void assertMistake(Database db, String yaml, String... parts) throws IOException {
+    Path file = Files.writeString(directory.resolve("audit.yml"), yaml);
+
+    assertThatThrownBy(() -> db.wrap(AuditConfig.fromYaml(file)))
+        .as(yaml)
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageContainingAll(parts);
+  }
+}

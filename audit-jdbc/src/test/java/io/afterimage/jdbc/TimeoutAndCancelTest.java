@@ -1,0 +1,135 @@
+package io.afterimage.jdbc;
+
+import static io.afterimage.jdbc.support.Books.restocked;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static io.afterimage.jdbc.support.Sql.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Await;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+
+class TimeoutAndCancelTest {
+  private static final String CANCELLED = "57014";
+
+  @OnEveryDatabase
+  void aQueryTimeoutStopsAWriteAndLeavesNothing(Database db) throws Exception {
+    Connection c = audited(db);
+    try (Statement s = c.createStatement()) {
+      s.setQueryTimeout(1);
+
+      assertThat(failure(() -> s.executeUpdate(slowWrite(db))).getSQLState()).isEqualTo(CANCELLED);
+      assertThat(s.getQueryTimeout()).isEqualTo(1);
+    }
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  @OnEveryDatabase
+  void aQueryTimeoutStopsAPreparedBatch(Database db) throws Exception {
+    Connection c = audited(db);
+    try (PreparedStatement s = c.prepareStatement(slowWrite(db))) {
+      s.setQueryTimeout(1);
+      s.addBatch();
+
+      assertThat(failure(s::executeBatch).getSQLState()).isEqualTo(CANCELLED);
+    }
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  @OnEveryDatabase
+  void cancelStopsAPlainWrite(Database db) throws Exception {
+    Connection c = audited(db);
+    try (Statement s = c.createStatement()) {
+      assertThat(cancelled(db, s, () -> s.executeUpdate(slowWrite(db))).getSQLState())
+          .isEqualTo(CANCELLED);
+    }
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  @OnEveryDatabase
+  void cancelStopsAPreparedWrite(Database db) throws Exception {
+    Connection c = audited(db);
+    try (PreparedStatement s = c.prepareStatement(slowWrite(db))) {
+      assertThat(cancelled(db, s, s::executeUpdate).getSQLState()).isEqualTo(CANCELLED);
+    }
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  @OnEveryDatabase
+  void cancelOnAnIdleStatementDoesNothing(Database db) throws Exception {
+    Connection c = audited(db);
+    try (PreparedStatement s = c.prepareStatement("update book set qty = qty + 1 where id = 1")) {
+      s.cancel();
+      s.executeUpdate();
+      s.cancel();
+      s.executeUpdate();
+    }
+
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11), restocked(1, 11, 12));
+  }
+
+  @On(POSTGRESQL)
+  void aQueryTimeoutEndsAWaitForARowLock(Database db) throws Exception {
+    Connection c = audited(db);
+    Connection holder = db.connect();
+    holder.setAutoCommit(false);
+    Sql.execute(holder, "select * from book where id = 3 for update");
+    try (PreparedStatement s = c.prepareStatement("update book set qty = 0")) {
+      s.setQueryTimeout(1);
+
+      assertThat(failure(s::executeUpdate).getSQLState()).isEqualTo(CANCELLED);
+    }
+    holder.rollback();
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  private static Connection audited(Database db) throws SQLException {
+    Books.create(db);
+    return db.audited(Books.YAML);
+  }
+
+  /** Changes two rows at once, and then spends minutes on the third. */
+  private static String slowWrite(Database db) {
+    String slow =
+        db.is(H2)
+            ? "select max(mod(x, 7)) from system_range(1, 2000000000) slow_part"
+            : "select 1 from pg_sleep(100) slow_part";
+    return "update book set qty = case when id < 3 then 0 else (" + slow + ") end";
+  }
+
+  private static SQLException cancelled(Database db, Statement statement, Callable<Integer> write)
+      throws Exception {
+    String running =
+        db.is(H2)
+            ? "information_schema.sessions where executing_statement like '%slow_part%' and session_id <> session_id()"
+            : "pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
+    FutureTask<SQLException> writer = new FutureTask<>(() -> failure(write::call));
+    new Thread(writer).start();
+    Await.until("the write runs", () -> writer.isDone() || db.count(running) > 0);
+    statement.cancel();
+    return writer.get(30, TimeUnit.SECONDS);
+  }
+
+  private static void assertNothingChangedAndWritesGoOn(Database db, Connection c)
+      throws SQLException {
+    assertThat(db.rows("select qty from book order by id")).containsExactly("10", "20", "30");
+    Sql.update(c, "update book set qty = 11 where id = 1");
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11));
+  }
+}
