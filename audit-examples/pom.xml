@@ -14,10 +14,6 @@
   <name>Afterimage examples</name>
   <description>Runnable examples on embedded H2.</description>
 
-  <properties>
-    <exec.skip>false</exec.skip>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.afterimage</groupId>
@@ -38,12 +34,30 @@
     </dependency>
   </dependencies>
 
-  <build>
-    <plugins>
-      <plugin>
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>exec-maven-plugin</artifactId>
-      </plugin>
-    </plugins>
-  </build>
+  <profiles>
+    <profile>
+      <!-- From the root: mvn -q compile -Pexample -->
+      <id>example</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>compile</phase>
+                <goals>
+                  <goal>java</goal>
+                </goals>
+                <configuration>
+                  <mainClass>io.afterimage.examples.BookshopExample</mainClass>
+                  <skip>false</skip>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
