@@ -1,0 +1,216 @@
+package io.afterimage.jdbc;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditConfigException;
+import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.capture.Auditor;
+import io.afterimage.jdbc.internal.capture.Autocommit;
+import io.afterimage.jdbc.internal.dialect.Dialects;
+import io.afterimage.jdbc.internal.proxy.AuditConnection;
+import io.afterimage.jdbc.internal.schema.Installer;
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.io.PrintWriter;
+import java.sql.Connection;
+import java.sql.ConnectionBuilder;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.sql.ShardingKeyBuilder;
+import java.util.logging.Logger;
+import javax.sql.DataSource;
+
+/**
+ * A DataSource that records every row that its connections insert, update or delete in an audited
+ * table, in the transaction of the change. A write that it cannot record exactly is refused with a
+ * {@link SQLFeatureNotSupportedException}. It is safe for use by many threads.
+ */
+public final class AuditDataSource implements DataSource, AutoCloseable {
+  private final DataSource delegate;
+  private final Auditor auditor;
+
+  private AuditDataSource(DataSource delegate, Auditor auditor) {
+    this.delegate = delegate;
+    this.auditor = auditor;
+  }
+
+  /**
+   * Checks the configuration against the database, creates or validates the trail, and returns the
+   * DataSource for the application to use. It borrows one connection for that.
+   *
+   * @param dataSource usually a pool; if it is already audited with an equal configuration, nothing
+   *     is recorded twice
+   * @param config the tables to audit, and how
+   * @return the audited DataSource
+   * @throws AuditConfigException if a configured table or column does not exist, or the DataSource
+   *     is already audited with another configuration
+   * @throws SQLFeatureNotSupportedException if the database is not supported, or ordinary writes to
+   *     an audited table could not be recorded
+   * @throws SQLException if the trail cannot be created, is missing, or may not be written
+   */
+  public static AuditDataSource wrap(DataSource dataSource, AuditConfig config)
+      throws SQLException {
+    Settings settings = Settings.of(config);
+    try (Connection connection = dataSource.getConnection()) {
+      // Asking the connection sees through layers whose DataSource does not unwrap.
+      Auditor auditor = AuditConnection.auditorOf(connection);
+      if (auditor == null) {
+        auditor =
+            withDialect(
+                connection,
+                settings,
+                (dialect, names) -> new Auditor(connection, settings, dialect, names));
+      } else if (!auditor.settings().equals(settings)) {
+        throw new AuditConfigException(
+            "This DataSource is already audited with another configuration. Wrap the pool once,"
+                + " with one configuration that lists all tables.");
+      }
+      return dataSource instanceof AuditDataSource audited
+          ? audited
+          : new AuditDataSource(dataSource, auditor);
+    }
+  }
+
+  /**
+   * Returns the SQL script that creates the library's objects, for a migration tool or a DBA. It
+   * changes nothing, and the script may be run more than once.
+   *
+   * @param dataSource a way to the database for which the script is meant
+   * @param config the configuration, of which the trail's name and schema count
+   * @return the script
+   * @throws SQLException if the database cannot be reached or is not supported
+   */
+  public static String ddl(DataSource dataSource, AuditConfig config) throws SQLException {
+    Settings settings = Settings.of(config);
+    try (Connection connection = dataSource.getConnection()) {
+      return withDialect(
+          connection,
+          settings,
+          (dialect, names) -> new Installer(dialect.schema(), names, settings).script(connection));
+    }
+  }
+
+  private interface DialectWork<T> {
+    T run(Dialect dialect, TrailNames names) throws SQLException;
+  }
+
+  private static <T> T withDialect(Connection connection, Settings settings, DialectWork<T> work)
+      throws SQLException {
+    Dialects.Factory factory = Dialects.of(connection);
+    return Autocommit.run(
+        connection,
+        () -> {
+          TrailNames names = TrailNames.of(connection, settings);
+          return work.run(factory.create(connection, names), names);
+        });
+  }
+
+  /**
+   * Makes the checks of {@link #wrap} on the schema as it is now. With {@code check-tables:
+   * deferred}, call this once the application has created its tables.
+   *
+   * @throws AuditConfigException if a configured table or column does not exist
+   * @throws SQLException if ordinary writes to an audited table could not be recorded
+   */
+  public void checkTables() throws SQLException {
+    try (Connection connection = delegate.getConnection()) {
+      Autocommit.run(
+          connection,
+          () -> {
+            auditor.checkTables(connection);
+            return true;
+          });
+    }
+  }
+
+  /**
+   * Lists the routes that lead to each audited table now, and how each is handled.
+   *
+   * @return the report
+   * @throws SQLException if the catalog cannot be read
+   */
+  public CoverageReport coverage() throws SQLException {
+    try (Connection connection = delegate.getConnection()) {
+      return new CoverageSurvey(
+              Autocommit.run(connection, () -> auditor.currentCatalog(connection)))
+          .report();
+    }
+  }
+
+  @Override
+  public Connection getConnection() throws SQLException {
+    return AuditConnection.open(auditor, delegate.getConnection());
+  }
+
+  @Override
+  public Connection getConnection(String username, String password) throws SQLException {
+    return AuditConnection.open(auditor, delegate.getConnection(username, password));
+  }
+
+  /** Always fails, since its connections would not be audited. */
+  @Override
+  public ConnectionBuilder createConnectionBuilder() throws SQLException {
+    throw new SQLFeatureNotSupportedException("Use getConnection, which is audited.", "0A000");
+  }
+
+  @Override
+  public ShardingKeyBuilder createShardingKeyBuilder() throws SQLException {
+    return delegate.createShardingKeyBuilder();
+  }
+
+  @Override
+  public PrintWriter getLogWriter() throws SQLException {
+    return delegate.getLogWriter();
+  }
+
+  @Override
+  public void setLogWriter(PrintWriter out) throws SQLException {
+    delegate.setLogWriter(out);
+  }
+
+  @Override
+  public int getLoginTimeout() throws SQLException {
+    return delegate.getLoginTimeout();
+  }
+
+  @Override
+  public void setLoginTimeout(int seconds) throws SQLException {
+    delegate.setLoginTimeout(seconds);
+  }
+
+  @Override
+  public Logger getParentLogger() throws SQLFeatureNotSupportedException {
+    return delegate.getParentLogger();
+  }
+
+  /** Unwraps to the pool. Writes through the pool itself are not recorded. */
+  @Override
+  public <T> T unwrap(Class<T> type) throws SQLException {
+    if (type.isInstance(this)) {
+      return type.cast(this);
+    }
+    return type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+  }
+
+  @Override
+  public boolean isWrapperFor(Class<?> type) throws SQLException {
+    return type.isInstance(this) || type.isInstance(delegate) || delegate.isWrapperFor(type);
+  }
+
+  /**
+   * Closes the wrapped DataSource, if that can be closed.
+   *
+   * @throws SQLException if closing it fails
+   */
+  @Override
+  public void close() throws SQLException {
+    try {
+      if (delegate instanceof AutoCloseable pool) {
+        pool.close();
+      }
+    } catch (SQLException | RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new SQLException("The wrapped DataSource could not be closed.", e);
+    }
+  }
+}

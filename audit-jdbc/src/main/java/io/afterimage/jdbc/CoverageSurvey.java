@@ -1,0 +1,108 @@
+package io.afterimage.jdbc;
+
+import io.afterimage.jdbc.CoverageReport.Handling;
+import io.afterimage.jdbc.CoverageReport.Route;
+import io.afterimage.jdbc.internal.capture.Obstacles;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the routes of a {@link CoverageReport}, by the searches that judge statements. */
+final class CoverageSurvey {
+  private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
+
+  private final Catalog catalog;
+  private final Set<Route> routes = new LinkedHashSet<>();
+
+  CoverageSurvey(Catalog catalog) {
+    this.catalog = catalog;
+  }
+
+  CoverageReport report() {
+    Inventory inventory = catalog.objects().inventory();
+    catalog.auditedTables().forEach(this::addStatements);
+    for (Relation relation : inventory.relations()) {
+      addCascades(relation);
+      if (relation.kind() == Relation.Kind.VIEW) {
+        addRefused(new Reach(catalog).behindWrite(relation, ROW_CHANGES, column -> true));
+      }
+    }
+    for (Trigger trigger : inventory.triggers()) {
+      Reach reach = new Reach(catalog);
+      addRefused(reach.throughCode(trigger.code().effects(), reach.describe(trigger)));
+    }
+    for (Inventory.Routine routine : inventory.routines()) {
+      addRefused(
+          new Reach(catalog)
+              .throughCode(routine.code().effects(), "the routine " + routine.name()));
+    }
+    for (AuditedTable table : catalog.auditedTables()) {
+      add(
+          table,
+          "updatable result sets, COPY, EXPLAIN ANALYZE, PREPARE and anonymous blocks",
+          Handling.REFUSED);
+      add(
+          table,
+          "other clients, vendor APIs, and SQL that a routine puts together",
+          Handling.INVISIBLE);
+    }
+    return new CoverageReport(routes.stream().sorted(Comparator.comparing(Route::table)).toList());
+  }
+
+  private void addStatements(AuditedTable table) {
+    Refusal obstacle = Obstacles.of(table);
+    for (Change change : Change.values()) {
+      if (table.records(change)) {
+        add(table, change.name(), obstacle);
+      } else {
+        add(table, change.name() + " (not among its operations)", Handling.INVISIBLE);
+      }
+    }
+    for (Relation part : catalog.objects().withDescendants(table.relation())) {
+      if (!part.equals(table.relation()) && table.equals(catalog.tableOf(part))) {
+        add(table, (part.partition() ? "the partition " : "the child table ") + part, obstacle);
+      }
+    }
+  }
+
+  private void addCascades(Relation parent) {
+    Cascade cascade = Obstacles.cascadeFrom(catalog, parent);
+    for (Cascade.Step step : cascade.steps()) {
+      AuditedTable table = catalog.tableOf(step.child());
+      if (table != null && table.records(step.effect())) {
+        Refusal obstacle = Obstacles.of(table);
+        add(
+            table,
+            "a cascade from " + parent + " through " + step.key().name(),
+            obstacle != null ? obstacle : Obstacles.toCascade(catalog, step.child()));
+      }
+    }
+  }
+
+  private void addRefused(Reach reach) {
+    reach.tables().forEach((table, via) -> add(table, via, Handling.REFUSED));
+  }
+
+  private void add(AuditedTable table, String via, @Nullable Refusal obstacle) {
+    if (obstacle == null) {
+      add(table, via, Handling.RECORDED);
+    } else {
+      add(table, via + " (" + obstacle.reason() + ")", Handling.REFUSED);
+    }
+  }
+
+  private void add(AuditedTable table, String via, Handling handling) {
+    routes.add(new Route(table.toString(), via, handling));
+  }
+}

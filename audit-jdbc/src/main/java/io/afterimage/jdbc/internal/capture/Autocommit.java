@@ -1,0 +1,23 @@
+package io.afterimage.jdbc.internal.capture;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** For work on a connection that has just come from a pool, whatever the pool's default is. */
+public final class Autocommit {
+  private Autocommit() {}
+
+  public static <T extends @Nullable Object> T run(Connection connection, Work<T> work)
+      throws SQLException {
+    if (connection.getAutoCommit()) {
+      return work.run();
+    }
+    connection.setAutoCommit(true);
+    try {
+      return work.run();
+    } finally {
+      connection.setAutoCommit(false);
+    }
+  }
+}

@@ -1,0 +1,149 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a plan's statements with the parameters and under the settings of the caller's. */
+record CallExecution(Setting setting, Call call, Stamp stamp) implements Execution {
+  /** What the executions of one batch have in common. */
+  record Setting(
+      Connection connection,
+      TransactionState state,
+      Enclosure enclosure,
+      Work<?> catalogCheck,
+      int attempt,
+      boolean enclosed,
+      boolean startsTransaction) {}
+
+  @Override
+  public Connection connection() {
+    return setting.connection;
+  }
+
+  @Override
+  public Transaction transaction() {
+    return setting.state.notes();
+  }
+
+  @Override
+  public int attempt() {
+    return setting.attempt;
+  }
+
+  @Override
+  public boolean isEnclosed() {
+    return setting.enclosed;
+  }
+
+  @Override
+  public boolean startsTransaction() {
+    return setting.startsTransaction;
+  }
+
+  @Override
+  public void checkCatalog() throws SQLException {
+    setting.catalogCheck.run();
+  }
+
+  @Override
+  public Statement original() {
+    return call.caller().original();
+  }
+
+  @Override
+  public PreparedStatement prepare(Sql sql) throws SQLException {
+    PreparedStatement statement = connection().prepareStatement(sql.text());
+    try {
+      bind(statement, sql);
+      return statement;
+    } catch (SQLException | RuntimeException e) {
+      statement.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public PreparedStatement prepareForCaller(Sql sql) throws SQLException {
+    Statement original = original();
+    PreparedStatement statement =
+        connection()
+            .prepareStatement(
+                sql.text(),
+                original.getResultSetType(),
+                original.getResultSetConcurrency(),
+                original.getResultSetHoldability());
+    keepOpen(statement);
+    statement.setFetchSize(setting.enclosure.ownsTransaction() ? 0 : original.getFetchSize());
+    statement.setMaxRows(original.getMaxRows());
+    statement.setMaxFieldSize(original.getMaxFieldSize());
+    bind(statement, sql);
+    return statement;
+  }
+
+  @Override
+  public void keepOpen(Statement statement) {
+    call.caller().adopt(statement);
+  }
+
+  @Override
+  public void bind(PreparedStatement statement, Sql sql) throws SQLException {
+    int index = 0;
+    for (Sql.Slot slot : sql.slots()) {
+      index++;
+      if (slot instanceof Sql.CallerParameter marker) {
+        // One that was never set stays unset, for the driver to report.
+        Call.Parameter parameter = parameter(marker.number());
+        if (parameter != null) {
+          parameter.bind(statement, index);
+        }
+      } else if (slot instanceof Sql.Value own) {
+        statement.setObject(index, own.value());
+      } else if (slot == Stamp.Field.STATEMENT) {
+        statement.setLong(index, stamp.statement());
+      } else {
+        statement.setString(index, stamp.text((Stamp.Field) slot));
+      }
+    }
+  }
+
+  private Call.@Nullable Parameter parameter(int number) {
+    List<Call.@Nullable Parameter> parameters = call.parameters();
+    return parameters == null || number < 1 || number > parameters.size()
+        ? null
+        : parameters.get(number - 1);
+  }
+
+  @Override
+  public boolean execute(PreparedStatement statement) throws SQLException {
+    return supervised(statement, statement::execute);
+  }
+
+  @Override
+  public long[] executeBatch(PreparedStatement statement) throws SQLException {
+    return supervised(statement, statement::executeLargeBatch);
+  }
+
+  private <T> T supervised(PreparedStatement statement, Work<T> execution) throws SQLException {
+    int timeout = original().getQueryTimeout();
+    if (timeout > 0) {
+      statement.setQueryTimeout(timeout);
+    }
+    call.caller().running(statement);
+    try {
+      return execution.run();
+    } finally {
+      call.caller().running(null);
+      if (!statement.isClosed() && !connection().isClosed()) {
+        call.caller().addWarnings(statement.getWarnings());
+      }
+    }
+  }
+}

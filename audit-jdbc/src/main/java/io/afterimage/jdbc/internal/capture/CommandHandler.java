@@ -1,0 +1,120 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a command along its route, and along a new one if the catalog turns out to be stale. */
+final class CommandHandler {
+  private static final int ATTEMPTS = 5;
+
+  private final KnownNames names;
+  private final CatalogView view;
+  private final Router router;
+  private final Gate gate;
+  private final Runner runner;
+  private final TransactionState transaction;
+
+  CommandHandler(
+      KnownNames names,
+      CatalogView view,
+      Router router,
+      Gate gate,
+      Runner runner,
+      TransactionState transaction) {
+    this.names = names;
+    this.view = view;
+    this.router = router;
+    this.gate = gate;
+    this.runner = runner;
+    this.transaction = transaction;
+  }
+
+  /** Handles one command of a script or a batch on statements of ours. */
+  Outcome handlePart(Call call, Command command) throws SQLException {
+    return Objects.requireNonNull(
+        handle(List.of(call), command, () -> runner.sendUnchanged(call, command), null));
+  }
+
+  /**
+   * @param unchanged sends the calls as they are
+   * @param oneByOne given for a batch: runs it where the plan has no batch form
+   */
+  @Nullable Outcome handle(
+      List<Call> calls,
+      Command command,
+      Work<@Nullable Outcome> unchanged,
+      @Nullable Work<Outcome> oneByOne)
+      throws SQLException {
+    Call call = calls.get(0);
+    for (int attempt = 1; ; attempt++) {
+      Route route = router.route(command, call.keys());
+      if (!gate.mustRecord(command, route)) {
+        return pass(call, List.of(command), List.of(route), unchanged);
+      }
+      Plan plan = Objects.requireNonNull(route.plan());
+      Plan.Batch batch = oneByOne == null ? null : plan.batch();
+      if (oneByOne != null && batch == null) {
+        return oneByOne.run();
+      }
+      try {
+        int earlier = attempt - 1;
+        return observed(
+            List.of(command),
+            List.of(route),
+            () -> runner.record(route, plan, batch, calls, earlier));
+      } catch (Refusal refusal) {
+        gate.refuseOrLeaveGap(refusal);
+        return pass(call, List.of(command), List.of(route), unchanged);
+      } catch (StaleCatalog stale) {
+        if (!stale.isRetriable() || attempt == ATTEMPTS) {
+          router.distrustLater();
+          throw stale;
+        }
+        router.distrust();
+      }
+    }
+  }
+
+  /** Runs work that sends all these commands as they are. */
+  @Nullable Outcome pass(
+      Call call, List<Command> commands, List<Route> routes, Work<@Nullable Outcome> work)
+      throws SQLException {
+    boolean commits = routes.stream().anyMatch(route -> route.behaviour().commits());
+    return observed(commands, routes, () -> runner.pass(call, commands, commits, work));
+  }
+
+  private <T extends @Nullable Object> T observed(
+      List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
+    T result;
+    try {
+      result = work.run();
+    } catch (SQLException failure) {
+      try {
+        observe(commands, routes);
+      } catch (SQLException e) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
+    }
+    for (Command command : commands) {
+      if (command.kind() != Command.Kind.DDL) {
+        names.succeeded(command, view.known());
+      }
+    }
+    observe(commands, routes);
+    return result;
+  }
+
+  private void observe(List<Command> commands, List<Route> routes) throws SQLException {
+    for (int i = 0; i < commands.size(); i++) {
+      transaction.after(commands.get(i), routes.get(i).behaviour());
+    }
+  }
+}

@@ -1,0 +1,194 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.BatchUpdateException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Takes scripts and batches apart where it must, and answers for them as the driver would. */
+final class Dispatcher {
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver.Conventions conventions;
+  private final Router router;
+  private final Gate gate;
+  private final CommandHandler handler;
+  private final Enclosure enclosure;
+
+  Dispatcher(
+      Auditor auditor,
+      Connection connection,
+      Router router,
+      Gate gate,
+      CommandHandler handler,
+      Enclosure enclosure) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.conventions = auditor.dialect.driver().conventions();
+    this.router = router;
+    this.gate = gate;
+    this.handler = handler;
+    this.enclosure = enclosure;
+  }
+
+  @Nullable Outcome execute(Call call, Session.Direct direct) throws SQLException {
+    List<Command> commands = commands(call);
+    Outcome outcome;
+    if (commands.size() == 1) {
+      checkCallFirst(call, commands.get(0));
+      outcome = handler.handle(List.of(call), commands.get(0), asWork(direct), null);
+    } else {
+      List<Route> routes = routesIfAllPass(call, commands);
+      outcome =
+          routes != null
+              ? handler.pass(call, commands, routes, asWork(direct))
+              : together(commands, () -> runScript(call));
+    }
+    if (outcome != null) {
+      checkCall(call, outcome.results().get(0).rows() != null);
+    }
+    return outcome;
+  }
+
+  @Nullable Outcome executeBatch(List<Call> calls, Session.Direct direct) throws SQLException {
+    Call first = calls.get(0);
+    List<Command> commands = new ArrayList<>();
+    // Twice over, because in a prepared script the last command comes before the first.
+    for (Call call : first.isPrepared() ? calls.subList(0, Math.min(2, calls.size())) : calls) {
+      commands.addAll(commands(call));
+    }
+    Work<Outcome> oneByOne = () -> together(commands, () -> runOneByOne(calls));
+    if (first.isPrepared() && commands(first).size() == 1) {
+      return handler.handle(calls, commands.get(0), asWork(direct), oneByOne);
+    }
+    List<Route> routes = routesIfAllPass(first, commands);
+    return routes != null ? handler.pass(first, commands, routes, asWork(direct)) : oneByOne.run();
+  }
+
+  private List<Command> commands(Call call) throws SQLException {
+    return auditor.scripts.scan(connection, call.sql(), call.isPrepared()).commands();
+  }
+
+  private static Work<@Nullable Outcome> asWork(Session.Direct direct) {
+    return () -> {
+      direct.run();
+      return null;
+    };
+  }
+
+  /**
+   * Returns null if the commands must be run one at a time: because one is recorded, or cannot be
+   * judged until those before it have run. A refusal that is certain comes before any of them runs.
+   */
+  private @Nullable List<Route> routesIfAllPass(Call call, List<Command> commands)
+      throws SQLException {
+    if (auditor.dialect.driver().status(connection) == Driver.Status.ABORTED) {
+      return null;
+    }
+    List<Route> routes = new ArrayList<>();
+    boolean schemaChanged = false;
+    boolean namesMayShift = false;
+    boolean allPass = true;
+    for (Command command : commands) {
+      boolean dependsOnSchema =
+          !command.effects().objectNames().isEmpty() || DdlRules.mayApply(command);
+      if ((schemaChanged && dependsOnSchema) || (namesMayShift && router.dependsOnNames(command))) {
+        return null;
+      }
+      Route route = router.route(command, call.keys());
+      Refusal refusal = route.refusal();
+      if (refusal != null && gate.isStrict()) {
+        throw refusal.again();
+      }
+      routes.add(route);
+      allPass &= route.passes() && !gate.forbids(command);
+      schemaChanged |= route.behaviour().changesSchema() || command.main().is(0, "PREPARE");
+      namesMayShift |= command.kind() != Command.Kind.DATA || !route.behaviour().calls().isEmpty();
+    }
+    return allPass ? routes : null;
+  }
+
+  private Outcome together(List<Command> commands, Work<Outcome> work) throws SQLException {
+    return conventions.groupsAreAtomic() && commands.stream().noneMatch(Router::controlsTransaction)
+        ? enclosure.around(work)
+        : work.run();
+  }
+
+  private Outcome runScript(Call call) throws SQLException {
+    List<Outcome.Result> results = new ArrayList<>();
+    List<Outcome.Rows> keys = List.of();
+    for (Command command : commands(call)) {
+      if (results.isEmpty()) {
+        checkCallFirst(call, command);
+      }
+      Outcome part = handler.handlePart(call, command);
+      if (results.isEmpty() || conventions.groupsAreAtomic()) {
+        keys = results.isEmpty() ? part.keys() : keys;
+        results.addAll(part.results());
+      }
+    }
+    return results.isEmpty() ? Outcome.count(0) : new Outcome(results, keys);
+  }
+
+  private Outcome runOneByOne(List<Call> calls) throws SQLException {
+    long[] counts = new long[calls.size()];
+    List<Outcome.Rows> keys = new ArrayList<>();
+    SQLException failure = null;
+    for (int i = 0; i < counts.length; i++) {
+      try {
+        Outcome element = runScript(calls.get(i));
+        counts[i] = Math.max(0, element.results().get(0).count());
+        keys.addAll(element.keys());
+      } catch (SQLException e) {
+        if (e instanceof Refusal && (i == 0 || conventions.groupsAreAtomic())) {
+          throw e;
+        } else if (conventions.groupsAreAtomic()) {
+          Arrays.fill(counts, Statement.EXECUTE_FAILED);
+          throw batchFailure(e, counts);
+        }
+        counts[i] = Statement.EXECUTE_FAILED;
+        if (failure == null) {
+          failure = e;
+        } else {
+          failure.setNextException(e);
+        }
+      }
+    }
+    if (failure != null) {
+      throw batchFailure(failure, counts);
+    }
+    return Outcome.counts(counts, keys);
+  }
+
+  private static BatchUpdateException batchFailure(SQLException cause, long[] counts) {
+    BatchUpdateException failure =
+        new BatchUpdateException(
+            cause.getMessage(), cause.getSQLState(), cause.getErrorCode(), counts, cause);
+    failure.setNextException(cause);
+    return failure;
+  }
+
+  private void checkCallFirst(Call call, Command command) throws SQLException {
+    if (conventions.checksCallFirst() && !command.effects().writes().isEmpty()) {
+      checkCall(call, command.returnsRows() || command.main().isAny(0, "CALL", "EXPLAIN"));
+    }
+  }
+
+  private void checkCall(Call call, boolean returnsRows) throws SQLException {
+    if (call.expected() == Call.Expected.ROWS && !returnsRows) {
+      throw new SQLException("The statement returns no result set.", conventions.noRowsState());
+    } else if (call.expected() == Call.Expected.COUNT && returnsRows) {
+      throw new SQLException(
+          "The statement returns a result set, but none was expected.",
+          conventions.unexpectedRowsState());
+    }
+  }
+}

@@ -1,0 +1,117 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.store.Events.Kind;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The ways past recording: the unaudited scope, trial mode, and DDL. Each leaves an event before
+ * the statement runs, so that there is no such statement without one.
+ */
+final class Gate {
+  private record Excuse(Optional<Relation> table, String reason, Stamp stamp) {}
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final TransactionState transaction;
+  private final SinkFeed sinks;
+
+  Gate(Auditor auditor, Connection connection, TransactionState transaction, SinkFeed sinks) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.transaction = transaction;
+    this.sinks = sinks;
+  }
+
+  /** Whether a refusal would reach the caller. */
+  boolean isStrict() {
+    return !auditor.settings.trial() && unauditedReason().isEmpty();
+  }
+
+  /** Returns whether the route's plan must be run; if not, the command may go as it is. */
+  boolean mustRecord(Command command, Route route) throws SQLException {
+    if (forbids(command) || (sinks.isFeeding() && !route.passes())) {
+      throw new Refusal(
+          route.tables().isEmpty() ? null : route.tables().get(0).relation(),
+          "it was sent by a sink, which may neither write audited tables nor end the transaction",
+          "Let the sink write a table that is not audited");
+    }
+    if (route.passes()) {
+      return false;
+    }
+    Refusal refusal = route.refusal();
+    Optional<String> reason = unauditedReason();
+    if (refusal != null && reason.isEmpty()) {
+      refuseOrLeaveGap(refusal.again());
+    } else if (refusal != null || route.plan() != null) {
+      requireUser(route);
+      if (reason.isPresent()) {
+        excuse(route, reason.get());
+      }
+    }
+    for (Relation table : route.replaced()) {
+      add(Kind.DDL, table, command.verb() + " was issued");
+    }
+    return route.plan() != null && reason.isEmpty();
+  }
+
+  /** Throws the refusal, unless this is a trial. */
+  void refuseOrLeaveGap(Refusal refusal) throws SQLException {
+    if (!auditor.settings.trial()
+        || auditor.dialect.driver().status(connection) == Driver.Status.ABORTED) {
+      throw refusal;
+    }
+    add(Kind.GAP, refusal.table(), refusal.reason());
+  }
+
+  /** Whether a sink has sent a command that may end the transaction. */
+  boolean forbids(Command command) {
+    return sinks.isFeeding()
+        && (command.kind() == Command.Kind.END || command.kind() == Command.Kind.DDL);
+  }
+
+  // Not from the transaction's context: the reason must not outlive its scope.
+  private static Optional<String> unauditedReason() {
+    return AuditContext.current().flatMap(AuditContext::unauditedReason);
+  }
+
+  private void requireUser(Route route) throws SQLException {
+    if (auditor.settings.requireUser() && Stamp.of(transaction.context(), 0).user() == null) {
+      refuseOrLeaveGap(
+          new Refusal(
+              route.tables().isEmpty() ? null : route.tables().get(0).relation(),
+              "no user is set, and require-user is on",
+              "Open a scope with AuditContext.user(name)"));
+    }
+  }
+
+  /** Leaves one event for each table, reason and context in a transaction. */
+  private void excuse(Route route, String reason) throws SQLException {
+    Refusal refusal = route.refusal();
+    List<Optional<Relation>> tables =
+        route.tables().isEmpty()
+            ? List.of(Optional.ofNullable(refusal == null ? null : refusal.table()))
+            : route.tables().stream().map(AuditedTable::relation).map(Optional::of).toList();
+    for (Optional<Relation> table : tables) {
+      Excuse excuse = new Excuse(table, reason, Stamp.of(transaction.context(), 0));
+      if (!transaction.notes().undoable().containsKey(excuse)) {
+        add(Kind.UNAUDITED, table.orElse(null), reason);
+        transaction.notes().undoable().put(excuse, true);
+      }
+    }
+  }
+
+  private void add(Kind kind, @Nullable Relation table, String detail) throws SQLException {
+    auditor.events.add(connection, kind, table, detail, Stamp.of(transaction.context(), 0));
+  }
+}

@@ -1,0 +1,81 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What in the catalog stands in the way of recording, whatever the statement. */
+public final class Obstacles {
+  private Obstacles() {}
+
+  /** Those that would stop ordinary writes, and so stop the application from starting. */
+  static List<Refusal> fatal(Catalog catalog) {
+    List<Refusal> found = new ArrayList<>();
+    for (AuditedTable table : catalog.auditedTables()) {
+      Refusal refusal = of(table);
+      if (refusal != null) {
+        found.add(refusal);
+      }
+    }
+    for (Trigger trigger : catalog.objects().inventory().triggers()) {
+      Reach reach = new Reach(catalog);
+      reach
+          .throughCode(trigger.code().effects(), reach.describe(trigger))
+          .tables()
+          .forEach((table, route) -> found.add(unseenWrite(table, route)));
+    }
+    return found;
+  }
+
+  /** Those that stop only the deletes and key changes of some parent table. */
+  static List<Refusal> toCascades(Catalog catalog) {
+    return catalog.objects().inventory().relations().stream()
+        .flatMap(parent -> cascadeFrom(catalog, parent).steps().stream())
+        .map(Cascade.Step::child)
+        .distinct()
+        .flatMap(child -> Stream.ofNullable(toCascade(catalog, child)))
+        .toList();
+  }
+
+  /** All that deletes and updates of the relation can cascade to. */
+  public static Cascade cascadeFrom(Catalog catalog, Relation parent) {
+    return Cascade.from(catalog, parent, Set.of(Change.DELETE, Change.UPDATE), column -> true)
+        .toAuditedTables(catalog);
+  }
+
+  public static @Nullable Refusal of(AuditedTable table) {
+    AuditedTable.Problem problem = table.problem();
+    return problem == null
+        ? null
+        : new Refusal(table.relation(), problem.cause(), problem.remedy());
+  }
+
+  public static @Nullable Refusal toCascade(Catalog catalog, Relation child) {
+    Layout layout = catalog.layout(child);
+    String obstacle = layout.unreadable() != null ? layout.unreadable() : layout.unlockable();
+    return obstacle == null
+        ? null
+        : new Refusal(
+            child,
+            "a foreign key cascades into it, and " + obstacle,
+            "Let the database user read and lock all its rows, or change the children first");
+  }
+
+  static Refusal unseenWrite(AuditedTable table, String route) {
+    return new Refusal(
+        table.relation(),
+        route + " writes it where the wrapper cannot see the rows",
+        "Send the write as a plain INSERT, UPDATE or DELETE, " + Refusal.UNAUDITED_SCOPE);
+  }
+}

@@ -1,0 +1,56 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Shows the context to the database's own triggers and policies, under the configured names. */
+final class Publisher {
+  private final Settings settings;
+  private final Driver driver;
+  private final Connection connection;
+  private final TransactionState transaction;
+
+  Publisher(Auditor auditor, Connection connection, TransactionState transaction) {
+    this.settings = auditor.settings;
+    this.driver = auditor.dialect.driver();
+    this.connection = connection;
+    this.transaction = transaction;
+  }
+
+  boolean isActive() {
+    return settings.publishUserAs() != null
+        || settings.publishNameAs() != null
+        || settings.publishTagsAs() != null;
+  }
+
+  /** A transaction must be open, or begin with the work. */
+  <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
+    if (!isActive()) {
+      return work.run();
+    }
+    Stamp stamp = Stamp.of(transaction.context(), 0);
+    Map<String, String> values = new LinkedHashMap<>();
+    put(values, settings.publishUserAs(), stamp.user());
+    put(values, settings.publishNameAs(), stamp.transactionName());
+    put(values, settings.publishTagsAs(), stamp.tags());
+    driver.publish(connection, transaction.notes(), values);
+    try {
+      return work.run();
+    } finally {
+      driver.withdraw(connection, values);
+    }
+  }
+
+  private static void put(
+      Map<String, String> values, @Nullable String name, @Nullable String value) {
+    if (name != null) {
+      values.put(name, value == null ? "" : value);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a command is handled: recorded by a plan, refused, or with neither passed through.
+ *
+ * @param tables the audited tables that it may write
+ * @param unlessEmpty if not empty, the refusal holds only while one of these has rows
+ * @param replaced the audited tables that it drops or renames, or whose name it gives to another
+ */
+record Route(
+    @Nullable Plan plan,
+    @Nullable Refusal refusal,
+    List<AuditedTable> tables,
+    List<Relation> unlessEmpty,
+    List<Relation> replaced,
+    Behaviour behaviour) {
+
+  static final Route PASS = new Route(null, null, List.of(), List.of(), List.of(), Behaviour.NONE);
+
+  /**
+   * What else the command and the code behind it do.
+   *
+   * @param calls the keys of all functions that they may call
+   * @param runsStoredCode whether a change to a routine or a view could change the route
+   * @param commits whether a routine ends the transaction, and so cannot run inside one of ours
+   */
+  record Behaviour(
+      Set<String> calls, boolean runsStoredCode, boolean changesSchema, boolean commits) {
+    static final Behaviour NONE = new Behaviour(Set.of(), false, false, false);
+  }
+
+  /** Whether the command goes to the database as it is, and leaves nothing in our tables. */
+  boolean passes() {
+    return plan == null && refusal == null && replaced.isEmpty();
+  }
+
+  Route refusing(Refusal reason) {
+    return new Route(null, reason, tables, List.of(), replaced, behaviour);
+  }
+
+  Route passing() {
+    return new Route(null, null, List.of(), List.of(), replaced, behaviour);
+  }
+}

@@ -1,0 +1,181 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableMatcher;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Effects.Touch;
+import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Planner.Target;
+import io.afterimage.jdbc.internal.spi.Planner.Truncated;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Works out one command's route from the catalog, without asking the database. */
+final class RouteFinder {
+  private final Catalog catalog;
+  private final Command command;
+  private final Reach reach;
+  private final Set<AuditedTable> tables = new LinkedHashSet<>();
+  private final List<Target> targets = new ArrayList<>();
+  private final Map<Relation, Truncated> truncated = new LinkedHashMap<>();
+  private @Nullable Refusal refusal;
+
+  RouteFinder(Catalog catalog, Command command) {
+    this.catalog = catalog;
+    this.command = command;
+    this.reach = new Reach(catalog);
+  }
+
+  /** The names that must be resolved for {@link #find}. */
+  static List<Name> targetNames(Command command) {
+    return command.kind() == Command.Kind.TRUNCATE
+        ? command.otherWrites().stream().map(Touch::table).toList()
+        : command.writes().stream().map(write -> write.head().table()).toList();
+  }
+
+  /** Adds code that the command runs from the session. */
+  RouteFinder running(Effects sessionCode) {
+    reach.throughCode(sessionCode, "the statement that " + command.verb() + " runs");
+    return this;
+  }
+
+  Route find(
+      List<Optional<Relation>> relations, KeyRequest keys, Planner planner, TableMatcher matcher) {
+    reach.throughCalls(command.effects());
+    boolean runsStoredCode = reach.storedCode().stream().anyMatch(code -> !code.words().isEmpty());
+    for (int i = 0; i < relations.size(); i++) {
+      Relation relation = relations.get(i).orElse(null);
+      if (relation != null && command.kind() == Command.Kind.TRUNCATE) {
+        addTruncate(command.otherWrites().get(i), relation);
+      } else if (relation != null) {
+        addWrite(command.writes().get(i), relation);
+      }
+    }
+    if (command.kind() != Command.Kind.TRUNCATE) {
+      command.otherWrites().forEach(this::addUnseenWrite);
+    }
+    tables.forEach(table -> refuse(Obstacles.of(table)));
+    reach.tables().forEach(this::refuseUnseen);
+    Route.Behaviour behaviour = behaviour(runsStoredCode);
+    if (refusal == null && command.kind() == Command.Kind.DDL) {
+      return new DdlRules(catalog, matcher, command).route(behaviour);
+    }
+    Plan plan = null;
+    try {
+      if (refusal == null && !targets.isEmpty()) {
+        plan = planner.plan(catalog, command, targets, keys);
+      } else if (refusal == null && !tables.isEmpty()) {
+        plan = planner.planTruncate(catalog, command, List.copyOf(truncated.values()));
+      }
+    } catch (Refusal e) {
+      refusal = e;
+    }
+    return new Route(plan, refusal, List.copyOf(tables), List.of(), List.of(), behaviour);
+  }
+
+  private void addWrite(Write write, Relation relation) {
+    Set<Change> changes = write.changes();
+    reach.behindWrite(relation, changes, write::assigns);
+    AuditedTable table = recording(relation, changes);
+    if (!write.head().only() && !changes.equals(Set.of(Change.INSERT))) {
+      for (Relation descendant : catalog.objects().withDescendants(relation)) {
+        AuditedTable own = recording(descendant, changes);
+        if (own != null && !own.equals(table)) {
+          refuse(
+              new Refusal(
+                  own.relation(),
+                  "it inherits from " + relation + ", through which its own columns cannot be read",
+                  "Write each table by its own name, the parent with ONLY"));
+        }
+      }
+    }
+    Cascade cascade =
+        Cascade.from(catalog, relation, changes, write::assigns).toAuditedTables(catalog);
+    for (Cascade.Step step : cascade.steps()) {
+      recording(step.child(), Set.of(step.effect()));
+      refuse(Obstacles.toCascade(catalog, step.child()));
+    }
+    if (table != null || !cascade.isEmpty()) {
+      targets.add(new Target(write, relation, table, cascade));
+    }
+  }
+
+  private void addTruncate(Touch touch, Relation named) {
+    Set<Relation> roots = touch.cascades() ? catalog.objects().withReferrers(named) : Set.of(named);
+    for (Relation root : roots) {
+      reach.behindWrite(root, touch.changes(), column -> false);
+      boolean alone =
+          root.kind() != Relation.Kind.PARTITIONED && (touch.only() || !root.equals(named));
+      for (Relation relation : alone ? Set.of(root) : catalog.objects().withDescendants(root)) {
+        Truncated part =
+            new Truncated(
+                relation,
+                recording(relation, touch.changes()),
+                relation.equals(named) ? touch.table() : null);
+        truncated.merge(relation, part, (first, later) -> later.name() == null ? first : later);
+      }
+    }
+  }
+
+  private void addUnseenWrite(Touch touch) {
+    String route =
+        command.kind() == Command.Kind.DATA
+            ? "a form of " + touch.verb().identifier(0).key() + " that is not understood"
+            : command.verb();
+    for (Relation relation : catalog.objects().candidates(touch.table())) {
+      reach.throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
+    }
+  }
+
+  /** The audited table that records these changes to the relation, which is then noted. */
+  private @Nullable AuditedTable recording(Relation relation, Set<Change> changes) {
+    AuditedTable table = catalog.tableOf(relation);
+    if (table == null || !table.recordsAny(changes)) {
+      return null;
+    }
+    tables.add(table);
+    return table;
+  }
+
+  private void refuseUnseen(AuditedTable table, String route) {
+    tables.add(table);
+    refuse(Obstacles.unseenWrite(table, route));
+  }
+
+  /** The first reason is the one that is reported. */
+  private void refuse(@Nullable Refusal reason) {
+    refusal = refusal == null ? reason : refusal;
+  }
+
+  private Route.Behaviour behaviour(boolean runsStoredCode) {
+    Set<String> calls = new HashSet<>(command.effects().calls());
+    boolean isCall = command.kind() == Command.Kind.CALL;
+    boolean changesSchema =
+        command.kind() == Command.Kind.DDL || (isCall && command.effects().mayChangeSchema());
+    boolean commits = isCall && command.effects().words().contains("COMMIT");
+    for (Effects code : reach.storedCode()) {
+      calls.addAll(code.calls());
+      changesSchema |= code.mayChangeSchema();
+      commits |= isCall && code.words().contains("COMMIT");
+    }
+    return new Route.Behaviour(calls, runsStoredCode, changesSchema, commits);
+  }
+}

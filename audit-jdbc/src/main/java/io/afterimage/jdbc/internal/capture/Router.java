@@ -1,0 +1,227 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BiPredicate;
+
+/** Gives each command of one connection its route, from a catalog that is current enough for it. */
+final class Router {
+  private static final Set<Command.Kind> TRANSACTION_CONTROL =
+      EnumSet.range(Command.Kind.BEGIN, Command.Kind.SAVEPOINT);
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final CatalogView view;
+  private final CatalogReader reader;
+  private final Planner planner;
+  private boolean presumes = true;
+
+  Router(Auditor auditor, Connection connection, CatalogView view) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.view = view;
+    this.reader = auditor.dialect.catalogReader();
+    this.planner = auditor.dialect.planner();
+  }
+
+  static boolean controlsTransaction(Command command) {
+    return TRANSACTION_CONTROL.contains(command.kind());
+  }
+
+  Route route(Command command, KeyRequest keys) throws SQLException {
+    Effects effects = command.effects();
+    boolean writes = !effects.writes().isEmpty();
+    if (controlsTransaction(command)
+        || (command.kind() == Command.Kind.SETTING && !writes && effects.calls().isEmpty())) {
+      return Route.PASS;
+    }
+    boolean checked = false;
+    if (command.kind() != Command.Kind.DDL || DdlRules.mayApply(command)) {
+      checked =
+          view.checkAfterDdl()
+              || (auditor.names.mayBeNew(command, view.known()) && view.check(false))
+              || ((writes || command.kind() == Command.Kind.DDL) && view.checkIfDue());
+    }
+    Route route = find(command, keys, presumes);
+    if (!checked && !writes && route.behaviour().runsStoredCode() && view.checkIfDue()) {
+      route = find(command, keys, presumes);
+    }
+    if (route.refusal() != null) {
+      // Nothing is refused on old knowledge or on a guess.
+      view.check(false);
+      route = find(command, keys, false);
+    }
+    return checkSession(route);
+  }
+
+  /** A plan has met a table that it was not made for. */
+  void distrust() throws SQLException {
+    presumes = false;
+    view.check(true);
+  }
+
+  /** As {@link #distrust}, but the transaction is doomed and can read nothing now. */
+  void distrustLater() {
+    presumes = false;
+    auditor.catalog.noteDdl();
+  }
+
+  /** Whether the command's route can depend on what its table names mean in the session. */
+  boolean dependsOnNames(Command command) {
+    return writesAny(command, Router::matters);
+  }
+
+  /** Whether the command, judged without asking the database, can come to have a plan. */
+  boolean mayRecord(Command command) {
+    return writesAny(
+        command,
+        (catalog, relation) ->
+            catalog.tableOf(relation) != null
+                || !Obstacles.cascadeFrom(catalog, relation).isEmpty());
+  }
+
+  private boolean writesAny(Command command, BiPredicate<Catalog, Relation> test) {
+    Catalog catalog = view.known().catalog();
+    for (Effects.Touch touch : command.effects().writes()) {
+      if (auditor.matcher.mayMatch(touch.table())
+          || catalog.objects().candidates(touch.table()).stream()
+              .anyMatch(r -> test.test(catalog, r))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The route of a change through an updatable result set of this query: never a plan. */
+  Route routeRowChange(Command query, Change change) throws SQLException {
+    if (!view.checkAfterDdl()) {
+      view.checkIfDue();
+    }
+    Reach reach = new Reach(view.known().catalog());
+    for (Name name : query.effects().sources()) {
+      resolve(name, false)
+          .ifPresent(
+              r -> reach.throughUnseenWrite(r, Set.of(change), false, "an updatable result set"));
+    }
+    return reach.tables().entrySet().stream()
+        .findFirst()
+        .map(found -> Route.PASS.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
+        .orElse(Route.PASS);
+  }
+
+  private Route find(Command command, KeyRequest keys, boolean mayPresume) throws SQLException {
+    Effects sessionCode;
+    try {
+      sessionCode = planner.sessionCode(connection, command);
+    } catch (Refusal refusal) {
+      return new Route(
+          null,
+          refusal,
+          List.of(),
+          List.of(),
+          List.of(),
+          new Route.Behaviour(Set.of(), true, true, true));
+    }
+    Snapshot snapshot;
+    List<Optional<Relation>> targets = new ArrayList<>();
+    // Resolving a name can bring a newer catalog, which the other names must then come from too.
+    do {
+      snapshot = view.known();
+      targets.clear();
+      for (Name name : RouteFinder.targetNames(command)) {
+        targets.add(resolve(name, mayPresume));
+      }
+    } while (!targets.isEmpty() && !view.known().equals(snapshot));
+    Snapshot.RouteKey key = new Snapshot.RouteKey(command, keys, targets);
+    Route route = sessionCode == null ? snapshot.routes().get(key) : null;
+    if (route != null) {
+      return route;
+    }
+    RouteFinder finder = new RouteFinder(snapshot.catalog(), command);
+    if (sessionCode != null) {
+      return finder.running(sessionCode).find(targets, keys, planner, auditor.matcher);
+    }
+    route = finder.find(targets, keys, planner, auditor.matcher);
+    Plan plan = route.plan();
+    snapshot.routes().put(key, route, command.weight() + (plan == null ? 0 : plan.weight()));
+    return route;
+  }
+
+  private Optional<Relation> resolve(Name name, boolean mayPresume) throws SQLException {
+    Catalog catalog = view.known().catalog();
+    List<Relation> candidates = catalog.objects().candidates(name);
+    Relation presumed = mayPresume ? reader.presume(name, candidates) : null;
+    if (presumed != null && catalog.tableOf(presumed) != null) {
+      return Optional.of(presumed);
+    }
+    if (!auditor.matcher.mayMatch(name)) {
+      // If the one table of this name is not the one meant, the one meant is temporary.
+      if (presumed != null || candidates.stream().noneMatch(r -> matters(catalog, r))) {
+        return Optional.ofNullable(presumed);
+      }
+    }
+    CatalogReader.Resolution found = ask(name);
+    if (found.unknown() && view.check(false)) {
+      found = ask(name);
+    }
+    return Optional.ofNullable(found.relation());
+  }
+
+  private CatalogReader.Resolution ask(Name name) throws SQLException {
+    ObjectIndex objects = view.known().catalog().objects();
+    return view.aside(() -> reader.resolve(connection, name, objects));
+  }
+
+  /** Whether a write to the relation can have any consequence for us. */
+  private static boolean matters(Catalog catalog, Relation relation) {
+    ObjectIndex objects = catalog.objects();
+    return relation.kind() == Relation.Kind.VIEW
+        || objects.withDescendants(relation).stream().anyMatch(r -> catalog.tableOf(r) != null)
+        || !objects.triggersOf(relation).isEmpty()
+        || !objects.keysReferringTo(relation).isEmpty();
+  }
+
+  /** Applies what depends on the session's state and on the data. */
+  private Route checkSession(Route route) throws SQLException {
+    if (!route.unlessEmpty().isEmpty() && areEmpty(route.unlessEmpty())) {
+      return route.passing();
+    }
+    try {
+      if (route.refusal() == null && !route.behaviour().calls().isEmpty()) {
+        planner.checkCalls(connection, route.behaviour().calls(), route.plan() != null);
+      }
+      return route;
+    } catch (Refusal refusal) {
+      return route.refusing(refusal);
+    }
+  }
+
+  private boolean areEmpty(List<Relation> relations) throws SQLException {
+    for (Relation relation : relations) {
+      String anyRow = "SELECT 1 FROM " + relation.sql() + " FETCH FIRST ROW ONLY";
+      if (!Jdbc.strings(connection, anyRow).isEmpty()) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,157 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one command, by its plan or as it is, with the context published and the sinks fed. */
+final class Runner {
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver driver;
+  private final CatalogView view;
+  private final TransactionState transaction;
+  private final Enclosure enclosure;
+  private final Publisher publisher;
+  private final SinkFeed sinks;
+
+  Runner(
+      Auditor auditor,
+      Connection connection,
+      CatalogView view,
+      TransactionState transaction,
+      Enclosure enclosure,
+      SinkFeed sinks) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.driver = auditor.dialect.driver();
+    this.view = view;
+    this.transaction = transaction;
+    this.enclosure = enclosure;
+    this.publisher = new Publisher(auditor, connection, transaction);
+    this.sinks = sinks;
+  }
+
+  /** Runs the calls by the plan: as its batch if one is given, and otherwise the only call. */
+  Outcome record(Route route, Plan plan, Plan.@Nullable Batch batch, List<Call> calls, int attempt)
+      throws SQLException {
+    Driver.Status status = driver.status(connection);
+    boolean autocommit = status == Driver.Status.AUTOCOMMIT;
+    boolean enclosed = !plan.isAtomic() || sinks.isActive() || (autocommit && publisher.isActive());
+    CallExecution.Setting setting =
+        setting(attempt, enclosed, autocommit || status == Driver.Status.PENDING);
+    long first = auditor.reserveStatements(calls.size());
+    Stamp stamp = Stamp.of(transaction.context(), first);
+    List<Execution> executions = new ArrayList<>(calls.size());
+    for (Call call : calls) {
+      executions.add(
+          new CallExecution(setting, call, stamp.withStatement(first + executions.size())));
+    }
+    route.tables().forEach(auditor.masks::remember);
+    // In autocommit a new shape is committed by itself, and need not be looked for again.
+    if (autocommit) {
+      storeShapes(route);
+    }
+    Work<Outcome> write = () -> batch == null ? plan.run(executions.get(0)) : batch.run(executions);
+    Work<Outcome> whole =
+        () -> {
+          plan.lock(executions.get(0));
+          storeShapes(route);
+          return publisher.around(() -> sinks.around(first, first + calls.size() - 1, write));
+        };
+    return enclosed ? enclosure.around(whole) : whole.run();
+  }
+
+  private void storeShapes(Route route) throws SQLException {
+    for (AuditedTable table : route.tables()) {
+      auditor.shapes.store(connection, table.shape());
+    }
+  }
+
+  private CallExecution.Setting setting(int attempt, boolean enclosed, boolean startsTransaction) {
+    String planned = view.known().version();
+    Work<Boolean> catalogCheck =
+        () -> {
+          if (!auditor.dialect.catalogReader().version(connection).token().equals(planned)) {
+            throw new StaleCatalog(true);
+          }
+          return true;
+        };
+    return new CallExecution.Setting(
+        connection, transaction, enclosure, catalogCheck, attempt, enclosed, startsTransaction);
+  }
+
+  /** Runs work that sends these commands unchanged. */
+  <T extends @Nullable Object> T pass(
+      Call call, List<Command> commands, boolean commits, Work<T> work) throws SQLException {
+    if (!publisher.isActive()
+        || sinks.isFeeding()
+        || commands.stream().noneMatch(Runner::runsCode)) {
+      return work.run();
+    } else if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
+      return publisher.around(work);
+    } else if (commits || !commands.stream().allMatch(Runner::fitsInTransaction)) {
+      return work.run();
+    }
+    // The rows must have been fetched by the time of our commit.
+    Statement original = call.caller().original();
+    int fetchSize = original.getFetchSize();
+    original.setFetchSize(0);
+    try {
+      return enclosure.around(() -> publisher.around(work));
+    } finally {
+      if (!original.isClosed()) {
+        original.setFetchSize(fetchSize);
+      }
+    }
+  }
+
+  // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
+  private static boolean runsCode(Command command) {
+    return !Router.controlsTransaction(command)
+        && command.kind() != Command.Kind.SETTING
+        && !command.main().is(0, "LOCK");
+  }
+
+  private static boolean fitsInTransaction(Command command) {
+    return switch (command.kind()) {
+      case DATA, CALL, TRUNCATE -> true;
+      default -> false;
+    };
+  }
+
+  /** Sends one command of a script or a batch as it is, on a statement of ours. */
+  Outcome sendUnchanged(Call call, Command command) throws SQLException {
+    Execution execution = new CallExecution(setting(0, false, false), call, Stamp.of(null, 0));
+    Sql sql = command.withComments(Sql.of(command.span()));
+    PreparedStatement statement;
+    if (call.keys().wanted()) {
+      statement = call.keys().prepare(connection, sql.text());
+      execution.keepOpen(statement);
+      execution.bind(statement, sql);
+    } else {
+      statement = execution.prepareForCaller(sql);
+    }
+    if (execution.execute(statement)) {
+      return Outcome.rows(statement.getResultSet(), 0);
+    }
+    return Outcome.count(
+        statement.getLargeUpdateCount(),
+        call.keys().wanted()
+            ? List.of(new Outcome.Rows(statement.getGeneratedKeys(), 0))
+            : List.of());
+  }
+}

@@ -1,0 +1,36 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Script;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/** Scans each text once. */
+final class Scripts {
+  private record Key(String text, Syntax syntax, boolean prepared) {}
+
+  private final Driver driver;
+  private final BoundedCache<Key, Script> cache = new BoundedCache<>();
+
+  Scripts(Driver driver) {
+    this.driver = driver;
+  }
+
+  Script scan(Connection connection, String text, boolean prepared) throws SQLException {
+    if (text.length() > Script.MOST_CHARACTERS) {
+      throw new Refusal(
+          null,
+          "its text is longer than the limit of " + Script.MOST_CHARACTERS + " characters",
+          "Split it, or pass large values as parameters");
+    }
+    Key key = new Key(text, driver.syntax(connection, text), prepared);
+    Script script = cache.get(key);
+    if (script == null) {
+      script = Script.scan(text, key.syntax, prepared);
+      cache.put(key, script, script.weight());
+    }
+    return script;
+  }
+}

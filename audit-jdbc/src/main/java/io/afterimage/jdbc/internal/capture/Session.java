@@ -1,0 +1,110 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that the wrappers of one connection ask of capture, or tell it. */
+public final class Session {
+  /** Sends a call to the driver's own statement, untouched. */
+  public interface Direct {
+    void run() throws SQLException;
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final CatalogView view;
+  private final TransactionState transaction;
+  private final Router router;
+  private final Gate gate;
+  private final Dispatcher dispatcher;
+
+  /** {@code forSinks} makes the connection that sinks are given. */
+  public Session(Auditor auditor, Connection connection, Function<Session, Connection> forSinks) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.view = new CatalogView(connection, auditor.dialect, auditor.catalog);
+    this.transaction =
+        new TransactionState(
+            connection, auditor.dialect.driver(), view, auditor.settings.contextSupplier());
+    this.router = new Router(auditor, connection, view);
+    SinkFeed sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
+    Enclosure enclosure = new Enclosure(connection, auditor.dialect.driver(), transaction);
+    this.gate = new Gate(auditor, connection, transaction, sinks);
+    Runner runner = new Runner(auditor, connection, view, transaction, enclosure, sinks);
+    CommandHandler handler =
+        new CommandHandler(auditor.names, view, router, gate, runner, transaction);
+    this.dispatcher = new Dispatcher(auditor, connection, router, gate, handler, enclosure);
+  }
+
+  /** Called before the connection is handed out, the last moment at which we may run DDL. */
+  public void open() throws SQLException {
+    view.checkAfterDdl();
+    if (auditor.lacksTrail(view.known().catalog())) {
+      Autocommit.run(
+          connection,
+          () -> {
+            auditor.reinstall(connection);
+            return true;
+          });
+    }
+  }
+
+  /** Returns null if the call went to {@code direct}. */
+  public @Nullable Outcome execute(Call call, Direct direct) throws SQLException {
+    transaction.beforeCall();
+    return dispatcher.execute(call, direct);
+  }
+
+  /** Returns one count for each call, or null if they went to {@code direct}. */
+  public @Nullable Outcome executeBatch(List<Call> calls, Direct direct) throws SQLException {
+    transaction.beforeCall();
+    return dispatcher.executeBatch(calls, direct);
+  }
+
+  /** Whether the text, judged without asking the database, may be run on statements of ours. */
+  public boolean mayRunSubstitute(String preparedSql) throws SQLException {
+    List<Command> commands = auditor.scripts.scan(connection, preparedSql, true).commands();
+    return commands.size() > 1 || (!commands.isEmpty() && router.mayRecord(commands.get(0)));
+  }
+
+  public Auditor auditor() {
+    return auditor;
+  }
+
+  public Driver driver() {
+    return auditor.dialect.driver();
+  }
+
+  /** Called before an updatable result set of this call changes a row. */
+  public void beforeRowChange(Call query, Change change) throws SQLException {
+    transaction.beforeCall();
+    for (Command command :
+        auditor.scripts.scan(connection, query.sql(), query.isPrepared()).commands()) {
+      gate.mustRecord(command, router.routeRowChange(command, change));
+    }
+  }
+
+  /** A batch may be executed after the scope in which it was filled has closed. */
+  public void addedToBatch() throws SQLException {
+    transaction.beforeCall();
+  }
+
+  public void transactionEnded() {
+    transaction.ended();
+  }
+
+  public void rolledBackToSavepoint() {
+    transaction.rolledBackInPart();
+  }
+
+  public void settingsChanged() {
+    transaction.settingsChanged();
+  }
+}

@@ -1,0 +1,84 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.AuditSink;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** Hands the entries of a statement to the sinks, reading them back from the trail in chunks. */
+final class SinkFeed {
+  /** A sink has failed, and the statement must be undone. */
+  static final class Failure extends SQLException {
+    private static final long serialVersionUID = 1L;
+
+    // The sink's own message may hold row values, so it stays in the cause.
+    Failure(AuditSink sink, Exception cause) {
+      super(
+          "The audit sink " + sink.getClass().getName() + " failed, so the change was undone.",
+          cause instanceof SQLException e && e.getSQLState() != null ? e.getSQLState() : "38000",
+          cause);
+    }
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Supplier<Connection> forSinks;
+  private boolean feeding;
+
+  SinkFeed(Auditor auditor, Connection connection, Supplier<Connection> forSinks) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.forSinks = forSinks;
+  }
+
+  boolean isActive() {
+    return !auditor.settings.sinks().isEmpty();
+  }
+
+  /** Whether a sink is running on this connection. */
+  boolean isFeeding() {
+    return feeding;
+  }
+
+  /** Runs the write, and feeds the entries with these statement numbers to every sink. */
+  Outcome around(long firstStatement, long lastStatement, Work<Outcome> write) throws SQLException {
+    if (!isActive()) {
+      return write.run();
+    }
+    long after = auditor.entries.highestId(connection);
+    Outcome outcome = write.run();
+    // Without an upper bound, the search for more would chase other writers.
+    long last = auditor.entries.highestId(connection);
+    while (after < last) {
+      List<AuditEntry> chunk =
+          auditor.entries.chunk(connection, after, last, firstStatement, lastStatement);
+      if (chunk.isEmpty()) {
+        break;
+      }
+      for (AuditSink sink : auditor.settings.sinks()) {
+        feed(sink, chunk);
+      }
+      after = chunk.get(chunk.size() - 1).id();
+    }
+    return outcome;
+  }
+
+  private void feed(AuditSink sink, List<AuditEntry> chunk) throws Failure {
+    feeding = true;
+    try {
+      sink.write(forSinks.get(), chunk);
+      if (auditor.dialect.driver().status(connection) == Driver.Status.ABORTED) {
+        throw new SQLException(
+            "The sink swallowed an error that aborted the transaction.", "25P02");
+      }
+    } catch (SQLException | RuntimeException e) {
+      throw new Failure(sink, e);
+    } finally {
+      feeding = false;
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Observes one connection's transaction boundaries, and holds what lasts from one to the next. */
+final class TransactionState {
+  // A supplier may itself query the wrapped DataSource.
+  private static final ThreadLocal<Boolean> SUPPLYING = new ThreadLocal<>();
+
+  private final Connection connection;
+  private final Driver driver;
+  private final CatalogView view;
+  private final Supplier<@Nullable AuditContext> supplier;
+  private Transaction notes = new Transaction();
+  private boolean begun;
+  private @Nullable AuditContext scoped;
+  private @Nullable AuditContext supplied;
+  private @Nullable RuntimeException supplierFailure;
+
+  TransactionState(
+      Connection connection,
+      Driver driver,
+      CatalogView view,
+      Supplier<@Nullable AuditContext> supplier) {
+    this.connection = connection;
+    this.driver = driver;
+    this.view = view;
+    this.supplier = supplier;
+  }
+
+  Transaction notes() {
+    return notes;
+  }
+
+  /** Notices an end that bypassed the wrapper, and takes in the thread's context. */
+  void beforeCall() throws SQLException {
+    Driver.Status status = driver.status(connection);
+    if (status == Driver.Status.AUTOCOMMIT || (begun && status == Driver.Status.PENDING)) {
+      ended();
+    }
+    scoped = AuditContext.current().orElse(scoped);
+    if (SUPPLYING.get() == null) {
+      askSupplier();
+    }
+  }
+
+  private void askSupplier() {
+    SUPPLYING.set(true);
+    try {
+      AuditContext context = supplier.get();
+      supplied = context == null ? supplied : context;
+      supplierFailure = null;
+    } catch (RuntimeException e) {
+      // Only a statement that needs the context fails with it.
+      supplierFailure = e;
+    } finally {
+      SUPPLYING.remove();
+    }
+  }
+
+  /** The last context that the transaction saw. An explicit scope beats the supplier. */
+  @Nullable AuditContext context() throws SQLException {
+    if (supplierFailure != null && (scoped == null || scoped.userName().isEmpty())) {
+      throw new SQLException("The context supplier failed.", "38000", supplierFailure);
+    }
+    return scoped == null ? supplied : supplied == null ? scoped : scoped.orElse(supplied);
+  }
+
+  /** Called whether or not the command succeeded. */
+  void after(Command command, Route.Behaviour behaviour) throws SQLException {
+    begun = true;
+    if (behaviour.changesSchema()) {
+      view.ranDdl();
+    }
+    if (command.kind() == Command.Kind.END || driver.committedImplicitly(connection, command)) {
+      ended();
+    } else if (command.kind() == Command.Kind.ROLLBACK_TO_SAVEPOINT) {
+      rolledBackInPart();
+    } else if (command.kind() != Command.Kind.DATA || behaviour.calls().contains("SET_CONFIG")) {
+      settingsChanged();
+    }
+    if (behaviour.changesSchema() && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
+      view.transactionEnded();
+    }
+  }
+
+  void settingsChanged() {
+    notes.undoable().clear();
+  }
+
+  void rolledBackInPart() {
+    notes.undoable().clear();
+    view.rolledBackInPart();
+  }
+
+  /** A transaction of the wrapper's own has ended; the caller's context goes on. */
+  void forgetNotes() {
+    notes = new Transaction();
+    view.transactionEnded();
+  }
+
+  void ended() {
+    forgetNotes();
+    begun = false;
+    scoped = null;
+    supplied = null;
+  }
+}

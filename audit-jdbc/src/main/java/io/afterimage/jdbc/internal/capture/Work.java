@@ -1,0 +1,9 @@
+package io.afterimage.jdbc.internal.capture;
+
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** Some work with a database. */
+public interface Work<T extends @Nullable Object> {
+  T run() throws SQLException;
+}

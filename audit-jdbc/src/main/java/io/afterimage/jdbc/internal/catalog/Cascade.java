@@ -1,0 +1,113 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.catalog.ForeignKey.Action;
+import io.afterimage.jdbc.internal.scan.Change;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** The foreign-key actions that a write can set off, as a graph that may have cycles. */
+public final class Cascade {
+  /**
+   * One foreign key, acting on one kind of change to its parent.
+   *
+   * @param cause DELETE or UPDATE
+   */
+  public record Step(ForeignKey key, Change cause, Relation child) {
+    /** What happens to the child rows: DELETE or UPDATE. */
+    public Change effect() {
+      return cause == Change.DELETE && key.onDelete() == Action.CASCADE
+          ? Change.DELETE
+          : Change.UPDATE;
+    }
+  }
+
+  private final List<Step> first;
+  private final Map<Step, List<Step>> following;
+
+  private Cascade(List<Step> first, Map<Step, List<Step>> following) {
+    this.first = first;
+    this.following = following;
+  }
+
+  /** Every step that these changes to the relation can lead to. */
+  public static Cascade from(
+      Catalog catalog, Relation relation, Set<Change> changes, Predicate<String> assigned) {
+    List<Step> first = steps(catalog, relation, changes, assigned);
+    Map<Step, List<Step>> following = new LinkedHashMap<>();
+    List<Step> queue = new ArrayList<>(first);
+    for (int i = 0; i < queue.size(); i++) {
+      Step step = queue.get(i);
+      if (!following.containsKey(step)) {
+        List<Step> next =
+            steps(
+                catalog, step.child(), Set.of(step.effect()), step.key().childColumns()::contains);
+        following.put(step, next);
+        queue.addAll(next);
+      }
+    }
+    return new Cascade(first, following);
+  }
+
+  private static List<Step> steps(
+      Catalog catalog, Relation relation, Set<Change> changes, Predicate<String> assigned) {
+    List<Step> steps = new ArrayList<>();
+    for (ForeignKey key : catalog.objects().keysReferringTo(relation)) {
+      Relation child = catalog.objects().get(key.child());
+      if (changes.contains(Change.DELETE) && key.onDelete() != Action.NONE) {
+        steps.add(new Step(key, Change.DELETE, child));
+      }
+      if (changes.contains(Change.UPDATE)
+          && key.onUpdate() != Action.NONE
+          && key.parentColumns().stream().anyMatch(catalog.changedBy(relation, assigned))) {
+        steps.add(new Step(key, Change.UPDATE, child));
+      }
+    }
+    return steps;
+  }
+
+  /** Only the steps that change an audited table, or lead to one that does. */
+  public Cascade toAuditedTables(Catalog catalog) {
+    Set<Step> kept = new LinkedHashSet<>();
+    for (boolean grew = true; grew; ) {
+      grew = false;
+      for (Step step : steps()) {
+        AuditedTable table = catalog.tableOf(step.child());
+        if ((table != null && table.records(step.effect()))
+            || after(step).stream().anyMatch(kept::contains)) {
+          grew |= kept.add(step);
+        }
+      }
+    }
+    Map<Step, List<Step>> pruned = new LinkedHashMap<>();
+    for (Step step : steps()) {
+      if (kept.contains(step)) {
+        pruned.put(step, after(step).stream().filter(kept::contains).toList());
+      }
+    }
+    return new Cascade(first.stream().filter(kept::contains).toList(), pruned);
+  }
+
+  public boolean isEmpty() {
+    return first.isEmpty();
+  }
+
+  /** The steps from the written table itself. */
+  public List<Step> first() {
+    return first;
+  }
+
+  /** The steps from the child of this step. */
+  public List<Step> after(Step step) {
+    return following.getOrDefault(step, List.of());
+  }
+
+  /** All steps, nearest first. */
+  public Set<Step> steps() {
+    return following.keySet();
+  }
+}

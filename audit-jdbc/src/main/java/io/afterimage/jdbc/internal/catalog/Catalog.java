@@ -1,0 +1,107 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The database's objects at one moment, with the configuration applied. Immutable. */
+public final class Catalog {
+  private final ObjectIndex objects;
+  private final Map<Long, Layout> layouts;
+  private final TableMatcher matcher;
+  private final Map<Long, AuditedTable> audited = new LinkedHashMap<>();
+
+  /** {@code layouts} must cover {@link #needingLayouts}. */
+  public Catalog(
+      ObjectIndex objects, Map<Long, Layout> layouts, TableMatcher matcher, MaskMemory masks) {
+    this.objects = objects;
+    this.layouts = layouts;
+    this.matcher = matcher;
+    for (Relation relation : objects.inventory().relations()) {
+      List<TableRule> rules = matcher.rulesFor(relation, objects);
+      if (!rules.isEmpty()) {
+        audited.put(
+            relation.id(), new ColumnSelector(relation, layout(relation), rules).select(masks));
+      }
+    }
+  }
+
+  /** The audited tables, the ends of foreign keys that act, and the descendants of both. */
+  public static Set<Relation> needingLayouts(ObjectIndex objects, TableMatcher matcher) {
+    Set<Relation> tables = new LinkedHashSet<>();
+    for (Relation relation : objects.inventory().relations()) {
+      if (!matcher.rulesFor(relation, objects).isEmpty()) {
+        tables.addAll(objects.withDescendants(relation));
+      }
+      for (ForeignKey key : objects.keysReferringTo(relation)) {
+        if (key.acts()) {
+          tables.add(relation);
+          tables.add(objects.get(key.child()));
+        }
+      }
+    }
+    return tables;
+  }
+
+  /** Fails where the configuration names a table or a column that does not exist. */
+  public void checkConfiguration() {
+    matcher.check(objects);
+    for (AuditedTable table : audited.values()) {
+      new ColumnSelector(
+              table.relation(), table.layout(), matcher.rulesFor(table.relation(), objects))
+          .check();
+    }
+  }
+
+  public ObjectIndex objects() {
+    return objects;
+  }
+
+  public Layout layout(Relation relation) {
+    return Objects.requireNonNull(layouts.get(relation.id()), relation.name());
+  }
+
+  public Collection<AuditedTable> auditedTables() {
+    return audited.values();
+  }
+
+  /** The audited table that the relation's rows belong to: itself or its nearest such ancestor. */
+  public @Nullable AuditedTable tableOf(Relation relation) {
+    for (Relation ancestor : objects.withAncestors(relation)) {
+      AuditedTable table = audited.get(ancestor.id());
+      if (table != null) {
+        return table;
+      }
+    }
+    return null;
+  }
+
+  /** Whether the relation or a descendant has code of this timing for the change. */
+  public boolean hasTrigger(Relation relation, Timing timing, Change change) {
+    return objects.triggersOf(relation).stream()
+        .anyMatch(trigger -> trigger.timing() == timing && trigger.events().contains(change));
+  }
+
+  /** The columns that an update may change, given those that it assigns. */
+  public Predicate<String> changedBy(Relation relation, Predicate<String> assigned) {
+    return assigned.or(
+        name ->
+            layout(relation).columns().stream()
+                    .filter(column -> column.name().equals(name))
+                    .anyMatch(c -> c.is(Column.Trait.GENERATED) || c.is(Column.Trait.SET_ON_UPDATE))
+                || objects.triggersOf(relation).stream()
+                    .filter(
+                        t -> t.timing() == Timing.BEFORE_ROW && t.events().contains(Change.UPDATE))
+                    .anyMatch(t -> t.code().maySet(Identifier.key(name))));
+  }
+}

@@ -1,0 +1,43 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Code stored in the database. It is scanned when first needed, since most of it never is. */
+public final class Code {
+  private final Supplier<Effects> scan;
+  private final boolean isSql;
+  private volatile @Nullable Effects effects;
+
+  private Code(Supplier<Effects> scan, boolean isSql) {
+    this.scan = scan;
+    this.isSql = isSql;
+  }
+
+  /** Code in SQL or in the engine's procedural extension of it. */
+  public static Code sql(String source, Syntax syntax) {
+    return new Code(() -> Effects.ofSource(source, syntax), true);
+  }
+
+  /** Code in another language, of which only the string constants can be read. */
+  public static Code strings(Supplier<List<String>> strings, Syntax syntax) {
+    return new Code(() -> Effects.ofStrings(strings.get(), syntax), false);
+  }
+
+  public Effects effects() {
+    Effects known = effects;
+    if (known == null) {
+      known = scan.get();
+      effects = known;
+    }
+    return known;
+  }
+
+  /** Whether, as a trigger, it could set a column: by its name, or by replacing the whole row. */
+  boolean maySet(String columnKey) {
+    return !isSql || effects().words().contains(columnKey) || effects().assignsWholeRow();
+  }
+}

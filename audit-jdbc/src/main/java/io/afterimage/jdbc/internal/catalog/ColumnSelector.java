@@ -1,0 +1,139 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.AuditConfigException;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.NearestName;
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the configuration to one table's columns. */
+final class ColumnSelector {
+  private final Relation relation;
+  private final Layout layout;
+  private final TableRule rule;
+  private final List<NamePattern> masks;
+
+  /** The first rule decides, but the masks of all apply. */
+  ColumnSelector(Relation relation, Layout layout, List<TableRule> rules) {
+    this.relation = relation;
+    this.layout = layout;
+    this.rule = rules.get(0);
+    this.masks = rules.stream().flatMap(each -> each.mask().stream()).toList();
+  }
+
+  AuditedTable select(MaskMemory memory) {
+    List<Column> key = key();
+    List<Column> listed = layout.columns().stream().filter(this::isMasked).toList();
+    Set<Column> unproven = masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed);
+    List<Column> masked =
+        layout.columns().stream()
+            .filter(
+                c ->
+                    listed.contains(c)
+                        || (unproven.contains(c) && isIncluded(c) && !key.contains(c)))
+            .toList();
+    List<Column> recorded =
+        layout.columns().stream()
+            .filter(c -> !masked.contains(c) && (isIncluded(c) || key.contains(c)))
+            .toList();
+    return new AuditedTable(
+        relation,
+        layout,
+        key,
+        recorded,
+        masked,
+        rule.operations(),
+        rule.skipUnchanged(),
+        Shape.of(relation, layout, rule, key, recorded, masked),
+        problem(key, memory));
+  }
+
+  /** Fails on a column that does not exist, and on a key column that would be hidden. */
+  void check() {
+    String fault =
+        fault(
+            Stream.of(rule.include(), rule.exclude(), masks, rule.key())
+                .flatMap(List::stream)
+                .toList());
+    if (fault != null) {
+      throw new AuditConfigException(fault);
+    }
+  }
+
+  private @Nullable Problem problem(List<Column> key, MaskMemory memory) {
+    // Once the masks have been seen to fit, a column that goes missing was dropped or renamed.
+    String fault =
+        fault(
+            memory.knows(relation)
+                ? rule.key()
+                : Stream.concat(masks.stream(), rule.key().stream()).toList());
+    if (fault != null) {
+      return new Problem(
+          fault, "Correct the configuration, or end the name in ? if it is optional");
+    } else if (key.isEmpty()) {
+      return new Problem(
+          "it has no primary key",
+          "Add one, or name the columns that identify a row under \"key\"");
+    } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column))) {
+      return new Problem("a masked column has become part of its key", "Restart the application");
+    }
+    String unreadable = layout.unreadable();
+    return unreadable == null
+        ? null
+        : new Problem(unreadable, "Use a database user to whom this does not apply");
+  }
+
+  private @Nullable String fault(List<NamePattern> required) {
+    for (NamePattern name : required) {
+      boolean mayBeAbsent = name.optional() || (name.wildcard() && !rule.include().contains(name));
+      if (!mayBeAbsent && named(name).isEmpty()) {
+        List<String> names = layout.columns().stream().map(Column::name).toList();
+        return "%s: table %s has no column \"%s\".%s"
+            .formatted(
+                name.location(), relation, name.text(), NearestName.hint(name.text(), names));
+      }
+    }
+    for (Column column : key()) {
+      for (NamePattern name : Stream.concat(masks.stream(), rule.exclude().stream()).toList()) {
+        if (masks.contains(name) ? name.matches(column.name()) : named(name).contains(column)) {
+          return "%s: \"%s\" would hide %s, a key column of %s. Key columns cannot be hidden."
+              .formatted(name.location(), name.text(), column.name(), relation);
+        }
+      }
+    }
+    return null;
+  }
+
+  private List<Column> key() {
+    return rule.key().isEmpty()
+        ? layout.primaryKey().stream().map(layout::column).toList()
+        : rule.key().stream().flatMap(name -> named(name).stream()).distinct().toList();
+  }
+
+  private boolean isMasked(Column column) {
+    return masks.stream().anyMatch(mask -> mask.matches(column.name()));
+  }
+
+  private boolean isIncluded(Column column) {
+    return (rule.include().isEmpty() || isAmong(column, rule.include()))
+        && !isAmong(column, rule.exclude());
+  }
+
+  private boolean isAmong(Column column, List<NamePattern> names) {
+    return names.stream()
+        .anyMatch(name -> name.matches(column.name()) && named(name).contains(column));
+  }
+
+  /** Letter case decides only between columns that differ in nothing else. */
+  private List<Column> named(NamePattern name) {
+    List<Column> exact =
+        layout.columns().stream().filter(c -> c.name().equals(name.text())).toList();
+    return exact.isEmpty()
+        ? layout.columns().stream().filter(column -> name.matches(column.name())).toList()
+        : exact;
+  }
+}

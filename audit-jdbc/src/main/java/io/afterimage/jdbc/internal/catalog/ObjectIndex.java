@@ -1,0 +1,127 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
+
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.Inventory.View;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Name;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Look-ups in an {@link Inventory}. Names are {@linkplain Identifier#key keys}. */
+public final class ObjectIndex {
+  private final Inventory inventory;
+  private final Map<Long, Relation> byId;
+  private final Map<String, List<Relation>> byName;
+  private final Map<Long, List<Relation>> children = new HashMap<>();
+  private final Map<Long, List<ForeignKey>> keysByParent;
+  private final Map<Long, List<Trigger>> triggers;
+  private final Map<String, List<Routine>> routines;
+  private final Map<Long, View> views;
+
+  public ObjectIndex(Inventory inventory) {
+    this.inventory = inventory;
+    byId = inventory.relations().stream().collect(toMap(Relation::id, Function.identity()));
+    byName = inventory.relations().stream().collect(groupingBy(r -> Identifier.key(r.name())));
+    for (Relation relation : inventory.relations()) {
+      for (long parent : relation.parents()) {
+        children.computeIfAbsent(parent, id -> new ArrayList<>()).add(relation);
+      }
+    }
+    keysByParent =
+        inventory.foreignKeys().stream()
+            .filter(key -> byId.containsKey(key.child()))
+            .collect(groupingBy(ForeignKey::parent));
+    triggers = inventory.triggers().stream().collect(groupingBy(Trigger::relation));
+    routines = inventory.routines().stream().collect(groupingBy(r -> Identifier.key(r.name())));
+    views = inventory.views().stream().collect(toMap(View::relation, Function.identity()));
+  }
+
+  public Inventory inventory() {
+    return inventory;
+  }
+
+  public @Nullable Relation find(long id) {
+    return byId.get(id);
+  }
+
+  public Relation get(long id) {
+    return Objects.requireNonNull(byId.get(id));
+  }
+
+  public List<Relation> relationsNamed(String name) {
+    return byName.getOrDefault(name, List.of());
+  }
+
+  /** Every relation that the name could mean, on any search path and in any letter case. */
+  public List<Relation> candidates(Name name) {
+    List<Relation> named = relationsNamed(name.last().key());
+    Identifier schema = name.qualifier();
+    if (schema == null) {
+      return named;
+    }
+    return named.stream()
+        .filter(r -> r.temporary() || Identifier.key(r.schema()).equals(schema.key()))
+        .toList();
+  }
+
+  public List<Routine> routinesNamed(String name) {
+    return routines.getOrDefault(name, List.of());
+  }
+
+  public @Nullable View view(Relation relation) {
+    return views.get(relation.id());
+  }
+
+  /** The relation and, at any depth, its partitions and the tables that inherit from it. */
+  public Set<Relation> withDescendants(Relation relation) {
+    return closure(relation, r -> children.getOrDefault(r.id(), List.of()));
+  }
+
+  /** The relation and its ancestors, nearest first. */
+  public Set<Relation> withAncestors(Relation relation) {
+    return closure(
+        relation, r -> r.parents().stream().filter(byId::containsKey).map(this::get).toList());
+  }
+
+  /** The triggers that a write to the relation can fire, those of its descendants included. */
+  public List<Trigger> triggersOf(Relation relation) {
+    return withDescendants(relation).stream()
+        .flatMap(r -> triggers.getOrDefault(r.id(), List.of()).stream())
+        .toList();
+  }
+
+  /** The foreign keys that can refer to a row of the relation. */
+  public List<ForeignKey> keysReferringTo(Relation relation) {
+    Set<Relation> family = withDescendants(relation);
+    if (relation.partition()) {
+      family.addAll(withAncestors(relation));
+    }
+    return family.stream()
+        .flatMap(r -> keysByParent.getOrDefault(r.id(), List.of()).stream())
+        .toList();
+  }
+
+  /** The relation and all that {@code TRUNCATE ... CASCADE} takes with it. */
+  public Set<Relation> withReferrers(Relation relation) {
+    return closure(relation, r -> keysReferringTo(r).stream().map(k -> get(k.child())).toList());
+  }
+
+  private static Set<Relation> closure(Relation start, Function<Relation, List<Relation>> step) {
+    Set<Relation> found = new LinkedHashSet<>(List.of(start));
+    List<Relation> queue = new ArrayList<>(found);
+    for (int i = 0; i < queue.size(); i++) {
+      step.apply(queue.get(i)).stream().filter(found::add).forEach(queue::add);
+    }
+    return found;
+  }
+}

@@ -1,0 +1,159 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.Inventory.View;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Effects.Touch;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * A search for the audited tables that the database itself would write, out of the wrapper's sight:
+ * through routines, triggers, rules and views. Names in stored code match in every schema.
+ */
+public final class Reach {
+  private record Visit(Relation relation, Set<Change> changes, boolean cascades) {}
+
+  private final Catalog catalog;
+  private final ObjectIndex objects;
+  private final Set<Object> visited = new HashSet<>();
+  private final Map<AuditedTable, String> reached = new LinkedHashMap<>();
+  private final List<Effects> storedCode = new ArrayList<>();
+
+  public Reach(Catalog catalog) {
+    this.catalog = catalog;
+    this.objects = catalog.objects();
+  }
+
+  /** The audited tables found so far, each with the first route to it, as in "the view v". */
+  public Map<AuditedTable, String> tables() {
+    return reached;
+  }
+
+  /** All stored code that was found on the way. */
+  public List<Effects> storedCode() {
+    return storedCode;
+  }
+
+  /** Follows the routines that a statement calls and the views that it reads. */
+  public Reach throughCalls(Effects statement) {
+    calls(statement, "");
+    return this;
+  }
+
+  /** Follows code whose every write is out of sight. */
+  public Reach throughCode(Effects code, String route) {
+    storedCode.add(code);
+    for (Touch touch : code.writes()) {
+      for (Relation relation : objects.candidates(touch.table())) {
+        throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
+      }
+    }
+    calls(code, route);
+    return this;
+  }
+
+  /** Follows a write that cannot be captured. */
+  public Reach throughUnseenWrite(
+      Relation relation, Set<Change> changes, boolean cascades, String route) {
+    if (!visited.add(new Visit(relation, changes, cascades))) {
+      return this;
+    }
+    for (Relation written : cascades ? objects.withReferrers(relation) : Set.of(relation)) {
+      objects.withDescendants(written).forEach(part -> note(part, changes, route));
+      for (Cascade.Step step : Cascade.from(catalog, written, changes, any -> true).steps()) {
+        note(step.child(), Set.of(step.effect()), route);
+      }
+      behind(written, changes, any -> true, route);
+    }
+    return this;
+  }
+
+  /** Follows what a captured write sets off, apart from the cascades themselves. */
+  public Reach behindWrite(Relation relation, Set<Change> changes, Predicate<String> assigned) {
+    behind(relation, changes, assigned, "");
+    return this;
+  }
+
+  private void behind(
+      Relation relation, Set<Change> changes, Predicate<String> assigned, String route) {
+    triggers(relation, changes, route);
+    for (Cascade.Step step : Cascade.from(catalog, relation, changes, assigned).steps()) {
+      triggers(step.child(), Set.of(step.effect()), route);
+    }
+    View view = objects.view(relation);
+    if (view != null) {
+      for (Change change : changes) {
+        if (!catalog.hasTrigger(relation, Trigger.Timing.INSTEAD, change)) {
+          for (Relation base : bases(view)) {
+            throughUnseenWrite(base, Set.of(change), false, or(route, "the view " + relation));
+          }
+        }
+      }
+    }
+  }
+
+  private void triggers(Relation relation, Set<Change> changes, String route) {
+    // An update that moves a row to another partition deletes and inserts it.
+    boolean moves = relation.kind() == Relation.Kind.PARTITIONED && changes.contains(Change.UPDATE);
+    for (Trigger trigger : objects.triggersOf(relation)) {
+      if ((moves || !Collections.disjoint(trigger.events(), changes)) && visited.add(trigger)) {
+        throughCode(trigger.code().effects(), or(route, describe(trigger)));
+      }
+    }
+  }
+
+  /** As in "the trigger stamp on public.book". */
+  public String describe(Trigger trigger) {
+    String kind = trigger.kind().name().toLowerCase(Locale.ROOT);
+    return "the " + kind + " " + trigger.name() + " on " + objects.get(trigger.relation());
+  }
+
+  private void calls(Effects code, String route) {
+    for (String name : code.calls()) {
+      for (Routine routine : objects.routinesNamed(name)) {
+        if (visited.add(routine)) {
+          throughCode(routine.code().effects(), or(route, "the routine " + routine.name()));
+        }
+      }
+    }
+    for (String word : code.words()) {
+      read(objects.relationsNamed(word), route);
+    }
+  }
+
+  private void read(Collection<Relation> relations, String route) {
+    for (Relation relation : relations) {
+      View view = objects.view(relation);
+      if (view != null && visited.add(view)) {
+        String through = or(route, "the view " + relation);
+        throughCode(view.code().effects(), through);
+        read(bases(view), through);
+      }
+    }
+  }
+
+  private List<Relation> bases(View view) {
+    return view.bases().stream().filter(id -> objects.find(id) != null).map(objects::get).toList();
+  }
+
+  private void note(Relation relation, Set<Change> changes, String route) {
+    AuditedTable table = catalog.tableOf(relation);
+    if (table != null && table.recordsAny(changes)) {
+      reached.putIfAbsent(table, route);
+    }
+  }
+
+  private static String or(String outerRoute, String route) {
+    return outerRoute.isEmpty() ? route : outerRoute;
+  }
+}

@@ -1,0 +1,43 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.scan.Sql;
+import java.util.List;
+
+/**
+ * A table or a view.
+ *
+ * @param id unique within one {@link Inventory}
+ * @param parents the tables that it is a partition of or inherits from
+ */
+public record Relation(
+    long id,
+    String schema,
+    String name,
+    Kind kind,
+    boolean temporary,
+    boolean partition,
+    List<Long> parents) {
+
+  /** Only tables and partitioned tables can be audited. */
+  public enum Kind {
+    TABLE,
+    PARTITIONED,
+    VIEW,
+    /** Its rows are stored elsewhere. */
+    FOREIGN
+  }
+
+  public boolean isTable() {
+    return kind == Kind.TABLE || kind == Kind.PARTITIONED;
+  }
+
+  /** The qualified name in standard quotes. */
+  public String sql() {
+    return Sql.quote(schema) + "." + Sql.quote(name);
+  }
+
+  @Override
+  public String toString() {
+    return schema + "." + name;
+  }
+}

@@ -1,0 +1,48 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.Operation;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.TableRule;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/**
+ * One version of a table's columns, key and audit options. The id is a hash of the definition, so
+ * that every instance arrives at the same one without asking the database.
+ */
+public record Shape(long id, String schema, String table, String definition) {
+  static Shape of(
+      Relation relation,
+      Layout layout,
+      TableRule rule,
+      List<Column> key,
+      List<Column> recorded,
+      List<Column> masked) {
+    Map<String, Object> definition = new LinkedHashMap<>();
+    definition.put("schema", relation.schema());
+    definition.put("table", relation.name());
+    definition.put(
+        "columns",
+        layout.columns().stream()
+            .map(
+                column -> {
+                  Map<String, Object> fields = new LinkedHashMap<>();
+                  fields.put("name", column.name());
+                  fields.put("type", column.type());
+                  String hidden = masked.contains(column) ? "masked" : "excluded";
+                  fields.put("audit", recorded.contains(column) ? "recorded" : hidden);
+                  return fields;
+                })
+            .toList());
+    definition.put("key", key.stream().map(Column::name).toList());
+    definition.put("operations", rule.operations().stream().sorted().map(Operation::name).toList());
+    definition.put("skipUnchanged", rule.skipUnchanged());
+    String json = Json.write(definition);
+    UUID hash = UUID.nameUUIDFromBytes(json.getBytes(StandardCharsets.UTF_8));
+    long id = (hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) & Long.MAX_VALUE;
+    return new Shape(id, relation.schema(), relation.name(), json);
+  }
+}

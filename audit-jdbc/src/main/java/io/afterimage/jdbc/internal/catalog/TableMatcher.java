@@ -1,0 +1,129 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.AuditConfigException;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.NearestName;
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Name;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Says which entries of the configuration apply to which tables. */
+public final class TableMatcher {
+  private final List<TableRule> rules;
+  private final List<String> searchPath;
+  private final Predicate<Relation> isOurs;
+
+  /** A rule without a schema applies to the schemas of {@code searchPath}. */
+  public TableMatcher(List<TableRule> rules, List<String> searchPath, Predicate<Relation> isOurs) {
+    this.rules =
+        rules.stream()
+            .sorted(
+                Comparator.comparing((TableRule rule) -> rule.table().wildcard())
+                    .thenComparing(rule -> rule.schema() == null || rule.schema().wildcard()))
+            .toList();
+    this.searchPath = searchPath;
+    this.isOurs = isOurs;
+  }
+
+  /** The rules for a relation, the most specific first. */
+  List<TableRule> rulesFor(Relation relation, ObjectIndex objects) {
+    if (!relation.isTable()
+        || relation.temporary()
+        || relation.partition()
+        || isOurs.test(relation)) {
+      return List.of();
+    }
+    return rules.stream().filter(rule -> matches(rule, relation, objects)).toList();
+  }
+
+  /** Whether a table of this name would be audited, in the named schema or else in some schema. */
+  public boolean mayMatch(Name name) {
+    Identifier schema = name.qualifier();
+    for (TableRule rule : rules) {
+      if (rule.table().matches(name.last().text())
+          && (schema == null || matchesSchema(rule, schema.text()))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Fails on an entry that names no table, or not one alone. */
+  public void check(ObjectIndex objects) {
+    for (TableRule rule : rules) {
+      List<Relation> named =
+          objects.inventory().relations().stream()
+              .filter(relation -> !relation.temporary() && matches(rule, relation, objects))
+              .toList();
+      List<Relation> tables = named.stream().filter(r -> !rulesFor(r, objects).isEmpty()).toList();
+      NamePattern table = rule.table();
+      if (!table.wildcard()) {
+        named.stream().filter(r -> !tables.contains(r)).forEach(r -> reject(table, r, objects));
+        if (tables.stream().map(Relation::schema).distinct().count() < tables.size()) {
+          throw error(table, "could mean any of " + tables + ". Spell it as the database does.");
+        }
+      }
+      boolean optional = table.optional() || (rule.schema() != null && rule.schema().optional());
+      if (tables.isEmpty() && !optional) {
+        throw unknown(rule, objects);
+      }
+    }
+  }
+
+  private boolean matches(TableRule rule, Relation relation, ObjectIndex objects) {
+    NamePattern table = rule.table();
+    if (!table.matches(relation.name()) || !matchesSchema(rule, relation.schema())) {
+      return false;
+    }
+    // Letter case decides only between tables that differ in nothing else.
+    return relation.name().equals(table.text())
+        || objects.relationsNamed(Identifier.key(relation.name())).stream()
+            .noneMatch(r -> r.schema().equals(relation.schema()) && r.name().equals(table.text()));
+  }
+
+  private boolean matchesSchema(TableRule rule, String schema) {
+    NamePattern pattern = rule.schema();
+    return pattern != null
+        ? pattern.matches(schema)
+        : searchPath.stream().anyMatch(schema::equalsIgnoreCase);
+  }
+
+  private void reject(NamePattern table, Relation relation, ObjectIndex objects) {
+    if (isOurs.test(relation)) {
+      throw error(table, "is one of Afterimage's own tables, which are never audited.");
+    } else if (relation.partition()) {
+      Relation root = objects.withAncestors(relation).stream().reduce((a, b) -> b).orElseThrow();
+      throw error(table, "is a partition. List its root, " + root + ".");
+    }
+    throw error(table, "holds no rows of its own. List the table that it stands for.");
+  }
+
+  private AuditConfigException unknown(TableRule rule, ObjectIndex objects) {
+    List<Relation> tables =
+        objects.inventory().relations().stream()
+            .filter(relation -> relation.isTable() && !isOurs.test(relation))
+            .toList();
+    List<String> elsewhere =
+        tables.stream()
+            .filter(r -> rule.table().matches(r.name()))
+            .map(Relation::toString)
+            .toList();
+    List<String> nearby =
+        tables.stream().filter(r -> matchesSchema(rule, r.schema())).map(Relation::name).toList();
+    NamePattern schema = rule.schema();
+    return error(
+        rule.table(),
+        "does not exist in schema "
+            + (schema == null ? String.join(" or ", searchPath) : schema.text())
+            + "."
+            + NearestName.hint(rule.table().text(), elsewhere.isEmpty() ? nearby : elsewhere)
+            + " If the application creates it later, set check-tables: deferred.");
+  }
+
+  private static AuditConfigException error(NamePattern table, String fault) {
+    return new AuditConfigException(table.location() + ": table \"" + table.text() + "\" " + fault);
+  }
+}

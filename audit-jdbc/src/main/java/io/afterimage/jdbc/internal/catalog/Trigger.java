@@ -1,0 +1,24 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.scan.Change;
+import java.util.Set;
+
+/** Code that runs when a relation is written: a trigger, a rule, or a column's default. */
+public record Trigger(
+    String name, Kind kind, long relation, Timing timing, Set<Change> events, Code code) {
+
+  /** How the code is attached. */
+  public enum Kind {
+    TRIGGER,
+    RULE,
+    /** A default or a check that calls a routine. */
+    EXPRESSION
+  }
+
+  /** Only BEFORE_ROW code can alter or skip the row. */
+  public enum Timing {
+    BEFORE_ROW,
+    INSTEAD,
+    OTHER
+  }
+}

@@ -1,0 +1,33 @@
+package io.afterimage.jdbc.internal.dialect;
+
+import io.afterimage.jdbc.internal.dialect.postgres.PostgresDialect;
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+
+/** The one class that names the engines. */
+public final class Dialects {
+  /** Makes the dialect of a known engine. */
+  public interface Factory {
+    Dialect create(Connection connection, TrailNames names) throws SQLException;
+  }
+
+  private Dialects() {}
+
+  /** Refuses any engine that is not supported, before anything is asked of it. */
+  public static Factory of(Connection connection) throws SQLException {
+    DatabaseMetaData meta = connection.getMetaData();
+    String product = meta.getDatabaseProductName();
+    int major = meta.getDatabaseMajorVersion();
+    if (product.equals("PostgreSQL") && major >= 15) {
+      return PostgresDialect::create;
+    }
+    throw new SQLFeatureNotSupportedException(
+        "Afterimage does not support %s %s. It supports H2 2 and PostgreSQL 15 to 18."
+            .formatted(product, meta.getDatabaseProductVersion()),
+        "0A000");
+  }
+}

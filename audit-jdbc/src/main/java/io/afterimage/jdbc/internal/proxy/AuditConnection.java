@@ -1,0 +1,201 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Auditor;
+import io.afterimage.jdbc.internal.capture.Session;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import java.sql.Array;
+import java.sql.CallableStatement;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.sql.Statement;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** A connection whose statements are audited. */
+public class AuditConnection extends ForwardingConnection {
+  final Session session;
+
+  AuditConnection(Connection delegate, Session session) {
+    super(delegate);
+    this.session = session;
+  }
+
+  /** Wraps a connection that has just been opened or borrowed, and closes it if that fails. */
+  public static Connection open(Auditor auditor, Connection delegate) throws SQLException {
+    try {
+      if (auditorOf(delegate) != null) {
+        return delegate;
+      }
+      Session session = new Session(auditor, delegate, own -> new SinkConnection(delegate, own));
+      session.open();
+      return new AuditConnection(delegate, session);
+    } catch (SQLException | RuntimeException e) {
+      try (delegate) {
+        throw e;
+      }
+    }
+  }
+
+  /** Who audits the connection already, if anyone. */
+  public static @Nullable Auditor auditorOf(Connection connection) throws SQLException {
+    return connection.isWrapperFor(AuditConnection.class)
+        ? connection.unwrap(AuditConnection.class).session.auditor()
+        : null;
+  }
+
+  /** Keeps a result set that no statement of ours produced from leading to the driver's objects. */
+  ResultSet guardRows(ResultSet rows) {
+    return new AuditResultSet(this, rows);
+  }
+
+  /**
+   * As {@link #guardRows}, for any value. One that was asked for by a vendor's type stays as it is.
+   */
+  <T> T guard(T value, Class<T> type) throws SQLException {
+    if (value instanceof ResultSet rows && type.isAssignableFrom(ResultSet.class)) {
+      return type.cast(guardRows(rows));
+    } else if (value instanceof Array array && type.isAssignableFrom(Array.class)) {
+      return type.cast(session.driver().guard(delegate, array, this::guardRows));
+    }
+    return value;
+  }
+
+  @Override
+  public Array createArrayOf(String typeName, Object[] elements) throws SQLException {
+    return guard(delegate.createArrayOf(typeName, elements), Array.class);
+  }
+
+  @Override
+  public DatabaseMetaData getMetaData() throws SQLException {
+    return new AuditMetaData(this, delegate.getMetaData());
+  }
+
+  @Override
+  public Statement createStatement() throws SQLException {
+    return new AuditStatement<>(this, delegate.createStatement());
+  }
+
+  @Override
+  public Statement createStatement(int type, int concurrency) throws SQLException {
+    return new AuditStatement<>(this, delegate.createStatement(type, concurrency));
+  }
+
+  @Override
+  public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
+    return new AuditStatement<>(this, delegate.createStatement(type, concurrency, holdability));
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql) throws SQLException {
+    return prepared(delegate.prepareStatement(sql), sql, KeyRequest.NONE);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int type, int concurrency)
+      throws SQLException {
+    return prepared(delegate.prepareStatement(sql, type, concurrency), sql, KeyRequest.NONE);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
+      throws SQLException {
+    return prepared(
+        delegate.prepareStatement(sql, type, concurrency, holdability), sql, KeyRequest.NONE);
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int keys) throws SQLException {
+    return prepared(delegate.prepareStatement(sql, keys), sql, KeyRequest.of(keys));
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, int[] keys) throws SQLException {
+    return prepared(delegate.prepareStatement(sql, keys), sql, KeyRequest.of(keys));
+  }
+
+  @Override
+  public PreparedStatement prepareStatement(String sql, String[] keys) throws SQLException {
+    return prepared(delegate.prepareStatement(sql, keys), sql, KeyRequest.of(keys));
+  }
+
+  private PreparedStatement prepared(PreparedStatement statement, String sql, KeyRequest keys) {
+    return new AuditPreparedStatement<>(this, statement, sql, keys);
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql) throws SQLException {
+    return new AuditCallableStatement(this, delegate.prepareCall(sql), sql);
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
+    return new AuditCallableStatement(this, delegate.prepareCall(sql, type, concurrency), sql);
+  }
+
+  @Override
+  public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability)
+      throws SQLException {
+    return new AuditCallableStatement(
+        this, delegate.prepareCall(sql, type, concurrency, holdability), sql);
+  }
+
+  @Override
+  public void commit() throws SQLException {
+    endTransaction(delegate::commit);
+  }
+
+  @Override
+  public void rollback() throws SQLException {
+    endTransaction(delegate::rollback);
+  }
+
+  @Override
+  public void close() throws SQLException {
+    endTransaction(delegate::close);
+  }
+
+  @Override
+  public void abort(Executor executor) throws SQLException {
+    delegate.abort(executor);
+  }
+
+  @Override
+  public void setAutoCommit(boolean autoCommit) throws SQLException {
+    if (autoCommit == delegate.getAutoCommit()) {
+      delegate.setAutoCommit(autoCommit);
+    } else {
+      endTransaction(() -> delegate.setAutoCommit(autoCommit));
+    }
+  }
+
+  // Within a transaction, a driver either rejects this or commits first.
+  @Override
+  public void setTransactionIsolation(int level) throws SQLException {
+    delegate.setTransactionIsolation(level);
+    session.transactionEnded();
+  }
+
+  @Override
+  public void rollback(Savepoint savepoint) throws SQLException {
+    delegate.rollback(savepoint);
+    session.rolledBackToSavepoint();
+  }
+
+  @Override
+  public void setSchema(String schema) throws SQLException {
+    delegate.setSchema(schema);
+    session.settingsChanged();
+  }
+
+  void endTransaction(Session.Direct end) throws SQLException {
+    try {
+      end.run();
+    } finally {
+      session.transactionEnded();
+    }
+  }
+}

@@ -1,0 +1,168 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Call;
+import io.afterimage.jdbc.internal.capture.Call.Expected;
+import io.afterimage.jdbc.internal.capture.Call.Parameter;
+import io.afterimage.jdbc.internal.capture.Work;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.Blob;
+import java.sql.Clob;
+import java.sql.ParameterMetaData;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A prepared statement. Parameters go to the driver's statement at once, which checks them, and are
+ * also kept for the statements that may run in its place.
+ */
+class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSetters<S> {
+  private static final Parameter NOT_KEPT =
+      (statement, index) -> {
+        throw new Refusal(
+            null,
+            "it began to reach an audited table after its parameters were set",
+            "Set them again and repeat it");
+      };
+
+  private final String sql;
+  private final KeyRequest keys;
+  private final List<@Nullable Parameter> parameters = new ArrayList<>();
+  // Whether the driver's statement holds a stand-in for a large object.
+  private boolean incomplete;
+
+  AuditPreparedStatement(AuditConnection connection, S delegate, String sql, KeyRequest keys) {
+    super(connection, delegate);
+    this.sql = sql;
+    this.keys = keys;
+  }
+
+  @Override
+  final void set(int index, Parameter immutable) throws SQLException {
+    immutable.bind(delegate, index);
+    keep(index, immutable);
+  }
+
+  @Override
+  final <T> void set(int index, T value, Class<T> type, long length, Setter<T> setter)
+      throws SQLException {
+    if (value instanceof Blob || value instanceof Clob) {
+      setLargeObject(index, value, type, length, setter);
+    } else if (ValueCopy.isCheap(value) || connection.session.mayRunSubstitute(sql)) {
+      set(index, repeatable(value, type, length, setter));
+    } else {
+      setWithoutKeeping(index, value, setter);
+    }
+  }
+
+  @Override
+  final <T> void setLargeObject(int index, T value, Class<T> type, long length, Setter<T> setter)
+      throws SQLException {
+    if (connection.session.mayRunSubstitute(sql)) {
+      delegate.setNull(index, Types.BLOB);
+      keep(index, repeatable(value, type, length, setter));
+      incomplete = true;
+    } else {
+      setWithoutKeeping(index, value, setter);
+    }
+  }
+
+  private <T> Parameter repeatable(T value, Class<T> type, long length, Setter<T> setter)
+      throws SQLException {
+    Work<?> copy = ValueCopy.of(value, length, connection.delegate, connection.session.driver());
+    return (statement, index) -> setter.set(statement, index, type.cast(copy.run()));
+  }
+
+  private <T> void setWithoutKeeping(int index, T value, Setter<T> setter) throws SQLException {
+    setter.set(delegate, index, value);
+    keep(index, NOT_KEPT);
+  }
+
+  private void keep(int index, Parameter parameter) {
+    while (parameters.size() < index) {
+      parameters.add(null);
+    }
+    parameters.set(index - 1, parameter);
+  }
+
+  @Override
+  public void clearParameters() throws SQLException {
+    delegate.clearParameters();
+    parameters.clear();
+  }
+
+  private Call call(Expected expected) {
+    return new Call(substitutes, sql, parameters, keys, expected);
+  }
+
+  /** The driver's statement, with its real parameters. */
+  private S complete() throws SQLException {
+    if (incomplete) {
+      bindToOriginal(parameters);
+    }
+    return delegate;
+  }
+
+  @Override
+  final void completeBatch(List<Call> calls) throws SQLException {
+    if (incomplete) {
+      delegate.clearBatch();
+      for (Call call : calls) {
+        bindToOriginal(call.parameters());
+        delegate.addBatch();
+      }
+    }
+  }
+
+  private void bindToOriginal(@Nullable List<@Nullable Parameter> values) throws SQLException {
+    for (int i = 0; values != null && i < values.size(); i++) {
+      Parameter parameter = values.get(i);
+      if (parameter != null) {
+        parameter.bind(delegate, i + 1);
+      }
+    }
+  }
+
+  @Override
+  public ResultSet executeQuery() throws SQLException {
+    return query(call(Expected.ROWS), () -> complete().executeQuery());
+  }
+
+  @Override
+  public int executeUpdate() throws SQLException {
+    return update(call(Expected.COUNT), () -> complete().executeUpdate());
+  }
+
+  @Override
+  public long executeLargeUpdate() throws SQLException {
+    return largeUpdate(call(Expected.COUNT), () -> complete().executeLargeUpdate());
+  }
+
+  @Override
+  public boolean execute() throws SQLException {
+    return execute(call(Expected.EITHER), () -> complete().execute());
+  }
+
+  @Override
+  public void addBatch() throws SQLException {
+    delegate.addBatch();
+    batch.add(new Call(substitutes, sql, new ArrayList<>(parameters), keys, Expected.COUNT));
+    connection.session.addedToBatch();
+  }
+
+  @Override
+  public ResultSetMetaData getMetaData() throws SQLException {
+    return delegate.getMetaData();
+  }
+
+  @Override
+  public ParameterMetaData getParameterMetaData() throws SQLException {
+    return delegate.getParameterMetaData();
+  }
+}

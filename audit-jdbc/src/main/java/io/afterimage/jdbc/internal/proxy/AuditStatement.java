@@ -1,0 +1,367 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Call;
+import io.afterimage.jdbc.internal.capture.Call.Expected;
+import io.afterimage.jdbc.internal.capture.Session;
+import io.afterimage.jdbc.internal.capture.Work;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Outcome.Result;
+import io.afterimage.jdbc.internal.spi.Outcome.Rows;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A statement whose executions go through the session. Its results are those of the driver's
+ * statement if that was executed, and otherwise those of the outcome.
+ */
+class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
+  private static final Result NO_MORE = new Result(-1, null);
+
+  final AuditConnection connection;
+  final Substitutes substitutes;
+  final List<Call> batch = new ArrayList<>(0);
+  private @Nullable Call lastCall;
+  private @Nullable Outcome outcome;
+  private int position;
+  private @Nullable AuditResultSet current;
+  private @Nullable AuditResultSet keys;
+
+  AuditStatement(AuditConnection connection, S delegate) {
+    super(delegate);
+    this.connection = connection;
+    this.substitutes = new Substitutes(delegate);
+  }
+
+  /** Holds what the driver's statement returned. */
+  private static final class Returned<T> implements Session.Direct {
+    private final Work<T> work;
+    private @Nullable T value;
+
+    Returned(Work<T> work) {
+      this.work = work;
+    }
+
+    @Override
+    public void run() throws SQLException {
+      value = work.run();
+    }
+
+    T value() {
+      return Objects.requireNonNull(value);
+    }
+  }
+
+  private <T> T run(Call call, Work<T> direct, Work<T> fromOutcome) throws SQLException {
+    begin();
+    lastCall = call;
+    Returned<T> returned = new Returned<>(direct);
+    outcome = connection.session.execute(call, returned);
+    return outcome == null ? returned.value() : fromOutcome.run();
+  }
+
+  private void begin() throws SQLException {
+    // This also lets the driver reject a statement that is closed.
+    delegate.clearWarnings();
+    AuditResultSet earlier = current;
+    current = null;
+    keys = null;
+    outcome = null;
+    lastCall = null;
+    position = 0;
+    if (earlier != null && !delegate.isCloseOnCompletion()) {
+      earlier.release();
+    }
+    substitutes.reset();
+  }
+
+  final ResultSet query(Call call, Work<ResultSet> direct) throws SQLException {
+    return run(
+        call, () -> wrap(new Rows(direct.run(), 0)), () -> Objects.requireNonNull(getResultSet()));
+  }
+
+  final int update(Call call, Work<Integer> direct) throws SQLException {
+    return run(call, direct, this::getUpdateCount);
+  }
+
+  final long largeUpdate(Call call, Work<Long> direct) throws SQLException {
+    return run(call, direct, this::getLargeUpdateCount);
+  }
+
+  final boolean execute(Call call, Work<Boolean> direct) throws SQLException {
+    return run(call, direct, () -> result().rows() != null);
+  }
+
+  /** Called before the driver's statement executes its own batch. */
+  void completeBatch(List<Call> calls) throws SQLException {}
+
+  private <T> T runBatch(Work<T> direct, Function<long[], T> fromCounts) throws SQLException {
+    begin();
+    List<Call> calls = List.copyOf(batch);
+    if (calls.isEmpty()) {
+      return direct.run();
+    }
+    Returned<T> returned =
+        new Returned<>(
+            () -> {
+              completeBatch(calls);
+              return direct.run();
+            });
+    Outcome counts;
+    try {
+      counts = connection.session.executeBatch(calls, returned);
+    } finally {
+      batch.clear();
+      if (!delegate.isClosed() && !connection.isClosed()) {
+        delegate.clearBatch();
+      }
+    }
+    if (counts == null) {
+      return returned.value();
+    }
+    outcome = new Outcome(List.of(), counts.keys());
+    return fromCounts.apply(counts.results().stream().mapToLong(Result::count).toArray());
+  }
+
+  private Call call(String sql, KeyRequest request, Expected expected) throws SQLException {
+    if (sql == null) {
+      throw new SQLException("The SQL text is null.", "42000");
+    } else if (this instanceof PreparedStatement) {
+      // A driver that rejects text on a prepared statement does so here, in its own words.
+      delegate.execute("");
+    }
+    return new Call(substitutes, sql, null, request, expected);
+  }
+
+  private Call counting(String sql, KeyRequest request) throws SQLException {
+    return call(sql, request, Expected.COUNT);
+  }
+
+  @Override
+  public ResultSet executeQuery(String sql) throws SQLException {
+    return query(call(sql, KeyRequest.NONE, Expected.ROWS), () -> delegate.executeQuery(sql));
+  }
+
+  @Override
+  public int executeUpdate(String sql) throws SQLException {
+    return update(counting(sql, KeyRequest.NONE), () -> delegate.executeUpdate(sql));
+  }
+
+  @Override
+  public int executeUpdate(String sql, int request) throws SQLException {
+    return update(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+  }
+
+  @Override
+  public int executeUpdate(String sql, int[] request) throws SQLException {
+    return update(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+  }
+
+  @Override
+  public int executeUpdate(String sql, String[] request) throws SQLException {
+    return update(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+  }
+
+  @Override
+  public long executeLargeUpdate(String sql) throws SQLException {
+    return largeUpdate(counting(sql, KeyRequest.NONE), () -> delegate.executeLargeUpdate(sql));
+  }
+
+  @Override
+  public long executeLargeUpdate(String sql, int request) throws SQLException {
+    return largeUpdate(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+  }
+
+  @Override
+  public long executeLargeUpdate(String sql, int[] request) throws SQLException {
+    return largeUpdate(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+  }
+
+  @Override
+  public long executeLargeUpdate(String sql, String[] request) throws SQLException {
+    return largeUpdate(
+        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+  }
+
+  @Override
+  public boolean execute(String sql) throws SQLException {
+    return execute(call(sql, KeyRequest.NONE, Expected.EITHER), () -> delegate.execute(sql));
+  }
+
+  @Override
+  public boolean execute(String sql, int request) throws SQLException {
+    return execute(
+        call(sql, KeyRequest.of(request), Expected.EITHER), () -> delegate.execute(sql, request));
+  }
+
+  @Override
+  public boolean execute(String sql, int[] request) throws SQLException {
+    return execute(
+        call(sql, KeyRequest.of(request), Expected.EITHER), () -> delegate.execute(sql, request));
+  }
+
+  @Override
+  public boolean execute(String sql, String[] request) throws SQLException {
+    return execute(
+        call(sql, KeyRequest.of(request), Expected.EITHER), () -> delegate.execute(sql, request));
+  }
+
+  @Override
+  public void addBatch(String sql) throws SQLException {
+    delegate.addBatch(sql);
+    batch.add(counting(sql, KeyRequest.NONE));
+    connection.session.addedToBatch();
+  }
+
+  @Override
+  public void clearBatch() throws SQLException {
+    delegate.clearBatch();
+    batch.clear();
+  }
+
+  @Override
+  public int[] executeBatch() throws SQLException {
+    return runBatch(
+        delegate::executeBatch,
+        counts -> Arrays.stream(counts).mapToInt(AuditStatement::narrow).toArray());
+  }
+
+  @Override
+  public long[] executeLargeBatch() throws SQLException {
+    return runBatch(delegate::executeLargeBatch, counts -> counts);
+  }
+
+  private static int narrow(long count) {
+    return count > Integer.MAX_VALUE ? SUCCESS_NO_INFO : (int) count;
+  }
+
+  private Result result() {
+    return outcome == null || position >= outcome.results().size()
+        ? NO_MORE
+        : outcome.results().get(position);
+  }
+
+  private AuditResultSet wrap(Rows rows) {
+    if (current == null || !current.wraps(rows.set())) {
+      current = new AuditResultSet(this, lastCall, List.of(rows));
+    }
+    return current;
+  }
+
+  @Override
+  public @Nullable ResultSet getResultSet() throws SQLException {
+    if (outcome == null) {
+      ResultSet rows = delegate.getResultSet();
+      return rows == null ? null : wrap(new Rows(rows, 0));
+    }
+    Rows rows = result().rows();
+    return rows == null ? null : wrap(rows);
+  }
+
+  @Override
+  public int getUpdateCount() throws SQLException {
+    return outcome == null ? delegate.getUpdateCount() : narrow(result().count());
+  }
+
+  @Override
+  public long getLargeUpdateCount() throws SQLException {
+    return outcome == null ? delegate.getLargeUpdateCount() : result().count();
+  }
+
+  @Override
+  public boolean getMoreResults() throws SQLException {
+    return outcome == null ? delegate.getMoreResults() : getMoreResults(CLOSE_CURRENT_RESULT);
+  }
+
+  @Override
+  public boolean getMoreResults(int earlier) throws SQLException {
+    if (outcome == null) {
+      return delegate.getMoreResults(earlier);
+    }
+    int end = Math.min(position + 1, outcome.results().size());
+    int start = earlier == CLOSE_ALL_RESULTS ? 0 : earlier == KEEP_CURRENT_RESULT ? end : position;
+    for (Result passed : outcome.results().subList(start, end)) {
+      if (passed.rows() != null) {
+        passed.rows().set().close();
+      }
+    }
+    position = end;
+    return result().rows() != null;
+  }
+
+  @Override
+  public @Nullable ResultSet getGeneratedKeys() throws SQLException {
+    if (outcome != null && !outcome.keys().isEmpty()) {
+      keys = keys == null ? new AuditResultSet(this, null, outcome.keys()) : keys;
+      return keys;
+    }
+    Statement source = delegate;
+    if (outcome != null) {
+      // The driver's statement may still hold the keys of an earlier execution.
+      source = connection.delegate.createStatement();
+      substitutes.adopt(source);
+    }
+    ResultSet rows = source.getGeneratedKeys();
+    if (rows != null && (keys == null || !keys.wraps(rows))) {
+      keys = new AuditResultSet(this, null, List.of(new Rows(rows, 0)));
+    }
+    return rows == null ? null : keys;
+  }
+
+  void closed(AuditResultSet rows) throws SQLException {
+    if (outcome != null && rows.equals(current) && !isClosed() && isCloseOnCompletion()) {
+      close();
+    }
+  }
+
+  @Override
+  public @Nullable SQLWarning getWarnings() throws SQLException {
+    SQLWarning drivers = delegate.getWarnings();
+    return drivers != null ? drivers : substitutes.warnings();
+  }
+
+  @Override
+  public void clearWarnings() throws SQLException {
+    delegate.clearWarnings();
+    substitutes.clearWarnings();
+  }
+
+  @Override
+  public void cancel() throws SQLException {
+    substitutes.cancel();
+    delegate.cancel();
+  }
+
+  @Override
+  public Connection getConnection() throws SQLException {
+    // Only for the driver's check that the statement is open.
+    delegate.getConnection();
+    return connection;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    outcome = null;
+    batch.clear();
+    try {
+      substitutes.reset();
+    } finally {
+      delegate.close();
+    }
+  }
+}

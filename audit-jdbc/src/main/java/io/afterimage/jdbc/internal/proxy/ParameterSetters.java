@@ -1,0 +1,411 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Call;
+import java.io.InputStream;
+import java.io.Reader;
+import java.math.BigDecimal;
+import java.net.URL;
+import java.sql.Array;
+import java.sql.Blob;
+import java.sql.Clob;
+import java.sql.Date;
+import java.sql.NClob;
+import java.sql.PreparedStatement;
+import java.sql.Ref;
+import java.sql.RowId;
+import java.sql.SQLException;
+import java.sql.SQLType;
+import java.sql.SQLXML;
+import java.sql.Time;
+import java.sql.Timestamp;
+import java.util.Calendar;
+
+/** Turns each setter of a prepared statement into a binding that can be repeated. */
+abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatement<S>
+    implements PreparedStatement {
+  /** Binds a value that can change or be used up. */
+  interface Setter<T> {
+    void set(PreparedStatement statement, int index, T value) throws SQLException;
+  }
+
+  ParameterSetters(AuditConnection connection, S delegate) {
+    super(connection, delegate);
+  }
+
+  abstract void set(int index, Call.Parameter immutable) throws SQLException;
+
+  /** {@code length} is how much of a stream to read, or negative for all of it. */
+  abstract <T> void set(int index, T value, Class<T> type, long length, Setter<T> setter)
+      throws SQLException;
+
+  /** For a value of which a driver may store a copy in the database each time that it is bound. */
+  abstract <T> void setLargeObject(int index, T value, Class<T> type, long length, Setter<T> setter)
+      throws SQLException;
+
+  @Override
+  public void setArray(int index, Array value) throws SQLException {
+    set(index, value, Array.class, -1, (statement, at, copy) -> statement.setArray(at, copy));
+  }
+
+  @Override
+  public void setAsciiStream(int index, InputStream value, int length) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setAsciiStream(at, copy, length));
+  }
+
+  @Override
+  public void setAsciiStream(int index, InputStream value, long length) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setAsciiStream(at, copy, length));
+  }
+
+  @Override
+  public void setAsciiStream(int index, InputStream value) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        -1,
+        (statement, at, copy) -> statement.setAsciiStream(at, copy));
+  }
+
+  @Override
+  public void setBigDecimal(int index, BigDecimal value) throws SQLException {
+    set(index, (statement, at) -> statement.setBigDecimal(at, value));
+  }
+
+  @Override
+  public void setBinaryStream(int index, InputStream value, int length) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setBinaryStream(at, copy, length));
+  }
+
+  @Override
+  public void setBinaryStream(int index, InputStream value, long length) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setBinaryStream(at, copy, length));
+  }
+
+  @Override
+  public void setBinaryStream(int index, InputStream value) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        -1,
+        (statement, at, copy) -> statement.setBinaryStream(at, copy));
+  }
+
+  @Override
+  public void setBlob(int index, InputStream stream, long length) throws SQLException {
+    setLargeObject(
+        index,
+        stream,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setBlob(at, copy, length));
+  }
+
+  @Override
+  public void setBlob(int index, InputStream stream) throws SQLException {
+    setLargeObject(
+        index, stream, InputStream.class, -1, (statement, at, copy) -> statement.setBlob(at, copy));
+  }
+
+  @Override
+  public void setBlob(int index, Blob value) throws SQLException {
+    setLargeObject(
+        index, value, Blob.class, -1, (statement, at, copy) -> statement.setBlob(at, copy));
+  }
+
+  @Override
+  public void setBoolean(int index, boolean value) throws SQLException {
+    set(index, (statement, at) -> statement.setBoolean(at, value));
+  }
+
+  @Override
+  public void setBytes(int index, byte[] value) throws SQLException {
+    set(index, value, byte[].class, -1, (statement, at, copy) -> statement.setBytes(at, copy));
+  }
+
+  @Override
+  public void setByte(int index, byte value) throws SQLException {
+    set(index, (statement, at) -> statement.setByte(at, value));
+  }
+
+  @Override
+  public void setCharacterStream(int index, Reader reader, int length) throws SQLException {
+    set(
+        index,
+        reader,
+        Reader.class,
+        length,
+        (statement, at, copy) -> statement.setCharacterStream(at, copy, length));
+  }
+
+  @Override
+  public void setCharacterStream(int index, Reader reader, long length) throws SQLException {
+    set(
+        index,
+        reader,
+        Reader.class,
+        length,
+        (statement, at, copy) -> statement.setCharacterStream(at, copy, length));
+  }
+
+  @Override
+  public void setCharacterStream(int index, Reader reader) throws SQLException {
+    set(
+        index,
+        reader,
+        Reader.class,
+        -1,
+        (statement, at, copy) -> statement.setCharacterStream(at, copy));
+  }
+
+  @Override
+  public void setClob(int index, Reader reader, long length) throws SQLException {
+    setLargeObject(
+        index,
+        reader,
+        Reader.class,
+        length,
+        (statement, at, copy) -> statement.setClob(at, copy, length));
+  }
+
+  @Override
+  public void setClob(int index, Reader reader) throws SQLException {
+    setLargeObject(
+        index, reader, Reader.class, -1, (statement, at, copy) -> statement.setClob(at, copy));
+  }
+
+  @Override
+  public void setClob(int index, Clob value) throws SQLException {
+    setLargeObject(
+        index, value, Clob.class, -1, (statement, at, copy) -> statement.setClob(at, copy));
+  }
+
+  @Override
+  public void setDate(int index, Date value, Calendar calendar) throws SQLException {
+    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
+    set(index, value, Date.class, -1, (statement, at, copy) -> statement.setDate(at, copy, zone));
+  }
+
+  @Override
+  public void setDate(int index, Date value) throws SQLException {
+    set(index, value, Date.class, -1, (statement, at, copy) -> statement.setDate(at, copy));
+  }
+
+  @Override
+  public void setDouble(int index, double value) throws SQLException {
+    set(index, (statement, at) -> statement.setDouble(at, value));
+  }
+
+  @Override
+  public void setFloat(int index, float value) throws SQLException {
+    set(index, (statement, at) -> statement.setFloat(at, value));
+  }
+
+  @Override
+  public void setInt(int index, int value) throws SQLException {
+    set(index, (statement, at) -> statement.setInt(at, value));
+  }
+
+  @Override
+  public void setLong(int index, long value) throws SQLException {
+    set(index, (statement, at) -> statement.setLong(at, value));
+  }
+
+  @Override
+  public void setNCharacterStream(int index, Reader value, long length) throws SQLException {
+    set(
+        index,
+        value,
+        Reader.class,
+        length,
+        (statement, at, copy) -> statement.setNCharacterStream(at, copy, length));
+  }
+
+  @Override
+  public void setNCharacterStream(int index, Reader value) throws SQLException {
+    set(
+        index,
+        value,
+        Reader.class,
+        -1,
+        (statement, at, copy) -> statement.setNCharacterStream(at, copy));
+  }
+
+  @Override
+  public void setNClob(int index, Reader reader, long length) throws SQLException {
+    setLargeObject(
+        index,
+        reader,
+        Reader.class,
+        length,
+        (statement, at, copy) -> statement.setNClob(at, copy, length));
+  }
+
+  @Override
+  public void setNClob(int index, Reader reader) throws SQLException {
+    setLargeObject(
+        index, reader, Reader.class, -1, (statement, at, copy) -> statement.setNClob(at, copy));
+  }
+
+  @Override
+  public void setNClob(int index, NClob value) throws SQLException {
+    setLargeObject(
+        index, value, NClob.class, -1, (statement, at, copy) -> statement.setNClob(at, copy));
+  }
+
+  @Override
+  public void setNString(int index, String value) throws SQLException {
+    set(index, (statement, at) -> statement.setNString(at, value));
+  }
+
+  @Override
+  public void setNull(int index, int sqlType, String typeName) throws SQLException {
+    set(index, (statement, at) -> statement.setNull(at, sqlType, typeName));
+  }
+
+  @Override
+  public void setNull(int index, int sqlType) throws SQLException {
+    set(index, (statement, at) -> statement.setNull(at, sqlType));
+  }
+
+  @Override
+  public void setObject(int index, Object value, int targetSqlType, int scaleOrLength)
+      throws SQLException {
+    set(
+        index,
+        value,
+        Object.class,
+        -1,
+        (statement, at, copy) -> statement.setObject(at, copy, targetSqlType, scaleOrLength));
+  }
+
+  @Override
+  public void setObject(int index, Object value, int targetSqlType) throws SQLException {
+    set(
+        index,
+        value,
+        Object.class,
+        -1,
+        (statement, at, copy) -> statement.setObject(at, copy, targetSqlType));
+  }
+
+  @Override
+  public void setObject(int index, Object value, SQLType targetSqlType, int scaleOrLength)
+      throws SQLException {
+    set(
+        index,
+        value,
+        Object.class,
+        -1,
+        (statement, at, copy) -> statement.setObject(at, copy, targetSqlType, scaleOrLength));
+  }
+
+  @Override
+  public void setObject(int index, Object value, SQLType targetSqlType) throws SQLException {
+    set(
+        index,
+        value,
+        Object.class,
+        -1,
+        (statement, at, copy) -> statement.setObject(at, copy, targetSqlType));
+  }
+
+  @Override
+  public void setObject(int index, Object value) throws SQLException {
+    set(index, value, Object.class, -1, (statement, at, copy) -> statement.setObject(at, copy));
+  }
+
+  @Override
+  public void setRef(int index, Ref value) throws SQLException {
+    set(index, (statement, at) -> statement.setRef(at, value));
+  }
+
+  @Override
+  public void setRowId(int index, RowId value) throws SQLException {
+    set(index, (statement, at) -> statement.setRowId(at, value));
+  }
+
+  @Override
+  public void setSQLXML(int index, SQLXML xmlObject) throws SQLException {
+    set(index, xmlObject, SQLXML.class, -1, (statement, at, copy) -> statement.setSQLXML(at, copy));
+  }
+
+  @Override
+  public void setShort(int index, short value) throws SQLException {
+    set(index, (statement, at) -> statement.setShort(at, value));
+  }
+
+  @Override
+  public void setString(int index, String value) throws SQLException {
+    set(index, (statement, at) -> statement.setString(at, value));
+  }
+
+  @Override
+  public void setTimestamp(int index, Timestamp value, Calendar calendar) throws SQLException {
+    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
+    set(
+        index,
+        value,
+        Timestamp.class,
+        -1,
+        (statement, at, copy) -> statement.setTimestamp(at, copy, zone));
+  }
+
+  @Override
+  public void setTimestamp(int index, Timestamp value) throws SQLException {
+    set(
+        index,
+        value,
+        Timestamp.class,
+        -1,
+        (statement, at, copy) -> statement.setTimestamp(at, copy));
+  }
+
+  @Override
+  public void setTime(int index, Time value, Calendar calendar) throws SQLException {
+    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
+    set(index, value, Time.class, -1, (statement, at, copy) -> statement.setTime(at, copy, zone));
+  }
+
+  @Override
+  public void setTime(int index, Time value) throws SQLException {
+    set(index, value, Time.class, -1, (statement, at, copy) -> statement.setTime(at, copy));
+  }
+
+  @Override
+  public void setURL(int index, URL value) throws SQLException {
+    set(index, (statement, at) -> statement.setURL(at, value));
+  }
+
+  @Deprecated
+  @Override
+  public void setUnicodeStream(int index, InputStream value, int length) throws SQLException {
+    set(
+        index,
+        value,
+        InputStream.class,
+        length,
+        (statement, at, copy) -> statement.setUnicodeStream(at, copy, length));
+  }
+}

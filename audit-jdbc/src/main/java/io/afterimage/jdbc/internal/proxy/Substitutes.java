@@ -1,0 +1,76 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Call;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The statements that run in place of one statement of the application's. */
+final class Substitutes implements Call.Caller {
+  private final Statement original;
+  private final List<Statement> open = new ArrayList<>(0);
+  private @Nullable SQLWarning warnings;
+  private volatile @Nullable Statement running;
+  private volatile boolean cancelled;
+
+  Substitutes(Statement original) {
+    this.original = original;
+  }
+
+  @Override
+  public Statement original() {
+    return original;
+  }
+
+  @Override
+  public void running(@Nullable Statement statement) throws SQLException {
+    running = statement;
+    if (statement != null && cancelled) {
+      throw new SQLException("The statement was cancelled.", "57014");
+    }
+  }
+
+  @Override
+  public void adopt(Statement statement) {
+    open.add(statement);
+  }
+
+  @Override
+  public void addWarnings(@Nullable SQLWarning first) {
+    if (warnings == null) {
+      warnings = first;
+    } else if (first != null) {
+      warnings.setNextWarning(first);
+    }
+  }
+
+  @Nullable SQLWarning warnings() {
+    return warnings;
+  }
+
+  void clearWarnings() {
+    warnings = null;
+  }
+
+  /** Called from another thread. */
+  void cancel() throws SQLException {
+    cancelled = true;
+    Statement statement = running;
+    if (statement != null && !statement.isClosed()) {
+      statement.cancel();
+    }
+  }
+
+  /** Closes those of the last execution. */
+  void reset() throws SQLException {
+    cancelled = false;
+    warnings = null;
+    for (Statement statement : open) {
+      statement.close();
+    }
+    open.clear();
+  }
+}

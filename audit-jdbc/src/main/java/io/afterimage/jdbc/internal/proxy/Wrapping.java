@@ -1,0 +1,31 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import java.sql.SQLException;
+import java.sql.Wrapper;
+
+/** What all wrappers share. They compare by identity, and unwrap to themselves where they can. */
+public abstract class Wrapping<D extends Wrapper> implements Wrapper {
+  D delegate;
+
+  protected Wrapping(D delegate) {
+    this.delegate = delegate;
+  }
+
+  @Override
+  public final <T> T unwrap(Class<T> type) throws SQLException {
+    if (type.isInstance(this)) {
+      return type.cast(this);
+    }
+    return type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+  }
+
+  @Override
+  public final boolean isWrapperFor(Class<?> type) throws SQLException {
+    return type.isInstance(this) || type.isInstance(delegate) || delegate.isWrapperFor(type);
+  }
+
+  @Override
+  public String toString() {
+    return delegate.toString();
+  }
+}

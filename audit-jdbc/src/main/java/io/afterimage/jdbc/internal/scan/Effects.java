@@ -1,0 +1,230 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Everything that a text might write or call, found by its words alone. It errs towards too much,
+ * so that a form which no parser here knows is refused and not missed.
+ */
+public final class Effects {
+  private static final int MOST_NESTED_STRINGS = 4;
+  // Functions that run the SQL in a string argument.
+  private static final Set<String> SQL_RUNNERS =
+      Set.of("CSVWRITE", "DBLINK", "DBLINK_EXEC", "DBLINK_SEND_QUERY");
+
+  /**
+   * A write to a named table.
+   *
+   * @param verb where the verb stands
+   * @param cascades whether it is a TRUNCATE that takes the referencing tables with it
+   */
+  public record Touch(Span verb, Name table, boolean only, Set<Change> changes, boolean cascades) {}
+
+  private final List<Touch> writes = new ArrayList<>();
+  private final Set<String> calls = new HashSet<>();
+  private final List<Name> sources = new ArrayList<>();
+  private final Set<String> words = new HashSet<>();
+
+  private final Set<String> objectNames = new HashSet<>();
+  private boolean assignsWholeRow;
+
+  private Effects() {}
+
+  /** The effects of a routine's body, a rule, or any other stored SQL. */
+  public static Effects ofSource(String source, Syntax syntax) {
+    return of(Lexer.lex(source, syntax, false).all(), false);
+  }
+
+  /** The effects of code in another language, from the strings in it. */
+  public static Effects ofStrings(List<String> strings, Syntax syntax) {
+    Effects effects = new Effects();
+    effects.addDynamic(strings, syntax, 1);
+    return effects;
+  }
+
+  static Effects of(Span span, boolean stringsAreCode) {
+    Effects effects = new Effects();
+    effects.add(span, 0);
+    if (stringsAreCode) {
+      strings(span)
+          .forEach(body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1));
+    }
+    effects.objectNames.addAll(effects.calls);
+    effects.sources.forEach(name -> effects.objectNames.add(name.last().key()));
+    effects.writes.forEach(write -> effects.objectNames.add(write.table().last().key()));
+    return effects;
+  }
+
+  /** The {@linkplain Identifier#key keys} of the names that must be relations or routines. */
+  public Set<String> objectNames() {
+    return objectNames;
+  }
+
+  public List<Touch> writes() {
+    return writes;
+  }
+
+  /** The {@linkplain Identifier#key keys} of the names that may be routines. */
+  public Set<String> calls() {
+    return calls;
+  }
+
+  /** The names after FROM, JOIN and TABLE. */
+  public List<Name> sources() {
+    return sources;
+  }
+
+  /** The {@linkplain Identifier#key keys} of all names and keywords. */
+  public Set<String> words() {
+    return words;
+  }
+
+  /** Whether, as a trigger, it replaces the new row and not just some of its columns. */
+  public boolean assignsWholeRow() {
+    return assignsWholeRow;
+  }
+
+  public boolean mayChangeSchema() {
+    return words.contains("CREATE") || words.contains("ALTER") || words.contains("DROP");
+  }
+
+  private void add(Span span, int depth) {
+    boolean upserts = span.mentions("CONFLICT", "DUPLICATE");
+    boolean runsStrings = false;
+    for (int at = 0; at < span.size(); at++) {
+      if (!span.isName(at)) {
+        continue;
+      }
+      String word = span.identifier(at).key();
+      words.add(word);
+      if (span.is(at + 1, '(') && !namesTable(span, at)) {
+        calls.add(word);
+        runsStrings |= SQL_RUNNERS.contains(word);
+      }
+      Name following = span.isAny(at, "CALL", "FROM", "JOIN", "TABLE") ? nameAfter(span, at) : null;
+      if (following != null && span.is(at, "CALL")) {
+        calls.add(following.last().key());
+      } else if (following != null) {
+        sources.add(following);
+      }
+      runsStrings |= span.is(at, "EXECUTE");
+      assignsWholeRow |= span.is(at, "NEW") && !span.is(at + 1, '.') && !span.is(at - 1, "RETURN");
+      addWrite(span, at, upserts);
+    }
+    if (runsStrings && depth < MOST_NESTED_STRINGS) {
+      addDynamic(strings(span), span.tokens().syntax, depth + 1);
+    }
+  }
+
+  private static boolean namesTable(Span span, int at) {
+    return span.is(at - 1, "INTO") || (span.is(at - 1, '.') && span.is(at - 3, "INTO"));
+  }
+
+  private static @Nullable Name nameAfter(Span span, int at) {
+    return Name.at(span, at + (span.is(at + 1, "ONLY") ? 2 : 1));
+  }
+
+  private void addWrite(Span span, int at, boolean upserts) {
+    Span verb = span.slice(at, at + 1);
+    if (span.is(at, "TRUNCATE")) {
+      addTruncate(span, at);
+    } else if (span.is(at, "COPY")) {
+      Name table = Name.at(span, at + (span.is(at + 1, "BINARY") ? 2 : 1));
+      int after = table == null ? at : table.span().to() - span.from();
+      if (table != null && span.is(span.is(after, '(') ? span.next(after) : after, "FROM")) {
+        writes.add(new Touch(verb, table, false, Set.of(Change.INSERT), false));
+      }
+    } else if (WriteParser.startsWrite(span, at)) {
+      Target target = Target.after(span, at);
+      if (target != null && !isClause(span, at, target)) {
+        writes.add(new Touch(verb, target.name(), target.only(), changes(verb, upserts), false));
+      }
+    }
+  }
+
+  /** Whether UPDATE or DELETE is part of FOR UPDATE, ON DELETE, DO UPDATE and the like. */
+  private static boolean isClause(Span span, int verb, Target target) {
+    if (!span.isAny(verb - 1, "FOR", "KEY", "ON", "DO", "THEN")) {
+      return false;
+    }
+    if (span.is(verb, "UPDATE")) {
+      return span.is(verb + 1, "SET") || !span.is(target.span().to() - span.from(), "SET");
+    }
+    return span.is(verb, "DELETE") && !span.is(verb + 1, "FROM");
+  }
+
+  private static Set<Change> changes(Span verb, boolean upserts) {
+    if (verb.is(0, "INSERT")) {
+      return upserts ? Set.of(Change.INSERT, Change.UPDATE) : Set.of(Change.INSERT);
+    } else if (verb.is(0, "UPDATE")) {
+      return Set.of(Change.UPDATE);
+    }
+    return verb.is(0, "DELETE")
+        ? Set.of(Change.DELETE)
+        : EnumSet.range(Change.INSERT, Change.DELETE);
+  }
+
+  private void addTruncate(Span span, int verb) {
+    List<Target> targets = new ArrayList<>();
+    int at = verb + (span.is(verb + 1, "TABLE") ? 2 : 1);
+    for (Target target = Target.at(span, at, false); target != null; ) {
+      targets.add(target);
+      at = target.span().to() - span.from();
+      // Stopping at another TRUNCATE keeps a long list of them linear.
+      boolean more = span.is(at, ',') && !span.is(at + 1, "TRUNCATE");
+      target = more ? Target.at(span, at + 1, false) : null;
+    }
+    boolean cascades = span.slice(at, at + 3).has("CASCADE");
+    for (Target target : targets) {
+      writes.add(
+          new Touch(
+              span.slice(verb, verb + 1),
+              target.name(),
+              target.only(),
+              Set.of(Change.TRUNCATE),
+              cascades));
+    }
+  }
+
+  /**
+   * SQL that is put together at run time. Where a piece has a writing verb and no table, any string
+   * that is just a name may be that table.
+   */
+  private void addDynamic(List<String> strings, Syntax syntax, int depth) {
+    List<Name> bareNames = new ArrayList<>();
+    Span looseVerb = null;
+    for (String string : strings) {
+      Span piece = Lexer.lex(string, syntax, false).all();
+      int known = writes.size();
+      add(piece, depth);
+      Name name = piece.asName();
+      boolean writing = WriteParser.startsWrite(piece, 0) || piece.is(0, "TRUNCATE");
+      if (writing && (writes.size() == known || string.contains("%I") || string.contains("%s"))) {
+        // A lone verb is a label, as in TG_OP = 'UPDATE'.
+        looseVerb = name == null || string.endsWith(" ") ? piece.slice(0, 1) : looseVerb;
+      } else if (name != null) {
+        bareNames.add(name);
+      }
+    }
+    for (Name name : bareNames) {
+      if (looseVerb != null) {
+        writes.add(new Touch(looseVerb, name, false, EnumSet.allOf(Change.class), false));
+      }
+    }
+  }
+
+  private static List<String> strings(Span span) {
+    List<String> strings = new ArrayList<>();
+    for (int at = 0; at < span.size(); at++) {
+      if (span.isString(at)) {
+        strings.add(span.tokens().stringValue(span.from() + at));
+      }
+    }
+    return strings;
+  }
+}

@@ -1,0 +1,62 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** One part of a name, without its quotes. */
+public record Identifier(String text, boolean quoted) {
+  private static final int SHORT_NAME_BYTES = 63;
+
+  static Identifier at(Tokens tokens, int index) {
+    String raw = tokens.raw(index);
+    boolean quoted = tokens.is(index, Tokens.Kind.QUOTED_NAME);
+    String text = quoted ? unquote(raw) : raw;
+    if (quoted && raw.charAt(1) == '&' && Character.isLetter(raw.charAt(0))) {
+      boolean ownEscape =
+          tokens.is(index + 1, "UESCAPE") && tokens.is(index + 2, Tokens.Kind.STRING);
+      text = unescape(text, ownEscape ? tokens.stringValue(index + 2) : "\\");
+    }
+    return new Identifier(
+        tokens.syntax.has(Syntax.Rule.SHORT_NAMES) ? shorten(text) : text, quoted);
+  }
+
+  /** What all spellings of a name have in common, whatever the engine does about letter case. */
+  public static String key(String name) {
+    return name.toUpperCase(Locale.ROOT);
+  }
+
+  public String key() {
+    return key(text);
+  }
+
+  private static String unquote(String raw) {
+    String closer = raw.substring(raw.length() - 1);
+    int start = Character.isLetter(raw.charAt(0)) ? "U&\"".length() : 1;
+    return raw.substring(start, raw.length() - 1).replace(closer + closer, closer);
+  }
+
+  private static String unescape(String text, String escape) {
+    String mark = Pattern.quote(escape);
+    return Pattern.compile(mark + "(?:(\\p{XDigit}{4})|\\+(0\\p{XDigit}{5})|" + mark + ")")
+        .matcher(text)
+        .replaceAll(
+            match -> {
+              String digits = match.group(1) != null ? match.group(1) : match.group(2);
+              return Matcher.quoteReplacement(
+                  digits == null ? escape : Character.toString(Integer.parseInt(digits, 16)));
+            });
+  }
+
+  private static String shorten(String text) {
+    if (text.length() * 3 <= SHORT_NAME_BYTES) {
+      return text;
+    }
+    CharBuffer fitted = CharBuffer.wrap(text);
+    StandardCharsets.UTF_8.newEncoder().encode(fitted, ByteBuffer.allocate(SHORT_NAME_BYTES), true);
+    return text.substring(0, fitted.position());
+  }
+}

@@ -1,0 +1,224 @@
+package io.afterimage.jdbc.internal.scan;
+
+import io.afterimage.jdbc.internal.scan.Syntax.Rule;
+import io.afterimage.jdbc.internal.scan.Tokens.Kind;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** Cuts SQL text into tokens in one pass, without recursion. It accepts any text. */
+final class Lexer {
+  private static final String OPENERS = "([{";
+  private static final String CLOSERS = ")]}";
+
+  private final String text;
+  private final Syntax syntax;
+  private final boolean prepared;
+  private final Tokens tokens;
+  private final Deque<Integer> openBrackets = new ArrayDeque<>();
+  private int position;
+  private int markers;
+  private boolean lastStringHadEscapes;
+
+  private Lexer(String text, Syntax syntax, boolean prepared) {
+    this.text = text;
+    this.syntax = syntax;
+    this.prepared = prepared;
+    this.tokens = new Tokens(text, syntax);
+  }
+
+  static Tokens lex(String text, Syntax syntax, boolean prepared) {
+    Lexer lexer = new Lexer(text, syntax, prepared);
+    while (lexer.position < text.length()) {
+      lexer.step();
+    }
+    lexer.tokens.malformed |= !lexer.openBrackets.isEmpty();
+    return lexer.tokens;
+  }
+
+  private void step() {
+    int start = position;
+    char c = at(start);
+    char following = at(start + 1);
+    if (isSpace(c)) {
+      position++;
+    } else if (c == following
+        && (c == '-' || (c == '/' && syntax.has(Rule.DOUBLE_SLASH_COMMENTS)))) {
+      skipLineComment();
+    } else if (c == '/' && following == '*') {
+      skipBlockComment();
+    } else if (c == '\'') {
+      // A string that continues an escape string on the next line has escapes too.
+      boolean continued = lastStringHadEscapes && tokens.is(tokens.size() - 1, Kind.STRING);
+      string(start, start, continued);
+    } else if ((c == 'e' || c == 'E') && following == '\'' && syntax.has(Rule.ESCAPE_STRINGS)) {
+      string(start, start + 1, true);
+    } else if (c == '"' || (c == '`' && syntax.has(Rule.BACKTICK_NAMES))) {
+      quoted(Kind.QUOTED_NAME, start, start, c, false);
+    } else if (c == '[' && syntax.has(Rule.BRACKET_NAMES)) {
+      quoted(Kind.QUOTED_NAME, start, start, ']', false);
+    } else if ((c == 'u' || c == 'U') && following == '&' && at(start + 2) == '"') {
+      quoted(Kind.QUOTED_NAME, start, start + 2, '"', false);
+    } else if (c == '$') {
+      dollar();
+    } else if (c == '?') {
+      questionMark();
+    } else if (isDigit(c)) {
+      number();
+    } else if (isNamePart(c)) {
+      while (isNamePart(at(position))) {
+        position++;
+      }
+      tokens.add(tokens.is(tokens.size() - 1, '.') ? Kind.MEMBER : Kind.WORD, start, position);
+    } else {
+      symbol(c);
+    }
+  }
+
+  private void skipLineComment() {
+    while (position < text.length() && at(position) != '\n' && at(position) != '\r') {
+      position++;
+    }
+  }
+
+  private void skipBlockComment() {
+    int depth = 0;
+    do {
+      if (text.startsWith("/*", position)) {
+        depth++;
+        position += 2;
+      } else if (text.startsWith("*/", position)) {
+        depth--;
+        position += 2;
+      } else {
+        position++;
+      }
+    } while (depth > 0 && position < text.length());
+    tokens.malformed |= depth > 0;
+  }
+
+  private void string(int start, int quote, boolean escapes) {
+    lastStringHadEscapes = escapes;
+    quoted(Kind.STRING, start, quote, '\'', escapes || syntax.has(Rule.BACKSLASH_ESCAPES));
+  }
+
+  private void quoted(Kind kind, int start, int opening, char closer, boolean backslashes) {
+    for (int i = opening + 1; i < text.length(); i++) {
+      char c = text.charAt(i);
+      if ((backslashes && c == '\\') || (c == closer && at(i + 1) == closer)) {
+        i++;
+      } else if (c == closer) {
+        position = i + 1;
+        tokens.add(kind, start, position);
+        return;
+      }
+    }
+    unterminated(start);
+  }
+
+  private void unterminated(int start) {
+    tokens.malformed = true;
+    position = text.length();
+    tokens.add(Kind.SYMBOL, start, position);
+  }
+
+  private void dollar() {
+    int start = position;
+    if (isDigit(at(start + 1)) && syntax.has(Rule.NUMBERED_MARKERS)) {
+      numberedMarker();
+      return;
+    }
+    int tagEnd = start + 1;
+    boolean mayHaveTag = syntax.has(Rule.TAGGED_DOLLAR_QUOTES) && !isDigit(at(tagEnd));
+    while (mayHaveTag && at(tagEnd) != '$' && isNamePart(at(tagEnd))) {
+      tagEnd++;
+    }
+    if (at(tagEnd) != '$') {
+      symbol('$');
+      return;
+    }
+    String tag = text.substring(start, tagEnd + 1);
+    int closing = text.indexOf(tag, tagEnd + 1);
+    if (closing < 0) {
+      unterminated(start);
+    } else {
+      position = closing + tag.length();
+      tokens.add(Kind.STRING, start, position);
+    }
+  }
+
+  private void questionMark() {
+    int start = position;
+    boolean mayBeOperator = syntax.has(Rule.QUESTION_MARK_OPERATOR);
+    if (mayBeOperator && at(start + 1) == '?') {
+      position += 2;
+      tokens.add(Kind.SYMBOL, start, position);
+    } else if (mayBeOperator && !prepared) {
+      tokens.add(Kind.QUESTION_MARK, start, ++position);
+    } else if (syntax.has(Rule.NUMBERED_MARKERS) && isDigit(at(start + 1))) {
+      numberedMarker();
+    } else {
+      tokens.link(tokens.add(Kind.MARKER, start, ++position), ++markers);
+    }
+  }
+
+  private void numberedMarker() {
+    int start = position++;
+    long number = 0;
+    while (isDigit(at(position))) {
+      number = Math.min(Integer.MAX_VALUE, number * 10 + (at(position++) - '0'));
+    }
+    tokens.link(tokens.add(Kind.MARKER, start, position), (int) number);
+  }
+
+  // Letters end a number, because some engines read "1where" as two tokens.
+  private void number() {
+    int start = position;
+    while (isDigit(at(position)) || at(position) == '.' || at(position) == '_') {
+      position++;
+    }
+    if (at(position) == 'e' || at(position) == 'E') {
+      int digits = position + (at(position + 1) == '+' || at(position + 1) == '-' ? 2 : 1);
+      while (isDigit(at(digits))) {
+        position = ++digits;
+      }
+    }
+    tokens.add(Kind.NUMBER, start, position);
+  }
+
+  private void symbol(char c) {
+    int index = tokens.add(Kind.SYMBOL, position, ++position);
+    int closer = CLOSERS.indexOf(c);
+    if (OPENERS.indexOf(c) >= 0) {
+      openBrackets.push(index);
+    } else if (closer >= 0) {
+      Integer opener = openBrackets.peek();
+      if (opener != null && tokens.is(opener, OPENERS.charAt(closer))) {
+        tokens.link(openBrackets.pop(), index);
+      } else {
+        tokens.malformed = true;
+      }
+    }
+  }
+
+  private char at(int index) {
+    return index < text.length() ? text.charAt(index) : ' ';
+  }
+
+  private boolean isSpace(char c) {
+    return c <= ' ' || (c > 127 && syntax.has(Rule.JAVA_NAMES) && Character.isSpaceChar(c));
+  }
+
+  private static boolean isDigit(char c) {
+    return c >= '0' && c <= '9';
+  }
+
+  private boolean isNamePart(char c) {
+    if (c > 127) {
+      return !isSpace(c);
+    }
+    return Character.isLetterOrDigit(c)
+        || c == '_'
+        || c == '$'
+        || (c == '#' && syntax.has(Rule.JAVA_NAMES));
+  }
+}

@@ -1,0 +1,49 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** The statements of one string that an application handed to JDBC. */
+public record Script(String text, List<Command> commands) {
+  /** The longest string, in characters, that is scanned. */
+  public static final int MOST_CHARACTERS = 32 << 20;
+
+  /** Scans in time and space linear in the text. {@code prepared} says whether it takes markers. */
+  public static Script scan(String text, Syntax syntax, boolean prepared) {
+    Span all = Lexer.lex(text, syntax, prepared).all();
+    List<Command> commands = new ArrayList<>();
+    int start = 0;
+    // The body of BEGIN ATOMIC holds semicolons and runs to its own END.
+    int openBlocks = 0;
+    for (int at = 0; at < all.size(); at = all.next(at)) {
+      if (all.is(start, "CREATE") && all.is(at, "BEGIN") && all.is(at + 1, "ATOMIC")) {
+        openBlocks++;
+      } else if (openBlocks > 0) {
+        openBlocks += all.is(at, "CASE") ? 1 : all.is(at, "END") ? -1 : 0;
+      } else if (all.is(at, ';')) {
+        add(commands, all.slice(start, at));
+        start = at + 1;
+      }
+    }
+    add(commands, all.skip(start));
+    return new Script(text, List.copyOf(commands));
+  }
+
+  private static void add(List<Command> commands, Span span) {
+    if (!span.isEmpty()) {
+      commands.add(new Command(span));
+    }
+  }
+
+  /** About how many bytes of heap this takes. */
+  public long weight() {
+    return commands.isEmpty()
+        ? 2L * text.length() + 256
+        : commands.get(0).weight() + 1024L * commands.size();
+  }
+
+  @Override
+  public String toString() {
+    return commands.size() + " statements";
+  }
+}

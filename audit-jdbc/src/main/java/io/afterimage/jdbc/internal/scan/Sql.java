@@ -1,0 +1,73 @@
+package io.afterimage.jdbc.internal.scan;
+
+import io.afterimage.jdbc.internal.scan.Tokens.Kind;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** SQL text for a prepared statement, and what to bind to each of its markers. */
+public record Sql(String text, List<Slot> slots) {
+  public static final Sql EMPTY = new Sql("", List.of());
+
+  /** The source of one marker's value. */
+  public interface Slot {}
+
+  /** The caller's parameter of this number. */
+  public record CallerParameter(int number) implements Slot {}
+
+  /** A value of ours. */
+  public record Value(@Nullable Object value) implements Slot {}
+
+  /** Concatenates strings, which hold no markers, with spans, slots and other {@code Sql}. */
+  public static Sql of(Object... parts) {
+    return join("", List.of(parts));
+  }
+
+  /** As {@link #of}, with a separator between the parts. */
+  public static Sql join(String separator, Collection<?> parts) {
+    StringBuilder text = new StringBuilder();
+    List<Slot> slots = new ArrayList<>();
+    String between = "";
+    for (Object part : parts) {
+      text.append(between);
+      between = separator;
+      if (part instanceof Span span) {
+        copy(span, text, slots);
+      } else if (part instanceof Sql sql) {
+        text.append(sql.text);
+        slots.addAll(sql.slots);
+      } else if (part instanceof Slot slot) {
+        text.append('?');
+        slots.add(slot);
+      } else {
+        text.append((String) part);
+      }
+    }
+    return new Sql(text.toString(), slots);
+  }
+
+  private static void copy(Span span, StringBuilder text, List<Slot> slots) {
+    if (span.isEmpty()) {
+      return;
+    }
+    Tokens tokens = span.tokens();
+    int copied = tokens.start(span.from());
+    for (int i = span.from(); i < span.to(); i++) {
+      boolean marker = tokens.is(i, Kind.MARKER);
+      if (marker || tokens.is(i, Kind.QUESTION_MARK)) {
+        text.append(tokens.text, copied, tokens.start(i)).append(marker ? "?" : "??");
+        copied = tokens.end(i);
+      }
+      if (marker) {
+        slots.add(new CallerParameter(tokens.parameterNumber(i)));
+      }
+    }
+    text.append(tokens.text, copied, tokens.end(span.to() - 1));
+  }
+
+  /** A name in standard quotes. */
+  public static String quote(String name) {
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+}

@@ -1,0 +1,74 @@
+package io.afterimage.jdbc.internal.scan;
+
+import org.jspecify.annotations.Nullable;
+
+/** The table that follows a writing verb, with its alias. */
+record Target(Name name, boolean only, Span span, String rowName) {
+  private static final String[] NOT_AN_ALIAS = {
+    "SET",
+    "WHERE",
+    "USING",
+    "ORDER",
+    "LIMIT",
+    "FETCH",
+    "RETURNING",
+    "KEY",
+    "VALUES",
+    "VALUE",
+    "SELECT",
+    "WITH",
+    "TABLE",
+    "DEFAULT",
+    "OVERRIDING",
+    "USE",
+    "FROM",
+    "DIRECT",
+    "SORTED"
+  };
+
+  /** The target of the verb at the offset, or null if no table follows it. */
+  static @Nullable Target after(Span span, int verb) {
+    int at = verb + 1;
+    if (span.is(verb, "UPDATE") || span.is(verb, "DELETE")) {
+      if (span.is(at, "TOP")
+          && (span.is(at + 1, '(') || span.isNumber(at + 1) || span.isMarker(at + 1))) {
+        at = span.next(at + 1);
+      }
+      if (span.is(verb, "DELETE")) {
+        // FROM is optional in some engines, and "DELETE t FROM t" is allowed in some.
+        at += span.is(at, "FROM") ? 1 : span.isName(at) && span.is(at + 1, "FROM") ? 2 : 0;
+      }
+    } else {
+      at += span.is(at, "IGNORE") ? 1 : 0;
+      if (!span.is(at++, "INTO")) {
+        return null;
+      }
+    }
+    return at(span, at, !span.is(verb, "INSERT"));
+  }
+
+  /** {@code [ONLY] name [*] [[AS] alias]}. */
+  static @Nullable Target at(Span span, int start, boolean bareAlias) {
+    boolean only =
+        span.is(start, "ONLY")
+            && (span.is(start + 1, '(') || span.isName(start + 1))
+            && !span.isAny(start + 1, "SET", "WHERE");
+    boolean parenthesized = only && span.is(start + 1, '(');
+    Name name = Name.at(span, start + (parenthesized ? 2 : only ? 1 : 0));
+    if (name == null) {
+      return null;
+    }
+    int end = name.span().to() - span.from() + (parenthesized ? 1 : 0);
+    end += span.is(end, '*') ? 1 : 0;
+    String rowName = name.span().text();
+    int alias = span.is(end, "AS") ? end + 1 : end;
+    if (span.isName(alias) && (alias > end || (bareAlias && !span.isAny(alias, NOT_AN_ALIAS)))) {
+      end = alias + 1;
+      rowName = span.slice(alias, end).text();
+    }
+    if (span.is(end, "USE") && span.is(end + 1, "INDEX")) {
+      end = span.next(end + 2);
+    }
+    return new Target(name, only, span.slice(start, end), rowName);
+  }
+}

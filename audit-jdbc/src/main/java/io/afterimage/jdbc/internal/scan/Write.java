@@ -1,0 +1,156 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The clauses of one write. Spans leave out the keyword that introduces them. */
+public sealed interface Write {
+  Head head();
+
+  Set<Change> changes();
+
+  /** Every assignment to a column of an existing row. */
+  List<Assignment> assignments();
+
+  /** Whether the statement itself may give this column of an existing row a new value. */
+  default boolean assigns(String column) {
+    String key = Identifier.key(column);
+    return assignments().stream()
+        .flatMap(assignment -> assignment.columns().stream())
+        .anyMatch(assigned -> assigned.key().equals(key));
+  }
+
+  /**
+   * What all writes have.
+   *
+   * @param whole from the verb to the end of RETURNING
+   * @param target the table with its alias and decorations, as it could stand in a FROM clause
+   * @param rowName the alias, or else the table's own name, as written
+   * @param enclosure what the write stands in, unless it is the statement's main verb
+   */
+  record Head(
+      Span whole,
+      Name table,
+      boolean only,
+      Span target,
+      String rowName,
+      Span returning,
+      @Nullable Enclosure enclosure) {}
+
+  /** A construct that holds a write. */
+  sealed interface Enclosure {}
+
+  /** {@code name [(columns)] AS (write)}; {@code whole} covers all of that. */
+  record CommonTable(Span whole, Span name, Span columns) implements Enclosure {}
+
+  /** {@code OLD | NEW | FINAL TABLE (write)}; {@code whole} covers all of that. */
+  record DeltaTable(Span whole) implements Enclosure {}
+
+  /**
+   * {@code column = value}, or {@code (columns) = (query)}.
+   *
+   * @param wholeColumn false where an element or a field of the column is assigned
+   * @param fromRow true where the value is one row for a list of columns
+   */
+  record Assignment(List<Identifier> columns, Span value, boolean wholeColumn, boolean fromRow) {}
+
+  /**
+   * An INSERT, with the update branch of an upsert if it has one.
+   *
+   * @param updateBranch the assignments after DO UPDATE SET or ON DUPLICATE KEY UPDATE
+   */
+  record Insert(Head head, Span updateBranch, List<Assignment> assignments, Span updateWhere)
+      implements Write {
+    @Override
+    public Set<Change> changes() {
+      return updateBranch.isEmpty() ? Set.of(Change.INSERT) : Set.of(Change.INSERT, Change.UPDATE);
+    }
+  }
+
+  /**
+   * An UPDATE.
+   *
+   * @param limit ORDER BY, LIMIT and FETCH, with their keywords
+   */
+  record Update(
+      Head head, Span set, List<Assignment> assignments, Span from, Span where, Span limit)
+      implements Write {
+    @Override
+    public Set<Change> changes() {
+      return Set.of(Change.UPDATE);
+    }
+  }
+
+  /**
+   * A DELETE.
+   *
+   * @param limit ORDER BY, LIMIT and FETCH, with their keywords
+   */
+  record Delete(Head head, Span using, Span where, Span limit) implements Write {
+    @Override
+    public Set<Change> changes() {
+      return Set.of(Change.DELETE);
+    }
+
+    @Override
+    public List<Assignment> assignments() {
+      return List.of();
+    }
+  }
+
+  /** {@code MERGE ... USING}. */
+  record Merge(Head head, Span source, Span on, List<Branch> branches) implements Write {
+    @Override
+    public Set<Change> changes() {
+      Set<Change> changes = EnumSet.noneOf(Change.class);
+      for (Branch branch : branches) {
+        if (branch.change() != null) {
+          changes.add(branch.change());
+        }
+      }
+      return changes;
+    }
+
+    @Override
+    public List<Assignment> assignments() {
+      return branches.stream().flatMap(branch -> branch.assignments().stream()).toList();
+    }
+  }
+
+  /**
+   * One WHEN clause of a MERGE.
+   *
+   * @param condition what follows AND; if empty, it lies just before THEN
+   * @param change null for DO NOTHING
+   * @param action all that follows THEN
+   */
+  record Branch(
+      Span condition, @Nullable Change change, Span action, List<Assignment> assignments) {}
+
+  /**
+   * {@code MERGE ... KEY} and {@code REPLACE}.
+   *
+   * @param source the VALUES list or the query, with its keyword
+   */
+  record MergeByKey(Head head, Span columns, Span keys, Span source) implements Write {
+    @Override
+    public Set<Change> changes() {
+      return Set.of(Change.INSERT, Change.UPDATE);
+    }
+
+    @Override
+    public List<Assignment> assignments() {
+      return List.of();
+    }
+
+    @Override
+    public boolean assigns(String column) {
+      String key = Identifier.key(column);
+      return columns.isEmpty()
+          || columns.items().stream()
+              .anyMatch(item -> !item.isName(0) || item.identifier(0).key().equals(key));
+    }
+  }
+}

@@ -1,0 +1,189 @@
+package io.afterimage.jdbc.internal.scan;
+
+import io.afterimage.jdbc.internal.scan.Write.Assignment;
+import io.afterimage.jdbc.internal.scan.Write.Branch;
+import io.afterimage.jdbc.internal.scan.Write.Enclosure;
+import io.afterimage.jdbc.internal.scan.Write.Head;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the clauses of one write. A form that it does not know gives null, never a guess. */
+final class WriteParser {
+  private final Span whole;
+  private final @Nullable Enclosure enclosure;
+  private final Span body;
+  private final Span returning;
+  private boolean understood = true;
+
+  private WriteParser(Span whole, @Nullable Enclosure enclosure) {
+    this.whole = whole;
+    this.enclosure = enclosure;
+    int keyword = whole.find("RETURNING");
+    this.body = whole.slice(0, keyword);
+    this.returning = whole.skip(keyword + 1);
+    understood = keyword == whole.size() || !returning.isEmpty();
+  }
+
+  static boolean startsWrite(Span span, int offset) {
+    return span.isAny(offset, "INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE");
+  }
+
+  static @Nullable Write parse(Span whole, @Nullable Enclosure enclosure) {
+    WriteParser parser = new WriteParser(whole, enclosure);
+    Write write = parser.parse();
+    return parser.understood ? write : null;
+  }
+
+  private @Nullable Write parse() {
+    Target target = Target.after(body, 0);
+    if (target == null) {
+      return null;
+    }
+    Head head =
+        new Head(
+            whole,
+            target.name(),
+            target.only(),
+            target.span(),
+            target.rowName(),
+            returning,
+            enclosure);
+    Span rest = target.span().end().upTo(body.end());
+    if (body.is(0, "INSERT")) {
+      return insert(head, rest);
+    } else if (body.is(0, "UPDATE")) {
+      return update(head, rest);
+    } else if (body.is(0, "DELETE")) {
+      return delete(head, rest);
+    }
+    return rest.is(0, "USING") ? merge(head, rest.skip(1)) : mergeByKey(head, rest);
+  }
+
+  private Write insert(Head head, Span rest) {
+    int onConflict = rest.find(at -> rest.is(at, "DO") && rest.is(at + 1, "UPDATE"));
+    int onDuplicate = rest.find(at -> rest.is(at, "DUPLICATE") && rest.is(at + 2, "UPDATE"));
+    Span branch = rest.skip(Math.min(onConflict, onDuplicate) + 3);
+    Span set = branch.slice(0, branch.find("WHERE"));
+    return new Write.Insert(head, set, assignments(set), clause(branch, "WHERE"));
+  }
+
+  private Write update(Head head, Span rest) {
+    understood &= rest.is(0, "SET");
+    Span limit = limit(rest);
+    Span clauses = rest.upTo(limit);
+    Span beforeWhere = clauses.slice(0, clauses.find("WHERE"));
+    // FROM also ends the operator IS DISTINCT FROM.
+    int from = beforeWhere.find(at -> clauses.is(at, "FROM") && !clauses.is(at - 1, "DISTINCT"));
+    Span set = beforeWhere.slice(1, from);
+    understood &= !set.isEmpty();
+    return new Write.Update(
+        head, set, assignments(set), beforeWhere.skip(from + 1), clause(clauses, "WHERE"), limit);
+  }
+
+  private Write delete(Head head, Span rest) {
+    Span limit = limit(rest);
+    Span clauses = rest.upTo(limit);
+    understood &= clauses.isEmpty() || clauses.isAny(0, "USING", "WHERE");
+    Span using = clauses.slice(0, clauses.find("WHERE")).skip(1);
+    return new Write.Delete(head, using, clause(clauses, "WHERE"), limit);
+  }
+
+  private static Span limit(Span rest) {
+    return rest.skip(rest.find("ORDER", "LIMIT", "FETCH"));
+  }
+
+  /** All that follows the keyword, which must not be the last token. */
+  private Span clause(Span span, String keyword) {
+    int at = span.find(keyword);
+    understood &= at != span.size() - 1;
+    return span.skip(at + 1);
+  }
+
+  private Write merge(Head head, Span rest) {
+    List<Span> parts =
+        rest.split(
+            at -> rest.is(at, "WHEN") && rest.is(at + (rest.is(at + 1, "NOT") ? 2 : 1), "MATCHED"));
+    Span join = parts.isEmpty() ? rest : parts.get(0);
+    // The source may be a join with an ON of its own.
+    int on = join.size();
+    for (int at = 0; at < join.size(); at = join.next(at)) {
+      on = join.is(at, "ON") ? at : on;
+    }
+    understood &= parts.size() > 1 && on < join.size() - 1;
+    List<Branch> branches = parts.stream().skip(1).map(this::branch).toList();
+    return new Write.Merge(head, join.slice(0, on), join.skip(on + 1), branches);
+  }
+
+  private Branch branch(Span clause) {
+    int then = 0;
+    for (int openCases = 0; then < clause.size(); then = clause.next(then)) {
+      openCases += clause.is(then, "CASE") ? 1 : clause.is(then, "END") ? -1 : 0;
+      if (openCases == 0 && clause.is(then, "THEN")) {
+        break;
+      }
+    }
+    Span condition = clause(clause.slice(0, then), "AND");
+    Span action = clause.skip(then + 1);
+    if (action.is(0, "UPDATE")) {
+      Span set = action.slice(2, action.find("WHERE"));
+      return new Branch(condition, Change.UPDATE, action, assignments(set));
+    }
+    understood &= action.isAny(0, "INSERT", "DELETE", "DO");
+    Change change = action.is(0, "INSERT") ? Change.INSERT : Change.DELETE;
+    return new Branch(condition, action.is(0, "DO") ? null : change, action, List.of());
+  }
+
+  private Write mergeByKey(Head head, Span afterTarget) {
+    Span rest = afterTarget;
+    Span columns = rest.start();
+    if (rest.is(0, '(') && !rest.inside(0).unwrapped().startsQuery()) {
+      columns = rest.inside(0);
+      rest = rest.skip(rest.next(0));
+    }
+    Span keys = rest.start();
+    if (rest.is(0, "KEY") && rest.is(1, '(')) {
+      keys = rest.inside(1);
+      rest = rest.skip(rest.next(1));
+    }
+    understood &= !rest.isEmpty();
+    return new Write.MergeByKey(head, columns, keys, rest);
+  }
+
+  private List<Assignment> assignments(Span set) {
+    List<Assignment> assignments = new ArrayList<>();
+    for (Span item : set.items()) {
+      int equals = item.find(at -> item.is(at, '='));
+      Span left = item.slice(0, equals);
+      Span value = item.skip(equals + 1);
+      understood &= !left.isEmpty() && !value.isEmpty();
+      if (!left.isParenthesized()) {
+        assignments.add(single(left, value));
+        continue;
+      }
+      List<Span> columns = left.inside(0).items();
+      Span row = value.is(0, "ROW") ? value.skip(1) : value;
+      List<Span> values = row.isParenthesized() ? row.inside(0).items() : List.of();
+      if (values.size() == columns.size() && !row.unwrapped().startsQuery()) {
+        for (int i = 0; i < columns.size(); i++) {
+          assignments.add(single(columns.get(i), values.get(i)));
+        }
+      } else {
+        List<Identifier> names = columns.stream().flatMap(c -> columnOf(c).stream()).toList();
+        assignments.add(new Assignment(names, value, true, true));
+      }
+    }
+    return assignments;
+  }
+
+  private Assignment single(Span left, Span value) {
+    return new Assignment(columnOf(left), value, left.size() == 1, false);
+  }
+
+  // "a.b" is a field of column a in one engine and column b of table a in another: keep both.
+  private List<Identifier> columnOf(Span left) {
+    Name name = Name.at(left, 0);
+    understood &= name != null;
+    return name == null ? List.of() : name.parts();
+  }
+}

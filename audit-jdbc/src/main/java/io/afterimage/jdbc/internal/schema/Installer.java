@@ -1,0 +1,161 @@
+package io.afterimage.jdbc.internal.schema;
+
+import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Collectors;
+
+/** Creates, validates and prints the library's objects. Its connections are in autocommit. */
+public final class Installer {
+  private static final int ATTEMPTS = 5;
+  // For embedded engines, which have no lock of their own to offer.
+  private static final Lock IN_THIS_JVM = new ReentrantLock();
+
+  private final TrailSchema schema;
+  private final TrailNames names;
+  private final Settings settings;
+
+  public Installer(TrailSchema schema, TrailNames names, Settings settings) {
+    this.schema = schema;
+    this.names = names;
+    this.settings = settings;
+  }
+
+  public String script(Connection connection) throws SQLException {
+    return statements(connection).stream()
+        .map(sql -> sql + ";\n")
+        .collect(Collectors.joining("\n"));
+  }
+
+  /** Makes sure that entries can be written, and returns false if the database is read-only. */
+  public boolean prepare(Connection connection) throws SQLException {
+    List<String> missing = schema.missingObjects(connection);
+    boolean versioned =
+        !missing.contains(names.sql(TrailNames.FORMAT_TABLE)) && checkFormat(connection);
+    if (schema.isReadOnly(connection)) {
+      return false;
+    }
+    if (!missing.isEmpty() || !versioned) {
+      if (settings.validateOnly()) {
+        throw new SQLException(
+            "The trail is not installed: "
+                + (missing.isEmpty() ? "its format version" : String.join(", ", missing))
+                + " not found. Run the script from AuditDataSource.ddl, or set trail.ddl: create.",
+            "42P01");
+      }
+      create(connection);
+    }
+    List<String> lacking = schema.missingPrivileges(connection, !settings.sinks().isEmpty());
+    if (!lacking.isEmpty()) {
+      throw new SQLException(
+          "The database user cannot keep the trail. Grant it " + String.join(", ", lacking) + ".",
+          "42501");
+    }
+    checkColumns(connection);
+    return true;
+  }
+
+  private List<String> statements(Connection connection) throws SQLException {
+    List<String> statements = new ArrayList<>();
+    // Even with IF NOT EXISTS, this takes a right that the owner of an existing schema may lack.
+    if (!TrailNames.schemaExists(connection, names.schema())) {
+      statements.add("CREATE SCHEMA IF NOT EXISTS " + Sql.quote(names.schema()));
+    }
+    statements.addAll(schema.statements());
+    String format = names.sql(TrailNames.FORMAT_TABLE);
+    statements.add(
+        "INSERT INTO %s (version) SELECT %s WHERE NOT EXISTS (SELECT 1 FROM %s)"
+            .formatted(format, TrailNames.FORMAT, format));
+    return statements;
+  }
+
+  /** Returns false if no version is stored yet. */
+  private boolean checkFormat(Connection connection) throws SQLException {
+    String table = names.sql(TrailNames.FORMAT_TABLE);
+    int version = Jdbc.one(connection, "SELECT MAX(version) FROM " + table, row -> row.getInt(1));
+    if (version > TrailNames.FORMAT) {
+      throw new SQLException(
+          "The trail %s has format version %s, and this release writes version %s. Upgrade Afterimage."
+              .formatted(names.sql(), version, TrailNames.FORMAT),
+          "55000");
+    }
+    return version > 0;
+  }
+
+  // Many applications already have a table called audit_log.
+  private void checkColumns(Connection connection) throws SQLException {
+    if (!schema.missingObjects(connection).contains(names.sql()) && !hasOurColumns(connection)) {
+      throw new SQLException(
+          "The table "
+              + names.sql()
+              + " exists and is not an Afterimage trail. Set trail.name or trail.schema.",
+          "42P07");
+    }
+  }
+
+  private boolean hasOurColumns(Connection connection) throws SQLException {
+    List<String> found = new ArrayList<>();
+    try (var columns =
+        connection.getMetaData().getColumns(null, names.schema(), names.trail(), null)) {
+      while (columns.next()) {
+        if (columns.getString("TABLE_NAME").equals(names.trail())) {
+          found.add(columns.getString("COLUMN_NAME").toLowerCase(Locale.ROOT));
+        }
+      }
+    }
+    return found.containsAll(List.of("tx_id", "statement_id", "row_key", "shape_id"));
+  }
+
+  private void create(Connection connection) throws SQLException {
+    IN_THIS_JVM.lock();
+    try {
+      checkColumns(connection);
+      for (int attempt = 1; ; attempt++) {
+        try {
+          createOnce(connection);
+          return;
+        } catch (SQLException e) {
+          // Another process may have been creating the same object.
+          if (attempt == ATTEMPTS) {
+            throw new SQLException(
+                "Could not create the trail "
+                    + names.sql()
+                    + ". Without DDL rights, have the script from AuditDataSource.ddl run and set"
+                    + " trail.ddl: validate. The database said: "
+                    + e.getMessage(),
+                e.getSQLState(),
+                e);
+          }
+        }
+      }
+    } finally {
+      IN_THIS_JVM.unlock();
+    }
+  }
+
+  private void createOnce(Connection connection) throws SQLException {
+    connection.setAutoCommit(false);
+    try {
+      schema.lockForInstallation(connection);
+      // DDL that has nothing to do would still wait for the writers of the instance that won.
+      if (!schema.missingObjects(connection).isEmpty() || !checkFormat(connection)) {
+        for (String sql : statements(connection)) {
+          Jdbc.execute(connection, sql);
+        }
+      }
+      connection.commit();
+    } finally {
+      connection.rollback();
+      connection.setAutoCommit(true);
+    }
+  }
+}

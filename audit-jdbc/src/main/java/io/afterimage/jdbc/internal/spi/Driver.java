@@ -1,0 +1,69 @@
+package io.afterimage.jdbc.internal.spi;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+
+/** The state of a database session, and the habits of the engine's JDBC driver. */
+public interface Driver {
+  /** Where a connection stands. */
+  enum Status {
+    /** The next statement commits itself. */
+    AUTOCOMMIT,
+    /** The next statement begins a transaction. Where that cannot be known, the status is OPEN. */
+    PENDING,
+    OPEN,
+    /** An error has doomed the transaction. */
+    ABORTED
+  }
+
+  /**
+   * What the wrapper must imitate when it runs other statements in place of the caller's.
+   *
+   * @param checksCallFirst whether executeQuery of a write, and the reverse, fail before running
+   * @param noRowsState the SQLState of executeQuery on a statement that returns none
+   * @param unexpectedRowsState the SQLState of executeUpdate on a statement that returns some
+   * @param groupsAreAtomic whether a batch or a script fails as a whole, and a script reports the
+   *     result of each statement; otherwise a batch goes on, and a script reports its first result
+   */
+  record Conventions(
+      boolean checksCallFirst,
+      String noRowsState,
+      String unexpectedRowsState,
+      boolean groupsAreAtomic) {}
+
+  Conventions conventions();
+
+  /** How the session would read this text. Called for every text, so it must be cheap. */
+  Syntax syntax(Connection connection, String sql) throws SQLException;
+
+  /** Called for every statement, so it must not go to the server. */
+  Status status(Connection connection) throws SQLException;
+
+  boolean hasUncommittedWrites(Connection connection) throws SQLException;
+
+  /** Whether the command, which was just run and is not COMMIT, ended the transaction. */
+  boolean committedImplicitly(Connection connection, Command command) throws SQLException;
+
+  /** Makes the values, by name, visible to the next statement. A transaction is open. */
+  void publish(Connection connection, Transaction transaction, Map<String, String> values)
+      throws SQLException;
+
+  /** Called after that statement, for engines in which the values would outlive the transaction. */
+  void withdraw(Connection connection, Map<String, String> values) throws SQLException;
+
+  /** A copy of a parameter of one of the driver's own mutable types; any other value as it is. */
+  Object copyParameter(Connection connection, Object value) throws SQLException;
+
+  /** The array, with {@code guard} around each of its result sets that leads to a statement. */
+  Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard)
+      throws SQLException;
+
+  /** Frees a savepoint that was set with the SAVEPOINT statement. */
+  void releaseSavepoint(Connection connection, String name) throws SQLException;
+}

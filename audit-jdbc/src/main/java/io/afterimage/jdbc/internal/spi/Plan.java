@@ -1,0 +1,39 @@
+package io.afterimage.jdbc.internal.spi;
+
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** How one statement is run together with its entries. Immutable and shared between threads. */
+public interface Plan {
+  /**
+   * Whether it is atomic by itself. If not, it is run inside a transaction or a savepoint, which is
+   * undone if it throws.
+   */
+  boolean isAtomic();
+
+  /** Takes locks that must come before anything else in that transaction or savepoint. */
+  default void lock(Execution execution) throws SQLException {}
+
+  /**
+   * Runs the statement and writes its entries.
+   *
+   * @throws StaleCatalog to be planned again, once its work has been undone
+   * @throws Refusal if the rows turn out to be such that they cannot be recorded
+   */
+  Outcome run(Execution execution) throws SQLException;
+
+  /** How to send many executions at once; null if they must be run one by one. */
+  default @Nullable Batch batch() {
+    return null;
+  }
+
+  /** About how many bytes of heap it takes. */
+  long weight();
+
+  /** A plan's batch form. It fails as the driver's own batch would. */
+  interface Batch {
+    /** Returns one count for each element. */
+    Outcome run(List<Execution> elements) throws SQLException;
+  }
+}

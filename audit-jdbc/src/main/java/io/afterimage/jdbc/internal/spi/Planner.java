@@ -1,0 +1,60 @@
+package io.afterimage.jdbc.internal.spi;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.Write;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a plan or refuses. Routines, triggers, rules and views that reach an audited table have
+ * been ruled out before, and so have tables with a problem.
+ */
+public interface Planner {
+  /**
+   * A write that changes an audited table, sets off a cascade into one, or both.
+   *
+   * @param table null if none of the write's own changes is recorded
+   */
+  record Target(Write write, Relation relation, @Nullable AuditedTable table, Cascade cascade) {
+    /** The table to name in a refusal. */
+    public Relation subject() {
+      return table == null ? relation : table.relation();
+    }
+  }
+
+  /**
+   * A table whose own rows a TRUNCATE removes. A partitioned table has none, but may be named.
+   *
+   * @param table null if the removal is not recorded
+   * @param name as written; null if the statement does not name it
+   */
+  record Truncated(Relation relation, @Nullable AuditedTable table, @Nullable Name name) {}
+
+  /** Plans a statement of which the targets are some or all of the writes. */
+  Plan plan(Catalog catalog, Command command, List<Target> targets, KeyRequest keys) throws Refusal;
+
+  Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables) throws Refusal;
+
+  /**
+   * Code that the command runs and that is neither in its text nor in the catalog, such as a
+   * statement prepared in the session; null if there is none. Refuses where it cannot be read.
+   */
+  @Nullable Effects sessionCode(Connection connection, Command command) throws SQLException;
+
+  /**
+   * Refuses to call a function whose result the writing of entries has falsified or would falsify.
+   *
+   * @param calls the keys of all that the statement may call, directly or not
+   */
+  void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
+      throws SQLException;
+}

@@ -1,0 +1,49 @@
+package io.afterimage.jdbc.internal.spi;
+
+import io.afterimage.jdbc.internal.catalog.Relation;
+import java.sql.SQLFeatureNotSupportedException;
+import org.jspecify.annotations.Nullable;
+
+/** A statement that cannot be recorded exactly. Cause and remedy never hold a row value. */
+public final class Refusal extends SQLFeatureNotSupportedException {
+  public static final String UNAUDITED_SCOPE =
+      "or run it in AuditContext.unaudited(reason), which leaves an event";
+  private static final long serialVersionUID = 1L;
+
+  private final transient @Nullable Relation table;
+  private final String reason;
+  private final String remedy;
+
+  /**
+   * @param table null where it is not known which table the statement would write
+   * @param cause a clause such as "the view v writes it"
+   * @param remedy a sentence without its full stop
+   */
+  public Refusal(@Nullable Relation table, String cause, String remedy) {
+    super(
+        "Afterimage refuses "
+            + (table == null ? "this statement" : "to write " + table)
+            + ": "
+            + cause.replaceFirst("[.]$", "")
+            + (cause.endsWith("?") ? " " : ". ")
+            + remedy
+            + ".",
+        "0A000");
+    this.table = table;
+    this.reason = cause;
+    this.remedy = remedy;
+  }
+
+  public @Nullable Relation table() {
+    return table;
+  }
+
+  public String reason() {
+    return reason;
+  }
+
+  /** The same refusal with the stack trace of this call. */
+  public Refusal again() {
+    return new Refusal(table, reason, remedy);
+  }
+}

@@ -1,0 +1,46 @@
+package io.afterimage.jdbc.internal.spi;
+
+import io.afterimage.AuditContext;
+import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.scan.Sql;
+import org.jspecify.annotations.Nullable;
+
+/** What the wrapper adds to the entries of one statement. {@code tags} is a JSON object. */
+public record Stamp(
+    @Nullable String user,
+    @Nullable String transactionName,
+    @Nullable String tags,
+    long statement) {
+
+  /** A marker that is bound to a part of the stamp. */
+  public enum Field implements Sql.Slot {
+    USER,
+    TRANSACTION_NAME,
+    TAGS,
+    STATEMENT
+  }
+
+  public static Stamp of(@Nullable AuditContext context, long statement) {
+    if (context == null) {
+      return new Stamp(null, null, null, statement);
+    }
+    return new Stamp(
+        context.userName().orElse(null),
+        context.transactionName().orElse(null),
+        context.tags().isEmpty() ? null : Json.write(context.tags()),
+        statement);
+  }
+
+  public @Nullable String text(Field field) {
+    return switch (field) {
+      case USER -> user;
+      case TRANSACTION_NAME -> transactionName;
+      case TAGS -> tags;
+      case STATEMENT -> Long.toString(statement);
+    };
+  }
+
+  public Stamp withStatement(long other) {
+    return new Stamp(user, transactionName, tags, other);
+  }
+}

@@ -1,0 +1,20 @@
+package io.afterimage.jdbc.internal.spi;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/** Notes about a connection's current transaction. Losing them must never cost an entry. */
+public final class Transaction {
+  private final Map<Object, Object> lasting = new HashMap<>();
+  private final Map<Object, Object> undoable = new HashMap<>();
+
+  /** Notes that hold until the transaction ends. */
+  public Map<Object, Object> lasting() {
+    return lasting;
+  }
+
+  /** Notes that a rollback to a savepoint, DDL or a change of settings also erases. */
+  public Map<Object, Object> undoable() {
+    return undoable;
+  }
+}

@@ -1,0 +1,77 @@
+package io.afterimage.jdbc.internal.store;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.StoredEntry;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.OffsetDateTime;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads entries back from the trail. */
+public final class Entries {
+  private static final int CHUNK = 500;
+
+  private final String highestId;
+  private final String chunk;
+
+  public Entries(TrailNames names) {
+    highestId = "SELECT COALESCE(MAX(id), 0) FROM " + names.sql();
+    chunk =
+        """
+        SELECT id, tx_id, tx_name, statement_id, changed_at, table_schema, table_name, row_key,
+          old_row_key, operation, old_row, new_row, masked_columns, app_user, db_user, tags, shape_id
+        FROM %s WHERE id > ? AND id <= ? AND statement_id BETWEEN ? AND ? ORDER BY id
+        FETCH FIRST %s ROWS ONLY"""
+            .formatted(names.sql(), CHUNK);
+  }
+
+  /** Every entry written from now on has a higher id. */
+  public long highestId(Connection connection) throws SQLException {
+    return Jdbc.one(connection, highestId, row -> row.getLong(1));
+  }
+
+  /** The first entries of these statements with an id above {@code after}, up to {@code last}. */
+  public List<AuditEntry> chunk(
+      Connection connection, long after, long last, long firstStatement, long lastStatement)
+      throws SQLException {
+    return List.copyOf(
+        Jdbc.list(connection, chunk, Entries::read, after, last, firstStatement, lastStatement));
+  }
+
+  private static AuditEntry read(ResultSet row) throws SQLException {
+    return new StoredEntry(
+        row.getLong("id"),
+        row.getLong("tx_id"),
+        row.getString("tx_name"),
+        row.getLong("statement_id"),
+        row.getObject("changed_at", OffsetDateTime.class).toInstant(),
+        row.getString("table_schema"),
+        row.getString("table_name"),
+        row.getString("row_key"),
+        row.getString("old_row_key"),
+        Operation.valueOf(row.getString("operation")),
+        row.getString("old_row"),
+        row.getString("new_row"),
+        map(row.getString("masked_columns"), Boolean.class),
+        row.getString("app_user"),
+        row.getString("db_user"),
+        map(row.getString("tags"), String.class),
+        row.getLong("shape_id"));
+  }
+
+  private static <T> Map<String, T> map(@Nullable String json, Class<T> type) {
+    if (json == null) {
+      return Map.of();
+    }
+    Map<String, T> map = new LinkedHashMap<>();
+    Json.readObject(json).forEach((name, value) -> map.put(name, type.cast(value)));
+    return Collections.unmodifiableMap(map);
+  }
+}

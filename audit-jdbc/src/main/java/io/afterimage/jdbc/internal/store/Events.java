@@ -1,0 +1,58 @@
+package io.afterimage.jdbc.internal.store;
+
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The table of what an auditor must know and is not a change to a row. */
+public final class Events {
+  /** The values of the column {@code kind}. */
+  public enum Kind {
+    /** An instance started with other tables or shapes than the one before it. */
+    CONFIGURATION,
+    UNAUDITED,
+    /** Trial mode let a statement through that would have been refused. */
+    GAP,
+    /** DDL dropped or renamed an audited table. */
+    DDL
+  }
+
+  private final String table;
+
+  public Events(TrailNames names) {
+    this.table = names.sql(TrailNames.EVENT);
+  }
+
+  public void add(
+      Connection connection, Kind kind, @Nullable Relation subject, String detail, Stamp stamp)
+      throws SQLException {
+    Jdbc.update(
+        connection,
+        "INSERT INTO "
+            + table
+            + " (kind, table_schema, table_name, detail, app_user, tx_name, tags)"
+            + " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        kind.name(),
+        subject == null ? null : subject.schema(),
+        subject == null ? null : subject.name(),
+        detail,
+        stamp.user(),
+        stamp.transactionName(),
+        stamp.tags());
+  }
+
+  /** Adds the event unless the latest of its kind says the same. */
+  public void addIfChanged(Connection connection, Kind kind, String detail) throws SQLException {
+    List<String> latest =
+        Jdbc.strings(
+            connection,
+            "SELECT detail FROM " + table + " WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY",
+            kind.name());
+    if (!latest.contains(detail)) {
+      add(connection, kind, null, detail, Stamp.of(null, 0));
+    }
+  }
+}
