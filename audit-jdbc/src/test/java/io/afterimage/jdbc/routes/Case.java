@@ -1,0 +1,60 @@
+package io.afterimage.jdbc.routes;
+
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A row of a table of cases: {@code expectation | SQL <- parameters}. An indented line continues
+ * the SQL. Parameters are {@code 1}, {@code 1L}, {@code 1.5}, {@code 'text'} or {@code null}.
+ *
+ * <p>The expectation is {@code none} or the numbers of INSERT, UPDATE and DELETE entries, as in
+ * {@code i1 u2 d3}. It may go on with the database's own error, as in {@code none !23505}, and with
+ * {@code ?} if a refusal is right too. Or it is {@code refused} and words of the message.
+ */
+record Case(String expectation, String sql, List<Object> parameters) {
+  static List<Case> parse(String table) {
+    return Stream.of(table.strip().split("\\R(?=\\S)")).map(Case::parseRow).toList();
+  }
+
+  private static Case parseRow(String row) {
+    String[] columns = row.split(" +\\| ", 2);
+    String[] call = columns[1].split("\\s+<- ");
+    List<Object> parameters =
+        call.length == 1 ? List.of() : Stream.of(call[1].split(", ")).map(Case::value).toList();
+    return new Case(columns[0], call[0], parameters);
+  }
+
+  private static Object value(String literal) {
+    if (literal.equals("null")) {
+      return null;
+    }
+    if (literal.startsWith("'")) {
+      return literal.substring(1, literal.length() - 1);
+    }
+    if (literal.endsWith("L")) {
+      return Long.valueOf(literal.substring(0, literal.length() - 1));
+    }
+    return literal.contains(".") ? new BigDecimal(literal) : Integer.valueOf(literal);
+  }
+
+  boolean mustBeRefused() {
+    return expectation.startsWith("refused");
+  }
+
+  boolean mayBeRefused() {
+    return mustBeRefused() || expectation.endsWith("?");
+  }
+
+  String[] wordsOfRefusal() {
+    return mustBeRefused() ? expectation.replace("refused", "refuses").split(" ") : new String[0];
+  }
+
+  String entries() {
+    return expectation.replaceFirst(" [!?].*", "");
+  }
+
+  List<String> errors() {
+    return Stream.of(expectation.split(" ")).filter(word -> word.startsWith("!")).toList();
+  }
+}

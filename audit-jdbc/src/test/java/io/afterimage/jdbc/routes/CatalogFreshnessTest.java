@@ -1,0 +1,214 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.support.Await;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.time.Duration;
+import org.junit.jupiter.api.BeforeEach;
+
+/**
+ * How soon the wrapper knows of DDL. With an interval of an hour, the timer cannot be the cause.
+ */
+class CatalogFreshnessTest {
+  private static final String HOURLY = "catalog-check-interval: 1h\ntables: [book, note, 'shelf?']";
+  private static final String CASCADE_FROM_AUTHOR =
+      "alter table book add foreign key (qty) references author on delete cascade";
+
+  private Database db;
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    this.db = db;
+    Books.create(db);
+    db.execute(
+        "create table author (id int primary key)", "insert into author values (10), (20), (30)");
+  }
+
+  /** Opens a connection on which the statements of these tests are already planned. */
+  private Connection warm(String yaml) throws SQLException {
+    Connection c = db.audited(yaml);
+    deleteAuthor(c, 0);
+    deleteBook(c, 0);
+    return c;
+  }
+
+  private static void deleteAuthor(Connection c, int id) throws SQLException {
+    Sql.update(c, "delete from author where id = ?", id);
+  }
+
+  private static void deleteBook(Connection c, int id) throws SQLException {
+    Sql.update(c, "delete from book where id = ?", id);
+  }
+
+  @OnEveryDatabase
+  void ddlThroughTheWrapperCountsAtOnceOnEveryConnection() throws SQLException {
+    AuditDataSource source = db.wrap(HOURLY);
+    Connection c = db.closeLater(source.getConnection());
+    deleteAuthor(c, 0);
+
+    Sql.execute(source, CASCADE_FROM_AUTHOR);
+    deleteAuthor(c, 10);
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(POSTGRESQL)
+  void uncommittedDdlCountsInItsTransactionAndForOthersOnceCommitted() throws SQLException {
+    AuditDataSource source = db.wrap(HOURLY);
+    Connection migration = db.closeLater(source.getConnection());
+    Connection other = db.closeLater(source.getConnection());
+    migration.setAutoCommit(false);
+
+    Sql.execute(migration, CASCADE_FROM_AUTHOR);
+    deleteAuthor(migration, 10);
+    Sql.update(other, "insert into note (id) values (1)");
+    migration.commit();
+    deleteAuthor(other, 20);
+
+    assertThat(db.targets())
+        .containsExactly("DELETE book [1]", "INSERT note [1]", "DELETE book [2]");
+  }
+
+  @On(POSTGRESQL)
+  void ddlThatIsRolledBackIsForgotten() throws SQLException {
+    Connection c = warm(HOURLY);
+    c.setAutoCommit(false);
+    Sql.execute(c, CASCADE_FROM_AUTHOR);
+    deleteAuthor(c, 10);
+    c.rollback();
+    Savepoint before = c.setSavepoint();
+    Sql.execute(c, CASCADE_FROM_AUTHOR);
+    deleteAuthor(c, 10);
+    c.rollback(before);
+
+    deleteAuthor(c, 10);
+    c.commit();
+
+    assertThat(db.count("book")).isEqualTo(3);
+    assertThat(db.trail()).isEmpty();
+  }
+
+  @OnEveryDatabase
+  void anotherClientsColumnCountsAtTheNextStatement() throws SQLException {
+    Connection c = warm(HOURLY);
+    db.execute("alter table book add column isbn int default 5");
+
+    deleteBook(c, 1);
+
+    assertThat(db.changes()).containsExactly("DELETE book {id:1,title:'Dune',qty:10,isbn:5}");
+  }
+
+  @OnEveryDatabase
+  void anotherClientsPrimaryKeyCountsAtTheNextStatement() throws SQLException {
+    Connection c = warm(HOURLY);
+    db.execute(
+        "alter table book drop " + (db.is(H2) ? "primary key" : "constraint book_pkey"),
+        "alter table book add primary key (title)");
+
+    deleteBook(c, 1);
+
+    assertThat(db.targets()).containsExactly("DELETE book ['Dune']");
+  }
+
+  @OnEveryDatabase
+  void anotherClientsCascadeFromAnAuditedTableCountsAtTheNextStatement() throws SQLException {
+    db.execute("insert into note values (1, 'x', 1)");
+    Connection c = warm(HOURLY);
+    db.execute("alter table note add foreign key (stars) references book on delete cascade");
+
+    deleteBook(c, 1);
+
+    assertThat(db.targets()).containsExactlyInAnyOrder("DELETE book [1]", "DELETE note [1]");
+  }
+
+  @On(POSTGRESQL)
+  void anotherClientsTriggerOnAnAuditedTableCountsAtTheNextStatement() throws SQLException {
+    Connection c = warm(HOURLY);
+    addTriggerThatWritesNote("book");
+
+    Refusals.assertRefused(() -> deleteBook(c, 1), "note", "trigger");
+
+    assertThat(db.count("book")).isEqualTo(3);
+    assertThat(db.count("note")).isZero();
+  }
+
+  @OnEveryDatabase
+  void anotherClientsTableCountsAtTheNextStatement() throws SQLException {
+    Connection c = warm(HOURLY);
+    db.execute("create table shelf (id int primary key)");
+
+    Sql.update(c, "insert into shelf values (1)");
+
+    assertThat(db.targets()).containsExactly("INSERT shelf [1]");
+  }
+
+  @On(POSTGRESQL)
+  void anotherClientsViewsAndRoutinesCountAtTheNextStatement() throws SQLException {
+    Connection c = warm(HOURLY);
+
+    db.execute("create view stock as select * from book");
+    Refusals.assertRefused(() -> Sql.execute(c, "delete from stock"), "book", "stock");
+    db.execute("create function wipe() returns void language sql as 'delete from book'");
+    Refusals.assertRefused(() -> Sql.execute(c, "select wipe()"), "book", "wipe");
+
+    assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  @OnEveryDatabase
+  void aCascadeFromAnUnauditedTableCountsAtOnceWithNoInterval() throws SQLException {
+    Connection c = warm(HOURLY.replace("1h", "0"));
+    db.execute(CASCADE_FROM_AUTHOR);
+
+    deleteAuthor(c, 10);
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerOnAnUnauditedTableCountsAfterTheInterval() throws SQLException {
+    Connection c = warm(HOURLY.replace("1h", "100ms"));
+    addTriggerThatWritesNote("author");
+    letPass(Duration.ofMillis(100));
+
+    Refusals.assertRefused(() -> deleteAuthor(c, 10), "note", "trigger");
+
+    assertThat(db.count("note")).isZero();
+  }
+
+  @On(POSTGRESQL)
+  void aReplacedRoutineCountsAfterTheInterval() throws SQLException {
+    db.execute("create function tidy() returns void language sql as 'delete from author'");
+    Connection c = warm(HOURLY.replace("1h", "100ms"));
+    Sql.execute(c, "select tidy()");
+    db.execute("create or replace function tidy() returns void language sql as 'delete from book'");
+    letPass(Duration.ofMillis(100));
+
+    Refusals.assertRefused(() -> Sql.execute(c, "select tidy()"), "book", "tidy");
+
+    assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  private static void letPass(Duration interval) throws SQLException {
+    long start = System.nanoTime();
+    Await.until("the interval has passed", () -> System.nanoTime() - start > interval.toNanos());
+  }
+
+  private void addTriggerThatWritesNote(String table) throws SQLException {
+    db.execute(
+        """
+        create function jot() returns trigger language plpgsql
+        as 'begin insert into note default values; return null; end'""",
+        "create trigger jot after delete on " + table + " for each row execute function jot()");
+  }
+}

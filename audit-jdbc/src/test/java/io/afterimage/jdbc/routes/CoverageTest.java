@@ -1,0 +1,66 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.CoverageReport;
+import io.afterimage.jdbc.CoverageReport.Handling;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import java.util.List;
+import java.util.Locale;
+
+class CoverageTest {
+  private static List<Handling> handlingOf(CoverageReport report, String table, String via) {
+    return report.routes().stream()
+        .filter(route -> route.table().equalsIgnoreCase("public." + table))
+        .filter(route -> route.via().toLowerCase(Locale.ROOT).contains(via))
+        .map(CoverageReport.Route::handling)
+        .distinct()
+        .toList();
+  }
+
+  @OnEveryDatabase
+  void statementsCascadesAndBlindSpots(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create table rating (stars int primary key)",
+        "alter table note add foreign key (stars) references rating on delete set null");
+
+    CoverageReport report = db.wrap("tables: {book: {operations: [update]}, note: {}}").coverage();
+
+    assertThat(handlingOf(report, "note", "insert")).containsExactly(Handling.RECORDED);
+    assertThat(handlingOf(report, "note", "truncate")).containsExactly(Handling.RECORDED);
+    assertThat(handlingOf(report, "note", "rating")).containsExactly(Handling.RECORDED);
+    assertThat(handlingOf(report, "note", "result sets")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "note", "other clients")).containsExactly(Handling.INVISIBLE);
+    assertThat(handlingOf(report, "book", "insert")).containsExactly(Handling.INVISIBLE);
+    assertThat(handlingOf(report, "book", "rating")).isEmpty();
+    assertThat(report.toString()).contains(db.name("public.book") + "\n", "recorded   UPDATE");
+  }
+
+  @On(POSTGRESQL)
+  void viewsRoutinesAndTriggersAsTheyAreNow(Database db) throws Exception {
+    Books.create(db);
+    AuditDataSource source = db.wrap(Books.YAML);
+    db.execute(
+        "create view stock as select * from book",
+        "create function wipe() returns void language sql as 'delete from book'",
+        "create function total() returns bigint language sql as 'select count(*) from book'",
+        """
+        create function jot() returns trigger language plpgsql
+        as 'begin insert into note default values; return null; end'""",
+        "create trigger on_change after update on book execute function jot()");
+
+    CoverageReport report = source.coverage();
+
+    assertThat(handlingOf(report, "book", "stock")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "book", "wipe")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "note", "on_change")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "book", "total")).isEmpty();
+    assertThat(handlingOf(report, "note", "wipe")).isEmpty();
+  }
+}

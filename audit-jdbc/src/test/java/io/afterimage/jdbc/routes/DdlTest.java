@@ -1,0 +1,89 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+
+class DdlTest {
+  @OnEveryDatabase
+  void creatingAnAuditedTableWithRowsIsRefused(Database db) throws Exception {
+    Cases.withBooks(db)
+        .config("tables: [book, archive, 'shelf?']")
+        .onlyInAutocommit()
+        .check(
+            """
+        refused shelf rows | create table shelf as select * from book
+        refused shelf rows | CREATE TABLE IF NOT EXISTS public.shelf (id) AS (SELECT 1)
+        none | create table backup as select * from book
+        none | create table shelf as select * from book with no data
+        """);
+  }
+
+  @On(POSTGRESQL)
+  void selectIntoIsRefusedLikewise(Database db) throws Exception {
+    Cases.withBooks(db)
+        .config("tables: [book, archive, 'shelf?']")
+        .onlyInAutocommit()
+        .check(
+            """
+        refused shelf rows | select * into shelf from book
+        none | select * into backup from book
+        """);
+  }
+
+  @OnEveryDatabase
+  void aChangeOfTypeMayOnlyCast(Database db) throws Exception {
+    Cases.withBooks(db)
+        .onlyInAutocommit()
+        .check(
+            """
+        refused book using | alter table book alter column qty set data type bigint using qty * 100
+        refused book using | alter table book alter qty set data type bigint using id
+        none | alter table book alter column qty set data type bigint using qty::bigint
+        none | alter table book alter column qty set data type int using cast(qty as int)
+        none | alter table book alter column qty set data type bigint
+        none | alter table archive alter column qty set data type bigint using qty * 100
+        none | alter table delivery alter column amount set data type bigint using amount * 100
+        """);
+  }
+
+  @OnEveryDatabase
+  void droppingOrRenamingAnAuditedTableLeavesAnEvent(Database db) throws Exception {
+    Books.create(db);
+
+    Sql.execute(
+        db.wrap(Books.YAML),
+        "create table scratch (id int)",
+        "drop table scratch",
+        "alter table note rename to memo",
+        "drop table if exists book");
+
+    assertThat(Entries.eventTables(db, "DDL")).containsExactly("note", "book");
+    assertThat(db.trail()).isEmpty();
+  }
+
+  @On(POSTGRESQL)
+  void aDropThatFailsOrIsRolledBackLeavesNoEvent(Database db) throws Exception {
+    Books.create(db);
+    db.execute("create view stock as select * from book");
+    Connection c = db.audited(Books.YAML);
+    c.setAutoCommit(false);
+
+    assertThat(Sql.failure(() -> Sql.execute(c, "drop table book")).getSQLState())
+        .isEqualTo("2BP01");
+    c.rollback();
+    Sql.execute(c, "drop table book cascade");
+    c.rollback();
+    Sql.execute(c, "delete from book where id = 1");
+    c.commit();
+
+    assertThat(Entries.eventTables(db, "DDL")).isEmpty();
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+}

@@ -1,0 +1,76 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+
+class MergeTest {
+  private static final String MANY_ROWS =
+      """
+      i1 u2 | merge into book b using delivery d on b.id = d.book_id
+              when matched then update set qty = b.qty + d.amount
+              when not matched then insert (id, qty) values (d.book_id, d.amount)
+      i1 u1 d1 | merge into book using delivery d on (book.id = d.book_id)
+              when matched and d.amount = 5 then delete
+              when matched then update set qty = case when d.amount > 0 then 1 else 2 end
+              when not matched then insert values (d.book_id, 'new', default)
+      d2    | merge into book b using (select book_id from delivery where amount < ?) d
+              on b.id = d.book_id when matched then delete <- 9
+      u2    | merge into book b using delivery d on b.id = d.book_id
+              when matched then update set id = b.id + 10
+      u2    | merge into book b using (values (15)) s (least) on b.qty > s.least
+              when matched then update set qty = 0
+      u1    | merge into book b using (values ('Dune')) s (title) on b.title = s.title
+              when matched then update set qty = 0
+      """;
+
+  @OnEveryDatabase
+  void oneRowByItsKey(Database db) throws Exception {
+    String secondaryTable =
+        """
+        merge into book as t
+          using (select cast(? as integer) id, cast(? as varchar(40)) title) as s on (t.id=s.id)
+          when not matched and s.title is not null then insert (id, title) values (s.id, s.title)
+          when matched and s.title is null then delete
+          when matched then update set title=s.title""";
+    Cases.withBooks(db)
+        .check(
+            """
+        i1   | %1$s <- 4, 'x'
+        u1   | %1$s <- 1, 'x'
+        d1   | %1$s <- 1, null
+        none | %1$s <- 4, null
+        none !23505 | %1$s <- 1, 'Emma'
+        u1   | MERGE INTO book USING (VALUES (2, 0)) AS s (id, qty) ON s.id = book.id
+               WHEN MATCHED THEN UPDATE SET qty = s.qty
+        none | merge into book t using (select 2 id) s on t.id = s.id
+               when not matched then insert (id) values (s.id)
+        none | merge into delivery d using book b on d.book_id = b.id when matched then delete
+        """
+                .formatted(secondaryTable));
+  }
+
+  @OnEveryDatabase
+  void manyRows(Database db) throws Exception {
+    boolean mayRefuse = db.is(POSTGRESQL) && db.version() < 17;
+    Cases.withBooks(db).check(mayRefuse ? MANY_ROWS.replace(" | ", " ? | ") : MANY_ROWS);
+  }
+
+  @On(value = POSTGRESQL, since = 18)
+  void returningAndRowsWithoutASource(Database db) throws Exception {
+    Cases.withBooks(db)
+        .check(
+            """
+        u2 d1 | merge into book b using delivery d on b.id = d.book_id
+                when matched then update set qty = 0 when not matched then do nothing
+                when not matched by source then delete returning merge_action(), *
+        i2 d2 | with gone as (merge into book b using delivery d on b.id = d.book_id
+                  when matched then delete returning b.*)
+                insert into archive select * from gone
+        u3    | update book set qty = 0 returning old.qty, new.qty
+        u3    | update book set qty = 0 returning with (old as o, new as n) o.qty - n.qty
+        """);
+  }
+}

@@ -1,0 +1,169 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+
+/** What would stop ordinary writes is named when wrapping, and not at the first write. */
+class ObstacleTest {
+  private Database db;
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    this.db = db;
+    Books.create(db);
+    db.execute("create table delivery (id int primary key)");
+  }
+
+  private void addTrigger(String event, String body) throws SQLException {
+    db.execute(
+        "create function react() returns trigger language plpgsql as $$ begin "
+            + body
+            + "; return new; end $$",
+        "create trigger on_change " + event + " for each row execute function react()");
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerThatWritesAnAuditedTable() throws SQLException {
+    addTrigger("after insert on delivery", "update book set qty = qty + 1");
+
+    Refusals.assertRefused(() -> db.wrap(Books.YAML), "book", "on_change");
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerThatWritesItThroughARoutine() throws SQLException {
+    db.execute("create procedure jot() language sql as 'insert into note default values'");
+    addTrigger("before update on book", "call jot()");
+
+    Refusals.assertRefused(() -> db.wrap(Books.YAML), "note", "on_change");
+  }
+
+  @On(POSTGRESQL)
+  void aRuleThatWritesAnAuditedTable() throws SQLException {
+    db.execute("create rule relay as on insert to delivery do also delete from book");
+
+    Refusals.assertRefused(() -> db.wrap(Books.YAML), "book", "relay");
+  }
+
+  @On(POSTGRESQL)
+  void aRuleOnAnAuditedTableIsRecordedOrNamed() throws SQLException {
+    db.execute(
+        "create rule relay as on delete to book do also insert into delivery values (old.id)");
+
+    try {
+      Sql.execute(db.wrap(Books.YAML), "delete from book where id = 1");
+      assertThat(db.changes()).containsExactly("DELETE book " + Books.DUNE);
+      assertThat(db.count("delivery")).isEqualTo(1);
+    } catch (SQLFeatureNotSupportedException refusal) {
+      Refusals.assertExplains(refusal, "book", "relay");
+      assertThat(db.count("book")).isEqualTo(3);
+    }
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerThatAltersTheNewRowOrWritesElsewherePasses() throws SQLException {
+    addTrigger(
+        "before update on book",
+        "new.title := upper(new.title); insert into delivery values (new.id)");
+
+    Sql.execute(db.wrap(Books.YAML), "update book set qty = 0 where id = 1");
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE book " + Books.DUNE + " -> {id:1,title:'DUNE',qty:0}");
+    assertThat(db.count("delivery")).isEqualTo(1);
+  }
+
+  @On(H2)
+  void anH2TriggerWhoseSourceWritesAnAuditedTable() throws SQLException {
+    db.execute(
+        """
+        create trigger on_change after insert on delivery for each row as $$
+        org.h2.api.Trigger create() {
+          return (c, before, after) -> c.createStatement().execute("delete from book");
+        } $$""");
+
+    Refusals.assertRefused(() -> db.wrap(Books.YAML), "book", "on_change");
+  }
+
+  @On(H2)
+  void anH2TriggerThatAltersTheNewRowPasses() throws SQLException {
+    db.execute(
+        """
+        create trigger on_change before update on book for each row as $$
+        org.h2.api.Trigger create() { return (c, before, after) -> after[1] = "DUNE"; } $$""");
+
+    Sql.execute(db.wrap(Books.YAML), "update book set qty = 0 where id = 1");
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE book " + Books.DUNE + " -> {id:1,title:'DUNE',qty:0}");
+  }
+
+  @OnEveryDatabase
+  void noRightToReadAnAuditedTable() throws SQLException {
+    Database.User user = userWhoMayWriteEverything();
+    db.execute("revoke select on book from " + user.name());
+
+    assertThat(Sql.failure(() -> wrapAs(user)).getMessage())
+        .containsIgnoringCase("book")
+        .containsIgnoringCase("select");
+  }
+
+  @OnEveryDatabase
+  void noRightToWriteTheTrail() throws SQLException {
+    Database.User user = userWhoMayWriteEverything();
+    db.execute("revoke insert on audit_log from " + user.name());
+
+    assertThat(Sql.failure(() -> wrapAs(user)).getMessage())
+        .containsIgnoringCase("audit_log")
+        .containsIgnoringCase("insert");
+  }
+
+  @On(POSTGRESQL)
+  void rowLevelSecurityThatWouldChangeAWrite() throws SQLException {
+    Database.User user = userWhoMayWriteEverything();
+    db.execute(
+        "alter table book enable row level security",
+        "create policy few on book for select using (id = 1)",
+        "create policy any_row on book for update using (true)");
+
+    Refusals.assertRefused(() -> wrapAs(user), "book", "row-level security");
+
+    Sql.execute(db.wrap(Books.YAML), "update book set qty = 0");
+    assertThat(db.trail()).as("entries of a user whom the policies do not bind").hasSize(3);
+  }
+
+  private Database.User userWhoMayWriteEverything() throws SQLException {
+    db.wrap(Books.YAML);
+    Database.User user = db.createUser();
+    for (String table :
+        List.of(
+            "book",
+            "note",
+            "audit_log",
+            "audit_log_shape",
+            "audit_log_event",
+            "audit_log_format")) {
+      db.execute("grant select, insert, update, delete on " + table + " to " + user.name());
+    }
+    if (db.is(POSTGRESQL)) {
+      db.execute("grant usage on all sequences in schema public to " + user.name());
+    }
+    assertThat(wrapAs(user).coverage().routes()).isNotEmpty();
+    return user;
+  }
+
+  private AuditDataSource wrapAs(Database.User user) throws SQLException {
+    return db.wrap(Books.YAML + "trail: {ddl: validate}", pool -> pool.setJdbcUrl(user.url()));
+  }
+}

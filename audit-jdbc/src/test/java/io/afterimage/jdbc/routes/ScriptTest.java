@@ -1,0 +1,90 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+
+class ScriptTest {
+  @OnEveryDatabase
+  void severalStatementsInOneString(Database db) throws Exception {
+    Cases.withBooks(db)
+        .check(
+            """
+        i1 u4 d1 | insert into book (id) values (4); update book set qty = 0;
+                   delete from book where id = 1;
+        d1    | select count(*) from book; delete from book where id = 1; select max(id) from book
+        u1    | delete from delivery; update book set title = ';' where id = 1 -- ; delete from book
+        u1 d1 | update book set qty = ? where id = ?; delete from book where id = ? <- 0, 1, 2
+        u2    | update book set qty = 1 where id = 1;; ;update book set qty = 2 where id = 1
+        none  | select 1; select 2
+        """);
+  }
+
+  @OnEveryDatabase
+  void transactionControl(Database db) throws Exception {
+    Cases.withBooks(db)
+        .onlyInAutocommit()
+        .check(
+            """
+        d3    | begin; delete from book; commit
+        none  | begin; delete from book; rollback
+        d1    | begin; delete from book where id = 1; savepoint s; delete from book;
+                rollback to savepoint s; commit
+        d1    | begin; delete from book where id = 1; commit; begin; delete from book; rollback
+        """);
+  }
+
+  @OnEveryDatabase
+  void aFailureHalfWayLeavesWhatTheDatabaseLeaves(Database db) throws Exception {
+    Cases.withBooks(db)
+        .check(
+            """
+        %s !23505 | delete from book where id = 1; insert into book (id) values (2); delete from book
+        """
+                .formatted(db.is(H2) ? "d1" : "none"));
+  }
+
+  @OnEveryDatabase
+  void ddlThenDml(Database db) throws Exception {
+    Books.create(db);
+    Sql.execute(
+        db.wrap("tables: [book, 'shelf?']"),
+        """
+        alter table book add column isbn int;
+        update book set isbn = 5 where id = 1;
+        create table shelf (id int primary key);
+        insert into shelf values (1)""");
+
+    assertThat(db.changes())
+        .containsExactly(
+            "UPDATE book {id:1,title:'Dune',qty:10,isbn:null} -> {id:1,title:'Dune',qty:10,isbn:5}",
+            "INSERT shelf {id:1}");
+  }
+
+  @On(POSTGRESQL)
+  void aRefusalUndoesTheWholeScriptInAutocommit(Database db) throws Exception {
+    Cases.withBooks(db)
+        .onlyInAutocommit()
+        .check(
+            """
+        refused book | delete from delivery; update book set qty = 0; explain analyze delete from book
+        """);
+  }
+
+  @On(POSTGRESQL)
+  void theSearchPathMayChangeBetweenStatements(Database db) throws Exception {
+    Cases.withBooks(db)
+        .given("create schema other", "create table other.book (id int)")
+        .rows("other.book", "(1)")
+        .check(
+            """
+        u3 | set search_path = other; delete from book; reset search_path; update book set qty = 0
+        """);
+  }
+}

@@ -1,0 +1,78 @@
+package io.afterimage.jdbc.routes;
+
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.Statement;
+
+class TrialModeTest {
+  private static final String TRIAL = Books.YAML + "trial: true";
+
+  @OnEveryDatabase
+  void eachWouldBeRefusalRunsAndLeavesAGap(Database db) throws Exception {
+    Books.create(db);
+
+    Sql.execute(
+        db.wrap(TRIAL),
+        "explain analyze update book set qty = qty + 1",
+        "explain analyze update book set qty = qty + 1",
+        "update book set qty = 0 where id = 1");
+
+    assertThat(Entries.eventTables(db, "GAP")).containsExactly("book", "book");
+    assertThat(db.rows("select detail from audit_log_event where kind = 'GAP'"))
+        .allSatisfy(detail -> assertThat(detail).containsIgnoringCase("explain"));
+    assertThat(db.changes()).containsExactly(Books.restocked(1, 12, 0));
+  }
+
+  @OnEveryDatabase
+  void theGapIsRolledBackWithTheChange(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.audited(TRIAL);
+    c.setAutoCommit(false);
+
+    Sql.execute(c, "explain analyze delete from book");
+    c.rollback();
+
+    assertThat(Entries.eventTables(db, "GAP")).isEmpty();
+    assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  @OnEveryDatabase
+  void anUpdatableResultSetLeavesAGap(Database db) throws Exception {
+    Books.create(db);
+
+    try (Statement query =
+            db.audited(TRIAL)
+                .createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE);
+        ResultSet row = query.executeQuery("select * from book")) {
+      row.next();
+      row.deleteRow();
+    }
+
+    assertThat(db.count("book")).isEqualTo(2);
+    assertThat(Entries.eventTables(db, "GAP")).containsExactly("book");
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerThatWouldFailTheWrapLeavesGaps(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create table delivery (id int)",
+        """
+        create function restock() returns trigger language plpgsql
+        as 'begin update book set qty = 0; return null; end'""",
+        "create trigger restock after insert on delivery execute function restock()");
+
+    Sql.execute(db.wrap(TRIAL), "insert into delivery values (1)");
+
+    assertThat(db.count("book where qty = 0")).isEqualTo(3);
+    assertThat(Entries.eventTables(db, "GAP")).containsExactly("book");
+  }
+}

@@ -1,0 +1,118 @@
+package io.afterimage.jdbc.routes;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+
+class UnauditedScopeTest {
+  private Database db;
+  private Connection c;
+
+  @BeforeEach
+  void wrap(Database db) throws SQLException {
+    this.db = db;
+    Books.create(db);
+    db.execute("create table scratch (id int)");
+    c = db.audited(Books.YAML);
+  }
+
+  private void unaudited(String... statements) throws SQLException {
+    try (var scope = AuditContext.unaudited("backfill").open()) {
+      Sql.execute(c, statements);
+    }
+  }
+
+  private List<String> events() throws SQLException {
+    return Entries.eventTables(db, "UNAUDITED");
+  }
+
+  @OnEveryDatabase
+  void leavesAnEventWithReasonAndUserInPlaceOfEntries() throws SQLException {
+    try (var scope = AuditContext.user("alice").open()) {
+      unaudited("delete from book");
+    }
+
+    assertThat(db.rows("select detail, app_user from audit_log_event where kind = 'UNAUDITED'"))
+        .containsExactly("backfill|alice");
+    assertThat(db.count("book")).isZero();
+    assertThat(db.trail()).isEmpty();
+  }
+
+  @OnEveryDatabase
+  void oncePerTableAndTransaction() throws SQLException {
+    c.setAutoCommit(false);
+    unaudited(
+        "update book set qty = 1", "insert into note (id) values (1)", "update book set qty = 2");
+    c.commit();
+    unaudited("update book set qty = 3", "commit", "update book set qty = 4");
+    c.setAutoCommit(true);
+    unaudited("delete from note", "delete from note");
+
+    assertThat(events()).containsExactly("book", "note", "book", "book", "note", "note");
+  }
+
+  @OnEveryDatabase
+  void theEventIsRolledBackWithTheChangeAndWrittenAgain() throws SQLException {
+    c.setAutoCommit(false);
+    unaudited("delete from book");
+    c.rollback();
+    c.commit();
+    assertThat(events()).isEmpty();
+
+    Savepoint before = c.setSavepoint();
+    unaudited("delete from book");
+    c.rollback(before);
+    unaudited("savepoint s", "delete from book", "rollback to savepoint s", "delete from book");
+    c.commit();
+
+    assertThat(events()).containsExactly("book");
+  }
+
+  @OnEveryDatabase
+  void neverOutlivesTheScope() throws SQLException {
+    c.setAutoCommit(false);
+    PreparedStatement delete;
+    try (var scope = AuditContext.unaudited("backfill").open()) {
+      delete = db.closeLater(c.prepareStatement("delete from book where id = ?"));
+      Sql.bind(delete, 1).executeUpdate();
+    }
+    Sql.bind(delete, 2).executeUpdate();
+    c.commit();
+
+    assertThat(db.targets()).containsExactly("DELETE book [2]");
+  }
+
+  @OnEveryDatabase
+  void letsARefusedRouteThrough() throws SQLException {
+    unaudited("explain analyze delete from book");
+
+    assertThat(db.count("book")).isZero();
+    assertThat(events()).containsExactly("book");
+  }
+
+  @OnEveryDatabase
+  void namesTheTablesThatACascadeReaches() throws SQLException {
+    Sql.execute(c, "alter table note add foreign key (stars) references book on delete cascade");
+
+    unaudited("delete from book");
+
+    assertThat(events()).containsExactlyInAnyOrder("book", "note");
+  }
+
+  @OnEveryDatabase
+  void readsAndOtherTablesLeaveNoEvent() throws SQLException {
+    unaudited("select * from book", "insert into scratch select id from book");
+
+    assertThat(events()).isEmpty();
+  }
+}
