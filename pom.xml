@@ -44,6 +44,14 @@
     <junit.version>5.14.5</junit.version>
     <postgresql.version>42.7.15</postgresql.version>
 
+    <!-- Clients that the tests run through the wrapper. Later jOOQ releases need Java 21. -->
+    <flyway.version>13.13.0</flyway.version>
+    <hibernate.version>7.4.17.Final</hibernate.version>
+    <jdbi.version>3.55.0</jdbi.version>
+    <jooq.version>3.19.40</jooq.version>
+    <mybatis.version>3.6.0</mybatis.version>
+    <spring.version>7.1.0</spring.version>
+
     <!-- The first three are the last releases that run on JDK 17. -->
     <checkstyle.version>12.3.1</checkstyle.version>
     <error-prone.version>2.42.0</error-prone.version>

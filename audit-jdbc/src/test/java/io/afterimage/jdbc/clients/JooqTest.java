@@ -1,0 +1,99 @@
+package io.afterimage.jdbc.clients;
+
+import static io.afterimage.jdbc.clients.Steps.assertRecorded;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Replay;
+import java.sql.SQLException;
+import org.jooq.DSLContext;
+import org.jooq.Field;
+import org.jooq.SQLDialect;
+import org.jooq.Table;
+import org.jooq.impl.DSL;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+
+class JooqTest {
+  private static final Table<?> BOOK = DSL.table("book");
+  private static final Table<?> NOTE = DSL.table("note");
+  private static final Field<Integer> ID = DSL.field(DSL.unquotedName("id"), Integer.class);
+  private static final Field<Integer> QTY = DSL.field(DSL.unquotedName("qty"), Integer.class);
+  private static final Field<String> TITLE = DSL.field(DSL.unquotedName("title"), String.class);
+  private static final Field<String> BODY = DSL.field(DSL.unquotedName("body"), String.class);
+
+  private DSLContext sql;
+  private Replay replay;
+
+  @BeforeAll
+  static void silenceBanners() {
+    System.setProperty("org.jooq.no-logo", "true");
+    System.setProperty("org.jooq.no-tips", "true");
+  }
+
+  @BeforeEach
+  void wrap(Database db) throws SQLException {
+    Books.create(db);
+    sql = DSL.using(db.wrap(Books.YAML), db.is(H2) ? SQLDialect.H2 : SQLDialect.POSTGRES);
+    replay = Replay.start(db, "book", "note");
+  }
+
+  @OnEveryDatabase
+  void returning() throws SQLException {
+    assertThat(sql.insertInto(NOTE, BODY).values("a").values("b").returningResult(ID).fetch(ID))
+        .containsExactly(1, 2);
+    assertRecorded(replay, "INSERT note [1]", "INSERT note [2]");
+
+    assertThat(
+            sql.update(BOOK).set(QTY, QTY.plus(1)).where(ID.eq(1)).returningResult(QTY).fetch(QTY))
+        .containsExactly(11);
+    assertRecorded(replay, "UPDATE book [1]");
+
+    assertThat(sql.deleteFrom(BOOK).where(ID.eq(2)).returningResult(TITLE).fetch(TITLE))
+        .containsExactly("Emma");
+    assertRecorded(replay, "DELETE book [2]");
+  }
+
+  @OnEveryDatabase
+  void upserts() throws SQLException {
+    Field<Integer> key = DSL.field(DSL.unquotedName("book", "id"), Integer.class);
+    assertThat(
+            sql.insertInto(BOOK, key, TITLE)
+                .values(1, "x")
+                .values(4, "y")
+                .onConflict(key)
+                .doUpdate()
+                .set(QTY, 0)
+                .execute())
+        .isEqualTo(2);
+    assertRecorded(replay, "UPDATE book [1]", "INSERT book [4]");
+
+    sql.mergeInto(BOOK)
+        .using(DSL.selectOne())
+        .on(key.eq(5))
+        .whenMatchedThenUpdate()
+        .set(QTY, 0)
+        .whenNotMatchedThenInsert(ID, TITLE)
+        .values(5, "z")
+        .execute();
+    assertRecorded(replay, "INSERT book [5]");
+  }
+
+  @OnEveryDatabase
+  void batchesTransactionsAndTruncate() throws SQLException {
+    int[] counts =
+        sql.transactionResult(
+            tx -> tx.dsl().batch(DSL.deleteFrom(BOOK).where(ID.eq(0))).bind(1).bind(9).execute());
+    assertThat(counts).containsExactly(1, 0);
+    assertRecorded(replay, "DELETE book [1]");
+
+    sql.update(BOOK).set(DSL.row(TITLE, QTY), DSL.row("x", 0)).where(ID.eq(2)).execute();
+    assertRecorded(replay, "UPDATE book [2]");
+
+    sql.truncate(BOOK).execute();
+    assertRecorded(replay, "DELETE book [2]", "DELETE book [3]");
+  }
+}
