@@ -5,6 +5,8 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One statement of a script. Commands compare by identity. */
@@ -26,6 +28,8 @@ public final class Command {
     OTHER
   }
 
+  private static final Set<String> ANALYZE = Set.of("ANALYZE", "ANALYSE");
+
   private final Span span;
   private final Kind kind;
   private final Span main;
@@ -34,11 +38,18 @@ public final class Command {
   private final List<Touch> otherWrites;
 
   Command(Span span) {
+    this(span, true);
+  }
+
+  private Command(Span span, boolean mayHaveEscapes) {
     this.span = span;
     Span statement = span.unwrapped();
     this.main = statement.is(0, "WITH") ? readCommonTables(statement) : statement;
     this.kind = classify(main);
     this.effects = Effects.of(executedPart(), span.is(0, "DO"));
+    if (mayHaveEscapes && anywhere(at -> span.is(at, '{'))) {
+      effects.include(new Command(JdbcEscapes.erase(span), false).effects);
+    }
     if (WriteParser.startsWrite(main, 0)) {
       add(main, null);
     }
@@ -152,14 +163,29 @@ public final class Command {
   /** Leaves out what is only defined or explained. */
   private Span executedPart() {
     if (span.is(0, "EXPLAIN")) {
-      return span.mentions("ANALYZE", "ANALYSE") ? span : span.end();
-    } else if (kind != Kind.DDL || main.startsQuery()) {
+      return anywhere(this::asksToAnalyze) ? span : span.end();
+    } else if (kind != Kind.DDL || main.startsQuery() || anywhere(this::startsDeltaTable)) {
       return span;
     } else if (span.is(0, "ALTER") && span.is(1, "TABLE")) {
       return span.skip(span.has("ADD") ? span.find("USING", "DEFAULT") : span.find("USING"));
     }
     boolean filled = span.is(0, "CREATE") && span.slice(0, 6).has("TABLE", "MATERIALIZED");
     return filled ? span.skip(span.find("AS")) : span.end();
+  }
+
+  private boolean anywhere(IntPredicate test) {
+    return IntStream.range(0, span.size()).anyMatch(test);
+  }
+
+  // The option's name may be quoted.
+  private boolean asksToAnalyze(int at) {
+    return span.isName(at) && ANALYZE.contains(span.identifier(at).key());
+  }
+
+  private boolean startsDeltaTable(int at) {
+    return span.is(at + 1, "TABLE")
+        && span.is(at + 2, '(')
+        && span.isAny(at, "OLD", "NEW", "FINAL");
   }
 
   /** Reads {@code WITH name [(columns)] AS [hint] (body) [options], ...} and returns the rest. */
@@ -198,9 +224,7 @@ public final class Command {
 
   private void readDeltaTables() {
     for (int at = 0; at < span.size(); at++) {
-      if (span.is(at + 1, "TABLE")
-          && span.is(at + 2, '(')
-          && span.isAny(at, "OLD", "NEW", "FINAL")) {
+      if (startsDeltaTable(at)) {
         add(span.inside(at + 2), new Write.DeltaTable(span.slice(at, span.next(at + 2))));
       }
     }

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Effects {
   private static final int MOST_NESTED_STRINGS = 4;
+  // In tokens: catalog, schema and table, with their dots.
+  private static final int LONGEST_NAME = 5;
   // Functions that run the SQL in a string argument.
   private static final Set<String> SQL_RUNNERS =
       Set.of("CSVWRITE", "DBLINK", "DBLINK_EXEC", "DBLINK_SEND_QUERY");
@@ -96,6 +98,8 @@ public final class Effects {
   private void add(Span span, int depth) {
     boolean upserts = span.mentions("CONFLICT", "DUPLICATE");
     boolean runsStrings = false;
+    int listedUpTo = 0;
+    Span verbOfHiddenTable = null;
     for (int at = 0; at < span.size(); at++) {
       if (!span.isName(at)) {
         continue;
@@ -114,11 +118,40 @@ public final class Effects {
       }
       runsStrings |= span.is(at, "EXECUTE");
       assignsWholeRow |= span.is(at, "NEW") && !span.is(at + 1, '.') && !span.is(at - 1, "RETURN");
+      if (at >= listedUpTo && span.is(at, "TRUNCATE")) {
+        listedUpTo = addTruncate(span, at);
+      }
       addWrite(span, at, upserts);
+      if (verbOfHiddenTable != null) {
+        addPossibleTarget(verbOfHiddenTable, span, at);
+      } else if (Target.isHidden(span, at)) {
+        verbOfHiddenTable = span.slice(at, at + 1);
+      }
     }
     if (runsStrings && depth < MOST_NESTED_STRINGS) {
       addDynamic(strings(span), span.tokens().syntax, depth + 1);
     }
+  }
+
+  private void addPossibleTarget(Span verb, Span span, int at) {
+    Name name = Name.at(span.slice(at, at + LONGEST_NAME), 0);
+    if (name != null && !span.is(at - 1, '.')) {
+      writes.add(new Touch(verb, name, false, Set.of(Change.UPDATE, Change.DELETE), false));
+    }
+  }
+
+  /** Adds the effects of another reading of the same text, if it writes other tables. */
+  void include(Effects reading) {
+    if (!summary(reading.writes).equals(summary(writes))) {
+      writes.addAll(reading.writes);
+    }
+    calls.addAll(reading.calls);
+    words.addAll(reading.words);
+    objectNames.addAll(reading.objectNames);
+  }
+
+  private static List<String> summary(List<Touch> writes) {
+    return writes.stream().map(write -> write.table().toString()).toList();
   }
 
   private static boolean namesTable(Span span, int at) {
@@ -131,9 +164,7 @@ public final class Effects {
 
   private void addWrite(Span span, int at, boolean upserts) {
     Span verb = span.slice(at, at + 1);
-    if (span.is(at, "TRUNCATE")) {
-      addTruncate(span, at);
-    } else if (span.is(at, "COPY")) {
+    if (span.is(at, "COPY")) {
       Name table = Name.at(span, at + (span.is(at + 1, "BINARY") ? 2 : 1));
       int after = table == null ? at : table.span().to() - span.from();
       if (table != null && span.is(span.is(after, '(') ? span.next(after) : after, "FROM")) {
@@ -169,15 +200,14 @@ public final class Effects {
         : EnumSet.range(Change.INSERT, Change.DELETE);
   }
 
-  private void addTruncate(Span span, int verb) {
+  /** Returns where the last table starts. Reading no list twice keeps a long one linear. */
+  private int addTruncate(Span span, int verb) {
     List<Target> targets = new ArrayList<>();
     int at = verb + (span.is(verb + 1, "TABLE") ? 2 : 1);
     for (Target target = Target.at(span, at, false); target != null; ) {
       targets.add(target);
       at = target.span().to() - span.from();
-      // Stopping at another TRUNCATE keeps a long list of them linear.
-      boolean more = span.is(at, ',') && !span.is(at + 1, "TRUNCATE");
-      target = more ? Target.at(span, at + 1, false) : null;
+      target = span.is(at, ',') ? Target.at(span, at + 1, false) : null;
     }
     boolean cascades = span.slice(at, at + 3).has("CASCADE");
     for (Target target : targets) {
@@ -189,6 +219,7 @@ public final class Effects {
               Set.of(Change.TRUNCATE),
               cascades));
     }
+    return targets.isEmpty() ? verb : targets.get(targets.size() - 1).span().from() - span.from();
   }
 
   /**
@@ -220,9 +251,15 @@ public final class Effects {
 
   private static List<String> strings(Span span) {
     List<String> strings = new ArrayList<>();
+    StringBuilder value = new StringBuilder();
     for (int at = 0; at < span.size(); at++) {
       if (span.isString(at)) {
-        strings.add(span.tokens().stringValue(span.from() + at));
+        value.append(span.tokens().stringValue(span.from() + at));
+        // Strings that follow each other are one.
+        if (!span.isString(at + 1)) {
+          strings.add(value.toString());
+          value.setLength(0);
+        }
       }
     }
     return strings;

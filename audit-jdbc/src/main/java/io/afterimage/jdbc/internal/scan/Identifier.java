@@ -18,7 +18,8 @@ public record Identifier(String text, boolean quoted) {
     if (quoted && raw.charAt(1) == '&' && Character.isLetter(raw.charAt(0))) {
       boolean ownEscape =
           tokens.is(index + 1, "UESCAPE") && tokens.is(index + 2, Tokens.Kind.STRING);
-      text = unescape(text, ownEscape ? tokens.stringValue(index + 2) : "\\");
+      String escape = ownEscape ? tokens.stringValue(index + 2) : "\\";
+      text = escape.length() == 1 ? unescape(text, escape) : text;
     }
     return new Identifier(
         tokens.syntax.has(Syntax.Rule.SHORT_NAMES) ? shorten(text) : text, quoted);
@@ -41,7 +42,8 @@ public record Identifier(String text, boolean quoted) {
 
   private static String unescape(String text, String escape) {
     String mark = Pattern.quote(escape);
-    return Pattern.compile(mark + "(?:(\\p{XDigit}{4})|\\+(0\\p{XDigit}{5})|" + mark + ")")
+    return Pattern.compile(
+            mark + "(?:(\\p{XDigit}{4})|\\+((?:0\\p{XDigit}|10)\\p{XDigit}{4})|" + mark + ")")
         .matcher(text)
         .replaceAll(
             match -> {

@@ -219,6 +219,6 @@ final class Lexer {
     return Character.isLetterOrDigit(c)
         || c == '_'
         || c == '$'
-        || (c == '#' && syntax.has(Rule.JAVA_NAMES));
+        || ((c == '#' || Character.isIdentifierIgnorable(c)) && syntax.has(Rule.JAVA_NAMES));
   }
 }

@@ -15,7 +15,7 @@ public record Name(List<Identifier> parts, Span span) {
     int end = offset;
     for (int at = offset; span.isName(at) && parts.size() < MOST_PARTS; ) {
       parts.add(span.identifier(at));
-      end = at + (span.is(at + 1, "UESCAPE") ? 3 : 1);
+      end = at + (span.is(at + 1, "UESCAPE") && span.isString(at + 2) ? 3 : 1);
       if (!span.is(end, '.')) {
         break;
       }

@@ -14,12 +14,12 @@ public record Script(String text, List<Command> commands) {
     List<Command> commands = new ArrayList<>();
     int start = 0;
     // The body of BEGIN ATOMIC holds semicolons and runs to its own END.
-    int openBlocks = 0;
+    boolean inBody = false;
     for (int at = 0; at < all.size(); at = all.next(at)) {
-      if (all.is(start, "CREATE") && all.is(at, "BEGIN") && all.is(at + 1, "ATOMIC")) {
-        openBlocks++;
-      } else if (openBlocks > 0) {
-        openBlocks += all.is(at, "CASE") ? 1 : all.is(at, "END") ? -1 : 0;
+      if (inBody) {
+        inBody = !(all.is(at, "END") && (all.is(at - 1, ';') || all.is(at - 1, "ATOMIC")));
+      } else if (all.is(at, "BEGIN") && all.is(at + 1, "ATOMIC")) {
+        inBody = definesRoutine(all.skip(start));
       } else if (all.is(at, ';')) {
         add(commands, all.slice(start, at));
         start = at + 1;
@@ -27,6 +27,11 @@ public record Script(String text, List<Command> commands) {
     }
     add(commands, all.skip(start));
     return new Script(text, List.copyOf(commands));
+  }
+
+  private static boolean definesRoutine(Span statement) {
+    return statement.is(0, "CREATE")
+        && statement.isAny(statement.is(1, "OR") ? 3 : 1, "FUNCTION", "PROCEDURE");
   }
 
   private static void add(List<Command> commands, Span span) {

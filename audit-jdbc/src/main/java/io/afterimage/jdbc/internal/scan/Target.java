@@ -36,7 +36,8 @@ record Target(Name name, boolean only, Span span, String rowName) {
       }
       if (span.is(verb, "DELETE")) {
         // FROM is optional in some engines, and "DELETE t FROM t" is allowed in some.
-        at += span.is(at, "FROM") ? 1 : span.isName(at) && span.is(at + 1, "FROM") ? 2 : 0;
+        int from = span.isName(at) && span.is(at + 1, '.') ? at + 3 : span.isName(at) ? at + 1 : at;
+        at = span.is(at, "FROM") ? at + 1 : span.is(from, "FROM") ? from + 1 : at;
       }
     } else {
       at += span.is(at, "IGNORE") ? 1 : 0;
@@ -45,6 +46,16 @@ record Target(Name name, boolean only, Span span, String rowName) {
       }
     }
     return at(span, at, !span.is(verb, "INSERT"));
+  }
+
+  /** Whether TOP follows the verb with an expression whose end, and so the table, is not known. */
+  static boolean isHidden(Span span, int verb) {
+    if (!span.isAny(verb, "UPDATE", "DELETE") || !span.is(verb + 1, "TOP")) {
+      return false;
+    }
+    Target target = after(span, verb);
+    int end = target == null ? verb : target.span().to() - span.from();
+    return end < span.size() && !span.is(end, ';') && !span.isAny(end, "SET", "WHERE", "ORDER");
   }
 
   /** {@code [ONLY] name [*] [[AS] alias]}. */

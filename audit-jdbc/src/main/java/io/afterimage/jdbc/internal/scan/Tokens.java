@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.scan;
 
 import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** The tokens of one SQL text, in flat arrays. An index out of range matches nothing. */
 public final class Tokens {
@@ -17,6 +19,9 @@ public final class Tokens {
     QUESTION_MARK,
     SYMBOL
   }
+
+  private static final Pattern ESCAPE =
+      Pattern.compile("(?s)\\\\(?:[0-7]{1,3}|x\\p{XDigit}{1,2}|u\\p{XDigit}{4}|U\\p{XDigit}{8}|.)");
 
   final String text;
   final Syntax syntax;
@@ -102,7 +107,7 @@ public final class Tokens {
     return text.substring(starts[index], ends[index]);
   }
 
-  /** The text of a string token. Backslash escapes that stand for white space become a space. */
+  /** The text of a string token. */
   String stringValue(int index) {
     String raw = raw(index);
     if (raw.charAt(0) == '$') {
@@ -113,8 +118,22 @@ public final class Tokens {
     String body = raw.substring(open, Math.max(open, raw.length() - 1)).replace("''", "'");
     boolean escaped = open > 1 || syntax.has(Syntax.Rule.BACKSLASH_ESCAPES);
     return escaped
-        ? body.replaceAll("\\\\[nr]", "\n").replace("\\t", " ").replace("\\'", "'")
+        ? ESCAPE
+            .matcher(body)
+            .replaceAll(match -> Matcher.quoteReplacement(unescape(match.group())))
         : body;
+  }
+
+  private static String unescape(String escape) {
+    char first = escape.charAt(1);
+    if (first >= '0' && first <= '7') {
+      return Character.toString(Integer.parseInt(escape.substring(1), 8));
+    } else if (escape.length() > 2 && "xuU".indexOf(first) >= 0) {
+      long code = Long.parseLong(escape.substring(2), 16);
+      return Character.toString((int) Math.min(code, Character.MAX_CODE_POINT));
+    }
+    int control = "bfnrt".indexOf(first);
+    return control < 0 ? escape.substring(1) : "\b\f\n\r\t".substring(control, control + 1);
   }
 
   Span all() {
