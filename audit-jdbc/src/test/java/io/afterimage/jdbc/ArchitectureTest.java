@@ -1,0 +1,194 @@
+package io.afterimage.jdbc;
+
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaMember;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import io.afterimage.jdbc.internal.dialect.Dialects;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final String JDBC = "io.afterimage.jdbc..";
+  private static final String INTERNAL = "io.afterimage.jdbc.internal.";
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("io.afterimage");
+
+  @Test
+  void theCoreDoesNotDependOnTheJdbcModule() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(JDBC)
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(JDBC)
+        .check(CLASSES);
+  }
+
+  @Test
+  void theCoreHoldsNoSql() throws IOException {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(JDBC)
+        .should()
+        .accessClassesThat()
+        .resideInAnyPackage("java.sql..", "javax.sql..")
+        .check(CLASSES);
+    assertThat(
+            linesMatching(
+                "../audit-core",
+                "(?i)\"(select .* from|insert into|update \\S+ set|delete from|create table) "))
+        .isEmpty();
+  }
+
+  @Test
+  void publicSignaturesShowNoInternalOrJacksonType() {
+    List<JavaClass> api =
+        CLASSES.stream()
+            .filter(type -> !type.getPackageName().contains(".internal") && isVisible(type))
+            .toList();
+    List<String> leaks = new ArrayList<>();
+    for (JavaClass type : api) {
+      Stream.concat(type.getSuperclass().stream(), type.getInterfaces().stream())
+          .filter(
+              parent ->
+                  parent.getAllInvolvedRawTypes().stream().anyMatch(ArchitectureTest::isHidden))
+          .forEach(parent -> leaks.add(type.getName() + " is a " + parent.getName()));
+      type.getMembers().stream()
+          .filter(ArchitectureTest::isVisible)
+          .filter(
+              member ->
+                  member.getAllInvolvedRawTypes().stream().anyMatch(ArchitectureTest::isHidden))
+          .forEach(member -> leaks.add(member.getFullName()));
+    }
+
+    assertThat(api).extracting(JavaClass::getSimpleName).contains("AuditConfig", "AuditDataSource");
+    assertThat(leaks).isEmpty();
+  }
+
+  @Test
+  void oneClassNamesTheDialects() {
+    String ofAnEngine = INTERNAL + "dialect.*..";
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(ofAnEngine)
+        .and()
+        .doNotBelongToAnyOf(Dialects.class)
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(ofAnEngine)
+        .check(CLASSES);
+  }
+
+  @Test
+  void dialectsDoNotKnowEachOther() {
+    slices().matching(INTERNAL + "dialect.(*)..").should().notDependOnEachOther().check(CLASSES);
+  }
+
+  @Test
+  void aDriverIsUsedOnlyByItsDialect() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(INTERNAL + "dialect.h2..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.h2..")
+        .check(CLASSES);
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(INTERNAL + "dialect.postgres..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.postgresql..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theScannerDependsOnNothingOfOurs() {
+    String scan = INTERNAL + "scan..";
+    noClasses()
+        .that()
+        .resideInAPackage(scan)
+        .should()
+        .dependOnClassesThat(resideInAPackage("io.afterimage..").and(not(resideInAPackage(scan))))
+        .check(CLASSES);
+  }
+
+  @Test
+  void theCatalogDoesNotKnowItsUsers() {
+    noClasses()
+        .that()
+        .resideInAPackage(INTERNAL + "catalog..")
+        .should()
+        .dependOnClassesThat(
+            resideInAnyPackage(INTERNAL + "capture..", INTERNAL + "proxy..", INTERNAL + "spi.."))
+        .check(CLASSES);
+  }
+
+  @Test
+  void captureDoesNotKnowTheWrappers() {
+    noClasses()
+        .that()
+        .resideInAPackage(INTERNAL + "capture..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(INTERNAL + "proxy..")
+        .check(CLASSES);
+  }
+
+  // A monitor pins a virtual thread while it waits for the database. ArchUnit sees no blocks.
+  @Test
+  void nothingIsSynchronized() throws IOException {
+    String monitor = "^[^*/\"]*\\bsynchronized(\\b|[A-Z])";
+
+    assertThat(linesMatching(".", monitor)).isEmpty();
+    assertThat(linesMatching("../audit-core", monitor)).isEmpty();
+  }
+
+  private static boolean isVisible(JavaClass type) {
+    return type.getModifiers().contains(JavaModifier.PUBLIC)
+        && type.getEnclosingClass().map(ArchitectureTest::isVisible).orElse(true);
+  }
+
+  private static boolean isVisible(JavaMember member) {
+    return member.getModifiers().contains(JavaModifier.PUBLIC)
+        || member.getModifiers().contains(JavaModifier.PROTECTED);
+  }
+
+  private static boolean isHidden(JavaClass type) {
+    return resideInAnyPackage("io.afterimage..internal..", "com.fasterxml..").test(type);
+  }
+
+  private static List<String> linesMatching(String module, String regex) throws IOException {
+    Pattern pattern = Pattern.compile(regex);
+    List<Path> sources;
+    try (Stream<Path> files = Files.walk(Path.of(module, "src/main/java"))) {
+      sources = files.filter(Files::isRegularFile).toList();
+    }
+    assertThat(sources).isNotEmpty();
+    List<String> found = new ArrayList<>();
+    for (Path source : sources) {
+      Files.readAllLines(source).stream()
+          .filter(pattern.asPredicate())
+          .forEach(line -> found.add(source.getFileName() + ": " + line.strip()));
+    }
+    return found;
+  }
+}
