@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -57,6 +58,9 @@ final class CatalogView {
           if (reload
               || (!current.version().equals(version.token()) && (uncommittedDdl || !superseded))) {
             current = shared.load(connection);
+            if (superseded && !uncommittedDdl && !current.hasAllConsequencesOf(shared.snapshot())) {
+              throw new StaleCatalog(false);
+            }
           }
           own = uncommittedDdl || (superseded && (reload || own != null)) ? current : null;
           if (!uncommittedDdl) {

@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -182,6 +183,10 @@ final class Router {
     CatalogReader.Resolution found = ask(name);
     if (found.unknown() && view.check(false)) {
       found = ask(name);
+    }
+    if (found.unknown()) {
+      // It is newer than the transaction's snapshot, so nothing can be read about it.
+      throw new StaleCatalog(false);
     }
     return Optional.ofNullable(found.relation());
   }

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.scan.Change;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +41,10 @@ public record AuditedTable(
           case UPDATE -> Operation.UPDATE;
           case DELETE, TRUNCATE -> Operation.DELETE;
         });
+  }
+
+  public boolean recordsAll() {
+    return Arrays.stream(Change.values()).allMatch(this::records);
   }
 
   public boolean recordsAny(Set<Change> changes) {

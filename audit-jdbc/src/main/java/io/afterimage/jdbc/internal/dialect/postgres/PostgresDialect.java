@@ -1,8 +1,42 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import org.postgresql.core.BaseConnection;
+
+/** Puts the parts for PostgreSQL together. */
 public final class PostgresDialect {
-  public static io.afterimage.jdbc.internal.spi.Dialect create(
-      java.sql.Connection c, io.afterimage.jdbc.internal.store.TrailNames n) {
-    return null;
+  private PostgresDialect() {}
+
+  public static Dialect create(Connection connection, TrailNames names) throws SQLException {
+    DatabaseMetaData meta = connection.getMetaData();
+    if (!meta.getDriverName().contains("PostgreSQL JDBC")
+        && !meta.getDriverName().contains("Wrapper")) {
+      throw new SQLFeatureNotSupportedException(
+          "Afterimage needs the PostgreSQL JDBC driver, org.postgresql, and not "
+              + meta.getDriverName()
+              + ".",
+          "0A000");
+    }
+    boolean quotesKeys =
+        connection.unwrap(BaseConnection.class).getQueryExecutor().getQuoteReturningIdentifiers();
+    PgDriver driver = new PgDriver();
+    PgFunctions functions = new PgFunctions(names);
+    return new Dialect(
+        driver,
+        new PgCatalogReader(),
+        new PgTrailSchema(names, functions),
+        new PgPlanner(
+            new Toolkit(
+                driver,
+                functions,
+                new Encoder(functions),
+                new EntrySql(names, functions),
+                meta.getDatabaseMajorVersion(),
+                quotesKeys)));
   }
 }

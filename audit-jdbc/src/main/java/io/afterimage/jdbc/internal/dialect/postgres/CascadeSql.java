@@ -1,0 +1,262 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Cascade.Step;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.dialect.postgres.PgFunctions.Routine;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Records what foreign keys do. They act when the statement's own writes are over, so in between
+ * the statement locks the rows that they will reach and opens a cursor on them. A second statement
+ * compares that cursor's rows with what has become of them.
+ */
+final class CascadeSql {
+  private final Toolkit tools;
+  private final Catalog catalog;
+  private final List<Step> steps = new ArrayList<>();
+  private final Map<Step, Set<Step>> following = new LinkedHashMap<>();
+  // Each first step, and the written table that has its parent columns.
+  private final Map<Step, Relation> first = new LinkedHashMap<>();
+
+  CascadeSql(Toolkit tools, Catalog catalog, List<Planner.Target> targets) throws Refusal {
+    this.tools = tools;
+    this.catalog = catalog;
+    for (Planner.Target target : targets) {
+      Cascade cascade = target.cascade();
+      cascade.first().forEach(step -> first.put(step, target.relation()));
+      for (Step step : cascade.steps()) {
+        following
+            .computeIfAbsent(step, unused -> new LinkedHashSet<>())
+            .addAll(cascade.after(step));
+        checkPartitions(step);
+      }
+    }
+    steps.addAll(following.keySet());
+  }
+
+  // Finding the new version of a row takes a right on the partition that holds it.
+  private void checkPartitions(Step step) throws Refusal {
+    if (step.effect() == Change.UPDATE && catalog.tableOf(step.child()) != null) {
+      for (Relation part : catalog.objects().withDescendants(step.child())) {
+        if (part.partition() && catalog.layout(part).unlockable() != null) {
+          throw new Refusal(
+              step.child(),
+              "a foreign key updates it, and the database user lacks rights on its partition "
+                  + part,
+              "Grant SELECT and UPDATE on the partitions");
+        }
+      }
+    }
+  }
+
+  boolean isEmpty() {
+    return steps.isEmpty();
+  }
+
+  /**
+   * For a RETURNING list: an array of the old keys that this row's change makes foreign keys act
+   * on.
+   */
+  Sql seeds(Cascade cascade, Versions versions) {
+    List<Sql> seeds = new ArrayList<>();
+    for (Step step : cascade.first()) {
+      UnaryOperator<String> seed =
+          row ->
+              step.key().parentColumns().stream()
+                  .map(column -> row + "." + Sql.quote(column) + "::text COLLATE \"C\"")
+                  .collect(
+                      Collectors.joining(", ", "ARRAY['" + steps.indexOf(step) + "', ", "]::text"));
+      Sql before = versions.before(seed);
+      Sql applies = step.cause() == Change.DELETE ? Sql.of(" IS NULL") : Sql.of(" <> ", before);
+      seeds.add(Sql.of("CASE WHEN ", versions.after(seed), applies, " THEN ", before, " END"));
+    }
+    return Sql.of("ARRAY[", Sql.join(", ", seeds), "]");
+  }
+
+  /** A write that writes nothing, so that it runs even though nothing reads it. */
+  String walk(List<String> seeded, List<String> others) {
+    // Reading the other writes to their end makes them finish first.
+    String seeds =
+        Stream.concat(
+                seeded.stream().map(name -> "SELECT unnest(afterimage_seeds) FROM " + name),
+                others.stream()
+                    .map(
+                        name ->
+                            "SELECT NULL FROM (SELECT count(*) FROM " + name + " OFFSET 0) done"))
+            .collect(Collectors.joining(" UNION ALL "));
+    String lock =
+        hits(true)
+            + " SELECT count(*) || ':' || sum(hashtextextended(concat(step, ':', rel, tid), 0)) FROM hit WHERE "
+            + guards();
+    boolean oneLevel = following.values().stream().allMatch(Set::isEmpty);
+    String walk =
+        tools
+            .functions()
+            .call(
+                Routine.WALK,
+                "seeds",
+                PgText.literal(lock),
+                "" + oneLevel,
+                PgText.literal(images()));
+    return "INSERT INTO %s (id) SELECT 0 FROM (SELECT array_remove(array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN cardinality(seeds) > 0 THEN %s END"
+        .formatted(tools.entries().trail(), seeds, walk);
+  }
+
+  /** The second statement. */
+  Sql finish(List<Object> stamp) {
+    List<String> arms = new ArrayList<>();
+    for (Relation child : auditedChildren()) {
+      AuditedTable table = Objects.requireNonNull(catalog.tableOf(child));
+      String moved =
+          tools
+              .functions()
+              .refuse("a foreign key moved a row of " + child + " to another partition");
+      arms.add(
+          """
+          SELECT %s, d.old_row, d.old_key, d.old_masked, n.image, n.key, n.masked, d.ordinality FROM drained d
+          LEFT JOIN LATERAL (SELECT %s FROM %s c WHERE c.tableoid = d.relation AND c.ctid = d.after OFFSET 0)
+            n (image, key, masked) ON true
+          WHERE d.source = %s AND CASE WHEN n.key IS NOT NULL THEN d.after <> d.before WHEN d.doomed THEN true ELSE %s END"""
+              .formatted(
+                  EntrySql.constants(table, "true"),
+                  tools.encoder().imageKeyAndMasked(table, "c"),
+                  PgText.ownRows(child),
+                  number(child),
+                  moved));
+    }
+    return Sql.of(
+        "WITH drained AS (SELECT * FROM "
+            + tools.functions().call(Routine.DRAIN)
+            + " WITH ORDINALITY) ",
+        tools.entries().insert(Sql.of(String.join(" UNION ALL ", arms)), stamp),
+        " ORDER BY e.ordinality");
+  }
+
+  private String images() {
+    List<String> arms = new ArrayList<>();
+    for (Relation child : auditedChildren()) {
+      arms.add(
+          """
+          SELECT %s, f.rel, f.tid, f.doomed, o.*, f.place FROM found f,
+            LATERAL (SELECT %s FROM %s c WHERE c.tableoid = f.rel AND c.ctid = f.tid OFFSET 0) o WHERE f.step IN (%s)"""
+              .formatted(
+                  number(child),
+                  tools
+                      .encoder()
+                      .imageKeyAndMasked(Objects.requireNonNull(catalog.tableOf(child)), "c"),
+                  PgText.ownRows(child),
+                  numbers(step -> step.child().equals(child))));
+    }
+    return """
+        %s, found AS (SELECT min(step) AS step, rel, tid, bool_or(step IN (%s)) AS doomed, min(place) AS place
+          FROM (SELECT *, row_number() OVER () AS place FROM hit) h GROUP BY rel, tid)
+        SELECT source, rel, tid, doomed, image, key, masked
+        FROM (%s) i (source, rel, tid, doomed, image, key, masked, place) ORDER BY place"""
+        .formatted(
+            hits(false),
+            numbers(step -> step.effect() == Change.DELETE),
+            String.join(" UNION ALL ", arms));
+  }
+
+  /** Every row that a step reaches from the seeds in $1, level by level. */
+  private String hits(boolean lock) {
+    List<String> starts = new ArrayList<>();
+    first.forEach(
+        (step, parent) -> {
+          List<String> values = new ArrayList<>();
+          for (String column : step.key().parentColumns()) {
+            values.add(
+                "seed["
+                    + (values.size() + 2)
+                    + "]::"
+                    + catalog.layout(parent).column(column).type());
+          }
+          starts.add(
+              "SELECT c.* FROM (SELECT s::text[] FROM unnest($1) s WHERE s LIKE '{%s,%%' OFFSET 0) s (seed), LATERAL (%s) c"
+                  .formatted(steps.indexOf(step), children(step, "", values, lock)));
+        });
+    List<String> continuations = new ArrayList<>();
+    following.forEach(
+        (from, next) -> {
+          String parent =
+              ", %s p WHERE h.step = %s AND p.tableoid = h.rel AND p.ctid = h.tid"
+                  .formatted(PgText.ownRows(from.child()), steps.indexOf(from));
+          for (Step step : next) {
+            List<String> values =
+                step.key().parentColumns().stream()
+                    .map(column -> "p." + Sql.quote(column))
+                    .toList();
+            continuations.add("SELECT * FROM (" + children(step, parent, values, lock) + ") c");
+          }
+        });
+    String recursion =
+        continuations.isEmpty()
+            ? ""
+            : " UNION SELECT n.* FROM hit h, LATERAL ("
+                + String.join(" UNION ALL ", continuations)
+                + ") n";
+    return "WITH RECURSIVE hit (step, rel, tid) AS (("
+        + String.join(" UNION ALL ", starts)
+        + ")"
+        + recursion
+        + ")";
+  }
+
+  private String children(Step step, String parent, List<String> values, boolean lock) {
+    boolean changesKey =
+        step.effect() == Change.DELETE || !following.getOrDefault(step, Set.of()).isEmpty();
+    return "SELECT %s, c.tableoid, c.ctid FROM %s c%s (%s) = (%s) %s"
+        .formatted(
+            steps.indexOf(step),
+            PgText.ownRows(step.child()),
+            parent.isEmpty() ? " WHERE" : parent + " AND",
+            step.key().childColumns().stream()
+                .map(column -> "c." + Sql.quote(column))
+                .collect(Collectors.joining(", ")),
+            String.join(", ", values),
+            lock ? (changesKey ? "FOR UPDATE OF c" : "FOR NO KEY UPDATE OF c") : "OFFSET 0");
+  }
+
+  private String guards() {
+    return steps.stream()
+        .map(Step::child)
+        .distinct()
+        .map(child -> tools.functions().guard(child.sql(), child, catalog.layout(child)))
+        .collect(Collectors.joining(" AND "));
+  }
+
+  private List<Relation> auditedChildren() {
+    return steps.stream()
+        .map(Step::child)
+        .distinct()
+        .filter(child -> catalog.tableOf(child) != null)
+        .toList();
+  }
+
+  private int number(Relation child) {
+    return auditedChildren().indexOf(child);
+  }
+
+  private String numbers(Predicate<Step> test) {
+    return Stream.concat(Stream.of(-1), steps.stream().filter(test).map(steps::indexOf))
+        .map(String::valueOf)
+        .collect(Collectors.joining(", "));
+  }
+}

@@ -1,0 +1,128 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.dialect.postgres.PgFunctions.Routine;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The one INSERT that makes entries of changes, for a set of them or, as a function, for one. */
+final class EntrySql {
+  /** What is known of one changed row: text, or NULL on the side that it lacks. */
+  static final List<String> CHANGE =
+      List.of("old_row", "old_key", "old_masked", "new_row", "new_key", "new_masked");
+
+  /** The stamp as parameters. */
+  static final List<Object> BOUND_STAMP = List.of((Object[]) Stamp.Field.values());
+
+  private static final List<String> TABLE =
+      List.of(
+          "table_schema", "table_name", "shape_id", "masked_names", "operations", "skip_unchanged");
+  private static final String OPERATION =
+      "CASE WHEN e.old_key IS NULL THEN 'INSERT' WHEN e.new_key IS NULL THEN 'DELETE' ELSE 'UPDATE' END";
+
+  private final TrailNames names;
+  private final PgFunctions functions;
+
+  EntrySql(TrailNames names, PgFunctions functions) {
+    this.names = names;
+    this.functions = functions;
+  }
+
+  String trail() {
+    return names.sql();
+  }
+
+  /** The constants for a table. {@code guard} is evaluated when the statement is planned. */
+  static String constants(AuditedTable table, String guard) {
+    boolean all = table.recordsAll();
+    return String.join(
+        ", ",
+        PgText.literal(table.relation().schema()) + "::text",
+        PgText.literal(table.relation().name()) + "::text",
+        "CASE WHEN " + guard + " THEN " + table.shape().id() + "::bigint END",
+        table.masked().isEmpty()
+            ? "NULL::text[]"
+            : PgText.textArray(table.masked().stream().map(Column::name).toList()),
+        all
+            ? "NULL::text[]"
+            : PgText.textArray(table.operations().stream().map(Operation::name).toList()),
+        Boolean.toString(table.skipUnchanged()));
+  }
+
+  /**
+   * Inserts an entry for each row of a query, unless the table's options skip it.
+   *
+   * @param changes selects the {@link #constants} and then the {@link #CHANGE}
+   * @param stamp the expressions for the fields of the stamp, in their order
+   */
+  Sql insert(Sql changes, List<Object> stamp) {
+    return Sql.of(
+        "INSERT INTO ",
+        names.sql(),
+        " (app_user, tx_name, tags, statement_id, table_schema, table_name, shape_id, row_key, old_row_key,",
+        " operation, old_row, new_row, masked_columns) SELECT ",
+        typed(stamp),
+        ", e.table_schema, e.table_name, e.shape_id, coalesce(e.new_key, e.old_key),",
+        " CASE WHEN e.old_key <> e.new_key THEN e.old_key END, ",
+        OPERATION,
+        ", e.old_row::json, e.new_row::json, CASE WHEN e.masked_names IS NOT NULL THEN ",
+        functions.call(
+            Routine.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]"),
+        " END FROM (",
+        changes,
+        ") e (",
+        String.join(", ", TABLE) + ", " + String.join(", ", CHANGE),
+        ") WHERE (e.operations IS NULL OR ",
+        OPERATION,
+        " = ANY (e.operations)) AND (NOT e.skip_unchanged OR e.old_row IS DISTINCT FROM e.new_row",
+        " OR e.old_masked IS DISTINCT FROM e.new_masked)");
+  }
+
+  /** A call that records one change, as {@link #insert} does many. */
+  Sql record(String constants, List<Sql> change, List<Object> stamp) {
+    return Sql.of(
+        functions.name(Routine.RECORD),
+        "(",
+        constants,
+        ", ",
+        Sql.join(", ", change),
+        ", ",
+        typed(stamp),
+        ")");
+  }
+
+  String recordFunction() {
+    String parameters =
+        IntStream.rangeClosed(1, TABLE.size() + CHANGE.size())
+            .mapToObj(n -> "$" + n)
+            .collect(Collectors.joining(", "));
+    return """
+        (text, text, bigint, text[], text[], boolean, text, text, text, text, text, text, text, text, json, bigint)
+        RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
+        BEGIN
+          %s;
+          RETURN true;
+        END $body$
+        """
+        .formatted(
+            insert(Sql.of("SELECT " + parameters), List.of("$13", "$14", "$15", "$16")).text());
+  }
+
+  private static Sql typed(List<Object> stamp) {
+    return Sql.of(
+        stamp.get(0),
+        "::text, ",
+        stamp.get(1),
+        "::text, ",
+        stamp.get(2),
+        "::json, ",
+        stamp.get(3),
+        "::bigint");
+  }
+}

@@ -1,0 +1,52 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Values that one part of a statement leaves for another, in settings local to the transaction.
+ * Each holds one value, so it must be read before the next row is reached.
+ */
+final class Notes {
+  private final String prefix;
+  private final Map<String, String> settingsByValue = new LinkedHashMap<>();
+
+  /** Writes of one statement can take turns, so each has a number. */
+  Notes(int write) {
+    this.prefix = "afterimage.write" + write + "_";
+  }
+
+  /** Has {@link #take} note this text, and returns the expression that reads it back. */
+  String add(String value) {
+    return get(settingsByValue.computeIfAbsent(value, unused -> "value" + settingsByValue.size()));
+  }
+
+  String get(String name) {
+    return "current_setting('" + prefix + name + "', true)";
+  }
+
+  Sql set(String name, Object value) {
+    return Sql.of("set_config('" + prefix + name + "', ", value, ", true)");
+  }
+
+  /** A condition that is always true. It makes these further notes, and all that were added. */
+  Sql take(Sql... further) {
+    List<Sql> calls = new ArrayList<>(List.of(further));
+    settingsByValue.forEach((value, name) -> calls.add(set(name, value)));
+    return Sql.of("num_nulls(", Sql.join(", ", calls), ") = 0");
+  }
+
+  /** Adds a note to a condition that may be empty, to be taken only if the condition holds. */
+  static void whenTrue(Splice splice, Span condition, String keyword, Sql note) {
+    if (condition.isEmpty()) {
+      splice.replace(condition, keyword, " ", note);
+    } else {
+      splice.replace(condition, "CASE WHEN (", condition, ") THEN ", note, " ELSE false END");
+    }
+  }
+}

@@ -1,0 +1,113 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.scan.Syntax.Rule;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.postgresql.core.BaseConnection;
+import org.postgresql.jdbc.PgArray;
+import org.postgresql.util.PGobject;
+
+/** The state and the habits of pgjdbc, which knows the server's transaction status exactly. */
+final class PgDriver implements Driver {
+  static final Syntax SYNTAX =
+      Syntax.of(
+          Rule.TAGGED_DOLLAR_QUOTES,
+          Rule.ESCAPE_STRINGS,
+          Rule.QUESTION_MARK_OPERATOR,
+          Rule.SHORT_NAMES);
+  private static final Syntax WITH_BACKSLASHES =
+      new Syntax(
+          Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BACKSLASH_ESCAPES))
+              .collect(Collectors.toUnmodifiableSet()));
+  private static final Conventions CONVENTIONS = new Conventions(false, "02000", "0100E", true);
+
+  @Override
+  public Conventions conventions() {
+    return CONVENTIONS;
+  }
+
+  @Override
+  public Syntax syntax(Connection connection, String sql) throws SQLException {
+    return connection.unwrap(BaseConnection.class).getStandardConformingStrings()
+        ? SYNTAX
+        : WITH_BACKSLASHES;
+  }
+
+  @Override
+  public Status status(Connection connection) throws SQLException {
+    boolean autocommit = connection.getAutoCommit();
+    return switch (connection.unwrap(BaseConnection.class).getTransactionState()) {
+      case IDLE -> autocommit ? Status.AUTOCOMMIT : Status.PENDING;
+      case OPEN -> Status.OPEN;
+      case FAILED -> Status.ABORTED;
+    };
+  }
+
+  @Override
+  public boolean hasUncommittedWrites(Connection connection) throws SQLException {
+    return Jdbc.test(connection, "SELECT pg_current_xact_id_if_assigned() IS NOT NULL");
+  }
+
+  @Override
+  public boolean committedImplicitly(Connection connection, Command command) {
+    return false;
+  }
+
+  @Override
+  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
+      throws SQLException {
+    if (!values.equals(transaction.undoable().get(PgDriver.class))) {
+      Jdbc.update(
+          connection,
+          "SELECT "
+              + String.join(", ", Collections.nCopies(values.size(), "set_config(?, ?, true)")),
+          values.entrySet().stream().flatMap(e -> Stream.of(e.getKey(), e.getValue())).toArray());
+      transaction.undoable().put(PgDriver.class, values);
+    }
+  }
+
+  @Override
+  public void withdraw(Connection connection, Map<String, String> values) {
+    // They are local to the transaction, and deferred triggers still need them.
+  }
+
+  @Override
+  public Object copyParameter(Connection connection, Object value) throws SQLException {
+    if (value instanceof PgArray array) {
+      BaseConnection base = connection.unwrap(BaseConnection.class);
+      return new PgArray(
+          base, base.getTypeInfo().getPGArrayType(array.getBaseTypeName()), array.toString());
+    }
+    try {
+      return value instanceof PGobject object ? object.clone() : value;
+    } catch (CloneNotSupportedException e) {
+      throw new SQLException(
+          "A parameter of " + value.getClass() + " cannot be copied.", "22023", e);
+    }
+  }
+
+  @Override
+  public Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard)
+      throws SQLException {
+    return array instanceof PgArray own
+        ? new GuardedArray(connection.unwrap(BaseConnection.class), own, guard)
+        : array;
+  }
+
+  @Override
+  public void releaseSavepoint(Connection connection, String name) throws SQLException {
+    Jdbc.execute(connection, "RELEASE SAVEPOINT " + name);
+  }
+}

@@ -1,0 +1,238 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.Inventory.View;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the users' objects. Object ids below 16384 are the server's own. */
+final class PgInventory {
+  // A temporary table counts only if a write to it can lead somewhere else.
+  private static final String RELEVANT =
+      """
+      c.oid >= 16384 AND c.relkind IN ('r', 'p', 'v', 'f') AND (c.relpersistence <> 't'
+        OR c.relhastriggers OR c.relhasrules OR c.oid IN (SELECT inhrelid FROM pg_inherits))""";
+
+  /** A hash of what the queries below read, and the age of the snapshot in microseconds. */
+  static final String VERSION =
+      """
+      WITH rel AS MATERIALIZED (SELECT c.oid, concat_ws(':', c.oid, relname, relnamespace::regnamespace, relnatts,
+        relrowsecurity, relforcerowsecurity, relowner, relacl) AS facts FROM pg_class c WHERE %s)
+      SELECT concat(current_user, ':', count(*), ':', sum(hashtextextended(facts, 0))),
+        CASE WHEN current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+          THEN extract(epoch FROM statement_timestamp() - transaction_timestamp()) * 1e6 ELSE 0 END::bigint
+      FROM (SELECT facts FROM rel
+        UNION ALL SELECT concat('i', inhrelid, ':', inhparent) FROM pg_inherits WHERE inhrelid IN (SELECT oid FROM rel)
+        UNION ALL SELECT concat('t', oid, xmin, ctid) FROM pg_trigger
+        UNION ALL SELECT concat('r', oid, xmin, ctid) FROM pg_rewrite WHERE oid >= 16384
+        UNION ALL SELECT concat('f', oid, xmin, ctid) FROM pg_proc WHERE oid >= 16384
+        UNION ALL SELECT concat('p', oid, xmin, ctid) FROM pg_policy
+        UNION ALL SELECT concat('d', oid) FROM pg_attrdef WHERE adrelid IN (SELECT oid FROM rel)
+        UNION ALL SELECT concat('c', oid) FROM pg_constraint WHERE conrelid IN (SELECT oid FROM rel)
+        UNION ALL SELECT concat('a', k.oid, attnum, attname) FROM pg_constraint k
+          JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey) WHERE contype = 'f') everything"""
+          .formatted(RELEVANT);
+
+  private static final String RELATIONS =
+      """
+      SELECT c.oid, nspname, relname, relkind, relpersistence = 't', relispartition,
+        ARRAY(SELECT inhparent::bigint FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno)
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE %s ORDER BY 2, 3"""
+          .formatted(RELEVANT);
+
+  private static final String KEY_COLUMNS =
+      """
+      ARRAY(SELECT attname::text FROM unnest(%s) WITH ORDINALITY k (number, place)
+        JOIN pg_attribute ON attrelid = %s AND attnum = number ORDER BY place)""";
+
+  private static final String FOREIGN_KEYS =
+      """
+      SELECT conname, conrelid, %s, confrelid, %s, confdeltype, confupdtype
+      FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 ORDER BY oid"""
+          .formatted(
+              KEY_COLUMNS.formatted("conkey", "conrelid"),
+              KEY_COLUMNS.formatted("confkey", "confrelid"));
+
+  private static final String SOURCE =
+      """
+      (SELECT lanname FROM pg_language WHERE oid = prolang),
+      CASE WHEN prosqlbody IS NULL THEN prosrc ELSE pg_get_function_sqlbody(p.oid) END""";
+
+  private static final String TRIGGERS =
+      """
+      SELECT tgname, tgrelid, tgtype, %s FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
+      WHERE NOT tgisinternal AND tgenabled <> 'D' ORDER BY t.oid"""
+          .formatted(SOURCE);
+
+  private static final String RULES =
+      """
+      SELECT rulename, ev_class, ev_type, is_instead, pg_get_ruledef(oid) FROM pg_rewrite
+      WHERE oid >= 16384 AND ev_type <> '1' AND ev_enabled <> 'D' ORDER BY oid""";
+
+  private static final String EXPRESSIONS =
+      """
+      SELECT DISTINCT proname, coalesce(adrelid, conrelid) FROM pg_proc p
+      JOIN pg_depend d ON refclassid = p.tableoid AND refobjid = p.oid
+      LEFT JOIN pg_attrdef a ON classid = a.tableoid AND objid = a.oid
+      LEFT JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
+      WHERE p.oid >= 16384 AND coalesce(adrelid, conrelid) > 0 ORDER BY 2, 1""";
+
+  private static final String ROUTINES =
+      "SELECT proname, " + SOURCE + " FROM pg_proc p WHERE oid >= 16384";
+
+  // From dependencies, because printing a view's definition would lock its tables.
+  private static final String VIEWS =
+      """
+      SELECT ev_class,
+        ARRAY(SELECT DISTINCT refobjid::bigint FROM pg_depend WHERE classid = r.tableoid AND objid = r.oid
+          AND refclassid = 'pg_class'::regclass AND refobjid <> ev_class),
+        (SELECT coalesce(string_agg(quote_ident(proname) || '()', ', '), '') FROM pg_depend
+          JOIN pg_proc p ON refclassid = p.tableoid AND refobjid = p.oid WHERE classid = r.tableoid AND objid = r.oid)
+      FROM pg_rewrite r WHERE oid >= 16384 AND ev_type = '1'""";
+
+  private static final Pattern FOREIGN_STRING = Pattern.compile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`");
+  private static final int ROW_BIT = 1;
+  private static final int BEFORE_BIT = 2;
+  private static final int INSTEAD_BIT = 64;
+  private static final Map<Change, Integer> EVENT_BITS =
+      Map.of(Change.INSERT, 4, Change.DELETE, 8, Change.UPDATE, 16, Change.TRUNCATE, 32);
+
+  private PgInventory() {}
+
+  static Inventory read(Connection connection) throws SQLException {
+    List<Relation> relations = Jdbc.list(connection, RELATIONS, PgInventory::relation);
+    Set<Long> ids = relations.stream().map(Relation::id).collect(Collectors.toSet());
+    List<Trigger> triggers = Jdbc.list(connection, TRIGGERS, PgInventory::trigger);
+    triggers.addAll(Jdbc.list(connection, RULES, PgInventory::rule));
+    triggers.addAll(Jdbc.list(connection, EXPRESSIONS, PgInventory::expression));
+    triggers.removeIf(trigger -> !ids.contains(trigger.relation()));
+    return new Inventory(
+        relations,
+        Jdbc.list(connection, FOREIGN_KEYS, PgInventory::foreignKey),
+        triggers,
+        Jdbc.list(connection, ROUTINES, row -> new Routine(row.getString(1), code(row, 2))),
+        Jdbc.list(
+            connection,
+            VIEWS,
+            row ->
+                new View(
+                    row.getLong(1),
+                    List.of((Long[]) row.getArray(2).getArray()),
+                    sql(row.getString(3)))));
+  }
+
+  private static Relation relation(ResultSet row) throws SQLException {
+    Relation.Kind kind =
+        switch (row.getString(4)) {
+          case "r" -> Relation.Kind.TABLE;
+          case "p" -> Relation.Kind.PARTITIONED;
+          case "v" -> Relation.Kind.VIEW;
+          default -> Relation.Kind.FOREIGN;
+        };
+    return new Relation(
+        row.getLong(1),
+        row.getString(2),
+        row.getString(3),
+        kind,
+        row.getBoolean(5),
+        row.getBoolean(6),
+        List.of((Long[]) row.getArray(7).getArray()));
+  }
+
+  private static ForeignKey foreignKey(ResultSet row) throws SQLException {
+    return new ForeignKey(
+        row.getString(1),
+        row.getLong(2),
+        List.of((String[]) row.getArray(3).getArray()),
+        row.getLong(4),
+        List.of((String[]) row.getArray(5).getArray()),
+        action(row.getString(6)),
+        action(row.getString(7)));
+  }
+
+  private static ForeignKey.Action action(String code) {
+    return switch (code) {
+      case "c" -> ForeignKey.Action.CASCADE;
+      case "n", "d" -> ForeignKey.Action.SET;
+      default -> ForeignKey.Action.NONE;
+    };
+  }
+
+  private static Trigger trigger(ResultSet row) throws SQLException {
+    int type = row.getInt(3);
+    Timing timing = (type & INSTEAD_BIT) != 0 ? Timing.INSTEAD : Timing.OTHER;
+    if ((type & ROW_BIT) != 0 && (type & BEFORE_BIT) != 0) {
+      timing = Timing.BEFORE_ROW;
+    }
+    Set<Change> events = EnumSet.allOf(Change.class);
+    events.removeIf(event -> (type & EVENT_BITS.getOrDefault(event, 0)) == 0);
+    return new Trigger(
+        row.getString(1), Trigger.Kind.TRIGGER, row.getLong(2), timing, events, code(row, 4));
+  }
+
+  private static Trigger rule(ResultSet row) throws SQLException {
+    Change event =
+        switch (row.getString(3)) {
+          case "2" -> Change.UPDATE;
+          case "3" -> Change.INSERT;
+          default -> Change.DELETE;
+        };
+    Timing timing = row.getBoolean(4) ? Timing.INSTEAD : Timing.OTHER;
+    return new Trigger(
+        row.getString(1),
+        Trigger.Kind.RULE,
+        row.getLong(2),
+        timing,
+        Set.of(event),
+        sql(row.getString(5)));
+  }
+
+  private static Trigger expression(ResultSet row) throws SQLException {
+    return new Trigger(
+        row.getString(1) + "()",
+        Trigger.Kind.EXPRESSION,
+        row.getLong(2),
+        Timing.OTHER,
+        Set.of(Change.INSERT, Change.UPDATE),
+        sql(Sql.quote(row.getString(1)) + "()"));
+  }
+
+  private static Code code(ResultSet row, int languageColumn) throws SQLException {
+    String source = Objects.toString(row.getString(languageColumn + 1), "");
+    return switch (row.getString(languageColumn)) {
+      case "sql", "plpgsql" -> sql(source);
+      case "c", "internal" -> Code.strings(List::of, PgDriver.SYNTAX);
+      default ->
+          Code.strings(
+              () ->
+                  FOREIGN_STRING
+                      .matcher(source)
+                      .results()
+                      .map(m -> source.substring(m.start() + 1, m.end() - 1))
+                      .toList(),
+              PgDriver.SYNTAX);
+    };
+  }
+
+  private static Code sql(@Nullable String source) {
+    return Code.sql(Objects.toString(source, ""), PgDriver.SYNTAX);
+  }
+}

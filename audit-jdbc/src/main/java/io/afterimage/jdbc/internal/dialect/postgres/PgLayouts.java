@@ -1,0 +1,201 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads columns, keys and rights. Under REPEATABLE READ the catalog's tables show an old state, so
+ * the names of columns come from functions that read the server's caches.
+ */
+final class PgLayouts {
+  // The columns of pg_class c, as (number, name).
+  private static final String LIVE_COLUMNS =
+      """
+      (SELECT n, (pg_identify_object_as_address(c.tableoid, c.oid, n)).object_names[3]
+        FROM generate_series(1, CASE WHEN pg_describe_object(c.tableoid, c.oid, c.relnatts + 1) IS NULL
+          THEN c.relnatts ELSE 1600 END) n
+        WHERE has_column_privilege(c.oid, n::int2, 'SELECT') IS NOT NULL) live (number, name)
+      LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = live.number""";
+
+  /** A hash of all about pg_class c that a plan rests on. */
+  static final String FINGERPRINT =
+      """
+      md5(concat_ws('|', (pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names,
+        c.relispartition, row_security_active(c.oid),
+        ARRAY(SELECT concat_ws(':', live.number, live.name, a.atttypid, a.atttypmod, a.attgenerated)
+          FROM %s ORDER BY live.number),
+        ARRAY(SELECT concat(oid, tgenabled, tgfoid) FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
+        ARRAY(SELECT concat(oid, ':', xmin) FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
+        ARRAY(SELECT concat(oid, ':', xmin) FROM pg_policy WHERE polrelid = c.oid ORDER BY oid),
+        ARRAY(SELECT conkey::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')))"""
+          .formatted(LIVE_COLUMNS);
+
+  // RETURNING applies the SELECT policies. That changes nothing if they are the write's own.
+  private static final String TABLES =
+      """
+      SELECT c.oid, %s, has_table_privilege(c.oid, 'SELECT'), has_any_column_privilege(c.oid, 'UPDATE'),
+        has_any_column_privilege(c.oid, 'INSERT') OR has_table_privilege(c.oid, 'DELETE, TRUNCATE'),
+        row_security_active(c.oid),
+        EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND (polcmd <> '*' OR polqual IS NULL
+          OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))),
+        ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
+      FROM pg_class c WHERE c.oid = ANY (?::oid[])"""
+          .formatted(FINGERPRINT);
+
+  private static final String COLUMNS =
+      """
+      SELECT c.oid, l.* FROM pg_class c, LATERAL (SELECT live.number, live.name, a.atttypid,
+        coalesce(a.atttypmod, -1), a.attgenerated <> '' FROM %s) l
+      WHERE c.oid = ANY (?::oid[]) ORDER BY 1, 2"""
+          .formatted(LIVE_COLUMNS);
+
+  // The type in full, whatever the search path; and the name that its encoding goes by.
+  private static final String TYPE =
+      """
+      WITH RECURSIVE base AS (SELECT t.*, 0 AS depth FROM pg_type t WHERE oid = ?::oid
+        UNION ALL SELECT t.*, depth + 1 FROM base JOIN pg_type t ON t.oid = base.typbasetype)
+      SELECT (SELECT CASE WHEN typnamespace <> 'pg_catalog'::regnamespace AND pg_type_is_visible(oid)
+          THEN typnamespace::regnamespace || '.' ELSE '' END || format_type(oid, ?) FROM base WHERE depth = 0),
+        (SELECT CASE WHEN typtype = 'e' THEN 'enum' WHEN typnamespace = 'pg_catalog'::regnamespace
+          THEN typname::text END FROM base ORDER BY depth DESC LIMIT 1)""";
+
+  private record Attribute(
+      long table, int number, String name, long type, int modifier, boolean generated) {}
+
+  private record Type(String sql, String encoding) {}
+
+  private record Table(
+      long id,
+      String fingerprint,
+      @Nullable String unreadable,
+      @Nullable String unlockable,
+      List<Integer> key) {}
+
+  private final Connection connection;
+  private final Map<List<Object>, Type> types = new HashMap<>();
+
+  PgLayouts(Connection connection) {
+    this.connection = connection;
+  }
+
+  Map<Long, Layout> read(ObjectIndex objects, Collection<Relation> relations) throws SQLException {
+    String ids =
+        relations.stream()
+            .map(r -> Long.toString(r.id()))
+            .collect(Collectors.joining(",", "{", "}"));
+    // Fingerprints first: if DDL comes between the two queries, the plans fail their guard.
+    List<Table> tables = Jdbc.list(connection, TABLES, PgLayouts::table, ids);
+    Map<Long, List<Column>> columns = new HashMap<>();
+    for (Attribute attribute : Jdbc.list(connection, COLUMNS, PgLayouts::attribute, ids)) {
+      Type type = type(attribute, objects.get(attribute.table));
+      columns
+          .computeIfAbsent(attribute.table, id -> new ArrayList<>())
+          .add(
+              new Column(
+                  attribute.name,
+                  attribute.number,
+                  type.sql,
+                  type.encoding,
+                  attribute.generated ? Set.of(Column.Trait.GENERATED) : Set.of()));
+    }
+    Map<Long, Layout> layouts = new HashMap<>();
+    for (Table table : tables) {
+      List<Column> own = columns.getOrDefault(table.id, List.of());
+      List<String> key =
+          table.key.stream()
+              .flatMap(number -> own.stream().filter(column -> column.position() == number))
+              .map(Column::name)
+              .toList();
+      layouts.put(
+          table.id,
+          new Layout(
+              own,
+              key.size() == table.key.size() ? key : List.of(),
+              table.fingerprint,
+              table.unreadable,
+              table.unlockable));
+    }
+    return layouts;
+  }
+
+  private static Table table(ResultSet row) throws SQLException {
+    boolean reads = row.getBoolean(3);
+    boolean locks = row.getBoolean(4);
+    boolean writes = locks || row.getBoolean(5);
+    boolean secured = row.getBoolean(6);
+    String unreadable = null;
+    if (writes && !reads) {
+      unreadable = "the database user lacks the SELECT privilege on it";
+    } else if (secured && row.getBoolean(7)) {
+      unreadable =
+          "reading its rows would apply row-level security policies that can change the write";
+    }
+    String unlockable = null;
+    if (!reads || !locks) {
+      unlockable =
+          "the database user lacks the "
+              + (reads ? "UPDATE" : "SELECT")
+              + " privilege that locking its rows takes";
+    } else if (secured) {
+      unlockable = "row-level security may hide some of its rows";
+    }
+    return new Table(
+        row.getLong(1),
+        row.getString(2),
+        unreadable,
+        unlockable,
+        List.of((Integer[]) row.getArray(8).getArray()));
+  }
+
+  private static Attribute attribute(ResultSet row) throws SQLException {
+    return new Attribute(
+        row.getLong(1),
+        row.getInt(2),
+        row.getString(3),
+        row.getLong(4),
+        row.getInt(5),
+        row.getBoolean(6));
+  }
+
+  private Type type(Attribute attribute, Relation table) throws SQLException {
+    long id = attribute.type;
+    if (id == 0) {
+      // The column is newer than the transaction's snapshot.
+      String typeOf =
+          "SELECT pg_typeof((NULL::%s).%s)::oid".formatted(table.sql(), Sql.quote(attribute.name));
+      id = Jdbc.one(connection, typeOf, row -> row.getLong(1));
+    }
+    List<Object> key = List.of(id, attribute.modifier);
+    Type type = types.get(key);
+    if (type == null) {
+      type =
+          Jdbc.one(
+              connection,
+              TYPE,
+              row ->
+                  new Type(
+                      Objects.toString(row.getString(1), "unknown"),
+                      Objects.toString(row.getString(2), "")),
+              id,
+              attribute.modifier);
+      types.put(key, type);
+    }
+    return type;
+  }
+}

@@ -1,0 +1,145 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Rewritten;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the plan for a statement. */
+final class PgPlanner implements Planner {
+  private static final int MOST_PARAMETERS = 65_535;
+
+  private final Toolkit tools;
+
+  PgPlanner(Toolkit tools) {
+    this.tools = tools;
+  }
+
+  @Override
+  public Plan plan(Catalog catalog, Command command, List<Target> targets, KeyRequest keys)
+      throws Refusal {
+    for (Target target : targets) {
+      check(catalog, target, keys);
+      if (target.write() instanceof Write.Merge merge && tools.majorVersion() < 17) {
+        if (targets.size() > 1) {
+          throw new Refusal(
+              target.subject(), "it combines MERGE with other writes", "Send them one by one");
+        }
+        return new SingleRowMerge(tools, catalog, command, target, merge);
+      }
+    }
+    CascadeSql cascades = new CascadeSql(tools, catalog, targets);
+    List<Object> stamp = EntrySql.BOUND_STAMP;
+    Rewritten single =
+        new Rewriter(tools, catalog, command, cascades, stamp).rewrite(targets, keys, false);
+    Sql before = null;
+    if (single.sql().slots().size() > MOST_PARAMETERS) {
+      // The caller's parameters leave no room for ours, so the stamp is sent ahead.
+      Notes notes = new Notes(targets.size());
+      List<Stamp.Field> fields = List.of(Stamp.Field.values());
+      before =
+          Sql.of(
+              "SELECT ",
+              Sql.join(
+                  ", ",
+                  fields.stream().map(f -> notes.set(f.name(), Sql.of(f, "::text"))).toList()));
+      stamp =
+          fields.stream()
+              .<Object>map(field -> "nullif(" + notes.get(field.name()) + ", '')")
+              .toList();
+      single = new Rewriter(tools, catalog, command, cascades, stamp).rewrite(targets, keys, false);
+    }
+    Rewritten batched = null;
+    if (before == null
+        && cascades.isEmpty()
+        && command.main().isAny(0, "INSERT", "UPDATE", "DELETE", "MERGE")) {
+      batched =
+          single.returned() == Rewriter.Yield.COUNT_AS_ROW
+              ? new Rewriter(tools, catalog, command, cascades, stamp).rewrite(targets, keys, true)
+              : single;
+    }
+    String guarded =
+        targets.stream()
+            .map(t -> t.write().head().table() + ":" + catalog.layout(t.relation()).fingerprint())
+            .collect(Collectors.joining());
+    Sql after = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
+    return new WritePlan(
+        tools.driver(), targets.get(0).subject(), guarded, single, batched, before, after);
+  }
+
+  private static void check(Catalog catalog, Target target, KeyRequest keys) throws Refusal {
+    Write write = target.write();
+    if (write instanceof Write.MergeByKey
+        || write.head().enclosure() instanceof Write.DeltaTable
+        || !keys.indexes().isEmpty()) {
+      throw new Refusal(
+          target.subject(),
+          "PostgreSQL and its driver do not have this form",
+          "Use INSERT ... ON CONFLICT, RETURNING and keys by name");
+    }
+    for (Change change : write.changes()) {
+      if (catalog.hasTrigger(target.relation(), Trigger.Timing.INSTEAD, change)) {
+        throw new Refusal(
+            target.subject(),
+            "a DO INSTEAD rule rewrites " + change,
+            "Replace the rule with a trigger, " + Refusal.UNAUDITED_SCOPE);
+      }
+    }
+  }
+
+  @Override
+  public Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables)
+      throws Refusal {
+    return new TruncatePlan(tools, catalog, command, tables);
+  }
+
+  @Override
+  public @Nullable Effects sessionCode(Connection connection, Command command) throws SQLException {
+    if (command.kind() == Command.Kind.DATA || !command.effects().words().contains("EXECUTE")) {
+      return null;
+    }
+    Span span = command.span();
+    int name = span.find("EXECUTE") + 1;
+    if (!span.isName(name)) {
+      return null;
+    }
+    List<String> source =
+        Jdbc.strings(
+            connection,
+            "SELECT statement FROM pg_prepared_statements WHERE name = ?",
+            PgText.fold(span.identifier(name)));
+    return Effects.ofSource(String.join(";", source), tools.driver().syntax(connection, ""));
+  }
+
+  @Override
+  public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
+      throws SQLException {
+    if (calls.contains("LASTVAL")
+        && (writesEntries
+            || Jdbc.test(
+                connection,
+                "SELECT " + tools.functions().call(PgFunctions.Routine.OWNS_LASTVAL)))) {
+      throw new Refusal(
+          null,
+          "lastval() may return the id of an audit entry",
+          "Use RETURNING, generated keys or currval(sequence)");
+    }
+  }
+}

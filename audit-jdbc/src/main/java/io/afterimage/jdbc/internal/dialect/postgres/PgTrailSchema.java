@@ -1,0 +1,167 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The library's objects in PostgreSQL. */
+final class PgTrailSchema implements TrailSchema {
+  private final TrailNames names;
+  private final PgFunctions functions;
+
+  PgTrailSchema(TrailNames names, PgFunctions functions) {
+    this.names = names;
+    this.functions = functions;
+  }
+
+  @Override
+  public List<String> statements() {
+    String nextId = "nextval(" + PgText.literal(names.sql(TrailNames.ID_SEQUENCE)) + ")";
+    // The server's own transaction ids start again when a dump is restored. Ours is drawn once and
+    // kept in a setting that ends with the transaction.
+    String setting = "'afterimage.tx_" + Integer.toHexString(names.sql().hashCode()) + "'";
+    String transaction =
+        "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
+            .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
+    List<String> statements = new ArrayList<>();
+    // With a cache, ids would not be drawn in the order of the row locks.
+    statements.add(
+        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.ID_SEQUENCE) + " CACHE 1");
+    statements.add("CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.TX_SEQUENCE));
+    statements.add(
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          id bigint PRIMARY KEY DEFAULT %s,
+          tx_id bigint NOT NULL DEFAULT %s,
+          statement_id bigint NOT NULL,
+          changed_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+          shape_id bigint NOT NULL,
+          job_run_id bigint,
+          tx_name text,
+          table_schema text COLLATE "C" NOT NULL,
+          table_name text COLLATE "C" NOT NULL,
+          row_key text COLLATE "C" NOT NULL,
+          old_row_key text COLLATE "C",
+          operation text NOT NULL,
+          old_row json,
+          new_row json,
+          masked_columns json,
+          app_user text,
+          db_user text NOT NULL DEFAULT session_user,
+          tags json
+        )"""
+            .formatted(names.sql(), nextId, transaction));
+    statements.add(index("_row", "", "row_key, table_name"));
+    statements.add(
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          shape_id bigint NOT NULL,
+          recorded_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+          table_schema text NOT NULL,
+          table_name text NOT NULL,
+          definition text NOT NULL
+        )"""
+            .formatted(names.sql(TrailNames.SHAPE)));
+    statements.add(index("_shape_id", TrailNames.SHAPE, "shape_id"));
+    statements.add(
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          id bigint PRIMARY KEY DEFAULT %s,
+          occurred_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+          kind text NOT NULL,
+          table_schema text,
+          table_name text,
+          detail text NOT NULL,
+          app_user text,
+          db_user text NOT NULL DEFAULT session_user,
+          tx_name text,
+          tags text
+        )"""
+            .formatted(names.sql(TrailNames.EVENT), nextId));
+    statements.add(
+        "CREATE TABLE IF NOT EXISTS "
+            + names.sql(TrailNames.FORMAT_TABLE)
+            + " (version int PRIMARY KEY)");
+    statements.addAll(functions.definitions());
+    return statements;
+  }
+
+  private String index(String suffix, String table, String columns) {
+    return "CREATE INDEX IF NOT EXISTS %s ON %s (%s)"
+        .formatted(Sql.quote(names.name(suffix)), names.sql(table), columns);
+  }
+
+  @Override
+  public List<String> missingObjects(Connection connection) throws SQLException {
+    List<String> present =
+        Jdbc.strings(
+            connection,
+            """
+            SELECT name FROM (SELECT relname, relnamespace FROM pg_class
+              UNION ALL SELECT proname, pronamespace FROM pg_proc) o (name, namespace)
+            JOIN pg_namespace n ON n.oid = namespace WHERE nspname = ? AND starts_with(name, ?)""",
+            names.schema(),
+            names.trail());
+    return Stream.of(
+            TrailNames.TABLES.stream(),
+            Stream.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE),
+            Arrays.stream(PgFunctions.Routine.values()).map(PgFunctions.Routine::suffix))
+        .flatMap(suffixes -> suffixes)
+        .filter(suffix -> !present.contains(names.name(suffix)))
+        .map(names::sql)
+        .toList();
+  }
+
+  @Override
+  public List<String> missingPrivileges(Connection connection, boolean readsTrail)
+      throws SQLException {
+    List<String> missing = new ArrayList<>();
+    require(connection, missing, "table", "", readsTrail ? "INSERT SELECT" : "INSERT");
+    require(connection, missing, "table", TrailNames.SHAPE, "INSERT SELECT");
+    require(connection, missing, "table", TrailNames.EVENT, "INSERT SELECT");
+    require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
+    require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
+    for (PgFunctions.Routine routine : PgFunctions.Routine.values()) {
+      String function = functions.name(routine);
+      if (!Jdbc.test(
+          connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {
+        missing.add("EXECUTE on " + function);
+      }
+    }
+    return missing;
+  }
+
+  private void require(
+      Connection connection, List<String> missing, String kind, String suffix, String privileges)
+      throws SQLException {
+    for (String privilege : privileges.split(" ", -1)) {
+      if (!Jdbc.test(
+          connection, "SELECT has_" + kind + "_privilege(?, ?)", names.sql(suffix), privilege)) {
+        missing.add(privilege + " on " + names.sql(suffix));
+      }
+    }
+  }
+
+  @Override
+  public boolean isReadOnly(Connection connection) throws SQLException {
+    return connection.isReadOnly()
+        || Jdbc.test(connection, "SELECT current_setting('transaction_read_only')::boolean");
+  }
+
+  @Override
+  public void lockForInstallation(Connection connection) throws SQLException {
+    // At a stricter level, the snapshot would be from before the wait.
+    Jdbc.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    Jdbc.update(
+        connection,
+        "SELECT pg_advisory_xact_lock(hashtext('afterimage'), hashtext(?))",
+        names.schema());
+  }
+}

@@ -1,0 +1,62 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+
+/** From version 18, RETURNING has both rows, as {@code old} and {@code new}. */
+final class ReturnedVersions implements Versions {
+  private final boolean alwaysBoth;
+  private final List<Object> aliases = new ArrayList<>();
+  private final String old;
+  private final String fresh;
+
+  ReturnedVersions(Write write) {
+    this.alwaysBoth = write instanceof Write.Update;
+    this.old = name(write.head(), "OLD");
+    this.fresh = name(write.head(), "NEW");
+  }
+
+  private String name(Write.Head head, String side) {
+    Span returning = head.returning();
+    for (Span alias : returning.is(0, "WITH") ? returning.inside(1).items() : List.<Span>of()) {
+      if (alias.is(0, side)) {
+        aliases.add(alias);
+        return alias.skip(2).text();
+      }
+    }
+    // A table or an alias of the same name would take the word's meaning.
+    Span write = head.whole().upTo(returning);
+    if (IntStream.range(0, write.size())
+        .anyMatch(at -> write.isName(at) && write.identifier(at).key().equals(side))) {
+      aliases.add(side + " AS afterimage_" + side);
+      return "afterimage_" + side;
+    }
+    return side;
+  }
+
+  @Override
+  public Sql options() {
+    return aliases.isEmpty() ? Sql.EMPTY : Sql.of("WITH (", Sql.join(", ", aliases), ") ");
+  }
+
+  @Override
+  public Sql before(UnaryOperator<String> expression) {
+    return ifPresent(old, expression);
+  }
+
+  @Override
+  public Sql after(UnaryOperator<String> expression) {
+    return ifPresent(fresh, expression);
+  }
+
+  private Sql ifPresent(String row, UnaryOperator<String> expression) {
+    return alwaysBoth
+        ? Sql.of(expression.apply(row))
+        : Sql.of("CASE WHEN ", row, ".tableoid IS NOT NULL THEN ", expression.apply(row), " END");
+  }
+}

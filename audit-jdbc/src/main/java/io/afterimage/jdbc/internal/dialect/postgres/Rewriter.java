@@ -1,0 +1,251 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Planner.Target;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the caller's statement into one that also writes its entries. Used once. */
+final class Rewriter {
+  /** What the rewritten statement returns. */
+  enum Yield {
+    COUNT,
+    /** The caller's result set. */
+    ROWS,
+    /** Rows that are the caller's generated keys. */
+    KEYS,
+    /** One row that holds the caller's count. */
+    COUNT_AS_ROW,
+    /** Rows that only stand for the count. */
+    ROWS_AS_COUNT
+  }
+
+  record Rewritten(Sql sql, Yield returned, int hiddenColumns) {}
+
+  private static final String MAIN = "afterimage_write";
+
+  private final Toolkit tools;
+  private final Catalog catalog;
+  private final Command command;
+  private final CascadeSql cascades;
+  private final List<Object> stamp;
+  private final Splice splice;
+  private final List<String> seeded = new ArrayList<>();
+  private final List<String> unseeded = new ArrayList<>();
+  private int writes;
+  private boolean hasWith;
+
+  Rewriter(
+      Toolkit tools, Catalog catalog, Command command, CascadeSql cascades, List<Object> stamp) {
+    this.tools = tools;
+    this.catalog = catalog;
+    this.command = command;
+    this.cascades = cascades;
+    this.stamp = stamp;
+    this.splice = new Splice(command.span());
+    this.hasWith = !command.with().isEmpty();
+  }
+
+  /** A batch cannot take a statement that ends in SELECT. */
+  Rewritten rewrite(List<Target> targets, KeyRequest keys, boolean forBatch) throws Refusal {
+    Target main = null;
+    for (Target target : targets) {
+      if (target.write().head().enclosure() instanceof Write.CommonTable table) {
+        rewriteCommonTable(target, table);
+      } else {
+        main = target;
+      }
+    }
+    Sql keyList = keyList(main, keys);
+    Yield returned = command.returnsRows() ? Yield.ROWS : Yield.COUNT;
+    if (keys.wanted() && (keyList != null || command.main().has("RETURNING"))) {
+      returned = Yield.KEYS;
+    }
+    if (main != null) {
+      Span own = ReturnedNames.list(main.write());
+      return rewriteMain(main, own.isEmpty() ? keyList : Sql.of(own), returned, forBatch);
+    }
+    addWalk(command.main().start());
+    if (keyList != null) {
+      splice.replace(command.main().end(), "RETURNING ", keyList);
+    }
+    return done(returned, 0);
+  }
+
+  private Rewritten rewriteMain(
+      Target target, @Nullable Sql callers, Yield returned, boolean forBatch) throws Refusal {
+    AuditedTable table = target.table();
+    Write write = target.write();
+    Span start = command.main().start();
+    Span end = command.main().end();
+    // A table with rules cannot be written inside WITH.
+    boolean staysOutside =
+        catalog.objects().triggersOf(target.relation()).stream()
+            .anyMatch(
+                t ->
+                    t.kind() == Trigger.Kind.RULE
+                        && !Collections.disjoint(t.events(), write.changes()));
+    if (table != null
+        && target.cascade().isEmpty()
+        && cascades.isEmpty()
+        && callers == null
+        && !staysOutside
+        && !table.skipUnchanged()
+        && write.changes().stream().allMatch(table::records)) {
+      // One entry for each row, so the count of the entries is the caller's.
+      Versions versions = versions(target);
+      List<Sql> change = versions.change(table, tools.encoder());
+      splice.replace(start, nextTable(), MAIN, " AS (");
+      returning(write, versions, change);
+      String changes = "SELECT " + EntrySql.constants(table, guard(target)) + ", * FROM " + MAIN;
+      splice.replace(end, ") ", tools.entries().insert(Sql.of(changes), stamp));
+      return done(Yield.COUNT, 0);
+    }
+    if (target.cascade().isEmpty() && (callers != null || forBatch || staysOutside)) {
+      addWalk(start);
+      return done(callers == null ? Yield.ROWS_AS_COUNT : returned, addColumns(target, callers));
+    } else if (staysOutside) {
+      throw new Refusal(
+          target.subject(),
+          "it has a rule, and the write sets off a cascade",
+          "Change the child rows first");
+    }
+    splice.replace(start, nextTable(), MAIN, " AS (");
+    int hidden = addColumns(target, callers);
+    (target.cascade().isEmpty() ? unseeded : seeded).add(MAIN);
+    splice.replace(end, ")");
+    addWalk(end);
+    splice.replace(end, callers == null ? "SELECT count(*) FROM " : "SELECT * FROM ", MAIN);
+    return done(callers == null ? Yield.COUNT_AS_ROW : returned, hidden);
+  }
+
+  /** The write gets another name, and its own goes to a query of the caller's columns alone. */
+  private void rewriteCommonTable(Target target, Write.CommonTable table) throws Refusal {
+    String name = MAIN + "_" + writes;
+    Span own = ReturnedNames.list(target.write());
+    Span declaration = table.whole().slice(0, table.whole().find("AS"));
+    splice.replace(declaration, name);
+    addColumns(target, own.isEmpty() ? null : Sql.of(own));
+    (target.cascade().isEmpty() ? unseeded : seeded).add(name);
+    if (!own.isEmpty()) {
+      List<String> places = new ArrayList<>();
+      List<String> columns = new ArrayList<>();
+      for (String column : ReturnedNames.of(target, catalog.layout(target.relation()))) {
+        places.add("c" + places.size());
+        columns.add("c" + columns.size() + " AS " + Sql.quote(column));
+      }
+      String query =
+          "SELECT %s FROM %s AS r (%s)"
+              .formatted(String.join(", ", columns), name, String.join(", ", places));
+      splice.replace(table.whole().end(), ", ", declaration, " AS (", query, ")");
+    }
+  }
+
+  /** Returns the caller's columns and then ours, and says how many ours are. */
+  private int addColumns(Target target, @Nullable Sql callers) throws Refusal {
+    Versions versions = versions(target);
+    List<Sql> columns = new ArrayList<>();
+    if (!target.cascade().isEmpty()) {
+      columns.add(Sql.of(cascades.seeds(target.cascade(), versions), " AS afterimage_seeds"));
+    }
+    AuditedTable table = target.table();
+    Sql record =
+        table == null
+            ? versions.last(Sql.of(guard(target)))
+            : tools
+                .entries()
+                .record(
+                    EntrySql.constants(table, guard(target)),
+                    versions.change(table, tools.encoder()),
+                    stamp);
+    columns.add(Sql.of(record, " AS afterimage_recorded"));
+    int hidden = columns.size();
+    if (callers != null) {
+      columns.add(0, callers);
+    }
+    returning(target.write(), versions, columns);
+    return hidden;
+  }
+
+  private void returning(Write write, Versions versions, List<Sql> columns) throws Refusal {
+    versions.edit(splice);
+    Span whole = write.head().whole();
+    splice.replace(
+        whole.skip(whole.find("RETURNING")),
+        "RETURNING ",
+        versions.options(),
+        Sql.join(", ", columns));
+  }
+
+  private Versions versions(Target target) {
+    Write write = target.write();
+    Notes notes = new Notes(writes++);
+    boolean oneSided = !(write instanceof Write.Merge) && !write.changes().contains(Change.UPDATE);
+    if (oneSided && !write.head().returning().is(0, "WITH")) {
+      return new Versions.OneSided(write.head().rowName(), write instanceof Write.Delete);
+    }
+    return tools.majorVersion() >= 18
+        ? new ReturnedVersions(write)
+        : new NotedVersions(
+            tools, catalog, target, notes, stamp.get(Stamp.Field.STATEMENT.ordinal()));
+  }
+
+  private void addWalk(Span place) {
+    if (!cascades.isEmpty()) {
+      splice.replace(
+          place, nextTable(), "afterimage_walk AS (", cascades.walk(seeded, unseeded), ")");
+    }
+  }
+
+  private String nextTable() {
+    String introduction = hasWith ? ", " : "WITH ";
+    hasWith = true;
+    return introduction;
+  }
+
+  private String guard(Target target) {
+    return tools
+        .functions()
+        .guard(
+            PgText.regclass(target.write().head().table()),
+            target.relation(),
+            catalog.layout(target.relation()));
+  }
+
+  /** The RETURNING list that the driver would add, if it would. */
+  private @Nullable Sql keyList(@Nullable Target main, KeyRequest keys) {
+    if (!keys.wanted()
+        || command.main().has("RETURNING")
+        || !command.main().isAny(0, "INSERT", "UPDATE", "DELETE")) {
+      return null;
+    } else if (!keys.names().isEmpty()
+        && !(keys.names().size() == 1 && keys.names().get(0).startsWith("*"))) {
+      return Sql.join(
+          ", ",
+          keys.names().stream().map(name -> tools.quotesKeys() ? Sql.quote(name) : name).toList());
+    } else if (main == null || !ReturnedNames.hasOneTable(main.write())) {
+      return Sql.of("*");
+    }
+    // With *, a prepared statement would fail once after a column is added.
+    return Sql.join(
+        ", ", catalog.layout(main.relation()).columns().stream().map(Column::sql).toList());
+  }
+
+  private Rewritten done(Yield returned, int hiddenColumns) {
+    return new Rewritten(command.withComments(splice.toSql()), returned, hiddenColumns);
+  }
+}

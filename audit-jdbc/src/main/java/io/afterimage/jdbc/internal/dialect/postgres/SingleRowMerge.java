@@ -1,0 +1,191 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * MERGE before version 17, where it has no RETURNING. Its branches note the old row and the key,
+ * and a second statement reads the new row, which the first has locked. The notes hold one row.
+ */
+final class SingleRowMerge implements Plan {
+  private static final String REMEDY = "Use INSERT ... ON CONFLICT, or one MERGE for each row";
+
+  private final Toolkit tools;
+  private final Relation subject;
+  private final Sql begin;
+  private final Sql merge;
+  private final Sql finish;
+
+  SingleRowMerge(
+      Toolkit tools, Catalog catalog, Command command, Planner.Target target, Write.Merge write)
+      throws Refusal {
+    this.tools = tools;
+    this.subject = target.subject();
+    AuditedTable table = target.table();
+    Layout layout = catalog.layout(target.relation());
+    List<Column> key = layout.primaryKey().stream().map(layout::column).toList();
+    if (table == null || !target.cascade().isEmpty()) {
+      throw refusal("sets off a cascade");
+    } else if (key.isEmpty()
+        || catalog.objects().withDescendants(target.relation()).stream()
+            .anyMatch(r -> !r.partition() && !r.equals(target.relation()))) {
+      throw refusal("has no primary key that covers all its rows");
+    }
+    Notes notes = new Notes(0);
+    String row = write.head().rowName();
+    Encoder encoder = tools.encoder();
+    String ifOld = "CASE WHEN " + notes.get("action") + " <> 'INSERT' THEN %s END";
+    String old =
+        String.join(
+            ", ",
+            ifOld.formatted(notes.add(encoder.image(table, row))),
+            ifOld.formatted(notes.add(encoder.key(table, row))),
+            table.masked().isEmpty()
+                ? "NULL::text"
+                : ifOld.formatted(notes.add(encoder.masked(table, row))));
+    Splice splice = new Splice(command.span());
+    for (Write.Branch branch : write.branches()) {
+      if (branch.change() != null) {
+        Notes.whenTrue(splice, branch.condition(), "AND", note(notes, branch, key, layout, row));
+      }
+    }
+    String guard =
+        tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
+    splice.replace(write.on(), "(", write.on(), ") AND ", guard);
+    this.begin = Sql.of("SELECT ", notes.set("key", "''"));
+    this.merge = command.withComments(splice.toSql());
+    List<String> sameKey = new ArrayList<>();
+    for (Column column : key) {
+      sameKey.add(
+          "c.%s = (%s::text[])[%s]::%s"
+              .formatted(column.sql(), notes.get("key"), sameKey.size() + 1, column.type()));
+    }
+    String changes =
+        """
+        SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s OFFSET 0) n (image, key, masked) ON true
+        WHERE CASE WHEN (n.key IS NULL) = (%s = 'DELETE') THEN true ELSE %s END"""
+            .formatted(
+                EntrySql.constants(table, "true"),
+                old,
+                encoder.imageKeyAndMasked(table, "c"),
+                PgText.ownRows(target.relation()),
+                String.join(" AND ", sameKey),
+                notes.get("action"),
+                tools.functions().refuse(cause("changes a primary key")));
+    this.finish = tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP);
+  }
+
+  private Sql note(Notes notes, Write.Branch branch, List<Column> key, Layout layout, String row)
+      throws Refusal {
+    boolean inserts = branch.change() == Change.INSERT;
+    List<Sql> values = new ArrayList<>();
+    for (Column column : key) {
+      Object value =
+          inserts ? insertedValue(branch.action(), column, layout) : row + "." + column.sql();
+      values.add(Sql.of("CAST((", value, ") AS ", column.type(), ")::text COLLATE \"C\""));
+    }
+    Sql located = Sql.of("ARRAY[", Sql.join(", ", values), "]::text");
+    // After waiting for another writer, the server comes to the same row again.
+    Sql sameRow =
+        Sql.of(
+            "CASE WHEN ",
+            notes.get("key"),
+            " IN ('', ",
+            located,
+            ") THEN true ELSE ",
+            tools.functions().refuse(cause("changes more than one row")),
+            " END");
+    Sql action = notes.set("action", "'" + branch.change() + "'");
+    Sql keyNote = notes.set("key", Sql.of("CASE WHEN ", sameRow, " THEN ", located, " END"));
+    return inserts
+        ? Sql.of("num_nulls(", action, ", ", keyNote, ") = 0")
+        : notes.take(action, keyNote);
+  }
+
+  /**
+   * The value that {@code INSERT [(columns)] VALUES (...)} gives the column, if it can be read
+   * twice.
+   */
+  private Span insertedValue(Span insert, Column column, Layout layout) throws Refusal {
+    List<String> names =
+        insert.is(1, '(')
+            ? insert.inside(1).items().stream()
+                .map(item -> item.isName(0) ? PgText.fold(item.identifier(0)) : "")
+                .toList()
+            : layout.columns().stream().map(Column::name).toList();
+    int list = insert.find("VALUES") + 1;
+    List<Span> values =
+        insert.is(list, '(') && !insert.has("USER") ? insert.inside(list).items() : List.of();
+    int place = names.indexOf(column.name());
+    if (place < 0
+        || place >= values.size()
+        || values.get(place).mentions("DEFAULT", "SELECT")
+        || callsFunction(values.get(place))) {
+      throw refusal("inserts a key that it generates or computes");
+    }
+    return values.get(place);
+  }
+
+  private static boolean callsFunction(Span value) {
+    return IntStream.range(0, value.size())
+        .anyMatch(
+            at ->
+                value.isName(at)
+                    && value.is(at + 1, '(')
+                    && !value.is(at, "CAST")
+                    && !value.is(at - 1, "AS")
+                    && !value.is(at - 1, ':'));
+  }
+
+  private Refusal refusal(String fault) {
+    return new Refusal(subject, cause(fault), REMEDY);
+  }
+
+  private static String cause(String fault) {
+    return "before PostgreSQL 17, a MERGE cannot be recorded if it " + fault;
+  }
+
+  @Override
+  public boolean isAtomic() {
+    return false;
+  }
+
+  @Override
+  public long weight() {
+    return 2L * (merge.text().length() + finish.text().length());
+  }
+
+  @Override
+  public Outcome run(Execution execution) throws SQLException {
+    try {
+      execution.update(begin);
+      long count = execution.update(merge);
+      if (count > 1) {
+        throw refusal("changes more than one row");
+      } else if (count == 1) {
+        execution.update(finish);
+      }
+      return Outcome.count(count);
+    } catch (SQLException e) {
+      throw new Recovery(tools.driver(), execution, subject, this).translate(e);
+    }
+  }
+}

@@ -1,0 +1,116 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Locks the tables as TRUNCATE would, records their rows as deleted, and lets it run. */
+final class TruncatePlan implements Plan {
+  private final PgDriver driver;
+  private final Relation subject;
+  private final Sql lock;
+  private final List<Sql> steps = new ArrayList<>();
+
+  TruncatePlan(Toolkit tools, Catalog catalog, Command command, List<Planner.Truncated> tables)
+      throws Refusal {
+    this.driver = tools.driver();
+    Set<Long> ids = tables.stream().map(table -> table.relation().id()).collect(Collectors.toSet());
+    List<String> locked = new ArrayList<>();
+    List<Relation> audited = new ArrayList<>();
+    for (Planner.Truncated truncated : tables) {
+      Relation relation = truncated.relation();
+      // A partition is reached through its parent, on which alone the user may have rights.
+      if (relation.partition() && ids.containsAll(relation.parents())) {
+        continue;
+      }
+      locked.add(PgText.ownRows(relation));
+      AuditedTable table = truncated.table();
+      if (table != null) {
+        audited.add(table.relation());
+        steps.add(entries(tools, catalog.layout(relation), truncated, table));
+      }
+    }
+    this.subject = audited.get(0);
+    this.lock = Sql.of("LOCK TABLE " + String.join(", ", locked) + " IN ACCESS EXCLUSIVE MODE");
+    steps.add(command.withComments(Sql.of(command.span())));
+  }
+
+  private static Sql entries(
+      Toolkit tools, Layout layout, Planner.Truncated truncated, AuditedTable table) {
+    Relation relation = truncated.relation();
+    Name name = truncated.name();
+    String guard =
+        tools
+            .functions()
+            .guard(name == null ? relation.sql() : PgText.regclass(name), relation, layout);
+    String hidden =
+        tools.functions().refuse("row-level security may hide rows that TRUNCATE removes");
+    String changes =
+        "SELECT %s, %s, NULL::text, NULL::text, NULL::text FROM %s c"
+            .formatted(
+                EntrySql.constants(table, guard),
+                tools.encoder().imageKeyAndMasked(table, "c"),
+                PgText.ownRows(relation));
+    return Sql.of(
+        "SELECT CASE WHEN row_security_active("
+            + relation.id()
+            + "::oid) THEN "
+            + hidden
+            + " END; ",
+        tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP));
+  }
+
+  @Override
+  public boolean isAtomic() {
+    return false;
+  }
+
+  @Override
+  public long weight() {
+    return steps.stream().mapToLong(step -> 2L * step.text().length()).sum();
+  }
+
+  @Override
+  public void lock(Execution execution) throws SQLException {
+    if (!execution.startsTransaction()
+        && execution.connection().getTransactionIsolation()
+            > Connection.TRANSACTION_READ_COMMITTED) {
+      throw new Refusal(
+          subject,
+          "TRUNCATE would also remove rows that are newer than the transaction's snapshot",
+          "Make it the transaction's first statement, or use DELETE");
+    }
+    run(execution, List.of(lock));
+  }
+
+  @Override
+  public Outcome run(Execution execution) throws SQLException {
+    run(execution, steps);
+    return Outcome.count(0);
+  }
+
+  private void run(Execution execution, List<Sql> statements) throws SQLException {
+    try {
+      for (Sql statement : statements) {
+        execution.update(statement);
+      }
+    } catch (SQLException e) {
+      throw new Recovery(driver, execution, subject, this).translate(e);
+    }
+  }
+}

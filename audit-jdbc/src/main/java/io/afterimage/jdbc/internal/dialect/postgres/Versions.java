@@ -1,0 +1,60 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/**
+ * How one write's RETURNING clause gets at the row before and the row after. An expression is a
+ * function from the name of a row to SQL for a text that is never NULL.
+ */
+interface Versions {
+  Sql ABSENT = Sql.of("NULL::text");
+
+  /** The expression on the old row; NULL for an inserted row. */
+  Sql before(UnaryOperator<String> expression);
+
+  /** The expression on the new row; NULL for a deleted row. */
+  Sql after(UnaryOperator<String> expression);
+
+  /** What must stand right after the word RETURNING. */
+  default Sql options() {
+    return Sql.EMPTY;
+  }
+
+  /** Wraps the expression that is evaluated last for each row. */
+  default Sql last(Sql expression) {
+    return expression;
+  }
+
+  /** Makes the edits that the expressions so far rest on. */
+  default void edit(Splice splice) throws Refusal {}
+
+  /** The values of {@link EntrySql#CHANGE}. */
+  default List<Sql> change(AuditedTable table, Encoder encoder) {
+    boolean masks = !table.masked().isEmpty();
+    return List.of(
+        before(row -> encoder.image(table, row)),
+        before(row -> encoder.key(table, row)),
+        masks ? before(row -> encoder.masked(table, row)) : ABSENT,
+        after(row -> encoder.image(table, row)),
+        after(row -> encoder.key(table, row)),
+        last(masks ? after(row -> encoder.masked(table, row)) : ABSENT));
+  }
+
+  /** For a plain INSERT or DELETE, whose RETURNING clause sees the only version that there is. */
+  record OneSided(String row, boolean deletes) implements Versions {
+    @Override
+    public Sql before(UnaryOperator<String> expression) {
+      return deletes ? Sql.of(expression.apply(row)) : ABSENT;
+    }
+
+    @Override
+    public Sql after(UnaryOperator<String> expression) {
+      return deletes ? ABSENT : Sql.of(expression.apply(row));
+    }
+  }
+}

@@ -1,0 +1,156 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Rewritten;
+import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Yield;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a rewritten statement: one round trip, unless something must come before or after it. */
+final class WritePlan implements Plan {
+  private final PgDriver driver;
+  private final Relation subject;
+  private final String guarded;
+  private final Rewritten single;
+  private final Sql protectedSql;
+  private final @Nullable Rewritten batched;
+  private final @Nullable Sql before;
+  private final @Nullable Sql after;
+
+  WritePlan(
+      PgDriver driver,
+      Relation subject,
+      String guarded,
+      Rewritten single,
+      @Nullable Rewritten batched,
+      @Nullable Sql before,
+      @Nullable Sql after) {
+    this.driver = driver;
+    this.subject = subject;
+    this.guarded = guarded;
+    this.single = single;
+    this.protectedSql = Sql.of(Recovery.SAVEPOINT, ";", single.sql(), ";", Recovery.RELEASE);
+    this.batched = batched;
+    this.before = before;
+    this.after = after;
+  }
+
+  @Override
+  public boolean isAtomic() {
+    return before == null && after == null;
+  }
+
+  @Override
+  public long weight() {
+    return 4L * single.sql().text().length() + (after == null ? 0 : after.text().length());
+  }
+
+  @Override
+  public Outcome run(Execution execution) throws SQLException {
+    Recovery recovery = new Recovery(driver, execution, subject, guarded);
+    try {
+      if (before != null) {
+        execution.update(before);
+      }
+      Outcome outcome = send(execution, recovery.needsSavepoint());
+      if (after != null) {
+        execution.update(after);
+      }
+      recovery.succeeded();
+      return outcome;
+    } catch (SQLException e) {
+      throw recovery.translate(e);
+    }
+  }
+
+  // The savepoint travels with the statement, and so costs no round trip.
+  private Outcome send(Execution execution, boolean inSavepoint) throws SQLException {
+    Sql sql = inSavepoint ? protectedSql : single.sql();
+    if (single.returned() == Yield.ROWS) {
+      PreparedStatement statement = execution.prepareForCaller(sql);
+      execute(execution, statement, inSavepoint);
+      return Outcome.rows(statement.getResultSet(), single.hiddenColumns());
+    } else if (single.returned() == Yield.KEYS) {
+      PreparedStatement statement =
+          execution
+              .connection()
+              .prepareStatement(
+                  sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
+      execution.keepOpen(statement);
+      execution.bind(statement, sql);
+      execute(execution, statement, inSavepoint);
+      ResultSet keys = statement.getResultSet();
+      long count = keys.last() ? keys.getRow() : 0;
+      keys.beforeFirst();
+      return Outcome.count(count, List.of(new Outcome.Rows(keys, single.hiddenColumns())));
+    }
+    try (PreparedStatement statement = execution.prepare(sql)) {
+      execute(execution, statement, inSavepoint);
+      if (single.returned() == Yield.COUNT) {
+        return Outcome.count(statement.getLargeUpdateCount());
+      }
+      long count = 0;
+      for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+        count += single.returned() == Yield.COUNT_AS_ROW ? rows.getLong(1) : 1;
+      }
+      return Outcome.count(count);
+    }
+  }
+
+  private static void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
+      throws SQLException {
+    execution.execute(statement);
+    if (inSavepoint) {
+      statement.getMoreResults();
+    }
+  }
+
+  @Override
+  public @Nullable Batch batch() {
+    Rewritten form = batched;
+    return form == null ? null : elements -> runBatch(form, elements);
+  }
+
+  private Outcome runBatch(Rewritten form, List<Execution> elements) throws SQLException {
+    Execution first = elements.get(0);
+    Connection connection = first.connection();
+    Recovery recovery = new Recovery(driver, first, subject, guarded);
+    // Unless it is asked for keys, the driver loses the counts of statements that return rows.
+    KeyRequest keys = form.returned() == Yield.COUNT ? KeyRequest.NONE : KeyRequest.DEFAULT;
+    PreparedStatement statement = keys.prepare(connection, form.sql().text());
+    first.keepOpen(statement);
+    for (Execution element : elements) {
+      element.bind(statement, form.sql());
+      statement.addBatch();
+    }
+    if (recovery.needsSavepoint()) {
+      Jdbc.execute(connection, Recovery.SAVEPOINT);
+    }
+    long[] counts;
+    try {
+      counts = first.executeBatch(statement);
+    } catch (SQLException e) {
+      throw recovery.translate(e);
+    }
+    if (recovery.needsSavepoint()) {
+      Jdbc.execute(connection, Recovery.RELEASE);
+    }
+    recovery.succeeded();
+    ResultSet rows = form.returned() == Yield.KEYS ? statement.getGeneratedKeys() : null;
+    return Outcome.counts(
+        counts,
+        rows == null || rows.getMetaData().getColumnCount() == 0
+            ? List.of()
+            : List.of(new Outcome.Rows(rows, form.hiddenColumns())));
+  }
+}
