@@ -51,7 +51,7 @@ record Case(String expectation, String sql, List<Object> parameters) {
   }
 
   String entries() {
-    return expectation.replaceFirst(" [!?].*", "");
+    return expectation.replaceFirst(" +[!?].*", "");
   }
 
   List<String> errors() {

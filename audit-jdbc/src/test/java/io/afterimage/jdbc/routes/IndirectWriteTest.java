@@ -51,8 +51,7 @@ class IndirectWriteTest {
             """
         create procedure restock(n int) language plpgsql
         as 'begin if n > 0 then update public.book set qty = n; end if; end'""",
-            "create view wiping as select wipe()",
-            "create table ticket (id int default wipe())")
+            "create view wiping as select wipe()")
         .check(
             """
         refused book wipe | select wipe()
@@ -64,7 +63,6 @@ class IndirectWriteTest {
         refused book wipe | select * from wiping
         refused book wipe | update delivery set amount = wipe()
         refused book wipe | insert into archive (id) values (wipe())
-        refused book wipe | insert into ticket default values
         refused book wipe | create table result as select wipe()
         """);
   }
@@ -141,8 +139,8 @@ class IndirectWriteTest {
         refused book explain | explain (verbose, analyse true) update book set qty = 0
         refused book explain | explain ("analyze") with c as (delete from book) select 1
         refused book prepare | prepare wipe as delete from book; execute wipe
-        refused book block | do $$ begin delete from book; end $$
-        refused book block | do language plpgsql 'begin truncate book; end'
+        refused book DO | do $$ begin delete from book; end $$
+        refused book DO | do language plpgsql 'begin truncate book; end'
         refused book | create table kept as with gone as (delete from book returning *) table gone
         none | explain (analyze false, costs off) delete from book
         none | prepare total as select count(*) from book; execute total; deallocate total

@@ -50,6 +50,15 @@ class ObstacleTest {
   }
 
   @On(POSTGRESQL)
+  void aColumnDefaultThatWritesAnAuditedTable() throws SQLException {
+    db.execute(
+        "create function wipe() returns int language sql as 'delete from book; select 1'",
+        "alter table delivery alter id set default wipe()");
+
+    Refusals.assertRefused(() -> db.wrap(Books.YAML), "book", "wipe", "delivery");
+  }
+
+  @On(POSTGRESQL)
   void aRuleThatWritesAnAuditedTable() throws SQLException {
     db.execute("create rule relay as on insert to delivery do also delete from book");
 

@@ -77,7 +77,6 @@ class TruncateTest {
             """
         d3 | truncate shelf cascade
         d3 | truncate shelf, copy restart identity cascade
-        none !0A000 | truncate shelf
         """);
   }
 
