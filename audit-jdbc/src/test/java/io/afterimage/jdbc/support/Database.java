@@ -25,6 +25,7 @@ public final class Database implements AutoCloseable {
   private final String url;
   private final Deque<AutoCloseable> resources = new ConcurrentLinkedDeque<>();
   private Connection own;
+  private boolean closed;
 
   /** A database user: the name for {@code grant}, and a URL that logs in. */
   public record User(String name, String url) {}
@@ -180,6 +181,10 @@ public final class Database implements AutoCloseable {
 
   @Override
   public void close() throws Exception {
+    if (closed) {
+      return;
+    }
+    closed = true;
     try (AutoCloseable release = () -> server.release(url)) {
       closeResources();
     }

@@ -12,12 +12,15 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 
-/** Stands between the driver and a test's own server, and counts round trips. */
+/** Stands between the driver and a test's own server, to count traffic or to cut it. */
 public final class Relay implements AutoCloseable {
   private final ServerSocket listener = new ServerSocket(0, 10, InetAddress.getByName("127.0.0.1"));
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
   private final AtomicInteger roundTrips = new AtomicInteger();
+  private final AtomicLong bytes = new AtomicLong();
+  private volatile long cutAt = Long.MAX_VALUE;
   private final String serverUrl;
   private final URI server;
 
@@ -46,6 +49,19 @@ public final class Relay implements AutoCloseable {
     return roundTrips.get() - before;
   }
 
+  /** Returns how many bytes passed, in both directions, during the action. */
+  public long bytesOf(Observations.Action action) throws SQLException {
+    long before = bytes.get();
+    action.run();
+    return bytes.get() - before;
+  }
+
+  /** Lets this many more bytes pass, and then cuts each connection that sends another. */
+  public void cutAfter(long more) {
+    bytes.set(0);
+    cutAt = more;
+  }
+
   private void accept() throws IOException {
     while (true) {
       Socket client = keep(listener.accept());
@@ -63,13 +79,17 @@ public final class Relay implements AutoCloseable {
     return socket;
   }
 
-  private static void copy(Socket from, Socket to, Runnable beforeForwarding) throws IOException {
+  private void copy(Socket from, Socket to, Runnable beforeForwarding) throws IOException {
     try (InputStream in = from.getInputStream();
         OutputStream out = to.getOutputStream()) {
       byte[] buffer = new byte[1 << 16];
       for (int length = in.read(buffer); length >= 0; length = in.read(buffer)) {
         beforeForwarding.run();
-        out.write(buffer, 0, length);
+        long allowed = Math.max(0, cutAt - bytes.getAndAdd(length));
+        out.write(buffer, 0, (int) Math.min(length, allowed));
+        if (allowed < length) {
+          return;
+        }
       }
     }
   }

@@ -44,6 +44,14 @@ public final class Replay {
     return replay;
   }
 
+  /** Replays the whole trail, for tables that were empty when it began. */
+  public static Replay fromEmpty(Database db, String... tables) throws SQLException {
+    Replay replay = start(db, tables);
+    replay.tables.values().forEach(table -> table.lastSeen = List.of());
+    replay.lastId = 0;
+    return replay;
+  }
+
   /** Names the key of a table that has no primary key. */
   public Replay key(String table, String... columns) throws SQLException {
     tables.get(resolve(table)).key = Stream.of(columns).map(this::catalogName).toList();
