@@ -1,0 +1,203 @@
+package io.afterimage.jdbc.evidence;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.Observations;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.Twin;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Timeout;
+
+/** Random transactions on random schemas behave as they do unwrapped, and their trail replays. */
+class GeneratedTransactionsTest {
+  private static final int TRANSACTIONS = 14;
+
+  private record Step(String description, Twin.Work work) {}
+
+  @OnEveryDatabase
+  @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void transactionsAreTransparentAndReplay(Database server) {
+    Set<String> operations = new HashSet<>();
+
+    Seeds.forEach(
+        12,
+        random -> {
+          try (Database db = server.sibling()) {
+            check(db, random);
+            db.trail().forEach(entry -> operations.add(entry.operation()));
+          }
+        });
+
+    assertThat(operations).containsExactlyInAnyOrder("INSERT", "UPDATE", "DELETE");
+  }
+
+  @OnEveryDatabase
+  void aSingleRowMergeMayCascade(Database db) throws Exception {
+    String merge =
+        "merge into card t using (select 1 as id) s on t.id = s.id when matched then delete";
+
+    Twin.of(db, Bank.TABLES).given(Bank.SETUP).run((c, see) -> see.add(Sql.update(c, merge)));
+
+    assertThat(db.targets()).containsExactlyInAnyOrder("DELETE card [1]", "DELETE payment [1]");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void aCascadingBatchInAFailedTransactionFailsAsABatch(Database db) throws Exception {
+    List<String> seen =
+        Twin.of(db, Bank.TABLES)
+            .given(Bank.SETUP)
+            .run(
+                (c, see) -> {
+                  c.setAutoCommit(false);
+                  see.attempt(() -> Sql.update(c, "insert into card values (1, 1)"));
+                  try (PreparedStatement delete =
+                      c.prepareStatement("delete from account where id = ?")) {
+                    Sql.bind(delete, 1).addBatch();
+                    Sql.bind(delete, 2).addBatch();
+                    see.attempt(delete::executeBatch);
+                  }
+                });
+
+    assertThat(seen).containsExactly("error 23505", "error 25P02 [-3, -3]");
+  }
+
+  private static void check(Database db, Random random) throws Exception {
+    RandomSchema schema = RandomSchema.generate(random);
+    List<String> setup = schema.statements(random);
+    RandomWrites writes = new RandomWrites(schema, db, random);
+    List<Step> steps = new ArrayList<>();
+    for (int i = 0; i < TRANSACTIONS; i++) {
+      addTransaction(steps, writes, random);
+    }
+    try {
+      Twin.of(db, schema.audited())
+          .given(setup.toArray(String[]::new))
+          .run(
+              (c, see) -> {
+                for (Step step : steps) {
+                  see.add(step.description);
+                  step.work.run(c, see);
+                }
+                for (RandomSchema.Table table : schema.tables()) {
+                  see.add(
+                      Sql.rows(
+                          c, "select * from " + table.name() + " order by " + table.keyList()));
+                }
+              });
+    } catch (AssertionError | SQLException e) {
+      throw new AssertionError(
+          "%s%nAudited: %s%n%s"
+              .formatted(e.getMessage(), List.of(schema.audited()), String.join(";\n", setup)),
+          e);
+    }
+  }
+
+  private static void addTransaction(List<Step> steps, RandomWrites writes, Random random) {
+    boolean autocommit = random.nextInt(3) == 0;
+    steps.add(new Step("autocommit " + autocommit, (c, see) -> c.setAutoCommit(autocommit)));
+    for (int left = 1 + random.nextInt(4); left > 0; left--) {
+      Step write = write(writes, random);
+      steps.add(
+          autocommit || random.nextInt(3) == 0
+              ? write
+              : inSavepoint(write, random.nextInt(4) == 0));
+    }
+    if (!autocommit) {
+      steps.add(
+          switch (random.nextInt(6)) {
+            case 0 -> new Step("rollback", (c, see) -> c.rollback());
+            case 1 -> new Step("commit as text", (c, see) -> Sql.execute(c, "commit"));
+            default -> new Step("commit", (c, see) -> see.attemptTo(c::commit));
+          });
+    }
+  }
+
+  /** Goes back to the savepoint on request, and where a failure has spoilt the transaction. */
+  private static Step inSavepoint(Step write, boolean undo) {
+    return new Step(
+        (undo ? "undone: " : "in a savepoint: ") + write.description,
+        (c, see) -> {
+          Savepoint savepoint;
+          try {
+            savepoint = c.setSavepoint();
+          } catch (SQLException e) {
+            see.add(e.getSQLState());
+            return;
+          }
+          write.work.run(c, see);
+          try {
+            Sql.execute(c, "select 1");
+          } catch (SQLException e) {
+            see.add(e.getSQLState());
+            c.rollback(savepoint);
+          }
+          if (undo) {
+            c.rollback(savepoint);
+          }
+        });
+  }
+
+  private static Step write(RandomWrites writes, Random random) {
+    int form = random.nextInt(12);
+    if (form == 0) {
+      String script = writes.script();
+      return new Step(
+          script,
+          (c, see) -> {
+            try (Statement statement = c.createStatement()) {
+              see.attemptTo(
+                  () ->
+                      see.results(
+                          statement,
+                          (Boolean) neverRefused(script, () -> statement.execute(script)).run()));
+            }
+          });
+    }
+    RandomWrites.Write write = form == 1 ? writes.enclosed() : writes.plain();
+    boolean batch = form == 2 || form == 3;
+    List<Object[]> rows = Stream.generate(write::draw).limit(batch ? 3 : 1).toList();
+    return new Step(
+        write.sql() + " " + Arrays.deepToString(rows.toArray()),
+        (c, see) -> {
+          try (PreparedStatement statement = c.prepareStatement(write.sql())) {
+            if (batch) {
+              for (Object[] row : rows) {
+                Sql.bind(statement, row).addBatch();
+              }
+              see.attempt(neverRefused(write.sql(), statement::executeBatch));
+            } else {
+              Sql.bind(statement, rows.get(0));
+              see.attempt(
+                  neverRefused(
+                      write.sql(), form == 1 ? statement::executeQuery : statement::executeUpdate));
+            }
+          }
+        });
+  }
+
+  private static Observations.Call neverRefused(String sql, Observations.Call call) {
+    return () -> {
+      try {
+        return call.run();
+      } catch (SQLException e) {
+        assertThat(e.getSQLState()).as("%s: %s", sql, e.getMessage()).isNotEqualTo("0A000");
+        throw e;
+      }
+    };
+  }
+}
