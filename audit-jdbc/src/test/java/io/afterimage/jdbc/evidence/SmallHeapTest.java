@@ -1,0 +1,123 @@
+package io.afterimage.jdbc.evidence;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Work whose entries are far larger than the heap of the {@link ChildJvm} that does it. */
+class SmallHeapTest {
+  private static final int STATEMENTS = 20_000;
+  private static final String ITEM =
+      "create table item (id int primary key, qty int, note varchar(4000))";
+  private static final String PART =
+      "create table part (id int primary key, item_id int references item on delete cascade, note varchar(200))";
+
+  @On(Engine.POSTGRESQL)
+  @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void oneUpdateOfAMillionRows(Database db) throws Exception {
+    db.execute(
+        ITEM, PART, "insert into item select i, 0, 'note' from generate_series(1, 1000000) i");
+
+    assertThat(run(db, db.url(), "update item set qty = qty + 1", 1))
+        .isEqualTo("1000000 rows, 1000000 entries");
+    assertThat(db.value("select count(distinct row_key collate \"C\"), count(*) from audit_log"))
+        .isEqualTo("1000000|1000000");
+  }
+
+  @On(Engine.POSTGRESQL)
+  @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void aDeleteThatCascadesToManyChildren(Database db) throws Exception {
+    db.execute(
+        ITEM,
+        PART,
+        "insert into item values (1, 0, null)",
+        "insert into part select i, 1, repeat('x', 200) from generate_series(1, 300000) i");
+
+    assertThat(run(db, db.url(), "delete from item", 1)).isEqualTo("1 rows, 300001 entries");
+    assertThat(db.count("audit_log where operation = 'DELETE'")).isEqualTo(300_001);
+    assertThat(db.count("part")).isZero();
+  }
+
+  @OnEveryDatabase
+  @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void manyStatementsInOneTransaction(Database db, @TempDir Path directory) throws Exception {
+    String url =
+        db.is(Engine.H2) ? "jdbc:h2:" + directory.resolve("items") + ";CACHE_SIZE=2048" : db.url();
+    try (Connection c = DriverManager.getConnection(url)) {
+      Sql.execute(c, ITEM, PART);
+    }
+
+    // Each text is new, so that no cache may keep them all.
+    String insert = "insert into item values (#, 0, '" + "x".repeat(1_000) + "')";
+    assertThat(run(db, url, insert, STATEMENTS)).isEqualTo("20000 rows, 20000 entries");
+
+    try (Connection c = DriverManager.getConnection(url)) {
+      assertThat(
+              Sql.value(
+                  c,
+                  "select count(*), count(distinct tx_id), count(distinct statement_id) from audit_log"))
+          .isEqualTo("20000|1|20000");
+    }
+  }
+
+  private static String run(Database db, String url, String write, int times) throws IOException {
+    try (ChildJvm child = db.closeLater(new ChildJvm(Application.class, url, write, "" + times))) {
+      return child.await("done: ");
+    }
+  }
+
+  /** Runs a write once in autocommit, or several times in a transaction with # as a counter. */
+  static final class Application {
+    private static long entries;
+    private static long lastId;
+
+    public static void main(String[] arguments) throws SQLException {
+      int times = Integer.parseInt(arguments[2]);
+      AuditConfig config =
+          AuditConfig.builder()
+              .table("item")
+              .table("part")
+              .sink((c, some) -> some.forEach(Application::count))
+              .build();
+      long rows = 0;
+      try (HikariDataSource pool = new HikariDataSource()) {
+        pool.setJdbcUrl(arguments[0]);
+        pool.setMaximumPoolSize(2);
+        try (Connection c = AuditDataSource.wrap(pool, config).getConnection()) {
+          c.setAutoCommit(times == 1);
+          for (int i = 0; i < times; i++) {
+            rows += Sql.update(c, arguments[1].replace("#", "" + i));
+          }
+          if (times > 1) {
+            c.commit();
+          }
+        }
+      }
+      System.out.println("done: " + rows + " rows, " + entries + " entries");
+    }
+
+    private static void count(AuditEntry entry) {
+      if (entry.id() <= lastId) {
+        throw new IllegalStateException("Entry " + entry.id() + " came after " + lastId);
+      }
+      lastId = entry.id();
+      entries++;
+    }
+  }
+}
