@@ -67,6 +67,7 @@ final class ValueCopy {
     }
   }
 
+  @SuppressWarnings("JavaUtilDate") // JDBC's own date types extend it.
   private static @Nullable Object copy(@Nullable Object value, Connection connection, Driver driver)
       throws SQLException, IOException {
     if (value == null || isImmutable(value)) {

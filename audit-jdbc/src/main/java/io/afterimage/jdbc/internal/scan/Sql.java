@@ -4,6 +4,10 @@ import io.afterimage.jdbc.internal.scan.Tokens.Kind;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** SQL text for a prepared statement, and what to bind to each of its markers. */
@@ -64,6 +68,16 @@ public record Sql(String text, List<Slot> slots) {
       }
     }
     text.append(tokens.text, copied, tokens.end(span.to() - 1));
+  }
+
+  /** Replaces each <code>${name}</code> in a template of ours. */
+  public static String fill(String template, Map<String, String> values) {
+    return Pattern.compile("\\$\\{(\\w+)}")
+        .matcher(template)
+        .replaceAll(
+            match ->
+                Matcher.quoteReplacement(
+                    Objects.requireNonNull(values.get(match.group(1)), match.group())));
   }
 
   /** A name in standard quotes. */

@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,6 +18,11 @@ import java.util.stream.Collectors;
 /** Creates, validates and prints the library's objects. Its connections are in autocommit. */
 public final class Installer {
   private static final int ATTEMPTS = 5;
+  private static final List<String> TRAIL_COLUMNS =
+      List.of(
+          ("id tx_id tx_name statement_id changed_at table_schema table_name row_key old_row_key"
+                  + " operation old_row new_row masked_columns app_user db_user tags shape_id job_run_id")
+              .split(" ", -1));
   // For embedded engines, which have no lock of their own to offer.
   private static final Lock IN_THIS_JVM = new ReentrantLock();
 
@@ -44,6 +50,9 @@ public final class Installer {
     if (schema.isReadOnly(connection)) {
       return false;
     }
+    if (!missing.contains(names.sql())) {
+      checkColumns(connection);
+    }
     if (!missing.isEmpty() || !versioned) {
       if (settings.validateOnly()) {
         throw new SQLException(
@@ -60,7 +69,6 @@ public final class Installer {
           "The database user cannot keep the trail. Grant it " + String.join(", ", lacking) + ".",
           "42501");
     }
-    checkColumns(connection);
     return true;
   }
 
@@ -93,32 +101,26 @@ public final class Installer {
 
   // Many applications already have a table called audit_log.
   private void checkColumns(Connection connection) throws SQLException {
-    if (!schema.missingObjects(connection).contains(names.sql()) && !hasOurColumns(connection)) {
-      throw new SQLException(
-          "The table "
-              + names.sql()
-              + " exists and is not an Afterimage trail. Set trail.name or trail.schema.",
-          "42P07");
-    }
-  }
-
-  private boolean hasOurColumns(Connection connection) throws SQLException {
-    List<String> found = new ArrayList<>();
-    try (var columns =
+    List<String> lacking = new ArrayList<>(TRAIL_COLUMNS);
+    try (ResultSet columns =
         connection.getMetaData().getColumns(null, names.schema(), names.trail(), null)) {
       while (columns.next()) {
         if (columns.getString("TABLE_NAME").equals(names.trail())) {
-          found.add(columns.getString("COLUMN_NAME").toLowerCase(Locale.ROOT));
+          lacking.remove(columns.getString("COLUMN_NAME").toLowerCase(Locale.ROOT));
         }
       }
     }
-    return found.containsAll(List.of("tx_id", "statement_id", "row_key", "shape_id"));
+    if (!lacking.isEmpty()) {
+      throw new SQLException(
+          "The table %s lacks the trail's columns %s. If it is another table, set trail.name or trail.schema."
+              .formatted(names.sql(), String.join(", ", lacking)),
+          "42703");
+    }
   }
 
   private void create(Connection connection) throws SQLException {
     IN_THIS_JVM.lock();
     try {
-      checkColumns(connection);
       for (int attempt = 1; ; attempt++) {
         try {
           createOnce(connection);

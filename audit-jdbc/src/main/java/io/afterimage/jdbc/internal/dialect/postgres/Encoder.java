@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.dialect.postgres.PgFunctions.Routine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;

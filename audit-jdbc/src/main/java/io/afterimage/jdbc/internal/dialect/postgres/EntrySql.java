@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.dialect.postgres.PgFunctions.Routine;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -97,21 +96,13 @@ final class EntrySql {
         ")");
   }
 
-  String recordFunction() {
+  /** The statement in the function that {@link #record} calls. */
+  String recordBody() {
     String parameters =
         IntStream.rangeClosed(1, TABLE.size() + CHANGE.size())
             .mapToObj(n -> "$" + n)
             .collect(Collectors.joining(", "));
-    return """
-        (text, text, bigint, text[], text[], boolean, text, text, text, text, text, text, text, text, json, bigint)
-        RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
-        BEGIN
-          %s;
-          RETURN true;
-        END $body$
-        """
-        .formatted(
-            insert(Sql.of("SELECT " + parameters), List.of("$13", "$14", "$15", "$16")).text());
+    return insert(Sql.of("SELECT " + parameters), List.of("$13", "$14", "$15", "$16")).text();
   }
 
   private static Sql typed(List<Object> stamp) {

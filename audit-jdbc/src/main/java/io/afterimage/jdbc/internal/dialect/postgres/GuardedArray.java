@@ -30,7 +30,7 @@ final class GuardedArray extends PgArray {
   }
 
   @Override
-  public Object getArray(Map<String, Class<?>> map) throws SQLException {
+  public Object getArray(@Nullable Map<String, Class<?>> map) throws SQLException {
     return array.getArray(map);
   }
 
@@ -40,7 +40,8 @@ final class GuardedArray extends PgArray {
   }
 
   @Override
-  public Object getArray(long index, int count, Map<String, Class<?>> map) throws SQLException {
+  public Object getArray(long index, int count, @Nullable Map<String, Class<?>> map)
+      throws SQLException {
     return array.getArray(index, count, map);
   }
 
@@ -50,7 +51,7 @@ final class GuardedArray extends PgArray {
   }
 
   @Override
-  public ResultSet getResultSet(Map<String, Class<?>> map) throws SQLException {
+  public ResultSet getResultSet(@Nullable Map<String, Class<?>> map) throws SQLException {
     return guard.apply(array.getResultSet(map));
   }
 
@@ -60,7 +61,7 @@ final class GuardedArray extends PgArray {
   }
 
   @Override
-  public ResultSet getResultSet(long index, int count, Map<String, Class<?>> map)
+  public ResultSet getResultSet(long index, int count, @Nullable Map<String, Class<?>> map)
       throws SQLException {
     return guard.apply(array.getResultSet(index, count, map));
   }
@@ -91,7 +92,7 @@ final class GuardedArray extends PgArray {
   }
 
   @Override
-  public String toString() {
+  public @Nullable String toString() {
     return array.toString();
   }
 }

@@ -133,9 +133,7 @@ final class PgPlanner implements Planner {
       throws SQLException {
     if (calls.contains("LASTVAL")
         && (writesEntries
-            || Jdbc.test(
-                connection,
-                "SELECT " + tools.functions().call(PgFunctions.Routine.OWNS_LASTVAL)))) {
+            || Jdbc.test(connection, "SELECT " + tools.functions().call(Routine.OWNS_LASTVAL)))) {
       throw new Refusal(
           null,
           "lastval() may return the id of an audit entry",

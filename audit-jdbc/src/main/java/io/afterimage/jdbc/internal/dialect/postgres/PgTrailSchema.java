@@ -112,7 +112,7 @@ final class PgTrailSchema implements TrailSchema {
     return Stream.of(
             TrailNames.TABLES.stream(),
             Stream.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE),
-            Arrays.stream(PgFunctions.Routine.values()).map(PgFunctions.Routine::suffix))
+            Arrays.stream(Routine.values()).map(Routine::suffix))
         .flatMap(suffixes -> suffixes)
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
@@ -128,7 +128,7 @@ final class PgTrailSchema implements TrailSchema {
     require(connection, missing, "table", TrailNames.EVENT, "INSERT SELECT");
     require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
     require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
-    for (PgFunctions.Routine routine : PgFunctions.Routine.values()) {
+    for (Routine routine : Routine.values()) {
       String function = functions.name(routine);
       if (!Jdbc.test(
           connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {

@@ -13,7 +13,6 @@ import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Planner.Target;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.spi.Stamp;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -200,8 +199,7 @@ final class Rewriter {
     }
     return tools.majorVersion() >= 18
         ? new ReturnedVersions(write)
-        : new NotedVersions(
-            tools, catalog, target, notes, stamp.get(Stamp.Field.STATEMENT.ordinal()));
+        : new NotedVersions(tools, catalog, target, notes, stamp.get(stamp.size() - 1));
   }
 
   private void addWalk(Span place) {

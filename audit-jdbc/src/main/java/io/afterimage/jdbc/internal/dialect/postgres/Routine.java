@@ -1,0 +1,161 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import java.util.Locale;
+
+/** The functions that plans call. {@link PgFunctions} fills in the placeholders. */
+enum Routine {
+  /** Volatile, so that it sees DDL for which the statement had to wait. */
+  FINGERPRINT(
+      """
+      (relation oid) RETURNS text LANGUAGE plpgsql VOLATILE
+      SET plan_cache_mode = force_generic_plan AS $body$
+      BEGIN
+        RETURN (SELECT ${fingerprint_sql} FROM pg_class c WHERE c.oid = relation);
+      END $body$
+      """),
+
+  /** True if a plan fits its table. */
+  GUARD(
+      """
+      (named regclass, expected oid, fingerprint text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $body$
+      BEGIN
+        -- Declared immutable so that it runs when a statement is planned, and not again until DDL
+        -- on the table, or another search path, makes the server plan it anew.
+        IF named::oid <> expected OR ${_fingerprint}(expected) IS DISTINCT FROM fingerprint THEN
+          RAISE 'Afterimage: the definition of % has changed', named USING ERRCODE = '${stale}';
+        END IF;
+        RETURN true;
+      END $body$
+      """),
+
+  /** Refuses a statement from inside it. */
+  REFUSE(
+      """
+      (cause text) RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
+      BEGIN
+        RAISE USING MESSAGE = cause, ERRCODE = '${refused}';
+      END $body$
+      """),
+
+  /** A value's text form under fixed settings. */
+  TEXT(
+      """
+      (anyelement) RETURNS text LANGUAGE plpgsql STABLE STRICT
+      SET DateStyle = 'ISO, YMD' SET TimeZone = 'UTC' SET IntervalStyle = iso_8601
+      SET extra_float_digits = 1 SET bytea_output = hex SET lc_monetary = 'C'
+      SET search_path = pg_catalog SET quote_all_identifiers = off AS $body$
+      BEGIN
+        RETURN format('%s', $1);
+      END $body$
+      """),
+
+  /** The ISO 8601 form of a year that the server writes in its own way. */
+  ISO(
+      """
+      (moment text, zone text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT AS $body$
+      DECLARE
+        -- The JSON form of a date or a time before the year 1 or after 9999.
+        part text[] := regexp_match(moment, '^"([0-9]+)(-[^ ]*)( BC)?"$');
+        year int := CASE WHEN part[3] IS NULL THEN part[1]::int ELSE 1 - part[1]::int END;
+      BEGIN
+        RETURN coalesce(
+          '"' || CASE WHEN year < 0 THEN '-' WHEN year > 9999 THEN '+' ELSE '' END
+            || CASE WHEN abs(year) > 9999 THEN abs(year)::text ELSE lpad(abs(year)::text, 4, '0') END
+            || part[2] || zone || '"',
+          moment);
+      END $body$
+      """),
+
+  /** Which masked values differ, as JSON. */
+  MASKED(
+      """
+      (names text[], before text[], after text[]) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $body$
+      DECLARE
+        members text[];
+      BEGIN
+        FOR i IN 1 .. cardinality(names) LOOP
+          members[i] := to_json(names[i])::text || ':'
+            || (before IS NULL OR after IS NULL OR before[i] IS DISTINCT FROM after[i])::text;
+        END LOOP;
+        RETURN '{' || array_to_string(members, ',') || '}';
+      END $body$
+      """),
+
+  /** Writes the entry for one change. */
+  RECORD(
+      """
+      (text, text, bigint, text[], text[], boolean, text, text, text, text, text, text, text, text, json, bigint)
+      RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
+      BEGIN
+        ${record_sql};
+        RETURN true;
+      END $body$
+      """),
+
+  /** Locks the rows that a cascade will reach, and opens a cursor on them. */
+  WALK(
+      """
+      (seeds text[], lock_query text, one_level boolean, image_query text) RETURNS boolean
+      LANGUAGE plpgsql VOLATILE SET jit = off AS $body$
+      DECLARE
+        locked text;
+        previous text;
+        images refcursor := 'afterimage_cascade';
+      BEGIN
+        -- A row can gain a child until it is locked, so lock until a new look finds nothing new.
+        LOOP
+          EXECUTE lock_query INTO locked USING seeds;
+          IF locked IS NULL THEN
+            RETURN false;
+          END IF;
+          EXIT WHEN one_level OR locked = previous;
+          previous := locked;
+        END LOOP;
+        -- The cursor keeps the view from before the cascade.
+        OPEN images NO SCROLL FOR EXECUTE image_query USING seeds;
+        RETURN false;
+      END $body$
+      """),
+
+  /** That cursor's rows, each with the place of its latest version. */
+  DRAIN(
+      """
+      () RETURNS TABLE (source int, relation oid, before tid, after tid, doomed boolean,
+        old_row text, old_key text, old_masked text) LANGUAGE plpgsql VOLATILE AS $body$
+      DECLARE
+        images refcursor := 'afterimage_cascade';
+      BEGIN
+        IF EXISTS (SELECT FROM pg_cursors WHERE name = images::text) THEN
+          LOOP
+            FETCH images INTO source, relation, before, doomed, old_row, old_key, old_masked;
+            EXIT WHEN NOT FOUND;
+            after := CASE WHEN doomed THEN before ELSE currtid2(relation::regclass::text, before) END;
+            RETURN NEXT;
+          END LOOP;
+          CLOSE images;
+        END IF;
+      END $body$
+      """),
+
+  /** Whether lastval() may come from one of our sequences. */
+  OWNS_LASTVAL(
+      """
+      () RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
+      BEGIN
+        RETURN lastval() = currval(${id_sequence}) OR lastval() = currval(${tx_sequence});
+      EXCEPTION WHEN object_not_in_prerequisite_state THEN
+        RETURN false;
+      END $body$
+      """);
+
+  /** All that follows the name in CREATE FUNCTION. */
+  final String definition;
+
+  Routine(String definition) {
+    this.definition = definition.stripTrailing();
+  }
+
+  String suffix() {
+    return "_" + name().toLowerCase(Locale.ROOT);
+  }
+}
