@@ -133,7 +133,8 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
 
   private <T> T supervised(PreparedStatement statement, Work<T> execution) throws SQLException {
     int timeout = original().getQueryTimeout();
-    if (timeout > 0) {
+    // Where a time-out belongs to the session, setting it again is a statement of its own.
+    if (timeout > 0 && statement.getQueryTimeout() != timeout) {
       statement.setQueryTimeout(timeout);
     }
     call.caller().running(statement);
