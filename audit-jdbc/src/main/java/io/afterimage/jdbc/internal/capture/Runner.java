@@ -72,7 +72,10 @@ final class Runner {
           storeShapes(route);
           return publisher.around(() -> sinks.around(first, first + calls.size() - 1, write));
         };
-    return enclosed ? enclosure.around(whole) : whole.run();
+    plan.before(executions.get(0));
+    Outcome outcome = enclosed ? enclosure.around(whole) : whole.run();
+    plan.after(executions.get(0));
+    return outcome;
   }
 
   private void storeShapes(Route route) throws SQLException {

@@ -12,6 +12,12 @@ public interface Plan {
    */
   boolean isAtomic();
 
+  /** Runs before that transaction or savepoint, for a statement that begins with a commit. */
+  default void before(Execution execution) throws SQLException {}
+
+  /** Runs once the statement and the sinks have succeeded, for a statement that then commits. */
+  default void after(Execution execution) throws SQLException {}
+
   /** Takes locks that must come before anything else in that transaction or savepoint. */
   default void lock(Execution execution) throws SQLException {}
 
