@@ -17,6 +17,8 @@ public record Column(String name, int position, String type, String encoding, Se
     IDENTITY,
     /** Its default is not a constant. */
     COMPUTED_DEFAULT,
+    /** Assigning NULL gives it its default. */
+    DEFAULT_ON_NULL,
     /** It has an ON UPDATE expression. */
     SET_ON_UPDATE,
     /** {@code *} leaves it out. */

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect;
 
+import io.afterimage.jdbc.internal.dialect.h2.H2Dialect;
 import io.afterimage.jdbc.internal.dialect.postgres.PostgresDialect;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -24,6 +25,8 @@ public final class Dialects {
     int major = meta.getDatabaseMajorVersion();
     if (product.equals("PostgreSQL") && major >= 15) {
       return PostgresDialect::create;
+    } else if (product.equals("H2") && major >= 2) {
+      return H2Dialect::create;
     }
     throw new SQLFeatureNotSupportedException(
         "Afterimage does not support %s %s. It supports H2 2 and PostgreSQL 15 to 18."

@@ -1,0 +1,11 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.SQLException;
+
+/** Runs one write and reports its rows. Immutable. */
+interface Capture {
+  /** Returns the count and the keys that H2 would have returned. */
+  Outcome run(Execution execution, RowChange.Listener changes) throws SQLException;
+}

@@ -1,0 +1,118 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A write that sets off foreign-key actions. Its rows are locked first, to find their children. */
+final class CascadeCapture implements Capture {
+  /** Makes the capture of the write itself, given the rows that it may change. */
+  private interface OwnCapture {
+    Capture of(List<Row> locked) throws Refusal;
+  }
+
+  /** Makes the capture of an edited write. */
+  interface EditedCapture {
+    Capture of(Splice text) throws Refusal;
+  }
+
+  private final CascadeGraph graph;
+  private final Write write;
+  private final Sql lock;
+  private final OwnCapture own;
+
+  private CascadeCapture(CascadeGraph graph, Write write, Sql lock, OwnCapture own) {
+    this.graph = graph;
+    this.write = write;
+    this.lock = lock;
+    this.own = own;
+  }
+
+  /** UPDATE or DELETE: only the lock evaluates its condition, and it is held to the locked rows. */
+  static Capture restricting(
+      CascadeGraph graph, Write write, Span where, Span limit, EditedCapture capture) {
+    Write.Head head = write.head();
+    Span afterVerb = head.whole().skip(1).upTo(head.target());
+    Sql lock =
+        Sql.of(
+            "SELECT ",
+            afterVerb.is(0, "TOP") ? afterVerb.slice(0, afterVerb.next(1)) : "",
+            " " + graph.root().idAndColumns(graph.root().rowName(head)) + " FROM ",
+            head.target(),
+            where.isEmpty() ? " " : Sql.of(" WHERE ", where, " "),
+            // H2 ignores the ORDER BY of an UPDATE.
+            limit.skip(limit.find("LIMIT", "FETCH")),
+            " FOR UPDATE");
+    return new CascadeCapture(
+        graph,
+        write,
+        lock,
+        locked -> {
+          Splice text = new Splice(head.whole());
+          return capture.of(
+              where.isEmpty()
+                  ? text.replace(limit.start(), "WHERE ", among(locked))
+                  : text.replace(where, among(locked)));
+        });
+  }
+
+  /** Only a list of constants is searched in less than linear time, and only a range is indexed. */
+  private static String among(List<Row> rows) {
+    List<Long> ids = rows.stream().map(Row::id).sorted().toList();
+    if (ids.isEmpty()) {
+      return "FALSE";
+    }
+    return "%1$s BETWEEN %2$s AND %3$s AND %1$s IN (%4$s)"
+        .formatted(
+            StoredTable.ROW_ID,
+            ids.get(0),
+            ids.get(ids.size() - 1),
+            ids.stream().map(String::valueOf).collect(Collectors.joining(", ")));
+  }
+
+  /** MERGE or UPDATE ... FROM: every row that the join finds is locked, and it runs as it is. */
+  static Capture joining(CascadeGraph graph, Write write, Span source, Span on, Capture capture)
+      throws Refusal {
+    StoredTable root = graph.root();
+    if (graph.returnsToRoot()) {
+      throw root.refusal(
+          "it joins a source, and a foreign key cascades back into the table",
+          "Use a plain UPDATE or DELETE");
+    } else if (Stream.of(source, on)
+        .anyMatch(
+            s -> s.mentions("NEXT", "NEXTVAL", "SET", "INSERT", "UPDATE", "DELETE", "MERGE"))) {
+      throw root.refusal(
+          "to follow a foreign key, a source that has side effects would have to be read twice",
+          "Use a plain UPDATE or DELETE");
+    }
+    Sql lock =
+        Sql.of(
+            "SELECT " + root.idAndColumns(root.rowName(write.head())) + " FROM ",
+            write.head().target(),
+            ", ",
+            source,
+            on.isEmpty() ? "" : Sql.of(" WHERE ", on),
+            " FOR UPDATE");
+    return new CascadeCapture(graph, write, lock, locked -> capture);
+  }
+
+  @Override
+  public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
+    // An error in the caller's text must not be lost with the clauses that are replaced.
+    execution.prepare(Sql.of(write.head().whole())).close();
+    List<Row> locked;
+    try (PreparedStatement query = execution.prepare(lock)) {
+      locked = RowLookup.read(execution, query);
+    }
+    return new CascadeWatch(graph, execution, locked).around(own.of(locked), changes);
+  }
+}

@@ -1,0 +1,127 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.h2.api.ErrorCode;
+import org.h2.message.DbException;
+import org.h2.value.TypeInfo;
+
+/**
+ * Runs a write inside OLD TABLE or FINAL TABLE, and reads its rows and the caller's generated keys.
+ *
+ * <p>When a write meets another transaction's uncommitted key, H2 runs it again without undoing
+ * what it has done, and reports only the last pass. It does not retry a query that is FOR UPDATE,
+ * which leaves the retry to {@link WritePlan}.
+ */
+final class DeltaQuery {
+  /** Takes one row of the delta table. */
+  interface Reader {
+    void read(Row row) throws SQLException;
+  }
+
+  /** What the query found. {@code keys} is empty unless the caller asked for some. */
+  record Result(long rows, List<TypeInfo> types, List<Outcome.Rows> keys) {
+    Outcome outcome() {
+      return Outcome.count(rows, keys);
+    }
+  }
+
+  private final StoredTable table;
+  private final Sql source;
+  private final KeyRequest keys;
+
+  private DeltaQuery(StoredTable table, Sql source, KeyRequest keys) {
+    this.table = table;
+    this.source = source;
+    this.keys = keys;
+  }
+
+  static DeltaQuery oldRows(StoredTable table, Sql write) {
+    return new DeltaQuery(table, Sql.of("OLD TABLE (", write, ")"), KeyRequest.NONE);
+  }
+
+  static DeltaQuery finalRows(StoredTable table, Sql write, KeyRequest keys) {
+    return new DeltaQuery(table, Sql.of("FINAL TABLE (", write, ")"), keys);
+  }
+
+  /**
+   * A MERGE does not match the rows that it has itself written, but H2 takes the snapshot for that
+   * only of the tables that the outer query names.
+   */
+  DeltaQuery withSnapshotOfTarget() {
+    String mention = " WHERE NOT EXISTS (SELECT 1 FROM " + table.sql() + " WHERE FALSE)";
+    return new DeltaQuery(table, Sql.of(source, mention), keys);
+  }
+
+  Result run(Execution execution, Reader reader) throws SQLException {
+    List<Column> keyColumns = keyColumns();
+    String first = keyColumns.stream().map(key -> key.sql() + ", ").collect(Collectors.joining());
+    Sql query = Sql.of("SELECT ", first, table.columnList(""), " FROM ", source, " FOR UPDATE");
+    if (keyColumns.isEmpty()) {
+      try (PreparedStatement statement = execution.prepare(query)) {
+        return read(execution, statement, 0, reader);
+      }
+    }
+    PreparedStatement statement =
+        execution
+            .connection()
+            .prepareStatement(
+                query.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
+    execution.keepOpen(statement);
+    execution.bind(statement, query);
+    return read(execution, statement, keyColumns.size(), reader);
+  }
+
+  private Result read(Execution execution, PreparedStatement query, int keyCount, Reader reader)
+      throws SQLException {
+    execution.execute(query);
+    ResultSet rows = query.getResultSet();
+    List<TypeInfo> types = Row.types(rows, keyCount);
+    long count = 0;
+    for (; rows.next(); count++) {
+      reader.read(new Row(null, Row.values(rows, keyCount), types));
+    }
+    if (keyCount == 0) {
+      return new Result(count, types, List.of());
+    }
+    rows.beforeFirst();
+    return new Result(count, types, List.of(new Outcome.Rows(rows, types.size())));
+  }
+
+  /** The columns that H2's driver would return for the request. */
+  private List<Column> keyColumns() throws SQLException {
+    List<Column> columns = new ArrayList<>();
+    for (String name : keys.names()) {
+      columns.add(table.column(name).orElseThrow(() -> noSuchColumn(name)));
+    }
+    for (int index : keys.indexes()) {
+      if (index < 1 || index > table.columns().size()) {
+        throw noSuchColumn("Index: " + index);
+      }
+      columns.add(table.columns().get(index - 1));
+    }
+    return keys.wanted() && columns.isEmpty()
+        ? table.columns().stream().filter(this::isDefaultKey).toList()
+        : columns;
+  }
+
+  private boolean isDefaultKey(Column column) {
+    return column.is(Trait.IDENTITY)
+        || column.is(Trait.COMPUTED_DEFAULT)
+        || table.layout().primaryKey().contains(column.name());
+  }
+
+  private static SQLException noSuchColumn(String name) {
+    return DbException.get(ErrorCode.COLUMN_NOT_FOUND_1, name).getSQLException();
+  }
+}

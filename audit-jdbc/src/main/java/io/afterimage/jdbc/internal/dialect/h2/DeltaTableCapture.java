@@ -1,0 +1,117 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.h2.value.Value;
+import org.h2.value.ValueArray;
+
+/**
+ * A statement with audited writes in OLD, NEW or FINAL TABLE. Each write is captured by itself, and
+ * the statement then runs with a table value of the same rows in its place.
+ */
+final class DeltaTableCapture implements Capture {
+  private static final int MOST_ARRAY_ELEMENTS = 65_536;
+
+  /** One write in a delta table. {@code whole} is the delta table's text. */
+  record Inner(StoredTable table, Span whole, Capture capture) {}
+
+  /** Makes the capture of the statement, once its delta tables have been replaced. */
+  interface Outer {
+    Capture of(Sql statement);
+  }
+
+  private final Span statement;
+  private final List<Inner> writes;
+  private final Outer outer;
+
+  DeltaTableCapture(Span statement, List<Inner> writes, Outer outer) {
+    this.statement = statement;
+    this.writes = writes;
+    this.outer = outer;
+  }
+
+  /** For a statement whose own verb writes nothing that is recorded. */
+  static Capture unrecorded(Sql sql, KeyRequest keys) {
+    return (execution, changes) -> {
+      PreparedStatement rest;
+      if (keys.wanted()) {
+        rest = keys.prepare(execution.connection(), sql.text());
+        execution.keepOpen(rest);
+        execution.bind(rest, sql);
+      } else {
+        rest = execution.prepareForCaller(sql);
+      }
+      if (execution.execute(rest)) {
+        return Outcome.rows(rest.getResultSet(), 0);
+      }
+      return Outcome.count(
+          rest.getLargeUpdateCount(), List.of(new Outcome.Rows(rest.getGeneratedKeys(), 0)));
+    };
+  }
+
+  @Override
+  public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
+    // H2 checks the whole text, and that each write has the side that is asked of it.
+    execution.prepare(Sql.of(statement)).close();
+    Splice text = new Splice(statement);
+    for (Inner write : writes) {
+      List<Row> rows = new ArrayList<>();
+      write.capture.run(execution, changes.observedBy(change -> addSide(write, change, rows)));
+      text.replace(write.whole, tableValue(write, rows));
+    }
+    return outer.of(text.toSql()).run(execution, changes);
+  }
+
+  private static void addSide(Inner write, RowChange change, List<Row> rows) {
+    Row row = write.whole.is(0, "OLD") ? change.before() : change.after();
+    // H2 leaves out the rows that ON DUPLICATE KEY updates.
+    if (row != null && (change.before() == null || !write.whole.is(3, "INSERT"))) {
+      rows.add(row);
+    }
+  }
+
+  private Sql tableValue(Inner write, List<Row> rows) {
+    List<Column> columns =
+        write.table.columns().stream()
+            .filter(column -> !column.is(Trait.INVISIBLE) || isNamedOutside(write, column))
+            .toList();
+    List<Sql> parts = new ArrayList<>();
+    for (int start = 0; start == 0 || start < rows.size(); start += MOST_ARRAY_ELEMENTS) {
+      List<Row> part = rows.subList(start, Math.min(rows.size(), start + MOST_ARRAY_ELEMENTS));
+      List<Sql> arrays = columns.stream().map(column -> array(column, part)).toList();
+      parts.add(Sql.of("TABLE(", Sql.join(", ", arrays), ")"));
+    }
+    return parts.size() == 1
+        ? parts.get(0)
+        : Sql.of("(SELECT * FROM ", Sql.join(" UNION ALL SELECT * FROM ", parts), ")");
+  }
+
+  private static Sql array(Column column, List<Row> rows) {
+    Value[] values = rows.stream().map(row -> Row.bindable(row.get(column))).toArray(Value[]::new);
+    return Sql.of(
+        column.sql(), " ", column.type(), " = ", new Sql.Value(ValueArray.get(values, null)));
+  }
+
+  // A table value has no invisible columns, and * must not find one.
+  private boolean isNamedOutside(Inner write, Column column) {
+    String key = Identifier.key(column.name());
+    return Stream.of(statement.upTo(write.whole), write.whole.end().upTo(statement.end()))
+        .anyMatch(
+            span ->
+                IntStream.range(0, span.size())
+                    .anyMatch(at -> span.isName(at) && span.identifier(at).key().equals(key)));
+  }
+}

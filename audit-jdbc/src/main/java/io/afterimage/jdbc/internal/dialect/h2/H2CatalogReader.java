@@ -1,0 +1,156 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.Script;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import org.h2.api.ErrorCode;
+import org.jspecify.annotations.Nullable;
+
+/** Reads H2's catalog, which is not transactional: every session sees DDL at once. */
+final class H2CatalogReader implements CatalogReader {
+  private static final Set<String> BUILT_IN =
+      Set.of(
+          "AND",
+          "AS",
+          "AVG",
+          "CAST",
+          "COALESCE",
+          "COUNT",
+          "DUAL",
+          "EXISTS",
+          "FINAL",
+          "FROM",
+          "IN",
+          "KEY",
+          "LOWER",
+          "MAX",
+          "MIN",
+          "NEW",
+          "NOT",
+          "OLD",
+          "ON",
+          "OR",
+          "SUM",
+          "TABLE",
+          "UPPER",
+          "USING",
+          "VALUES",
+          "WHERE");
+  private static final Set<Integer> NO_SUCH_TABLE =
+      Set.of(
+          ErrorCode.TABLE_OR_VIEW_NOT_FOUND_1,
+          ErrorCode.TABLE_OR_VIEW_NOT_FOUND_WITH_CANDIDATES_2,
+          ErrorCode.TABLE_OR_VIEW_NOT_FOUND_DATABASE_EMPTY_1,
+          ErrorCode.SCHEMA_NOT_FOUND_1,
+          ErrorCode.DATABASE_NOT_FOUND_1,
+          ErrorCode.SYNTAX_ERROR_1,
+          ErrorCode.SYNTAX_ERROR_2);
+  private static final int MOST_WAITS_FOR_RENAME = 1000;
+
+  @Override
+  public List<String> searchPath(Connection connection) throws SQLException {
+    Set<String> schemas = new LinkedHashSet<>(List.of(connection.getSchema()));
+    String path = Jdbc.strings(connection, "SELECT COALESCE(CURRENT_PATH, ' ')").get(0);
+    for (Command names : Script.scan(path, H2Driver.SYNTAX, false).commands()) {
+      names.span().items().forEach(name -> schemas.add(name.identifier(0).text()));
+    }
+    return List.copyOf(schemas);
+  }
+
+  @Override
+  public Set<String> builtInNames(Connection connection) {
+    return BUILT_IN;
+  }
+
+  @Override
+  public Duration checkInterval(Duration configured) {
+    return Duration.ZERO;
+  }
+
+  @Override
+  public Version version(Connection connection) throws SQLException {
+    return new Version(CatalogFingerprint.of(connection), Duration.ZERO);
+  }
+
+  @Override
+  public Inventory inventory(Connection connection) throws SQLException {
+    return new InventoryReader(connection).read();
+  }
+
+  @Override
+  public Map<Long, Layout> layouts(
+      Connection connection, ObjectIndex objects, Collection<Relation> tables) throws SQLException {
+    return LayoutReader.read(connection, tables);
+  }
+
+  @Override
+  public @Nullable Relation presume(Name name, List<Relation> candidates) {
+    // A plan would not notice a local temporary table of the same name in another schema.
+    return null;
+  }
+
+  @Override
+  public Resolution resolve(Connection connection, Name name, ObjectIndex objects)
+      throws SQLException {
+    Name actual = actualName(connection, name);
+    // ALTER TABLE fills a copy, drops the table and renames the copy. A write that came between the
+    // last two steps would be let through, and then find the table.
+    boolean copying = true;
+    for (int waits = 0; actual == null && copying; waits++) {
+      copying = waits < MOST_WAITS_FOR_RENAME && hasCopy(connection, name);
+      if (copying) {
+        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+      }
+      actual = actualName(connection, name);
+    }
+    if (actual == null) {
+      return Resolution.NOTHING;
+    }
+    for (Relation relation : objects.candidates(actual)) {
+      if (relation.name().equals(actual.last().text())
+          && relation.schema().equals(actual.parts().get(0).text())) {
+        return new Resolution(relation, false);
+      }
+    }
+    return new Resolution(null, true);
+  }
+
+  /** A plan names the table behind schema, search path and synonym, and takes no rights. */
+  private static @Nullable Name actualName(Connection connection, Name name) throws SQLException {
+    String plan;
+    try {
+      String insert = "INSERT INTO " + name.span().text() + " DEFAULT VALUES";
+      plan = Jdbc.strings(connection, "EXPLAIN " + insert).get(0);
+    } catch (SQLException e) {
+      if (NO_SUCH_TABLE.contains(e.getErrorCode())) {
+        return null;
+      }
+      throw e;
+    }
+    return Name.at(Script.scan(plan, H2Driver.SYNTAX, false).commands().get(0).span(), 2);
+  }
+
+  private static boolean hasCopy(Connection connection, Name name) throws SQLException {
+    Pattern copy = Pattern.compile(Pattern.quote(name.last().key()) + "_COPY_\\d+_\\d+");
+    return Jdbc.strings(connection, "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES").stream()
+        .anyMatch(table -> copy.matcher(Identifier.key(table)).matches());
+  }
+}

@@ -1,0 +1,22 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+
+/** Puts the H2 dialect together. H2's own classes are loaded only from here on. */
+public final class H2Dialect {
+  private H2Dialect() {}
+
+  public static Dialect create(Connection connection, TrailNames names) throws SQLException {
+    if (H2Session.of(connection).hasOldInformationSchema()) {
+      throw new SQLFeatureNotSupportedException(
+          "Afterimage cannot read H2's old catalog. Remove OLD_INFORMATION_SCHEMA from the URL.",
+          "0A000");
+    }
+    return new Dialect(
+        new H2Driver(), new H2CatalogReader(), new H2Schema(names), new H2Planner(names));
+  }
+}

@@ -1,0 +1,142 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.scan.Syntax.Rule;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** H2's sessions and the habits of its driver. */
+final class H2Driver implements Driver {
+  static final Syntax SYNTAX =
+      Syntax.of(
+          Rule.NUMBERED_MARKERS, Rule.BACKTICK_NAMES, Rule.DOUBLE_SLASH_COMMENTS, Rule.JAVA_NAMES);
+  private static final Syntax WITH_BRACKET_NAMES =
+      new Syntax(
+          Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BRACKET_NAMES))
+              .collect(Collectors.toUnmodifiableSet()));
+  private static final Conventions CONVENTIONS = new Conventions(true, "90002", "90001", false);
+  private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
+
+  // Every other SET commits.
+  private static final String[] TRANSACTIONAL_SETTINGS = {
+    "AUTOCOMMIT",
+    "CATALOG",
+    "CLUSTER",
+    "LAZY_QUERY_EXECUTION",
+    "LOCK_TIMEOUT",
+    "NON_KEYWORDS",
+    "QUERY_TIMEOUT",
+    "RETENTION_TIME",
+    "SCHEMA",
+    "SCHEMA_SEARCH_PATH",
+    "SEARCH_PATH",
+    "STATEMENT_TIMEOUT",
+    "THROTTLE",
+    "TIME",
+    "TRACE_LEVEL_FILE",
+    "TRACE_LEVEL_SYSTEM_OUT",
+    "TRUNCATE_LARGE_LENGTH",
+    "VARIABLE_BINARY",
+    "WRITE_DELAY"
+  };
+
+  @Override
+  public Conventions conventions() {
+    return CONVENTIONS;
+  }
+
+  @Override
+  public Syntax syntax(Connection connection, String sql) throws SQLException {
+    return syntaxOf(connection, sql);
+  }
+
+  static Syntax syntaxOf(Connection connection, String sql) throws SQLException {
+    return sql.indexOf('[') >= 0 && H2Session.of(connection).mode().squareBracketQuotedNames
+        ? WITH_BRACKET_NAMES
+        : SYNTAX;
+  }
+
+  @Override
+  public Status status(Connection connection) throws SQLException {
+    return connection.getAutoCommit() ? Status.AUTOCOMMIT : Status.OPEN;
+  }
+
+  @Override
+  public boolean hasUncommittedWrites(Connection connection) throws SQLException {
+    return H2Session.of(connection).hasUncommittedWrites();
+  }
+
+  @Override
+  public boolean committedImplicitly(Connection connection, Command command) throws SQLException {
+    // Some DDL is transactional, and none commits if it cannot be parsed.
+    return mayCommit(command)
+        && (H2Session.of(connection).connection().isClosed() || !hasUncommittedWrites(connection));
+  }
+
+  private static boolean mayCommit(Command command) {
+    Span main = command.main();
+    return switch (command.kind()) {
+      case DDL, TRUNCATE -> true;
+      case SETTING ->
+          main.is(0, "SET") && !main.is(1, '@') && !main.isAny(1, TRANSACTIONAL_SETTINGS);
+      case CALL -> main.is(0, "EXECUTE");
+      case OTHER -> !main.isAny(0, "EXPLAIN", "SHOW", "HELP", "CHECKPOINT");
+      default -> false;
+    };
+  }
+
+  @Override
+  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
+      throws SQLException {
+    for (Map.Entry<String, String> value : values.entrySet()) {
+      setVariable(connection, value.getKey(), value.getValue());
+    }
+  }
+
+  @Override
+  public void withdraw(Connection connection, Map<String, String> values) throws SQLException {
+    if (!H2Session.of(connection).connection().isClosed()) {
+      for (String name : values.keySet()) {
+        setVariable(connection, name, null);
+      }
+    }
+  }
+
+  // The SET statement would empty the statement cache of every session.
+  private static void setVariable(Connection connection, String name, @Nullable String value)
+      throws SQLException {
+    // A plain name is folded, so that it can be read without quotes.
+    String variable = PLAIN_NAME.matcher(name).matches() ? '`' + name + '`' : Sql.quote(name);
+    Jdbc.update(connection, "SELECT SET(@" + variable + ", CAST(? AS VARCHAR))", value);
+  }
+
+  @Override
+  public Object copyParameter(Connection connection, Object value) {
+    return value;
+  }
+
+  @Override
+  public Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard) {
+    // The result sets of H2's arrays have no statement.
+    return array;
+  }
+
+  @Override
+  public void releaseSavepoint(Connection connection, String name) {
+    // H2 ignores RELEASE, and the next savepoint of this name replaces it.
+  }
+}

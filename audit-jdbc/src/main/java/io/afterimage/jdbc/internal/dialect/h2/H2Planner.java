@@ -1,0 +1,235 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Cascade.Step;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Planner.Target;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.h2.api.ErrorCode;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses how each write is captured. */
+final class H2Planner implements Planner {
+  // The spliced notes name every column several times.
+  private static final int BYTES_PER_COLUMN = 2048;
+
+  private final TrailNames names;
+
+  H2Planner(TrailNames names) {
+    this.names = names;
+  }
+
+  @Override
+  public Plan plan(Catalog catalog, Command command, List<Target> targets, KeyRequest keys)
+      throws Refusal {
+    Target main = null;
+    List<DeltaTableCapture.Inner> inner = new ArrayList<>();
+    long weight = command.weight();
+    for (Target target : targets) {
+      StoredTable table = StoredTable.of(catalog, target.relation());
+      check(catalog, command, table, target);
+      weight += (long) BYTES_PER_COLUMN * table.columns().size();
+      if (target.write().head().enclosure() instanceof Write.DeltaTable delta) {
+        checkDeltaTable(catalog, table, target.write(), delta.whole(), inner);
+        inner.add(
+            new DeltaTableCapture.Inner(
+                table, delta.whole(), capture(catalog, target, KeyRequest.NONE)));
+      } else {
+        main = target;
+      }
+    }
+    Capture capture =
+        main != null && inner.isEmpty()
+            ? capture(catalog, main, keys)
+            : new DeltaTableCapture(command.span(), inner, outer(catalog, main, keys));
+    return new WritePlan(names, targets.get(0).subject(), capture, weight);
+  }
+
+  private static void check(Catalog catalog, Command command, StoredTable table, Target target)
+      throws Refusal {
+    Write write = target.write();
+    if (!command.with().isEmpty()
+        && (!(write.head().enclosure() instanceof Write.DeltaTable)
+            || readsCommonTable(command, write))) {
+      throw table.refusal(
+          "the write depends on a WITH clause outside it", "Move that clause into the write");
+    }
+    for (Change change : write.changes()) {
+      checkNotReplaced(catalog, table, change);
+    }
+    for (Step step : target.cascade().steps()) {
+      checkNotReplaced(catalog, StoredTable.of(catalog, step.child()), step.effect());
+    }
+  }
+
+  private static boolean readsCommonTable(Command command, Write write) {
+    Span whole = write.head().whole();
+    Span with = command.with();
+    for (Span table : with.skip(with.is(1, "RECURSIVE") ? 2 : 1).items()) {
+      for (int at = 0; table.isName(0) && at < whole.size(); at++) {
+        if (whole.isName(at) && whole.identifier(at).key().equals(table.identifier(0).key())) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static void checkNotReplaced(Catalog catalog, StoredTable table, Change change)
+      throws Refusal {
+    if (catalog.hasTrigger(table.relation(), Timing.INSTEAD, change)) {
+      throw table.refusal(
+          "an INSTEAD OF trigger decides what its " + change + " does", "Drop the trigger");
+    }
+  }
+
+  private static void checkDeltaTable(
+      Catalog catalog,
+      StoredTable table,
+      Write write,
+      Span whole,
+      List<DeltaTableCapture.Inner> earlier)
+      throws Refusal {
+    if (earlier.stream().anyMatch(other -> other.whole().to() > whole.from())) {
+      throw table.refusal(
+          "its delta table stands inside that of another audited write", "Run them one by one");
+    } else if (whole.is(0, "NEW")
+        && write.changes().stream()
+            .anyMatch(change -> catalog.hasTrigger(table.relation(), Timing.BEFORE_ROW, change))) {
+      throw table.refusal(
+          "NEW TABLE shows rows before a trigger has changed them", "Use FINAL TABLE");
+    } else if (whole.is(0, "NEW")
+        && write instanceof Write.Insert
+        && write.head().whole().has("IGNORE", "CONFLICT", "DUPLICATE")) {
+      throw table.refusal("NEW TABLE shows rows that are not inserted", "Use FINAL TABLE");
+    }
+  }
+
+  private static DeltaTableCapture.Outer outer(
+      Catalog catalog, @Nullable Target main, KeyRequest keys) throws Refusal {
+    if (main == null) {
+      return sql -> DeltaTableCapture.unrecorded(sql, keys);
+    }
+    StoredTable table = StoredTable.of(catalog, main.relation());
+    if (main.write() instanceof Write.Insert insert && insert.updateBranch().isEmpty()) {
+      return sql -> PlainCaptures.insert(table, sql, keys);
+    }
+    throw table.refusal(
+        "only a plain INSERT can read the delta table of another audited write",
+        "Run them one by one");
+  }
+
+  private static Capture capture(Catalog catalog, Target target, KeyRequest keys) throws Refusal {
+    Write write = target.write();
+    StoredTable table = StoredTable.of(catalog, target.relation());
+    CascadeGraph cascade = new CascadeGraph(catalog, table, target.cascade());
+    Sql text = Sql.of(write.head().whole());
+    boolean mayChangeKey =
+        table.layout().primaryKey().stream()
+            .anyMatch(catalog.changedBy(table.relation(), write::assigns));
+    if (write instanceof Write.Insert insert) {
+      return insert.updateBranch().isEmpty()
+          ? PlainCaptures.insert(table, text, keys)
+          : new UpsertCapture(table, insert, keys, mayChangeKey, cascade.referencedColumns());
+    } else if (write instanceof Write.Delete delete) {
+      return cascade.isEmpty()
+          ? PlainCaptures.delete(table, text)
+          : CascadeCapture.restricting(
+              cascade,
+              delete,
+              delete.where(),
+              delete.limit(),
+              edited -> PlainCaptures.delete(table, edited.toSql()));
+    } else if (write instanceof Write.Update update) {
+      boolean keyFindsRows = !mayChangeKey && !table.primaryKey().isEmpty();
+      return keyFindsRows && cascade.isEmpty() && update.from().isEmpty() && !keys.wanted()
+          ? PlainCaptures.updateKeepingKey(table, text)
+          : notedUpdate(cascade, update, keys);
+    } else if (write instanceof Write.Merge merge) {
+      Capture noted = NotedCapture.merge(table, merge, keys);
+      return cascade.isEmpty()
+          ? noted
+          : CascadeCapture.joining(cascade, merge, merge.source(), merge.on(), noted);
+    }
+    return new MergeByKeyCapture(catalog, table, (Write.MergeByKey) write, keys);
+  }
+
+  private static Capture notedUpdate(CascadeGraph cascade, Write.Update update, KeyRequest keys)
+      throws Refusal {
+    CascadeCapture.EditedCapture noted =
+        text -> NotedCapture.update(cascade.root(), update, text, keys);
+    Capture unedited = noted.of(new Splice(update.head().whole()));
+    if (cascade.isEmpty()) {
+      return unedited;
+    }
+    return update.from().isEmpty()
+        ? CascadeCapture.restricting(cascade, update, update.where(), update.limit(), noted)
+        : CascadeCapture.joining(cascade, update, update.from(), update.where(), unedited);
+  }
+
+  @Override
+  public Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables)
+      throws Refusal {
+    // H2 truncates one table, and rejects any other form before the plan changes anything.
+    Relation relation =
+        tables.stream().filter(t -> t.table() != null).findFirst().orElseThrow().relation();
+    return new TruncatePlan(names, catalog, command.span(), relation);
+  }
+
+  @Override
+  public @Nullable Effects sessionCode(Connection connection, Command command) throws SQLException {
+    return SessionCode.of(connection, command.main());
+  }
+
+  /**
+   * In PostgreSQL mode, LASTVAL() is the value last drawn from any sequence. Only an embedded
+   * session can have it put back after entries, and no session after an event.
+   */
+  @Override
+  public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
+      throws SQLException {
+    if (calls.contains("LASTVAL") && isLastValueOurs(connection)) {
+      throw new Refusal(
+          null,
+          "LASTVAL() would return an id of the trail",
+          "Use generated keys or CURRENT VALUE FOR");
+    }
+  }
+
+  private boolean isLastValueOurs(Connection connection) throws SQLException {
+    H2Session session = H2Session.of(connection);
+    if (!session.mode().takeGeneratedSequenceValue) {
+      return false;
+    }
+    String ours = "LASTVAL() = CURRENT VALUE FOR " + names.sql(TrailNames.ID_SEQUENCE);
+    if (session.embedded() != null) {
+      ours += " AND LASTVAL() IN (SELECT id FROM " + names.sql(TrailNames.EVENT) + ")";
+    }
+    try {
+      return Jdbc.test(connection, "SELECT " + ours);
+    } catch (SQLException e) {
+      if (e.getErrorCode() == ErrorCode.CURRENT_SEQUENCE_VALUE_IS_NOT_DEFINED_IN_SESSION_1) {
+        return false;
+      }
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,202 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.ForeignKey.Action;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.Inventory.View;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One reading of the users' objects. */
+final class InventoryReader {
+  static final String IN_USER_SCHEMA =
+      "UPPER(TABLE_SCHEMA) NOT IN ('INFORMATION_SCHEMA', 'PG_CATALOG')";
+
+  private final Connection connection;
+  private final JavaCode javaCode;
+  private final Map<List<String>, Relation> relations = new LinkedHashMap<>();
+  private final List<View> views = new ArrayList<>();
+  private final List<Trigger> triggers = new ArrayList<>();
+
+  InventoryReader(Connection connection) throws SQLException {
+    this.connection = connection;
+    this.javaCode = new JavaCode(H2Session.of(connection).embedded());
+  }
+
+  Inventory read() throws SQLException {
+    readTables();
+    readViews();
+    readSynonyms();
+    readTriggers();
+    List<Routine> routines = readRoutines();
+    readExpressions(routines);
+    return new Inventory(
+        List.copyOf(relations.values()), readForeignKeys(), triggers, routines, views);
+  }
+
+  // A local temporary table belongs to one session, and the inventory is shared.
+  private void readTables() throws SQLException {
+    for (String[] row :
+        rows(
+            "SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, STORAGE_TYPE"
+                + " FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_TYPE <> 'LOCAL TEMPORARY' AND "
+                + IN_USER_SCHEMA)) {
+      boolean elsewhere = row[3].equals("TABLE LINK") || row[3].equals("EXTERNAL");
+      Relation.Kind stored = elsewhere ? Relation.Kind.FOREIGN : Relation.Kind.TABLE;
+      add(
+          row[0],
+          row[1],
+          row[2].equals("VIEW") ? Relation.Kind.VIEW : stored,
+          row[2].equals("GLOBAL TEMPORARY"));
+    }
+  }
+
+  private Relation add(String schema, String name, Relation.Kind kind, boolean temporary) {
+    Relation relation =
+        new Relation(relations.size(), schema, name, kind, temporary, false, List.of());
+    return relations.computeIfAbsent(List.of(schema, name), key -> relation);
+  }
+
+  private @Nullable Relation find(String schema, String name) {
+    return relations.get(List.of(schema, name));
+  }
+
+  // No write to a view goes to its bases: H2 takes one only through a trigger.
+  private void readViews() throws SQLException {
+    for (String[] row :
+        rows("SELECT TABLE_SCHEMA, TABLE_NAME, VIEW_DEFINITION FROM INFORMATION_SCHEMA.VIEWS")) {
+      Relation view = find(row[0], row[1]);
+      if (view != null) {
+        views.add(new View(view.id(), List.of(), Code.sql(row[2], H2Driver.SYNTAX)));
+      }
+    }
+  }
+
+  // As a view of its table, a synonym is a candidate whose name gets resolved.
+  private void readSynonyms() throws SQLException {
+    for (String[] row :
+        rows(
+            "SELECT SYNONYM_SCHEMA, SYNONYM_NAME, SYNONYM_FOR_SCHEMA, SYNONYM_FOR"
+                + " FROM INFORMATION_SCHEMA.SYNONYMS")) {
+      Relation base = find(row[2], row[3]);
+      if (base != null && find(row[0], row[1]) == null) {
+        Relation synonym = add(row[0], row[1], Relation.Kind.VIEW, false);
+        views.add(new View(synonym.id(), List.of(base.id()), Code.sql("", H2Driver.SYNTAX)));
+      }
+    }
+  }
+
+  private void readTriggers() throws SQLException {
+    for (String[] row :
+        rows(
+            """
+            SELECT TRIGGER_SCHEMA, TRIGGER_NAME, EVENT_OBJECT_SCHEMA, EVENT_OBJECT_TABLE,
+              EVENT_MANIPULATION, ACTION_TIMING || ' ' || ACTION_ORIENTATION, JAVA_CLASS
+            FROM INFORMATION_SCHEMA.TRIGGERS""")) {
+      // If the table is not known yet, it is a local temporary one.
+      Relation table = add(row[2], row[3], Relation.Kind.TABLE, true);
+      Timing timing =
+          row[5].startsWith("INSTEAD")
+              ? Timing.INSTEAD
+              : row[5].equals("BEFORE ROW") ? Timing.BEFORE_ROW : Timing.OTHER;
+      Set<Change> events = row[4].equals("SELECT") ? Set.of() : Set.of(Change.valueOf(row[4]));
+      Code code = javaCode.ofTrigger(row[0], row[1], row[6]);
+      triggers.add(new Trigger(row[1], Trigger.Kind.TRIGGER, table.id(), timing, events, code));
+    }
+  }
+
+  private List<Routine> readRoutines() throws SQLException {
+    return rows(
+            "SELECT DISTINCT ROUTINE_SCHEMA, ROUTINE_NAME, ROUTINE_DEFINITION, EXTERNAL_NAME"
+                + " FROM INFORMATION_SCHEMA.ROUTINES")
+        .stream()
+        .map(row -> new Routine(row[1], javaCode.ofRoutine(row[0], row[1], row[2], row[3])))
+        .toList();
+  }
+
+  /** Defaults and checks that call a routine. */
+  private void readExpressions(List<Routine> routines) throws SQLException {
+    if (routines.isEmpty()) {
+      return;
+    }
+    Set<String> names = new HashSet<>();
+    routines.forEach(routine -> names.add(Identifier.key(routine.name())));
+    for (String[] row :
+        rows(
+            """
+            SELECT C.TABLE_SCHEMA, C.TABLE_NAME, C.COLUMN_NAME, CONCAT_WS(', ', C.COLUMN_DEFAULT,
+                C.COLUMN_ON_UPDATE, C.GENERATION_EXPRESSION, D.DOMAIN_DEFAULT, D.DOMAIN_ON_UPDATE)
+              FROM INFORMATION_SCHEMA.COLUMNS C LEFT JOIN INFORMATION_SCHEMA.DOMAINS D
+                ON D.DOMAIN_SCHEMA = C.DOMAIN_SCHEMA AND D.DOMAIN_NAME = C.DOMAIN_NAME
+            UNION ALL
+            SELECT T.TABLE_SCHEMA, T.TABLE_NAME, T.CONSTRAINT_NAME, C.CHECK_CLAUSE
+              FROM INFORMATION_SCHEMA.CHECK_CONSTRAINTS C
+              JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS T
+                USING (CONSTRAINT_SCHEMA, CONSTRAINT_NAME)""")) {
+      Relation table = find(row[0], row[1]);
+      Code code = Code.sql(row[3], H2Driver.SYNTAX);
+      if (table != null && !Collections.disjoint(code.effects().calls(), names)) {
+        Set<Change> events = Set.of(Change.INSERT, Change.UPDATE);
+        triggers.add(
+            new Trigger(row[2], Trigger.Kind.EXPRESSION, table.id(), Timing.OTHER, events, code));
+      }
+    }
+  }
+
+  // One that is not enforced neither cascades nor stands in the way of TRUNCATE.
+  private List<ForeignKey> readForeignKeys() throws SQLException {
+    Map<List<String>, KeyConstraint> constraints = KeyConstraint.readAll(connection);
+    List<ForeignKey> keys = new ArrayList<>();
+    for (String[] row :
+        rows(
+            """
+            SELECT CONSTRAINT_SCHEMA, CONSTRAINT_NAME, UNIQUE_CONSTRAINT_SCHEMA,
+              UNIQUE_CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
+            FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS""")) {
+      KeyConstraint from = constraints.get(List.of(row[0], row[1]));
+      KeyConstraint to = constraints.get(List.of(row[2], row[3]));
+      if (from == null || to == null || !from.enforced()) {
+        continue;
+      }
+      Relation child = relations.get(from.table());
+      Relation parent = relations.get(to.table());
+      if (child != null && parent != null) {
+        keys.add(
+            new ForeignKey(
+                row[1],
+                child.id(),
+                from.columns(),
+                parent.id(),
+                from.referencedPositions().stream().map(i -> to.columns().get(i - 1)).toList(),
+                action(row[4]),
+                action(row[5])));
+      }
+    }
+    return keys;
+  }
+
+  private static Action action(String rule) {
+    return rule.equals("CASCADE")
+        ? Action.CASCADE
+        : rule.startsWith("SET") ? Action.SET : Action.NONE;
+  }
+
+  private List<String[]> rows(String query) throws SQLException {
+    return TextRows.read(connection, query);
+  }
+}

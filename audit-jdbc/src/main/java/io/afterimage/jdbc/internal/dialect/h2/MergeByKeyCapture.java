@@ -1,0 +1,200 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.h2.api.ErrorCode;
+import org.h2.jdbc.JdbcConnection;
+import org.h2.message.DbException;
+import org.h2.value.TypeInfo;
+import org.h2.value.Value;
+
+/**
+ * MERGE ... KEY and REPLACE, a row at a time as H2 does them: an UPDATE of the row that has the
+ * key, or else an INSERT. H2's own statement would not tell which of the two it was.
+ */
+final class MergeByKeyCapture implements Capture {
+  private static final Sql DEFAULT = Sql.of("DEFAULT");
+
+  private final StoredTable table;
+  private final Write.MergeByKey merge;
+  private final KeyRequest keys;
+  private final List<Column> columns;
+  private final List<Column> key;
+  private final CascadeGraph cascade;
+  private final boolean replaces;
+
+  MergeByKeyCapture(Catalog catalog, StoredTable table, Write.MergeByKey merge, KeyRequest keys) {
+    this.table = table;
+    this.merge = merge;
+    this.keys = keys;
+    this.columns = merge.columns().isEmpty() ? table.columns() : named(table, merge.columns());
+    this.key = merge.keys().isEmpty() ? table.primaryKey() : named(table, merge.keys());
+    this.replaces = merge.head().whole().is(0, "REPLACE");
+    // The key is given the value that it has, which sets off no cascade.
+    Set<String> changed = new HashSet<>();
+    columns.forEach(column -> changed.add(column.name()));
+    key.forEach(column -> changed.remove(column.name()));
+    Cascade steps =
+        Cascade.from(catalog, table.relation(), Set.of(Change.UPDATE), changed::contains);
+    this.cascade = new CascadeGraph(catalog, table, steps.toAuditedTables(catalog));
+  }
+
+  // An unknown name is left for H2 to report.
+  private static List<Column> named(StoredTable table, Span list) {
+    return list.items().stream()
+        .filter(item -> item.isName(0))
+        .flatMap(item -> table.column(item.identifier(0)).stream())
+        .toList();
+  }
+
+  @Override
+  public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
+    // H2 checks names, syntax and the number of values.
+    execution.prepare(Sql.of(merge.head().whole())).close();
+    Total total = new Total();
+    if (merge.source().is(0, "VALUES")) {
+      for (Span row : merge.source().skip(1).items()) {
+        total.add(mergeRow(execution, expressions(row), changes));
+      }
+    } else {
+      try (PreparedStatement query = execution.prepare(Sql.of(merge.source()))) {
+        execution.execute(query);
+        for (ResultSet rows = query.getResultSet(); rows.next(); ) {
+          List<Sql> values = Row.values(rows, 0).stream().map(MergeByKeyCapture::bound).toList();
+          total.add(mergeRow(execution, values, changes));
+        }
+      }
+    }
+    return Outcome.count(total.count, total.keys);
+  }
+
+  private static final class Total {
+    private final List<Outcome.Rows> keys = new ArrayList<>();
+    private long count;
+
+    void add(Outcome row) {
+      count += row.results().get(0).count();
+      keys.addAll(row.keys());
+    }
+  }
+
+  private static List<Sql> expressions(Span row) {
+    Span list = row.is(0, "ROW") ? row.skip(1) : row;
+    return (list.isParenthesized() ? list.inside(0).items() : List.of(row))
+        .stream().map(value -> value.is(0, "DEFAULT") ? DEFAULT : Sql.of(value)).toList();
+  }
+
+  private static Sql bound(Value value) {
+    return Sql.of(new Sql.Value(Row.bindable(value)));
+  }
+
+  private Outcome mergeRow(Execution execution, List<Sql> expressions, RowChange.Listener changes)
+      throws SQLException {
+    List<Column> given = expressions.isEmpty() ? List.of() : columns;
+    if (replaces && !given.containsAll(key)) {
+      return insert(given, expressions).run(execution, changes);
+    }
+    List<Sql> row = new ArrayList<>(expressions);
+    List<Value> keyValues = evaluateKey(execution, given, row);
+    try (RowLookup byKey = RowLookup.by(execution, table, key)) {
+      List<Row> found = byKey.find(keyValues);
+      if (found.isEmpty()) {
+        try {
+          return insert(given, row).run(execution, changes);
+        } catch (SQLException e) {
+          // Another transaction may have committed the key meanwhile.
+          found = e.getErrorCode() == ErrorCode.DUPLICATE_KEY_1 ? byKey.find(keyValues) : found;
+          if (found.isEmpty()) {
+            throw e;
+          }
+        }
+      }
+      if (found.size() > 1) {
+        throw error(ErrorCode.DUPLICATE_KEY_1, table.relation().toString());
+      }
+      return update(execution, found.get(0), row, changes);
+    }
+  }
+
+  /** Evaluates the key's expressions, once: in the row, their values take their place. */
+  private List<Value> evaluateKey(Execution execution, List<Column> given, List<Sql> row)
+      throws SQLException {
+    List<Sql> select = new ArrayList<>();
+    for (Column column : key) {
+      int index = given.indexOf(column);
+      if (index < 0 || row.get(index).equals(DEFAULT)) {
+        throw error(ErrorCode.COLUMN_CONTAINS_NULL_VALUES_1, column.name());
+      }
+      // The second column brings the type that H2 converts the value to before it compares.
+      select.add(
+          Sql.of(
+              row.get(index), ", (SELECT ", column.sql(), " FROM ", table.sql(), " WHERE FALSE)"));
+    }
+    try (PreparedStatement query = execution.prepare(Sql.of("SELECT ", Sql.join(", ", select)))) {
+      execution.execute(query);
+      ResultSet result = query.getResultSet();
+      result.next();
+      List<Value> values = Row.values(result, 0);
+      List<TypeInfo> types = Row.types(result, 0);
+      JdbcConnection settings = H2Session.of(execution.connection()).connection();
+      List<Value> converted = new ArrayList<>();
+      for (int i = 0; i < key.size(); i++) {
+        Value value = Row.bindable(values.get(2 * i));
+        row.set(given.indexOf(key.get(i)), bound(value));
+        converted.add(value.convertForAssignTo(types.get(2 * i + 1), settings, key.get(i).name()));
+      }
+      return converted;
+    } catch (DbException e) {
+      throw e.getSQLException();
+    }
+  }
+
+  private Capture insert(List<Column> given, List<Sql> row) {
+    Sql names = Sql.join(", ", given.stream().map(Column::sql).toList());
+    return PlainCaptures.insert(
+        table,
+        Sql.of("INSERT INTO ", table.sql(), " (", names, ") VALUES (", Sql.join(", ", row), ")"),
+        keys);
+  }
+
+  private Outcome update(Execution execution, Row before, List<Sql> row, RowChange.Listener changes)
+      throws SQLException {
+    List<Sql> assignments = new ArrayList<>();
+    for (int i = 0; i < columns.size(); i++) {
+      assignments.add(Sql.of(columns.get(i).sql(), " = ", row.get(i)));
+    }
+    Sql where = Sql.of(" WHERE ", StoredTable.ROW_ID, " = ", new Sql.Value(before.id()));
+    Sql update = Sql.of("UPDATE ", table.sql(), " SET ", Sql.join(", ", assignments), where);
+    Capture capture =
+        (sameExecution, listener) -> {
+          DeltaQuery.Result result =
+              DeltaQuery.finalRows(table, update, keys)
+                  .run(
+                      sameExecution,
+                      after -> listener.written(new RowChange(table, before, after)));
+          return Outcome.count(replaces ? 2 : 1, result.keys());
+        };
+    return cascade.isEmpty()
+        ? capture.run(execution, changes)
+        : new CascadeWatch(cascade, execution, List.of(before)).around(capture, changes);
+  }
+
+  private static SQLException error(int code, String name) {
+    return DbException.get(code, name).getSQLException();
+  }
+}

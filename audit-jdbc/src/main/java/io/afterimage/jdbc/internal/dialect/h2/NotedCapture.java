@@ -1,0 +1,78 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+
+/** UPDATE of any column, and MERGE ... USING: pairs the noted old rows with the new by position. */
+final class NotedCapture implements Capture {
+  private final StoredTable table;
+  private final RowNotes notes;
+  private final DeltaQuery query;
+
+  private NotedCapture(StoredTable table, RowNotes notes, DeltaQuery query) {
+    this.table = table;
+    this.notes = notes;
+    this.query = query;
+  }
+
+  /** {@code text} is that of the whole write. */
+  static Capture update(StoredTable table, Write.Update update, Splice text, KeyRequest keys)
+      throws Refusal {
+    RowNotes notes = new RowNotes(table, table.rowName(update.head()));
+    notes.spliceInto(text, update, update.set());
+    DeltaQuery query = DeltaQuery.finalRows(table, text.toSql(), keys);
+    // To H2, UPDATE ... FROM is a MERGE.
+    return new NotedCapture(
+        table, notes, update.from().isEmpty() ? query : query.withSnapshotOfTarget());
+  }
+
+  static Capture merge(StoredTable table, Write.Merge merge, KeyRequest keys) throws Refusal {
+    RowNotes notes = new RowNotes(table, table.rowName(merge.head()));
+    Splice text = new Splice(merge.head().whole());
+    for (Write.Branch branch : merge.branches()) {
+      if (branch.change() == null) {
+        throw table.refusal("H2 has no DO NOTHING in MERGE", "Leave that branch out");
+      }
+      String note = notes.condition(branch.change());
+      // In Oracle mode, the condition may follow the action.
+      Span action = branch.action();
+      Span condition =
+          action.has("WHERE") ? action.skip(action.find("WHERE") + 1) : branch.condition();
+      if (condition.isEmpty()) {
+        text.replace(condition, "AND ", note);
+      } else {
+        text.replace(condition, "CASE WHEN (", condition, ") THEN ", note, " ELSE FALSE END");
+      }
+    }
+    return new NotedCapture(
+        table, notes, DeltaQuery.finalRows(table, text.toSql(), keys).withSnapshotOfTarget());
+  }
+
+  @Override
+  public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
+    List<Row> newRows = new ArrayList<>();
+    List<RowNotes.Note> noted = new ArrayList<>();
+    DeltaQuery.Result result = notes.run(execution, query, newRows::add, noted);
+    if (noted.stream().filter(note -> note.change() != Change.DELETE).count() != newRows.size()) {
+      throw table.refusal(
+          "its old and new rows cannot be paired", "Do not write audited tables from within it");
+    }
+    Iterator<Row> after = newRows.iterator();
+    for (RowNotes.Note note : noted) {
+      changes.written(
+          new RowChange(
+              table, note.before(), note.change() == Change.DELETE ? null : after.next()));
+    }
+    return Outcome.count(noted.size(), result.keys());
+  }
+}

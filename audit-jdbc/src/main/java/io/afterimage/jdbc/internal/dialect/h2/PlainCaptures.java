@@ -1,0 +1,44 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import java.util.List;
+
+/** The writes whose rows stream out of one delta table. */
+final class PlainCaptures {
+  private PlainCaptures() {}
+
+  static Capture insert(StoredTable table, Sql insert, KeyRequest keys) {
+    DeltaQuery query = DeltaQuery.finalRows(table, insert, keys);
+    return (execution, changes) ->
+        query.run(execution, row -> changes.written(new RowChange(table, null, row))).outcome();
+  }
+
+  static Capture delete(StoredTable table, Sql delete) {
+    DeltaQuery query = DeltaQuery.oldRows(table, delete);
+    return (execution, changes) ->
+        query.run(execution, row -> changes.written(new RowChange(table, row, null))).outcome();
+  }
+
+  /** For an UPDATE that cannot change the primary key, by which the locked new rows are found. */
+  static Capture updateKeepingKey(StoredTable table, Sql update) {
+    DeltaQuery query = DeltaQuery.oldRows(table, update);
+    List<Column> key = table.primaryKey();
+    return (execution, changes) -> {
+      try (RowLookup byKey = RowLookup.by(execution, table, key)) {
+        DeltaQuery.Reader pair =
+            before -> {
+              Row after = byKey.findOne(before.get(key));
+              if (after == null) {
+                throw table.refusal(
+                    "a row that it updates is gone by its end",
+                    "Change the trigger that does that");
+              }
+              changes.written(new RowChange(table, before, after));
+            };
+        return query.run(execution, pair).outcome();
+      }
+    };
+  }
+}

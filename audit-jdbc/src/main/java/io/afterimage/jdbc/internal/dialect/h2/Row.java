@@ -1,0 +1,94 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.h2.jdbc.JdbcResultSet;
+import org.h2.value.TypeInfo;
+import org.h2.value.Value;
+import org.h2.value.ValueArray;
+import org.h2.value.ValueCollectionBase;
+import org.h2.value.ValueRow;
+import org.h2.value.ValueVarbinary;
+import org.h2.value.ValueVarchar;
+import org.jspecify.annotations.Nullable;
+
+/** All columns of one row, as H2's own values: no conversion to Java types keeps them all. */
+final class Row {
+  private final @Nullable Long id;
+  private final List<Value> values;
+  private final List<TypeInfo> types;
+
+  /** {@code id} is the row's _ROWID_, which a delta table does not give. */
+  Row(@Nullable Long id, List<Value> values, List<TypeInfo> types) {
+    this.id = id;
+    this.values = values;
+    this.types = types;
+  }
+
+  /** The current row's values, without its first {@code skipped}. */
+  static List<Value> values(ResultSet rows, int skipped) throws SQLException {
+    Value[] row = rows.unwrap(JdbcResultSet.class).getResult().currentRow();
+    return List.of(Arrays.copyOfRange(row, skipped, rows.getMetaData().getColumnCount()));
+  }
+
+  /** The types of the columns, without the first {@code skipped}. */
+  static List<TypeInfo> types(ResultSet rows, int skipped) throws SQLException {
+    var result = rows.unwrap(JdbcResultSet.class).getResult();
+    return IntStream.range(skipped, result.getVisibleColumnCount())
+        .mapToObj(result::getColumnType)
+        .toList();
+  }
+
+  /** Over TCP a large object is fetched on demand, which cannot happen while it is being sent. */
+  static Value bindable(Value value) {
+    return switch (value.getValueType()) {
+      case Value.CLOB -> ValueVarchar.get(value.getString());
+      case Value.BLOB -> ValueVarbinary.getNoCopy(value.getBytesNoCopy());
+      case Value.ARRAY -> ValueArray.get(bindableParts(value), null);
+      case Value.ROW -> ValueRow.get(bindableParts(value));
+      default -> value;
+    };
+  }
+
+  private static Value[] bindableParts(Value value) {
+    return Stream.of(((ValueCollectionBase) value).getList())
+        .map(Row::bindable)
+        .toArray(Value[]::new);
+  }
+
+  boolean hasId() {
+    return id != null;
+  }
+
+  long id() {
+    return Objects.requireNonNull(id);
+  }
+
+  Value get(Column column) {
+    return values.get(column.position() - 1);
+  }
+
+  List<Value> get(List<Column> columns) {
+    return columns.stream().map(this::get).toList();
+  }
+
+  String json(Column column) {
+    return ValueEncoder.encode(get(column), types.get(column.position() - 1));
+  }
+
+  /** A JSON array. Unlike H2's comparison, it tells apart "a" and "A" in any collation. */
+  String json(List<Column> columns) {
+    return columns.stream().map(this::json).collect(Collectors.joining(",", "[", "]"));
+  }
+
+  boolean differs(Row other, List<Column> columns) {
+    return columns.stream().anyMatch(column -> !json(column).equals(other.json(column)));
+  }
+}

@@ -1,0 +1,91 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A table that a plan reads or writes. {@code audited} is null if it only leads to one. */
+record StoredTable(Relation relation, Layout layout, @Nullable AuditedTable audited) {
+  static final String ROW_ID = "_ROWID_";
+  private static final Set<String> INTEGERS = Set.of("TINYINT", "SMALLINT", "INTEGER", "BIGINT");
+
+  static StoredTable of(Catalog catalog, Relation relation) {
+    return new StoredTable(relation, catalog.layout(relation), catalog.tableOf(relation));
+  }
+
+  String sql() {
+    return relation.sql();
+  }
+
+  List<Column> columns() {
+    return layout.columns();
+  }
+
+  List<Column> columns(List<String> names) {
+    return names.stream().map(layout::column).toList();
+  }
+
+  List<Column> primaryKey() {
+    return columns(layout.primaryKey());
+  }
+
+  /** The column that a name means: the one of that spelling, or else the one in any letter case. */
+  Optional<Column> column(String name) {
+    return Stream.<Predicate<String>>of(name::equals, name::equalsIgnoreCase)
+        .flatMap(matches -> columns().stream().filter(column -> matches.test(column.name())))
+        .findFirst();
+  }
+
+  /** H2 folds a name without quotes to upper case, to lower case or not at all. */
+  Optional<Column> column(Identifier name) {
+    List<String> spellings =
+        name.quoted()
+            ? List.of(name.text())
+            : List.of(name.key(), name.text().toLowerCase(Locale.ROOT), name.text());
+    return columns().stream()
+        .filter(column -> spellings.contains(column.name()))
+        .min(Comparator.comparing(column -> spellings.indexOf(column.name())))
+        .or(() -> column(name.text()));
+  }
+
+  /** The primary key, if H2 may use it as the _ROWID_, which then changes with it. */
+  @Nullable Column rowIdColumn() {
+    List<Column> key = primaryKey();
+    return key.size() == 1 && INTEGERS.contains(key.get(0).encoding()) ? key.get(0) : null;
+  }
+
+  /** Names every column, since {@code *} leaves out the invisible ones. */
+  String columnList(String prefix) {
+    return columns().stream()
+        .map(column -> prefix + column.sql())
+        .collect(Collectors.joining(", "));
+  }
+
+  /** The _ROWID_ and all columns of the row that goes by this name. */
+  String idAndColumns(String rowName) {
+    return rowName + "." + ROW_ID + ", " + columnList(rowName + ".");
+  }
+
+  /** What a write calls its row. H2 does not take a synonym for that. */
+  String rowName(Write.Head head) {
+    return head.rowName().equals(head.table().span().text()) ? sql() : head.rowName();
+  }
+
+  Refusal refusal(String cause, String remedy) {
+    return new Refusal(relation, cause, remedy + ", " + Refusal.UNAUDITED_SCOPE);
+  }
+}

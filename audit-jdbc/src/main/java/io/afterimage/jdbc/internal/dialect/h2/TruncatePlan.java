@@ -1,0 +1,120 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.h2.api.ErrorCode;
+import org.h2.message.DbException;
+import org.jspecify.annotations.Nullable;
+
+/** TRUNCATE, which H2 cannot undo and which shows no rows, as a DELETE between its two commits. */
+final class TruncatePlan implements Plan {
+  private final StoredTable table;
+  private final Span truncate;
+  private final boolean referenced;
+  private final Plan delete;
+
+  TruncatePlan(TrailNames names, Catalog catalog, Span truncate, Relation relation) throws Refusal {
+    this.table = StoredTable.of(catalog, relation);
+    this.truncate = truncate;
+    this.referenced = !catalog.objects().keysReferringTo(relation).isEmpty();
+    for (Trigger trigger : catalog.objects().triggersOf(relation)) {
+      if (trigger.events().contains(Change.DELETE) && !referenced) {
+        throw table.refusal(
+            "TRUNCATE is recorded as a DELETE, which would fire the trigger " + trigger.name(),
+            "Use DELETE");
+      }
+    }
+    Capture capture = PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()));
+    this.delete = new WritePlan(names, relation, capture, 0);
+  }
+
+  @Override
+  public boolean isAtomic() {
+    return false;
+  }
+
+  @Override
+  public long weight() {
+    return 1024;
+  }
+
+  @Override
+  public void before(Execution execution) throws SQLException {
+    execution.prepare(Sql.of(truncate)).close();
+    H2Session.of(execution.connection()).commitAsDdl();
+  }
+
+  @Override
+  public void lock(Execution execution) throws SQLException {
+    delete.lock(execution);
+  }
+
+  @Override
+  public Outcome run(Execution execution) throws SQLException {
+    if (referenced) {
+      execution.checkCatalog();
+      throw DbException.get(ErrorCode.CANNOT_TRUNCATE_1, table.relation().toString())
+          .getSQLException();
+    }
+    Column identity = identityToRestart(execution);
+    if (identity != null && !mayAlter(execution.connection(), identity)) {
+      throw table.refusal(
+          "TRUNCATE is recorded as a DELETE, after which only the owner can restart the identity",
+          "Add CONTINUE IDENTITY");
+    }
+    return delete.run(execution);
+  }
+
+  // A restart cannot be undone, so it waits until the sinks have had their say.
+  @Override
+  public void after(Execution execution) throws SQLException {
+    H2Session.of(execution.connection()).commitAsDdl();
+    Column identity = identityToRestart(execution);
+    if (identity != null) {
+      Jdbc.execute(execution.connection(), alter(identity, "RESTART"));
+      H2Session.of(execution.connection()).commitAsDdl();
+    }
+  }
+
+  private @Nullable Column identityToRestart(Execution execution) throws SQLException {
+    boolean restarts =
+        truncate.is(truncate.size() - 1, "IDENTITY") && truncate.size() > 4
+            ? truncate.is(truncate.size() - 2, "RESTART")
+            : H2Session.of(execution.connection()).mode().truncateTableRestartIdentity;
+    return table.columns().stream()
+        .filter(column -> restarts && column.is(Trait.IDENTITY))
+        .findFirst()
+        .orElse(null);
+  }
+
+  private boolean mayAlter(Connection connection, Column identity) throws SQLException {
+    long increment =
+        Jdbc.one(
+            connection,
+            "SELECT IDENTITY_INCREMENT FROM INFORMATION_SCHEMA.COLUMNS"
+                + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ?",
+            row -> row.getLong(1),
+            table.relation().schema(),
+            table.relation().name(),
+            identity.name());
+    return Rights.allow(connection, alter(identity, "SET INCREMENT BY " + increment));
+  }
+
+  private String alter(Column identity, String action) {
+    return "ALTER TABLE " + table.sql() + " ALTER COLUMN " + identity.sql() + " " + action;
+  }
+}
