@@ -15,12 +15,18 @@ import java.util.stream.Stream;
 import org.hibernate.SessionFactory;
 import org.hibernate.StaleStateException;
 import org.hibernate.cfg.Configuration;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 
 class HibernateTest {
   private Database db;
   private SessionFactory factory;
   private Replay replay;
+
+  @BeforeAll
+  static void logThroughSlf4j() {
+    System.setProperty("org.jboss.logging.provider", "slf4j");
+  }
 
   @BeforeEach
   void createSchemaThroughTheWrapper(Database db) throws SQLException {

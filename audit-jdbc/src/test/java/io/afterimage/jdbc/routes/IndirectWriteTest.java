@@ -60,7 +60,7 @@ class IndirectWriteTest {
         refused book outer_wipe | select outer_wipe()
         refused book atomic_wipe | select atomic_wipe()
         refused book restock | call restock(?) <- 1
-        refused book wipe | select * from wiping
+        refused book wiping | select * from wiping
         refused book wipe | update delivery set amount = wipe()
         refused book wipe | insert into archive (id) values (wipe())
         refused book wipe | create table result as select wipe()
