@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.UUID;
 
 class NameResolutionTest {
@@ -216,15 +217,25 @@ class NameResolutionTest {
   void compatibilityModes(Database db) throws Exception {
     Map<String, String> spellings =
         Map.of(
-            "MODE=PostgreSQL;DATABASE_TO_LOWER=TRUE", "\"item\"",
-            "MODE=MySQL;DATABASE_TO_LOWER=TRUE;CASE_INSENSITIVE_IDENTIFIERS=TRUE", "`ITEM`",
-            "MODE=MariaDB;DATABASE_TO_LOWER=TRUE", "`item`",
-            "MODE=MSSQLServer;DATABASE_TO_UPPER=FALSE;CASE_INSENSITIVE_IDENTIFIERS=TRUE", "[Item]",
-            "MODE=Oracle", "Item",
-            "MODE=DB2", "ITEM",
-            "MODE=STRICT", "item",
-            "DATABASE_TO_UPPER=FALSE", "item");
-    for (var mode : spellings.entrySet()) {
+            "MODE=PostgreSQL;DATABASE_TO_LOWER=TRUE",
+            "\"item\"",
+            "MODE=MySQL;DATABASE_TO_LOWER=TRUE;CASE_INSENSITIVE_IDENTIFIERS=TRUE",
+            "`ITEM`",
+            "MODE=MariaDB;DATABASE_TO_LOWER=TRUE",
+            "`item`",
+            "MODE=MSSQLServer;DATABASE_TO_UPPER=FALSE;CASE_INSENSITIVE_IDENTIFIERS=TRUE",
+            "[Item]",
+            "MODE=Oracle;USER=sa",
+            "Item",
+            "MODE=Oracle",
+            "Item",
+            "MODE=DB2",
+            "ITEM",
+            "MODE=STRICT",
+            "item",
+            "DATABASE_TO_UPPER=FALSE",
+            "item");
+    for (var mode : new TreeMap<>(spellings).entrySet()) {
       String url = "jdbc:h2:mem:" + UUID.randomUUID() + ";" + mode.getKey();
       Connection plain = db.closeLater(DriverManager.getConnection(url));
       Sql.execute(plain, "create table item (id int primary key, qty int)");

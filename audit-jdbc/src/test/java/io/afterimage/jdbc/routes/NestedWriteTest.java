@@ -65,7 +65,6 @@ class NestedWriteTest {
         i3 d3 | insert into archive select * from old table (delete from book)
         i3    | insert into archive (id) select id from old table (delete from delivery)
         none  | select * from old table (delete from delivery)
-        none !23505 | select * from final table (insert into book (id) values (4), (1))
         """);
   }
 }

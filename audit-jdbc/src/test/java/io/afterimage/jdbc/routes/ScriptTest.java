@@ -9,6 +9,8 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.Twin;
+import java.util.List;
 
 class ScriptTest {
   @OnEveryDatabase
@@ -41,13 +43,30 @@ class ScriptTest {
   }
 
   @OnEveryDatabase
-  void aFailureHalfWayLeavesWhatTheDatabaseLeaves(Database db) throws Exception {
-    Cases.withBooks(db)
-        .check(
-            """
-        %s !23505 | delete from book where id = 1; insert into book (id) values (2); delete from book
-        """
-                .formatted(db.is(H2) ? "d1" : "none"));
+  void aFailureHalfWayInAutocommit(Database db) throws Exception {
+    failHalfWay(db, true);
+
+    assertThat(Entries.tally(db.trail())).isEqualTo(db.is(H2) ? "d1" : "none");
+  }
+
+  @OnEveryDatabase
+  void aFailureHalfWayInATransaction(Database db) throws Exception {
+    failHalfWay(db, false);
+
+    assertThat(db.trail()).isEmpty();
+  }
+
+  private static void failHalfWay(Database db, boolean autocommit) throws Exception {
+    String script = "delete from book where id = 1; insert into book values (2, 'x', 0); select 1";
+    List<String> seen =
+        Twin.withBooks(db)
+            .run(
+                (c, see) -> {
+                  c.setAutoCommit(autocommit);
+                  see.attemptTo(() -> Sql.execute(c, script));
+                  c.setAutoCommit(true);
+                });
+    assertThat(seen).containsExactly("error 23505");
   }
 
   @OnEveryDatabase
