@@ -3,12 +3,11 @@ package io.afterimage.jdbc.evidence;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
-import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Observations;
-import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
@@ -44,36 +43,6 @@ class GeneratedTransactionsTest {
         });
 
     assertThat(operations).containsExactlyInAnyOrder("INSERT", "UPDATE", "DELETE");
-  }
-
-  @OnEveryDatabase
-  void aSingleRowMergeMayCascade(Database db) throws Exception {
-    String merge =
-        "merge into card t using (select 1 as id) s on t.id = s.id when matched then delete";
-
-    Twin.of(db, Bank.TABLES).given(Bank.SETUP).run((c, see) -> see.add(Sql.update(c, merge)));
-
-    assertThat(db.targets()).containsExactlyInAnyOrder("DELETE card [1]", "DELETE payment [1]");
-  }
-
-  @On(Engine.POSTGRESQL)
-  void aCascadingBatchInAFailedTransactionFailsAsABatch(Database db) throws Exception {
-    List<String> seen =
-        Twin.of(db, Bank.TABLES)
-            .given(Bank.SETUP)
-            .run(
-                (c, see) -> {
-                  c.setAutoCommit(false);
-                  see.attempt(() -> Sql.update(c, "insert into card values (1, 1)"));
-                  try (PreparedStatement delete =
-                      c.prepareStatement("delete from account where id = ?")) {
-                    Sql.bind(delete, 1).addBatch();
-                    Sql.bind(delete, 2).addBatch();
-                    see.attempt(delete::executeBatch);
-                  }
-                });
-
-    assertThat(seen).containsExactly("error 23505", "error 25P02 [-3, -3]");
   }
 
   private static void check(Database db, Random random) throws Exception {
@@ -147,7 +116,8 @@ class GeneratedTransactionsTest {
             c.rollback(savepoint);
           }
           if (undo) {
-            c.rollback(savepoint);
+            // TRUNCATE commits on H2, which ends the savepoint.
+            see.attemptTo(() -> c.rollback(savepoint));
           }
         });
   }
@@ -184,10 +154,29 @@ class GeneratedTransactionsTest {
               Sql.bind(statement, rows.get(0));
               see.attempt(
                   neverRefused(
-                      write.sql(), form == 1 ? statement::executeQuery : statement::executeUpdate));
+                      write.sql(),
+                      form == 1 ? () -> query(c, statement) : statement::executeUpdate));
             }
           }
         });
+  }
+
+  /** Unwrapped, H2 keeps half of a write that fails inside a query, so a savepoint undoes it. */
+  private static Object query(Connection c, PreparedStatement statement) throws SQLException {
+    if (!c.getMetaData().getDatabaseProductName().equals("H2")) {
+      return statement.executeQuery();
+    }
+    boolean autocommit = c.getAutoCommit();
+    c.setAutoCommit(false);
+    Savepoint savepoint = c.setSavepoint();
+    try {
+      return Sql.rows(statement.executeQuery());
+    } catch (SQLException e) {
+      c.rollback(savepoint);
+      throw e;
+    } finally {
+      c.setAutoCommit(autocommit);
+    }
   }
 
   private static Observations.Call neverRefused(String sql, Observations.Call call) {

@@ -136,6 +136,22 @@ record RandomSchema(List<Table> tables) {
         .anyMatch(reference -> tables.get(reference.parent).equals(parent));
   }
 
+  boolean isInCycle(Table table) {
+    Stream<Table> ancestors = Stream.of(table);
+    for (int depth = 0; depth < tables.size(); depth++) {
+      List<Table> parents =
+          ancestors
+              .flatMap(child -> child.references.stream())
+              .map(reference -> tables.get(reference.parent))
+              .toList();
+      if (parents.contains(table)) {
+        return true;
+      }
+      ancestors = parents.stream();
+    }
+    return false;
+  }
+
   /** Creates and fills the tables. */
   List<String> statements(Random random) {
     List<String> statements = new ArrayList<>();

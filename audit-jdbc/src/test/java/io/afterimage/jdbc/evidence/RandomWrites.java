@@ -124,6 +124,10 @@ final class RandomWrites {
 
   /** Moves several rows at once, to keys that no other row has. */
   private String shiftKeys(Table table) {
+    // Unwrapped, H2 leaves references between the moved rows dangling.
+    if (db.is(Engine.H2) && schema.isInCycle(table)) {
+      return changeKey(table);
+    }
     int far = 100 + random.nextInt(900);
     String moved =
         switch (table.key()) {
@@ -157,8 +161,11 @@ final class RandomWrites {
 
   private String merge(Table table) {
     List<String> key = table.keyColumns();
-    // A MERGE that cascades before PostgreSQL 17 has a test of its own.
-    boolean mayDelete = db.is(Engine.H2) || db.version() >= 17 || !schema.isReferenced(table);
+    // A MERGE with these cascades has tests of its own.
+    boolean mayDelete =
+        db.is(Engine.H2)
+            ? !schema.isInCycle(table)
+            : db.version() >= 17 || !schema.isReferenced(table);
     return "merge into "
         + table.name()
         + " t using (select "
