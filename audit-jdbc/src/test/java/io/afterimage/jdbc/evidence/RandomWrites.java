@@ -119,15 +119,12 @@ final class RandomWrites {
         + " set "
         + equalToKey(table.keyColumns(), table.key(), ", ")
         + " where "
-        + equalToKey(table.keyColumns(), table.key(), " and ");
+        + equalToKey(table.keyColumns(), table.key(), " and ")
+        + notItsOwnParent(table);
   }
 
   /** Moves several rows at once, to keys that no other row has. */
   private String shiftKeys(Table table) {
-    // Unwrapped, H2 leaves references between the moved rows dangling.
-    if (db.is(Engine.H2) && schema.isInCycle(table)) {
-      return changeKey(table);
-    }
     int far = 100 + random.nextInt(900);
     String moved =
         switch (table.key()) {
@@ -135,7 +132,24 @@ final class RandomWrites {
           case TEXT -> "k0 || '/'";
           default -> "k0 + " + far;
         };
-    return "update " + table.name() + " set k0 = " + moved + " where n < " + counter();
+    return "update "
+        + table.name()
+        + " set k0 = "
+        + moved
+        + " where n < "
+        + counter()
+        + notItsOwnParent(table);
+  }
+
+  /** Unwrapped, H2 leaves a row's reference to itself dangling when its key changes. */
+  private String notItsOwnParent(Table table) {
+    return table.references().stream()
+        .filter(r -> db.is(Engine.H2) && schema.tables().get(r.parent()).equals(table))
+        .map(
+            r ->
+                " and (%s) is distinct from (%s)"
+                    .formatted(String.join(", ", r.columns()), table.keyList()))
+        .collect(Collectors.joining());
   }
 
   private String delete(Table table) {
