@@ -4,6 +4,8 @@ import io.afterimage.AuditEntry;
 import io.afterimage.AuditSink;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Entries;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -55,14 +57,14 @@ final class SinkFeed {
     long last = auditor.entries.highestId(connection);
     while (after < last) {
       List<AuditEntry> chunk =
-          auditor.entries.chunk(connection, after, last, firstStatement, lastStatement);
-      if (chunk.isEmpty()) {
-        break;
-      }
-      for (AuditSink sink : auditor.settings.sinks()) {
+          auditor.entries.chunk(connection, after, firstStatement, lastStatement);
+      for (AuditSink sink : chunk.isEmpty() ? List.<AuditSink>of() : auditor.settings.sinks()) {
         feed(sink, chunk);
       }
-      after = chunk.get(chunk.size() - 1).id();
+      after =
+          chunk.isEmpty()
+              ? auditor.entries.endOfGap(connection, after + Entries.CHUNK, last)
+              : after + Entries.CHUNK;
     }
     return outcome;
   }

@@ -16,20 +16,21 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads entries back from the trail. */
 public final class Entries {
-  private static final int CHUNK = 500;
+  public static final int CHUNK = 500;
 
   private final String highestId;
   private final String chunk;
+  private final String nextId;
 
   public Entries(TrailNames names) {
     highestId = "SELECT COALESCE(MAX(id), 0) FROM " + names.sql();
+    nextId = "SELECT COALESCE(MIN(id) - 1, ?) FROM " + names.sql() + " WHERE id > ?";
     chunk =
         """
         SELECT id, tx_id, tx_name, statement_id, changed_at, table_schema, table_name, row_key,
           old_row_key, operation, old_row, new_row, masked_columns, app_user, db_user, tags, shape_id
-        FROM %s WHERE id > ? AND id <= ? AND statement_id BETWEEN ? AND ? ORDER BY id
-        FETCH FIRST %s ROWS ONLY"""
-            .formatted(names.sql(), CHUNK);
+        FROM %s WHERE id > ? AND id <= ? AND statement_id BETWEEN ? AND ? ORDER BY id"""
+            .formatted(names.sql());
   }
 
   /** Every entry written from now on has a higher id. */
@@ -37,12 +38,24 @@ public final class Entries {
     return Jdbc.one(connection, highestId, row -> row.getLong(1));
   }
 
-  /** The first entries of these statements with an id above {@code after}, up to {@code last}. */
+  /**
+   * The entries of these statements among the next {@link #CHUNK} ids. A range is cheap under any
+   * plan; with a limit, a trail without statistics is sorted anew for each chunk.
+   */
   public List<AuditEntry> chunk(
-      Connection connection, long after, long last, long firstStatement, long lastStatement)
+      Connection connection, long after, long firstStatement, long lastStatement)
       throws SQLException {
     return List.copyOf(
-        Jdbc.list(connection, chunk, Entries::read, after, last, firstStatement, lastStatement));
+        Jdbc.list(
+            connection, chunk, Entries::read, after, after + CHUNK, firstStatement, lastStatement));
+  }
+
+  /**
+   * The last id of the unused ones that follow {@code after}, or {@code otherwise} if all are
+   * unused.
+   */
+  public long endOfGap(Connection connection, long after, long otherwise) throws SQLException {
+    return Jdbc.one(connection, nextId, row -> row.getLong(1), otherwise, after);
   }
 
   private static AuditEntry read(ResultSet row) throws SQLException {
