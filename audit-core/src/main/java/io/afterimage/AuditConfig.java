@@ -129,6 +129,14 @@ public final class AuditConfig {
     }
 
     /**
+     * Chooses who records the tables that do not choose for themselves. The default is the wrapper.
+     */
+    public Builder capture(Capture capture) {
+      draft.capture(requireNonNull(capture, "capture"));
+      return this;
+    }
+
+    /**
      * Names the trail's table, by default {@code audit_log}: at most 40 ASCII letters, digits and
      * underscores.
      */
@@ -225,6 +233,12 @@ public final class AuditConfig {
 
     private TableBuilder(TableDraft draft) {
       this.draft = draft;
+    }
+
+    /** Chooses who records this table. */
+    public TableBuilder capture(Capture capture) {
+      draft.capture(requireNonNull(capture, "capture"));
+      return this;
     }
 
     /** Names the schema or a pattern of schemas. The default is the connection's search path. */

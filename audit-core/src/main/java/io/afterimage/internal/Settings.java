@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
+import io.afterimage.Capture;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** What an {@link AuditConfig} says, kept here so that its shape is not public API. */
 public record Settings(
     List<TableRule> tables,
+    Capture capture,
     String trailName,
     @Nullable String trailSchema,
     boolean validateOnly,
@@ -32,6 +34,11 @@ public record Settings(
   public Settings {
     tables = List.copyOf(tables);
     sinks = List.copyOf(sinks);
+  }
+
+  public Capture captureOf(TableRule rule) {
+    Capture own = rule.capture();
+    return own == null ? capture : own;
   }
 
   public static Settings of(AuditConfig config) {

@@ -1,5 +1,6 @@
 package io.afterimage.internal;
 
+import io.afterimage.Capture;
 import io.afterimage.Operation;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -9,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One configured table or pattern. A null schema stands for the search path, an empty {@code
- * include} for all columns and an empty {@code key} for the primary key.
+ * include} for all columns and an empty {@code key} for the primary key. A null {@code capture}
+ * leaves the choice to the settings.
  */
 public record TableRule(
     @Nullable NamePattern schema,
@@ -19,7 +21,8 @@ public record TableRule(
     List<NamePattern> mask,
     List<NamePattern> key,
     Set<Operation> operations,
-    boolean skipUnchanged) {
+    boolean skipUnchanged,
+    @Nullable Capture capture) {
 
   public TableRule {
     include = List.copyOf(include);

@@ -7,8 +7,6 @@ import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.Autocommit;
 import io.afterimage.jdbc.internal.dialect.Dialects;
 import io.afterimage.jdbc.internal.proxy.AuditConnection;
-import io.afterimage.jdbc.internal.schema.Installer;
-import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.io.PrintWriter;
 import java.sql.Connection;
@@ -55,10 +53,13 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
       Auditor auditor = AuditConnection.auditorOf(connection);
       if (auditor == null) {
         auditor =
-            withDialect(
+            withAuditor(
                 connection,
                 settings,
-                (dialect, names) -> new Auditor(connection, settings, dialect, names));
+                fresh -> {
+                  fresh.upkeep().start(connection);
+                  return fresh;
+                });
       } else if (!auditor.settings().equals(settings)) {
         throw new AuditConfigException(
             "This DataSource is already audited with another configuration. Wrap the pool once,"
@@ -75,32 +76,49 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    * changes nothing, and the script may be run more than once.
    *
    * @param dataSource a way to the database for which the script is meant
-   * @param config the configuration, of which the trail's name and schema count
+   * @param config the configuration; for trigger capture, its tables must exist
    * @return the script
    * @throws SQLException if the database cannot be reached or is not supported
    */
   public static String ddl(DataSource dataSource, AuditConfig config) throws SQLException {
-    Settings settings = Settings.of(config);
     try (Connection connection = dataSource.getConnection()) {
-      return withDialect(
-          connection,
-          settings,
-          (dialect, names) -> new Installer(dialect.schema(), names, settings).script(connection));
+      return withAuditor(
+          connection, Settings.of(config), auditor -> auditor.upkeep().script(connection));
     }
   }
 
-  private interface DialectWork<T> {
-    T run(Dialect dialect, TrailNames names) throws SQLException;
+  /**
+   * Returns the SQL script that removes all of this trail's triggers, and leaves the trail. It
+   * changes nothing, and the script may be run more than once.
+   *
+   * @param dataSource a way to the database for which the script is meant
+   * @param config the configuration, of which the trail's name and schema count
+   * @return the script
+   * @throws SQLException if the database cannot be reached or is not supported
+   */
+  public static String triggerRemovalDdl(DataSource dataSource, AuditConfig config)
+      throws SQLException {
+    try (Connection connection = dataSource.getConnection()) {
+      return withAuditor(
+          connection,
+          Settings.of(config),
+          auditor -> auditor.upkeep().triggerRemovalScript(connection));
+    }
   }
 
-  private static <T> T withDialect(Connection connection, Settings settings, DialectWork<T> work)
+  private interface AuditorWork<T> {
+    T run(Auditor auditor) throws SQLException;
+  }
+
+  private static <T> T withAuditor(Connection connection, Settings settings, AuditorWork<T> work)
       throws SQLException {
     Dialects.Factory factory = Dialects.of(connection);
     return Autocommit.run(
         connection,
         () -> {
           TrailNames names = TrailNames.of(connection, settings);
-          return work.run(factory.create(connection, names), names);
+          return work.run(
+              new Auditor(connection, settings, factory.create(connection, names), names));
         });
   }
 
@@ -116,7 +134,7 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
       Autocommit.run(
           connection,
           () -> {
-            auditor.checkTables(connection);
+            auditor.upkeep().checkTables(connection);
             return true;
           });
     }

@@ -15,6 +15,7 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -35,33 +36,42 @@ final class CoverageSurvey {
     for (Relation relation : inventory.relations()) {
       addCascades(relation);
       if (relation.kind() == Relation.Kind.VIEW) {
-        addRefused(new Reach(catalog).behindWrite(relation, ROW_CHANGES, column -> true));
+        addIndirect(new Reach(catalog).behindWrite(relation, ROW_CHANGES, column -> true));
       }
     }
     for (Trigger trigger : inventory.triggers()) {
       Reach reach = new Reach(catalog);
-      addRefused(reach.throughCode(trigger.code().effects(), reach.describe(trigger)));
+      addIndirect(reach.throughCode(trigger.code().effects(), reach.describe(trigger)));
     }
     for (Inventory.Routine routine : inventory.routines()) {
-      addRefused(
+      addIndirect(
           new Reach(catalog)
               .throughCode(routine.code().effects(), "the routine " + routine.name()));
     }
     for (AuditedTable table : catalog.auditedTables()) {
+      AuditedTable uncovered = catalog.forStatements(table.relation());
+      boolean triggered = uncovered == null || !uncovered.recordsAny(ROW_CHANGES);
       add(
           table,
           "updatable result sets, COPY, EXPLAIN ANALYZE, PREPARE and anonymous blocks",
-          Handling.REFUSED);
+          triggered ? Handling.RECORDED : Handling.REFUSED);
       add(
           table,
           "other clients, vendor APIs, and SQL that a routine puts together",
-          Handling.INVISIBLE);
+          triggered ? Handling.RECORDED : Handling.INVISIBLE);
+      if (triggered && uncovered != null && uncovered.records(Change.TRUNCATE)) {
+        add(table, "TRUNCATE by other clients", Handling.INVISIBLE);
+      }
+      AuditedTable cascaded = catalog.forCascades(table.relation());
+      if (triggered && cascaded != null && cascaded.recordsAny(ROW_CHANGES)) {
+        add(table, "cascades from other clients' writes", Handling.INVISIBLE);
+      }
     }
     return new CoverageReport(routes.stream().sorted(Comparator.comparing(Route::table)).toList());
   }
 
   private void addStatements(AuditedTable table) {
-    Refusal obstacle = Obstacles.of(table);
+    Refusal obstacle = catalog.forStatements(table.relation()) == null ? null : Obstacles.of(table);
     for (Change change : Change.values()) {
       if (table.records(change)) {
         add(table, change.name(), obstacle);
@@ -69,29 +79,37 @@ final class CoverageSurvey {
         add(table, change.name() + " (not among its operations)", Handling.INVISIBLE);
       }
     }
-    for (Relation part : catalog.objects().withDescendants(table.relation())) {
-      if (!part.equals(table.relation()) && table.equals(catalog.tableOf(part))) {
+    for (Relation part : catalog.partsOf(table)) {
+      if (!part.equals(table.relation())) {
         add(table, (part.partition() ? "the partition " : "the child table ") + part, obstacle);
       }
     }
   }
 
   private void addCascades(Relation parent) {
-    Cascade cascade = Obstacles.cascadeFrom(catalog, parent);
+    Cascade cascade = Cascade.from(catalog, parent, ROW_CHANGES, column -> true);
     for (Cascade.Step step : cascade.steps()) {
       AuditedTable table = catalog.tableOf(step.child());
       if (table != null && table.records(step.effect())) {
-        Refusal obstacle = Obstacles.of(table);
-        add(
-            table,
-            "a cascade from " + parent + " through " + step.key().name(),
-            obstacle != null ? obstacle : Obstacles.toCascade(catalog, step.child()));
+        Refusal obstacle = null;
+        if (catalog.forCascades(step.child()) != null) {
+          obstacle =
+              Obstacles.of(table) != null
+                  ? Obstacles.of(table)
+                  : Obstacles.toCascade(catalog, step.child());
+        }
+        add(table, "a cascade from " + parent + " through " + step.key().name(), obstacle);
       }
     }
   }
 
-  private void addRefused(Reach reach) {
+  private void addIndirect(Reach reach) {
     reach.tables().forEach((table, via) -> add(table, via, Handling.REFUSED));
+    reach
+        .triggered()
+        .forEach(
+            (part, via) ->
+                add(Objects.requireNonNull(catalog.tableOf(part)), via, Handling.RECORDED));
   }
 
   private void add(AuditedTable table, String via, @Nullable Refusal obstacle) {

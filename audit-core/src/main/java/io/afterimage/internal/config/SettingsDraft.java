@@ -2,6 +2,7 @@ package io.afterimage.internal.config;
 
 import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
+import io.afterimage.Capture;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.Settings;
@@ -28,6 +29,7 @@ public final class SettingsDraft {
 
   private final Map<Target, TableRule> tables = new LinkedHashMap<>();
   private final List<AuditSink> sinks = new ArrayList<>();
+  private Capture capture = Capture.PROXY;
   private String trailName = "audit_log";
   private @Nullable String trailSchema;
   private boolean validateOnly;
@@ -45,6 +47,7 @@ public final class SettingsDraft {
   public SettingsDraft(Settings settings) {
     settings.tables().forEach(this::table);
     sinks.addAll(settings.sinks());
+    capture = settings.capture();
     trailName = settings.trailName();
     trailSchema = settings.trailSchema();
     validateOnly = settings.validateOnly();
@@ -88,6 +91,10 @@ public final class SettingsDraft {
           location, "the trail's schema \"" + schema + "\" must be an exact name, without * or ?.");
     }
     trailSchema = schema.text();
+  }
+
+  public void capture(Capture value) {
+    capture = value;
   }
 
   public void validateOnly(boolean value) {
@@ -137,20 +144,32 @@ public final class SettingsDraft {
     if (tables.isEmpty()) {
       throw Mistake.at(location, "no tables are listed, so nothing would be audited.");
     }
-    return new Settings(
-        List.copyOf(tables.values()),
-        trailName,
-        trailSchema,
-        validateOnly,
-        deferTableCheck,
-        trial,
-        catalogCheckInterval,
-        requireUser,
-        publishUserAs,
-        publishNameAs,
-        publishTagsAs,
-        sinks,
-        contextSupplier);
+    Settings settings =
+        new Settings(
+            List.copyOf(tables.values()),
+            capture,
+            trailName,
+            trailSchema,
+            validateOnly,
+            deferTableCheck,
+            trial,
+            catalogCheckInterval,
+            requireUser,
+            publishUserAs,
+            publishNameAs,
+            publishTagsAs,
+            sinks,
+            contextSupplier);
+    for (TableRule rule : settings.tables()) {
+      if (!sinks.isEmpty() && settings.captureOf(rule) == Capture.TRIGGER) {
+        throw Mistake.at(
+            rule.table().location(),
+            ("table \"%s\" has capture: trigger, and a trigger cannot call a Java sink. Read its changes"
+                    + " from the trail as from a queue, or use capture: proxy.")
+                .formatted(rule.table().text()));
+      }
+    }
+    return settings;
   }
 
   private static String publishedName(

@@ -1,5 +1,6 @@
 package io.afterimage.internal.config;
 
+import io.afterimage.Capture;
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
@@ -23,6 +24,7 @@ public final class TableDraft {
   private final Set<Operation> operations = EnumSet.noneOf(Operation.class);
   private @Nullable NamePattern schema;
   private boolean skipUnchanged;
+  private @Nullable Capture capture;
 
   public TableDraft(String name, String location) {
     List<NamePattern> parts = NamePattern.parseQualified(name, location);
@@ -83,9 +85,14 @@ public final class TableDraft {
     skipUnchanged = skip;
   }
 
+  public void capture(Capture value) {
+    capture = value;
+  }
+
   public TableRule toRule() {
     Set<Operation> recorded = operations.isEmpty() ? Set.copyOf(WRITES) : operations;
-    return new TableRule(schema, table, include, exclude, mask, key, recorded, skipUnchanged);
+    return new TableRule(
+        schema, table, include, exclude, mask, key, recorded, skipUnchanged, capture);
   }
 
   private void requireSome(List<?> values, String option, String fallback, String location) {

@@ -3,6 +3,7 @@ package io.afterimage.internal.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.afterimage.AuditConfigException;
+import io.afterimage.Capture;
 import io.afterimage.Operation;
 import io.afterimage.internal.Settings;
 import java.io.IOException;
@@ -46,7 +47,7 @@ public final class YamlSettings {
   private void root(YamlField root) {
     root.readFields(
         Map.of(
-            "capture", YamlSettings::capture,
+            "capture", f -> draft.capture(capture(f)),
             "catalog-check-interval", f -> draft.catalogCheckInterval(f.duration(), f.location()),
             "check-tables", this::checkTables,
             "context", this::context,
@@ -55,12 +56,8 @@ public final class YamlSettings {
             "trial", f -> draft.trial(f.flag())));
   }
 
-  private static void capture(YamlField capture) {
-    if (capture.text().equalsIgnoreCase("trigger")) {
-      throw Mistake.at(
-          capture.location(), "\"capture: trigger\" is not available in this version. Use proxy.");
-    }
-    capture.oneOf(List.of("proxy"));
+  private static Capture capture(YamlField mode) {
+    return Capture.valueOf(mode.oneOf(List.of("proxy", "trigger")).toUpperCase(Locale.ROOT));
   }
 
   private void checkTables(YamlField when) {
@@ -112,7 +109,7 @@ public final class YamlSettings {
     TableDraft table = new TableDraft(entry.key(), entry.location());
     entry.readFields(
         Map.of(
-            "capture", YamlSettings::capture,
+            "capture", f -> table.capture(capture(f)),
             "exclude", f -> table.exclude(f.names(), f.location()),
             "include", f -> table.include(f.names(), f.location()),
             "key", f -> table.key(f.names(), f.location()),

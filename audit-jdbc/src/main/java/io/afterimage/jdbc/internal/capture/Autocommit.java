@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;

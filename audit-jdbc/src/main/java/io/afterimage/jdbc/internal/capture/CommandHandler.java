@@ -1,10 +1,12 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes a command along its route, and along a new one if the catalog turns out to be stale. */
 final class CommandHandler {
-  private static final int ATTEMPTS = 5;
+  private static final int RETRIES = 4;
 
   private final KnownNames names;
   private final CatalogView view;
@@ -53,27 +55,50 @@ final class CommandHandler {
       @Nullable Work<Outcome> oneByOne)
       throws SQLException {
     Call call = calls.get(0);
-    for (int attempt = 1; ; attempt++) {
-      Route route = router.route(command, call.keys());
-      if (!gate.mustRecord(command, route)) {
-        return pass(call, List.of(command), List.of(route), unchanged);
-      }
-      Plan plan = Objects.requireNonNull(route.plan());
-      Plan.Batch batch = oneByOne == null ? null : plan.batch();
-      if (oneByOne != null && batch == null) {
-        return oneByOne.run();
-      }
+    return retried(
+        attempt -> {
+          Route route = router.route(command, call.keys());
+          if (!gate.mustRecord(command, route)) {
+            return pass(call, List.of(command), List.of(route), unchanged);
+          }
+          Plan plan = Objects.requireNonNull(route.plan());
+          Plan.Batch batch = oneByOne == null ? null : plan.batch();
+          if (oneByOne != null && batch == null) {
+            return oneByOne.run();
+          }
+          try {
+            return observed(
+                List.of(command),
+                List.of(route),
+                () -> runner.record(route, plan, batch, calls, attempt));
+          } catch (Refusal refusal) {
+            gate.refuseOrLeaveGap(refusal);
+            return pass(call, List.of(command), List.of(route), unchanged);
+          }
+        });
+  }
+
+  void handleRowChange(Call query, List<Command> commands, Change change, Session.Direct direct)
+      throws SQLException {
+    Command command = commands.get(0);
+    retried(
+        attempt -> {
+          Route route = router.routeRowChange(commands, change);
+          gate.mustRecord(command, route);
+          return pass(query, List.of(command), List.of(route), direct.asWork());
+        });
+  }
+
+  private interface Attempt {
+    @Nullable Outcome run(int earlierAttempts) throws SQLException;
+  }
+
+  private @Nullable Outcome retried(Attempt work) throws SQLException {
+    for (int attempt = 0; ; attempt++) {
       try {
-        int earlier = attempt - 1;
-        return observed(
-            List.of(command),
-            List.of(route),
-            () -> runner.record(route, plan, batch, calls, earlier));
-      } catch (Refusal refusal) {
-        gate.refuseOrLeaveGap(refusal);
-        return pass(call, List.of(command), List.of(route), unchanged);
+        return work.run(attempt);
       } catch (StaleCatalog stale) {
-        if (!stale.isRetriable() || attempt == ATTEMPTS) {
+        if (!stale.isRetriable() || attempt == RETRIES) {
           router.distrustLater();
           throw stale;
         }
@@ -82,12 +107,18 @@ final class CommandHandler {
     }
   }
 
+  /** Whether commands that all pass can go to the database in one piece. */
+  boolean canPassTogether(List<Command> commands, List<Route> routes) {
+    return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
+        && !(runner.informs(commands, routes)
+            && commands.stream().anyMatch(c -> c.kind() != Command.Kind.DATA));
+  }
+
   /** Runs work that sends all these commands as they are. */
   @Nullable Outcome pass(
       Call call, List<Command> commands, List<Route> routes, Work<@Nullable Outcome> work)
       throws SQLException {
-    boolean commits = routes.stream().anyMatch(route -> route.behaviour().commits());
-    return observed(commands, routes, () -> runner.pass(call, commands, commits, work));
+    return observed(commands, routes, () -> runner.pass(call, commands, routes, work));
   }
 
   private <T extends @Nullable Object> T observed(

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -44,12 +45,12 @@ final class Dispatcher {
     Outcome outcome;
     if (commands.size() == 1) {
       checkCallFirst(call, commands.get(0));
-      outcome = handler.handle(List.of(call), commands.get(0), asWork(direct), null);
+      outcome = handler.handle(List.of(call), commands.get(0), direct.asWork(), null);
     } else {
       List<Route> routes = routesIfAllPass(call, commands);
       outcome =
           routes != null
-              ? handler.pass(call, commands, routes, asWork(direct))
+              ? handler.pass(call, commands, routes, direct.asWork())
               : together(commands, () -> runScript(call));
     }
     if (outcome != null) {
@@ -59,6 +60,24 @@ final class Dispatcher {
   }
 
   @Nullable Outcome executeBatch(List<Call> calls, Session.Direct direct) throws SQLException {
+    boolean doomed = auditor.dialect.driver().status(connection) == Driver.Status.ABORTED;
+    try {
+      return dispatchBatch(calls, direct);
+    } catch (SQLException e) {
+      // In a doomed transaction our own first query fails, where the batch's first element would
+      // have.
+      throw doomed && !(e instanceof BatchUpdateException) ? batchFailure(e, allFailed(calls)) : e;
+    }
+  }
+
+  private static long[] allFailed(List<Call> calls) {
+    long[] counts = new long[calls.size()];
+    Arrays.fill(counts, Statement.EXECUTE_FAILED);
+    return counts;
+  }
+
+  private @Nullable Outcome dispatchBatch(List<Call> calls, Session.Direct direct)
+      throws SQLException {
     Call first = calls.get(0);
     List<Command> commands = new ArrayList<>();
     // Twice over, because in a prepared script the last command comes before the first.
@@ -67,21 +86,14 @@ final class Dispatcher {
     }
     Work<Outcome> oneByOne = () -> together(commands, () -> runOneByOne(calls));
     if (first.isPrepared() && commands(first).size() == 1) {
-      return handler.handle(calls, commands.get(0), asWork(direct), oneByOne);
+      return handler.handle(calls, commands.get(0), direct.asWork(), oneByOne);
     }
     List<Route> routes = routesIfAllPass(first, commands);
-    return routes != null ? handler.pass(first, commands, routes, asWork(direct)) : oneByOne.run();
+    return routes != null ? handler.pass(first, commands, routes, direct.asWork()) : oneByOne.run();
   }
 
   private List<Command> commands(Call call) throws SQLException {
     return auditor.scripts.scan(connection, call.sql(), call.isPrepared()).commands();
-  }
-
-  private static Work<@Nullable Outcome> asWork(Session.Direct direct) {
-    return () -> {
-      direct.run();
-      return null;
-    };
   }
 
   /**
@@ -113,7 +125,7 @@ final class Dispatcher {
       schemaChanged |= route.behaviour().changesSchema() || command.main().is(0, "PREPARE");
       namesMayShift |= command.kind() != Command.Kind.DATA || !route.behaviour().calls().isEmpty();
     }
-    return allPass ? routes : null;
+    return allPass && handler.canPassTogether(commands, routes) ? routes : null;
   }
 
   private Outcome together(List<Command> commands, Work<Outcome> work) throws SQLException {
@@ -151,8 +163,7 @@ final class Dispatcher {
         if (e instanceof Refusal && (i == 0 || conventions.groupsAreAtomic())) {
           throw e;
         } else if (conventions.groupsAreAtomic()) {
-          Arrays.fill(counts, Statement.EXECUTE_FAILED);
-          throw batchFailure(e, counts);
+          throw batchFailure(e, allFailed(calls));
         }
         counts[i] = Statement.EXECUTE_FAILED;
         if (failure == null) {

@@ -40,11 +40,22 @@ final class Gate {
 
   /** Returns whether the route's plan must be run; if not, the command may go as it is. */
   boolean mustRecord(Command command, Route route) throws SQLException {
-    if (forbids(command) || (sinks.isFeeding() && !route.passes())) {
+    List<Relation> left = route.behaviour().triggered();
+    boolean triggered = !left.isEmpty();
+    if (forbids(command) || (sinks.isFeeding() && (!route.passes() || triggered))) {
       throw new Refusal(
           route.tables().isEmpty() ? null : route.tables().get(0).relation(),
           "it was sent by a sink, which may neither write audited tables nor end the transaction",
           "Let the sink write a table that is not audited");
+    }
+    if (triggered && sinks.isActive()) {
+      refuseOrLeaveGap(
+          new Refusal(
+              left.get(0),
+              "another instance has installed triggers on it, which cannot feed this one's sinks",
+              "Give all instances the same capture mode"));
+    } else if (triggered && route.plan() == null) {
+      requireUser(left.get(0));
     }
     if (route.passes()) {
       return false;
@@ -54,7 +65,7 @@ final class Gate {
     if (refusal != null && reason.isEmpty()) {
       refuseOrLeaveGap(refusal.again());
     } else if (refusal != null || route.plan() != null) {
-      requireUser(route);
+      requireUser(route.tables().isEmpty() ? null : route.tables().get(0).relation());
       if (reason.isPresent()) {
         excuse(route, reason.get());
       }
@@ -85,11 +96,11 @@ final class Gate {
     return AuditContext.current().flatMap(AuditContext::unauditedReason);
   }
 
-  private void requireUser(Route route) throws SQLException {
+  private void requireUser(@Nullable Relation table) throws SQLException {
     if (auditor.settings.requireUser() && Stamp.of(transaction.context(), 0).user() == null) {
       refuseOrLeaveGap(
           new Refusal(
-              route.tables().isEmpty() ? null : route.tables().get(0).relation(),
+              table,
               "no user is set, and require-user is on",
               "Open a scope with AuditContext.user(name)"));
     }

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -10,7 +11,10 @@ import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,17 +27,23 @@ public final class Obstacles {
   static List<Refusal> fatal(Catalog catalog) {
     List<Refusal> found = new ArrayList<>();
     for (AuditedTable table : catalog.auditedTables()) {
-      Refusal refusal = of(table);
+      Refusal refusal = table.capture() == Capture.TRIGGER ? problem(table) : of(table);
       if (refusal != null) {
         found.add(refusal);
       }
     }
     for (Trigger trigger : catalog.objects().inventory().triggers()) {
       Reach reach = new Reach(catalog);
+      reach.throughCode(trigger.code().effects(), reach.describe(trigger));
+      // What counts is how the tables are to be captured, not how they are now.
+      Map<AuditedTable, String> written = new LinkedHashMap<>(reach.tables());
       reach
-          .throughCode(trigger.code().effects(), reach.describe(trigger))
-          .tables()
-          .forEach((table, route) -> found.add(unseenWrite(table, route)));
+          .triggered()
+          .forEach(
+              (part, route) ->
+                  written.putIfAbsent(Objects.requireNonNull(catalog.tableOf(part)), route));
+      written.keySet().removeIf(table -> table.capture() == Capture.TRIGGER);
+      written.forEach((table, route) -> found.add(unseenWrite(table, route)));
     }
     return found;
   }
@@ -54,7 +64,16 @@ public final class Obstacles {
         .toAuditedTables(catalog);
   }
 
+  /** Why the wrapper cannot record any write to the table, if so. */
   public static @Nullable Refusal of(AuditedTable table) {
+    String unreadable = table.layout().unreadable();
+    return unreadable == null || table.problem() != null
+        ? problem(table)
+        : new Refusal(
+            table.relation(), unreadable, "Change that, or give the table capture: trigger");
+  }
+
+  private static @Nullable Refusal problem(AuditedTable table) {
     AuditedTable.Problem problem = table.problem();
     return problem == null
         ? null
@@ -69,13 +88,14 @@ public final class Obstacles {
         : new Refusal(
             child,
             "a foreign key cascades into it, and " + obstacle,
-            "Let the database user read and lock all its rows, or change the children first");
+            "Let the database user read and lock all its rows, change the children first, or use capture: trigger");
   }
 
   static Refusal unseenWrite(AuditedTable table, String route) {
     return new Refusal(
         table.relation(),
         route + " writes it where the wrapper cannot see the rows",
-        "Send the write as a plain INSERT, UPDATE or DELETE, " + Refusal.UNAUDITED_SCOPE);
+        "Give the table capture: trigger, send the write as a plain INSERT, UPDATE or DELETE, "
+            + Refusal.UNAUDITED_SCOPE);
   }
 }

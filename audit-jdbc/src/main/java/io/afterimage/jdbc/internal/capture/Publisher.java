@@ -3,35 +3,46 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Shows the context to the database's own triggers and policies, under the configured names. */
+/** Shows the context to our triggers, and under the configured names to the database's own. */
 final class Publisher {
   private final Settings settings;
   private final Driver driver;
   private final Connection connection;
   private final TransactionState transaction;
+  private final CatalogView view;
 
-  Publisher(Auditor auditor, Connection connection, TransactionState transaction) {
+  Publisher(
+      Auditor auditor, Connection connection, TransactionState transaction, CatalogView view) {
+    this.view = view;
     this.settings = auditor.settings;
     this.driver = auditor.dialect.driver();
     this.connection = connection;
     this.transaction = transaction;
   }
 
-  boolean isActive() {
+  /** Whether anything is published for a statement that may or may not write. */
+  boolean isActive(boolean mayWrite) {
     return settings.publishUserAs() != null
         || settings.publishNameAs() != null
-        || settings.publishTagsAs() != null;
+        || settings.publishTagsAs() != null
+        || (mayWrite && hasTriggers());
+  }
+
+  private boolean hasTriggers() {
+    return !view.known().catalog().objects().inventory().captureTriggers().isEmpty();
   }
 
   /** A transaction must be open, or begin with the work. */
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
-    if (!isActive()) {
+    if (!isActive(true)) {
       return work.run();
     }
     Stamp stamp = Stamp.of(transaction.context(), 0);
@@ -39,6 +50,11 @@ final class Publisher {
     put(values, settings.publishUserAs(), stamp.user());
     put(values, settings.publishNameAs(), stamp.transactionName());
     put(values, settings.publishTagsAs(), stamp.tags());
+    if (hasTriggers()) {
+      put(values, Triggers.USER, stamp.user());
+      put(values, Triggers.TRANSACTION_NAME, stamp.transactionName());
+      put(values, Triggers.TAGS, stamp.tags());
+    }
     driver.publish(connection, transaction.notes(), values);
     try {
       return work.run();

@@ -31,10 +31,15 @@ record Route(
    * @param calls the keys of all functions that they may call
    * @param runsStoredCode whether a change to a routine or a view could change the route
    * @param commits whether a routine ends the transaction, and so cannot run inside one of ours
+   * @param triggered the relations whose changes are left to our triggers
    */
   record Behaviour(
-      Set<String> calls, boolean runsStoredCode, boolean changesSchema, boolean commits) {
-    static final Behaviour NONE = new Behaviour(Set.of(), false, false, false);
+      Set<String> calls,
+      boolean runsStoredCode,
+      boolean changesSchema,
+      boolean commits,
+      List<Relation> triggered) {
+    static final Behaviour NONE = new Behaviour(Set.of(), false, false, false, List.of());
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */

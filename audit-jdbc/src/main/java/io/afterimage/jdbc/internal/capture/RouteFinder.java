@@ -36,6 +36,7 @@ final class RouteFinder {
   private final Set<AuditedTable> tables = new LinkedHashSet<>();
   private final List<Target> targets = new ArrayList<>();
   private final Map<Relation, Truncated> truncated = new LinkedHashMap<>();
+  private final Set<Relation> triggered = new LinkedHashSet<>();
   private @Nullable Refusal refusal;
 
   RouteFinder(Catalog catalog, Command command) {
@@ -94,10 +95,10 @@ final class RouteFinder {
   private void addWrite(Write write, Relation relation) {
     Set<Change> changes = write.changes();
     reach.behindWrite(relation, changes, write::assigns);
-    AuditedTable table = recording(relation, changes);
+    AuditedTable table = recording(relation, catalog.forStatements(relation), changes);
     if (!write.head().only() && !changes.equals(Set.of(Change.INSERT))) {
       for (Relation descendant : catalog.objects().withDescendants(relation)) {
-        AuditedTable own = recording(descendant, changes);
+        AuditedTable own = recording(descendant, catalog.forStatements(descendant), changes);
         if (own != null && !own.equals(table)) {
           refuse(
               new Refusal(
@@ -107,12 +108,14 @@ final class RouteFinder {
         }
       }
     }
-    Cascade cascade =
-        Cascade.from(catalog, relation, changes, write::assigns).toAuditedTables(catalog);
-    for (Cascade.Step step : cascade.steps()) {
-      recording(step.child(), Set.of(step.effect()));
-      refuse(Obstacles.toCascade(catalog, step.child()));
-    }
+    Cascade whole = Cascade.from(catalog, relation, changes, write::assigns);
+    whole
+        .steps()
+        .forEach(
+            step ->
+                recording(step.child(), catalog.forCascades(step.child()), Set.of(step.effect())));
+    Cascade cascade = whole.toAuditedTables(catalog);
+    cascade.steps().forEach(step -> refuse(Obstacles.toCascade(catalog, step.child())));
     if (table != null || !cascade.isEmpty()) {
       targets.add(new Target(write, relation, table, cascade));
     }
@@ -128,7 +131,7 @@ final class RouteFinder {
         Truncated part =
             new Truncated(
                 relation,
-                recording(relation, touch.changes()),
+                recording(relation, catalog.forStatements(relation), touch.changes()),
                 relation.equals(named) ? touch.table() : null);
         truncated.merge(relation, part, (first, later) -> later.name() == null ? first : later);
       }
@@ -139,20 +142,32 @@ final class RouteFinder {
     String route =
         command.kind() == Command.Kind.DATA
             ? "a form of " + touch.verb().identifier(0).key() + " that is not understood"
-            : command.verb();
+            : command.description();
     for (Relation relation : catalog.objects().candidates(touch.table())) {
       reach.throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
     }
   }
 
-  /** The audited table that records these changes to the relation, which is then noted. */
-  private @Nullable AuditedTable recording(Relation relation, Set<Change> changes) {
+  /**
+   * Notes who records these changes to the relation, and returns {@code uncovered} if the wrapper
+   * does.
+   */
+  private @Nullable AuditedTable recording(
+      Relation relation, @Nullable AuditedTable uncovered, Set<Change> changes) {
     AuditedTable table = catalog.tableOf(relation);
-    if (table == null || !table.recordsAny(changes)) {
+    if (table == null) {
+      return null;
+    }
+    if (changes.stream()
+        .anyMatch(
+            change -> table.records(change) && (uncovered == null || !uncovered.records(change)))) {
+      triggered.add(relation);
+    }
+    if (uncovered == null || !uncovered.recordsAny(changes)) {
       return null;
     }
     tables.add(table);
-    return table;
+    return uncovered;
   }
 
   private void refuseUnseen(AuditedTable table, String route) {
@@ -176,6 +191,8 @@ final class RouteFinder {
       changesSchema |= code.mayChangeSchema();
       commits |= isCall && code.words().contains("COMMIT");
     }
-    return new Route.Behaviour(calls, runsStoredCode, changesSchema, commits);
+    triggered.addAll(reach.triggered().keySet());
+    return new Route.Behaviour(
+        calls, runsStoredCode, changesSchema, commits, List.copyOf(triggered));
   }
 }

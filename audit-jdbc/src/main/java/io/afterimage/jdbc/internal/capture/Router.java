@@ -113,20 +113,30 @@ final class Router {
   }
 
   /** The route of a change through an updatable result set of this query: never a plan. */
-  Route routeRowChange(Command query, Change change) throws SQLException {
+  Route routeRowChange(List<Command> queries, Change change) throws SQLException {
     if (!view.checkAfterDdl()) {
       view.checkIfDue();
     }
     Reach reach = new Reach(view.known().catalog());
-    for (Name name : query.effects().sources()) {
+    for (Name name :
+        queries.stream().flatMap(query -> query.effects().sources().stream()).toList()) {
       resolve(name, false)
           .ifPresent(
               r -> reach.throughUnseenWrite(r, Set.of(change), false, "an updatable result set"));
     }
+    Route pass =
+        new Route(
+            null,
+            null,
+            List.of(),
+            List.of(),
+            List.of(),
+            new Route.Behaviour(
+                Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
     return reach.tables().entrySet().stream()
         .findFirst()
-        .map(found -> Route.PASS.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
-        .orElse(Route.PASS);
+        .map(found -> pass.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
+        .orElse(pass);
   }
 
   private Route find(Command command, KeyRequest keys, boolean mayPresume) throws SQLException {
@@ -140,7 +150,7 @@ final class Router {
           List.of(),
           List.of(),
           List.of(),
-          new Route.Behaviour(Set.of(), true, true, true));
+          new Route.Behaviour(Set.of(), true, true, true, List.of()));
     }
     Snapshot snapshot;
     List<Optional<Relation>> targets = new ArrayList<>();
@@ -212,7 +222,10 @@ final class Router {
     }
     try {
       if (route.refusal() == null && !route.behaviour().calls().isEmpty()) {
-        planner.checkCalls(connection, route.behaviour().calls(), route.plan() != null);
+        planner.checkCalls(
+            connection,
+            route.behaviour().calls(),
+            route.plan() != null || !route.behaviour().triggered().isEmpty());
       }
       return route;
     } catch (Refusal refusal) {

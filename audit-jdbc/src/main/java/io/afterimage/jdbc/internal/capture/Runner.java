@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Driver;
@@ -9,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -41,7 +43,7 @@ final class Runner {
     this.view = view;
     this.transaction = transaction;
     this.enclosure = enclosure;
-    this.publisher = new Publisher(auditor, connection, transaction);
+    this.publisher = new Publisher(auditor, connection, transaction, view);
     this.sinks = sinks;
   }
 
@@ -50,7 +52,11 @@ final class Runner {
       throws SQLException {
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
-    boolean enclosed = !plan.isAtomic() || sinks.isActive() || (autocommit && publisher.isActive());
+    boolean enclosed =
+        !plan.isAtomic()
+            || sinks.isActive()
+            || (autocommit && publisher.isActive(true))
+            || needsSavepoint(route.behaviour().triggered());
     CallExecution.Setting setting =
         setting(attempt, enclosed, autocommit || status == Driver.Status.PENDING);
     long first = auditor.reserveStatements(calls.size());
@@ -70,7 +76,9 @@ final class Runner {
         () -> {
           plan.lock(executions.get(0));
           storeShapes(route);
-          return publisher.around(() -> sinks.around(first, first + calls.size() - 1, write));
+          return informed(
+              route.behaviour().triggered(),
+              () -> sinks.around(first, first + calls.size() - 1, write));
         };
     plan.before(executions.get(0));
     Outcome outcome = enclosed ? enclosure.around(whole) : whole.run();
@@ -99,14 +107,23 @@ final class Runner {
 
   /** Runs work that sends these commands unchanged. */
   <T extends @Nullable Object> T pass(
-      Call call, List<Command> commands, boolean commits, Work<T> work) throws SQLException {
-    if (!publisher.isActive()
-        || sinks.isFeeding()
-        || commands.stream().noneMatch(Runner::runsCode)) {
+      Call call, List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
+    if (!informs(commands, routes)) {
       return work.run();
-    } else if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
-      return publisher.around(work);
-    } else if (commits || !commands.stream().allMatch(Runner::fitsInTransaction)) {
+    }
+    List<Relation> triggered =
+        routes.stream()
+            .flatMap(route -> route.behaviour().triggered().stream())
+            .distinct()
+            .toList();
+    boolean fits =
+        routes.stream().noneMatch(route -> route.behaviour().commits())
+            && commands.stream().allMatch(Runner::fitsInTransaction);
+    Work<T> whole = () -> informed(triggered, work);
+    if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
+      return fits && needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
+    } else if (!fits) {
+      // It controls the transaction itself, so there is none of ours to publish in.
       return work.run();
     }
     // The rows must have been fetched by the time of our commit.
@@ -114,12 +131,47 @@ final class Runner {
     int fetchSize = original.getFetchSize();
     original.setFetchSize(0);
     try {
-      return enclosure.around(() -> publisher.around(work));
+      return enclosure.around(whole);
     } finally {
       if (!original.isClosed()) {
         original.setFetchSize(fetchSize);
       }
     }
+  }
+
+  /** Whether the database must be told the context before these commands. */
+  boolean informs(List<Command> commands, List<Route> routes) {
+    if (sinks.isFeeding() || !publisher.isActive(true)) {
+      return false;
+    }
+    for (int i = 0; i < commands.size(); i++) {
+      Command command = commands.get(i);
+      boolean mayWrite =
+          routes.get(i).behaviour().runsStoredCode()
+              || !command.effects().writes().isEmpty()
+              || command.kind() == Command.Kind.CALL;
+      if (runsCode(command) && publisher.isActive(mayWrite)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean needsSavepoint(List<Relation> triggered) {
+    return !triggered.isEmpty() && auditor.dialect.triggers().checksAfterwards();
+  }
+
+  private <T extends @Nullable Object> T informed(List<Relation> triggered, Work<T> work)
+      throws SQLException {
+    if (triggered.isEmpty()) {
+      return publisher.around(work);
+    }
+    return publisher.around(
+        () ->
+            auditor
+                .dialect
+                .triggers()
+                .relyOn(connection, transaction.notes(), view.known().catalog(), triggered, work));
   }
 
   // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
@@ -132,6 +184,7 @@ final class Runner {
   private static boolean fitsInTransaction(Command command) {
     return switch (command.kind()) {
       case DATA, CALL, TRUNCATE -> true;
+      case OTHER -> !command.effects().writes().isEmpty();
       default -> false;
     };
   }

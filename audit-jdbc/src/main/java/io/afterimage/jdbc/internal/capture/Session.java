@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -15,6 +16,14 @@ public final class Session {
   /** Sends a call to the driver's own statement, untouched. */
   public interface Direct {
     void run() throws SQLException;
+
+    /** As work that has no outcome of its own. */
+    default Work<@Nullable Outcome> asWork() {
+      return () -> {
+        run();
+        return null;
+      };
+    }
   }
 
   private final Auditor auditor;
@@ -22,7 +31,7 @@ public final class Session {
   private final CatalogView view;
   private final TransactionState transaction;
   private final Router router;
-  private final Gate gate;
+  private final CommandHandler handler;
   private final Dispatcher dispatcher;
 
   /** {@code forSinks} makes the connection that sinks are given. */
@@ -36,21 +45,20 @@ public final class Session {
     this.router = new Router(auditor, connection, view);
     SinkFeed sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
     Enclosure enclosure = new Enclosure(connection, auditor.dialect.driver(), transaction);
-    this.gate = new Gate(auditor, connection, transaction, sinks);
+    Gate gate = new Gate(auditor, connection, transaction, sinks);
     Runner runner = new Runner(auditor, connection, view, transaction, enclosure, sinks);
-    CommandHandler handler =
-        new CommandHandler(auditor.names, view, router, gate, runner, transaction);
+    this.handler = new CommandHandler(auditor.names, view, router, gate, runner, transaction);
     this.dispatcher = new Dispatcher(auditor, connection, router, gate, handler, enclosure);
   }
 
   /** Called before the connection is handed out, the last moment at which we may run DDL. */
   public void open() throws SQLException {
     view.checkAfterDdl();
-    if (auditor.lacksTrail(view.known().catalog())) {
+    if (auditor.upkeep().isDue(view.known())) {
       Autocommit.run(
           connection,
           () -> {
-            auditor.reinstall(connection);
+            auditor.upkeep().repair(connection);
             return true;
           });
     }
@@ -82,13 +90,12 @@ public final class Session {
     return auditor.dialect.driver();
   }
 
-  /** Called before an updatable result set of this call changes a row. */
-  public void beforeRowChange(Call query, Change change) throws SQLException {
+  /** Lets an updatable result set of this call change a row, or refuses. */
+  public void changeRow(Call query, Change change, Direct direct) throws SQLException {
     transaction.beforeCall();
-    for (Command command :
-        auditor.scripts.scan(connection, query.sql(), query.isPrepared()).commands()) {
-      gate.mustRecord(command, router.routeRowChange(command, change));
-    }
+    List<Command> commands =
+        auditor.scripts.scan(connection, query.sql(), query.isPrepared()).commands();
+    handler.handleRowChange(query, commands, change, direct);
   }
 
   /** A batch may be executed after the scope in which it was filled has closed. */

@@ -1,8 +1,9 @@
 package io.afterimage.jdbc.internal.catalog;
 
-import io.afterimage.Operation;
+import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.scan.Change;
-import java.util.Arrays;
+import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param recorded the columns of an image
  * @param masked the columns of which an entry says only whether they changed
+ * @param changes those that get entries
+ * @param recordsNewColumns whether any column that is added later may be recorded
+ * @param capture who is configured to record it
  * @param problem why no write to it can be recorded, if so
  */
 public record AuditedTable(
@@ -20,8 +24,10 @@ public record AuditedTable(
     List<Column> key,
     List<Column> recorded,
     List<Column> masked,
-    Set<Operation> operations,
+    Set<Change> changes,
     boolean skipUnchanged,
+    boolean recordsNewColumns,
+    Capture capture,
     Shape shape,
     @Nullable Problem problem) {
 
@@ -35,20 +41,34 @@ public record AuditedTable(
   }
 
   public boolean records(Change change) {
-    return operations.contains(
-        switch (change) {
-          case INSERT -> Operation.INSERT;
-          case UPDATE -> Operation.UPDATE;
-          case DELETE, TRUNCATE -> Operation.DELETE;
-        });
+    return changes.contains(change);
   }
 
-  public boolean recordsAll() {
-    return Arrays.stream(Change.values()).allMatch(this::records);
+  public boolean recordsAny(Set<Change> others) {
+    return !Collections.disjoint(changes, others);
   }
 
-  public boolean recordsAny(Set<Change> changes) {
-    return changes.stream().anyMatch(this::records);
+  /** Differs whenever a trigger for this table would have to. */
+  public String signature() {
+    return shape.id() + (recordsNewColumns ? "r" : "m");
+  }
+
+  /** The same table, with these changes left to someone else. */
+  AuditedTable without(Set<Change> others) {
+    Set<Change> left = EnumSet.noneOf(Change.class);
+    changes.stream().filter(change -> !others.contains(change)).forEach(left::add);
+    return new AuditedTable(
+        relation,
+        layout,
+        key,
+        recorded,
+        masked,
+        left,
+        skipUnchanged,
+        recordsNewColumns,
+        capture,
+        shape,
+        problem);
   }
 
   @Override

@@ -70,13 +70,13 @@ public final class Cascade {
     return steps;
   }
 
-  /** Only the steps that change an audited table, or lead to one that does. */
+  /** Only the steps whose changes the wrapper must record, or that lead to such a step. */
   public Cascade toAuditedTables(Catalog catalog) {
     Set<Step> kept = new LinkedHashSet<>();
     for (boolean grew = true; grew; ) {
       grew = false;
       for (Step step : steps()) {
-        AuditedTable table = catalog.tableOf(step.child());
+        AuditedTable table = catalog.forCascades(step.child());
         if ((table != null && table.records(step.effect()))
             || after(step).stream().anyMatch(kept::contains)) {
           grew |= kept.add(step);

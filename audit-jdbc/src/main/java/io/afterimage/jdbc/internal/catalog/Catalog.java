@@ -31,7 +31,9 @@ public final class Catalog {
       List<TableRule> rules = matcher.rulesFor(relation, objects);
       if (!rules.isEmpty()) {
         audited.put(
-            relation.id(), new ColumnSelector(relation, layout(relation), rules).select(masks));
+            relation.id(),
+            new ColumnSelector(relation, layout(relation), rules)
+                .select(masks, matcher.captureOf(rules.get(0))));
       }
     }
   }
@@ -84,6 +86,34 @@ public final class Catalog {
       }
     }
     return null;
+  }
+
+  /** The table itself, and the partitions and child tables whose rows count as its own. */
+  public List<Relation> partsOf(AuditedTable table) {
+    return objects.withDescendants(table.relation()).stream()
+        .filter(part -> part.isTable() && !part.temporary())
+        .filter(part -> table.relation().equals(Objects.requireNonNull(tableOf(part)).relation()))
+        .toList();
+  }
+
+  /** As {@link #tableOf}, with only the changes by statements that no trigger of ours records. */
+  public @Nullable AuditedTable forStatements(Relation relation) {
+    return leftToWrapper(relation, false);
+  }
+
+  /** As {@link #tableOf}, with only the changes by foreign keys that no trigger of ours records. */
+  public @Nullable AuditedTable forCascades(Relation relation) {
+    return leftToWrapper(relation, true);
+  }
+
+  private @Nullable AuditedTable leftToWrapper(Relation relation, boolean cascades) {
+    AuditedTable table = tableOf(relation);
+    CaptureTrigger trigger = objects.captureTrigger(relation);
+    if (table == null || trigger == null || (cascades && !trigger.seesCascades())) {
+      return table;
+    }
+    AuditedTable left = table.without(trigger.sees());
+    return left.changes().isEmpty() ? null : left;
   }
 
   /** Whether the relation or a descendant has code of this timing for the change. */

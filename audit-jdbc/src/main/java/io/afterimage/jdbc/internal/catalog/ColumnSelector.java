@@ -1,10 +1,13 @@
 package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.AuditConfigException;
+import io.afterimage.Capture;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
+import io.afterimage.jdbc.internal.scan.Change;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -25,7 +28,7 @@ final class ColumnSelector {
     this.masks = rules.stream().flatMap(each -> each.mask().stream()).toList();
   }
 
-  AuditedTable select(MaskMemory memory) {
+  AuditedTable select(MaskMemory memory, Capture capture) {
     List<Column> key = key();
     List<Column> listed = layout.columns().stream().filter(this::isMasked).toList();
     Set<Column> unproven = masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed);
@@ -46,10 +49,23 @@ final class ColumnSelector {
         key,
         recorded,
         masked,
-        rule.operations(),
+        changes(),
         rule.skipUnchanged(),
+        masks.isEmpty()
+            && rule.include().isEmpty()
+            && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
+        capture,
         Shape.of(relation, layout, rule, key, recorded, masked),
         problem(key, memory));
+  }
+
+  private Set<Change> changes() {
+    Set<Change> changes = EnumSet.noneOf(Change.class);
+    rule.operations().forEach(operation -> changes.add(Change.valueOf(operation.name())));
+    if (changes.contains(Change.DELETE)) {
+      changes.add(Change.TRUNCATE);
+    }
+    return changes;
   }
 
   /** Fails on a column that does not exist, and on a key column that would be hidden. */
@@ -81,10 +97,7 @@ final class ColumnSelector {
     } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column))) {
       return new Problem("a masked column has become part of its key", "Restart the application");
     }
-    String unreadable = layout.unreadable();
-    return unreadable == null
-        ? null
-        : new Problem(unreadable, "Use a database user to whom this does not apply");
+    return null;
   }
 
   private @Nullable String fault(List<NamePattern> required) {

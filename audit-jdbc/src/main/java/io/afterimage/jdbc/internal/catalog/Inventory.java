@@ -2,13 +2,17 @@ package io.afterimage.jdbc.internal.catalog;
 
 import java.util.List;
 
-/** The users' objects in a database, as a dialect reads them. Disabled triggers are left out. */
+/**
+ * The users' objects in a database, as a dialect reads them. {@code triggers} leaves out disabled
+ * ones and our own.
+ */
 public record Inventory(
     List<Relation> relations,
     List<ForeignKey> foreignKeys,
     List<Trigger> triggers,
     List<Routine> routines,
-    List<View> views) {
+    List<View> views,
+    List<CaptureTrigger> captureTriggers) {
 
   /** A function or a procedure. */
   public record Routine(String name, Code code) {}

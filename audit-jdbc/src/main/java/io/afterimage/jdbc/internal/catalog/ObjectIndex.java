@@ -27,6 +27,7 @@ public final class ObjectIndex {
   private final Map<Long, List<Trigger>> triggers;
   private final Map<String, List<Routine>> routines;
   private final Map<Long, View> views;
+  private final Map<Long, CaptureTrigger> captureTriggers;
 
   public ObjectIndex(Inventory inventory) {
     this.inventory = inventory;
@@ -44,6 +45,9 @@ public final class ObjectIndex {
     triggers = inventory.triggers().stream().collect(groupingBy(Trigger::relation));
     routines = inventory.routines().stream().collect(groupingBy(r -> Identifier.key(r.name())));
     views = inventory.views().stream().collect(toMap(View::relation, Function.identity()));
+    captureTriggers =
+        inventory.captureTriggers().stream()
+            .collect(toMap(CaptureTrigger::relation, Function.identity()));
   }
 
   public Inventory inventory() {
@@ -76,6 +80,10 @@ public final class ObjectIndex {
 
   public List<Routine> routinesNamed(String name) {
     return routines.getOrDefault(name, List.of());
+  }
+
+  public @Nullable CaptureTrigger captureTrigger(Relation relation) {
+    return captureTriggers.get(relation.id());
   }
 
   public @Nullable View view(Relation relation) {

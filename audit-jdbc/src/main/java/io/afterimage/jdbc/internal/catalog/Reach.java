@@ -15,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A search for the audited tables that the database itself would write, out of the wrapper's sight:
@@ -27,6 +28,7 @@ public final class Reach {
   private final ObjectIndex objects;
   private final Set<Object> visited = new HashSet<>();
   private final Map<AuditedTable, String> reached = new LinkedHashMap<>();
+  private final Map<Relation, String> triggered = new LinkedHashMap<>();
   private final List<Effects> storedCode = new ArrayList<>();
 
   public Reach(Catalog catalog) {
@@ -37,6 +39,14 @@ public final class Reach {
   /** The audited tables found so far, each with the first route to it, as in "the view v". */
   public Map<AuditedTable, String> tables() {
     return reached;
+  }
+
+  /**
+   * The audited relations found so far whose changes are left to our triggers, each with its first
+   * route.
+   */
+  public Map<Relation, String> triggered() {
+    return triggered;
   }
 
   /** All stored code that was found on the way. */
@@ -69,9 +79,11 @@ public final class Reach {
       return this;
     }
     for (Relation written : cascades ? objects.withReferrers(relation) : Set.of(relation)) {
-      objects.withDescendants(written).forEach(part -> note(part, changes, route));
+      objects
+          .withDescendants(written)
+          .forEach(part -> note(part, catalog.forStatements(part), changes, route));
       for (Cascade.Step step : Cascade.from(catalog, written, changes, any -> true).steps()) {
-        note(step.child(), Set.of(step.effect()), route);
+        note(step.child(), catalog.forCascades(step.child()), Set.of(step.effect()), route);
       }
       behind(written, changes, any -> true, route);
     }
@@ -146,10 +158,13 @@ public final class Reach {
     return view.bases().stream().filter(id -> objects.find(id) != null).map(objects::get).toList();
   }
 
-  private void note(Relation relation, Set<Change> changes, String route) {
+  private void note(
+      Relation relation, @Nullable AuditedTable uncovered, Set<Change> changes, String route) {
     AuditedTable table = catalog.tableOf(relation);
-    if (table != null && table.recordsAny(changes)) {
+    if (table != null && uncovered != null && uncovered.recordsAny(changes)) {
       reached.putIfAbsent(table, route);
+    } else if (table != null && table.recordsAny(changes)) {
+      triggered.putIfAbsent(relation, route);
     }
   }
 

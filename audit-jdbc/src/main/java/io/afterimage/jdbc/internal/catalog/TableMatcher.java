@@ -1,8 +1,10 @@
 package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.AuditConfigException;
+import io.afterimage.Capture;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
+import io.afterimage.internal.Settings;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
@@ -12,14 +14,16 @@ import java.util.function.Predicate;
 
 /** Says which entries of the configuration apply to which tables. */
 public final class TableMatcher {
+  private final Settings settings;
   private final List<TableRule> rules;
   private final List<String> searchPath;
   private final Predicate<Relation> isOurs;
 
   /** A rule without a schema applies to the schemas of {@code searchPath}. */
-  public TableMatcher(List<TableRule> rules, List<String> searchPath, Predicate<Relation> isOurs) {
+  public TableMatcher(Settings settings, List<String> searchPath, Predicate<Relation> isOurs) {
+    this.settings = settings;
     this.rules =
-        rules.stream()
+        settings.tables().stream()
             .sorted(
                 Comparator.comparing((TableRule rule) -> rule.table().wildcard())
                     .thenComparing(rule -> rule.schema() == null || rule.schema().wildcard()))
@@ -37,6 +41,10 @@ public final class TableMatcher {
       return List.of();
     }
     return rules.stream().filter(rule -> matches(rule, relation, objects)).toList();
+  }
+
+  Capture captureOf(TableRule rule) {
+    return settings.captureOf(rule);
   }
 
   /** Whether a table of this name would be audited, in the named schema or else in some schema. */

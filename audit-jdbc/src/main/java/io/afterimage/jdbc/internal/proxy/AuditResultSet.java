@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.proxy;
 
 import io.afterimage.jdbc.internal.capture.Call;
+import io.afterimage.jdbc.internal.capture.Session;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.spi.Outcome.Rows;
 import java.sql.ResultSet;
@@ -108,25 +109,24 @@ final class AuditResultSet extends ForwardingResultSet {
 
   @Override
   public void insertRow() throws SQLException {
-    beforeChange(Change.INSERT);
-    delegate.insertRow();
+    change(Change.INSERT, delegate::insertRow);
   }
 
   @Override
   public void updateRow() throws SQLException {
-    beforeChange(Change.UPDATE);
-    delegate.updateRow();
+    change(Change.UPDATE, delegate::updateRow);
   }
 
   @Override
   public void deleteRow() throws SQLException {
-    beforeChange(Change.DELETE);
-    delegate.deleteRow();
+    change(Change.DELETE, delegate::deleteRow);
   }
 
-  private void beforeChange(Change change) throws SQLException {
+  private void change(Change change, Session.Direct direct) throws SQLException {
     if (query != null && delegate.getConcurrency() == CONCUR_UPDATABLE) {
-      connection.session.beforeRowChange(query, change);
+      connection.session.changeRow(query, change, direct);
+    } else {
+      direct.run();
     }
   }
 }

@@ -1,7 +1,7 @@
 package io.afterimage.jdbc.internal.proxy;
 
-import io.afterimage.jdbc.internal.capture.Work;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -123,6 +123,15 @@ public final class Command {
     return main.isName(first) ? main.identifier(first).key() : "the statement";
   }
 
+  /** What to call it in a refusal. */
+  public String description() {
+    return switch (verb()) {
+      case "DO" -> "an anonymous block (DO)";
+      case "EXPLAIN" -> "EXPLAIN ANALYZE";
+      default -> verb();
+    };
+  }
+
   /** Puts the comments around this command, such as hints and trace tags, around its rewrite. */
   public Sql withComments(Sql rewritten) {
     Tokens tokens = span.tokens();
@@ -179,7 +188,9 @@ public final class Command {
 
   // The option's name may be quoted.
   private boolean asksToAnalyze(int at) {
-    return span.isName(at) && ANALYZE.contains(span.identifier(at).key());
+    boolean turnedOff =
+        span.isAny(at + 1, "FALSE", "OFF") && (span.is(at + 2, ',') || span.is(at + 2, ')'));
+    return span.isName(at) && ANALYZE.contains(span.identifier(at).key()) && !turnedOff;
   }
 
   private boolean startsDeltaTable(int at) {

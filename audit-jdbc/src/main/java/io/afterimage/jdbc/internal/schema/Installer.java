@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.schema;
 
+import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
@@ -24,7 +25,7 @@ public final class Installer {
                   + " operation old_row new_row masked_columns app_user db_user tags shape_id job_run_id")
               .split(" ", -1));
   // For embedded engines, which have no lock of their own to offer.
-  private static final Lock IN_THIS_JVM = new ReentrantLock();
+  static final Lock IN_THIS_JVM = new ReentrantLock();
 
   private final TrailSchema schema;
   private final TrailNames names;
@@ -36,10 +37,9 @@ public final class Installer {
     this.settings = settings;
   }
 
-  public String script(Connection connection) throws SQLException {
-    return statements(connection).stream()
-        .map(sql -> sql + ";\n")
-        .collect(Collectors.joining("\n"));
+  /** The statements as one text that a migration tool or a command-line client can run. */
+  public static String script(List<String> statements) {
+    return statements.stream().map(sql -> sql + ";\n").collect(Collectors.joining("\n"));
   }
 
   /** Makes sure that entries can be written, and returns false if the database is read-only. */
@@ -63,7 +63,11 @@ public final class Installer {
       }
       create(connection);
     }
-    List<String> lacking = schema.missingPrivileges(connection, !settings.sinks().isEmpty());
+    List<String> lacking =
+        schema.missingPrivileges(
+            connection,
+            settings.tables().stream().anyMatch(rule -> settings.captureOf(rule) == Capture.PROXY),
+            !settings.sinks().isEmpty());
     if (!lacking.isEmpty()) {
       throw new SQLException(
           "The database user cannot keep the trail. Grant it " + String.join(", ", lacking) + ".",
@@ -72,7 +76,7 @@ public final class Installer {
     return true;
   }
 
-  private List<String> statements(Connection connection) throws SQLException {
+  public List<String> statements(Connection connection) throws SQLException {
     List<String> statements = new ArrayList<>();
     // Even with IF NOT EXISTS, this takes a right that the owner of an existing schema may lack.
     if (!TrailNames.schemaExists(connection, names.schema())) {

@@ -4,4 +4,8 @@ package io.afterimage.jdbc.internal.spi;
  * All that differs between engines. There is one for each wrapped DataSource; it is thread-safe.
  */
 public record Dialect(
-    Driver driver, CatalogReader catalogReader, TrailSchema schema, Planner planner) {}
+    Driver driver,
+    CatalogReader catalogReader,
+    TrailSchema schema,
+    Planner planner,
+    Triggers triggers) {}

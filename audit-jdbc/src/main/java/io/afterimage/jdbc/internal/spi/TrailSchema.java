@@ -13,7 +13,8 @@ public interface TrailSchema {
   List<String> missingObjects(Connection connection) throws SQLException;
 
   /** The rights on the library's objects that the user lacks, such as "INSERT on audit_log". */
-  List<String> missingPrivileges(Connection connection, boolean readsTrail) throws SQLException;
+  List<String> missingPrivileges(Connection connection, boolean writesTrail, boolean readsTrail)
+      throws SQLException;
 
   /** Whether the database takes no writes, as a standby. */
   boolean isReadOnly(Connection connection) throws SQLException;

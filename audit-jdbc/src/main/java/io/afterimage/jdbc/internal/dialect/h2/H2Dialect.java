@@ -17,6 +17,10 @@ public final class H2Dialect {
           "0A000");
     }
     return new Dialect(
-        new H2Driver(), new H2CatalogReader(), new H2Schema(names), new H2Planner(names));
+        new H2Driver(),
+        new H2CatalogReader(),
+        new H2Schema(names),
+        new H2Planner(names),
+        new H2Triggers());
   }
 }

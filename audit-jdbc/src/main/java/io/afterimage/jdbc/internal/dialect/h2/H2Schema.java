@@ -101,8 +101,8 @@ final class H2Schema implements TrailSchema {
   }
 
   @Override
-  public List<String> missingPrivileges(Connection connection, boolean readsTrail)
-      throws SQLException {
+  public List<String> missingPrivileges(
+      Connection connection, boolean writesTrail, boolean readsTrail) throws SQLException {
     List<String> missing = new ArrayList<>();
     for (String suffix : List.of("", TrailNames.SHAPE, TrailNames.EVENT)) {
       String table = names.sql(suffix);

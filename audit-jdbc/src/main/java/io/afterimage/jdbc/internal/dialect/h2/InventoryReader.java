@@ -46,7 +46,7 @@ final class InventoryReader {
     List<Routine> routines = readRoutines();
     readExpressions(routines);
     return new Inventory(
-        List.copyOf(relations.values()), readForeignKeys(), triggers, routines, views);
+        List.copyOf(relations.values()), readForeignKeys(), triggers, routines, views, List.of());
   }
 
   // A local temporary table belongs to one session, and the inventory is shared.

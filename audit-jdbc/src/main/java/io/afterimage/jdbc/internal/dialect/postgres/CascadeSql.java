@@ -52,7 +52,7 @@ final class CascadeSql {
 
   // Finding the new version of a row takes a right on the partition that holds it.
   private void checkPartitions(Step step) throws Refusal {
-    if (step.effect() == Change.UPDATE && catalog.tableOf(step.child()) != null) {
+    if (step.effect() == Change.UPDATE && catalog.forCascades(step.child()) != null) {
       for (Relation part : catalog.objects().withDescendants(step.child())) {
         if (part.partition() && catalog.layout(part).unlockable() != null) {
           throw new Refusal(
@@ -122,7 +122,7 @@ final class CascadeSql {
   Sql finish(List<Object> stamp) {
     List<String> arms = new ArrayList<>();
     for (Relation child : auditedChildren()) {
-      AuditedTable table = Objects.requireNonNull(catalog.tableOf(child));
+      AuditedTable table = Objects.requireNonNull(catalog.forCascades(child));
       String moved =
           tools
               .functions()
@@ -159,7 +159,7 @@ final class CascadeSql {
                   number(child),
                   tools
                       .encoder()
-                      .imageKeyAndMasked(Objects.requireNonNull(catalog.tableOf(child)), "c"),
+                      .imageKeyAndMasked(Objects.requireNonNull(catalog.forCascades(child)), "c"),
                   PgText.ownRows(child),
                   numbers(step -> step.child().equals(child))));
     }
@@ -245,7 +245,7 @@ final class CascadeSql {
     return steps.stream()
         .map(Step::child)
         .distinct()
-        .filter(child -> catalog.tableOf(child) != null)
+        .filter(child -> catalog.forCascades(child) != null)
         .toList();
   }
 

@@ -12,6 +12,13 @@ import java.util.stream.Collectors;
  * row} is the name by which the statement knows the table.
  */
 final class Encoder {
+  // The types that have a form of their own below.
+  private static final List<String> ENCODINGS =
+      List.of(
+          ("int2 int4 int8 oid bool numeric text varchar bpchar name uuid time timetz json jsonb enum"
+                  + " _int2 _int4 _int8 _numeric _text _varchar _uuid float4 float8 money bytea date timestamp timestamptz")
+              .split(" ", -1));
+
   private final PgFunctions functions;
 
   Encoder(PgFunctions functions) {
@@ -55,8 +62,22 @@ final class Encoder {
 
   /** The value as JSON text, or SQL NULL. */
   private String json(Column column, String row) {
-    String value = row + "." + column.sql();
-    return switch (column.encoding()) {
+    return json(column.encoding(), row + "." + column.sql());
+  }
+
+  /** A SQL expression that picks, for an encoding, the text of {@link #json} for this value. */
+  String templates(String encoding, String value) {
+    return ENCODINGS.stream()
+        .map(name -> " WHEN '" + name + "' THEN " + PgText.literal(json(name, value)))
+        .collect(
+            Collectors.joining(
+                "\n   ",
+                "CASE " + encoding,
+                "\n    ELSE " + PgText.literal(json("", value)) + " END"));
+  }
+
+  private String json(String encoding, String value) {
+    return switch (ENCODINGS.contains(encoding) ? encoding : "") {
       case "int2", "int4", "int8", "oid", "bool" -> value + "::text";
       case "numeric", "text", "varchar", "bpchar", "name", "uuid", "time", "timetz" ->
           toJson(value);
@@ -75,9 +96,7 @@ final class Encoder {
       case "float4", "float8" ->
           "CASE WHEN current_setting('extra_float_digits')::int > 0 OR %1$s IN ('NaN', 'Infinity', '-Infinity') THEN %2$s ELSE %3$s END"
               .formatted(
-                  value,
-                  toJson(value),
-                  functions.call(Routine.TEXT, value + "::" + column.encoding()));
+                  value, toJson(value), functions.call(Routine.TEXT, value + "::" + encoding));
       case "money" -> "translate(" + functions.call(Routine.TEXT, value) + ", '$,', '')";
       case "bytea" -> "(E'\"\\\\\\\\x' || encode(" + value + ", 'hex') || '\"')";
       case "date", "timestamp" -> moment(value, toJson(value), "");

@@ -1,12 +1,13 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
-import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -39,7 +40,19 @@ final class EntrySql {
 
   /** The constants for a table. {@code guard} is evaluated when the statement is planned. */
   static String constants(AuditedTable table, String guard) {
-    boolean all = table.recordsAll();
+    return constants(table, guard, table.changes());
+  }
+
+  /** As above, for entries of these changes alone. */
+  static String constants(AuditedTable table, String guard, Set<Change> changes) {
+
+    List<String> operations =
+        changes.stream()
+            .filter(change -> change != Change.TRUNCATE)
+            .sorted()
+            .map(Change::name)
+            .toList();
+    boolean all = operations.size() == 3;
     return String.join(
         ", ",
         PgText.literal(table.relation().schema()) + "::text",
@@ -48,9 +61,7 @@ final class EntrySql {
         table.masked().isEmpty()
             ? "NULL::text[]"
             : PgText.textArray(table.masked().stream().map(Column::name).toList()),
-        all
-            ? "NULL::text[]"
-            : PgText.textArray(table.operations().stream().map(Operation::name).toList()),
+        all ? "NULL::text[]" : PgText.textArray(operations),
         Boolean.toString(table.skipUnchanged()));
   }
 

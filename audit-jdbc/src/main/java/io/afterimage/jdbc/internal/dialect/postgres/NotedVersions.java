@@ -172,12 +172,37 @@ final class NotedVersions implements Versions {
               " OFFSET 0) afterimage_note LEFT JOIN ",
               value,
               " afterimage_row ON true)");
-      case NONE ->
-          throw new Refusal(
-              target.subject(),
-              "before PostgreSQL 18, an UPDATE with a join needs one assignment of a value to a whole column",
-              "Add one, such as column = column");
+      case NONE -> {
+        String spare = spareColumn().sql();
+        splice.replace(
+            update.set().end(),
+            ", ",
+            spare,
+            " = CASE WHEN ",
+            notes.take(),
+            " THEN ",
+            row,
+            ".",
+            spare,
+            " END");
+      }
     }
+  }
+
+  /** A column that can be set to itself unnoticed, which UPDATE OF in a trigger would not allow. */
+  private Column spareColumn() throws Refusal {
+    boolean watched =
+        catalog.objects().triggersOf(target.relation()).stream()
+            .anyMatch(t -> t.events().contains(Change.UPDATE));
+    return catalog.layout(target.relation()).columns().stream()
+        .filter(column -> !watched && column.traits().isEmpty() && !write.assigns(column.name()))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new Refusal(
+                    target.subject(),
+                    "before PostgreSQL 18, an UPDATE with a join needs one assignment of a value to a whole column",
+                    "Add one, such as column = column"));
   }
 
   private Carrier carrier(Assignment assignment) {

@@ -21,6 +21,12 @@ import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL's catalog, and how it resolves names. */
 final class PgCatalogReader implements CatalogReader {
+  private final PgTriggers triggers;
+
+  PgCatalogReader(PgTriggers triggers) {
+    this.triggers = triggers;
+  }
+
   @Override
   public List<String> searchPath(Connection connection) throws SQLException {
     return Jdbc.strings(connection, "SELECT unnest(current_schemas(false))");
@@ -57,7 +63,7 @@ final class PgCatalogReader implements CatalogReader {
 
   @Override
   public Inventory inventory(Connection connection) throws SQLException {
-    return PgInventory.read(connection);
+    return PgInventory.read(connection, triggers);
   }
 
   @Override

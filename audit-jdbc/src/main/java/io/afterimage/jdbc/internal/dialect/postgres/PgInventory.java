@@ -48,7 +48,10 @@ final class PgInventory {
         UNION ALL SELECT concat('d', oid) FROM pg_attrdef WHERE adrelid IN (SELECT oid FROM rel)
         UNION ALL SELECT concat('c', oid) FROM pg_constraint WHERE conrelid IN (SELECT oid FROM rel)
         UNION ALL SELECT concat('a', k.oid, attnum, attname) FROM pg_constraint k
-          JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey) WHERE contype = 'f') everything"""
+          JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey) WHERE contype = 'f'
+        UNION ALL SELECT concat('a', attrelid, attnum, attname, atttypid, atttypmod) FROM pg_attribute
+          WHERE attrelid IN (SELECT tgrelid FROM pg_trigger WHERE tgqual IS NOT NULL AND tgparentid = 0)
+            AND attnum > 0) everything"""
           .formatted(RELEVANT);
 
   private static final String RELATIONS =
@@ -79,7 +82,7 @@ final class PgInventory {
   private static final String TRIGGERS =
       """
       SELECT tgname, tgrelid, tgtype, %s FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
-      WHERE NOT tgisinternal AND tgenabled <> 'D' ORDER BY t.oid"""
+      WHERE NOT tgisinternal AND tgenabled <> 'D' AND pronamespace IS DISTINCT FROM to_regnamespace(?) ORDER BY t.oid"""
           .formatted(SOURCE);
 
   private static final String RULES =
@@ -117,10 +120,10 @@ final class PgInventory {
 
   private PgInventory() {}
 
-  static Inventory read(Connection connection) throws SQLException {
+  static Inventory read(Connection connection, PgTriggers ours) throws SQLException {
     List<Relation> relations = Jdbc.list(connection, RELATIONS, PgInventory::relation);
     Set<Long> ids = relations.stream().map(Relation::id).collect(Collectors.toSet());
-    List<Trigger> triggers = Jdbc.list(connection, TRIGGERS, PgInventory::trigger);
+    List<Trigger> triggers = Jdbc.list(connection, TRIGGERS, PgInventory::trigger, ours.schema());
     triggers.addAll(Jdbc.list(connection, RULES, PgInventory::rule));
     triggers.addAll(Jdbc.list(connection, EXPRESSIONS, PgInventory::expression));
     triggers.removeIf(trigger -> !ids.contains(trigger.relation()));
@@ -136,7 +139,8 @@ final class PgInventory {
                 new View(
                     row.getLong(1),
                     List.of((Long[]) row.getArray(2).getArray()),
-                    sql(row.getString(3)))));
+                    sql(row.getString(3)))),
+        ours.installed(connection).stream().filter(t -> ids.contains(t.relation())).toList());
   }
 
   private static Relation relation(ResultSet row) throws SQLException {
@@ -182,10 +186,16 @@ final class PgInventory {
     if ((type & ROW_BIT) != 0 && (type & BEFORE_BIT) != 0) {
       timing = Timing.BEFORE_ROW;
     }
-    Set<Change> events = EnumSet.allOf(Change.class);
-    events.removeIf(event -> (type & EVENT_BITS.getOrDefault(event, 0)) == 0);
+    Set<Change> events = events(type);
     return new Trigger(
         row.getString(1), Trigger.Kind.TRIGGER, row.getLong(2), timing, events, code(row, 4));
+  }
+
+  /** The events in pg_trigger.tgtype. */
+  static Set<Change> events(int type) {
+    Set<Change> events = EnumSet.allOf(Change.class);
+    events.removeIf(event -> (type & EVENT_BITS.getOrDefault(event, 0)) == 0);
+    return events;
   }
 
   private static Trigger rule(ResultSet row) throws SQLException {

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PgLayouts {
   // The columns of pg_class c, as (number, name).
-  private static final String LIVE_COLUMNS =
+  static final String LIVE_COLUMNS =
       """
       (SELECT n, (pg_identify_object_as_address(c.tableoid, c.oid, n)).object_names[3]
         FROM generate_series(1, CASE WHEN pg_describe_object(c.tableoid, c.oid, c.relnatts + 1) IS NULL
@@ -46,6 +46,24 @@ final class PgLayouts {
         ARRAY(SELECT conkey::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')))"""
           .formatted(LIVE_COLUMNS);
 
+  /**
+   * A hash of the name and the columns of pg_class c that is the same in every copy of a schema.
+   */
+  static final String COLUMNS_HASH =
+      """
+      md5(concat((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names,
+        ARRAY(SELECT concat(live.name, ':', (SELECT typname FROM pg_type WHERE oid = a.atttypid), ':', a.atttypmod)
+          FROM %s ORDER BY live.number)))"""
+          .formatted(LIVE_COLUMNS);
+
+  /** The name that the encoding of the type %s goes by: that of its base type. */
+  static final String ENCODING =
+      """
+      (WITH RECURSIVE base AS (SELECT * FROM pg_type WHERE oid = %s
+        UNION ALL SELECT t.* FROM base JOIN pg_type t ON t.oid = base.typbasetype)
+      SELECT CASE WHEN typtype = 'e' THEN 'enum' WHEN typnamespace = 'pg_catalog'::regnamespace
+        THEN typname::text END FROM base WHERE typbasetype = 0)""";
+
   // RETURNING applies the SELECT policies. That changes nothing if they are the write's own.
   private static final String TABLES =
       """
@@ -61,22 +79,22 @@ final class PgLayouts {
   private static final String COLUMNS =
       """
       SELECT c.oid, l.* FROM pg_class c, LATERAL (SELECT live.number, live.name, a.atttypid,
-        coalesce(a.atttypmod, -1), a.attgenerated <> '' FROM %s) l
+        coalesce(a.atttypmod, -1), a.attgenerated <> '', a.attidentity <> '' FROM %s) l
       WHERE c.oid = ANY (?::oid[]) ORDER BY 1, 2"""
           .formatted(LIVE_COLUMNS);
 
-  // The type in full, whatever the search path; and the name that its encoding goes by.
+  // The type in full, whatever the search path.
   private static final String TYPE =
       """
-      WITH RECURSIVE base AS (SELECT t.*, 0 AS depth FROM pg_type t WHERE oid = ?::oid
-        UNION ALL SELECT t.*, depth + 1 FROM base JOIN pg_type t ON t.oid = base.typbasetype)
-      SELECT (SELECT CASE WHEN typnamespace <> 'pg_catalog'::regnamespace AND pg_type_is_visible(oid)
-          THEN typnamespace::regnamespace || '.' ELSE '' END || format_type(oid, ?) FROM base WHERE depth = 0),
-        (SELECT CASE WHEN typtype = 'e' THEN 'enum' WHEN typnamespace = 'pg_catalog'::regnamespace
-          THEN typname::text END FROM base ORDER BY depth DESC LIMIT 1)""";
+      SELECT CASE WHEN (SELECT typnamespace <> 'pg_catalog'::regnamespace AND pg_type_is_visible(oid)
+          FROM pg_type WHERE oid = id)
+        THEN (SELECT typnamespace::regnamespace || '.' FROM pg_type WHERE oid = id) ELSE '' END
+        || format_type(id, modifier), %s
+      FROM (SELECT ?::oid, ?::int) given (id, modifier)"""
+          .formatted(ENCODING.formatted("given.id"));
 
   private record Attribute(
-      long table, int number, String name, long type, int modifier, boolean generated) {}
+      long table, int number, String name, long type, int modifier, Set<Column.Trait> traits) {}
 
   private record Type(String sql, String encoding) {}
 
@@ -108,11 +126,7 @@ final class PgLayouts {
           .computeIfAbsent(attribute.table, id -> new ArrayList<>())
           .add(
               new Column(
-                  attribute.name,
-                  attribute.number,
-                  type.sql,
-                  type.encoding,
-                  attribute.generated ? Set.of(Column.Trait.GENERATED) : Set.of()));
+                  attribute.name, attribute.number, type.sql, type.encoding, attribute.traits));
     }
     Map<Long, Layout> layouts = new HashMap<>();
     for (Table table : tables) {
@@ -170,7 +184,9 @@ final class PgLayouts {
         row.getString(3),
         row.getLong(4),
         row.getInt(5),
-        row.getBoolean(6));
+        row.getBoolean(6)
+            ? Set.of(Column.Trait.GENERATED)
+            : row.getBoolean(7) ? Set.of(Column.Trait.IDENTITY) : Set.of());
   }
 
   private Type type(Attribute attribute, Relation table) throws SQLException {

@@ -120,10 +120,12 @@ final class PgTrailSchema implements TrailSchema {
   }
 
   @Override
-  public List<String> missingPrivileges(Connection connection, boolean readsTrail)
-      throws SQLException {
+  public List<String> missingPrivileges(
+      Connection connection, boolean writesTrail, boolean readsTrail) throws SQLException {
     List<String> missing = new ArrayList<>();
-    require(connection, missing, "table", "", readsTrail ? "INSERT SELECT" : "INSERT");
+    if (writesTrail) {
+      require(connection, missing, "table", "", readsTrail ? "INSERT SELECT" : "INSERT");
+    }
     require(connection, missing, "table", TrailNames.SHAPE, "INSERT SELECT");
     require(connection, missing, "table", TrailNames.EVENT, "INSERT SELECT");
     require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
@@ -157,6 +159,10 @@ final class PgTrailSchema implements TrailSchema {
 
   @Override
   public void lockForInstallation(Connection connection) throws SQLException {
+    lockForInstallation(connection, names);
+  }
+
+  static void lockForInstallation(Connection connection, TrailNames names) throws SQLException {
     // At a stricter level, the snapshot would be from before the wait.
     Jdbc.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
     Jdbc.update(

@@ -26,17 +26,20 @@ public final class PostgresDialect {
         connection.unwrap(BaseConnection.class).getQueryExecutor().getQuoteReturningIdentifiers();
     PgDriver driver = new PgDriver();
     PgFunctions functions = new PgFunctions(names);
+    Toolkit tools =
+        new Toolkit(
+            driver,
+            functions,
+            new Encoder(functions),
+            new EntrySql(names, functions),
+            meta.getDatabaseMajorVersion(),
+            quotesKeys);
+    PgTriggers triggers = new PgTriggers(names, tools);
     return new Dialect(
         driver,
-        new PgCatalogReader(),
+        new PgCatalogReader(triggers),
         new PgTrailSchema(names, functions),
-        new PgPlanner(
-            new Toolkit(
-                driver,
-                functions,
-                new Encoder(functions),
-                new EntrySql(names, functions),
-                meta.getDatabaseMajorVersion(),
-                quotesKeys)));
+        new PgPlanner(tools),
+        triggers);
   }
 }

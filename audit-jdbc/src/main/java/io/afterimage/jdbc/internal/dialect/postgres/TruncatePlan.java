@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -36,6 +37,15 @@ final class TruncatePlan implements Plan {
       Relation relation = truncated.relation();
       // A partition is reached through its parent, on which alone the user may have rights.
       if (relation.partition() && ids.containsAll(relation.parents())) {
+        if (truncated.table() == null
+            && tables.stream()
+                .anyMatch(
+                    t -> t.table() != null && relation.parents().contains(t.relation().id()))) {
+          throw new Refusal(
+              relation,
+              "its TRUNCATE trigger is enabled and its parent's is not",
+              "Enable or disable both");
+        }
         continue;
       }
       locked.add(PgText.ownRows(relation));
@@ -63,7 +73,7 @@ final class TruncatePlan implements Plan {
     String changes =
         "SELECT %s, %s, NULL::text, NULL::text, NULL::text FROM %s c"
             .formatted(
-                EntrySql.constants(table, guard),
+                EntrySql.constants(table, guard, Set.of(Change.DELETE)),
                 tools.encoder().imageKeyAndMasked(table, "c"),
                 PgText.ownRows(relation));
     return Sql.of(

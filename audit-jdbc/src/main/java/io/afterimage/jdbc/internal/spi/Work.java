@@ -1,4 +1,4 @@
-package io.afterimage.jdbc.internal.capture;
+package io.afterimage.jdbc.internal.spi;
 
 import java.sql.SQLException;
 import org.jspecify.annotations.Nullable;

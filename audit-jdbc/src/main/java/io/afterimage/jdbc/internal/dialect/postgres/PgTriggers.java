@@ -1,0 +1,238 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trigger capture. A row is recorded in the WHEN condition of an AFTER trigger, which the server
+ * evaluates as the row changes. In a trigger's body it would come after the changes that the user's
+ * own triggers make in response.
+ */
+final class PgTriggers implements Triggers {
+  private static final String LOCK = "hashtext('afterimage triggers')";
+
+  // The trigger's argument names the table's function, whose first line says what it was made for.
+  private static final String INSTALLED =
+      """
+      SELECT tgrelid, array_agg(t.oid::text ORDER BY t.oid) FILTER (WHERE tgenabled IN ('O', 'A')),
+        coalesce(bit_or(tgtype::int) FILTER (WHERE tgenabled IN ('O', 'A')), 0), min(made[1]),
+        bool_and(made[3] IS NOT DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = made[2]::oid))
+      FROM pg_trigger t JOIN pg_proc never ON never.oid = tgfoid AND never.pronamespace = to_regnamespace(?)
+      JOIN pg_proc p ON p.pronamespace = never.pronamespace
+        AND p.proname = encode(substring(tgargs FOR length(tgargs) - 1), 'escape'),
+      regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made GROUP BY tgrelid"""
+          .formatted(PgLayouts.COLUMNS_HASH);
+
+  private final TrailNames names;
+  private final TriggerFunctions functions;
+
+  PgTriggers(TrailNames names, Toolkit tools) {
+    this.names = names;
+    this.functions = new TriggerFunctions(names, tools);
+  }
+
+  /** The quoted name of the schema of the triggers' functions. */
+  String schema() {
+    return functions.schema();
+  }
+
+  List<CaptureTrigger> installed(Connection connection) throws SQLException {
+    return Jdbc.list(
+        connection,
+        INSTALLED,
+        row -> {
+          Array handles = row.getArray(2);
+          Set<Change> sees = PgInventory.events(row.getInt(3));
+          return new CaptureTrigger(
+              row.getLong(1),
+              handles == null ? List.of() : List.of((String[]) handles.getArray()),
+              sees,
+              true,
+              Objects.toString(row.getString(4), ""),
+              row.getBoolean(5) && sees.size() == Change.values().length);
+        },
+        schema());
+  }
+
+  @Override
+  public List<String> setUp() {
+    return functions.shared();
+  }
+
+  @Override
+  public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    List<String> statements = new ArrayList<>(functions.of(connection, table));
+    for (Relation part : catalog.partsOf(table)) {
+      for (Change change : Change.values()) {
+        // Partitions get copies of their parent's row triggers.
+        if (change == Change.TRUNCATE || !part.partition()) {
+          statements.add(create(table, part, change));
+        }
+      }
+    }
+    return statements;
+  }
+
+  // Only where it is missing or disabled: renewing a function alone takes no lock on the table.
+  private String create(AuditedTable table, Relation part, Change change) {
+    String root = PgText.literal(table.relation().sql()) + "::regclass";
+    String own = PgText.literal(part.sql()) + "::regclass";
+    String function = functions.nameFor(table);
+    // A NULL of the row's type for the missing side would keep ALTER TABLE from changing that type.
+    String call = schema() + "." + function + "(" + root + ", '" + change + "'";
+    String timing =
+        switch (change) {
+          case INSERT -> "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escape(call) + ", NEW, NEW))";
+          // An update that moves a row is recorded by the two partitions, and then shown to the
+          // root.
+          case UPDATE ->
+              "AFTER UPDATE ON %s FOR EACH ROW WHEN (CASE WHEN NEW.tableoid = OLD.tableoid"
+                  + (part.kind() == Relation.Kind.PARTITIONED
+                      ? " AND " + escape(schema()) + ".is_leaf(NEW.tableoid)"
+                      : "")
+                  + " THEN "
+                  + escape(call)
+                  + ", OLD, NEW) END)";
+          case DELETE -> "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escape(call) + ", OLD, OLD))";
+          case TRUNCATE ->
+              "BEFORE TRUNCATE ON %s FOR EACH STATEMENT WHEN ("
+                  + escape(schema() + ".truncating(" + root + ", " + own)
+                  + ", '"
+                  + function
+                  + "'))";
+        };
+    return """
+        DO $install$ BEGIN
+          IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = %1$s AND tgname = %2$s
+              AND tgenabled = 'A' AND tgargs = '%3$s'::bytea || decode('00', 'hex')) THEN
+            CREATE OR REPLACE TRIGGER %4$s %5$s
+              EXECUTE FUNCTION %6$s.never('%3$s');
+            ALTER TABLE %7$s ENABLE ALWAYS TRIGGER %4$s;
+          END IF;
+        END $install$"""
+        .formatted(
+            own,
+            PgText.literal(triggerName(change)),
+            function,
+            Sql.quote(triggerName(change)),
+            timing.formatted(part.sql()),
+            schema(),
+            part.sql());
+  }
+
+  private static String escape(String text) {
+    return text.replace("%", "%%");
+  }
+
+  // A trigger belongs to its table, so that two trails in one database need different names.
+  private String triggerName(Change change) {
+    return functions.prefix() + "_" + change.name().toLowerCase(Locale.ROOT);
+  }
+
+  @Override
+  public List<String> removal(List<Relation> relations) {
+    List<String> statements = new ArrayList<>();
+    for (Relation relation : relations) {
+      statements.add(
+          "DO $remove$ BEGIN PERFORM pg_advisory_xact_lock(%s, to_regclass(%s)::oid::int);%s END $remove$"
+              .formatted(
+                  LOCK,
+                  PgText.literal(relation.sql()),
+                  Arrays.stream(Change.values())
+                      .filter(change -> change == Change.TRUNCATE || !relation.partition())
+                      .map(
+                          change ->
+                              "\n  DROP TRIGGER IF EXISTS "
+                                  + Sql.quote(triggerName(change))
+                                  + " ON "
+                                  + relation.sql()
+                                  + ";")
+                      .collect(Collectors.joining())));
+    }
+    return statements;
+  }
+
+  @Override
+  public List<String> tearDown() {
+    return List.of("DROP SCHEMA IF EXISTS " + schema() + " CASCADE");
+  }
+
+  @Override
+  public boolean run(Connection connection, List<String> script) throws SQLException {
+    connection.setAutoCommit(false);
+    try {
+      PgTrailSchema.lockForInstallation(connection, names);
+      // Below deadlock_timeout, so that the installer gives way and not the application.
+      Jdbc.execute(connection, "SET LOCAL lock_timeout = '700ms'");
+      for (String statement : script) {
+        Jdbc.execute(connection, statement);
+      }
+      connection.commit();
+      return true;
+    } catch (SQLException e) {
+      if (!"55P03".equals(e.getSQLState()) && !"40P01".equals(e.getSQLState())) {
+        throw e;
+      }
+      return false;
+    } finally {
+      connection.rollback();
+      connection.setAutoCommit(true);
+    }
+  }
+
+  // Removal waits for the shared lock. Describing a trigger reads the catalog as it is now.
+  @Override
+  public <T extends @Nullable Object> T relyOn(
+      Connection connection,
+      Transaction transaction,
+      Catalog catalog,
+      List<Relation> relations,
+      Work<T> statement)
+      throws SQLException {
+    for (Relation relation : relations) {
+      CaptureTrigger triggers = Objects.requireNonNull(catalog.objects().captureTrigger(relation));
+      if (!transaction.undoable().containsKey(triggers)) {
+        String present =
+            """
+            SELECT count(pg_describe_object('pg_trigger'::regclass, handle, 0))
+            FROM (SELECT pg_advisory_xact_lock_shared(%s, ?::oid::int) OFFSET 0) locked,
+              LATERAL (SELECT unnest(?::oid[]), locked OFFSET 0) h (handle)"""
+                .formatted(LOCK);
+        String handles = "{" + String.join(",", triggers.handles()) + "}";
+        if (Jdbc.one(connection, present, row -> row.getInt(1), relation.id(), handles)
+            < triggers.handles().size()) {
+          throw new StaleCatalog(true);
+        }
+        transaction.undoable().put(triggers, true);
+      }
+    }
+    return statement.run();
+  }
+
+  @Override
+  public boolean checksAfterwards() {
+    return false;
+  }
+}

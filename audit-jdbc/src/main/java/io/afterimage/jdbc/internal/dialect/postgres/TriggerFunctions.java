@@ -1,0 +1,213 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+
+/**
+ * The functions behind the triggers. They run with their owner's rights, so a writer needs none on
+ * the trail. A WHEN condition needs them to be executable by all, so they stand in a schema that no
+ * one else may use: a trigger can reach them, and a call by name cannot.
+ */
+final class TriggerFunctions {
+  private static final String DEFINER = "SECURITY DEFINER SET search_path = pg_catalog, pg_temp";
+  private static final List<Object> STAMP =
+      List.of(
+          setting(Triggers.USER),
+          setting(Triggers.TRANSACTION_NAME),
+          setting(Triggers.TAGS),
+          "(extract(epoch FROM statement_timestamp()) * 1000000)");
+
+  private static final List<String> SHARED =
+      List.of(
+          "CREATE SCHEMA IF NOT EXISTS ${schema}",
+          "REVOKE ALL ON SCHEMA ${schema} FROM PUBLIC",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.never() RETURNS trigger LANGUAGE plpgsql AS $body$
+          BEGIN
+            RETURN NULL;
+          END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.is_leaf(relation oid) RETURNS boolean LANGUAGE plpgsql STABLE AS $body$
+          BEGIN
+            RETURN EXISTS (SELECT FROM pg_catalog.pg_partition_tree(relation) WHERE level = 0 AND isleaf);
+          END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.columns_hash(relation oid) RETURNS text LANGUAGE plpgsql VOLATILE AS $body$
+          BEGIN
+            RETURN (SELECT ${columns_hash} FROM pg_class c WHERE c.oid = relation);
+          END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.has_columns(relation regclass, hash text) RETURNS boolean
+          LANGUAGE plpgsql IMMUTABLE AS $body$
+          BEGIN
+            -- Declared immutable so that it runs once, and again only after DDL on the table.
+            RETURN ${schema}.columns_hash(relation) = hash;
+          END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.truncating(root regclass, truncated regclass, capture text)
+          RETURNS boolean LANGUAGE plpgsql ${definer} SET row_security = off AS $body$
+          DECLARE
+            leaf regclass;
+          BEGIN
+            -- A partition keeps this trigger when it is detached.
+            IF NOT EXISTS (WITH RECURSIVE up (id) AS (SELECT truncated::oid
+                UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = id) SELECT FROM up WHERE id = root) THEN
+              RETURN false;
+            ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+              RAISE 'Afterimage refuses to truncate %: rows newer than the snapshot would get no entry', root
+                USING ERRCODE = '0A000', HINT = 'Use READ COMMITTED, or DELETE.';
+            END IF;
+            -- Its own rows, and those of partitions that are too new to have a trigger.
+            FOR leaf IN SELECT truncated FROM pg_class WHERE oid = truncated AND relkind = 'r'
+              UNION ALL SELECT relid FROM pg_partition_tree(truncated) p WHERE isleaf AND level > 0 AND truncated = (
+                SELECT a.id FROM pg_partition_ancestors(p.relid) WITH ORDINALITY a (id, place)
+                JOIN pg_trigger ON tgrelid = a.id AND tgname = ${truncate_trigger} AND tgenabled IN ('O', 'A')
+                ORDER BY place LIMIT 1)
+            LOOP
+              EXECUTE format('SELECT count(%s.%I($1, ''DELETE'', t.*, t.*)) FROM ONLY %s t', ${schema_literal}, capture, leaf) USING root;
+            END LOOP;
+            RETURN false;
+          END $body$""",
+          StaleCapture.FUNCTION,
+          "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC");
+
+  // The table's id and its columns' numbers differ between copies of a schema, so the script looks
+  // them up.
+  private static final String TABLE_FUNCTION =
+      """
+      DO $install$ BEGIN EXECUTE replace(replace($function$
+      CREATE OR REPLACE FUNCTION ${schema}.${name}(root regclass, change text, before anyelement, after anyelement)
+      RETURNS boolean LANGUAGE plpgsql ${definer}${unchecked} AS $body$
+      -- ${signature} @id@ ${hash}
+      BEGIN
+        IF change = 'INSERT' THEN
+          before := NULL;
+        ELSIF change = 'DELETE' THEN
+          after := NULL;
+        END IF;
+        IF root = '@id@'::regclass AND ${schema}.has_columns('@id@'::regclass, '${hash}') THEN${virtual_columns}
+          RETURN NOT ${record};
+        END IF;
+        RETURN ${schema}.capture_stale(root, before, after, '@id@', @numbers@, ${options});
+      END $body$
+      $function$, '@id@', ${table}::regclass::oid::text), '@numbers@', (SELECT quote_literal(jsonb_object_agg(attnum, attname))
+        FROM pg_attribute WHERE attrelid = ${table}::regclass AND attnum > 0 AND NOT attisdropped));
+      END $install$""";
+
+  private final TrailNames names;
+  private final Toolkit tools;
+
+  TriggerFunctions(TrailNames names, Toolkit tools) {
+    this.names = names;
+    this.tools = tools;
+  }
+
+  /** What sets this trail's triggers, and their schema, apart from another trail's. */
+  String prefix() {
+    return names.schema().equals("public")
+        ? names.trail()
+        : names.trail() + "_" + Integer.toHexString(names.schema().hashCode());
+  }
+
+  String schema() {
+    return Sql.quote(prefix() + "_triggers");
+  }
+
+  String nameFor(AuditedTable table) {
+    UUID hash = UUID.nameUUIDFromBytes(table.relation().sql().getBytes(StandardCharsets.UTF_8));
+    return "capture_" + Long.toHexString(hash.getLeastSignificantBits());
+  }
+
+  List<String> shared() {
+    Map<String, String> values = common();
+    values.put("schema_literal", PgText.literal(schema()));
+    values.put("truncate_trigger", PgText.literal(prefix() + "_truncate"));
+    values.put("columns_hash", PgLayouts.COLUMNS_HASH);
+    values.putAll(StaleCapture.values(names, tools, STAMP));
+    return SHARED.stream().map(template -> Sql.fill(template, values)).toList();
+  }
+
+  /** The statements that create one table's function. */
+  List<String> of(Connection connection, AuditedTable table) throws SQLException {
+    Map<String, String> values = common();
+    values.put("name", nameFor(table));
+    values.put("table", PgText.literal(table.relation().sql()));
+    values.put("signature", table.signature());
+    values.put("hash", columnsHash(connection, table));
+    String virtualColumns = virtualColumns(connection, table);
+    values.put("virtual_columns", virtualColumns);
+    // The check takes the rows for integers, which have no fields to assign.
+    values.put("unchecked", virtualColumns.isEmpty() ? "" : " SET check_function_bodies = off");
+    values.put("options", PgText.literal(StaleCapture.options(table)));
+    List<Sql> change = new Parameters().change(table, tools.encoder());
+    values.put(
+        "record", tools.entries().record(EntrySql.constants(table, "true"), change, STAMP).text());
+    return List.of(
+        Sql.fill(TABLE_FUNCTION, values),
+        "GRANT EXECUTE ON FUNCTION " + schema() + "." + nameFor(table) + " TO PUBLIC");
+  }
+
+  // The hash must be of the very columns that the function lists.
+  private static String columnsHash(Connection connection, AuditedTable table) throws SQLException {
+    List<String> hash =
+        Jdbc.strings(
+            connection,
+            "SELECT %s FROM pg_class c WHERE c.oid = ?::oid AND %s = ?"
+                .formatted(PgLayouts.COLUMNS_HASH, PgLayouts.FINGERPRINT),
+            table.relation().id(),
+            table.layout().fingerprint());
+    return hash.isEmpty() ? "0" : hash.get(0);
+  }
+
+  // The rows that a trigger sees lack the values of virtual generated columns.
+  private static String virtualColumns(Connection connection, AuditedTable table)
+      throws SQLException {
+    return String.join(
+        "",
+        Jdbc.strings(
+            connection,
+            """
+            SELECT format(E'\\n    IF num_nulls(%1$s) = 0 THEN %1$s.%2$I := (SELECT %3$s FROM (SELECT %1$s.*) r); END IF;',
+              side, attname, pg_get_expr(adbin, adrelid))
+            FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum, unnest('{before,after}'::text[]) side
+            WHERE attrelid = ?::oid AND attgenerated = 'v' ORDER BY attnum, side""",
+            table.relation().id()));
+  }
+
+  private Map<String, String> common() {
+    return new HashMap<>(Map.of("schema", schema(), "definer", DEFINER));
+  }
+
+  private static String setting(String name) {
+    return "nullif(current_setting('" + name + "', true), '')";
+  }
+
+  /** The two rows as a table's function is given them. */
+  private static final class Parameters implements Versions {
+    @Override
+    public Sql before(UnaryOperator<String> expression) {
+      return ifPresent("before", expression);
+    }
+
+    @Override
+    public Sql after(UnaryOperator<String> expression) {
+      return ifPresent("after", expression);
+    }
+
+    private static Sql ifPresent(String row, UnaryOperator<String> expression) {
+      return Sql.of(
+          "\n      CASE WHEN num_nulls(", row, ") = 0 THEN ", expression.apply(row), " END");
+    }
+  }
+}

@@ -1,0 +1,149 @@
+package io.afterimage.jdbc.internal.schema;
+
+import io.afterimage.Capture;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Brings the triggers into line with the configuration. Its connections are in autocommit. */
+public final class TriggerInstaller {
+  private static final int PATIENT_ATTEMPTS = 60;
+
+  private final Triggers triggers;
+
+  public TriggerInstaller(Triggers triggers) {
+    this.triggers = triggers;
+  }
+
+  /**
+   * Installs, renews and removes, and returns whether it did. In validate mode it fails where it
+   * would have to.
+   */
+  public boolean reconcile(Connection connection, Catalog catalog, boolean validateOnly)
+      throws SQLException {
+    boolean changed = false;
+    for (AuditedTable table : catalog.auditedTables()) {
+      boolean unwanted = table.capture() == Capture.PROXY && !triggered(catalog, table).isEmpty();
+      boolean outdated =
+          wantsTriggers(table)
+              && !allTriggers(
+                  catalog, table, t -> t.sound() && t.signature().equals(table.signature()));
+      if ((unwanted || outdated) && validateOnly) {
+        throw new SQLException(
+            "The triggers on %s are %s. Run the script from AuditDataSource.ddl, or set trail.ddl: create."
+                .formatted(
+                    table,
+                    unwanted
+                        ? "installed, but it has capture: proxy"
+                        : "missing, disabled or out of date"),
+            "55000");
+      } else if ((unwanted || outdated)
+          && !run(connection, script(connection, catalog, table, true), PATIENT_ATTEMPTS)) {
+        throw new SQLException(
+            "The triggers on "
+                + table
+                + " could not be changed, because a transaction holds its lock.",
+            "55P03");
+      }
+      changed |= unwanted || outdated;
+    }
+    return changed;
+  }
+
+  /**
+   * The tables whose triggers DDL has overtaken. Triggers from another configuration are not among
+   * them, or two instances would keep replacing each other's.
+   */
+  public static List<AuditedTable> needingRenewal(Catalog catalog) {
+    return catalog.auditedTables().stream()
+        .filter(
+            table -> wantsTriggers(table) && !allTriggers(catalog, table, CaptureTrigger::sound))
+        .toList();
+  }
+
+  /** Returns false if the table was busy. */
+  public boolean renew(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    return run(connection, script(connection, catalog, table, true), 1);
+  }
+
+  /** The statements that {@link #reconcile} would run on a database with these tables. */
+  public List<String> statements(Connection connection, Catalog catalog) throws SQLException {
+    List<String> statements = new ArrayList<>();
+    if (catalog.auditedTables().stream().anyMatch(TriggerInstaller::wantsTriggers)) {
+      statements.addAll(triggers.setUp());
+    }
+    for (AuditedTable table : catalog.auditedTables()) {
+      statements.addAll(script(connection, catalog, table, false));
+    }
+    return statements;
+  }
+
+  /**
+   * The statements that drop every trigger of this trail, also from tables that are not configured.
+   */
+  public List<String> removal(Catalog catalog) {
+    ObjectIndex objects = catalog.objects();
+    List<String> statements =
+        new ArrayList<>(
+            triggers.removal(
+                objects.inventory().captureTriggers().stream()
+                    .map(t -> objects.get(t.relation()))
+                    .toList()));
+    statements.addAll(triggers.tearDown());
+    return statements;
+  }
+
+  private List<String> script(
+      Connection connection, Catalog catalog, AuditedTable table, boolean withSetUp)
+      throws SQLException {
+    if (!wantsTriggers(table)) {
+      return table.capture() == Capture.PROXY
+          ? triggers.removal(triggered(catalog, table))
+          : List.of();
+    }
+    List<String> statements = new ArrayList<>(withSetUp ? triggers.setUp() : List.of());
+    statements.addAll(triggers.installation(connection, catalog, table));
+    return statements;
+  }
+
+  private boolean run(Connection connection, List<String> script, int attempts)
+      throws SQLException {
+    Installer.IN_THIS_JVM.lock();
+    try {
+      for (int attempt = 0; attempt < attempts; attempt++) {
+        if (triggers.run(connection, script)) {
+          return true;
+        }
+      }
+      return false;
+    } finally {
+      Installer.IN_THIS_JVM.unlock();
+    }
+  }
+
+  private static boolean wantsTriggers(AuditedTable table) {
+    return table.capture() == Capture.TRIGGER && table.problem() == null;
+  }
+
+  private static boolean allTriggers(
+      Catalog catalog, AuditedTable table, Predicate<CaptureTrigger> test) {
+    return catalog.partsOf(table).stream()
+        .map(catalog.objects()::captureTrigger)
+        .allMatch(t -> t != null && test.test(t));
+  }
+
+  private static List<Relation> triggered(Catalog catalog, AuditedTable table) {
+    return catalog.partsOf(table).stream()
+        .filter(part -> catalog.objects().captureTrigger(part) != null)
+        .toList();
+  }
+}

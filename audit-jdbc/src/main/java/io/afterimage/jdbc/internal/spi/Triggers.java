@@ -1,0 +1,63 @@
+package io.afterimage.jdbc.internal.spi;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An engine's generated triggers. They write the entries that the wrapper would, with the same
+ * encoder, and read the context from the session under the names below, where the empty string
+ * means none. {@link CatalogReader#inventory} reports them as {@link CaptureTrigger}s, never as the
+ * users' triggers, and {@link CatalogReader#version} changes with them and with their tables'
+ * columns.
+ */
+public interface Triggers {
+  String USER = "afterimage.app_user";
+  String TRANSACTION_NAME = "afterimage.tx_name";
+  String TAGS = "afterimage.tags";
+
+  /** What the triggers of all tables need. Like the other scripts, it can be run again. */
+  List<String> setUp();
+
+  /**
+   * Creates or renews those of one table and its descendants, with no moment at which a write is
+   * missed or doubled.
+   */
+  List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException;
+
+  /** Drops those of these relations. */
+  List<String> removal(List<Relation> relations);
+
+  /** Undoes {@link #setUp}, once all triggers have been removed. */
+  List<String> tearDown();
+
+  /**
+   * Runs one script on a connection in autocommit, atomically if the engine can. Other writers
+   * queue behind DDL that waits for a lock, so it gives up after about a second.
+   *
+   * @return false if it gave up
+   */
+  boolean run(Connection connection, List<String> script) throws SQLException;
+
+  /**
+   * Runs a statement that relies on these triggers, in an open transaction or one that it begins.
+   *
+   * @throws StaleCatalog if they have been removed, or would no longer record it exactly; the
+   *     statement's changes are then undone, by the caller if {@link #checksAfterwards}
+   */
+  <T extends @Nullable Object> T relyOn(
+      Connection connection,
+      Transaction transaction,
+      Catalog catalog,
+      List<Relation> relations,
+      Work<T> statement)
+      throws SQLException;
+
+  /** Whether {@link #relyOn} may throw after the statement has run, and so needs a savepoint. */
+  boolean checksAfterwards();
+}
