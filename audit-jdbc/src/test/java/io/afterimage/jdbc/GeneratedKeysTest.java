@@ -8,11 +8,13 @@ import static java.sql.Statement.NO_GENERATED_KEYS;
 import static java.sql.Statement.RETURN_GENERATED_KEYS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -109,13 +111,13 @@ class GeneratedKeysTest {
     List<String> seen =
         twin(db)
             .run(
-                (c, see) -> {
-                  see.attempt(() -> c.prepareStatement(INSERT, new int[0]).executeUpdate());
-                  // Last, because HikariCP evicts a connection that reports 0A000.
-                  see.attempt(() -> c.createStatement().executeUpdate(INSERT, new int[] {1}));
-                });
+                (c, see) ->
+                    see.attempt(() -> c.prepareStatement(INSERT, new int[0]).executeUpdate()));
+    Connection c = db.audited(Books.YAML);
 
-    assertThat(seen).containsExactly("2", "error 0A000");
+    Sql.refusal(() -> c.createStatement().executeUpdate(INSERT, new int[] {1}));
+
+    assertThat(seen).containsExactly("2");
     assertThat(db.targets()).containsExactly("INSERT note [101]", "INSERT note [102]");
   }
 

@@ -176,10 +176,7 @@ final class RandomWrites {
   private String merge(Table table) {
     List<String> key = table.keyColumns();
     // A MERGE with these cascades has tests of its own.
-    boolean mayDelete =
-        db.is(Engine.H2)
-            ? !schema.isInCycle(table)
-            : db.version() >= 17 || !schema.isReferenced(table);
+    boolean mayDelete = !db.is(Engine.H2) || !schema.isInCycle(table);
     return "merge into "
         + table.name()
         + " t using (select "

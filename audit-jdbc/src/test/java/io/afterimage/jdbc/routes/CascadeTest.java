@@ -203,7 +203,7 @@ class CascadeTest {
             """
         u3 | delete from shop
         u1 | delete from shop_1 where town = 2
-        u2 | update shop set town = 2 where id = 1
+        u2 ? | update shop set town = 2 where id = 1
         """);
   }
 

@@ -76,12 +76,7 @@ final class CascadeSql {
   Sql seeds(Cascade cascade, Versions versions) {
     List<Sql> seeds = new ArrayList<>();
     for (Step step : cascade.first()) {
-      UnaryOperator<String> seed =
-          row ->
-              step.key().parentColumns().stream()
-                  .map(column -> row + "." + Sql.quote(column) + "::text COLLATE \"C\"")
-                  .collect(
-                      Collectors.joining(", ", "ARRAY['" + steps.indexOf(step) + "', ", "]::text"));
+      UnaryOperator<String> seed = row -> seed(step, row);
       Sql before = versions.before(seed);
       Sql applies = step.cause() == Change.DELETE ? Sql.of(" IS NULL") : Sql.of(" <> ", before);
       seeds.add(Sql.of("CASE WHEN ", versions.after(seed), applies, " THEN ", before, " END"));
@@ -89,17 +84,18 @@ final class CascadeSql {
     return Sql.of("ARRAY[", Sql.join(", ", seeds), "]");
   }
 
-  /** A write that writes nothing, so that it runs even though nothing reads it. */
-  String walk(List<String> seeded, List<String> others) {
-    // Reading the other writes to their end makes them finish first.
-    String seeds =
-        Stream.concat(
-                seeded.stream().map(name -> "SELECT unnest(afterimage_seeds) FROM " + name),
-                others.stream()
-                    .map(
-                        name ->
-                            "SELECT NULL FROM (SELECT count(*) FROM " + name + " OFFSET 0) done"))
-            .collect(Collectors.joining(" UNION ALL "));
+  /** The step and the key of this parent row, as the text of an array. */
+  String seed(Step step, String row) {
+    return step.key().parentColumns().stream()
+        .map(column -> row + "." + Sql.quote(column) + "::text COLLATE \"C\"")
+        .collect(Collectors.joining(", ", "ARRAY['" + steps.indexOf(step) + "', ", "]::text"));
+  }
+
+  /**
+   * A common table that writes nothing, and as a write runs though nothing reads it. {@code seeds}
+   * is a query.
+   */
+  String walk(String seeds) {
     String lock =
         hits(true)
             + " SELECT count(*) || ':' || sum(hashtextextended(concat(step, ':', rel, tid), 0)) FROM hit WHERE "
@@ -114,7 +110,7 @@ final class CascadeSql {
                 PgText.literal(lock),
                 "" + oneLevel,
                 PgText.literal(images()));
-    return "INSERT INTO %s (id) SELECT 0 FROM (SELECT array_remove(array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN cardinality(seeds) > 0 THEN %s END"
+    return "afterimage_walk AS (INSERT INTO %s (id) SELECT 0 FROM (SELECT array_remove(array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN cardinality(seeds) > 0 THEN %s END)"
         .formatted(tools.entries().trail(), seeds, walk);
   }
 

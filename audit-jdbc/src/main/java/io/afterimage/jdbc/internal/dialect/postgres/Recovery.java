@@ -77,7 +77,7 @@ final class Recovery {
       return new Refusal(
           subject,
           serverMessage(failure),
-          "Split the write into simpler ones, " + Refusal.UNAUDITED_SCOPE);
+          "Use simpler writes or capture: trigger, " + Refusal.UNAUDITED_SCOPE);
     }
     // A batch in autocommit may have been committed in part.
     boolean repeatable =

@@ -16,6 +16,8 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the caller's statement into one that also writes its entries. Used once. */
@@ -204,8 +206,16 @@ final class Rewriter {
 
   private void addWalk(Span place) {
     if (!cascades.isEmpty()) {
-      splice.replace(
-          place, nextTable(), "afterimage_walk AS (", cascades.walk(seeded, unseeded), ")");
+      // Reading the other writes to their end makes them finish first.
+      String seeds =
+          Stream.concat(
+                  seeded.stream().map(name -> "SELECT unnest(afterimage_seeds) FROM " + name),
+                  unseeded.stream()
+                      .map(
+                          name ->
+                              "SELECT NULL FROM (SELECT count(*) FROM " + name + " OFFSET 0) done"))
+              .collect(Collectors.joining(" UNION ALL "));
+      splice.replace(place, nextTable(), cascades.walk(seeds));
     }
   }
 

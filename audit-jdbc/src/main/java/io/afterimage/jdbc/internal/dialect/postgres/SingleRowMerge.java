@@ -19,38 +19,79 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * MERGE before version 17, where it has no RETURNING. Its branches note the old row and the key,
  * and a second statement reads the new row, which the first has locked. The notes hold one row.
  */
 final class SingleRowMerge implements Plan {
-  private static final String REMEDY = "Use INSERT ... ON CONFLICT, or one MERGE for each row";
+  private static final String REMEDY =
+      "Use INSERT ... ON CONFLICT, UPDATE or DELETE, or give the table capture: trigger";
 
   private final Toolkit tools;
   private final Relation subject;
   private final Sql begin;
   private final Sql merge;
-  private final Sql finish;
+  private final @Nullable Sql entry;
+  private final @Nullable Sql cascadeEntries;
 
   SingleRowMerge(
       Toolkit tools, Catalog catalog, Command command, Planner.Target target, Write.Merge write)
       throws Refusal {
     this.tools = tools;
     this.subject = target.subject();
-    AuditedTable table = target.table();
     Layout layout = catalog.layout(target.relation());
     List<Column> key = layout.primaryKey().stream().map(layout::column).toList();
-    if (table == null || !target.cascade().isEmpty()) {
-      throw refusal("sets off a cascade");
-    } else if (key.isEmpty()
+    if (key.isEmpty()
         || catalog.objects().withDescendants(target.relation()).stream()
             .anyMatch(r -> !r.partition() && !r.equals(target.relation()))) {
       throw refusal("has no primary key that covers all its rows");
     }
+    // The new row is read after the cascade, which may have changed it again.
+    if (target.cascade().steps().stream()
+        .anyMatch(
+            step -> step.cause() == Change.UPDATE && step.child().equals(target.relation()))) {
+      throw refusal("changes a key that its own table refers to");
+    }
     Notes notes = new Notes(0);
     String row = write.head().rowName();
+    AuditedTable table = target.table();
+    this.entry = table == null ? null : entry(notes, target.relation(), table, key, row);
+    Splice splice = new Splice(command.span());
+    CascadeSql cascades = new CascadeSql(tools, catalog, List.of(target));
+    this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
+    if (!cascades.isEmpty()) {
+      // A write in WITH that nothing reads runs when the MERGE is over.
+      String seeds =
+          target.cascade().first().stream()
+              .map(
+                  step ->
+                      "SELECT %s WHERE %s = '%s'"
+                          .formatted(
+                              notes.add(cascades.seed(step, row)),
+                              notes.get("action"),
+                              step.cause()))
+              .collect(Collectors.joining(" UNION ALL "));
+      splice.replace(
+          command.main().start(), command.with().isEmpty() ? "WITH " : ", ", cascades.walk(seeds));
+    }
+    for (Write.Branch branch : write.branches()) {
+      if (branch.change() != null && (table != null || branch.change() != Change.INSERT)) {
+        Notes.whenTrue(splice, branch.condition(), "AND", note(notes, branch, key, layout, row));
+      }
+    }
+    String guard =
+        tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
+    splice.replace(write.on(), "(", write.on(), ") AND ", guard);
+    this.begin = Sql.of("SELECT ", notes.set("key", "''"), ", ", notes.set("action", "''"));
+    this.merge = command.withComments(splice.toSql());
+  }
+
+  private Sql entry(
+      Notes notes, Relation relation, AuditedTable table, List<Column> key, String row) {
     Encoder encoder = tools.encoder();
     String ifOld = "CASE WHEN " + notes.get("action") + " <> 'INSERT' THEN %s END";
     String old =
@@ -61,17 +102,6 @@ final class SingleRowMerge implements Plan {
             table.masked().isEmpty()
                 ? "NULL::text"
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
-    Splice splice = new Splice(command.span());
-    for (Write.Branch branch : write.branches()) {
-      if (branch.change() != null) {
-        Notes.whenTrue(splice, branch.condition(), "AND", note(notes, branch, key, layout, row));
-      }
-    }
-    String guard =
-        tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
-    splice.replace(write.on(), "(", write.on(), ") AND ", guard);
-    this.begin = Sql.of("SELECT ", notes.set("key", "''"));
-    this.merge = command.withComments(splice.toSql());
     List<String> sameKey = new ArrayList<>();
     for (Column column : key) {
       sameKey.add(
@@ -86,11 +116,11 @@ final class SingleRowMerge implements Plan {
                 EntrySql.constants(table, "true"),
                 old,
                 encoder.imageKeyAndMasked(table, "c"),
-                PgText.ownRows(target.relation()),
+                PgText.ownRows(relation),
                 String.join(" AND ", sameKey),
                 notes.get("action"),
                 tools.functions().refuse(cause("changes a primary key")));
-    this.finish = tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP);
+    return tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP);
   }
 
   private Sql note(Notes notes, Write.Branch branch, List<Column> key, Layout layout, String row)
@@ -170,7 +200,7 @@ final class SingleRowMerge implements Plan {
 
   @Override
   public long weight() {
-    return 2L * (merge.text().length() + finish.text().length());
+    return 6L * merge.text().length();
   }
 
   @Override
@@ -178,10 +208,13 @@ final class SingleRowMerge implements Plan {
     try {
       execution.update(begin);
       long count = execution.update(merge);
-      if (count > 1) {
+      if (count > 1 && entry != null) {
         throw refusal("changes more than one row");
-      } else if (count == 1) {
-        execution.update(finish);
+      } else if (count == 1 && entry != null) {
+        execution.update(entry);
+      }
+      if (cascadeEntries != null) {
+        execution.update(cascadeEntries);
       }
       return Outcome.count(count);
     } catch (SQLException e) {
