@@ -22,6 +22,7 @@ final class CatalogView {
   private boolean uncommittedDdl;
   private boolean uncheckedDdl;
   private boolean behind;
+  private String routedVersion = "";
 
   CatalogView(Connection connection, Dialect dialect, SharedCatalog shared) {
     this.connection = connection;
@@ -85,6 +86,16 @@ final class CatalogView {
       behind = false;
     }
     return result;
+  }
+
+  /** Another connection may share a newer catalog between a command's routing and its run. */
+  void routedBy(Snapshot snapshot) {
+    routedVersion = snapshot.version();
+  }
+
+  /** The version of the catalog from which the last route came. */
+  String routedVersion() {
+    return routedVersion;
   }
 
   void ranDdl() {

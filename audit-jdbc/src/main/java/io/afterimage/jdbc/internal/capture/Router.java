@@ -162,6 +162,7 @@ final class Router {
         targets.add(resolve(name, mayPresume));
       }
     } while (!targets.isEmpty() && !view.known().equals(snapshot));
+    view.routedBy(snapshot);
     Snapshot.RouteKey key = new Snapshot.RouteKey(command, keys, targets);
     Route route = sessionCode == null ? snapshot.routes().get(key) : null;
     if (route != null) {

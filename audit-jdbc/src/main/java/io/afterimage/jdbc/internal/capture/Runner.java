@@ -93,7 +93,7 @@ final class Runner {
   }
 
   private CallExecution.Setting setting(int attempt, boolean enclosed, boolean startsTransaction) {
-    String planned = view.known().version();
+    String planned = view.routedVersion();
     Work<Boolean> catalogCheck =
         () -> {
           if (!auditor.dialect.catalogReader().version(connection).token().equals(planned)) {
