@@ -51,7 +51,7 @@ final class Dispatcher {
       outcome =
           routes != null
               ? handler.pass(call, commands, routes, direct.asWork())
-              : together(commands, () -> runScript(call));
+              : asScript(commands, () -> runScript(call));
     }
     if (outcome != null) {
       checkCall(call, outcome.results().get(0).rows() != null);
@@ -132,6 +132,16 @@ final class Dispatcher {
     return conventions.groupsAreAtomic() && commands.stream().noneMatch(Router::controlsTransaction)
         ? enclosure.around(work)
         : work.run();
+  }
+
+  private Outcome asScript(List<Command> commands, Work<Outcome> work) throws SQLException {
+    boolean failsWhole =
+        conventions.scriptsFailWholeInTransaction()
+            && auditor.dialect.driver().status(connection) == Driver.Status.OPEN
+            && !commands.isEmpty()
+            && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA)
+            && !commands.get(0).returnsRows();
+    return failsWhole ? enclosure.around(work) : together(commands, work);
   }
 
   private Outcome runScript(Call call) throws SQLException {

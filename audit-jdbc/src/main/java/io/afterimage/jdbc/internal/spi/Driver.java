@@ -30,12 +30,15 @@ public interface Driver {
    * @param unexpectedRowsState the SQLState of executeUpdate on a statement that returns some
    * @param groupsAreAtomic whether a batch or a script fails as a whole, and a script reports the
    *     result of each statement; otherwise a batch goes on, and a script reports its first result
+   * @param scriptsFailWholeInTransaction whether, even so, a script that begins with a write fails
+   *     as a whole inside a transaction
    */
   record Conventions(
       boolean checksCallFirst,
       String noRowsState,
       String unexpectedRowsState,
-      boolean groupsAreAtomic) {}
+      boolean groupsAreAtomic,
+      boolean scriptsFailWholeInTransaction) {}
 
   Conventions conventions();
 

@@ -28,7 +28,8 @@ final class H2Driver implements Driver {
       new Syntax(
           Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BRACKET_NAMES))
               .collect(Collectors.toUnmodifiableSet()));
-  private static final Conventions CONVENTIONS = new Conventions(true, "90002", "90001", false);
+  private static final Conventions CONVENTIONS =
+      new Conventions(true, "90002", "90001", false, true);
   private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
 
   // Every other SET commits.
@@ -72,7 +73,8 @@ final class H2Driver implements Driver {
 
   @Override
   public Status status(Connection connection) throws SQLException {
-    return connection.getAutoCommit() ? Status.AUTOCOMMIT : Status.OPEN;
+    // A pool may answer from memory, and so miss a BEGIN.
+    return H2Session.of(connection).connection().getAutoCommit() ? Status.AUTOCOMMIT : Status.OPEN;
   }
 
   @Override

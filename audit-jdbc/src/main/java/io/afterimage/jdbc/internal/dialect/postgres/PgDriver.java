@@ -31,7 +31,8 @@ final class PgDriver implements Driver {
       new Syntax(
           Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BACKSLASH_ESCAPES))
               .collect(Collectors.toUnmodifiableSet()));
-  private static final Conventions CONVENTIONS = new Conventions(false, "02000", "0100E", true);
+  private static final Conventions CONVENTIONS =
+      new Conventions(false, "02000", "0100E", true, true);
 
   @Override
   public Conventions conventions() {
