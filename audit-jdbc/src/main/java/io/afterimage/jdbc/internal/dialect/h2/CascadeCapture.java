@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,9 +21,9 @@ final class CascadeCapture implements Capture {
     Capture of(List<Row> locked) throws Refusal;
   }
 
-  /** Makes the capture of an edited write. */
+  /** Makes the capture of the write with one more edit, which must be made after its own. */
   interface EditedCapture {
-    Capture of(Splice text) throws Refusal;
+    Capture of(UnaryOperator<Splice> edit) throws Refusal;
   }
 
   private final CascadeGraph graph;
@@ -56,13 +57,12 @@ final class CascadeCapture implements Capture {
         graph,
         write,
         lock,
-        locked -> {
-          Splice text = new Splice(head.whole());
-          return capture.of(
-              where.isEmpty()
-                  ? text.replace(limit.start(), "WHERE ", among(locked))
-                  : text.replace(where, among(locked)));
-        });
+        locked ->
+            capture.of(
+                text ->
+                    where.isEmpty()
+                        ? text.replace(limit.start(), "WHERE ", among(locked))
+                        : text.replace(where, among(locked))));
   }
 
   /** Only a list of constants is searched in less than linear time, and only a range is indexed. */

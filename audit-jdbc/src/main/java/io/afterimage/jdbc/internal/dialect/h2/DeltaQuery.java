@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
 import org.h2.value.TypeInfo;
@@ -30,9 +31,9 @@ final class DeltaQuery {
   }
 
   /** What the query found. {@code keys} is empty unless the caller asked for some. */
-  record Result(long rows, List<TypeInfo> types, List<Outcome.Rows> keys) {
+  record Result(long count, List<TypeInfo> types, List<Outcome.Rows> keys) {
     Outcome outcome() {
-      return Outcome.count(rows, keys);
+      return Outcome.count(count, keys);
     }
   }
 
@@ -69,7 +70,8 @@ final class DeltaQuery {
     Sql query = Sql.of("SELECT ", first, table.columnList(""), " FROM ", source, " FOR UPDATE");
     if (keyColumns.isEmpty()) {
       try (PreparedStatement statement = execution.prepare(query)) {
-        return read(execution, statement, 0, reader);
+        execution.execute(statement);
+        return read(statement.getResultSet(), 0, reader);
       }
     }
     PreparedStatement statement =
@@ -79,13 +81,32 @@ final class DeltaQuery {
                 query.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
     execution.keepOpen(statement);
     execution.bind(statement, query);
-    return read(execution, statement, keyColumns.size(), reader);
+    execution.execute(statement);
+    return read(statement.getResultSet(), keyColumns.size(), reader);
   }
 
-  private Result read(Execution execution, PreparedStatement query, int keyCount, Reader reader)
+  /** As FINAL TABLE, but with H2's own count and retry: so only for a write of one row. */
+  static Result throughGeneratedKeys(
+      Execution execution, StoredTable table, Sql write, KeyRequest keys, Reader reader)
       throws SQLException {
-    execution.execute(query);
-    ResultSet rows = query.getResultSet();
+    List<Column> keyColumns = new DeltaQuery(table, write, keys).keyColumns();
+    String[] names =
+        Stream.concat(keyColumns.stream(), table.columns().stream())
+            .map(Column::name)
+            .toArray(String[]::new);
+    PreparedStatement statement = execution.connection().prepareStatement(write.text(), names);
+    if (!keyColumns.isEmpty()) {
+      execution.keepOpen(statement);
+    }
+    try (PreparedStatement closedUnlessKept = keyColumns.isEmpty() ? statement : null) {
+      execution.bind(statement, write);
+      execution.execute(statement);
+      Result result = read(statement.getGeneratedKeys(), keyColumns.size(), reader);
+      return new Result(statement.getLargeUpdateCount(), result.types, result.keys);
+    }
+  }
+
+  private static Result read(ResultSet rows, int keyCount, Reader reader) throws SQLException {
     List<TypeInfo> types = Row.types(rows, keyCount);
     long count = 0;
     for (; rows.next(); count++) {

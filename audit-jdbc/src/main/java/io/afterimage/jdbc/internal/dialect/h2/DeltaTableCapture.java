@@ -70,7 +70,7 @@ final class DeltaTableCapture implements Capture {
     for (Inner write : writes) {
       List<Row> rows = new ArrayList<>();
       write.capture.run(execution, changes.observedBy(change -> addSide(write, change, rows)));
-      text.replace(write.whole, tableValue(write, rows));
+      text.replace(write.whole, tableValue(write, rows, H2Session.of(execution.connection())));
     }
     return outer.of(text.toSql()).run(execution, changes);
   }
@@ -83,7 +83,7 @@ final class DeltaTableCapture implements Capture {
     }
   }
 
-  private Sql tableValue(Inner write, List<Row> rows) {
+  private Sql tableValue(Inner write, List<Row> rows, H2Session session) {
     List<Column> columns =
         write.table.columns().stream()
             .filter(column -> !column.is(Trait.INVISIBLE) || isNamedOutside(write, column))
@@ -91,7 +91,7 @@ final class DeltaTableCapture implements Capture {
     List<Sql> parts = new ArrayList<>();
     for (int start = 0; start == 0 || start < rows.size(); start += MOST_ARRAY_ELEMENTS) {
       List<Row> part = rows.subList(start, Math.min(rows.size(), start + MOST_ARRAY_ELEMENTS));
-      List<Sql> arrays = columns.stream().map(column -> array(column, part)).toList();
+      List<Sql> arrays = columns.stream().map(column -> array(column, part, session)).toList();
       parts.add(Sql.of("TABLE(", Sql.join(", ", arrays), ")"));
     }
     return parts.size() == 1
@@ -99,10 +99,15 @@ final class DeltaTableCapture implements Capture {
         : Sql.of("(SELECT * FROM ", Sql.join(" UNION ALL SELECT * FROM ", parts), ")");
   }
 
-  private static Sql array(Column column, List<Row> rows) {
-    Value[] values = rows.stream().map(row -> Row.bindable(row.get(column))).toArray(Value[]::new);
+  private static Sql array(Column column, List<Row> rows, H2Session session) {
+    Value[] values =
+        rows.stream().map(row -> session.bindable(row.get(column))).toArray(Value[]::new);
     return Sql.of(
-        column.sql(), " ", column.type(), " = ", new Sql.Value(ValueArray.get(values, null)));
+        column.sql(),
+        " ",
+        column.type(),
+        " = ",
+        new Sql.Value(ValueArray.get(values, session.connection())));
   }
 
   // A table value has no invisible columns, and * must not find one.

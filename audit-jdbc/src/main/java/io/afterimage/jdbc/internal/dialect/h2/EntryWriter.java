@@ -151,7 +151,9 @@ final class EntryWriter implements RowChange.Listener {
             + names.sql()
             + " (tx_id, statement_id, changed_at, tx_name, app_user, tags, table_schema, table_name,"
             + " shape_id, row_key, old_row_key, operation, old_row, new_row, masked_columns, db_user)"
-            + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CURRENT_USER)";
+            + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+            + H2Schema.USER
+            + ")";
     Stamp stamp = execution.stamp();
     try (PreparedStatement insert = execution.connection().prepareStatement(sql)) {
       insert.setLong(1, transactionId);

@@ -130,7 +130,19 @@ final class H2CatalogReader implements CatalogReader {
         return new Resolution(relation, false);
       }
     }
-    return new Resolution(null, true);
+    return new Resolution(null, !isLeftOut(connection, actual));
+  }
+
+  /** Whether it is a local temporary table or one of H2's own, which no inventory has. */
+  private static boolean isLeftOut(Connection connection, Name table) throws SQLException {
+    return Jdbc.test(
+        connection,
+        "SELECT COUNT(*) > 0 FROM INFORMATION_SCHEMA.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+            + " AND (TABLE_TYPE = 'LOCAL TEMPORARY' OR NOT "
+            + InventoryReader.IN_USER_SCHEMA
+            + ")",
+        table.parts().get(0).text(),
+        table.last().text());
   }
 
   /** A plan names the table behind schema, search path and synonym, and takes no rights. */

@@ -23,6 +23,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import org.h2.api.ErrorCode;
 import org.jspecify.annotations.Nullable;
 
@@ -142,13 +143,11 @@ final class H2Planner implements Planner {
     StoredTable table = StoredTable.of(catalog, target.relation());
     CascadeGraph cascade = new CascadeGraph(catalog, table, target.cascade());
     Sql text = Sql.of(write.head().whole());
-    boolean mayChangeKey =
-        table.layout().primaryKey().stream()
-            .anyMatch(catalog.changedBy(table.relation(), write::assigns));
+
     if (write instanceof Write.Insert insert) {
       return insert.updateBranch().isEmpty()
           ? PlainCaptures.insert(table, text, keys)
-          : new UpsertCapture(table, insert, keys, mayChangeKey, cascade.referencedColumns());
+          : new UpsertCapture(table, insert, keys, cascade.referencedColumns());
     } else if (write instanceof Write.Delete delete) {
       return cascade.isEmpty()
           ? PlainCaptures.delete(table, text)
@@ -157,9 +156,14 @@ final class H2Planner implements Planner {
               delete,
               delete.where(),
               delete.limit(),
-              edited -> PlainCaptures.delete(table, edited.toSql()));
+              edit ->
+                  PlainCaptures.delete(
+                      table, edit.apply(new Splice(delete.head().whole())).toSql()));
     } else if (write instanceof Write.Update update) {
-      boolean keyFindsRows = !mayChangeKey && !table.primaryKey().isEmpty();
+      List<String> key = table.layout().primaryKey();
+      boolean keyFindsRows =
+          !key.isEmpty()
+              && key.stream().noneMatch(catalog.changedBy(table.relation(), write::assigns));
       return keyFindsRows && cascade.isEmpty() && update.from().isEmpty() && !keys.wanted()
           ? PlainCaptures.updateKeepingKey(table, text)
           : notedUpdate(cascade, update, keys);
@@ -175,8 +179,8 @@ final class H2Planner implements Planner {
   private static Capture notedUpdate(CascadeGraph cascade, Write.Update update, KeyRequest keys)
       throws Refusal {
     CascadeCapture.EditedCapture noted =
-        text -> NotedCapture.update(cascade.root(), update, text, keys);
-    Capture unedited = noted.of(new Splice(update.head().whole()));
+        edit -> NotedCapture.update(cascade.root(), update, edit, keys);
+    Capture unedited = noted.of(UnaryOperator.identity());
     if (cascade.isEmpty()) {
       return unedited;
     }

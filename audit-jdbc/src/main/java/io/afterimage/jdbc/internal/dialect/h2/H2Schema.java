@@ -11,6 +11,9 @@ import java.util.stream.Stream;
 
 /** The library's tables and sequences in H2. */
 final class H2Schema implements TrailSchema {
+  // The user's name may be empty, which is NULL in Oracle mode.
+  static final String USER = "COALESCE(CURRENT_USER, ' ')";
+
   // Plain VARCHAR would follow SET IGNORECASE, and make the keys "a" and "A" one.
   private static final String TEXT = "VARCHAR_CASESENSITIVE";
   private static final String TIME = "TIMESTAMP(6) WITH TIME ZONE";
@@ -69,11 +72,11 @@ final class H2Schema implements TrailSchema {
           table_name %3$s,
           detail %3$s NOT NULL,
           app_user %3$s,
-          db_user %3$s DEFAULT CURRENT_USER NOT NULL,
+          db_user %3$s DEFAULT %5$s NOT NULL,
           tx_name %3$s,
           tags %3$s
         )"""
-            .formatted(names.sql(TrailNames.EVENT), ids, TEXT, TIME),
+            .formatted(names.sql(TrailNames.EVENT), ids, TEXT, TIME, USER),
         "CREATE TABLE IF NOT EXISTS %s (version INTEGER PRIMARY KEY)"
             .formatted(names.sql(TrailNames.FORMAT_TABLE)));
   }

@@ -6,9 +6,16 @@ import java.sql.SQLException;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.stream.Stream;
 import org.h2.engine.Mode;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
+import org.h2.value.Value;
+import org.h2.value.ValueArray;
+import org.h2.value.ValueCollectionBase;
+import org.h2.value.ValueRow;
+import org.h2.value.ValueVarbinary;
+import org.h2.value.ValueVarchar;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one H2 session: read directly where it is embedded, and by a query over TCP. */
@@ -52,6 +59,29 @@ record H2Session(JdbcConnection connection) {
 
   private static String ofThisSession(String column) {
     return "SELECT " + column + " FROM INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()";
+  }
+
+  /**
+   * A value from a result, as a parameter. Over TCP, H2 cannot send an enum, nor a large object
+   * that it would have to fetch meanwhile.
+   */
+  Value bindable(Value value) {
+    if (embedded() != null) {
+      return value;
+    }
+    return switch (value.getValueType()) {
+      case Value.CLOB, Value.ENUM -> ValueVarchar.get(value.getString());
+      case Value.BLOB -> ValueVarbinary.getNoCopy(value.getBytesNoCopy());
+      case Value.ARRAY -> ValueArray.get(bindableParts(value), connection);
+      case Value.ROW -> ValueRow.get(bindableParts(value));
+      default -> value;
+    };
+  }
+
+  private Value[] bindableParts(Value whole) {
+    return Stream.of(((ValueCollectionBase) whole).getList())
+        .map(this::bindable)
+        .toArray(Value[]::new);
   }
 
   /** Commits as DDL does, which unlike COMMIT does not return to autocommit after a BEGIN. */

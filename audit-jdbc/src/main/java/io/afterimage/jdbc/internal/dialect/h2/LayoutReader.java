@@ -59,13 +59,13 @@ final class LayoutReader {
       List<String> key = primaryKeys.getOrDefault(List.of(table.schema(), table.name()), List.of());
       if (!columns.isEmpty() && columns.stream().map(Column::name).toList().containsAll(key)) {
         layouts.put(
-            table.id(), new Layout(columns, key, "", null, whyUnlockable(connection, table)));
+            table.id(), new Layout(columns, key, "", whyUnreadable(connection, table), null));
       }
     }
     return layouts;
   }
 
-  private static @Nullable String whyUnlockable(Connection connection, Relation table)
+  private static @Nullable String whyUnreadable(Connection connection, Relation table)
       throws SQLException {
     try {
       return Rights.maySelect(connection, table.sql())

@@ -18,7 +18,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.h2.api.ErrorCode;
-import org.h2.jdbc.JdbcConnection;
 import org.h2.message.DbException;
 import org.h2.value.TypeInfo;
 import org.h2.value.Value;
@@ -28,7 +27,6 @@ import org.h2.value.Value;
  * key, or else an INSERT. H2's own statement would not tell which of the two it was.
  */
 final class MergeByKeyCapture implements Capture {
-  private static final Sql DEFAULT = Sql.of("DEFAULT");
 
   private final StoredTable table;
   private final Write.MergeByKey merge;
@@ -64,43 +62,8 @@ final class MergeByKeyCapture implements Capture {
 
   @Override
   public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
-    // H2 checks names, syntax and the number of values.
-    execution.prepare(Sql.of(merge.head().whole())).close();
-    Total total = new Total();
-    if (merge.source().is(0, "VALUES")) {
-      for (Span row : merge.source().skip(1).items()) {
-        total.add(mergeRow(execution, expressions(row), changes));
-      }
-    } else {
-      try (PreparedStatement query = execution.prepare(Sql.of(merge.source()))) {
-        execution.execute(query);
-        for (ResultSet rows = query.getResultSet(); rows.next(); ) {
-          List<Sql> values = Row.values(rows, 0).stream().map(MergeByKeyCapture::bound).toList();
-          total.add(mergeRow(execution, values, changes));
-        }
-      }
-    }
-    return Outcome.count(total.count, total.keys);
-  }
-
-  private static final class Total {
-    private final List<Outcome.Rows> keys = new ArrayList<>();
-    private long count;
-
-    void add(Outcome row) {
-      count += row.results().get(0).count();
-      keys.addAll(row.keys());
-    }
-  }
-
-  private static List<Sql> expressions(Span row) {
-    Span list = row.is(0, "ROW") ? row.skip(1) : row;
-    return (list.isParenthesized() ? list.inside(0).items() : List.of(row))
-        .stream().map(value -> value.is(0, "DEFAULT") ? DEFAULT : Sql.of(value)).toList();
-  }
-
-  private static Sql bound(Value value) {
-    return Sql.of(new Sql.Value(Row.bindable(value)));
+    return RowByRow.run(
+        execution, merge.head().whole(), merge.source(), row -> mergeRow(execution, row, changes));
   }
 
   private Outcome mergeRow(Execution execution, List<Sql> expressions, RowChange.Listener changes)
@@ -137,7 +100,7 @@ final class MergeByKeyCapture implements Capture {
     List<Sql> select = new ArrayList<>();
     for (Column column : key) {
       int index = given.indexOf(column);
-      if (index < 0 || row.get(index).equals(DEFAULT)) {
+      if (index < 0 || row.get(index).equals(RowByRow.DEFAULT)) {
         throw error(ErrorCode.COLUMN_CONTAINS_NULL_VALUES_1, column.name());
       }
       // The second column brings the type that H2 converts the value to before it compares.
@@ -151,12 +114,14 @@ final class MergeByKeyCapture implements Capture {
       result.next();
       List<Value> values = Row.values(result, 0);
       List<TypeInfo> types = Row.types(result, 0);
-      JdbcConnection settings = H2Session.of(execution.connection()).connection();
+      H2Session session = H2Session.of(execution.connection());
       List<Value> converted = new ArrayList<>();
       for (int i = 0; i < key.size(); i++) {
-        Value value = Row.bindable(values.get(2 * i));
-        row.set(given.indexOf(key.get(i)), bound(value));
-        converted.add(value.convertForAssignTo(types.get(2 * i + 1), settings, key.get(i).name()));
+        Value value = session.bindable(values.get(2 * i));
+        row.set(given.indexOf(key.get(i)), Sql.of(new Sql.Value(value)));
+        converted.add(
+            value.convertForAssignTo(
+                types.get(2 * i + 1), session.connection(), key.get(i).name()));
       }
       return converted;
     } catch (DbException e) {

@@ -12,6 +12,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** UPDATE of any column, and MERGE ... USING: pairs the noted old rows with the new by position. */
 final class NotedCapture implements Capture {
@@ -25,12 +26,15 @@ final class NotedCapture implements Capture {
     this.query = query;
   }
 
-  /** {@code text} is that of the whole write. */
-  static Capture update(StoredTable table, Write.Update update, Splice text, KeyRequest keys)
+  static Capture update(
+      StoredTable table, Write.Update update, UnaryOperator<Splice> edit, KeyRequest keys)
       throws Refusal {
-    RowNotes notes = new RowNotes(table, table.rowName(update.head()));
-    notes.spliceInto(text, update, update.set());
-    DeltaQuery query = DeltaQuery.finalRows(table, text.toSql(), keys);
+    Splice text = new Splice(update.head().whole());
+    String rowName = table.rowName(update.head());
+    RowNotes notes = new RowNotes(table, rowName);
+    Assignments.addCondition(
+        text, table, rowName, update, update.set(), notes.condition(Change.UPDATE));
+    DeltaQuery query = DeltaQuery.finalRows(table, edit.apply(text).toSql(), keys);
     // To H2, UPDATE ... FROM is a MERGE.
     return new NotedCapture(
         table, notes, update.from().isEmpty() ? query : query.withSnapshotOfTarget());

@@ -8,15 +8,9 @@ import java.util.List;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.h2.jdbc.JdbcResultSet;
 import org.h2.value.TypeInfo;
 import org.h2.value.Value;
-import org.h2.value.ValueArray;
-import org.h2.value.ValueCollectionBase;
-import org.h2.value.ValueRow;
-import org.h2.value.ValueVarbinary;
-import org.h2.value.ValueVarchar;
 import org.jspecify.annotations.Nullable;
 
 /** All columns of one row, as H2's own values: no conversion to Java types keeps them all. */
@@ -44,23 +38,6 @@ final class Row {
     return IntStream.range(skipped, result.getVisibleColumnCount())
         .mapToObj(result::getColumnType)
         .toList();
-  }
-
-  /** Over TCP a large object is fetched on demand, which cannot happen while it is being sent. */
-  static Value bindable(Value value) {
-    return switch (value.getValueType()) {
-      case Value.CLOB -> ValueVarchar.get(value.getString());
-      case Value.BLOB -> ValueVarbinary.getNoCopy(value.getBytesNoCopy());
-      case Value.ARRAY -> ValueArray.get(bindableParts(value), null);
-      case Value.ROW -> ValueRow.get(bindableParts(value));
-      default -> value;
-    };
-  }
-
-  private static Value[] bindableParts(Value value) {
-    return Stream.of(((ValueCollectionBase) value).getList())
-        .map(Row::bindable)
-        .toArray(Value[]::new);
   }
 
   boolean hasId() {

@@ -41,8 +41,9 @@ final class RowLookup implements AutoCloseable {
   }
 
   List<Row> find(List<Value> values) throws SQLException {
+    H2Session session = H2Session.of(execution.connection());
     for (int i = 0; i < values.size(); i++) {
-      statement.setObject(i + 1, values.get(i));
+      statement.setObject(i + 1, session.bindable(values.get(i)));
     }
     return read(execution, statement);
   }

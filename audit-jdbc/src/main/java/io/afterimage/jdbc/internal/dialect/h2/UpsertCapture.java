@@ -1,41 +1,38 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.SQLException;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
+import org.h2.value.Value;
+import org.h2.value.ValueRow;
 
 /**
- * INSERT ... ON DUPLICATE KEY UPDATE. FINAL TABLE has only the inserted rows, so an updated row's
- * new state is the next note of it, or else is read by its primary key.
+ * INSERT ... ON DUPLICATE KEY UPDATE, a row at a time. It cannot stand in a delta table, where H2
+ * fails on its parameters. An inserted row comes back as generated keys; an updated one is noted in
+ * a variable, and read again by its primary key.
  */
 final class UpsertCapture implements Capture {
+  private static final String OLD_ROW = "@AFTERIMAGE_OLD_ROW";
+
   private final StoredTable table;
-  private final RowNotes notes;
-  private final DeltaQuery query;
-  private final boolean mayChangeKey;
+  private final Span whole;
+  private final Span beforeSource;
+  private final Span source;
+  private final Sql updateBranch;
+  private final KeyRequest keys;
   private final List<Column> referenced;
 
   /** {@code referenced} are the columns whose change would cascade into an audited table. */
-  UpsertCapture(
-      StoredTable table,
-      Write.Insert insert,
-      KeyRequest keys,
-      boolean mayChangeKey,
-      List<Column> referenced)
+  UpsertCapture(StoredTable table, Write.Insert insert, KeyRequest keys, List<Column> referenced)
       throws Refusal {
     if (table.primaryKey().isEmpty()) {
       throw table.refusal(
@@ -43,56 +40,66 @@ final class UpsertCapture implements Capture {
           "Use MERGE");
     }
     this.table = table;
-    this.notes = new RowNotes(table, table.sql());
-    Splice text = new Splice(insert.head().whole());
-    notes.spliceInto(text, insert, insert.updateBranch());
-    this.query = DeltaQuery.finalRows(table, text.toSql(), keys);
-    this.mayChangeKey = mayChangeKey;
+    this.whole = insert.head().whole();
+    this.keys = keys;
     this.referenced = referenced;
+    Span branch = whole.skip(whole.find(at -> whole.is(at, "ON") && whole.is(at + 1, "DUPLICATE")));
+    if (branch.isEmpty()) {
+      throw table.refusal("H2 has no ON CONFLICT ... DO UPDATE", "Use MERGE");
+    }
+    Span rest = insert.head().target().end().upTo(branch);
+    boolean namesColumns = rest.is(0, '(') && !rest.inside(0).unwrapped().startsQuery();
+    rest = rest.skip(namesColumns ? rest.next(0) : 0);
+    rest = rest.skip(rest.is(0, "OVERRIDING") ? 3 : 0);
+    this.beforeSource = whole.upTo(rest);
+    this.source = rest.skip(rest.isAny(0, "DIRECT", "SORTED") ? 1 : 0);
+    Splice splice = new Splice(branch);
+    String note = "SET(%s, ROW(TRUE, %s))".formatted(OLD_ROW, table.columnList(""));
+    String condition = "CASE WHEN " + note + " IS NULL THEN TRUE ELSE TRUE END";
+    Assignments.addCondition(splice, table, table.sql(), insert, insert.updateBranch(), condition);
+    this.updateBranch = splice.toSql();
   }
 
   @Override
   public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
-    Set<String> inserted = new HashSet<>();
-    List<RowNotes.Note> noted = new ArrayList<>();
-    DeltaQuery.Reader reportInsert =
-        row -> {
-          changes.written(new RowChange(table, null, row));
-          if (mayChangeKey) {
-            inserted.add(row.json(table.primaryKey()));
-          }
-        };
-    DeltaQuery.Result result = notes.run(execution, query, reportInsert, noted);
-    long count = result.rows();
-    for (RowChange update : updates(execution, noted, inserted)) {
-      changes.written(update);
-      count += update.changes(table.columns()) ? 2 : 0;
+    Variables.checkReadable(execution, table);
+    if (source.isAny(0, "SET", "DEFAULT")) {
+      return upsert(execution, Sql.of(source), changes);
     }
-    return Outcome.count(count, result.keys());
+    return RowByRow.run(
+        execution,
+        whole,
+        source,
+        values -> upsert(execution, Sql.of("VALUES (", Sql.join(", ", values), ")"), changes));
   }
 
-  /** A row whose key has changed leaves that key vacant, unless the statement inserts it anew. */
-  private Deque<RowChange> updates(
-      Execution execution, List<RowNotes.Note> noted, Set<String> inserted) throws SQLException {
-    List<Column> key = table.primaryKey();
-    Deque<RowChange> updates = new ArrayDeque<>();
-    Map<String, Row> laterState = new HashMap<>();
-    try (RowLookup byKey = RowLookup.by(execution, table, key)) {
-      for (int i = noted.size() - 1; i >= 0; i--) {
-        Row before = Objects.requireNonNull(noted.get(i).before());
-        Row later = laterState.put(before.json(key), before);
-        Row after = later != null ? later : byKey.findOne(before.get(key));
-        if (after == null
-            || inserted.contains(before.json(key))
-            || before.differs(after, key)
-            || before.differs(after, referenced)) {
-          throw table.refusal(
-              "ON DUPLICATE KEY UPDATE may change a key, which hides where the row went",
-              "Change the key with UPDATE or MERGE");
-        }
-        updates.addFirst(new RowChange(table, before, after));
+  private Outcome upsert(Execution execution, Sql row, RowChange.Listener changes)
+      throws SQLException {
+    List<Row> inserted = new ArrayList<>();
+    try (Variables noted = new Variables(execution, List.of(OLD_ROW))) {
+      Sql upsert = Sql.of(beforeSource, " ", row, " ", updateBranch);
+      DeltaQuery.Result result =
+          DeltaQuery.throughGeneratedKeys(execution, table, upsert, keys, inserted::add);
+      if (!inserted.isEmpty()) {
+        changes.written(new RowChange(table, null, inserted.get(0)));
+      } else if (noted.get().get(0) instanceof ValueRow old) {
+        List<Value> fields = List.of(old.getList());
+        Row before = new Row(null, fields.subList(1, fields.size()), result.types());
+        changes.written(new RowChange(table, before, readAgain(execution, before)));
       }
+      return result.outcome();
     }
-    return updates;
+  }
+
+  private Row readAgain(Execution execution, Row before) throws SQLException {
+    try (RowLookup byKey = RowLookup.by(execution, table, table.primaryKey())) {
+      Row after = byKey.findOne(before.get(table.primaryKey()));
+      if (after == null || before.differs(after, referenced)) {
+        throw table.refusal(
+            "ON DUPLICATE KEY UPDATE changes a key, which cannot be followed",
+            "Change the key with UPDATE or MERGE");
+      }
+      return after;
+    }
   }
 }

@@ -1,0 +1,62 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.h2.value.Value;
+
+/** Takes a write's source apart, for the statements that H2 itself runs a row at a time. */
+final class RowByRow {
+  static final Sql DEFAULT = Sql.of("DEFAULT");
+
+  /** Writes one row, given an expression or {@link #DEFAULT} for each of its columns. */
+  interface RowWrite {
+    Outcome run(List<Sql> values) throws SQLException;
+  }
+
+  private final List<Outcome.Rows> keys = new ArrayList<>();
+  private long count;
+
+  private RowByRow() {}
+
+  /** {@code source} is a VALUES list or a query. Returns the sum of the outcomes. */
+  static Outcome run(Execution execution, Span statement, Span source, RowWrite write)
+      throws SQLException {
+    // H2 checks names, syntax and the number of values.
+    execution.prepare(Sql.of(statement)).close();
+    RowByRow total = new RowByRow();
+    if (source.is(0, "VALUES")) {
+      for (Span row : source.skip(1).items()) {
+        total.add(write.run(expressions(row)));
+      }
+    } else {
+      H2Session session = H2Session.of(execution.connection());
+      try (PreparedStatement query = execution.prepare(Sql.of(source))) {
+        execution.execute(query);
+        for (ResultSet rows = query.getResultSet(); rows.next(); ) {
+          Stream<Value> values = Row.values(rows, 0).stream().map(session::bindable);
+          total.add(write.run(values.map(value -> Sql.of(new Sql.Value(value))).toList()));
+        }
+      }
+    }
+    return Outcome.count(total.count, total.keys);
+  }
+
+  private void add(Outcome row) {
+    count += row.results().get(0).count();
+    keys.addAll(row.keys());
+  }
+
+  private static List<Sql> expressions(Span row) {
+    Span list = row.is(0, "ROW") ? row.skip(1) : row;
+    return (list.isParenthesized() ? list.inside(0).items() : List.of(row))
+        .stream().map(value -> value.is(0, "DEFAULT") ? DEFAULT : Sql.of(value)).toList();
+  }
+}

@@ -1,0 +1,110 @@
+package io.afterimage.jdbc.h2;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Await;
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Replay;
+import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.Twin;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import javax.sql.DataSource;
+import org.h2.api.Trigger;
+
+/** Writes that meet another transaction half way. */
+class H2ConflictsTest {
+  private static FutureTask<Integer> started(Callable<Integer> write) {
+    FutureTask<Integer> task = new FutureTask<>(write);
+    new Thread(task).start();
+    return task;
+  }
+
+  /** Unwrapped, H2 inserts the first row again on each try. */
+  @On(H2)
+  void aWriteThatWaitsForAnUncommittedKeyHappensOnce(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.audited(Books.YAML);
+    Replay replay = Replay.start(db, "note");
+    Connection other = db.connect();
+    other.setAutoCommit(false);
+    Sql.execute(other, "insert into note (id, body) values (-1, 'taken')");
+
+    FutureTask<Integer> write =
+        started(() -> Sql.update(c, "insert into note (body) values (null), ('taken')"));
+    Await.until(
+        "the write has been tried again",
+        () ->
+            db.count("information_schema.columns where table_name = 'NOTE' and identity_base > 6")
+                > 0);
+    other.rollback();
+
+    assertThat(write.get(30, TimeUnit.SECONDS)).isEqualTo(2);
+    assertThat(replay.verify()).hasSize(2);
+  }
+
+  @On(H2)
+  void aLockTimeoutKeepsItsSqlState(Database db) throws Exception {
+    List<String> seen =
+        Twin.withBooks(db)
+            .run(
+                (c, see) -> {
+                  Sql.execute(c, "set lock_timeout 50");
+                  String url = c.getMetaData().getURL() + ";USER=OWNER";
+                  try (Connection other = DriverManager.getConnection(url)) {
+                    other.setAutoCommit(false);
+                    Sql.execute(other, "update book set title = 'taken' where id = 3");
+                    see.attempt(() -> Sql.update(c, "update book set qty = 0"));
+                    see.attempt(() -> Sql.update(c, "merge into book values (3, 'x', 0)"));
+                    see.attempt(() -> Sql.update(c, "insert into book values (4, 'taken', 0)"));
+                    other.rollback();
+                  }
+                });
+
+    assertThat(seen).containsExactly("error HYT00", "error HYT00", "error HYT00");
+  }
+
+  /** Commits a child from another connection, once, just before the parent is deleted. */
+  public static final class LateChild implements Trigger {
+    private static final AtomicReference<Callable<Integer>> PENDING = new AtomicReference<>();
+
+    @Override
+    public void fire(Connection connection, Object[] before, Object[] after) throws SQLException {
+      Callable<Integer> insert = PENDING.getAndSet(null);
+      try {
+        if (insert != null) {
+          started(insert).get(30, TimeUnit.SECONDS);
+        }
+      } catch (Exception e) {
+        throw new SQLException(e);
+      }
+    }
+  }
+
+  @On(H2)
+  void aChildThatCommitsAfterTheChildrenWereReadIsRecorded(Database db) throws Exception {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "create table item (id int primary key, shelf_id int references shelf on delete cascade)",
+        "insert into shelf values 1",
+        "create trigger late before delete on shelf for each row call '"
+            + LateChild.class.getName()
+            + "'");
+    DataSource source = db.wrap("tables: [item]");
+    Connection other = db.closeLater(source.getConnection());
+    LateChild.PENDING.set(() -> Sql.update(other, "insert into item values (7, 1)"));
+
+    Sql.execute(source, "delete from shelf");
+
+    assertThat(db.targets()).containsExactly("INSERT item [7]", "DELETE item [7]");
+  }
+}
