@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -83,11 +84,7 @@ final class CascadeCapture implements Capture {
   static Capture joining(CascadeGraph graph, Write write, Span source, Span on, Capture capture)
       throws Refusal {
     StoredTable root = graph.root();
-    if (graph.returnsToRoot()) {
-      throw root.refusal(
-          "it joins a source, and a foreign key cascades back into the table",
-          "Use a plain UPDATE or DELETE");
-    } else if (Stream.of(source, on)
+    if (Stream.of(source, on)
         .anyMatch(
             s -> s.mentions("NEXT", "NEXTVAL", "SET", "INSERT", "UPDATE", "DELETE", "MERGE"))) {
       throw root.refusal(
@@ -102,7 +99,24 @@ final class CascadeCapture implements Capture {
             source,
             on.isEmpty() ? "" : Sql.of(" WHERE ", on),
             " FOR UPDATE");
-    return new CascadeCapture(graph, write, lock, locked -> capture);
+    Capture checked = graph.returnsToRoot() ? aloneIfItCascades(graph, capture) : capture;
+    return new CascadeCapture(graph, write, lock, locked -> checked);
+  }
+
+  /** H2 cascades after each row of a join, so the next may already have been changed unseen. */
+  private static Capture aloneIfItCascades(CascadeGraph graph, Capture capture) {
+    return (execution, changes) -> {
+      List<RowChange> own = new ArrayList<>();
+      Outcome outcome = capture.run(execution, changes.observedBy(own::add));
+      if (own.size() > 1 && own.stream().anyMatch(graph::isSetOffBy)) {
+        throw graph
+            .root()
+            .refusal(
+                "it writes several rows by a join, and a foreign key cascades back into the table",
+                "Use a plain UPDATE or DELETE");
+      }
+      return outcome;
+    };
   }
 
   @Override

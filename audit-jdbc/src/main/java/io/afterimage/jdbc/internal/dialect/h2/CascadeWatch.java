@@ -84,7 +84,7 @@ final class CascadeWatch {
       Outcome outcome = write.run(execution, changes.observedBy(own::add));
       apply(own);
       readAgain();
-      if (undoLog != null) {
+      if (undoLog != null && own.stream().anyMatch(graph::isSetOffBy)) {
         checkAllWereWatched(undoLog);
       }
       for (Watched row : rows.values()) {

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
@@ -11,6 +12,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.h2.api.ErrorCode;
@@ -56,12 +58,14 @@ final class DeltaQuery {
   }
 
   /**
-   * A MERGE does not match the rows that it has itself written, but H2 takes the snapshot for that
-   * only of the tables that the outer query names.
+   * H2 takes a statement's snapshot of the tables that it reads, but does not look into a delta
+   * table for them. So the outer query names them.
    */
-  DeltaQuery withSnapshotOfTarget() {
-    String mention = " WHERE NOT EXISTS (SELECT 1 FROM " + table.sql() + " WHERE FALSE)";
-    return new DeltaQuery(table, Sql.of(source, mention), keys);
+  DeltaQuery withSnapshotOf(List<Relation> tables) {
+    StringJoiner mentions = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+    tables.forEach(
+        read -> mentions.add("NOT EXISTS (SELECT 1 FROM " + read.sql() + " WHERE FALSE)"));
+    return new DeltaQuery(table, Sql.of(source, mentions.toString()), keys);
   }
 
   Result run(Execution execution, Reader reader) throws SQLException {

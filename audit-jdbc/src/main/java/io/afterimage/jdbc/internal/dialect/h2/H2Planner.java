@@ -52,14 +52,14 @@ final class H2Planner implements Planner {
         checkDeltaTable(catalog, table, target.write(), delta.whole(), inner);
         inner.add(
             new DeltaTableCapture.Inner(
-                table, delta.whole(), capture(catalog, target, KeyRequest.NONE)));
+                table, delta.whole(), capture(catalog, command, target, KeyRequest.NONE)));
       } else {
         main = target;
       }
     }
     Capture capture =
         main != null && inner.isEmpty()
-            ? capture(catalog, main, keys)
+            ? capture(catalog, command, main, keys)
             : new DeltaTableCapture(command.span(), inner, outer(catalog, main, keys));
     return new WritePlan(names, targets.get(0).subject(), capture, weight);
   }
@@ -131,26 +131,28 @@ final class H2Planner implements Planner {
     }
     StoredTable table = StoredTable.of(catalog, main.relation());
     if (main.write() instanceof Write.Insert insert && insert.updateBranch().isEmpty()) {
-      return sql -> PlainCaptures.insert(table, sql, keys);
+      return sql -> PlainCaptures.insert(table, sql, keys, List.of());
     }
     throw table.refusal(
         "only a plain INSERT can read the delta table of another audited write",
         "Run them one by one");
   }
 
-  private static Capture capture(Catalog catalog, Target target, KeyRequest keys) throws Refusal {
+  private static Capture capture(Catalog catalog, Command command, Target target, KeyRequest keys)
+      throws Refusal {
     Write write = target.write();
     StoredTable table = StoredTable.of(catalog, target.relation());
     CascadeGraph cascade = new CascadeGraph(catalog, table, target.cascade());
     Sql text = Sql.of(write.head().whole());
+    List<Relation> read = TablesRead.by(catalog, command, table, write);
 
     if (write instanceof Write.Insert insert) {
       return insert.updateBranch().isEmpty()
-          ? PlainCaptures.insert(table, text, keys)
+          ? PlainCaptures.insert(table, text, keys, read)
           : new UpsertCapture(table, insert, keys, cascade.referencedColumns());
     } else if (write instanceof Write.Delete delete) {
       return cascade.isEmpty()
-          ? PlainCaptures.delete(table, text)
+          ? PlainCaptures.delete(table, text, read)
           : CascadeCapture.restricting(
               cascade,
               delete,
@@ -158,17 +160,17 @@ final class H2Planner implements Planner {
               delete.limit(),
               edit ->
                   PlainCaptures.delete(
-                      table, edit.apply(new Splice(delete.head().whole())).toSql()));
+                      table, edit.apply(new Splice(delete.head().whole())).toSql(), read));
     } else if (write instanceof Write.Update update) {
       List<String> key = table.layout().primaryKey();
       boolean keyFindsRows =
           !key.isEmpty()
               && key.stream().noneMatch(catalog.changedBy(table.relation(), write::assigns));
       return keyFindsRows && cascade.isEmpty() && update.from().isEmpty() && !keys.wanted()
-          ? PlainCaptures.updateKeepingKey(table, text)
-          : notedUpdate(cascade, update, keys);
+          ? PlainCaptures.updateKeepingKey(table, text, read)
+          : notedUpdate(cascade, update, keys, read);
     } else if (write instanceof Write.Merge merge) {
-      Capture noted = NotedCapture.merge(table, merge, keys);
+      Capture noted = NotedCapture.merge(table, merge, keys, read);
       return cascade.isEmpty()
           ? noted
           : CascadeCapture.joining(cascade, merge, merge.source(), merge.on(), noted);
@@ -176,10 +178,11 @@ final class H2Planner implements Planner {
     return new MergeByKeyCapture(catalog, table, (Write.MergeByKey) write, keys);
   }
 
-  private static Capture notedUpdate(CascadeGraph cascade, Write.Update update, KeyRequest keys)
+  private static Capture notedUpdate(
+      CascadeGraph cascade, Write.Update update, KeyRequest keys, List<Relation> read)
       throws Refusal {
     CascadeCapture.EditedCapture noted =
-        edit -> NotedCapture.update(cascade.root(), update, edit, keys);
+        edit -> NotedCapture.update(cascade.root(), update, edit, keys, read);
     Capture unedited = noted.of(UnaryOperator.identity());
     if (cascade.isEmpty()) {
       return unedited;

@@ -16,6 +16,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
@@ -74,23 +75,34 @@ final class MergeByKeyCapture implements Capture {
     }
     List<Sql> row = new ArrayList<>(expressions);
     List<Value> keyValues = evaluateKey(execution, given, row);
+    Capture update = (sameExecution, listener) -> update(sameExecution, row, keyValues, listener);
+    Outcome updated = withCascade(execution, keyValues, update, changes);
+    if (updated.results().get(0).count() > 0) {
+      return updated;
+    }
+    try {
+      return insert(given, row).run(execution, changes);
+    } catch (SQLException e) {
+      if (e.getErrorCode() != ErrorCode.DUPLICATE_KEY_1) {
+        throw e;
+      }
+      // Another transaction may have committed the key meanwhile.
+      updated = withCascade(execution, keyValues, update, changes);
+      if (updated.results().get(0).count() == 0) {
+        throw e;
+      }
+      return updated;
+    }
+  }
+
+  private Outcome withCascade(
+      Execution execution, List<Value> keyValues, Capture update, RowChange.Listener changes)
+      throws SQLException {
+    if (cascade.isEmpty()) {
+      return update.run(execution, changes);
+    }
     try (RowLookup byKey = RowLookup.by(execution, table, key)) {
-      List<Row> found = byKey.find(keyValues);
-      if (found.isEmpty()) {
-        try {
-          return insert(given, row).run(execution, changes);
-        } catch (SQLException e) {
-          // Another transaction may have committed the key meanwhile.
-          found = e.getErrorCode() == ErrorCode.DUPLICATE_KEY_1 ? byKey.find(keyValues) : found;
-          if (found.isEmpty()) {
-            throw e;
-          }
-        }
-      }
-      if (found.size() > 1) {
-        throw error(ErrorCode.DUPLICATE_KEY_1, table.relation().toString());
-      }
-      return update(execution, found.get(0), row, changes);
+      return new CascadeWatch(cascade, execution, byKey.find(keyValues)).around(update, changes);
     }
   }
 
@@ -104,9 +116,8 @@ final class MergeByKeyCapture implements Capture {
         throw error(ErrorCode.COLUMN_CONTAINS_NULL_VALUES_1, column.name());
       }
       // The second column brings the type that H2 converts the value to before it compares.
-      select.add(
-          Sql.of(
-              row.get(index), ", (SELECT ", column.sql(), " FROM ", table.sql(), " WHERE FALSE)"));
+      String type = column.type().replace("CHARACTER VARYING", "VARCHAR_CASESENSITIVE");
+      select.add(Sql.of(row.get(index), ", CAST(NULL AS ", type, ")"));
     }
     try (PreparedStatement query = execution.prepare(Sql.of("SELECT ", Sql.join(", ", select)))) {
       execution.execute(query);
@@ -134,29 +145,52 @@ final class MergeByKeyCapture implements Capture {
     return PlainCaptures.insert(
         table,
         Sql.of("INSERT INTO ", table.sql(), " (", names, ") VALUES (", Sql.join(", ", row), ")"),
-        keys);
+        keys,
+        List.of());
   }
 
-  private Outcome update(Execution execution, Row before, List<Sql> row, RowChange.Listener changes)
+  /** The count is zero if no row has the key. */
+  private Outcome update(
+      Execution execution, List<Sql> row, List<Value> keyValues, RowChange.Listener changes)
       throws SQLException {
+    H2Session session = H2Session.of(execution.connection());
+    List<Sql> conditions = new ArrayList<>();
+    for (int i = 0; i < key.size(); i++) {
+      conditions.add(
+          Sql.of(key.get(i).sql(), " = ", new Sql.Value(session.bindable(keyValues.get(i)))));
+    }
     List<Sql> assignments = new ArrayList<>();
     for (int i = 0; i < columns.size(); i++) {
-      assignments.add(Sql.of(columns.get(i).sql(), " = ", row.get(i)));
+      String name = columns.get(i).sql();
+      Sql value = row.get(i);
+      if (columns.get(i).equals(key.get(0))) {
+        value =
+            Sql.of(
+                "CASE WHEN ", OldRowNote.condition(table), " THEN ", value, " ELSE ", name, " END");
+      }
+      assignments.add(Sql.of(name, " = ", value));
     }
-    Sql where = Sql.of(" WHERE ", StoredTable.ROW_ID, " = ", new Sql.Value(before.id()));
-    Sql update = Sql.of("UPDATE ", table.sql(), " SET ", Sql.join(", ", assignments), where);
-    Capture capture =
-        (sameExecution, listener) -> {
-          DeltaQuery.Result result =
-              DeltaQuery.finalRows(table, update, keys)
-                  .run(
-                      sameExecution,
-                      after -> listener.written(new RowChange(table, before, after)));
-          return Outcome.count(replaces ? 2 : 1, result.keys());
-        };
-    return cascade.isEmpty()
-        ? capture.run(execution, changes)
-        : new CascadeWatch(cascade, execution, List.of(before)).around(capture, changes);
+    Sql update =
+        Sql.of(
+            "UPDATE ",
+            table.sql(),
+            " SET ",
+            Sql.join(", ", assignments),
+            " WHERE ",
+            Sql.join(" AND ", conditions));
+    List<Row> updated = new ArrayList<>();
+    try (OldRowNote note = new OldRowNote(execution, table)) {
+      DeltaQuery.Result result =
+          DeltaQuery.finalRows(table, update, keys).run(execution, updated::add);
+      if (updated.isEmpty()) {
+        return Outcome.count(0);
+      } else if (updated.size() > 1) {
+        throw error(ErrorCode.DUPLICATE_KEY_1, table.relation().toString());
+      }
+      changes.written(
+          new RowChange(table, Objects.requireNonNull(note.read(result.types())), updated.get(0)));
+      return Outcome.count(replaces ? 2 : 1, result.keys());
+    }
   }
 
   private static SQLException error(int code, String name) {

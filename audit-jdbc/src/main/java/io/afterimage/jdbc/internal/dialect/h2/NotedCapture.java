@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
@@ -27,7 +28,11 @@ final class NotedCapture implements Capture {
   }
 
   static Capture update(
-      StoredTable table, Write.Update update, UnaryOperator<Splice> edit, KeyRequest keys)
+      StoredTable table,
+      Write.Update update,
+      UnaryOperator<Splice> edit,
+      KeyRequest keys,
+      List<Relation> read)
       throws Refusal {
     Splice text = new Splice(update.head().whole());
     String rowName = table.rowName(update.head());
@@ -35,12 +40,12 @@ final class NotedCapture implements Capture {
     Assignments.addCondition(
         text, table, rowName, update, update.set(), notes.condition(Change.UPDATE));
     DeltaQuery query = DeltaQuery.finalRows(table, edit.apply(text).toSql(), keys);
-    // To H2, UPDATE ... FROM is a MERGE.
-    return new NotedCapture(
-        table, notes, update.from().isEmpty() ? query : query.withSnapshotOfTarget());
+
+    return new NotedCapture(table, notes, query.withSnapshotOf(read));
   }
 
-  static Capture merge(StoredTable table, Write.Merge merge, KeyRequest keys) throws Refusal {
+  static Capture merge(StoredTable table, Write.Merge merge, KeyRequest keys, List<Relation> read)
+      throws Refusal {
     RowNotes notes = new RowNotes(table, table.rowName(merge.head()));
     Splice text = new Splice(merge.head().whole());
     for (Write.Branch branch : merge.branches()) {
@@ -59,7 +64,7 @@ final class NotedCapture implements Capture {
       }
     }
     return new NotedCapture(
-        table, notes, DeltaQuery.finalRows(table, text.toSql(), keys).withSnapshotOfTarget());
+        table, notes, DeltaQuery.finalRows(table, text.toSql(), keys).withSnapshotOf(read));
   }
 
   @Override

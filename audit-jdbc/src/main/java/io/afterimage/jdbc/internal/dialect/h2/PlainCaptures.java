@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import java.util.List;
@@ -9,21 +10,21 @@ import java.util.List;
 final class PlainCaptures {
   private PlainCaptures() {}
 
-  static Capture insert(StoredTable table, Sql insert, KeyRequest keys) {
-    DeltaQuery query = DeltaQuery.finalRows(table, insert, keys);
+  static Capture insert(StoredTable table, Sql insert, KeyRequest keys, List<Relation> read) {
+    DeltaQuery query = DeltaQuery.finalRows(table, insert, keys).withSnapshotOf(read);
     return (execution, changes) ->
         query.run(execution, row -> changes.written(new RowChange(table, null, row))).outcome();
   }
 
-  static Capture delete(StoredTable table, Sql delete) {
-    DeltaQuery query = DeltaQuery.oldRows(table, delete);
+  static Capture delete(StoredTable table, Sql delete, List<Relation> read) {
+    DeltaQuery query = DeltaQuery.oldRows(table, delete).withSnapshotOf(read);
     return (execution, changes) ->
         query.run(execution, row -> changes.written(new RowChange(table, row, null))).outcome();
   }
 
   /** For an UPDATE that cannot change the primary key, by which the locked new rows are found. */
-  static Capture updateKeepingKey(StoredTable table, Sql update) {
-    DeltaQuery query = DeltaQuery.oldRows(table, update);
+  static Capture updateKeepingKey(StoredTable table, Sql update, List<Relation> read) {
+    DeltaQuery query = DeltaQuery.oldRows(table, update).withSnapshotOf(read);
     List<Column> key = table.primaryKey();
     return (execution, changes) -> {
       try (RowLookup byKey = RowLookup.by(execution, table, key)) {

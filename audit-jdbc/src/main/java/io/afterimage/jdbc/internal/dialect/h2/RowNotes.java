@@ -48,7 +48,7 @@ final class RowNotes {
   /** A condition that notes the current row, and is always true. */
   String condition(Change change) {
     List<String> fields = new ArrayList<>();
-    fields.add(String.valueOf(change.ordinal()));
+    fields.add("'" + change.name() + "'");
     fields.add(rowName + "." + StoredTable.ROW_ID);
     table.columns().forEach(column -> fields.add(rowName + "." + column.sql()));
     // CASE runs these in order, until one is true.
@@ -116,7 +116,7 @@ final class RowNotes {
   private static void collect(List<Value> arrays, List<TypeInfo> types, List<Note> notes) {
     for (int i = 0; i < elements(arrays.get(0)).length; i++) {
       List<Value> fields = across(arrays, i);
-      Change change = Change.values()[fields.get(0).getInt()];
+      Change change = Change.valueOf(fields.get(0).getString());
       List<Value> values = fields.subList(FIELDS_BEFORE_COLUMNS, fields.size());
       Row before = change == Change.INSERT ? null : new Row(fields.get(1).getLong(), values, types);
       notes.add(new Note(change, before));

@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +39,7 @@ final class TruncatePlan implements Plan {
             "Use DELETE");
       }
     }
-    Capture capture = PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()));
+    Capture capture = PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()), List.of());
     this.delete = new WritePlan(names, relation, capture, 0);
   }
 

@@ -12,8 +12,6 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import org.h2.value.Value;
-import org.h2.value.ValueRow;
 
 /**
  * INSERT ... ON DUPLICATE KEY UPDATE, a row at a time. It cannot stand in a delta table, where H2
@@ -21,7 +19,6 @@ import org.h2.value.ValueRow;
  * a variable, and read again by its primary key.
  */
 final class UpsertCapture implements Capture {
-  private static final String OLD_ROW = "@AFTERIMAGE_OLD_ROW";
 
   private final StoredTable table;
   private final Span whole;
@@ -54,15 +51,14 @@ final class UpsertCapture implements Capture {
     this.beforeSource = whole.upTo(rest);
     this.source = rest.skip(rest.isAny(0, "DIRECT", "SORTED") ? 1 : 0);
     Splice splice = new Splice(branch);
-    String note = "SET(%s, ROW(TRUE, %s))".formatted(OLD_ROW, table.columnList(""));
-    String condition = "CASE WHEN " + note + " IS NULL THEN TRUE ELSE TRUE END";
+    String condition = OldRowNote.condition(table);
     Assignments.addCondition(splice, table, table.sql(), insert, insert.updateBranch(), condition);
     this.updateBranch = splice.toSql();
   }
 
   @Override
   public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
-    Variables.checkReadable(execution, table);
+
     if (source.isAny(0, "SET", "DEFAULT")) {
       return upsert(execution, Sql.of(source), changes);
     }
@@ -76,15 +72,14 @@ final class UpsertCapture implements Capture {
   private Outcome upsert(Execution execution, Sql row, RowChange.Listener changes)
       throws SQLException {
     List<Row> inserted = new ArrayList<>();
-    try (Variables noted = new Variables(execution, List.of(OLD_ROW))) {
+    try (OldRowNote note = new OldRowNote(execution, table)) {
       Sql upsert = Sql.of(beforeSource, " ", row, " ", updateBranch);
       DeltaQuery.Result result =
           DeltaQuery.throughGeneratedKeys(execution, table, upsert, keys, inserted::add);
+      Row before = inserted.isEmpty() ? note.read(result.types()) : null;
       if (!inserted.isEmpty()) {
         changes.written(new RowChange(table, null, inserted.get(0)));
-      } else if (noted.get().get(0) instanceof ValueRow old) {
-        List<Value> fields = List.of(old.getList());
-        Row before = new Row(null, fields.subList(1, fields.size()), result.types());
+      } else if (before != null) {
         changes.written(new RowChange(table, before, readAgain(execution, before)));
       }
       return result.outcome();
