@@ -93,7 +93,7 @@ final class TruncatePlan implements Plan {
 
   private @Nullable Column identityToRestart(Execution execution) throws SQLException {
     boolean restarts =
-        truncate.is(truncate.size() - 1, "IDENTITY") && truncate.size() > 4
+        (truncate.is(truncate.size() - 1, "IDENTITY") && truncate.size() > 4)
             ? truncate.is(truncate.size() - 2, "RESTART")
             : H2Session.of(execution.connection()).mode().truncateTableRestartIdentity;
     return table.columns().stream()
