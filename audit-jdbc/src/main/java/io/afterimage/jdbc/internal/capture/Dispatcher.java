@@ -205,11 +205,17 @@ final class Dispatcher {
 
   private void checkCall(Call call, boolean returnsRows) throws SQLException {
     if (call.expected() == Call.Expected.ROWS && !returnsRows) {
-      throw new SQLException("The statement returns no result set.", conventions.noRowsState());
+      throw auditor
+          .dialect
+          .driver()
+          .wrongCall("The statement returns no result set.", conventions.noRowsState());
     } else if (call.expected() == Call.Expected.COUNT && returnsRows) {
-      throw new SQLException(
-          "The statement returns a result set, but none was expected.",
-          conventions.unexpectedRowsState());
+      throw auditor
+          .dialect
+          .driver()
+          .wrongCall(
+              "The statement returns a result set, but none was expected.",
+              conventions.unexpectedRowsState());
     }
   }
 }

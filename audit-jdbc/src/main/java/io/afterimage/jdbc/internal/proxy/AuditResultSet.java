@@ -66,7 +66,8 @@ final class AuditResultSet extends ForwardingResultSet {
   public int findColumn(String label) throws SQLException {
     int column = delegate.findColumn(label);
     if (visible(column) != column) {
-      throw new SQLException("The result set has no column " + label + ".", "42S22");
+      // No column has this label, so the driver rejects it in its own words.
+      return delegate.findColumn(label + '\0');
     }
     return column;
   }

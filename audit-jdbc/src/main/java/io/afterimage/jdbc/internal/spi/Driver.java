@@ -42,6 +42,11 @@ public interface Driver {
 
   Conventions conventions();
 
+  /** The driver's kind of exception for one of the SQLStates of its conventions. */
+  default SQLException wrongCall(String message, String state) {
+    return new SQLException(message, state);
+  }
+
   /** How the session would read this text. Called for every text, so it must be cheap. */
   Syntax syntax(Connection connection, String sql) throws SQLException;
 

@@ -17,6 +17,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
 
 /** H2's sessions and the habits of its driver. */
@@ -58,6 +59,13 @@ final class H2Driver implements Driver {
   @Override
   public Conventions conventions() {
     return CONVENTIONS;
+  }
+
+  // These two SQLStates are H2's error codes as well.
+  @Override
+  public SQLException wrongCall(String message, String state) {
+    return DbException.getJdbcSQLException(
+        message, null, state, Integer.parseInt(state), null, null);
   }
 
   @Override
