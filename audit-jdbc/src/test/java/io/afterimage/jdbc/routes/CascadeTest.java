@@ -245,4 +245,19 @@ class CascadeTest {
     assertThat(db.trail().toString()).doesNotContain("secret");
     assertThat(db.value("select count(distinct tx_id) from audit_log")).isEqualTo("2");
   }
+
+  @On(POSTGRESQL)
+  void aKeyThatSetsNullCanSaveARowFromOneThatDeletes(Database db) throws Exception {
+    Cases.of(db, "saved", "lost")
+        .given(
+            "create table owner (id int primary key)",
+            "create table saved (id int primary key, owner_id int references owner on delete set null)",
+            "alter table saved add foreign key (owner_id) references owner on delete cascade",
+            "create table lost (id int primary key, owner_id int references owner on delete cascade)",
+            "alter table lost add foreign key (owner_id) references owner on delete set null")
+        .rows("owner", "(1)")
+        .rows("saved", "(1, 1)")
+        .rows("lost", "(1, 1)")
+        .check("u1 d1 | delete from owner");
+  }
 }

@@ -128,7 +128,7 @@ final class CascadeSql {
           SELECT %s, d.old_row, d.old_key, d.old_masked, n.image, n.key, n.masked, d.ordinality FROM drained d
           LEFT JOIN LATERAL (SELECT %s FROM %s c WHERE c.tableoid = d.relation AND c.ctid = d.after OFFSET 0)
             n (image, key, masked) ON true
-          WHERE d.source = %s AND CASE WHEN n.key IS NOT NULL THEN d.after <> d.before WHEN d.doomed THEN true ELSE %s END"""
+          WHERE d.source = %s AND CASE WHEN n.key IS NOT NULL THEN d.after <> d.before WHEN d.doomed IS NOT FALSE THEN true ELSE %s END"""
               .formatted(
                   EntrySql.constants(table, "true"),
                   tools.encoder().imageKeyAndMasked(table, "c"),
@@ -144,6 +144,7 @@ final class CascadeSql {
         " ORDER BY e.ordinality");
   }
 
+  // Where one key would delete a row and another update it, the first to act decides: doomed is NULL.
   private String images() {
     List<String> arms = new ArrayList<>();
     for (Relation child : auditedChildren()) {
@@ -160,8 +161,10 @@ final class CascadeSql {
                   numbers(step -> step.child().equals(child))));
     }
     return """
-        %s, found AS (SELECT min(step) AS step, rel, tid, bool_or(step IN (%s)) AS doomed, min(place) AS place
-          FROM (SELECT *, row_number() OVER () AS place FROM hit) h GROUP BY rel, tid)
+        %s, found AS (SELECT min(step) AS step, rel, tid,
+          CASE WHEN bool_and(deletes) THEN true WHEN NOT bool_or(deletes) THEN false END AS doomed,
+          min(place) AS place
+          FROM (SELECT *, step IN (%s) AS deletes, row_number() OVER () AS place FROM hit) h GROUP BY rel, tid)
         SELECT source, rel, tid, doomed, image, key, masked
         FROM (%s) i (source, rel, tid, doomed, image, key, masked, place) ORDER BY place"""
         .formatted(
