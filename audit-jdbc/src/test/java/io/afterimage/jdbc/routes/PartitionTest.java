@@ -113,4 +113,24 @@ class PartitionTest {
         none | insert into item values (5, 5)
         """);
   }
+
+  @On(POSTGRESQL)
+  void aRowThatLeavesAPartitionCascadesAsADelete(Database db) throws Exception {
+    Cases.of(db, "reminder")
+        .given(
+            "create table task (id int, state int, note int, primary key (id, state)) partition by list (state)",
+            "create table open_task partition of task (unique (id)) for values in (1)",
+            "create table done_task partition of task for values in (2)",
+            "create table reminder (id int primary key, task_id int references open_task (id) on delete cascade)")
+        .rows("task", "(1, 1, 0), (2, 1, 0)")
+        .rows("reminder", "(1, 1), (2, 2)")
+        .check(
+            """
+        d1   | update task set state = 2 where id = 1
+        d1   | update task set state = id
+        d1   | merge into task t using (values (1)) s (id) on t.id = s.id when matched then update set state = 2
+        d1   | delete from task where id = 1
+        none | update task set note = 1
+        """);
+  }
 }

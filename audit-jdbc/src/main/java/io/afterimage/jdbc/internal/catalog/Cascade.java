@@ -38,6 +38,12 @@ public final class Cascade {
   public static Cascade from(
       Catalog catalog, Relation relation, Set<Change> changes, Predicate<String> assigned) {
     List<Step> first = steps(catalog, relation, changes, assigned);
+    if (changes.contains(Change.UPDATE) && !changes.contains(Change.DELETE)) {
+      // To a key that refers to one partition, a row that moves to another is deleted.
+      steps(catalog, relation, Set.of(Change.DELETE), assigned).stream()
+          .filter(step -> refersToPartOf(catalog, relation, step.key()))
+          .forEach(first::add);
+    }
     Map<Step, List<Step>> following = new LinkedHashMap<>();
     List<Step> queue = new ArrayList<>(first);
     for (int i = 0; i < queue.size(); i++) {
@@ -51,6 +57,11 @@ public final class Cascade {
       }
     }
     return new Cascade(first, following);
+  }
+
+  private static boolean refersToPartOf(Catalog catalog, Relation relation, ForeignKey key) {
+    Relation parent = catalog.objects().get(key.parent());
+    return parent.partition() && !catalog.objects().withAncestors(relation).contains(parent);
   }
 
   private static List<Step> steps(

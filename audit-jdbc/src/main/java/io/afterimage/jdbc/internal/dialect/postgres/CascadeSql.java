@@ -78,10 +78,21 @@ final class CascadeSql {
     for (Step step : cascade.first()) {
       UnaryOperator<String> seed = row -> seed(step, row);
       Sql before = versions.before(seed);
-      Sql applies = step.cause() == Change.DELETE ? Sql.of(" IS NULL") : Sql.of(" <> ", before);
-      seeds.add(Sql.of("CASE WHEN ", versions.after(seed), applies, " THEN ", before, " END"));
+      UnaryOperator<String> partition = row -> row + ".tableoid::text";
+      Sql applies =
+          step.cause() == Change.UPDATE
+              ? Sql.of(versions.after(seed), " <> ", before)
+              : actsOnMoves(step)
+                  ? Sql.of(versions.after(partition), " IS DISTINCT FROM ", versions.before(partition))
+                  : Sql.of(versions.after(seed), " IS NULL");
+      seeds.add(Sql.of("CASE WHEN ", applies, " THEN ", before, " END"));
     }
     return Sql.of("ARRAY[", Sql.join(", ", seeds), "]");
+  }
+
+  /** Whether the step also follows an update that moves a row to another partition. */
+  boolean actsOnMoves(Step step) {
+    return step.cause() == Change.DELETE && catalog.objects().get(step.key().parent()).partition();
   }
 
   /** The step and the key of this parent row, as the text of an array. */

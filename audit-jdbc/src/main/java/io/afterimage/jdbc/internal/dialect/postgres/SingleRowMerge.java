@@ -69,11 +69,11 @@ final class SingleRowMerge implements Plan {
           target.cascade().first().stream()
               .map(
                   step ->
-                      "SELECT %s WHERE %s = '%s'"
+                      "SELECT %s WHERE %s IN ('%s', '%s')"
                           .formatted(
                               notes.add(cascades.seed(step, row)),
                               notes.get("action"),
-                              step.cause()))
+                              step.cause(), cascades.actsOnMoves(step) ? Change.UPDATE : step.cause()))
               .collect(Collectors.joining(" UNION ALL "));
       splice.replace(
           command.main().start(), command.with().isEmpty() ? "WITH " : ", ", cascades.walk(seeds));
