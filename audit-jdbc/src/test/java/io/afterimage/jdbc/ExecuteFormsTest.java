@@ -3,15 +3,18 @@ package io.afterimage.jdbc;
 import static io.afterimage.jdbc.support.Books.ULYSSES;
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static java.sql.Statement.NO_GENERATED_KEYS;
 import static java.sql.Statement.RETURN_GENERATED_KEYS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.Statement;
@@ -360,5 +363,18 @@ class ExecuteFormsTest {
 
   private static List<String> restocks(int times) {
     return IntStream.range(10, 10 + times).mapToObj(qty -> restocked(1, qty, qty + 1)).toList();
+  }
+
+  @On(POSTGRESQL)
+  void aRepeatedPlainStatementReadsItsLiteralsAnew(Database db) throws Exception {
+    db.execute("create table beat (id serial primary key, at timestamptz)");
+    try (Connection connection = db.audited("tables: [beat]");
+        Statement statement = connection.createStatement()) {
+      for (int i = 0; i < 12; i++) {
+        statement.executeUpdate("insert into beat (at) values ('now')");
+      }
+    }
+
+    assertThat(db.value("select count(distinct at) from beat")).isEqualTo("12");
   }
 }

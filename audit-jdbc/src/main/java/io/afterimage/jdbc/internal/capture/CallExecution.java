@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -17,6 +18,7 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
   /** What the executions of one batch have in common. */
   record Setting(
       Connection connection,
+      Driver driver,
       TransactionState state,
       Enclosure enclosure,
       Work<?> catalogCheck,
@@ -137,6 +139,9 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
     // Where a time-out belongs to the session, setting it again is a statement of its own.
     if (timeout > 0 && statement.getQueryTimeout() != timeout) {
       statement.setQueryTimeout(timeout);
+    }
+    if (!call.isPrepared()) {
+      setting.driver.keepUnprepared(statement);
     }
     call.caller().running(statement);
     try {

@@ -102,7 +102,14 @@ final class Runner {
           return true;
         };
     return new CallExecution.Setting(
-        connection, transaction, enclosure, catalogCheck, attempt, enclosed, startsTransaction);
+        connection,
+        driver,
+        transaction,
+        enclosure,
+        catalogCheck,
+        attempt,
+        enclosed,
+        startsTransaction);
   }
 
   /** Runs work that sends these commands unchanged. */

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.sql.Array;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Map;
@@ -64,6 +65,9 @@ public interface Driver {
 
   /** Called after that statement, for engines in which the values would outlive the transaction. */
   void withdraw(Connection connection, Map<String, String> values) throws SQLException;
+
+  /** Has a statement that stands in for a plain one parsed anew each time, as that would be. */
+  default void keepUnprepared(PreparedStatement substitute) throws SQLException {}
 
   /** A copy of a parameter of one of the driver's own mutable types; any other value as it is. */
   Object copyParameter(Connection connection, Object value) throws SQLException;

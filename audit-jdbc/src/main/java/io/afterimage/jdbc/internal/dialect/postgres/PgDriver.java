@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Array;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collections;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.jdbc.PgArray;
 import org.postgresql.util.PGobject;
@@ -82,6 +84,12 @@ final class PgDriver implements Driver {
   @Override
   public void withdraw(Connection connection, Map<String, String> values) {
     // They are local to the transaction, and deferred triggers still need them.
+  }
+
+  // The server would keep a literal such as 'now' as it was when the statement was prepared.
+  @Override
+  public void keepUnprepared(PreparedStatement substitute) throws SQLException {
+    substitute.unwrap(PGStatement.class).setPrepareThreshold(0);
   }
 
   @Override
