@@ -106,4 +106,18 @@ class ScriptTest {
         u3 | set search_path = other; delete from book; reset search_path; update book set qty = 0
         """);
   }
+
+  @On(POSTGRESQL)
+  void writesOutsideBeginShareAnImplicitTransaction(Database db) throws Exception {
+    Cases.withBooks(db)
+        .onlyInAutocommit()
+        .check(
+            """
+        none !23505 | delete from book where id = 1; insert into book (id) values (2); commit
+        none        | delete from book where id = 1; begin; delete from book; rollback
+        d1 !23505   | delete from book where id = 1; commit; delete from book where id = 3;
+                      insert into book (id) values (2)
+        d3          | begin; delete from book where id = 1; commit; delete from book
+        """);
+  }
 }

@@ -145,12 +145,21 @@ final class Dispatcher {
   }
 
   private Outcome runScript(Call call) throws SQLException {
+    try (ImplicitTransaction implicit = enclosure.implicit(commands(call).size())) {
+      Outcome outcome = runParts(call, implicit);
+      implicit.commit();
+      return outcome;
+    }
+  }
+
+  private Outcome runParts(Call call, ImplicitTransaction implicit) throws SQLException {
     List<Outcome.Result> results = new ArrayList<>();
     List<Outcome.Rows> keys = List.of();
     for (Command command : commands(call)) {
       if (results.isEmpty()) {
         checkCallFirst(call, command);
       }
+      implicit.before(command);
       Outcome part = handler.handlePart(call, command);
       if (results.isEmpty() || conventions.groupsAreAtomic()) {
         keys = results.isEmpty() ? part.keys() : keys;

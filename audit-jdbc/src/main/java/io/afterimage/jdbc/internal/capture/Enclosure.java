@@ -27,6 +27,11 @@ final class Enclosure {
     this.transaction = transaction;
   }
 
+  /** For a script of so many commands that may control the transaction itself. */
+  ImplicitTransaction implicit(int commands) {
+    return new ImplicitTransaction(connection, driver, transaction, commands);
+  }
+
   /** Whether a commit of ours will follow, which would close a cursor. */
   boolean ownsTransaction() {
     return ownsTransaction;

@@ -1,0 +1,58 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/**
+ * The transaction that an engine with atomic scripts puts around their writes in autocommit. An
+ * {@link Enclosure} cannot stand for it where the script ends it, or takes it over with BEGIN.
+ */
+final class ImplicitTransaction implements AutoCloseable {
+  private final Connection connection;
+  private final Driver driver;
+  private final TransactionState transaction;
+  private final boolean applies;
+  private boolean open;
+
+  ImplicitTransaction(
+      Connection connection, Driver driver, TransactionState transaction, int commands) {
+    this.transaction = transaction;
+    this.connection = connection;
+    this.driver = driver;
+    this.applies = commands > 1 && driver.conventions().groupsAreAtomic();
+  }
+
+  void before(Command command) throws SQLException {
+    if (command.kind() == Command.Kind.BEGIN || command.kind() == Command.Kind.END) {
+      open = false;
+    } else if (applies
+        && !command.effects().writes().isEmpty()
+        && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
+      Jdbc.execute(connection, "BEGIN");
+      open = true;
+    }
+  }
+
+  void commit() throws SQLException {
+    end("COMMIT");
+  }
+
+  @Override
+  public void close() throws SQLException {
+    end("ROLLBACK");
+  }
+
+  private void end(String how) throws SQLException {
+    if (open) {
+      open = false;
+      try {
+        Jdbc.execute(connection, how);
+      } finally {
+        transaction.forgetNotes();
+      }
+    }
+  }
+}
