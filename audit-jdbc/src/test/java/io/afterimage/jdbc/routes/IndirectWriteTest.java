@@ -243,4 +243,18 @@ class IndirectWriteTest {
     }
     assertThat(Sql.value(c, "select currval('note_id_seq')")).isEqualTo("500");
   }
+
+  @On(POSTGRESQL)
+  void routinesThatNoSourceNames(Database db) throws Exception {
+    Cases.withBooks(db)
+        .given(
+            "create function wipe(int, int) returns int language sql as 'delete from book; select 1'",
+            "create aggregate wiping(int) (sfunc = wipe, stype = int)",
+            "create function echo(n int default wipe(1, 2)) returns int language sql as 'select n'")
+        .check(
+            """
+        refused book wiping | select wiping(1)
+        refused book echo | select echo()
+        """);
+  }
 }

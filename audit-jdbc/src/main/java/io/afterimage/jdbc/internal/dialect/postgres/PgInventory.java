@@ -98,8 +98,15 @@ final class PgInventory {
       LEFT JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
       WHERE p.oid >= 16384 AND coalesce(adrelid, conrelid) > 0 ORDER BY 2, 1""";
 
+  // An aggregate's functions, and those in default arguments, are in no source.
   private static final String ROUTINES =
-      "SELECT proname, " + SOURCE + " FROM pg_proc p WHERE oid >= 16384";
+      """
+      SELECT proname, %s FROM pg_proc p WHERE oid >= 16384
+      UNION ALL SELECT p.proname, 'sql', quote_ident(called.proname) || '()' FROM pg_proc p
+        JOIN pg_depend ON classid = p.tableoid AND objid = p.oid
+        JOIN pg_proc called ON refclassid = called.tableoid AND refobjid = called.oid
+        WHERE p.oid >= 16384 AND called.oid >= 16384"""
+          .formatted(SOURCE);
 
   // From dependencies, because printing a view's definition would lock its tables.
   private static final String VIEWS =
