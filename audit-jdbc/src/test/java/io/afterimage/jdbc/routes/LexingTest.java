@@ -105,4 +105,17 @@ class LexingTest {
 
     assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice", "alice", "alice");
   }
+
+  @On(POSTGRESQL)
+  void columnsNamedAfterVerbs(Database db) throws Exception {
+    Cases.of(db, "access")
+        .given("create table access (id int primary key, update boolean, delete boolean)")
+        .rows("access", "(1, true, true)")
+        .check(
+            """
+        none | select id, update, delete from access
+        none | select delete from access
+        u1   | update access set update = false, delete = false
+        """);
+  }
 }

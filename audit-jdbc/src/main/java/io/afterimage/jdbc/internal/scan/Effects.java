@@ -180,6 +180,10 @@ public final class Effects {
 
   /** Whether UPDATE or DELETE is part of FOR UPDATE, ON DELETE, DO UPDATE and the like. */
   private static boolean isClause(Span span, int verb, Target target) {
+    // In a select list, it is a column of that name.
+    if (span.is(verb - 1, ',') || span.is(verb - 1, "SELECT")) {
+      return true;
+    }
     if (!span.isAny(verb - 1, "FOR", "KEY", "ON", "DO", "THEN")) {
       return false;
     }
