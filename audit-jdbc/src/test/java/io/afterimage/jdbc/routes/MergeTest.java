@@ -73,4 +73,21 @@ class MergeTest {
         u3    | update book set qty = 0 returning with (old as o, new as n) o.qty - n.qty
         """);
   }
+
+  @On(POSTGRESQL)
+  void aTriggerThatGivesTheInsertedRowAnotherKey(Database db) throws Exception {
+    Cases.withBooks(db)
+        .given(
+            """
+        create function shift() returns trigger language plpgsql
+        as 'begin new.id := new.id + new.qty; return new; end'""",
+            "create trigger shift before insert on book for each row execute function shift()")
+        .check(
+            """
+        i1 ? | merge into book using (values (1)) s (id) on false when not matched then insert values (s.id, 'x', 50)
+        i1   | merge into book using (values (4)) s (id) on false when not matched then insert values (s.id, 'x', 0)
+        none !23505 | merge into book using (values (1)) s (id) on false
+                      when not matched then insert values (s.id, 'x', 0)
+        """);
+  }
 }

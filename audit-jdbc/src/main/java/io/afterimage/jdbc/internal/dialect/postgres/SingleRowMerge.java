@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Span;
@@ -33,6 +34,8 @@ final class SingleRowMerge implements Plan {
 
   private final Toolkit tools;
   private final Relation subject;
+  private final String ownRows;
+  private final boolean keyMayBeReplaced;
   private final Sql begin;
   private final Sql merge;
   private final @Nullable Sql entry;
@@ -43,6 +46,9 @@ final class SingleRowMerge implements Plan {
       throws Refusal {
     this.tools = tools;
     this.subject = target.subject();
+    this.ownRows = PgText.ownRows(target.relation());
+    this.keyMayBeReplaced =
+        catalog.hasTrigger(target.relation(), Trigger.Timing.BEFORE_ROW, Change.INSERT);
     Layout layout = catalog.layout(target.relation());
     List<Column> key = layout.primaryKey().stream().map(layout::column).toList();
     if (key.isEmpty()
@@ -59,7 +65,7 @@ final class SingleRowMerge implements Plan {
     Notes notes = new Notes(0);
     String row = write.head().rowName();
     AuditedTable table = target.table();
-    this.entry = table == null ? null : entry(notes, target.relation(), table, key, row);
+    this.entry = table == null ? null : entry(notes, table, key, row);
     Splice splice = new Splice(command.span());
     CascadeSql cascades = new CascadeSql(tools, catalog, List.of(target));
     this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
@@ -73,7 +79,8 @@ final class SingleRowMerge implements Plan {
                           .formatted(
                               notes.add(cascades.seed(step, row)),
                               notes.get("action"),
-                              step.cause(), cascades.actsOnMoves(step) ? Change.UPDATE : step.cause()))
+                              step.cause(),
+                              cascades.actsOnMoves(step) ? Change.UPDATE : step.cause()))
               .collect(Collectors.joining(" UNION ALL "));
       splice.replace(
           command.main().start(), command.with().isEmpty() ? "WITH " : ", ", cascades.walk(seeds));
@@ -86,12 +93,18 @@ final class SingleRowMerge implements Plan {
     String guard =
         tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
     splice.replace(write.on(), "(", write.on(), ") AND ", guard);
-    this.begin = Sql.of("SELECT ", notes.set("key", "''"), ", ", notes.set("action", "''"));
+    this.begin =
+        Sql.of(
+            "SELECT ",
+            notes.set("key", "''"),
+            ", ",
+            notes.set("action", "''"),
+            ", ",
+            notes.set("taken", "''"));
     this.merge = command.withComments(splice.toSql());
   }
 
-  private Sql entry(
-      Notes notes, Relation relation, AuditedTable table, List<Column> key, String row) {
+  private Sql entry(Notes notes, AuditedTable table, List<Column> key, String row) {
     Encoder encoder = tools.encoder();
     String ifOld = "CASE WHEN " + notes.get("action") + " <> 'INSERT' THEN %s END";
     String old =
@@ -102,25 +115,32 @@ final class SingleRowMerge implements Plan {
             table.masked().isEmpty()
                 ? "NULL::text"
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
-    List<String> sameKey = new ArrayList<>();
-    for (Column column : key) {
-      sameKey.add(
-          "c.%s = (%s::text[])[%s]::%s"
-              .formatted(column.sql(), notes.get("key"), sameKey.size() + 1, column.type()));
-    }
+
     String changes =
         """
         SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s OFFSET 0) n (image, key, masked) ON true
-        WHERE CASE WHEN (n.key IS NULL) = (%s = 'DELETE') THEN true ELSE %s END"""
+        WHERE CASE WHEN (n.key IS NULL) = (%s = 'DELETE') AND %s <> 'true' THEN true ELSE %s END"""
             .formatted(
                 EntrySql.constants(table, "true"),
                 old,
                 encoder.imageKeyAndMasked(table, "c"),
-                PgText.ownRows(relation),
-                String.join(" AND ", sameKey),
+                ownRows,
+                hasNotedKey(notes, key),
                 notes.get("action"),
+                notes.get("taken"),
                 tools.functions().refuse(cause("changes a primary key")));
     return tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP);
+  }
+
+  // The planner reads the note too, while it is still empty.
+  private static String hasNotedKey(Notes notes, List<Column> key) {
+    List<String> same = new ArrayList<>();
+    for (Column column : key) {
+      same.add(
+          "c.%s = (nullif(%s, '')::text[])[%s]::%s"
+              .formatted(column.sql(), notes.get("key"), same.size() + 1, column.type()));
+    }
+    return String.join(" AND ", same);
   }
 
   private Sql note(Notes notes, Write.Branch branch, List<Column> key, Layout layout, String row)
@@ -145,8 +165,17 @@ final class SingleRowMerge implements Plan {
             " END");
     Sql action = notes.set("action", "'" + branch.change() + "'");
     Sql keyNote = notes.set("key", Sql.of("CASE WHEN ", sameRow, " THEN ", located, " END"));
+    // If a trigger gives the new row another key, a row that had the noted one must not pass for
+    // it.
+    Object taken =
+        keyMayBeReplaced
+            ? notes.set(
+                "taken",
+                "EXISTS (SELECT FROM %s c WHERE %s)::text"
+                    .formatted(ownRows, hasNotedKey(notes, key)))
+            : "''";
     return inserts
-        ? Sql.of("num_nulls(", action, ", ", keyNote, ") = 0")
+        ? Sql.of("num_nulls(", action, ", ", keyNote, ", ", taken, ") = 0")
         : notes.take(action, keyNote);
   }
 
