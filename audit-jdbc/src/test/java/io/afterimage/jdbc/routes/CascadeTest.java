@@ -260,4 +260,33 @@ class CascadeTest {
         .rows("lost", "(1, 1)")
         .check("u1 d1 | delete from owner");
   }
+
+  @On(POSTGRESQL)
+  void childrenAreMatchedAsTheirKeyMatchesThem(Database db) throws Exception {
+    Cases.of(db, "padded", "tagged", "sorted", "resorted")
+        .given(
+            "create schema off_path",
+            "create extension citext schema off_path",
+            "create table owner (id char(3) primary key, tag off_path.citext unique, word text unique)",
+            "create table padded (id text primary key references owner" + BOTH + ")",
+            "create table tagged (id int primary key, tag off_path.citext references owner (tag)"
+                + BOTH
+                + ")",
+            "create table sorted (id text collate \"C\" primary key references owner (word)"
+                + BOTH
+                + ")",
+            "create table resorted (id text collate \"POSIX\" primary key references sorted"
+                + BOTH
+                + ")")
+        .rows("owner", "('a', 'Red', 'w')")
+        .rows("padded", "('a  ')")
+        .rows("tagged", "(1, 'RED')")
+        .rows("sorted", "('w')")
+        .rows("resorted", "('w')")
+        .check(
+            """
+        d4 | delete from owner
+        u4 | update owner set id = 'b', tag = 'Blue', word = 'x'
+        """);
+  }
 }

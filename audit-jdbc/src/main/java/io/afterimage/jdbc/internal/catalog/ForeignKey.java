@@ -2,7 +2,12 @@ package io.afterimage.jdbc.internal.catalog;
 
 import java.util.List;
 
-/** A foreign key from a child table to a parent, by their {@link Relation#id}. */
+/**
+ * A foreign key from a child table to a parent, by their {@link Relation#id}.
+ *
+ * @param comparisons for each column, the engine's own test that <code>${parent}</code> and <code>
+ *     ${child}</code> match; none where that is plain equality
+ */
 public record ForeignKey(
     String name,
     long child,
@@ -10,7 +15,18 @@ public record ForeignKey(
     long parent,
     List<String> parentColumns,
     Action onDelete,
-    Action onUpdate) {
+    Action onUpdate,
+    List<String> comparisons) {
+  public ForeignKey(
+      String name,
+      long child,
+      List<String> childColumns,
+      long parent,
+      List<String> parentColumns,
+      Action onDelete,
+      Action onUpdate) {
+    this(name, child, childColumns, parent, parentColumns, onDelete, onUpdate, List.of());
+  }
 
   /** What the database does to the children. */
   public enum Action {

@@ -83,7 +83,8 @@ final class CascadeSql {
           step.cause() == Change.UPDATE
               ? Sql.of(versions.after(seed), " <> ", before)
               : actsOnMoves(step)
-                  ? Sql.of(versions.after(partition), " IS DISTINCT FROM ", versions.before(partition))
+                  ? Sql.of(
+                      versions.after(partition), " IS DISTINCT FROM ", versions.before(partition))
                   : Sql.of(versions.after(seed), " IS NULL");
       seeds.add(Sql.of("CASE WHEN ", applies, " THEN ", before, " END"));
     }
@@ -155,7 +156,8 @@ final class CascadeSql {
         " ORDER BY e.ordinality");
   }
 
-  // Where one key would delete a row and another update it, the first to act decides: doomed is NULL.
+  // Where one key would delete a row and another update it, the first to act decides: doomed is
+  // NULL.
   private String images() {
     List<String> arms = new ArrayList<>();
     for (Relation child : auditedChildren()) {
@@ -231,15 +233,19 @@ final class CascadeSql {
   private String children(Step step, String parent, List<String> values, boolean lock) {
     boolean changesKey =
         step.effect() == Change.DELETE || !following.getOrDefault(step, Set.of()).isEmpty();
-    return "SELECT %s, c.tableoid, c.ctid FROM %s c%s (%s) = (%s) %s"
+    List<String> matches = new ArrayList<>();
+    for (int i = 0; i < values.size(); i++) {
+      String child = "c." + Sql.quote(step.key().childColumns().get(i));
+      matches.add(
+          Sql.fill(
+              step.key().comparisons().get(i), Map.of("parent", values.get(i), "child", child)));
+    }
+    return "SELECT %s, c.tableoid, c.ctid FROM %s c%s %s %s"
         .formatted(
             steps.indexOf(step),
             PgText.ownRows(step.child()),
             parent.isEmpty() ? " WHERE" : parent + " AND",
-            step.key().childColumns().stream()
-                .map(column -> "c." + Sql.quote(column))
-                .collect(Collectors.joining(", ")),
-            String.join(", ", values),
+            String.join(" AND ", matches),
             lock ? (changesKey ? "FOR UPDATE OF c" : "FOR NO KEY UPDATE OF c") : "OFFSET 0");
   }
 

@@ -66,13 +66,28 @@ final class PgInventory {
       ARRAY(SELECT attname::text FROM unnest(%s) WITH ORDINALITY k (number, place)
         JOIN pg_attribute ON attrelid = %s AND attnum = number ORDER BY place)""";
 
+  // A bare = may mean another operator or collation than the key's, and so miss a child.
+  private static final String COMPARISONS =
+      """
+      ARRAY(SELECT concat('${parent}', %s,
+          (SELECT format(' COLLATE %%s.%%I', collnamespace::regnamespace, collname) FROM pg_collation
+            WHERE oid = p.attcollation AND NOT collisdeterministic OR oid = c.attcollation
+            ORDER BY oid = c.attcollation LIMIT 1),
+          format(' OPERATOR(%%s.%%s) ${child}', oprnamespace::regnamespace, oprname), %s)
+        FROM unnest(conpfeqop, confkey, conkey) WITH ORDINALITY k (operator, parent, child, place)
+        JOIN pg_operator o ON o.oid = k.operator
+        JOIN pg_attribute p ON p.attrelid = confrelid AND p.attnum = k.parent
+        JOIN pg_attribute c ON c.attrelid = conrelid AND c.attnum = k.child ORDER BY place)"""
+          .formatted(castTo("oprleft"), castTo("oprright"));
+
   private static final String FOREIGN_KEYS =
       """
-      SELECT conname, conrelid, %s, confrelid, %s, confdeltype, confupdtype
+      SELECT conname, conrelid, %s, confrelid, %s, confdeltype, confupdtype, %s
       FROM pg_constraint WHERE contype = 'f' AND conparentid = 0 ORDER BY oid"""
           .formatted(
               KEY_COLUMNS.formatted("conkey", "conrelid"),
-              KEY_COLUMNS.formatted("confkey", "confrelid"));
+              KEY_COLUMNS.formatted("confkey", "confrelid"),
+              COMPARISONS);
 
   private static final String SOURCE =
       """
@@ -176,7 +191,14 @@ final class PgInventory {
         row.getLong(4),
         List.of((String[]) row.getArray(5).getArray()),
         action(row.getString(6)),
-        action(row.getString(7)));
+        action(row.getString(7)),
+        List.of((String[]) row.getArray(8).getArray()));
+  }
+
+  private static String castTo(String type) {
+    return "(SELECT format('::%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE typtype <> 'p' AND oid = "
+        + type
+        + ")";
   }
 
   private static ForeignKey.Action action(String code) {
