@@ -4,12 +4,14 @@ import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
+import java.sql.Connection;
 import java.util.List;
 
 class ScriptTest {
@@ -119,5 +121,17 @@ class ScriptTest {
                       insert into book (id) values (2)
         d3          | begin; delete from book where id = 1; commit; delete from book
         """);
+  }
+
+  @OnEveryDatabase
+  void theContextOutlastsACommitInTheScript(Database db) throws Exception {
+    db.execute("create table note (id int primary key)");
+    try (Connection connection = db.audited("tables: [note]");
+        var scope = AuditContext.user("alice").open()) {
+      Sql.execute(
+          connection, "begin; insert into note values (1); commit; insert into note values (2)");
+    }
+
+    assertThat(db.rows("select app_user from audit_log")).containsExactly("alice", "alice");
   }
 }
