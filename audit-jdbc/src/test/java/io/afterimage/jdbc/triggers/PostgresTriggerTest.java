@@ -264,4 +264,20 @@ class PostgresTriggerTest {
         .extracting(entry -> entry.before().get("twice") + " " + entry.after().get("twice"))
         .containsExactly("20 22", "22 24");
   }
+
+  @On(POSTGRESQL)
+  void otherTriggersDoNotUpsetTheSearchForOursUnderAnyPlan(Database db) throws Exception {
+    db.execute("create table review (id int primary key, book_id int references book)");
+    db.wrap(TRIGGERS);
+
+    for (String plan : List.of("nestloop", "hashjoin", "indexscan")) {
+      AuditDataSource wrapped =
+          db.wrap(TRIGGERS, pool -> pool.setConnectionInitSql("set enable_" + plan + " = off"));
+      try (Connection c = wrapped.getConnection()) {
+        Sql.execute(c, RESTOCK);
+      }
+    }
+
+    assertThat(db.trail()).hasSize(3);
+  }
 }

@@ -40,7 +40,7 @@ final class PgTriggers implements Triggers {
         bool_and(made[3] IS NOT DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = made[2]::oid))
       FROM pg_trigger t JOIN pg_proc never ON never.oid = tgfoid AND never.pronamespace = to_regnamespace(?)
       JOIN pg_proc p ON p.pronamespace = never.pronamespace
-        AND p.proname = encode(substring(tgargs FOR length(tgargs) - 1), 'escape'),
+        AND p.proname = encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape'),
       regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made GROUP BY tgrelid"""
           .formatted(PgLayouts.COLUMNS_HASH);
 
