@@ -280,4 +280,17 @@ class PostgresTriggerTest {
 
     assertThat(db.trail()).hasSize(3);
   }
+
+  @On(POSTGRESQL)
+  void aSecondTenantIsRecordedBeforeItHasTriggers(Database db) throws Exception {
+    db.execute("create schema tenant_a", "create table tenant_a.note (id int primary key)");
+    Connection c =
+        db.audited(
+            "{capture: trigger, catalog-check-interval: 1h, tables: {note: {schema: 'tenant_*'}}}");
+    db.execute("create schema tenant_b", "create table tenant_b.note (id int primary key)");
+
+    Sql.execute(c, "set search_path = tenant_b", "insert into note values (1)");
+
+    assertThat(db.rows("select table_schema from audit_log")).containsExactly("tenant_b");
+  }
 }

@@ -182,7 +182,11 @@ final class Router {
     Catalog catalog = view.known().catalog();
     List<Relation> candidates = catalog.objects().candidates(name);
     Relation presumed = mayPresume ? reader.presume(name, candidates) : null;
-    if (presumed != null && catalog.tableOf(presumed) != null) {
+    // What is left to triggers has no plan, and so no guard to notice a new tenant's table.
+    if (presumed != null
+        && catalog.tableOf(presumed) != null
+        && (catalog.objects().captureTrigger(presumed) == null
+            || !auditor.matcher.matchesInManySchemas(name))) {
       return Optional.of(presumed);
     }
     if (!auditor.matcher.mayMatch(name)) {

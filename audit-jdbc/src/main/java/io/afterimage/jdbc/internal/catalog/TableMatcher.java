@@ -59,6 +59,17 @@ public final class TableMatcher {
     return false;
   }
 
+  /** Whether the name has no schema, and a pattern audits tables of that name in many. */
+  public boolean matchesInManySchemas(Name name) {
+    return name.qualifier() == null
+        && rules.stream()
+            .anyMatch(
+                rule ->
+                    rule.schema() != null
+                        && rule.schema().wildcard()
+                        && rule.table().matches(name.last().text()));
+  }
+
   /** Fails on an entry that names no table, or not one alone. */
   public void check(ObjectIndex objects) {
     for (TableRule rule : rules) {
