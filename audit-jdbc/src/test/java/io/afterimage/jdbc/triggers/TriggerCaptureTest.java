@@ -1,7 +1,6 @@
 package io.afterimage.jdbc.triggers;
 
 import static io.afterimage.jdbc.support.Books.restocked;
-import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -18,7 +17,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.Json;
-import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -32,7 +31,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
 
-/** What trigger capture does on every database that has it. */
+/** What trigger capture does on every database. */
 class TriggerCaptureTest {
   static final String TRIGGERS = "capture: trigger\n" + Books.YAML;
   private static final String RESTOCK = "update book set qty = qty + 1 where id = 1";
@@ -42,7 +41,7 @@ class TriggerCaptureTest {
     Books.create(db);
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void entriesAreThoseThatTheWrapperWrites(Database db) throws SQLException {
     String options =
         "tables:\n  book: {mask: title, skip-unchanged: true}\n  note: {operations: [insert]}\n";
@@ -72,7 +71,7 @@ class TriggerCaptureTest {
             + " app_user, db_user, tx_name, tags from audit_log order by id");
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void anotherClientIsRecordedWithItsDatabaseUserAlone(Database db) throws SQLException {
     AuditDataSource audited = db.wrap(TRIGGERS);
     try (var scope = AuditContext.user("alice").open()) {
@@ -89,7 +88,7 @@ class TriggerCaptureTest {
         .isPositive();
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void aTransactionHasOneIdAndTheNextAnother(Database db) throws SQLException {
     db.wrap(TRIGGERS);
     try (Connection other = db.connect()) {
@@ -107,7 +106,7 @@ class TriggerCaptureTest {
     assertThat(ids.get(1)).isEqualTo(ids.get(0)).isNotEqualTo(ids.get(2));
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void cascadesBetweenTheTwoModesAreRecordedOnce(Database db) throws SQLException {
     db.execute(
         "create table part (id int primary key, book_id int, foreign key (book_id) references book (id) on delete cascade)",
@@ -132,7 +131,7 @@ class TriggerCaptureTest {
     }
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void anUpdatableResultSetIsRecordedWithItsUser(Database db) throws SQLException {
     Connection c = db.audited(TRIGGERS);
     try (var scope = AuditContext.user("alice").open();
@@ -148,7 +147,7 @@ class TriggerCaptureTest {
     assertThat(db.trail().get(0).appUser()).isEqualTo("alice");
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void switchingModesUnderLoadLosesAndDoublesNothing(Database db) throws Exception {
     String rarelyChecked = "catalog-check-interval: 1h\n" + Books.YAML;
     AuditDataSource writer = db.wrap(rarelyChecked);
@@ -194,7 +193,7 @@ class TriggerCaptureTest {
     return committed;
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void aStaleTriggerIsRenewedBeforeTheNextConnectionIsHandedOut(Database db) throws SQLException {
     AuditDataSource audited = db.wrap(TRIGGERS);
     Sql.execute(audited, "alter table book add column shelf int default 7", RESTOCK);
@@ -210,7 +209,7 @@ class TriggerCaptureTest {
         .allMatch(entry -> Json.brief(entry.newRow()).endsWith("shelf:7}"));
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void aChangeOfOptionsReplacesTheTriggers(Database db) throws SQLException {
     db.wrap(TRIGGERS);
     db.wrap(TRIGGERS);
@@ -221,7 +220,7 @@ class TriggerCaptureTest {
     assertThat(db.changes()).containsExactly("UPDATE book {id:1,qty:10} -> {id:1,qty:11}");
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void theScriptsInstallAndRemoveAndCanBeRepeated(Database db) throws SQLException {
     String validate = "trail: {ddl: validate}\n" + TRIGGERS;
     String install = AuditDataSource.ddl(db.pool(), Database.config(validate));
@@ -237,7 +236,7 @@ class TriggerCaptureTest {
         .contains("missing");
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void aSinkIsAConfigurationErrorAndIsNeverBypassed(Database db) throws SQLException {
     assertThatThrownBy(() -> Database.config(TRIGGERS).toBuilder().sink((c, entries) -> {}).build())
         .isInstanceOf(AuditConfigException.class)
@@ -251,7 +250,7 @@ class TriggerCaptureTest {
     assertThat(db.trail()).isEmpty();
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void requireUserHoldsAndTheUnauditedScopeDoesNot(Database db) throws SQLException {
     Connection c = db.audited("context: {require-user: true}\n" + TRIGGERS);
 
@@ -263,7 +262,7 @@ class TriggerCaptureTest {
     assertThat(db.changes()).containsExactly(restocked(1, 10, 11));
   }
 
-  @On(POSTGRESQL)
+  @OnEveryDatabase
   void theCoverageReportCountsOtherClientsAsRecorded(Database db) throws SQLException {
     CoverageReport report = db.wrap("tables:\n  book: {capture: trigger}\n  note:").coverage();
 

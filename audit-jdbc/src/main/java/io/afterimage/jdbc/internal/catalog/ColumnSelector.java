@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
+import io.afterimage.Operation;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
 import io.afterimage.internal.TableRule;
@@ -49,19 +50,19 @@ final class ColumnSelector {
         key,
         recorded,
         masked,
-        changes(),
+        changes(rule.operations()),
         rule.skipUnchanged(),
         masks.isEmpty()
             && rule.include().isEmpty()
             && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
         capture,
-        Shape.of(relation, layout, rule, key, recorded, masked),
+        Shape.of(relation, layout, rule.operations(), rule.skipUnchanged(), key, recorded, masked),
         problem(key, memory));
   }
 
-  private Set<Change> changes() {
+  static Set<Change> changes(Set<Operation> operations) {
     Set<Change> changes = EnumSet.noneOf(Change.class);
-    rule.operations().forEach(operation -> changes.add(Change.valueOf(operation.name())));
+    operations.forEach(operation -> changes.add(Change.valueOf(operation.name())));
     if (changes.contains(Change.DELETE)) {
       changes.add(Change.TRUNCATE);
     }

@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * a secret under a new name, so it stays hidden.
  */
 public final class MaskMemory {
-  private record Baseline(List<Column> columns, List<Column> masked) {}
+  record Baseline(List<Column> columns, List<Column> masked) {}
 
   private final Map<String, Baseline> baselines = new ConcurrentHashMap<>();
 
@@ -40,9 +40,11 @@ public final class MaskMemory {
 
   Set<Column> unproven(Relation relation, Layout layout, List<Column> masked) {
     Baseline baseline = baselines.get(relation.sql());
-    if (baseline == null) {
-      return Set.of();
-    }
+    return baseline == null ? Set.of() : unproven(baseline, layout, masked);
+  }
+
+  /** The columns of the layout that cannot be shown to be those of the baseline. */
+  static Set<Column> unproven(Baseline baseline, Layout layout, List<Column> masked) {
     // Positions shift in some engines when a column is dropped or added. Names alone can be trusted
     // while every masked name is there and the names are in their old order.
     List<String> before = names(baseline.columns);

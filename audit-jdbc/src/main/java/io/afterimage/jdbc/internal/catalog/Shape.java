@@ -2,11 +2,11 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
-import io.afterimage.internal.TableRule;
 import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 
 /**
@@ -17,7 +17,8 @@ public record Shape(long id, String schema, String table, String definition) {
   static Shape of(
       Relation relation,
       Layout layout,
-      TableRule rule,
+      Set<Operation> operations,
+      boolean skipUnchanged,
       List<Column> key,
       List<Column> recorded,
       List<Column> masked) {
@@ -38,8 +39,8 @@ public record Shape(long id, String schema, String table, String definition) {
                 })
             .toList());
     definition.put("key", key.stream().map(Column::name).toList());
-    definition.put("operations", rule.operations().stream().sorted().map(Operation::name).toList());
-    definition.put("skipUnchanged", rule.skipUnchanged());
+    definition.put("operations", operations.stream().sorted().map(Operation::name).toList());
+    definition.put("skipUnchanged", skipUnchanged);
     String json = Json.write(definition);
     UUID hash = UUID.nameUUIDFromBytes(json.getBytes(StandardCharsets.UTF_8));
     long id = (hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) & Long.MAX_VALUE;

@@ -95,6 +95,7 @@ public final class TriggerInstaller {
     List<String> statements =
         new ArrayList<>(
             triggers.removal(
+                catalog,
                 objects.inventory().captureTriggers().stream()
                     .map(t -> objects.get(t.relation()))
                     .toList()));
@@ -107,7 +108,7 @@ public final class TriggerInstaller {
       throws SQLException {
     if (!wantsTriggers(table)) {
       return table.capture() == Capture.PROXY
-          ? triggers.removal(triggered(catalog, table))
+          ? triggers.removal(catalog, triggered(catalog, table))
           : List.of();
     }
     List<String> statements = new ArrayList<>(withSetUp ? triggers.setUp() : List.of());

@@ -31,7 +31,7 @@ public interface Triggers {
       throws SQLException;
 
   /** Drops those of these relations. */
-  List<String> removal(List<Relation> relations);
+  List<String> removal(Catalog catalog, List<Relation> relations);
 
   /** Undoes {@link #setUp}, once all triggers have been removed. */
   List<String> tearDown();

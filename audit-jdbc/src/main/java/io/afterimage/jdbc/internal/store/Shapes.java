@@ -43,6 +43,20 @@ public final class Shapes {
     }
   }
 
+  public Shape read(Connection connection, long id) throws SQLException {
+    String query =
+        "SELECT table_schema, table_name, definition FROM " + table + " WHERE shape_id = ?";
+    return Jdbc.list(
+            connection,
+            query,
+            row -> new Shape(id, row.getString(1), row.getString(2), row.getString(3)),
+            id)
+        .stream()
+        .findFirst()
+        .orElseThrow(
+            () -> new SQLException("The shape " + id + " is missing from " + table + ".", "02000"));
+  }
+
   /** The table has been created anew. */
   public void forget() {
     committed.clear();

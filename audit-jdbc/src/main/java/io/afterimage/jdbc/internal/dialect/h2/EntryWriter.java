@@ -6,14 +6,13 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.StringJoiner;
 import java.util.function.Function;
 import org.h2.engine.SessionLocal;
@@ -25,11 +24,6 @@ final class EntryWriter implements RowChange.Listener {
   private static final int MOST_ENTRIES = 500;
   private static final int MOST_CHARACTERS = 1 << 20;
 
-  /** The key of the transaction's id among its notes. */
-  private enum Note {
-    TRANSACTION_ID
-  }
-
   private record Entry(
       AuditedTable table,
       String key,
@@ -40,25 +34,59 @@ final class EntryWriter implements RowChange.Listener {
       @Nullable String masked) {}
 
   private final TrailNames names;
-  private final Execution execution;
+  private final Origin origin;
   private final List<Entry> pending = new ArrayList<>();
   private long characters;
   private @Nullable OffsetDateTime time;
 
-  EntryWriter(TrailNames names, Execution execution) {
-    this.names = names;
-    this.execution = execution;
+  /** Whose entries they are: a statement's of the wrapper, or a trigger's. */
+  interface Origin {
+    Connection connection();
+
+    Stamp stamp();
+
+    long transactionId() throws SQLException;
+
+    /** The id of the only entry, if it has been drawn ahead. */
+    @Nullable Long reservedId();
+
+    void executeBatch(PreparedStatement insert) throws SQLException;
   }
 
-  /**
-   * Forgets the id of a transaction that has ended unseen, as under JTA. Call it before a write.
-   */
-  static void checkTransaction(Execution execution) throws SQLException {
-    Map<Object, Object> notes = execution.transaction().lasting();
-    if (notes.containsKey(Note.TRANSACTION_ID)
-        && !H2Session.of(execution.connection()).hasUncommittedWrites()) {
-      notes.remove(Note.TRANSACTION_ID);
+  private record Planned(TrailNames names, Execution execution) implements Origin {
+    @Override
+    public Connection connection() {
+      return execution.connection();
     }
+
+    @Override
+    public Stamp stamp() {
+      return execution.stamp();
+    }
+
+    @Override
+    public long transactionId() throws SQLException {
+      return TransactionIds.current(execution.connection(), execution.transaction(), names);
+    }
+
+    @Override
+    public @Nullable Long reservedId() {
+      return null;
+    }
+
+    @Override
+    public void executeBatch(PreparedStatement insert) throws SQLException {
+      execution.executeBatch(insert);
+    }
+  }
+
+  EntryWriter(TrailNames names, Execution execution) {
+    this(names, new Planned(names, execution));
+  }
+
+  EntryWriter(TrailNames names, Origin origin) {
+    this.names = names;
+    this.origin = origin;
   }
 
   @Override
@@ -110,13 +138,13 @@ final class EntryWriter implements RowChange.Listener {
     if (pending.isEmpty()) {
       return;
     }
-    H2Session session = H2Session.of(execution.connection());
+    H2Session session = H2Session.of(origin.connection());
     // In PostgreSQL mode, the values that we draw from sequences would become LASTVAL().
     SessionLocal embedded = session.embedded();
     Value lastIdentity = embedded == null ? null : embedded.getLastIdentity();
     try {
       time = time == null ? session.now() : time;
-      insert(transactionId(), time);
+      insert(origin.transactionId(), time);
     } catch (SQLException e) {
       // H2's message quotes the values, so it is neither repeated nor chained.
       throw new SQLException(
@@ -133,35 +161,26 @@ final class EntryWriter implements RowChange.Listener {
     characters = 0;
   }
 
-  // TRANSACTION_ID() is null in an in-memory database.
-  private long transactionId() throws SQLException {
-    Map<Object, Object> notes = execution.transaction().lasting();
-    Object id = notes.get(Note.TRANSACTION_ID);
-    if (id == null) {
-      String next = "SELECT NEXT VALUE FOR " + names.sql(TrailNames.TX_SEQUENCE);
-      id = Jdbc.one(execution.connection(), next, row -> row.getLong(1));
-      notes.put(Note.TRANSACTION_ID, id);
-    }
-    return (Long) id;
-  }
-
   private void insert(long transactionId, OffsetDateTime changedAt) throws SQLException {
     String sql =
         "INSERT INTO "
             + names.sql()
             + " (tx_id, statement_id, changed_at, tx_name, app_user, tags, table_schema, table_name,"
-            + " shape_id, row_key, old_row_key, operation, old_row, new_row, masked_columns, db_user)"
+            + " shape_id, row_key, old_row_key, operation, old_row, new_row, masked_columns, db_user, id)"
             + " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
             + H2Schema.USER
-            + ")";
-    Stamp stamp = execution.stamp();
-    try (PreparedStatement insert = execution.connection().prepareStatement(sql)) {
+            + ", COALESCE(CAST(? AS BIGINT), NEXT VALUE FOR "
+            + names.sql(TrailNames.ID_SEQUENCE)
+            + "))";
+    Stamp stamp = origin.stamp();
+    try (PreparedStatement insert = origin.connection().prepareStatement(sql)) {
       insert.setLong(1, transactionId);
       insert.setLong(2, stamp.statement());
       insert.setObject(3, changedAt);
       insert.setString(4, stamp.transactionName());
       insert.setString(5, stamp.user());
       insert.setString(6, stamp.tags());
+      insert.setObject(16, origin.reservedId());
       for (Entry entry : pending) {
         insert.setString(7, entry.table.relation().schema());
         insert.setString(8, entry.table.relation().name());
@@ -174,7 +193,7 @@ final class EntryWriter implements RowChange.Listener {
         insert.setString(15, entry.masked);
         insert.addBatch();
       }
-      execution.executeBatch(insert);
+      origin.executeBatch(insert);
     }
   }
 }

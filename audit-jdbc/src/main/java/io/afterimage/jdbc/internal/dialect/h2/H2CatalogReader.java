@@ -65,6 +65,12 @@ final class H2CatalogReader implements CatalogReader {
           ErrorCode.SYNTAX_ERROR_2);
   private static final int MOST_WAITS_FOR_RENAME = 1000;
 
+  private final H2Triggers triggers;
+
+  H2CatalogReader(H2Triggers triggers) {
+    this.triggers = triggers;
+  }
+
   @Override
   public List<String> searchPath(Connection connection) throws SQLException {
     Set<String> schemas = new LinkedHashSet<>(List.of(connection.getSchema()));
@@ -92,7 +98,7 @@ final class H2CatalogReader implements CatalogReader {
 
   @Override
   public Inventory inventory(Connection connection) throws SQLException {
-    return new InventoryReader(connection).read();
+    return new InventoryReader(connection, triggers).read();
   }
 
   @Override

@@ -16,11 +16,12 @@ public final class H2Dialect {
           "Afterimage cannot read H2's old catalog. Remove OLD_INFORMATION_SCHEMA from the URL.",
           "0A000");
     }
+    H2Triggers triggers = new H2Triggers(names);
     return new Dialect(
         new H2Driver(),
-        new H2CatalogReader(),
+        new H2CatalogReader(triggers),
         new H2Schema(names),
         new H2Planner(names),
-        new H2Triggers());
+        triggers);
   }
 }

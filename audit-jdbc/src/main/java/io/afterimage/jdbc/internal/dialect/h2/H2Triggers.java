@@ -1,34 +1,130 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
-import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.catalog.Shape;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** H2 has no generated triggers, so asking for them is refused. */
+/**
+ * Installs {@link RecordingTrigger}, so that a configuration with trigger capture works in unit
+ * tests.
+ */
 final class H2Triggers implements Triggers {
+  private final TrailNames names;
+  private final H2Driver driver = new H2Driver();
+
+  H2Triggers(TrailNames names) {
+    this.names = names;
+  }
+
+  /** Whether a trigger of this name is one of this trail's. */
+  boolean owns(String trigger) {
+    TriggerName name = TriggerName.parse(trigger);
+    return name != null && name.trail().equals(names);
+  }
+
+  /** What these triggers of ours, by table, amount to. */
+  List<CaptureTrigger> describe(Connection connection, Map<Relation, Set<String>> installed)
+      throws SQLException {
+    Map<Long, Layout> layouts =
+        installed.isEmpty() ? Map.of() : LayoutReader.read(connection, installed.keySet());
+    List<CaptureTrigger> found = new ArrayList<>();
+    installed.forEach(
+        (table, handles) -> {
+          List<TriggerName> parsed =
+              handles.stream().map(TriggerName::parse).map(Objects::requireNonNull).toList();
+          TriggerName recording =
+              parsed.stream().filter(name -> !name.before()).findFirst().orElse(null);
+          Layout layout = layouts.get(table.id());
+          found.add(
+              new CaptureTrigger(
+                  table.id(),
+                  List.copyOf(handles),
+                  recording == null ? Set.of() : EnumSet.range(Change.INSERT, Change.DELETE),
+                  true,
+                  recording == null ? "" : recording.signature(),
+                  recording != null
+                      && layout != null
+                      && parsed.size() == 2
+                      && recording.columns().equals(TriggerName.hash(table, layout))));
+        });
+    return found;
+  }
+
   @Override
   public List<String> setUp() {
     return List.of();
   }
 
   @Override
-  public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
-      throws Refusal {
-    throw new Refusal(
-        table.relation(), "trigger capture is not available on H2", "Use capture: proxy");
+  public List<String> installation(Connection connection, Catalog catalog, AuditedTable table) {
+    Shape shape = table.shape();
+    String shapes = names.sql(TrailNames.SHAPE);
+    List<String> statements = new ArrayList<>();
+    // The trigger reads the table's options from its shape.
+    statements.add(
+        "INSERT INTO %1$s (shape_id, table_schema, table_name, definition) SELECT %2$s, %3$s, %4$s, %5$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE shape_id = %2$s)"
+            .formatted(
+                shapes,
+                shape.id(),
+                literal(shape.schema()),
+                literal(shape.table()),
+                literal(shape.definition())));
+    List<String> wanted = new ArrayList<>();
+    for (boolean before : List.of(true, false)) {
+      String name = TriggerName.of(before, table, names).text();
+      wanted.add(name);
+      statements.add(
+          "CREATE TRIGGER IF NOT EXISTS %s %s INSERT, UPDATE, DELETE ON %s FOR EACH ROW CALL %s"
+              .formatted(
+                  qualified(table.relation(), name),
+                  before ? "BEFORE" : "AFTER",
+                  table.relation().sql(),
+                  literal(RecordingTrigger.class.getName())));
+    }
+    statements.addAll(drop(catalog, table.relation(), wanted));
+    return statements;
   }
 
   @Override
-  public List<String> removal(List<Relation> relations) {
-    return List.of();
+  public List<String> removal(Catalog catalog, List<Relation> relations) {
+    return relations.stream().flatMap(table -> drop(catalog, table, List.of()).stream()).toList();
+  }
+
+  private static List<String> drop(Catalog catalog, Relation table, List<String> kept) {
+    CaptureTrigger installed = catalog.objects().captureTrigger(table);
+    return (installed == null ? List.<String>of() : installed.handles())
+        .stream()
+            .filter(name -> !kept.contains(name))
+            .map(name -> "DROP TRIGGER IF EXISTS " + qualified(table, name))
+            .toList();
+  }
+
+  private static String qualified(Relation table, String trigger) {
+    return Sql.quote(table.schema()) + "." + Sql.quote(trigger);
+  }
+
+  private static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
   }
 
   @Override
@@ -37,10 +133,14 @@ final class H2Triggers implements Triggers {
   }
 
   @Override
-  public boolean run(Connection connection, List<String> script) {
+  public boolean run(Connection connection, List<String> script) throws SQLException {
+    for (String statement : script) {
+      Jdbc.execute(connection, statement);
+    }
     return true;
   }
 
+  // DDL on triggers waits for no writer, so only a look afterwards shows that they were there.
   @Override
   public <T extends @Nullable Object> T relyOn(
       Connection connection,
@@ -49,11 +149,31 @@ final class H2Triggers implements Triggers {
       List<Relation> relations,
       Work<T> statement)
       throws SQLException {
-    return statement.run();
+    TransactionIds.check(connection, transaction);
+    Map<String, String> id =
+        Map.of(
+            RecordingTrigger.TRANSACTION_ID,
+            "" + TransactionIds.current(connection, transaction, names));
+    driver.publish(connection, transaction, id);
+    T result;
+    try {
+      result = statement.run();
+    } finally {
+      driver.withdraw(connection, id);
+    }
+    for (Relation table : relations) {
+      String present =
+          "SELECT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?";
+      if (!Jdbc.strings(connection, present, table.schema(), table.name())
+          .containsAll(Objects.requireNonNull(catalog.objects().captureTrigger(table)).handles())) {
+        throw new StaleCatalog(true);
+      }
+    }
+    return result;
   }
 
   @Override
   public boolean checksAfterwards() {
-    return false;
+    return true;
   }
 }

@@ -20,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** One reading of the users' objects. */
@@ -29,11 +30,14 @@ final class InventoryReader {
 
   private final Connection connection;
   private final JavaCode javaCode;
+  private final H2Triggers ours;
+  private final Map<Relation, Set<String>> ourTriggers = new LinkedHashMap<>();
   private final Map<List<String>, Relation> relations = new LinkedHashMap<>();
   private final List<View> views = new ArrayList<>();
   private final List<Trigger> triggers = new ArrayList<>();
 
-  InventoryReader(Connection connection) throws SQLException {
+  InventoryReader(Connection connection, H2Triggers ours) throws SQLException {
+    this.ours = ours;
     this.connection = connection;
     this.javaCode = new JavaCode(H2Session.of(connection).embedded());
   }
@@ -46,7 +50,12 @@ final class InventoryReader {
     List<Routine> routines = readRoutines();
     readExpressions(routines);
     return new Inventory(
-        List.copyOf(relations.values()), readForeignKeys(), triggers, routines, views, List.of());
+        List.copyOf(relations.values()),
+        readForeignKeys(),
+        triggers,
+        routines,
+        views,
+        ours.describe(connection, ourTriggers));
   }
 
   // A local temporary table belongs to one session, and the inventory is shared.
@@ -110,6 +119,10 @@ final class InventoryReader {
             FROM INFORMATION_SCHEMA.TRIGGERS""")) {
       // If the table is not known yet, it is a local temporary one.
       Relation table = add(row[2], row[3], Relation.Kind.TABLE, true);
+      if (ours.owns(row[1])) {
+        ourTriggers.computeIfAbsent(table, unused -> new TreeSet<>()).add(row[1]);
+        continue;
+      }
       Timing timing =
           row[5].startsWith("INSTEAD")
               ? Timing.INSTEAD

@@ -18,13 +18,16 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A table that a plan reads or writes. {@code audited} is null if it only leads to one. */
+/**
+ * A table that a plan reads or writes. {@code audited} is null if the wrapper records none of its
+ * changes.
+ */
 record StoredTable(Relation relation, Layout layout, @Nullable AuditedTable audited) {
   static final String ROW_ID = "_ROWID_";
   private static final Set<String> INTEGERS = Set.of("TINYINT", "SMALLINT", "INTEGER", "BIGINT");
 
   static StoredTable of(Catalog catalog, Relation relation) {
-    return new StoredTable(relation, catalog.layout(relation), catalog.tableOf(relation));
+    return new StoredTable(relation, catalog.layout(relation), catalog.forStatements(relation));
   }
 
   String sql() {

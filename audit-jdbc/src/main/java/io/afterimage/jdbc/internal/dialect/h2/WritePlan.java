@@ -50,7 +50,7 @@ final class WritePlan implements Plan {
 
   @Override
   public void lock(Execution execution) throws SQLException {
-    EntryWriter.checkTransaction(execution);
+    TransactionIds.check(execution.connection(), execution.transaction());
   }
 
   @Override

@@ -152,7 +152,7 @@ final class PgTriggers implements Triggers {
   }
 
   @Override
-  public List<String> removal(List<Relation> relations) {
+  public List<String> removal(Catalog catalog, List<Relation> relations) {
     List<String> statements = new ArrayList<>();
     for (Relation relation : relations) {
       statements.add(

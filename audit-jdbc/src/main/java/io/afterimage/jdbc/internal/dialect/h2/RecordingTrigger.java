@@ -1,0 +1,120 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Shape;
+import io.afterimage.jdbc.internal.catalog.StoredOptions;
+import io.afterimage.jdbc.internal.store.Shapes;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.h2.engine.SessionLocal;
+import org.h2.schema.TriggerObject;
+import org.h2.tools.TriggerAdapter;
+import org.h2.value.TypeInfo;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The trigger of trigger capture. Users' databases hold this class's name, so it must not change.
+ *
+ * <p>H2 changes all rows of a statement before it fires any AFTER trigger, so a user's trigger can
+ * change a row again before we hear of the first change. An entry's id is therefore drawn by a
+ * BEFORE trigger, and the entry is written by an AFTER trigger.
+ */
+public final class RecordingTrigger extends TriggerAdapter {
+  /** The variable in which the wrapper gives the transaction's id. */
+  static final String TRANSACTION_ID = "afterimage.tx_id";
+
+  private record Known(List<Object> columns, StoredTable table, boolean stale) {}
+
+  private volatile @Nullable Known known;
+
+  @Override
+  public void fire(Connection connection, @Nullable ResultSet oldRow, @Nullable ResultSet newRow)
+      throws SQLException {
+    TriggerName name = Objects.requireNonNull(TriggerName.parse(triggerName));
+    SessionLocal session = Objects.requireNonNull(H2Session.of(connection).embedded());
+    ResultSet either = oldRow != null ? oldRow : Objects.requireNonNull(newRow);
+    ResultSetMetaData meta = either.getMetaData();
+    Relation relation =
+        new Relation(
+            0,
+            meta.getSchemaName(1),
+            meta.getTableName(1),
+            Relation.Kind.TABLE,
+            false,
+            false,
+            List.of());
+    if (isSuperseded(session, relation, name)) {
+      return;
+    }
+    List<TypeInfo> types = Row.types(either, 0);
+    Row before = oldRow == null ? null : new Row(null, Row.values(oldRow, 0), types);
+    Row after = newRow == null ? null : new Row(null, Row.values(newRow, 0), types);
+    Known current = table(connection, relation, name, meta, types);
+    AuditedTable audited = Objects.requireNonNull(current.table.audited());
+    // A new row has no key yet.
+    Object row = List.of(relation, before == null ? "" : before.json(audited.key()));
+    TriggerState state = TriggerState.of(session, name.trail());
+    if (name.before()) {
+      state.reserve(connection, row);
+      return;
+    }
+    if (current.stale) {
+      new Shapes(name.trail(), new H2Driver()).store(connection, audited.shape());
+    }
+    EntryWriter entries =
+        new EntryWriter(name.trail(), state.origin(connection, session, row, before == null));
+    entries.written(new RowChange(current.table, before, after));
+    entries.flush();
+  }
+
+  // A renewal creates the new triggers before it drops the old ones.
+  private static boolean isSuperseded(SessionLocal session, Relation relation, TriggerName name) {
+    TriggerName newest = name;
+    for (TriggerObject trigger :
+        List.copyOf(
+            session
+                .getDatabase()
+                .getSchema(relation.schema())
+                .getTableOrView(session, relation.name())
+                .getTriggers())) {
+      TriggerName other = TriggerName.parse(trigger.getName());
+      if (other != null && other.before() == name.before() && other.trail().equals(name.trail())) {
+        newest = other;
+      }
+    }
+    return !newest.equals(name);
+  }
+
+  private Known table(
+      Connection connection,
+      Relation relation,
+      TriggerName name,
+      ResultSetMetaData meta,
+      List<TypeInfo> types)
+      throws SQLException {
+    List<Object> columns = new ArrayList<>(List.of(relation, types));
+    for (int i = 1; i <= types.size(); i++) {
+      columns.add(meta.getColumnName(i));
+    }
+    Known current = known;
+    if (current == null || !current.columns.equals(columns)) {
+      Layout layout =
+          Objects.requireNonNull(
+              LayoutReader.read(connection, List.of(relation)).get(relation.id()));
+      Shape made = new Shapes(name.trail(), new H2Driver()).read(connection, name.shape());
+      AuditedTable audited = StoredOptions.apply(made, name.recordsNewColumns(), relation, layout);
+      current =
+          new Known(
+              columns, new StoredTable(relation, layout, audited), !audited.shape().equals(made));
+      known = current;
+    }
+    return current;
+  }
+}

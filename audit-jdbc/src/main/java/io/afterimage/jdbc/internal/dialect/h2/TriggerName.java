@@ -1,0 +1,73 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.nio.charset.StandardCharsets;
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a trigger of ours is told. H2 passes a trigger nothing but its name, and ALTER TABLE
+ * keeps nothing else.
+ *
+ * @param columns a hash of the columns that it was made for
+ */
+record TriggerName(
+    boolean before, long shape, boolean recordsNewColumns, String columns, TrailNames trail) {
+  // While ALTER TABLE copies a table, the name has a prefix.
+  private static final Pattern FORM =
+      Pattern.compile(
+          "afterimage:(before|after):(\\d+)([rm]):(\\w+):(upper|plain):(\\w+):(.+)",
+          Pattern.DOTALL);
+
+  static TriggerName of(boolean before, AuditedTable table, TrailNames trail) {
+    return new TriggerName(
+        before,
+        table.shape().id(),
+        table.recordsNewColumns(),
+        hash(table.relation(), table.layout()),
+        trail);
+  }
+
+  static @Nullable TriggerName parse(String name) {
+    Matcher parts = FORM.matcher(name);
+    if (!parts.find()) {
+      return null;
+    }
+    return new TriggerName(
+        parts.group(1).equals("before"),
+        Long.parseLong(parts.group(2)),
+        parts.group(3).equals("r"),
+        parts.group(4),
+        new TrailNames(parts.group(7), parts.group(6), parts.group(5).equals("upper")));
+  }
+
+  static String hash(Relation table, Layout layout) {
+    String text =
+        table.sql()
+            + layout.columns().stream().map(column -> column.sql() + column.type()).toList();
+    return Long.toHexString(
+        UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8)).getLeastSignificantBits());
+  }
+
+  /** As {@link AuditedTable#signature}. */
+  String signature() {
+    return shape + (recordsNewColumns ? "r" : "m");
+  }
+
+  String text() {
+    return String.join(
+        ":",
+        "afterimage",
+        before ? "before" : "after",
+        signature(),
+        columns,
+        trail.upperCase() ? "upper" : "plain",
+        trail.trail(),
+        trail.schema());
+  }
+}

@@ -1,0 +1,87 @@
+package io.afterimage.jdbc.triggers;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Replay;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.h2.api.Trigger;
+import org.junit.jupiter.api.BeforeEach;
+
+/** What only H2's triggers must take care of. */
+public class H2TriggerTest {
+  private static final String TRIGGERS = TriggerCaptureTest.TRIGGERS;
+
+  /** Changes the row itself and the next one whenever a quantity is set. */
+  public static final class Stamp implements Trigger {
+    @Override
+    public void fire(Connection connection, Object[] before, Object[] after) throws SQLException {
+      if (before == null || !before[2].equals(after[2])) {
+        Sql.update(
+            connection, "update book set title = title || '+' where id in (?1, ?1 + 1)", after[0]);
+      }
+    }
+  }
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    Books.create(db);
+  }
+
+  @On(H2)
+  void theUsersEarlierTriggerWritesTheSameAndASiblingRow(Database db) throws SQLException {
+    db.execute(
+        "create trigger stamp after insert, update on book for each row call '"
+            + Stamp.class.getName()
+            + "'");
+    Connection c = db.audited(TRIGGERS);
+    Replay replay = Replay.start(db, "book");
+
+    Sql.execute(c, "update book set qty = qty + 1", "insert into book values (4, 'Walden', 1)");
+
+    assertThat(replay.verify()).hasSize(3 + 5 + 2);
+  }
+
+  @On(H2)
+  void keysSwapWithinOneStatement(Database db) throws SQLException {
+    db.wrap(TRIGGERS);
+    Replay replay = Replay.start(db, "book");
+
+    db.execute("update book set id = 4 - id");
+
+    assertThat(replay.verify()).hasSize(3);
+  }
+
+  @On(H2)
+  void theWrapperRecordsTruncateOnce(Database db) throws SQLException {
+    Connection c = db.audited(TRIGGERS);
+    Replay replay = Replay.start(db, "book");
+
+    Sql.execute(c, "truncate table book");
+
+    assertThat(replay.verify()).hasSize(3);
+  }
+
+  @On(H2)
+  void anotherClientNamesItsUserAndGoesOnAfterColumnsChange(Database db) throws SQLException {
+    db.wrap("capture: trigger\ntables:\n  book: {mask: title}").close();
+
+    db.execute(
+        "set @\"afterimage.app_user\" = 'carol'",
+        "alter table book alter column title rename to name",
+        "alter table book add column shelf int default 7",
+        "update book set name = 'secret' where id = 1");
+
+    Entry entry = db.trail().get(0);
+    assertThat(entry.change()).isEqualTo("UPDATE book {id:1,qty:10} -> {id:1,qty:10}");
+    assertThat(entry.maskedColumns()).isEqualTo("{\"NAME\":true,\"SHELF\":false}");
+    assertThat(entry.appUser()).isEqualTo("carol");
+    assertThat(db.count("audit_log_shape where shape_id = " + entry.shapeId())).isEqualTo(1);
+  }
+}
