@@ -24,6 +24,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.ConcurrentModificationException;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -132,6 +133,26 @@ class TriggerCaptureTest {
   }
 
   @OnEveryDatabase
+  void aBatchThatFailsHalfWayLeavesWhatItLeavesUnwrapped(Database db) throws Exception {
+    Twin.of(db, "shelf")
+        .given("create table shelf (id int primary key)")
+        .config("capture: trigger\ntables: shelf")
+        .run(
+            (c, see) -> {
+              for (int first : List.of(1, 10)) {
+                try (var insert = c.prepareStatement("insert into shelf values (?)")) {
+                  for (int id : List.of(first, first, first + 1)) {
+                    Sql.bind(insert, id).addBatch();
+                  }
+                  see.add(failure(insert::executeBatch).getSQLState());
+                }
+                c.setAutoCommit(false);
+              }
+              c.commit();
+            });
+  }
+
+  @OnEveryDatabase
   void anUpdatableResultSetIsRecordedWithItsUser(Database db) throws SQLException {
     Connection c = db.audited(TRIGGERS);
     try (var scope = AuditContext.user("alice").open();
@@ -183,8 +204,15 @@ class TriggerCaptureTest {
     try (Connection c = source.getConnection()) {
       c.setAutoCommit(autocommit);
       while (!stop.get()) {
-        committed +=
-            Sql.update(c, "update book set qty = qty + 1 where id = ?", autocommit ? 1 : 2);
+        try {
+          committed +=
+              Sql.update(c, "update book set qty = qty + 1 where id = ?", autocommit ? 1 : 2);
+        } catch (SQLException e) {
+          // H2 fails a statement whose table gains or loses a trigger at that very moment.
+          if (!(e.getCause() instanceof ConcurrentModificationException)) {
+            throw e;
+          }
+        }
         if (!autocommit) {
           c.commit();
         }

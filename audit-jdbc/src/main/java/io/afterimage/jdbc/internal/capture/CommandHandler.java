@@ -60,6 +60,11 @@ final class CommandHandler {
     return retried(
         attempt -> {
           Route route = router.route(command, call.keys());
+          if (oneByOne != null
+              && route.passes()
+              && !runner.keepsGroupIntact(List.of(command), List.of(route))) {
+            return oneByOne.run();
+          }
           if (!gate.mustRecord(command, route)) {
             return pass(call, List.of(command), List.of(route), unchanged);
           }
@@ -112,8 +117,7 @@ final class CommandHandler {
   /** Whether commands that all pass can go to the database in one piece. */
   boolean canPassTogether(List<Command> commands, List<Route> routes) {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
-        && !(runner.informs(commands, routes)
-            && commands.stream().anyMatch(c -> c.kind() != Command.Kind.DATA));
+        && runner.keepsGroupIntact(commands, routes);
   }
 
   /** Runs work that sends all these commands as they are. */

@@ -146,8 +146,18 @@ final class Runner {
     }
   }
 
+  /**
+   * Whether a script or a batch that {@link #pass} sends in one piece fails and commits as it would
+   * unwrapped.
+   */
+  boolean keepsGroupIntact(List<Command> commands, List<Route> routes) {
+    return !informs(commands, routes)
+        || (driver.conventions().groupsAreAtomic()
+            && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA));
+  }
+
   /** Whether the database must be told the context before these commands. */
-  boolean informs(List<Command> commands, List<Route> routes) {
+  private boolean informs(List<Command> commands, List<Route> routes) {
     if (sinks.isFeeding() || !publisher.isActive(true)) {
       return false;
     }
