@@ -20,6 +20,7 @@ import io.afterimage.jdbc.support.Json;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.Twin;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
