@@ -283,14 +283,16 @@ class PostgresTriggerTest {
 
   @On(POSTGRESQL)
   void aSecondTenantIsRecordedBeforeItHasTriggers(Database db) throws Exception {
-    db.execute("create schema tenant_a", "create table tenant_a.note (id int primary key)");
+    db.execute("create schema tenant_a", "create table tenant_a.memo (id int primary key)");
     Connection c =
         db.audited(
-            "{capture: trigger, catalog-check-interval: 1h, tables: {note: {schema: 'tenant_*'}}}");
-    db.execute("create schema tenant_b", "create table tenant_b.note (id int primary key)");
+            "{capture: trigger, catalog-check-interval: 1h, tables: {memo: {schema: 'tenant_*'}}}");
+    Sql.execute(c, "insert into tenant_a.memo values (1)");
+    db.execute("create schema tenant_b", "create table tenant_b.memo (id int primary key)");
 
-    Sql.execute(c, "set search_path = tenant_b", "insert into note values (1)");
+    Sql.execute(c, "set search_path = tenant_b", "insert into memo values (1)");
 
-    assertThat(db.rows("select table_schema from audit_log")).containsExactly("tenant_b");
+    assertThat(db.rows("select table_schema from audit_log order by id"))
+        .containsExactly("tenant_a", "tenant_b");
   }
 }
