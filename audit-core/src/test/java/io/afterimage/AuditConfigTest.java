@@ -80,7 +80,7 @@ class AuditConfigTest {
             .publishNameAs("var.action")
             .publishTagsAs("var.tags")
             .table("book")
-            .table("sales.order", t -> t.include("total", "state"))
+            .table("sales.order", t -> t.capture(Capture.PROXY).include("total", "state"))
             .table(
                 "order_*",
                 t ->
@@ -94,6 +94,23 @@ class AuditConfigTest {
 
     assertThat(Settings.of(built))
         .isEqualTo(Settings.of(AuditConfig.fromClasspath("/every-option.yml")));
+  }
+
+  @Test
+  void aTableMayChooseAnotherCaptureThanTheDefault() {
+    Settings settings =
+        Settings.of(
+            AuditConfig.builder()
+                .capture(Capture.TRIGGER)
+                .table("book")
+                .table("note", t -> t.capture(Capture.PROXY))
+                .build()
+                .toBuilder()
+                .build());
+
+    assertThat(settings.tables())
+        .map(settings::captureOf)
+        .containsExactly(Capture.TRIGGER, Capture.PROXY);
   }
 
   @Test

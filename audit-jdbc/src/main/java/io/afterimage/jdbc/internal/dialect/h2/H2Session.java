@@ -1,15 +1,22 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.h2.engine.Mode;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
+import org.h2.schema.Schema;
+import org.h2.schema.TriggerObject;
+import org.h2.table.Table;
 import org.h2.value.Value;
 import org.h2.value.ValueArray;
 import org.h2.value.ValueCollectionBase;
@@ -55,6 +62,31 @@ record H2Session(JdbcConnection connection) {
                 ofThisSession("EXECUTING_STATEMENT_START"),
                 row -> row.getObject(1, OffsetDateTime.class));
     return now.withOffsetSameInstant(ZoneOffset.UTC).truncatedTo(ChronoUnit.MICROS);
+  }
+
+  /**
+   * The names of a table's triggers, oldest first. The catalog lists one a moment longer than it
+   * fires.
+   */
+  List<String> triggersOn(Relation relation) throws SQLException {
+    SessionLocal local = embedded();
+    if (local == null) {
+      return Jdbc.strings(
+          connection,
+          "SELECT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?",
+          relation.schema(),
+          relation.name());
+    }
+    Schema schema = local.getDatabase().findSchema(relation.schema());
+    Table table = schema == null ? null : schema.findTableOrView(local, relation.name());
+    List<TriggerObject> triggers = table == null ? null : table.getTriggers();
+    // DDL may be changing the list, or the trigger, meanwhile.
+    return new ArrayList<>(triggers == null ? List.<TriggerObject>of() : triggers)
+        .stream()
+            .filter(Objects::nonNull)
+            .map(TriggerObject::getName)
+            .filter(Objects::nonNull)
+            .toList();
   }
 
   private static String ofThisSession(String column) {

@@ -149,6 +149,7 @@ final class H2Triggers implements Triggers {
       List<Relation> relations,
       Work<T> statement)
       throws SQLException {
+    requirePresent(connection, catalog, relations);
     TransactionIds.check(connection, transaction);
     Map<String, String> id =
         Map.of(
@@ -161,15 +162,19 @@ final class H2Triggers implements Triggers {
     } finally {
       driver.withdraw(connection, id);
     }
+    requirePresent(connection, catalog, relations);
+    return result;
+  }
+
+  private static void requirePresent(
+      Connection connection, Catalog catalog, List<Relation> relations) throws SQLException {
     for (Relation table : relations) {
-      String present =
-          "SELECT TRIGGER_NAME FROM INFORMATION_SCHEMA.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?";
-      if (!Jdbc.strings(connection, present, table.schema(), table.name())
+      if (!H2Session.of(connection)
+          .triggersOn(table)
           .containsAll(Objects.requireNonNull(catalog.objects().captureTrigger(table)).handles())) {
         throw new StaleCatalog(true);
       }
     }
-    return result;
   }
 
   @Override

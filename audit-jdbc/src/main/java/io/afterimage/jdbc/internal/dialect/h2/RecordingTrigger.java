@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.h2.engine.SessionLocal;
-import org.h2.schema.TriggerObject;
 import org.h2.tools.TriggerAdapter;
 import org.h2.value.TypeInfo;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +49,7 @@ public final class RecordingTrigger extends TriggerAdapter {
             false,
             false,
             List.of());
-    if (isSuperseded(session, relation, name)) {
+    if (isSuperseded(connection, relation, name)) {
       return;
     }
     List<TypeInfo> types = Row.types(either, 0);
@@ -75,16 +74,11 @@ public final class RecordingTrigger extends TriggerAdapter {
   }
 
   // A renewal creates the new triggers before it drops the old ones.
-  private static boolean isSuperseded(SessionLocal session, Relation relation, TriggerName name) {
+  private static boolean isSuperseded(Connection connection, Relation relation, TriggerName name)
+      throws SQLException {
     TriggerName newest = name;
-    for (TriggerObject trigger :
-        List.copyOf(
-            session
-                .getDatabase()
-                .getSchema(relation.schema())
-                .getTableOrView(session, relation.name())
-                .getTriggers())) {
-      TriggerName other = TriggerName.parse(trigger.getName());
+    for (String trigger : H2Session.of(connection).triggersOn(relation)) {
+      TriggerName other = TriggerName.parse(trigger);
       if (other != null && other.before() == name.before() && other.trail().equals(name.trail())) {
         newest = other;
       }

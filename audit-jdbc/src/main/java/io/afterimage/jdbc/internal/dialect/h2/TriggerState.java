@@ -7,18 +7,20 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import org.h2.engine.SessionLocal;
 import org.jspecify.annotations.Nullable;
 
 /** What the triggers know of one transaction. Only its own session uses it. */
 final class TriggerState {
   private static final Map<Object, Map<TrailNames, TriggerState>> BY_TRANSACTION =
-      Collections.synchronizedMap(new WeakHashMap<>());
+      new WeakHashMap<>();
+  private static final Lock LOCK = new ReentrantLock();
 
   private record Reservation(long id, long statement) {}
 
@@ -43,9 +45,14 @@ final class TriggerState {
   }
 
   static TriggerState of(SessionLocal session, TrailNames trail) {
-    return BY_TRANSACTION
-        .computeIfAbsent(session.getTransaction(), transaction -> new HashMap<>())
-        .computeIfAbsent(trail, TriggerState::new);
+    LOCK.lock();
+    try {
+      return BY_TRANSACTION
+          .computeIfAbsent(session.getTransaction(), transaction -> new HashMap<>())
+          .computeIfAbsent(trail, TriggerState::new);
+    } finally {
+      LOCK.unlock();
+    }
   }
 
   /** Rows that are changed together, and so may swap keys, get one statement number. */
