@@ -22,7 +22,7 @@ final class CatalogView {
   private boolean uncommittedDdl;
   private boolean uncheckedDdl;
   private boolean behind;
-  private String routedVersion = "";
+  private @Nullable Snapshot routed;
 
   CatalogView(Connection connection, Dialect dialect, SharedCatalog shared) {
     this.connection = connection;
@@ -90,12 +90,12 @@ final class CatalogView {
 
   /** Another connection may share a newer catalog between a command's routing and its run. */
   void routedBy(Snapshot snapshot) {
-    routedVersion = snapshot.version();
+    routed = snapshot;
   }
 
-  /** The version of the catalog from which the last route came. */
-  String routedVersion() {
-    return routedVersion;
+  /** The catalog from which the last route came. */
+  Snapshot routed() {
+    return routed != null ? routed : known();
   }
 
   void ranDdl() {

@@ -37,7 +37,7 @@ final class Publisher {
   }
 
   private boolean hasTriggers() {
-    return !view.known().catalog().objects().inventory().captureTriggers().isEmpty();
+    return !view.routed().catalog().objects().inventory().captureTriggers().isEmpty();
   }
 
   /** A transaction must be open, or begin with the work. */

@@ -117,7 +117,8 @@ final class Router {
     if (!view.checkAfterDdl()) {
       view.checkIfDue();
     }
-    Reach reach = new Reach(view.known().catalog());
+    view.routedBy(view.known());
+    Reach reach = new Reach(view.routed().catalog());
     for (Name name :
         queries.stream().flatMap(query -> query.effects().sources().stream()).toList()) {
       resolve(name, false)

@@ -93,7 +93,7 @@ final class Runner {
   }
 
   private CallExecution.Setting setting(int attempt, boolean enclosed, boolean startsTransaction) {
-    String planned = view.routedVersion();
+    String planned = view.routed().version();
     Work<Boolean> catalogCheck =
         () -> {
           if (!auditor.dialect.catalogReader().version(connection).token().equals(planned)) {
@@ -188,7 +188,7 @@ final class Runner {
             auditor
                 .dialect
                 .triggers()
-                .relyOn(connection, transaction.notes(), view.known().catalog(), triggered, work));
+                .relyOn(connection, transaction.notes(), view.routed().catalog(), triggered, work));
   }
 
   // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
