@@ -20,6 +20,7 @@ final class DdlRules {
   private final Catalog catalog;
   private final TableMatcher matcher;
   private final Span ddl;
+  private final Span filling;
   private final List<Relation> unlessEmpty = new ArrayList<>();
   private final List<Relation> replaced = new ArrayList<>();
   private @Nullable Refusal refusal;
@@ -28,14 +29,18 @@ final class DdlRules {
     this.catalog = catalog;
     this.matcher = matcher;
     this.ddl = command.main();
+    this.filling = command.filling();
   }
 
   /** Whether these rules can apply, and so need a current catalog. */
   static boolean mayApply(Command command) {
     Span ddl = command.main();
     return !command.effects().words().isEmpty()
-        || (ddl.is(0, "DROP") && ddl.isAny(1, "TABLE", "SCHEMA", "ALL"))
-        || (ddl.is(0, "ALTER") && ddl.has("PARTITION", "INHERIT", "RENAME", "SCHEMA"));
+        || (ddl.is(0, "DROP") && ddl.isAny(1, "TABLE", "TABLES", "SCHEMA", "DATABASE", "ALL"))
+        || ddl.is(0, "RENAME")
+        || (ddl.is(2, "REPLACE") && ddl.isAny(3, "TABLE", "SCHEMA", "DATABASE"))
+        || (ddl.is(0, "ALTER")
+            && ddl.has("PARTITION", "INHERIT", "RENAME", "SCHEMA", "IGNORE", "TABLESPACE"));
   }
 
   Route route(Route.Behaviour behaviour) {
@@ -43,14 +48,22 @@ final class DdlRules {
       Span into = ddl.skip(ddl.find("INTO") + 1);
       fill(into.slice(0, 2), into.skip(into.find(at -> !into.isAny(at, "TABLE", "UNLOGGED"))));
     } else if (ddl.is(0, "CREATE") && ddl.slice(0, 6).has("TABLE")) {
-      Span query = ddl.skip(ddl.find("AS"));
-      if (!query.isEmpty() && !(ddl.is(ddl.size() - 2, "NO") && ddl.is(ddl.size() - 1, "DATA"))) {
+      if (!filling.isEmpty() && !(ddl.is(ddl.size() - 2, "NO") && ddl.is(ddl.size() - 1, "DATA"))) {
         fill(ddl.slice(0, ddl.find("TABLE")), afterIfExists(ddl.skip(ddl.find("TABLE") + 1)));
       }
+      if (ddl.is(2, "REPLACE")) {
+        drop(ddl.skip(3), ddl.slice(4, 7));
+      }
+    } else if (ddl.is(0, "CREATE") && ddl.is(2, "REPLACE")) {
+      drop(ddl.skip(3), ddl.slice(4, 5));
     } else if (ddl.is(0, "DROP")) {
-      drop(afterIfExists(ddl.skip(2)));
-    } else if (ddl.is(0, "ALTER") && ddl.is(1, "TABLE")) {
-      Span rest = afterIfExists(ddl.skip(2));
+      drop(ddl.skip(1), afterIfExists(ddl.skip(2)));
+    } else if (ddl.is(0, "RENAME") && ddl.isAny(1, "TABLE", "TABLES")) {
+      for (Span pair : afterIfExists(ddl.skip(2)).items()) {
+        named(pair, 0).forEach(relation -> rename(relation, Name.at(pair, pair.find("TO") + 1)));
+      }
+    } else if (ddl.is(0, "ALTER") && ddl.slice(0, 4).has("TABLE")) {
+      Span rest = afterIfExists(ddl.skip(ddl.find("TABLE") + 1));
       Name table = Name.at(rest, rest.is(0, "ONLY") ? 1 : 0);
       if (table != null) {
         table.span().end().upTo(ddl.end()).items().forEach(action -> alter(table, action));
@@ -70,8 +83,8 @@ final class DdlRules {
     }
   }
 
-  private void drop(Span names) {
-    if (ddl.is(1, "SCHEMA")) {
+  private void drop(Span kind, Span names) {
+    if (kind.isAny(0, "SCHEMA", "DATABASE")) {
       for (AuditedTable table : catalog.auditedTables()) {
         String schema = table.relation().schema();
         if (names.items().stream()
@@ -81,7 +94,7 @@ final class DdlRules {
       }
     }
     List<Relation> dropped =
-        ddl.is(1, "TABLE")
+        kind.isAny(0, "TABLE", "TABLES")
             ? names.items().stream().flatMap(item -> named(item, 0).stream()).toList()
             : List.of();
     for (Relation relation : dropped) {
@@ -104,12 +117,40 @@ final class DdlRules {
         }
       } else if (action.is(0, "ALTER") && action.has("USING") && !onlyCasts(action)) {
         moveRows(relation, List.of(relation), "USING computes new values for its rows");
-      } else if (action.is(1, "SCHEMA") || (action.is(0, "RENAME") && action.is(1, "TO"))) {
-        Name newName = action.is(0, "RENAME") ? Name.at(action, 2) : name;
-        if (catalog.tableOf(relation) != null || (newName != null && matcher.mayMatch(newName))) {
-          replaced.add(relation);
-        }
+      } else if (action.is(1, "SCHEMA")) {
+        rename(relation, name);
+      } else if (action.is(0, "RENAME") && (action.is(1, "TO") || !action.has("TO"))) {
+        rename(relation, Name.at(action, action.isAny(1, "TO", "AS") ? 2 : 1));
+      } else if (ddl.slice(0, 3).has("IGNORE")) {
+        moveRows(relation, List.of(relation), "ALTER IGNORE removes duplicate rows");
+      } else {
+        movePartition(relation, action);
       }
+    }
+  }
+
+  private void rename(Relation relation, @Nullable Name newName) {
+    if (catalog.tableOf(relation) != null || (newName != null && matcher.mayMatch(newName))) {
+      replaced.add(relation);
+    }
+  }
+
+  /**
+   * For engines whose partitions are parts of one table. The other table may be the audited one.
+   */
+  private void movePartition(Relation relation, Span action) {
+    int at =
+        action.find(
+            i ->
+                action.isAny(i, "DROP", "TRUNCATE", "EXCHANGE", "CONVERT", "DISCARD", "IMPORT")
+                    && action.isAny(i + 1, "PARTITION", "TABLE", "TABLESPACE"));
+    if (at < action.size()) {
+      List<Relation> holders = new ArrayList<>(named(action, action.find("TABLE") + 1));
+      holders.add(relation);
+      holders.forEach(table -> moveRows(table, holders, "this change of storage moves rows"));
+      fill(
+          action.start(),
+          action.skip(action.find(i -> action.is(i - 1, "TO") && action.is(i, "TABLE")) + 1));
     }
   }
 

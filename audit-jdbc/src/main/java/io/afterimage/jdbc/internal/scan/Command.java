@@ -23,7 +23,7 @@ public final class Command {
     SAVEPOINT,
     SETTING,
     DDL,
-    /** CALL, DO and EXECUTE. */
+    /** CALL, DO, EXECUTE and compound statements. */
     CALL,
     OTHER
   }
@@ -44,16 +44,24 @@ public final class Command {
   private Command(Span span, boolean mayHaveEscapes) {
     this.span = span;
     Span statement = span.unwrapped();
-    this.main = statement.is(0, "WITH") ? readCommonTables(statement) : statement;
+    this.main = statement.is(0, "WITH") ? readCommonTables(statement) : afterSettings(statement);
     this.kind = classify(main);
     this.effects = Effects.of(executedPart(), span.is(0, "DO"));
     if (mayHaveEscapes && anywhere(at -> span.is(at, '{'))) {
       effects.include(new Command(JdbcEscapes.erase(span), false).effects);
     }
-    if (WriteParser.startsWrite(main, 0)) {
+    if (span.follows(Syntax.Rule.JOINED_WRITES)) {
+      // Routing starts from the effects, which read malformed text in their own way.
+      List<Write> parsed = JoinedWriteParser.parse(main);
+      writes.clear();
+      List<Name> touched = effects.writes().stream().map(Touch::table).toList();
+      if (parsed.stream().allMatch(write -> touched.contains(write.head().table()))) {
+        writes.addAll(parsed);
+      }
+    } else {
       add(main, null);
+      readDeltaTables();
     }
-    readDeltaTables();
     if (kind != Kind.DATA || isMalformed()) {
       writes.clear();
     }
@@ -70,12 +78,12 @@ public final class Command {
     return kind;
   }
 
-  /** The statement after its WITH clause. */
+  /** The statement after its WITH clause or its SET STATEMENT ... FOR. */
   public Span main() {
     return main;
   }
 
-  /** The WITH clause with its keyword; empty if there is none. */
+  /** What stands before {@link #main}, with its keywords; it may be empty. */
   public Span with() {
     return span.unwrapped().upTo(main);
   }
@@ -96,11 +104,12 @@ public final class Command {
 
   /**
    * Whether a quote, a comment or a bracket of the script is left open, or it has a {@code $1} that
-   * the driver does not bind, and which would take the value of a parameter of ours.
+   * the driver does not bind, and which would take the value of a parameter of ours, or a second
+   * statement that the server will not take.
    */
   private boolean isMalformed() {
     for (int at = 0; at < span.size(); at++) {
-      if (span.is(at, '$')) {
+      if (span.is(at, '$') || (span.is(at, ';') && span.follows(Syntax.Rule.SINGLE_STATEMENT))) {
         return true;
       }
     }
@@ -132,6 +141,11 @@ public final class Command {
     };
   }
 
+  /** All of the script that follows this command. It must not go into a message. */
+  public String textAfter() {
+    return span.tokens().text.substring(span.tokens().end(span.to() - 1));
+  }
+
   /** Puts the comments around this command, such as hints and trace tags, around its rewrite. */
   public Sql withComments(Sql rewritten) {
     Tokens tokens = span.tokens();
@@ -144,9 +158,21 @@ public final class Command {
         "\n");
   }
 
+  private static Span afterSettings(Span statement) {
+    Span rest = statement;
+    while (rest.is(0, "SET") && rest.is(1, "STATEMENT") && rest.has("FOR")) {
+      rest = rest.skip(rest.find("FOR") + 1);
+    }
+    return rest;
+  }
+
   private static Kind classify(Span main) {
     if (main.startsQuery() || main.is(0, '(')) {
-      return main.has("INTO") ? Kind.DDL : Kind.DATA;
+      return main.has("INTO") && !main.follows(Syntax.Rule.INTO_VARIABLES) ? Kind.DDL : Kind.DATA;
+    } else if (main.follows(Syntax.Rule.COMPOUND_STATEMENTS) && Blocks.isCompound(main)) {
+      return Kind.CALL;
+    } else if (main.is(0, "XA") && !main.isAny(1, "END", "RECOVER")) {
+      return main.isAny(1, "START", "BEGIN") ? Kind.BEGIN : Kind.END;
     } else if (WriteParser.startsWrite(main, 0)) {
       return Kind.DATA;
     } else if (main.is(0, "TRUNCATE")) {
@@ -161,7 +187,8 @@ public final class Command {
       return Kind.SAVEPOINT;
     } else if (main.isAny(0, "SET", "RESET", "DISCARD", "USE")) {
       return Kind.SETTING;
-    } else if (main.isAny(0, "CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "IMPORT")) {
+    } else if (main.isAny(
+        0, "CREATE", "ALTER", "DROP", "GRANT", "REVOKE", "COMMENT", "IMPORT", "RENAME")) {
       return Kind.DDL;
     }
     return main.isAny(0, "CALL", "DO", "EXECUTE", "EXEC") || main.is(0, '{')
@@ -171,15 +198,28 @@ public final class Command {
 
   /** Leaves out what is only defined or explained. */
   private Span executedPart() {
-    if (span.is(0, "EXPLAIN")) {
+    if (span.isAny(0, "EXPLAIN", "DESCRIBE", "DESC")) {
       return anywhere(this::asksToAnalyze) ? span : span.end();
     } else if (kind != Kind.DDL || main.startsQuery() || anywhere(this::startsDeltaTable)) {
       return span;
-    } else if (span.is(0, "ALTER") && span.is(1, "TABLE")) {
-      return span.skip(span.has("ADD") ? span.find("USING", "DEFAULT") : span.find("USING"));
+    } else if (main.is(0, "ALTER") && main.is(1, "TABLE")) {
+      return main.skip(main.has("ADD") ? main.find("USING", "DEFAULT") : main.find("USING"));
     }
-    boolean filled = span.is(0, "CREATE") && span.slice(0, 6).has("TABLE", "MATERIALIZED");
-    return filled ? span.skip(span.find("AS")) : span.end();
+    return filling();
+  }
+
+  /** The query from which CREATE fills a table; empty if there is none. */
+  public Span filling() {
+    if (!main.is(0, "CREATE") || !main.slice(0, 6).has("TABLE", "MATERIALIZED")) {
+      return main.end();
+    }
+    // Some engines need no AS.
+    return main.skip(
+        main.find(
+            at ->
+                main.isAny(at, "AS", "SELECT")
+                    || (main.is(at, "VALUES") && main.is(at + 1, '('))
+                    || (main.is(at, '(') && main.inside(at).unwrapped().startsQuery())));
   }
 
   private boolean anywhere(IntPredicate test) {

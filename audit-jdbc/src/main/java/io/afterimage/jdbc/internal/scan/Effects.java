@@ -116,15 +116,21 @@ public final class Effects {
       } else if (following != null) {
         sources.add(following);
       }
-      runsStrings |= span.is(at, "EXECUTE");
+      runsStrings |= span.is(at, "EXECUTE") || (span.is(at, "PREPARE") && span.is(at + 2, "FROM"));
       assignsWholeRow |= span.is(at, "NEW") && !span.is(at + 1, '.') && !span.is(at - 1, "RETURN");
       if (at >= listedUpTo && span.is(at, "TRUNCATE")) {
         listedUpTo = addTruncate(span, at);
       }
-      addWrite(span, at, upserts);
+      boolean hidden;
+      if (span.follows(Syntax.Rule.JOINED_WRITES)) {
+        hidden = !JoinedWriteParser.addTouches(span, at, upserts, writes);
+      } else {
+        addWrite(span, at, upserts);
+        hidden = Target.isHidden(span, at);
+      }
       if (verbOfHiddenTable != null) {
         addPossibleTarget(verbOfHiddenTable, span, at);
-      } else if (Target.isHidden(span, at)) {
+      } else if (hidden) {
         verbOfHiddenTable = span.slice(at, at + 1);
       }
     }
@@ -135,8 +141,8 @@ public final class Effects {
 
   private void addPossibleTarget(Span verb, Span span, int at) {
     Name name = Name.at(span.slice(at, at + LONGEST_NAME), 0);
-    if (name != null && !span.is(at - 1, '.')) {
-      writes.add(new Touch(verb, name, false, Set.of(Change.UPDATE, Change.DELETE), false));
+    if (name != null) {
+      writes.add(new Touch(verb, name, false, changes(verb, true), false));
     }
   }
 
@@ -159,7 +165,7 @@ public final class Effects {
   }
 
   private static @Nullable Name nameAfter(Span span, int at) {
-    return Name.at(span, at + (span.is(at + 1, "ONLY") ? 2 : 1));
+    return Name.at(span, at + (span.is(at + 1, "ONLY") || span.is(at + 1, '.') ? 2 : 1));
   }
 
   private void addWrite(Span span, int at, boolean upserts) {
@@ -193,7 +199,7 @@ public final class Effects {
     return span.is(verb, "DELETE") && !span.is(verb + 1, "FROM");
   }
 
-  private static Set<Change> changes(Span verb, boolean upserts) {
+  static Set<Change> changes(Span verb, boolean upserts) {
     if (verb.is(0, "INSERT")) {
       return upserts ? Set.of(Change.INSERT, Change.UPDATE) : Set.of(Change.INSERT);
     } else if (verb.is(0, "UPDATE")) {
@@ -208,6 +214,7 @@ public final class Effects {
   private int addTruncate(Span span, int verb) {
     List<Target> targets = new ArrayList<>();
     int at = verb + (span.is(verb + 1, "TABLE") ? 2 : 1);
+    at += span.is(at, '.') ? 1 : 0;
     for (Target target = Target.at(span, at, false); target != null; ) {
       targets.add(target);
       at = target.span().to() - span.from();
@@ -258,7 +265,7 @@ public final class Effects {
     StringBuilder value = new StringBuilder();
     for (int at = 0; at < span.size(); at++) {
       if (span.isString(at)) {
-        value.append(span.tokens().stringValue(span.from() + at));
+        value.append(span.string(at));
         // Strings that follow each other are one.
         if (!span.isString(at + 1)) {
           strings.add(value.toString());

@@ -15,6 +15,7 @@ final class Lexer {
   private final boolean prepared;
   private final Tokens tokens;
   private final Deque<Integer> openBrackets = new ArrayDeque<>();
+  private final Comments comments;
   private int position;
   private int markers;
   private boolean lastStringHadEscapes;
@@ -24,6 +25,7 @@ final class Lexer {
     this.syntax = syntax;
     this.prepared = prepared;
     this.tokens = new Tokens(text, syntax);
+    this.comments = new Comments(text, syntax);
   }
 
   static Tokens lex(String text, Syntax syntax, boolean prepared) {
@@ -31,7 +33,8 @@ final class Lexer {
     while (lexer.position < text.length()) {
       lexer.step();
     }
-    lexer.tokens.malformed |= !lexer.openBrackets.isEmpty();
+    lexer.tokens.malformed |= !lexer.openBrackets.isEmpty() || lexer.comments.isLeftOpen();
+    lexer.tokens.text = lexer.comments.textWithoutMarks();
     return lexer.tokens;
   }
 
@@ -39,13 +42,18 @@ final class Lexer {
     int start = position;
     char c = at(start);
     char following = at(start + 1);
-    if (isSpace(c)) {
-      position++;
-    } else if (c == following
-        && (c == '-' || (c == '/' && syntax.has(Rule.DOUBLE_SLASH_COMMENTS)))) {
-      skipLineComment();
-    } else if (c == '/' && following == '*') {
-      skipBlockComment();
+    position = isSpace(c) ? start + 1 : comments.skip(start);
+    if (position > start) {
+      return;
+    }
+    if (syntax.has(Rule.LOOSE_NAMES) && startsLooseName(start)) {
+      word();
+    } else if (c == '\\' && following == 'N' && syntax.has(Rule.LOOSE_NAMES)) {
+      // It stands for NULL, and a keyword may follow at once.
+      position += 2;
+      tokens.add(Kind.SYMBOL, start, position);
+    } else if (c == '"' && syntax.has(Rule.DOUBLE_QUOTED_STRINGS)) {
+      quoted(Kind.STRING, start, start, c, syntax.has(Rule.BACKSLASH_ESCAPES));
     } else if (c == '\'') {
       // A string that continues an escape string on the next line has escapes too.
       boolean continued = lastStringHadEscapes && tokens.is(tokens.size() - 1, Kind.STRING);
@@ -65,35 +73,35 @@ final class Lexer {
     } else if (isDigit(c)) {
       number();
     } else if (isNamePart(c)) {
-      while (isNamePart(at(position))) {
-        position++;
-      }
-      tokens.add(tokens.is(tokens.size() - 1, '.') ? Kind.MEMBER : Kind.WORD, start, position);
+      word();
     } else {
       symbol(c);
     }
   }
 
-  private void skipLineComment() {
-    while (position < text.length() && at(position) != '\n' && at(position) != '\r') {
+  private void word() {
+    int start = position;
+    while (isNamePart(at(position))) {
       position++;
     }
+    int last = tokens.size() - 1;
+    boolean member = tokens.is(last, '.') || (syntax.has(Rule.LOOSE_NAMES) && tokens.is(last, '@'));
+    tokens.add(member ? Kind.MEMBER : Kind.WORD, start, position);
   }
 
-  private void skipBlockComment() {
-    int depth = 0;
-    do {
-      if (text.startsWith("/*", position)) {
-        depth++;
-        position += 2;
-      } else if (text.startsWith("*/", position)) {
-        depth--;
-        position += 2;
-      } else {
-        position++;
-      }
-    } while (depth > 0 && position < text.length());
-    tokens.malformed |= depth > 0;
+  private boolean startsLooseName(int start) {
+    if (!isDigit(at(start))) {
+      return isNamePart(at(start));
+    } else if (tokens.is(tokens.size() - 1, '.')) {
+      return start > 1
+          && tokens.isName(tokens.size() - 2)
+          && tokens.end(tokens.size() - 2) == start - 1;
+    }
+    int end = start;
+    while (isDigit(at(end))) {
+      end++;
+    }
+    return isNamePart(at(end)) && exponentEnd(end) == end;
   }
 
   private void string(int start, int quote, boolean escapes) {
@@ -157,6 +165,8 @@ final class Lexer {
     } else if (syntax.has(Rule.NUMBERED_MARKERS) && isDigit(at(start + 1))) {
       numberedMarker();
     } else {
+      // Drivers disagree on whether this one counts.
+      tokens.malformed |= comments.isInCode();
       tokens.link(tokens.add(Kind.MARKER, start, ++position), ++markers);
     }
   }
@@ -176,13 +186,19 @@ final class Lexer {
     while (isDigit(at(position)) || at(position) == '.' || at(position) == '_') {
       position++;
     }
-    if (at(position) == 'e' || at(position) == 'E') {
-      int digits = position + (at(position + 1) == '+' || at(position + 1) == '-' ? 2 : 1);
+    position = exponentEnd(position);
+    tokens.add(Kind.NUMBER, start, position);
+  }
+
+  private int exponentEnd(int start) {
+    int end = start;
+    if (at(start) == 'e' || at(start) == 'E') {
+      int digits = start + (at(start + 1) == '+' || at(start + 1) == '-' ? 2 : 1);
       while (isDigit(at(digits))) {
-        position = ++digits;
+        end = ++digits;
       }
     }
-    tokens.add(Kind.NUMBER, start, position);
+    return end;
   }
 
   private void symbol(char c) {

@@ -12,6 +12,10 @@ public record Script(String text, List<Command> commands) {
   public static Script scan(String text, Syntax syntax, boolean prepared) {
     Span all = Lexer.lex(text, syntax, prepared).all();
     List<Command> commands = new ArrayList<>();
+    if (syntax.has(Syntax.Rule.COMPOUND_STATEMENTS)) {
+      Blocks.statements(all).forEach(statement -> add(commands, statement));
+      return new Script(text, List.copyOf(commands));
+    }
     int start = 0;
     // The body of BEGIN ATOMIC holds semicolons and runs to its own END.
     boolean inBody = false;

@@ -39,12 +39,21 @@ public record Span(Tokens tokens, int from, int to) {
     return covers(offset) && tokens.is(from + offset, Kind.STRING);
   }
 
+  /** The text of the string at the offset. It may be a row value. */
+  public String string(int offset) {
+    return tokens.stringValue(from + offset);
+  }
+
   public boolean isNumber(int offset) {
     return covers(offset) && tokens.is(from + offset, Kind.NUMBER);
   }
 
   public boolean isMarker(int offset) {
     return covers(offset) && tokens.is(from + offset, Kind.MARKER);
+  }
+
+  boolean follows(Syntax.Rule rule) {
+    return tokens.syntax.has(rule);
   }
 
   private boolean covers(int offset) {

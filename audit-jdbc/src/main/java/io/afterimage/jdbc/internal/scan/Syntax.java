@@ -2,8 +2,12 @@ package io.afterimage.jdbc.internal.scan;
 
 import java.util.Set;
 
-/** The lexical rules in which engines, and sessions of one engine, differ. */
-public record Syntax(Set<Rule> rules) {
+/**
+ * The rules in which engines, and sessions of one engine, differ.
+ *
+ * @param version the server's, as an executable comment writes it: 101106 for 10.11.6
+ */
+public record Syntax(Set<Rule> rules, int version) {
   /** One departure from standard SQL. */
   public enum Rule {
     /** {@code $tag$ ... $tag$}; the untagged form is always known. */
@@ -22,7 +26,29 @@ public record Syntax(Set<Rule> rules) {
     /** Names are Java identifiers; otherwise every character beyond ASCII is a letter. */
     JAVA_NAMES,
     /** Names are cut to 63 bytes. */
-    SHORT_NAMES
+    SHORT_NAMES,
+    /** {@code "text"} is a string and not a name. */
+    DOUBLE_QUOTED_STRINGS,
+    /**
+     * {@code #} starts a comment, {@code --} does only before a space, and both end at LF alone.
+     */
+    HASH_COMMENTS,
+    /** Comments do not nest, and those that open with {@code !} or {@code M!} hold code. */
+    EXECUTABLE_COMMENTS,
+    /** A name may start with a digit or {@code $}, and no word after {@code @} is a keyword. */
+    LOOSE_NAMES,
+    /** UPDATE and DELETE take a join, verbs take modifiers, and INSERT needs no INTO. */
+    JOINED_WRITES,
+    /** {@code SELECT ... INTO} fills variables or a file, and creates no table. */
+    INTO_VARIABLES,
+    /** BEGIN ... END, IF and loops are statements, and the bodies of routines are not quoted. */
+    COMPOUND_STATEMENTS,
+    /** The server rejects a second statement, so a text must not be taken apart. */
+    SINGLE_STATEMENT
+  }
+
+  public Syntax(Set<Rule> rules) {
+    this(rules, 0);
   }
 
   public static Syntax of(Rule... rules) {

@@ -23,7 +23,8 @@ public final class Tokens {
   private static final Pattern ESCAPE =
       Pattern.compile("(?s)\\\\(?:[0-7]{1,3}|x\\p{XDigit}{1,2}|u\\p{XDigit}{4}|U\\p{XDigit}{8}|.)");
 
-  final String text;
+  // The marks of executable comments are blanked, so that any span can be copied.
+  String text;
   final Syntax syntax;
   private Kind[] kinds = new Kind[32];
   private int[] starts = new int[32];
@@ -114,8 +115,10 @@ public final class Tokens {
       int tag = raw.indexOf('$', 1) + 1;
       return raw.substring(tag, Math.max(tag, raw.length() - tag));
     }
-    int open = raw.indexOf('\'') + 1;
-    String body = raw.substring(open, Math.max(open, raw.length() - 1)).replace("''", "'");
+    String quote = raw.substring(raw.length() - 1);
+    int open = raw.indexOf(quote) + 1;
+    String body =
+        raw.substring(open, Math.max(open, raw.length() - 1)).replace(quote + quote, quote);
     boolean escaped = open > 1 || syntax.has(Syntax.Rule.BACKSLASH_ESCAPES);
     return escaped
         ? ESCAPE

@@ -72,6 +72,7 @@ public sealed interface Write {
   /**
    * An UPDATE.
    *
+   * @param from under {@link Syntax.Rule#JOINED_WRITES}, all that stands between verb and SET
    * @param limit ORDER BY, LIMIT and FETCH, with their keywords
    */
   record Update(
@@ -86,12 +87,26 @@ public sealed interface Write {
   /**
    * A DELETE.
    *
+   * @param using under {@link Syntax.Rule#JOINED_WRITES}, all its tables, the target included
    * @param limit ORDER BY, LIMIT and FETCH, with their keywords
    */
   record Delete(Head head, Span using, Span where, Span limit) implements Write {
     @Override
     public Set<Change> changes() {
       return Set.of(Change.DELETE);
+    }
+
+    @Override
+    public List<Assignment> assignments() {
+      return List.of();
+    }
+  }
+
+  /** A REPLACE that deletes every row in its way, and then inserts. */
+  record Replace(Head head) implements Write {
+    @Override
+    public Set<Change> changes() {
+      return Set.of(Change.INSERT, Change.DELETE);
     }
 
     @Override

@@ -150,6 +150,13 @@ final class WriteParser {
     return new Write.MergeByKey(head, columns, keys, rest);
   }
 
+  /** Null if they are not understood. */
+  static @Nullable List<Assignment> assignmentsOf(Span set) {
+    WriteParser parser = new WriteParser(set, null);
+    List<Assignment> assignments = parser.assignments(set);
+    return parser.understood ? assignments : null;
+  }
+
   private List<Assignment> assignments(Span set) {
     List<Assignment> assignments = new ArrayList<>();
     for (Span item : set.items()) {
