@@ -42,6 +42,8 @@
     <h2.version>2.5.252</h2.version>
     <hikaricp.version>7.1.0</hikaricp.version>
     <junit.version>5.14.5</junit.version>
+    <mariadb.version>4.0.0</mariadb.version>
+    <mysql-connector.version>9.4.0</mysql-connector.version>
     <postgresql.version>42.7.15</postgresql.version>
 
     <!-- Clients that the tests run through the wrapper. Later jOOQ releases need Java 21. -->
@@ -114,6 +116,22 @@
         <groupId>com.zaxxer</groupId>
         <artifactId>HikariCP</artifactId>
         <version>${hikaricp.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.mariadb.jdbc</groupId>
+        <artifactId>mariadb-java-client</artifactId>
+        <version>${mariadb.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>com.mysql</groupId>
+        <artifactId>mysql-connector-j</artifactId>
+        <version>${mysql-connector.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>com.google.protobuf</groupId>
+            <artifactId>protobuf-java</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>org.postgresql</groupId>

@@ -149,7 +149,8 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
   public CoverageReport coverage() throws SQLException {
     try (Connection connection = delegate.getConnection()) {
       return new CoverageSurvey(
-              Autocommit.run(connection, () -> auditor.currentCatalog(connection)))
+              Autocommit.run(connection, () -> auditor.currentCatalog(connection)),
+              auditor.planner())
           .report();
     }
   }

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -24,9 +25,11 @@ final class CoverageSurvey {
   private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
 
   private final Catalog catalog;
+  private final Planner planner;
   private final Set<Route> routes = new LinkedHashSet<>();
 
-  CoverageSurvey(Catalog catalog) {
+  CoverageSurvey(Catalog catalog, Planner planner) {
+    this.planner = planner;
     this.catalog = catalog;
   }
 
@@ -73,7 +76,9 @@ final class CoverageSurvey {
   private void addStatements(AuditedTable table) {
     Refusal obstacle = catalog.forStatements(table.relation()) == null ? null : Obstacles.of(table);
     for (Change change : Change.values()) {
-      if (table.records(change)) {
+      if (change == Change.TRUNCATE && table.records(change) && obstacle == null) {
+        add(table, change.name(), planner.obstacleToTruncate(table.relation()));
+      } else if (table.records(change)) {
         add(table, change.name(), obstacle);
       } else {
         add(table, change.name() + " (not among its operations)", Handling.INVISIBLE);

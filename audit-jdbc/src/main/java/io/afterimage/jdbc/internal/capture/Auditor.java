@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.MaskMemory;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Shapes;
@@ -26,6 +27,7 @@ public final class Auditor {
   final Entries entries;
   final Events events;
   final Shapes shapes;
+  final TrailNames trail;
   private final Upkeep upkeep;
   // A random start keeps the numbers of different instances apart.
   private final AtomicLong statements = new AtomicLong(new SecureRandom().nextLong() >>> 2);
@@ -35,6 +37,7 @@ public final class Auditor {
       throws SQLException {
     this.settings = settings;
     this.dialect = dialect;
+    this.trail = trail;
     this.scripts = new Scripts(dialect.driver());
     this.entries = new Entries(trail);
     this.events = new Events(trail);
@@ -50,6 +53,10 @@ public final class Auditor {
 
   public Settings settings() {
     return settings;
+  }
+
+  public Planner planner() {
+    return dialect.planner();
   }
 
   public Upkeep upkeep() {

@@ -126,15 +126,17 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
 
   @Override
   public boolean execute(PreparedStatement statement) throws SQLException {
-    return supervised(statement, statement::execute);
+    return supervise(statement, true, statement::execute);
   }
 
   @Override
   public long[] executeBatch(PreparedStatement statement) throws SQLException {
-    return supervised(statement, statement::executeLargeBatch);
+    return supervise(statement, true, statement::executeLargeBatch);
   }
 
-  private <T> T supervised(PreparedStatement statement, Work<T> execution) throws SQLException {
+  @Override
+  public <T> T supervise(PreparedStatement statement, boolean warns, Work<T> execution)
+      throws SQLException {
     int timeout = original().getQueryTimeout();
     // Where a time-out belongs to the session, setting it again is a statement of its own.
     if (timeout > 0 && statement.getQueryTimeout() != timeout) {
@@ -148,7 +150,7 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
       return execution.run();
     } finally {
       call.caller().running(null);
-      if (!statement.isClosed() && !connection().isClosed()) {
+      if (warns && !statement.isClosed() && !connection().isClosed()) {
         call.caller().addWarnings(statement.getWarnings());
       }
     }

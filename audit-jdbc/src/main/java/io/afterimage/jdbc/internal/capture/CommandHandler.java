@@ -134,7 +134,7 @@ final class CommandHandler {
       result = work.run();
     } catch (SQLException failure) {
       try {
-        observe(commands, routes);
+        observe(commands, routes, true);
       } catch (SQLException e) {
         failure.addSuppressed(e);
       }
@@ -145,13 +145,14 @@ final class CommandHandler {
         names.succeeded(command, view.known());
       }
     }
-    observe(commands, routes);
+    observe(commands, routes, false);
     return result;
   }
 
-  private void observe(List<Command> commands, List<Route> routes) throws SQLException {
+  private void observe(List<Command> commands, List<Route> routes, boolean failed)
+      throws SQLException {
     for (int i = 0; i < commands.size(); i++) {
-      transaction.after(commands.get(i), routes.get(i).behaviour());
+      transaction.after(commands.get(i), routes.get(i).behaviour(), failed);
     }
   }
 }

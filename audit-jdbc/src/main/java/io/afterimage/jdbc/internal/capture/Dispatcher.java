@@ -112,7 +112,11 @@ final class Dispatcher {
     for (Command command : commands) {
       boolean dependsOnSchema =
           !command.effects().objectNames().isEmpty() || DdlRules.mayApply(command);
-      if ((schemaChanged && dependsOnSchema) || (namesMayShift && router.dependsOnNames(command))) {
+      // Its text may come from a variable that an earlier command sets.
+      boolean dynamic = !routes.isEmpty() && command.main().isAny(0, "PREPARE", "EXECUTE");
+      if (dynamic
+          || (schemaChanged && dependsOnSchema)
+          || (namesMayShift && router.dependsOnNames(command))) {
         return null;
       }
       Route route = router.route(command, call.keys());
@@ -161,7 +165,7 @@ final class Dispatcher {
       }
       implicit.before(command);
       Outcome part = handler.handlePart(call, command);
-      if (results.isEmpty() || conventions.groupsAreAtomic()) {
+      if (results.isEmpty() || conventions.scriptsReportAll()) {
         keys = results.isEmpty() ? part.keys() : keys;
         results.addAll(part.results());
       }

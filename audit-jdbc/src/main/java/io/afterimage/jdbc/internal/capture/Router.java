@@ -241,7 +241,10 @@ final class Router {
 
   private boolean areEmpty(List<Relation> relations) throws SQLException {
     for (Relation relation : relations) {
-      String anyRow = "SELECT 1 FROM " + relation.sql() + " FETCH FIRST ROW ONLY";
+      String anyRow =
+          "SELECT 1 FROM "
+              + auditor.trail.quoted(relation.schema(), relation.name())
+              + " FETCH FIRST ROW ONLY";
       if (!Jdbc.strings(connection, anyRow).isEmpty()) {
         return false;
       }

@@ -126,7 +126,17 @@ final class Runner {
     boolean fits =
         routes.stream().noneMatch(route -> route.behaviour().commits())
             && commands.stream().allMatch(Runner::fitsInTransaction);
-    Work<T> whole = () -> informed(triggered, work);
+    Work<T> keepingWarnings =
+        () -> {
+          T outcome = work.run();
+          // Some drivers know only the warnings of a connection's last statement, which will be
+          // ours.
+          if (outcome == null && !call.caller().original().isClosed()) {
+            call.caller().addWarnings(call.caller().original().getWarnings());
+          }
+          return outcome;
+        };
+    Work<T> whole = () -> informed(triggered, keepingWarnings);
     if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
       return fits && needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
     } else if (!fits) {

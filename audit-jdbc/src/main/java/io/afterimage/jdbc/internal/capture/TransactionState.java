@@ -74,7 +74,8 @@ final class TransactionState {
   }
 
   /** Called whether or not the command succeeded. */
-  void after(Command command, Route.Behaviour behaviour) throws SQLException {
+  void after(Command command, Route.Behaviour behaviour, boolean failed) throws SQLException {
+    driver.ran(connection, command, failed);
     begun = true;
     if (behaviour.changesSchema()) {
       view.ranDdl();

@@ -98,7 +98,7 @@ final class ColumnSelector {
     } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column))) {
       return new Problem("a masked column has become part of its key", "Restart the application");
     }
-    return null;
+    return layout.unfit();
   }
 
   private @Nullable String fault(List<NamePattern> required) {

@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.schema;
 
 import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
-import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -80,7 +79,7 @@ public final class Installer {
     List<String> statements = new ArrayList<>();
     // Even with IF NOT EXISTS, this takes a right that the owner of an existing schema may lack.
     if (!TrailNames.schemaExists(connection, names.schema())) {
-      statements.add("CREATE SCHEMA IF NOT EXISTS " + Sql.quote(names.schema()));
+      statements.add("CREATE SCHEMA IF NOT EXISTS " + names.quoted(names.schema()));
     }
     statements.addAll(schema.statements());
     String format = names.sql(TrailNames.FORMAT_TABLE);
@@ -106,8 +105,7 @@ public final class Installer {
   // Many applications already have a table called audit_log.
   private void checkColumns(Connection connection) throws SQLException {
     List<String> lacking = new ArrayList<>(TRAIL_COLUMNS);
-    try (ResultSet columns =
-        connection.getMetaData().getColumns(null, names.schema(), names.trail(), null)) {
+    try (ResultSet columns = names.trailColumns(connection.getMetaData())) {
       while (columns.next()) {
         if (columns.getString("TABLE_NAME").equals(names.trail())) {
           lacking.remove(columns.getString("COLUMN_NAME").toLowerCase(Locale.ROOT));

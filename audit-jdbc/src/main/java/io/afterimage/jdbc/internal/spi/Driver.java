@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** The state of a database session, and the habits of the engine's JDBC driver. */
 public interface Driver {
@@ -29,17 +30,18 @@ public interface Driver {
    * @param checksCallFirst whether executeQuery of a write, and the reverse, fail before running
    * @param noRowsState the SQLState of executeQuery on a statement that returns none
    * @param unexpectedRowsState the SQLState of executeUpdate on a statement that returns some
-   * @param groupsAreAtomic whether a batch or a script fails as a whole, and a script reports the
-   *     result of each statement; otherwise a batch goes on, and a script reports its first result
+   * @param groupsAreAtomic whether a batch or a script fails as a whole; otherwise a batch goes on
    * @param scriptsFailWholeInTransaction whether, even so, a script that begins with a write fails
    *     as a whole inside a transaction
+   * @param scriptsReportAll whether a script reports the result of each statement, or of its first
    */
   record Conventions(
       boolean checksCallFirst,
-      String noRowsState,
+      @Nullable String noRowsState,
       String unexpectedRowsState,
       boolean groupsAreAtomic,
-      boolean scriptsFailWholeInTransaction) {}
+      boolean scriptsFailWholeInTransaction,
+      boolean scriptsReportAll) {}
 
   Conventions conventions();
 
@@ -55,6 +57,9 @@ public interface Driver {
   Status status(Connection connection) throws SQLException;
 
   boolean hasUncommittedWrites(Connection connection) throws SQLException;
+
+  /** Called first after every command of the caller's, whether it was recorded or not. */
+  default void ran(Connection connection, Command command, boolean failed) throws SQLException {}
 
   /** Whether the command, which was just run and is not COMMIT, ended the transaction. */
   boolean committedImplicitly(Connection connection, Command command) throws SQLException;

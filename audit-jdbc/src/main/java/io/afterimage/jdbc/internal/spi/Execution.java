@@ -50,6 +50,13 @@ public interface Execution {
   /** Executes under the caller's time-out and cancellation, and hands on the warnings. */
   boolean execute(PreparedStatement statement) throws SQLException;
 
+  /**
+   * Runs work on the statement under the caller's time-out and cancellation.
+   *
+   * @param warns whether the warnings that it has afterwards are the caller's
+   */
+  <T> T supervise(PreparedStatement statement, boolean warns, Work<T> work) throws SQLException;
+
   /** As {@link #execute}, for a batch. */
   long[] executeBatch(PreparedStatement statement) throws SQLException;
 

@@ -42,6 +42,11 @@ public interface Planner {
   /** Plans a statement of which the targets are some or all of the writes. */
   Plan plan(Catalog catalog, Command command, List<Target> targets, KeyRequest keys) throws Refusal;
 
+  /** The refusal that every TRUNCATE of the table meets, if there is one. */
+  default @Nullable Refusal obstacleToTruncate(Relation table) {
+    return null;
+  }
+
   Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables) throws Refusal;
 
   /**

@@ -7,16 +7,19 @@ import io.afterimage.internal.StoredEntry;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.OffsetDateTime;
 import java.util.Collections;
+import java.util.GregorianCalendar;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.TimeZone;
 import org.jspecify.annotations.Nullable;
 
 /** Reads entries back from the trail. */
 public final class Entries {
   public static final int CHUNK = 500;
+  private static final TimeZone UTC = TimeZone.getTimeZone("UTC");
 
   private final String highestId;
   private final String chunk;
@@ -64,7 +67,8 @@ public final class Entries {
         row.getLong("tx_id"),
         row.getString("tx_name"),
         row.getLong("statement_id"),
-        row.getObject("changed_at", OffsetDateTime.class).toInstant(),
+        // The calendar counts where the column has no zone.
+        row.getTimestamp("changed_at", new GregorianCalendar(UTC, Locale.ROOT)).toInstant(),
         row.getString("table_schema"),
         row.getString("table_name"),
         row.getString("row_key"),

@@ -2,19 +2,23 @@ package io.afterimage.jdbc.internal.store;
 
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.Relation;
-import io.afterimage.jdbc.internal.scan.Sql;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * The names of the library's own objects. All begin with the trail's, and are in the letter case in
  * which the database stores unquoted names, so that plain SQL finds them.
+ *
+ * @param schema where the engine has no schemas, what JDBC calls a catalog
+ * @param quote the character around the engine's names
  */
-public record TrailNames(String schema, String trail, boolean upperCase) {
+public record TrailNames(String schema, String trail, boolean upperCase, String quote) {
   /** The version of the stored format that this code reads and writes. */
   public static final int FORMAT = 1;
 
@@ -29,7 +33,7 @@ public record TrailNames(String schema, String trail, boolean upperCase) {
     DatabaseMetaData meta = connection.getMetaData();
     String schema = settings.trailSchema();
     if (schema == null) {
-      schema = connection.getSchema();
+      schema = hasSchemas(meta) ? connection.getSchema() : connection.getCatalog();
     } else if (!schemaExists(connection, schema)) {
       schema = fold(meta, schema);
     }
@@ -37,11 +41,15 @@ public record TrailNames(String schema, String trail, boolean upperCase) {
       throw new SQLException("The connection has no default schema. Set trail.schema.", "3F000");
     }
     return new TrailNames(
-        schema, fold(meta, settings.trailName()), meta.storesUpperCaseIdentifiers());
+        schema,
+        fold(meta, settings.trailName()),
+        meta.storesUpperCaseIdentifiers(),
+        meta.getIdentifierQuoteString());
   }
 
   public static boolean schemaExists(Connection connection, String schema) throws SQLException {
-    try (ResultSet schemas = connection.getMetaData().getSchemas()) {
+    DatabaseMetaData meta = connection.getMetaData();
+    try (ResultSet schemas = hasSchemas(meta) ? meta.getSchemas() : meta.getCatalogs()) {
       while (schemas.next()) {
         if (schemas.getString(1).equals(schema)) {
           return true;
@@ -49,6 +57,15 @@ public record TrailNames(String schema, String trail, boolean upperCase) {
       }
       return false;
     }
+  }
+
+  private static boolean hasSchemas(DatabaseMetaData meta) throws SQLException {
+    return meta.supportsSchemasInDataManipulation();
+  }
+
+  /** What {@link DatabaseMetaData#getColumns} says of the trail, and of tables with like names. */
+  public ResultSet trailColumns(DatabaseMetaData meta) throws SQLException {
+    return meta.getColumns(hasSchemas(meta) ? null : schema, schema, trail, null);
   }
 
   private static String fold(DatabaseMetaData meta, String name) throws SQLException {
@@ -65,7 +82,14 @@ public record TrailNames(String schema, String trail, boolean upperCase) {
 
   /** The qualified, quoted name of the object with this suffix. */
   public String sql(String suffix) {
-    return Sql.quote(schema) + "." + Sql.quote(name(suffix));
+    return quoted(schema, name(suffix));
+  }
+
+  /** Any name, with its parts in the engine's quotes. */
+  public String quoted(String... parts) {
+    return Stream.of(parts)
+        .map(part -> quote + part.replace(quote, quote + quote) + quote)
+        .collect(Collectors.joining("."));
   }
 
   /** The qualified, quoted name of the trail. */

@@ -30,7 +30,7 @@ final class H2Driver implements Driver {
           Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BRACKET_NAMES))
               .collect(Collectors.toUnmodifiableSet()));
   private static final Conventions CONVENTIONS =
-      new Conventions(true, "90002", "90001", false, true);
+      new Conventions(true, "90002", "90001", false, true, false);
   private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
 
   // Every other SET commits.

@@ -43,7 +43,7 @@ record TriggerName(
         Long.parseLong(parts.group(2)),
         parts.group(3).equals("r"),
         parts.group(4),
-        new TrailNames(parts.group(7), parts.group(6), parts.group(5).equals("upper")));
+        new TrailNames(parts.group(7), parts.group(6), parts.group(5).equals("upper"), "\""));
   }
 
   static String hash(Relation table, Layout layout) {

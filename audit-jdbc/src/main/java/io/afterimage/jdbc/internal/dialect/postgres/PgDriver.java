@@ -34,7 +34,7 @@ final class PgDriver implements Driver {
           Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BACKSLASH_ESCAPES))
               .collect(Collectors.toUnmodifiableSet()));
   private static final Conventions CONVENTIONS =
-      new Conventions(false, "02000", "0100E", true, true);
+      new Conventions(false, "02000", "0100E", true, true, true);
 
   @Override
   public Conventions conventions() {
