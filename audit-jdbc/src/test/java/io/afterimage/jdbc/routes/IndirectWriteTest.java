@@ -68,6 +68,40 @@ class IndirectWriteTest {
   }
 
   @On(POSTGRESQL)
+  void routinesThatAreNotCalledByName(Database db) throws Exception {
+    Cases.withBooks(db)
+        .given(
+            "create function wipe(int, int) returns int language sql as 'delete from book; select 1'",
+            "create function bump(delivery) returns int language sql as 'select wipe(1, 1)'",
+            "create operator ### (leftarg = int, rightarg = int, function = wipe)",
+            "create domain checked as int check (wipe(value, 1) = 1)",
+            "create view operating as select 1 ### 2",
+            "create materialized view later as select wipe(1, 1) with no data")
+        .check(
+            """
+        refused book ### | select 1 ### 2
+        refused book operating | select * from operating
+        refused book bump | select d.bump from delivery d
+        refused book checked | select 1::checked
+        refused book checked | select cast(1 as checked)
+        refused book later | refresh materialized view later
+        none | select 1 # 2, d.amount::text from delivery d order by 2
+        """);
+  }
+
+  @On(POSTGRESQL)
+  void aDomainWhoseCheckWritesFailsAtWrap(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create function wipe() returns int language sql as 'delete from book; select 1'",
+        "create domain checked as int check (value > wipe())",
+        "create table gauge (level checked)");
+
+    assertThat(Sql.refusal(() -> db.wrap(Books.YAML)).getMessage())
+        .contains("book", "wipe", "gauge");
+  }
+
+  @On(POSTGRESQL)
   void callableStatements(Database db) throws Exception {
     Books.create(db);
     db.execute(

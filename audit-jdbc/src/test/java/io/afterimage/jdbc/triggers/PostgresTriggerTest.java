@@ -122,6 +122,38 @@ class PostgresTriggerTest {
   }
 
   @On(POSTGRESQL)
+  void theWrapperATriggerAndAStaleTriggerEncodeAlike(Database db) throws SQLException {
+    db.execute(
+        "create type mood as enum ('ok')",
+        "create domain price as numeric(6, 2)",
+        "create table sample (id int primary key, a price, b float8, c bool, d char(3), e bytea, f json, g timestamptz,"
+            + " h date, i interval, j money, k mood, l int[], m tstzrange, n point, o float4[], p text)");
+    String insert =
+        "insert into sample values (1, 1.5, 0.1::float8 + 0.2, true, 'a', '\\x01', 'null', '2025-03-30 01:00+00', '0044-03-15 BC',"
+            + " '1 day 2 hours', 3, 'ok', '[0:1]={1,2}', '[2025-01-01 00:00+00,)', '(0.1,2)', '{1.1234567}', null)";
+    String settings =
+        "set timezone = 'Asia/Kathmandu'; set extra_float_digits = -3; set bytea_output = escape; set intervalstyle = sql_standard";
+
+    Sql.execute(db.wrap("tables: sample"), insert, "delete from sample");
+    db.wrap("capture: trigger\ntables: sample").close();
+    db.execute(
+        settings,
+        insert,
+        "delete from sample",
+        "alter table sample alter p type varchar",
+        insert,
+        "delete from sample");
+
+    assertThat(db.trail())
+        .hasSize(6)
+        .extracting(entry -> entry.newRow() != null ? entry.newRow() : entry.oldRow())
+        .containsOnly(db.trail().get(0).newRow());
+    assertThat(db.trail().get(4).shapeId())
+        .as("the stale trigger's shape")
+        .isNotEqualTo(db.trail().get(2).shapeId());
+  }
+
+  @On(POSTGRESQL)
   void aColumnThatIsNewerThanTheSnapshotIsRecorded(Database db) throws SQLException {
     db.wrap(TRIGGERS).close();
     try (Connection other = db.connect()) {

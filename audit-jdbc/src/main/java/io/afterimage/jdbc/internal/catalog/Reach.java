@@ -15,6 +15,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -131,7 +132,7 @@ public final class Reach {
   }
 
   private void calls(Effects code, String route) {
-    for (String name : code.calls()) {
+    for (String name : Stream.concat(code.calls().stream(), code.notations().stream()).toList()) {
       for (Routine routine : objects.routinesNamed(name)) {
         if (visited.add(routine)) {
           throughCode(routine.code().effects(), or(route, "the routine " + routine.name()));

@@ -29,6 +29,7 @@ public final class Effects {
 
   private final List<Touch> writes = new ArrayList<>();
   private final Set<String> calls = new HashSet<>();
+  private final Set<String> notations = new HashSet<>();
   private final List<Name> sources = new ArrayList<>();
   private final Set<String> words = new HashSet<>();
 
@@ -76,6 +77,11 @@ public final class Effects {
     return calls;
   }
 
+  /** The {@link Notations} that it uses. */
+  public Set<String> notations() {
+    return notations;
+  }
+
   /** The names after FROM, JOIN and TABLE. */
   public List<Name> sources() {
     return sources;
@@ -96,6 +102,7 @@ public final class Effects {
   }
 
   private void add(Span span, int depth) {
+    Notations.addAll(span, notations);
     boolean upserts = span.mentions("CONFLICT", "DUPLICATE");
     boolean runsStrings = false;
     int listedUpTo = 0;

@@ -44,9 +44,11 @@ final class PgInventory {
         UNION ALL SELECT concat('t', oid, xmin, ctid) FROM pg_trigger
         UNION ALL SELECT concat('r', oid, xmin, ctid) FROM pg_rewrite WHERE oid >= 16384
         UNION ALL SELECT concat('f', oid, xmin, ctid) FROM pg_proc WHERE oid >= 16384
+        UNION ALL SELECT concat('o', oid) FROM pg_operator WHERE oid >= 16384
+        UNION ALL SELECT concat('x', oid) FROM pg_cast WHERE oid >= 16384
         UNION ALL SELECT concat('p', oid, xmin, ctid) FROM pg_policy
         UNION ALL SELECT concat('d', oid) FROM pg_attrdef WHERE adrelid IN (SELECT oid FROM rel)
-        UNION ALL SELECT concat('c', oid) FROM pg_constraint WHERE conrelid IN (SELECT oid FROM rel)
+        UNION ALL SELECT concat('c', oid) FROM pg_constraint WHERE conrelid = 0 OR conrelid IN (SELECT oid FROM rel)
         UNION ALL SELECT concat('a', k.oid, attnum, attname) FROM pg_constraint k
           JOIN pg_attribute ON attrelid = confrelid AND attnum = ANY (confkey) WHERE contype = 'f'
         UNION ALL SELECT concat('a', attrelid, attnum, attname, atttypid, atttypmod) FROM pg_attribute
@@ -105,32 +107,55 @@ final class PgInventory {
       SELECT rulename, ev_class, ev_type, is_instead, pg_get_ruledef(oid) FROM pg_rewrite
       WHERE oid >= 16384 AND ev_type <> '1' AND ev_enabled <> 'D' ORDER BY oid""";
 
-  private static final String EXPRESSIONS =
+  // Which of the users' functions each object calls, by name or as an operator.
+  private static final String USES =
       """
-      SELECT DISTINCT proname, coalesce(adrelid, conrelid) FROM pg_proc p
-      JOIN pg_depend d ON refclassid = p.tableoid AND refobjid = p.oid
-      LEFT JOIN pg_attrdef a ON classid = a.tableoid AND objid = a.oid
-      LEFT JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
-      WHERE p.oid >= 16384 AND coalesce(adrelid, conrelid) > 0 ORDER BY 2, 1""";
+      WITH uses AS (SELECT classid, objid, proname, quote_ident(proname) || '()' AS call FROM pg_depend
+        LEFT JOIN pg_operator o ON refclassid = o.tableoid AND refobjid = o.oid
+        JOIN pg_proc p ON p.oid = coalesce(oprcode::oid, refobjid)
+        WHERE refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass) AND p.oid >= 16384)
+      """;
 
-  // An aggregate's functions, and those in default arguments, are in no source.
+  // Defaults and checks, those of a column's domain included.
+  private static final String EXPRESSIONS =
+      USES
+          + """
+      SELECT proname, adrelid FROM uses JOIN pg_attrdef a ON classid = a.tableoid AND objid = a.oid
+      UNION SELECT proname, conrelid FROM uses JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
+      UNION SELECT proname, user_of.objid FROM uses
+        LEFT JOIN pg_constraint k ON uses.classid = k.tableoid AND uses.objid = k.oid
+        JOIN pg_type t ON typtype = 'd' AND (t.oid = contypid OR (uses.classid = t.tableoid AND uses.objid = t.oid))
+        JOIN pg_depend user_of ON refclassid = t.tableoid AND refobjid = t.oid AND user_of.classid = 'pg_class'::regclass
+      ORDER BY 2, 1""";
+
+  // An aggregate's functions and those in default arguments are in no source. The rest are
+  // notations.
   private static final String ROUTINES =
+      USES
+          + """
+      SELECT proname::text, %s FROM pg_proc p WHERE oid >= 16384
+      UNION ALL SELECT p.proname, 'sql', call FROM uses JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid
+      UNION ALL SELECT '.' || proname, 'sql', quote_ident(proname) || '()' FROM pg_proc p JOIN pg_type t ON t.oid = proargtypes[0]
+        WHERE p.oid >= 16384 AND typtype = 'c' AND pronargs - pronargdefaults <= 1
+      UNION ALL SELECT oprname, 'sql', call FROM uses JOIN pg_operator o ON classid = o.tableoid AND objid = o.oid
+        JOIN pg_proc p ON p.oid = oprcode AND %2$s
+      UNION ALL SELECT '::' || typname, 'sql', call FROM uses JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
+        JOIN pg_type t ON t.oid = contypid
+      UNION ALL SELECT '::' || typname, 'sql', call FROM uses JOIN pg_cast c ON classid = c.tableoid AND objid = c.oid
+        JOIN pg_type t ON t.oid = casttarget JOIN pg_proc p ON p.oid = castfunc AND %2$s
+      UNION ALL SELECT 'REFRESH ' || relname, 'sql', call FROM uses JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid
+        JOIN pg_class c ON c.oid = ev_class AND relkind = 'm'
       """
-      SELECT proname, %s FROM pg_proc p WHERE oid >= 16384
-      UNION ALL SELECT p.proname, 'sql', quote_ident(called.proname) || '()' FROM pg_proc p
-        JOIN pg_depend ON classid = p.tableoid AND objid = p.oid
-        JOIN pg_proc called ON refclassid = called.tableoid AND refobjid = called.oid
-        WHERE p.oid >= 16384 AND called.oid >= 16384"""
-          .formatted(SOURCE);
+              .formatted(SOURCE, "provolatile = 'v'");
 
   // From dependencies, because printing a view's definition would lock its tables.
   private static final String VIEWS =
-      """
+      USES
+          + """
       SELECT ev_class,
         ARRAY(SELECT DISTINCT refobjid::bigint FROM pg_depend WHERE classid = r.tableoid AND objid = r.oid
           AND refclassid = 'pg_class'::regclass AND refobjid <> ev_class),
-        (SELECT coalesce(string_agg(quote_ident(proname) || '()', ', '), '') FROM pg_depend
-          JOIN pg_proc p ON refclassid = p.tableoid AND refobjid = p.oid WHERE classid = r.tableoid AND objid = r.oid)
+        (SELECT coalesce(string_agg(call, ', '), '') FROM uses WHERE classid = r.tableoid AND objid = r.oid)
       FROM pg_rewrite r WHERE oid >= 16384 AND ev_type = '1'""";
 
   private static final Pattern FOREIGN_STRING = Pattern.compile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`");

@@ -1,0 +1,59 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.util.Set;
+
+/**
+ * The ways to run a routine without calling it by name. A dialect lists such a routine under the
+ * notation: {@code .NAME} for a function used as a column, {@code ::NAME} for a cast to a type, the
+ * characters of an operator, and {@code REFRESH NAME} for a materialized view.
+ */
+final class Notations {
+  private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?";
+
+  private Notations() {}
+
+  static void addAll(Span span, Set<String> found) {
+    for (int at = 0; at < span.size(); at++) {
+      boolean cast =
+          (span.is(at, ':') && span.is(at - 1, ':')) || (span.is(at, "AS") && span.is(at + 2, ')'));
+      Name type = cast ? Name.at(span, at + 1) : null;
+      if (type != null) {
+        found.add("::" + type.last().key());
+      } else if (span.is(at, '.') && span.isName(at + 1)) {
+        found.add("." + span.identifier(at + 1).key());
+      } else if (isOperator(span, at) && !continuesOperator(span, at)) {
+        int end = at + 1;
+        while (continuesOperator(span, end)) {
+          end++;
+        }
+        String operator = span.slice(at, end).text().replace("??", "?");
+        found.add(operator);
+        // The signs at the end may belong to the operand.
+        int signs = operator.length();
+        while (signs > 1 && "+-".indexOf(operator.charAt(signs - 1)) >= 0) {
+          signs--;
+        }
+        found.add(operator.substring(0, signs));
+      }
+    }
+    Name view = span.is(0, "REFRESH") ? Name.at(span, span.is(3, "CONCURRENTLY") ? 4 : 3) : null;
+    if (view != null) {
+      found.add("REFRESH " + view.last().key());
+    }
+  }
+
+  private static boolean isOperator(Span span, int at) {
+    Tokens tokens = span.tokens();
+    return at < span.size()
+        && !span.isMarker(at)
+        && OPERATOR_CHARACTERS.indexOf(tokens.text.charAt(tokens.start(span.from() + at))) >= 0;
+  }
+
+  private static boolean continuesOperator(Span span, int at) {
+    int index = span.from() + at;
+    return at > 0
+        && isOperator(span, at)
+        && isOperator(span, at - 1)
+        && span.tokens().end(index - 1) == span.tokens().start(index);
+  }
+}
