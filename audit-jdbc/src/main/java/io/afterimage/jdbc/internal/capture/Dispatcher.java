@@ -217,11 +217,9 @@ final class Dispatcher {
   }
 
   private void checkCall(Call call, boolean returnsRows) throws SQLException {
-    if (call.expected() == Call.Expected.ROWS && !returnsRows) {
-      throw auditor
-          .dialect
-          .driver()
-          .wrongCall("The statement returns no result set.", conventions.noRowsState());
+    String noRows = conventions.noRowsState();
+    if (call.expected() == Call.Expected.ROWS && !returnsRows && noRows != null) {
+      throw auditor.dialect.driver().wrongCall("The statement returns no result set.", noRows);
     } else if (call.expected() == Call.Expected.COUNT && returnsRows) {
       throw auditor
           .dialect
