@@ -315,4 +315,20 @@ class InstallationTest {
         .sorted()
         .toList();
   }
+
+  @OnEveryDatabase
+  void shapesAreStoredAgainAfterACleanUpHasEmptiedEveryTable(Database db) throws SQLException {
+    db.execute(
+        "create table shelf (id int primary key)", "create table crate (id int primary key)");
+    Connection c = db.audited("tables: {shelf: {capture: proxy}, crate: {capture: trigger}}");
+
+    Sql.execute(
+        c,
+        "truncate table audit_log_shape",
+        "insert into shelf values (1)",
+        "insert into crate values (1)");
+
+    assertThat(db.count("audit_log where shape_id in (select shape_id from audit_log_shape)"))
+        .isEqualTo(2);
+  }
 }

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.triggers;
 import static io.afterimage.jdbc.support.Engine.H2;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -56,6 +57,45 @@ public class H2TriggerTest {
     db.execute("update book set id = 4 - id");
 
     assertThat(replay.verify()).hasSize(3);
+  }
+
+  @On(H2)
+  void aStatementKeepsItsTimeAndItsSnapshot(Database db) throws SQLException {
+    db.execute("set mode MySQL", "alter table book add column seen timestamp(9)");
+    Connection c = db.audited(TRIGGERS);
+
+    Sql.execute(c, "update book set seen = now(9)");
+
+    assertThat(db.value("select count(distinct seen) from book")).isEqualTo("1");
+    assertThat(
+            Sql.value(
+                c,
+                "select b.qty from old table (update book set qty = 0 where id = 1) o join book b on b.id = o.id"))
+        .isEqualTo("10");
+    assertThat(db.trail()).hasSize(4);
+  }
+
+  @On(H2)
+  void aSessionWithExclusiveAccessIsRecorded(Database db) throws SQLException {
+    db.wrap(TRIGGERS).close();
+
+    db.execute("set exclusive 1", "delete from book where id = 1", "set exclusive 0");
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(H2)
+  void aWriteInsideSetOrDdlHasItsUser(Database db) throws SQLException {
+    Connection c = db.audited(TRIGGERS);
+
+    try (var scope = AuditContext.user("alice").open()) {
+      Sql.execute(
+          c,
+          "set @gone = (select count(*) from old table (delete from book where id = 1))",
+          "create table gone as select * from old table (delete from book where id = 2)");
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice", "alice");
   }
 
   @On(H2)

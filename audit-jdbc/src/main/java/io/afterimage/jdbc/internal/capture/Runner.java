@@ -115,6 +115,9 @@ final class Runner {
   /** Runs work that sends these commands unchanged. */
   <T extends @Nullable Object> T pass(
       Call call, List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
+    if (commands.stream().anyMatch(auditor.shapes::mayBeRemovedBy)) {
+      auditor.shapes.forget();
+    }
     if (!informs(commands, routes)) {
       return work.run();
     }
@@ -193,6 +196,12 @@ final class Runner {
     if (triggered.isEmpty()) {
       return publisher.around(work);
     }
+    for (Relation relation : triggered) {
+      AuditedTable table = view.routed().catalog().tableOf(relation);
+      if (table != null && table.problem() == null) {
+        auditor.shapes.store(connection, table.shape());
+      }
+    }
     return publisher.around(
         () ->
             auditor
@@ -204,14 +213,15 @@ final class Runner {
   // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
   private static boolean runsCode(Command command) {
     return !Router.controlsTransaction(command)
-        && command.kind() != Command.Kind.SETTING
+        && (command.kind() != Command.Kind.SETTING || !command.effects().writes().isEmpty())
         && !command.main().is(0, "LOCK");
   }
 
   private static boolean fitsInTransaction(Command command) {
     return switch (command.kind()) {
       case DATA, CALL, TRUNCATE -> true;
-      case OTHER -> !command.effects().writes().isEmpty();
+      case OTHER, SETTING -> !command.effects().writes().isEmpty();
+      case DDL -> !command.filling().isEmpty() && !command.effects().writes().isEmpty();
       default -> false;
     };
   }

@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.store;
 
 import io.afterimage.jdbc.internal.catalog.Shape;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Driver;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -13,11 +15,13 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class Shapes {
   private final String table;
+  private final String key;
   private final Driver driver;
   private final Set<Long> committed = ConcurrentHashMap.newKeySet();
 
   public Shapes(TrailNames names, Driver driver) {
     this.table = names.sql(TrailNames.SHAPE);
+    this.key = Identifier.key(names.name(TrailNames.SHAPE));
     this.driver = driver;
   }
 
@@ -43,21 +47,13 @@ public final class Shapes {
     }
   }
 
-  public Shape read(Connection connection, long id) throws SQLException {
-    String query =
-        "SELECT table_schema, table_name, definition FROM " + table + " WHERE shape_id = ?";
-    return Jdbc.list(
-            connection,
-            query,
-            row -> new Shape(id, row.getString(1), row.getString(2), row.getString(3)),
-            id)
-        .stream()
-        .findFirst()
-        .orElseThrow(
-            () -> new SQLException("The shape " + id + " is missing from " + table + ".", "02000"));
+  /** Whether the command writes the table, as a test's clean-up does that empties all tables. */
+  public boolean mayBeRemovedBy(Command command) {
+    return command.effects().writes().stream()
+        .anyMatch(write -> write.table().last().key().equals(key));
   }
 
-  /** The table has been created anew. */
+  /** The table has been emptied or created anew. */
   public void forget() {
     committed.clear();
   }

@@ -12,6 +12,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.Function;
@@ -50,7 +51,8 @@ final class EntryWriter implements RowChange.Listener {
     /** The id of the only entry, if it has been drawn ahead. */
     @Nullable Long reservedId();
 
-    void executeBatch(PreparedStatement insert) throws SQLException;
+    /** Runs the statement with each list of parameters. */
+    void insert(String sql, List<List<@Nullable Object>> rows) throws SQLException;
   }
 
   private record Planned(TrailNames names, Execution execution) implements Origin {
@@ -75,8 +77,16 @@ final class EntryWriter implements RowChange.Listener {
     }
 
     @Override
-    public void executeBatch(PreparedStatement insert) throws SQLException {
-      execution.executeBatch(insert);
+    public void insert(String sql, List<List<@Nullable Object>> rows) throws SQLException {
+      try (PreparedStatement insert = connection().prepareStatement(sql)) {
+        for (List<@Nullable Object> row : rows) {
+          for (int i = 0; i < row.size(); i++) {
+            insert.setObject(i + 1, row.get(i));
+          }
+          insert.addBatch();
+        }
+        execution.executeBatch(insert);
+      }
     }
   }
 
@@ -173,27 +183,27 @@ final class EntryWriter implements RowChange.Listener {
             + names.sql(TrailNames.ID_SEQUENCE)
             + "))";
     Stamp stamp = origin.stamp();
-    try (PreparedStatement insert = origin.connection().prepareStatement(sql)) {
-      insert.setLong(1, transactionId);
-      insert.setLong(2, stamp.statement());
-      insert.setObject(3, changedAt);
-      insert.setString(4, stamp.transactionName());
-      insert.setString(5, stamp.user());
-      insert.setString(6, stamp.tags());
-      insert.setObject(16, origin.reservedId());
-      for (Entry entry : pending) {
-        insert.setString(7, entry.table.relation().schema());
-        insert.setString(8, entry.table.relation().name());
-        insert.setLong(9, entry.table.shape().id());
-        insert.setString(10, entry.key);
-        insert.setString(11, entry.oldKey);
-        insert.setString(12, entry.operation.name());
-        insert.setString(13, entry.oldRow);
-        insert.setString(14, entry.newRow);
-        insert.setString(15, entry.masked);
-        insert.addBatch();
-      }
-      origin.executeBatch(insert);
+    List<List<@Nullable Object>> rows = new ArrayList<>();
+    for (Entry entry : pending) {
+      rows.add(
+          Arrays.<@Nullable Object>asList(
+              transactionId,
+              stamp.statement(),
+              changedAt,
+              stamp.transactionName(),
+              stamp.user(),
+              stamp.tags(),
+              entry.table.relation().schema(),
+              entry.table.relation().name(),
+              entry.table.shape().id(),
+              entry.key,
+              entry.oldKey,
+              entry.operation.name(),
+              entry.oldRow,
+              entry.newRow,
+              entry.masked,
+              origin.reservedId()));
     }
+    origin.insert(sql, rows);
   }
 }

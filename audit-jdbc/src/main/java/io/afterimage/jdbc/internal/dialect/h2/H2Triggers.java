@@ -77,18 +77,9 @@ final class H2Triggers implements Triggers {
 
   @Override
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table) {
-    Shape shape = table.shape();
-    String shapes = names.sql(TrailNames.SHAPE);
     List<String> statements = new ArrayList<>();
     // The trigger reads the table's options from its shape.
-    statements.add(
-        "INSERT INTO %1$s (shape_id, table_schema, table_name, definition) SELECT %2$s, %3$s, %4$s, %5$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE shape_id = %2$s)"
-            .formatted(
-                shapes,
-                shape.id(),
-                literal(shape.schema()),
-                literal(shape.table()),
-                literal(shape.definition())));
+    statements.add(storing(names, table.shape()));
     List<String> wanted = new ArrayList<>();
     for (boolean before : List.of(true, false)) {
       String name = TriggerName.of(before, table, names).text();
@@ -103,6 +94,17 @@ final class H2Triggers implements Triggers {
     }
     statements.addAll(drop(catalog, table.relation(), wanted));
     return statements;
+  }
+
+  /** The statement that stores a shape unless it is there. */
+  static String storing(TrailNames names, Shape shape) {
+    return "INSERT INTO %1$s (shape_id, table_schema, table_name, definition) SELECT %2$s, %3$s, %4$s, %5$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE shape_id = %2$s)"
+        .formatted(
+            names.sql(TrailNames.SHAPE),
+            shape.id(),
+            literal(shape.schema()),
+            literal(shape.table()),
+            literal(shape.definition()));
   }
 
   @Override

@@ -5,15 +5,15 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.catalog.StoredOptions;
-import io.afterimage.jdbc.internal.store.Shapes;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.ResultSet;
-import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.h2.engine.SessionLocal;
+import org.h2.result.ResultInterface;
 import org.h2.tools.TriggerAdapter;
 import org.h2.value.TypeInfo;
 import org.jspecify.annotations.Nullable;
@@ -39,12 +39,12 @@ public final class RecordingTrigger extends TriggerAdapter {
     TriggerName name = Objects.requireNonNull(TriggerName.parse(triggerName));
     SessionLocal session = Objects.requireNonNull(H2Session.of(connection).embedded());
     ResultSet either = oldRow != null ? oldRow : Objects.requireNonNull(newRow);
-    ResultSetMetaData meta = either.getMetaData();
+    ResultInterface meta = Row.result(either);
     Relation relation =
         new Relation(
             0,
-            meta.getSchemaName(1),
-            meta.getTableName(1),
+            meta.getSchemaName(0),
+            meta.getTableName(0),
             Relation.Kind.TABLE,
             false,
             false,
@@ -55,20 +55,20 @@ public final class RecordingTrigger extends TriggerAdapter {
     List<TypeInfo> types = Row.types(either, 0);
     Row before = oldRow == null ? null : new Row(null, Row.values(oldRow, 0), types);
     Row after = newRow == null ? null : new Row(null, Row.values(newRow, 0), types);
-    Known current = table(connection, relation, name, meta, types);
+    RunningStatement running = new RunningStatement(session);
+    Known current = table(running, relation, name, meta, types);
     AuditedTable audited = Objects.requireNonNull(current.table.audited());
     // A new row has no key yet.
     Object row = List.of(relation, before == null ? "" : before.json(audited.key()));
     TriggerState state = TriggerState.of(session, name.trail());
     if (name.before()) {
-      state.reserve(connection, row);
+      state.reserve(running, row);
       return;
     }
     if (current.stale) {
-      new Shapes(name.trail(), new H2Driver()).store(connection, audited.shape());
+      running.update(H2Triggers.storing(name.trail(), audited.shape()), List.of());
     }
-    EntryWriter entries =
-        new EntryWriter(name.trail(), state.origin(connection, session, row, before == null));
+    EntryWriter entries = new EntryWriter(name.trail(), state.origin(running, row, before == null));
     entries.written(new RowChange(current.table, before, after));
     entries.flush();
   }
@@ -87,22 +87,22 @@ public final class RecordingTrigger extends TriggerAdapter {
   }
 
   private Known table(
-      Connection connection,
+      RunningStatement running,
       Relation relation,
       TriggerName name,
-      ResultSetMetaData meta,
+      ResultInterface meta,
       List<TypeInfo> types)
       throws SQLException {
     List<Object> columns = new ArrayList<>(List.of(relation, types));
-    for (int i = 1; i <= types.size(); i++) {
+    for (int i = 0; i < types.size(); i++) {
       columns.add(meta.getColumnName(i));
     }
     Known current = known;
     if (current == null || !current.columns.equals(columns)) {
       Layout layout =
           Objects.requireNonNull(
-              LayoutReader.read(connection, List.of(relation)).get(relation.id()));
-      Shape made = new Shapes(name.trail(), new H2Driver()).read(connection, name.shape());
+              LayoutReader.read(running.aside(), List.of(relation)).get(relation.id()));
+      Shape made = shape(running, name);
       AuditedTable audited = StoredOptions.apply(made, name.recordsNewColumns(), relation, layout);
       current =
           new Known(
@@ -110,5 +110,18 @@ public final class RecordingTrigger extends TriggerAdapter {
       known = current;
     }
     return current;
+  }
+
+  private static Shape shape(RunningStatement running, TriggerName name) throws SQLException {
+    String shapes = name.trail().sql(TrailNames.SHAPE);
+    List<String> row =
+        running.firstRow(
+            "SELECT table_schema, table_name, definition FROM " + shapes + " WHERE shape_id = ?",
+            name.shape());
+    if (row.isEmpty()) {
+      throw new SQLException(
+          "The shape " + name.shape() + " is missing from " + shapes + ".", "02000");
+    }
+    return new Shape(name.shape(), row.get(0), row.get(1), row.get(2));
   }
 }

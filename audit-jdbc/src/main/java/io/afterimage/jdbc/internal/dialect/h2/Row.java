@@ -9,6 +9,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.h2.jdbc.JdbcResultSet;
+import org.h2.result.ResultInterface;
 import org.h2.value.TypeInfo;
 import org.h2.value.Value;
 import org.jspecify.annotations.Nullable;
@@ -28,13 +29,19 @@ final class Row {
 
   /** The current row's values, without its first {@code skipped}. */
   static List<Value> values(ResultSet rows, int skipped) throws SQLException {
-    Value[] row = rows.unwrap(JdbcResultSet.class).getResult().currentRow();
-    return List.of(Arrays.copyOfRange(row, skipped, rows.getMetaData().getColumnCount()));
+    ResultInterface result = result(rows);
+    return List.of(
+        Arrays.copyOfRange(result.currentRow(), skipped, result.getVisibleColumnCount()));
+  }
+
+  /** Stands in for getMetaData, which runs a query. */
+  static ResultInterface result(ResultSet rows) throws SQLException {
+    return rows.unwrap(JdbcResultSet.class).getResult();
   }
 
   /** The types of the columns, without the first {@code skipped}. */
   static List<TypeInfo> types(ResultSet rows, int skipped) throws SQLException {
-    var result = rows.unwrap(JdbcResultSet.class).getResult();
+    ResultInterface result = result(rows);
     return IntStream.range(skipped, result.getVisibleColumnCount())
         .mapToObj(result::getColumnType)
         .toList();

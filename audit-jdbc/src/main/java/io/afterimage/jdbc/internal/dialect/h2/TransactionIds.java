@@ -37,7 +37,7 @@ final class TransactionIds {
   }
 
   /** Draws from a sequence. In an embedded session that leaves LASTVAL() as it was. */
-  static long next(Connection connection, String sequence) throws SQLException {
+  private static long next(Connection connection, String sequence) throws SQLException {
     SessionLocal session = H2Session.of(connection).embedded();
     Value lastIdentity = session == null ? null : session.getLastIdentity();
     long value = Jdbc.one(connection, "SELECT NEXT VALUE FOR " + sequence, row -> row.getLong(1));

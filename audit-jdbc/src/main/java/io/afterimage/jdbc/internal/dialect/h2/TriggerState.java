@@ -4,16 +4,17 @@ import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.h2.engine.SessionLocal;
+import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
 
 /** What the triggers know of one transaction. Only its own session uses it. */
@@ -24,12 +25,20 @@ final class TriggerState {
 
   private record Reservation(long id, long statement) {}
 
-  private record Origin(
-      Connection connection, Stamp stamp, long transactionId, @Nullable Long reservedId)
+  private record Origin(RunningStatement running, Stamp stamp, long transactionId, Long reservedId)
       implements EntryWriter.Origin {
     @Override
-    public void executeBatch(PreparedStatement insert) throws SQLException {
-      insert.executeBatch();
+    public Connection connection() {
+      return running.session().createConnection(false);
+    }
+
+    @Override
+    public void insert(String sql, List<List<@Nullable Object>> rows) throws SQLException {
+      try {
+        rows.forEach(row -> running.update(sql, row));
+      } catch (DbException e) {
+        throw e.getSQLException();
+      }
     }
   }
 
@@ -56,17 +65,16 @@ final class TriggerState {
   }
 
   /** Rows that are changed together, and so may swap keys, get one statement number. */
-  void reserve(Connection connection, Object row) throws SQLException {
-    lastReserved = TransactionIds.next(connection, trail.sql(TrailNames.ID_SEQUENCE));
+  void reserve(RunningStatement running, Object row) {
+    lastReserved = running.next(trail, TrailNames.ID_SEQUENCE);
     statement = pending.isEmpty() ? lastReserved : statement;
     pending
         .computeIfAbsent(row, unused -> new ArrayDeque<>(1))
         .push(new Reservation(lastReserved, statement));
   }
 
-  EntryWriter.Origin origin(
-      Connection connection, SessionLocal session, Object row, boolean inserted)
-      throws SQLException {
+  EntryWriter.Origin origin(RunningStatement running, Object row, boolean inserted) {
+    SessionLocal session = running.session();
     Deque<Reservation> reservations = pending.getOrDefault(row, new ArrayDeque<>(0));
     Reservation reserved = reservations.poll();
     if (reservations.isEmpty()) {
@@ -76,7 +84,7 @@ final class TriggerState {
     if (given != null) {
       transactionId = Long.parseLong(given);
     } else if (transactionId == 0) {
-      transactionId = TransactionIds.next(connection, trail.sql(TrailNames.TX_SEQUENCE));
+      transactionId = running.next(trail, TrailNames.TX_SEQUENCE);
     }
     Stamp stamp =
         new Stamp(
@@ -86,9 +94,11 @@ final class TriggerState {
             reserved == null ? statement : reserved.statement);
     // A new row was not locked when its id was drawn, so that id serves only if it must come before
     // another.
-    boolean keepsId = reserved != null && !(inserted && reserved.id == lastReserved);
-    return new Origin(
-        connection, stamp, transactionId, reserved != null && keepsId ? reserved.id : null);
+    long id =
+        reserved != null && !(inserted && reserved.id == lastReserved)
+            ? reserved.id
+            : running.next(trail, TrailNames.ID_SEQUENCE);
+    return new Origin(running, stamp, transactionId, id);
   }
 
   private static @Nullable String variable(SessionLocal session, String name) {

@@ -1,0 +1,55 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.util.List;
+import java.util.stream.Stream;
+import org.h2.command.Prepared;
+import org.h2.engine.Database;
+import org.h2.engine.SessionLocal;
+import org.h2.result.ResultInterface;
+import org.h2.value.Value;
+import org.h2.value.ValueToObjectConverter;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Does a trigger's work as part of the statement that fired it, as H2 does a cascade's. A JDBC call
+ * would end that statement's snapshot, its CURRENT_TIMESTAMP and its time-out.
+ */
+record RunningStatement(SessionLocal session) {
+  long next(TrailNames trail, String sequence) {
+    return session
+        .getDatabase()
+        .getSchema(trail.schema())
+        .getSequence(trail.name(sequence))
+        .getNext(session)
+        .getLong();
+  }
+
+  void update(String sql, List<? extends @Nullable Object> parameters) {
+    prepare(sql, parameters).update();
+  }
+
+  /** Empty if the query finds no row. */
+  List<String> firstRow(String query, Object parameter) {
+    try (ResultInterface rows = prepare(query, List.of(parameter)).query(1)) {
+      return rows.next() ? Stream.of(rows.currentRow()).map(Value::getString).toList() : List.of();
+    }
+  }
+
+  private Prepared prepare(String sql, List<? extends @Nullable Object> parameters) {
+    Prepared prepared = session.prepare(sql);
+    for (int i = 0; i < parameters.size(); i++) {
+      Value value = ValueToObjectConverter.objectToValue(session, parameters.get(i), Value.UNKNOWN);
+      prepared.getParameters().get(i).setValue(value);
+    }
+    return prepared;
+  }
+
+  /** For reading the catalog: the session in which H2 starts triggers, unless that is shut out. */
+  Connection aside() {
+    Database database = session.getDatabase();
+    return (database.getExclusiveSession() == null ? database.getSystemSession() : session)
+        .createConnection(false);
+  }
+}
