@@ -51,6 +51,55 @@ class H2WritesTest {
   }
 
   @On(H2)
+  void aSequenceGivesOneValueToARowOfMergeByKey(Database db) throws Exception {
+    counts(
+        Twin.withBooks(db).given("create sequence s start with 50"),
+        "merge into book key (id) values (next value for s, 'a', next value for s)");
+
+    assertThat(db.changes()).containsExactly("INSERT book {id:50,title:'a',qty:50}");
+  }
+
+  @On(H2)
+  void aFailedScriptIsUndoneBackToItsLastCommit(Database db) throws Exception {
+    Twin.withBooks(db)
+        .run(
+            (c, see) -> {
+              c.setAutoCommit(false);
+              String fail = "; update book set title = 'x'";
+              see.attempt(
+                  () ->
+                      Sql.update(
+                          c,
+                          "delete from book where id = 1; commit; update book set qty = 1" + fail));
+              see.attempt(() -> Sql.update(c, "set @n = 2; update book set qty = @n" + fail));
+              c.commit();
+            });
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(H2)
+  void aDeltaTableThatCannotBeRunFirstIsRefused(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.audited(Books.YAML);
+
+    for (String sql :
+        List.of(
+            "select 1 where false and exists (select * from old table (delete from book))",
+            "select * from note left join old table (delete from book) on true",
+            "select b.qty from old table (update book set qty = 0) o join book b on b.id = o.id")) {
+      refusal(() -> Sql.execute(c, sql));
+    }
+    assertThat(db.trail()).isEmpty();
+
+    Sql.execute(
+        c,
+        "insert into book select id + 10, title, qty from old table (delete from book where id = 1)",
+        "select 1 where false union select id from old table (delete from book where id = 2)");
+    assertThat(db.trail()).hasSize(3);
+  }
+
+  @On(H2)
   void aMergeDoesNotMatchWhatItHasInserted(Database db) throws Exception {
     assertThat(
             counts(

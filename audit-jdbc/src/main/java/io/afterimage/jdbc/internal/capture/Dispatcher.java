@@ -140,10 +140,13 @@ final class Dispatcher {
 
   private Outcome asScript(List<Command> commands, Work<Outcome> work) throws SQLException {
     boolean failsWhole =
-        conventions.scriptsFailWholeInTransaction()
+        !conventions.groupsAreAtomic()
+            && conventions.scriptsFailWholeInTransaction()
             && auditor.dialect.driver().status(connection) == Driver.Status.OPEN
             && !commands.isEmpty()
-            && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA)
+            // It could take our savepoint away, and then the whole transaction would be undone.
+            && commands.stream()
+                .noneMatch(command -> command.kind() == Command.Kind.ROLLBACK_TO_SAVEPOINT)
             && !commands.get(0).returnsRows();
     return failsWhole ? enclosure.around(work) : together(commands, work);
   }

@@ -1,14 +1,18 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -41,6 +45,39 @@ final class DeltaTableCapture implements Capture {
     this.statement = statement;
     this.writes = writes;
     this.outer = outer;
+  }
+
+  /** Refuses a write whose statement could tell that it has run beforehand, and exactly once. */
+  static void checkMayRunFirst(Catalog catalog, Command command, StoredTable table, Span whole)
+      throws Refusal {
+    for (Name source : command.effects().sources()) {
+      boolean outside = source.span().to() <= whole.from() || source.span().from() >= whole.to();
+      if (outside
+          && isRead(command, source)
+          && catalog.objects().candidates(source).contains(table.relation())) {
+        throw table.refusal(
+            "the statement also reads it outside its delta table",
+            "Run the write and the query one by one");
+      }
+    }
+    for (Span level = command.main(); level.from() < whole.from() && whole.to() <= level.to(); ) {
+      Span around = level;
+      int at = around.find(i -> around.from() + around.next(i) > whole.from());
+      Span before = around.slice(0, at);
+      List<Span> branches = before.split(i -> before.isAny(i, "UNION", "EXCEPT", "INTERSECT"));
+      if (!branches.isEmpty()
+          && branches.get(branches.size() - 1).has("WHERE", "HAVING", "CASE", "LEFT")) {
+        throw table.refusal(
+            "its delta table stands in a condition or an outer join, where it may run any number of times",
+            "Put it first in the FROM clause");
+      }
+      level = around.inside(at);
+    }
+  }
+
+  private static boolean isRead(Command command, Name source) {
+    return command.writes().stream()
+        .noneMatch(write -> write.head().table().span().from() == source.span().from());
   }
 
   /** For a statement whose own verb writes nothing that is recorded. */

@@ -50,6 +50,7 @@ final class H2Planner implements Planner {
       weight += (long) BYTES_PER_COLUMN * table.columns().size();
       if (target.write().head().enclosure() instanceof Write.DeltaTable delta) {
         checkDeltaTable(catalog, table, target.write(), delta.whole(), inner);
+        DeltaTableCapture.checkMayRunFirst(catalog, command, table, delta.whole());
         inner.add(
             new DeltaTableCapture.Inner(
                 table, delta.whole(), capture(catalog, command, target, KeyRequest.NONE)));

@@ -18,6 +18,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
 import org.h2.value.TypeInfo;
@@ -28,6 +30,9 @@ import org.h2.value.Value;
  * key, or else an INSERT. H2's own statement would not tell which of the two it was.
  */
 final class MergeByKeyCapture implements Capture {
+
+  private static final Pattern SEQUENCE =
+      Pattern.compile("(?i)\\b(NEXTVAL|CURRVAL|VALUE\\s+FOR)\\b");
 
   private final StoredTable table;
   private final Write.MergeByKey merge;
@@ -74,7 +79,7 @@ final class MergeByKeyCapture implements Capture {
       return insert(given, expressions).run(execution, changes);
     }
     List<Sql> row = new ArrayList<>(expressions);
-    List<Value> keyValues = evaluateKey(execution, given, row);
+    List<Value> keyValues = evaluate(execution, given, row);
     Capture update = (sameExecution, listener) -> update(sameExecution, row, keyValues, listener);
     Outcome updated = withCascade(execution, keyValues, update, changes);
     if (updated.results().get(0).count() > 0) {
@@ -106,33 +111,44 @@ final class MergeByKeyCapture implements Capture {
     }
   }
 
-  /** Evaluates the key's expressions, once: in the row, their values take their place. */
-  private List<Value> evaluateKey(Execution execution, List<Column> given, List<Sql> row)
+  /**
+   * Evaluates the key's expressions once, and returns their values, which take their place in the
+   * row. So do those that may use a sequence, which gives one value to the whole row.
+   */
+  private List<Value> evaluate(Execution execution, List<Column> given, List<Sql> row)
       throws SQLException {
     List<Sql> select = new ArrayList<>();
+    List<Integer> evaluated =
+        IntStream.range(0, row.size())
+            .filter(i -> key.contains(given.get(i)) || SEQUENCE.matcher(row.get(i).text()).find())
+            .boxed()
+            .toList();
+    evaluated.forEach(i -> select.add(row.get(i)));
     for (Column column : key) {
       int index = given.indexOf(column);
       if (index < 0 || row.get(index).equals(RowByRow.DEFAULT)) {
         throw error(ErrorCode.COLUMN_CONTAINS_NULL_VALUES_1, column.name());
       }
-      // The second column brings the type that H2 converts the value to before it compares.
+      // This brings the type that H2 converts the value to before it compares.
       String type = column.type().replace("CHARACTER VARYING", "VARCHAR_CASESENSITIVE");
-      select.add(Sql.of(row.get(index), ", CAST(NULL AS ", type, ")"));
+      select.add(Sql.of("CAST(NULL AS ", type, ")"));
     }
     try (PreparedStatement query = execution.prepare(Sql.of("SELECT ", Sql.join(", ", select)))) {
       execution.execute(query);
       ResultSet result = query.getResultSet();
       result.next();
-      List<Value> values = Row.values(result, 0);
-      List<TypeInfo> types = Row.types(result, 0);
       H2Session session = H2Session.of(execution.connection());
+      List<Value> values = Row.values(result, 0).stream().map(session::bindable).toList();
+      for (int i = 0; i < evaluated.size(); i++) {
+        row.set(evaluated.get(i), Sql.of(new Sql.Value(values.get(i))));
+      }
+      List<TypeInfo> types = Row.types(result, evaluated.size());
       List<Value> converted = new ArrayList<>();
       for (int i = 0; i < key.size(); i++) {
-        Value value = session.bindable(values.get(2 * i));
-        row.set(given.indexOf(key.get(i)), Sql.of(new Sql.Value(value)));
         converted.add(
-            value.convertForAssignTo(
-                types.get(2 * i + 1), session.connection(), key.get(i).name()));
+            values
+                .get(evaluated.indexOf(given.indexOf(key.get(i))))
+                .convertForAssignTo(types.get(i), session.connection(), key.get(i).name()));
       }
       return converted;
     } catch (DbException e) {
