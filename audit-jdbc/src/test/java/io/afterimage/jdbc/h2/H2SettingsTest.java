@@ -50,6 +50,24 @@ class H2SettingsTest {
     return "jdbc:h2:tcp://127.0.0.1:" + server.getPort() + "/" + name;
   }
 
+  @Test
+  void lazyQueriesOverTcp() throws SQLException {
+    String name = "mem:" + UUID.randomUUID();
+    try (Connection owner = DriverManager.getConnection("jdbc:h2:" + name);
+        HikariDataSource pool = new HikariDataSource()) {
+      Sql.execute(owner, "create table shelf (id int primary key)");
+      pool.setJdbcUrl(overTcp(name) + ";LAZY_QUERY_EXECUTION=TRUE");
+
+      Sql.execute(
+          AuditDataSource.wrap(pool, Database.config("tables: [shelf]")),
+          "insert into shelf values (1)");
+
+      assertThat(Entry.readAll(owner))
+          .extracting(Entry::change)
+          .containsExactly("INSERT shelf {id:1}");
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(
       strings = {

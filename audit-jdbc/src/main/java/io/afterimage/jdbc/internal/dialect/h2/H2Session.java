@@ -59,7 +59,8 @@ record H2Session(JdbcConnection connection) {
             ? OffsetDateTime.now(ZoneOffset.UTC)
             : Jdbc.one(
                 connection,
-                ofThisSession("EXECUTING_STATEMENT_START"),
+                // A lazy query has ended by the time that its rows are made.
+                ofThisSession("COALESCE(EXECUTING_STATEMENT_START, SLEEP_SINCE)"),
                 row -> row.getObject(1, OffsetDateTime.class));
     return now.withOffsetSameInstant(ZoneOffset.UTC).truncatedTo(ChronoUnit.MICROS);
   }
