@@ -100,6 +100,20 @@ class H2WritesTest {
   }
 
   @On(H2)
+  void anUpsertWhoseRowsWouldSeeEachOtherIsRefused(Database db) throws Exception {
+    Books.create(db);
+    db.execute("set mode MySQL");
+    Connection c = db.audited(Books.YAML);
+    String upsert =
+        "insert into book values %s(9, 'b', (select count(*) from book)) on duplicate key update qty = 0";
+
+    refusal(() -> Sql.update(c, upsert.formatted("(8, 'a', 0), ")));
+    Sql.update(c, upsert.formatted(""));
+
+    assertThat(db.changes()).containsExactly("INSERT book {id:9,title:'b',qty:3}");
+  }
+
+  @On(H2)
   void aMergeDoesNotMatchWhatItHasInserted(Database db) throws Exception {
     assertThat(
             counts(

@@ -150,7 +150,7 @@ final class H2Planner implements Planner {
     if (write instanceof Write.Insert insert) {
       return insert.updateBranch().isEmpty()
           ? PlainCaptures.insert(table, text, keys, read)
-          : new UpsertCapture(table, insert, keys, cascade.referencedColumns());
+          : new UpsertCapture(table, insert, keys, cascade.referencedColumns(), read);
     } else if (write instanceof Write.Delete delete) {
       return cascade.isEmpty()
           ? PlainCaptures.delete(table, text, read)

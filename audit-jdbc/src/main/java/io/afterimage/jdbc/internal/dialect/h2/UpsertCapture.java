@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -29,7 +30,12 @@ final class UpsertCapture implements Capture {
   private final List<Column> referenced;
 
   /** {@code referenced} are the columns whose change would cascade into an audited table. */
-  UpsertCapture(StoredTable table, Write.Insert insert, KeyRequest keys, List<Column> referenced)
+  UpsertCapture(
+      StoredTable table,
+      Write.Insert insert,
+      KeyRequest keys,
+      List<Column> referenced,
+      List<Relation> read)
       throws Refusal {
     if (table.primaryKey().isEmpty()) {
       throw table.refusal(
@@ -50,6 +56,11 @@ final class UpsertCapture implements Capture {
     rest = rest.skip(rest.is(0, "OVERRIDING") ? 3 : 0);
     this.beforeSource = whole.upTo(rest);
     this.source = rest.skip(rest.isAny(0, "DIRECT", "SORTED") ? 1 : 0);
+    if (source.is(0, "VALUES") && source.items().size() > 1 && read.contains(table.relation())) {
+      throw table.refusal(
+          "ON DUPLICATE KEY runs row by row, so its subquery would see the earlier rows",
+          "Use MERGE ... USING, or write one row at a time");
+    }
     Splice splice = new Splice(branch);
     String condition = OldRowNote.condition(table);
     Assignments.addCondition(splice, table, table.sql(), insert, insert.updateBranch(), condition);
