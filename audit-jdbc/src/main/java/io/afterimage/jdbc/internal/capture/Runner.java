@@ -50,6 +50,7 @@ final class Runner {
   /** Runs the calls by the plan: as its batch if one is given, and otherwise the only call. */
   Outcome record(Route route, Plan plan, Plan.@Nullable Batch batch, List<Call> calls, int attempt)
       throws SQLException {
+    auditor.upkeep().checkWritable(connection, view.routed().catalog());
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
     boolean enclosed =

@@ -134,6 +134,13 @@ public final class Upkeep {
     }
   }
 
+  /** On a read-only database, a write must fail for that reason and not for the missing trail. */
+  void checkWritable(Connection connection, Catalog known) throws SQLException {
+    if (!writable && lacksTrail(known) && auditor.dialect.schema().isReadOnly(connection)) {
+      throw new SQLException("The database is read-only.", "25006");
+    }
+  }
+
   private boolean lacksTrail(Catalog known) {
     return known.objects().relationsNamed(Identifier.key(trail.trail())).stream()
         .noneMatch(trail::owns);
