@@ -127,4 +127,14 @@ class JoinedWriteTest {
     assertThat(db.changes())
         .containsExactly(Books.restocked(1, 10, 11), "DELETE book " + Books.EMMA);
   }
+
+  @On(POSTGRESQL)
+  void aParameterThatOnlyAnAssignmentCanCast(Database db) throws Exception {
+    db.execute(
+        "create table till (id int primary key, cash money)", "insert into till values (1, 0)");
+
+    Sql.update(db.audited("tables: till"), "update till set cash = ? where id in (select 1)", 5);
+
+    assertThat(db.changes()).containsExactly("UPDATE till {id:1,cash:0.00} -> {id:1,cash:5.00}");
+  }
 }

@@ -17,6 +17,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.Set;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Before version 18, the old row is noted in an expression that the server evaluates last before it
@@ -24,6 +25,21 @@ import java.util.function.UnaryOperator;
  */
 final class NotedVersions implements Versions {
   private static final Set<String> TEXT_TYPES = Set.of("text", "varchar", "bpchar", "name");
+
+  private static final Set<String> PLAIN_TYPES =
+      Set.of(
+          "int2",
+          "int4",
+          "int8",
+          "numeric",
+          "float4",
+          "float8",
+          "bool",
+          "uuid",
+          "bytea",
+          "date",
+          "timestamp",
+          "timestamptz");
 
   private final Toolkit tools;
   private final Catalog catalog;
@@ -148,18 +164,23 @@ final class NotedVersions implements Versions {
     TEXT,
     /** Takes the column's type from an ELSE branch. */
     LITERAL,
-    /** The same, but the driver may send a type for which the two branches have no common one. */
+    /** The same, for a type that has a common one with whatever can be assigned to it. */
     PARAMETER,
+    /** The same, but the driver may send a type for which the two branches have no common one. */
+    ODD_PARAMETER,
     NONE
   }
 
   private void noteInSet(Splice splice, Write.Update update) throws Refusal {
     Assignment best = Collections.min(update.assignments(), Comparator.comparing(this::carrier));
     Span value = best.value();
-    switch (carrier(best)) {
+    Column spare = spareColumn();
+    switch (carrier(best) == Carrier.ODD_PARAMETER && spare != null
+        ? Carrier.NONE
+        : carrier(best)) {
       case TYPED, TEXT ->
           splice.replace(value, "CASE WHEN ", notes.take(), " THEN ", value, " END");
-      case LITERAL, PARAMETER -> {
+      case LITERAL, PARAMETER, ODD_PARAMETER -> {
         String column = Sql.quote(PgText.fold(best.columns().get(0)));
         splice.replace(
             value, "CASE WHEN ", notes.take(), " THEN ", value, " ELSE ", row, ".", column, " END");
@@ -173,36 +194,36 @@ final class NotedVersions implements Versions {
               value,
               " afterimage_row ON true)");
       case NONE -> {
-        String spare = spareColumn().sql();
+        if (spare == null) {
+          throw new Refusal(
+              target.subject(),
+              "before PostgreSQL 18, an UPDATE with a join needs one assignment of a value to a whole column",
+              "Add one, such as column = column");
+        }
         splice.replace(
             update.set().end(),
             ", ",
-            spare,
+            spare.sql(),
             " = CASE WHEN ",
             notes.take(),
             " THEN ",
             row,
             ".",
-            spare,
+            spare.sql(),
             " END");
       }
     }
   }
 
   /** A column that can be set to itself unnoticed, which UPDATE OF in a trigger would not allow. */
-  private Column spareColumn() throws Refusal {
+  private @Nullable Column spareColumn() {
     boolean watched =
         catalog.objects().triggersOf(target.relation()).stream()
             .anyMatch(t -> t.events().contains(Change.UPDATE));
     return catalog.layout(target.relation()).columns().stream()
         .filter(column -> !watched && column.traits().isEmpty() && !write.assigns(column.name()))
         .findFirst()
-        .orElseThrow(
-            () ->
-                new Refusal(
-                    target.subject(),
-                    "before PostgreSQL 18, an UPDATE with a join needs one assignment of a value to a whole column",
-                    "Add one, such as column = column"));
+        .orElse(null);
   }
 
   private Carrier carrier(Assignment assignment) {
@@ -220,10 +241,17 @@ final class NotedVersions implements Versions {
       return Carrier.NONE;
     }
     String name = PgText.fold(assignment.columns().get(0));
-    if (catalog.layout(target.relation()).columns().stream()
-        .anyMatch(column -> column.name().equals(name) && TEXT_TYPES.contains(column.encoding()))) {
+    String type =
+        catalog.layout(target.relation()).columns().stream()
+            .filter(column -> column.name().equals(name))
+            .map(Column::encoding)
+            .findFirst()
+            .orElse("");
+    if (TEXT_TYPES.contains(type)) {
       return Carrier.TEXT;
+    } else if (!value.isMarker(0)) {
+      return Carrier.LITERAL;
     }
-    return value.isMarker(0) ? Carrier.PARAMETER : Carrier.LITERAL;
+    return PLAIN_TYPES.contains(type) ? Carrier.PARAMETER : Carrier.ODD_PARAMETER;
   }
 }

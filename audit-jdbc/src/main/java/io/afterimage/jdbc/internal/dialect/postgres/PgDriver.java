@@ -20,6 +20,8 @@ import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.jdbc.PgArray;
 import org.postgresql.util.PGobject;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.PSQLState;
 
 /** The state and the habits of pgjdbc, which knows the server's transaction status exactly. */
 final class PgDriver implements Driver {
@@ -39,6 +41,15 @@ final class PgDriver implements Driver {
   @Override
   public Conventions conventions() {
     return CONVENTIONS;
+  }
+
+  @Override
+  public SQLException wrongCall(String message, String state) {
+    return new PSQLException(
+        message,
+        state.equals(PSQLState.NO_DATA.getState())
+            ? PSQLState.NO_DATA
+            : PSQLState.TOO_MANY_RESULTS);
   }
 
   @Override
