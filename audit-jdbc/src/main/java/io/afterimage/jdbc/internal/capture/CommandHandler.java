@@ -62,6 +62,7 @@ final class CommandHandler {
           Route route = router.route(command, call.keys());
           if (oneByOne != null
               && route.passes()
+              && !runner.sendsBatchAsOne(command, call.keys())
               && !runner.keepsGroupIntact(List.of(command), List.of(route))) {
             return oneByOne.run();
           }

@@ -221,8 +221,11 @@ final class Dispatcher {
 
   private void checkCall(Call call, boolean returnsRows) throws SQLException {
     String noRows = conventions.noRowsState();
-    if (call.expected() == Call.Expected.ROWS && !returnsRows && noRows != null) {
-      throw auditor.dialect.driver().wrongCall("The statement returns no result set.", noRows);
+    if (call.expected() == Call.Expected.ROWS && !returnsRows) {
+      String message = "The statement returns no result set.";
+      throw noRows == null
+          ? new SQLException(message)
+          : auditor.dialect.driver().wrongCall(message, noRows);
     } else if (call.expected() == Call.Expected.COUNT && returnsRows) {
       throw auditor
           .dialect

@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
@@ -144,8 +145,8 @@ final class Runner {
     if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
       return fits && needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
     } else if (!fits) {
-      // It controls the transaction itself, so there is none of ours to publish in.
-      return work.run();
+      // It controls the transaction itself, so only what outlasts a transaction reaches it.
+      return publisher.around(keepingWarnings);
     }
     // The rows must have been fetched by the time of our commit.
     Statement original = call.caller().original();
@@ -168,6 +169,10 @@ final class Runner {
     return !informs(commands, routes)
         || (driver.conventions().groupsAreAtomic()
             && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA));
+  }
+
+  boolean sendsBatchAsOne(Command command, KeyRequest keys) {
+    return driver.sendsBatchAsOne(command, keys);
   }
 
   /** Whether the database must be told the context before these commands. */

@@ -28,7 +28,7 @@ public interface Driver {
    * What the wrapper must imitate when it runs other statements in place of the caller's.
    *
    * @param checksCallFirst whether executeQuery of a write, and the reverse, fail before running
-   * @param noRowsState the SQLState of executeQuery on a statement that returns none
+   * @param noRowsState the SQLState of executeQuery on a statement that returns none, if it has one
    * @param unexpectedRowsState the SQLState of executeUpdate on a statement that returns some
    * @param groupsAreAtomic whether a batch or a script fails as a whole; otherwise a batch goes on
    * @param scriptsFailWholeInTransaction whether, even so, a script that begins with a write fails
@@ -48,6 +48,11 @@ public interface Driver {
   /** The driver's kind of exception for one of the SQLStates of its conventions. */
   default SQLException wrongCall(String message, String state) {
     return new SQLException(message, state);
+  }
+
+  /** Whether a prepared batch of this command fails as a whole even though others do not. */
+  default boolean sendsBatchAsOne(Command command, KeyRequest keys) {
+    return false;
   }
 
   /** How the session would read this text. Called for every text, so it must be cheap. */
