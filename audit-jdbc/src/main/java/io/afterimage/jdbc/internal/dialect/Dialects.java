@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect;
 
 import io.afterimage.jdbc.internal.dialect.h2.H2Dialect;
+import io.afterimage.jdbc.internal.dialect.mariadb.MariaDialect;
 import io.afterimage.jdbc.internal.dialect.postgres.PostgresDialect;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -27,9 +28,11 @@ public final class Dialects {
       return PostgresDialect::create;
     } else if (product.equals("H2") && major >= 2) {
       return H2Dialect::create;
+    } else if (MariaDialect.supports(meta.getDatabaseProductVersion())) {
+      return MariaDialect::create;
     }
     throw new SQLFeatureNotSupportedException(
-        "Afterimage does not support %s %s. It supports H2 2 and PostgreSQL 15 to 18."
+        "Afterimage does not support %s %s. It supports H2 2, MariaDB from 10.11 and PostgreSQL 15 to 18."
             .formatted(product, meta.getDatabaseProductVersion()),
         "0A000");
   }

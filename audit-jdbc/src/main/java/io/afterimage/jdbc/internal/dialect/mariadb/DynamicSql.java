@@ -1,0 +1,92 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Script;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out what PREPARE, EXECUTE and EXECUTE IMMEDIATE run. */
+final class DynamicSql {
+  private final Driver driver;
+  private final Sessions sessions;
+
+  DynamicSql(Driver driver, Sessions sessions) {
+    this.driver = driver;
+    this.sessions = sessions;
+  }
+
+  @Nullable Effects runBy(Connection connection, Command command) throws SQLException {
+    Span main = command.main();
+    if (main.is(0, "EXECUTE") && main.is(1, "IMMEDIATE") && main.size() > 2) {
+      return read(connection, main.slice(2, main.find("USING")));
+    } else if (main.is(0, "PREPARE") && main.isName(1) && main.is(2, "FROM")) {
+      Map<String, Effects> prepared = sessions.of(connection).prepared;
+      prepared.remove(main.identifier(1).key());
+      Effects effects = read(connection, main.skip(3));
+      prepared.put(main.identifier(1).key(), effects);
+      return effects;
+    } else if (main.is(0, "EXECUTE") && main.isName(1)) {
+      Effects effects = sessions.of(connection).prepared.get(main.identifier(1).key());
+      if (effects == null) {
+        throw unreadable("it was not prepared through the wrapper");
+      }
+      return effects;
+    } else if (main.is(1, "PREPARE") && main.isAny(0, "DEALLOCATE", "DROP") && main.isName(2)) {
+      sessions.of(connection).prepared.remove(main.identifier(2).key());
+    } else if (command.kind() == Command.Kind.CALL && main.mentions("EXECUTE", "PREPARE")) {
+      throw unreadable("it is put together in a compound statement");
+    } else if (setsModeForOthers(command)) {
+      throw unreadable("the script changes sql_mode, which decides where its strings end");
+    }
+    return null;
+  }
+
+  private static boolean setsModeForOthers(Command command) {
+    if (command.kind() != Command.Kind.SETTING || !command.effects().words().contains("SQL_MODE")) {
+      return false;
+    }
+    return command.textAfter().indexOf('\\') >= 0 || command.textAfter().indexOf('"') >= 0;
+  }
+
+  private Effects read(Connection connection, Span source) throws SQLException {
+    String text;
+    if (source.size() == 1 && source.isString(0)) {
+      text = source.string(0);
+    } else if (source.size() == 2 && source.is(0, '@')) {
+      sessions.of(connection).precede();
+      String query = "SELECT CONVERT(" + source.text() + " USING utf8mb4) LIMIT 1";
+      text = Objects.toString(Jdbc.strings(connection, query).get(0), "");
+    } else {
+      throw unreadable("its text is an expression");
+    }
+    Syntax syntax = driver.syntax(connection, text);
+    // Only the head of a definition is run, and that is what a command's effects cover.
+    List<Command> commands = Script.scan(text, syntax, true).commands();
+    boolean plainDefinition = commands.size() == 1 && commands.get(0).kind() == Command.Kind.DDL;
+    if (plainDefinition && movesRows(commands.get(0))) {
+      throw unreadable("it is DDL that may move rows");
+    }
+    return Effects.ofSource(plainDefinition ? commands.get(0).verb() : text, syntax);
+  }
+
+  private static boolean movesRows(Command ddl) {
+    return !ddl.filling().isEmpty() || ddl.main().has("PARTITION", "IGNORE", "TABLESPACE");
+  }
+
+  private static Refusal unreadable(String cause) {
+    return new Refusal(
+        null,
+        "what it would write cannot be told, because " + cause,
+        "Send the statement itself, " + Refusal.UNAUDITED_SCOPE);
+  }
+}

@@ -1,0 +1,162 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Makes an entry of two versions of a row, for the wrapper and for the triggers. */
+final class EntrySql {
+  /** How many expressions {@link #fields} gives. */
+  static final int FIELDS = 6;
+
+  /** The suffix of the sequence that only a session with rights on the trail can draw from. */
+  static final String PERMIT = "_mute_seq";
+
+  /** The user who logged in, without the host. */
+  static final String DB_USER =
+      "LEFT(USER(), CHAR_LENGTH(USER()) - CHAR_LENGTH(SUBSTRING_INDEX(USER(), '@', -1)) - 1)";
+
+  /** The stamp as parameters. */
+  static final Sql BOUND_STAMP = Sql.join(", ", List.of(Stamp.Field.values()));
+
+  private final TrailNames names;
+  private final String variables;
+  private final TransactionId transactionId;
+
+  EntrySql(TrailNames names) {
+    this.names = names;
+    this.variables = "@afterimage_" + Text.hash(names.schema() + "." + names.trail());
+    this.transactionId = new TransactionId(names, this::variable);
+  }
+
+  String trail() {
+    return names.sql();
+  }
+
+  /** A session variable of this trail. */
+  String variable(String name) {
+    return variables + "_" + name;
+  }
+
+  /** Statements that tell our triggers to leave these tables to the wrapper's statement. */
+  String mute(List<Relation> tables, Execution execution) {
+    return "DO IFNULL(PREVIOUS VALUE FOR %1$s, NEXT VALUE FOR %1$s); SET %2$s = '-%3$s', %4$s = %5$s%6$s;"
+        .formatted(
+            names.sql(PERMIT),
+            variable("muted"),
+            tables.stream().map(Text::hash).collect(Collectors.joining(",")),
+            variable("statement"),
+            execution.stamp().statement(),
+            transactionId.resetIfNew(execution.transaction()));
+  }
+
+  String unmute() {
+    return "SET " + variable("muted") + " = NULL, " + variable("statement") + " = NULL";
+  }
+
+  /** Any client can set the variable, so that alone must not be enough. */
+  String isAudible(Relation table) {
+    return "(IFNULL(LOCATE('%s', %s), 0) = 0 OR PREVIOUS VALUE FOR %s IS NULL)"
+        .formatted(Text.hash(table), variable("muted"), names.sql(PERMIT));
+  }
+
+  TransactionId transactionId() {
+    return transactionId;
+  }
+
+  /** The start of an INSERT whose rows are the {@link #constants} and then the {@link #fields}. */
+  String insertInto() {
+    return "INSERT INTO "
+        + names.sql()
+        + " (app_user, tx_name, tags, statement_id, tx_id, changed_at, db_user, table_schema,"
+        + " table_name, shape_id, operation, row_key, old_row_key, old_row, new_row, masked_columns) ";
+  }
+
+  /** {@code stamp} gives the fields of a {@link Stamp} in their order. */
+  Sql constants(AuditedTable table, Sql stamp) {
+    return Sql.join(
+        ", ",
+        List.of(
+            stamp,
+            transactionId.variable(),
+            "UTC_TIMESTAMP(6)",
+            DB_USER,
+            Text.literal(table.relation().schema()),
+            Text.literal(table.relation().name()),
+            Long.toString(table.shape().id())));
+  }
+
+  /** Inserts an entry for each row of the source that passes the condition and is wanted. */
+  Sql insertSelected(
+      AuditedTable table,
+      RowVersion before,
+      RowVersion after,
+      Sql stamp,
+      String from,
+      String where) {
+    return Sql.of(
+        insertInto() + "SELECT ",
+        constants(table, stamp),
+        ", " + String.join(", ", fields(table, before, after)),
+        " FROM " + from + " WHERE " + where + " AND " + isWanted(table, before, after));
+  }
+
+  static Change change(RowVersion before, RowVersion after) {
+    if (before.equals(RowVersion.ABSENT)) {
+      return Change.INSERT;
+    }
+    return after.equals(RowVersion.ABSENT) ? Change.DELETE : Change.UPDATE;
+  }
+
+  /** Whether the table's options let this change have an entry. */
+  static String isWanted(AuditedTable table, RowVersion before, RowVersion after) {
+    Change change = change(before, after);
+    if (!table.records(change)) {
+      return "FALSE";
+    }
+    return change == Change.UPDATE && table.skipUnchanged()
+        ? after.showsChangeFrom(before)
+        : "TRUE";
+  }
+
+  static List<String> fields(AuditedTable table, RowVersion before, RowVersion after) {
+    Change change = change(before, after);
+    return List.of(
+        "'" + change + "'",
+        change == Change.DELETE ? before.key() : after.key(),
+        change == Change.UPDATE
+            ? "IF(" + RowVersion.differ(before.key(), after.key()) + ", " + before.key() + ", NULL)"
+            : "NULL",
+        before.image(),
+        after.image(),
+        maskedColumns(table, before, after));
+  }
+
+  private static String maskedColumns(AuditedTable table, RowVersion before, RowVersion after) {
+    List<String> parts = new ArrayList<>();
+    for (int i = 0; i < table.masked().size(); i++) {
+      String name = Json.quote(table.masked().get(i).name());
+      parts.add(Text.literal((i == 0 ? "{" : ",") + name + ":"));
+      parts.add(
+          change(before, after) == Change.UPDATE
+              ? "IF("
+                  + RowVersion.differ(digest(before, i), digest(after, i))
+                  + ", 'true', 'false')"
+              : "'true'");
+    }
+    return parts.isEmpty() ? "NULL" : "CONCAT(" + String.join(", ", parts) + ", '}')";
+  }
+
+  private static String digest(RowVersion version, int index) {
+    int length = RowVersion.DIGEST_LENGTH;
+    return "SUBSTRING(" + version.masked() + ", " + (index * length + 1) + ", " + length + ")";
+  }
+}

@@ -1,0 +1,129 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes sure that a plan's tables are the ones that it was made for, and stay so. It also mutes our
+ * triggers on the tables that the plan records, of which the catalog may not know yet.
+ */
+final class Guard {
+  private final Connector connector;
+  private final EntrySql entries;
+  private final Relation subject;
+  private final Map<Relation, Layout> layouts = new LinkedHashMap<>();
+  private final Set<String> presumedDatabases = new HashSet<>();
+  private final Sql lock;
+  private final List<Relation> recorded;
+
+  Guard(Toolkit tools, Catalog catalog, List<Planner.Target> targets, WatchedTables tables) {
+    this.connector = tools.connector();
+    this.entries = tools.entries();
+    this.subject = targets.get(0).subject();
+    for (Planner.Target target : targets) {
+      layouts.put(target.relation(), catalog.layout(target.relation()));
+      if (target.write().head().table().qualifier() == null) {
+        presumedDatabases.add(Identifier.key(target.relation().schema()));
+      }
+    }
+    tables.all().forEach(table -> layouts.put(table.relation(), table.layout()));
+    this.lock =
+        Sql.of(
+            "SELECT DATABASE(), @@in_transaction OR @@autocommit = 0, FIND_IN_SET('ORACLE', @@sql_mode) > 0, ",
+            layouts.keySet().stream().map(Guard::lockDefinition).collect(Collectors.joining(", ")),
+            " LIMIT 1");
+    this.recorded =
+        tables.all().stream()
+            .filter(table -> table.audited() != null)
+            .map(WatchedTable::relation)
+            .toList();
+  }
+
+  /** A subquery that takes the metadata lock of a write, and reads no row. */
+  static String lockDefinition(Relation table) {
+    return "(SELECT 1 FROM " + Text.name(table) + " WHERE FALSE FOR UPDATE)";
+  }
+
+  Outcome around(Run run, Work<Outcome> work) throws SQLException {
+    checkSession(run);
+    List<String> names = layouts.keySet().stream().map(Text::name).toList();
+    try (Cleanup unmute = () -> unmute(run.connection())) {
+      String mute = entries.mute(recorded, run.execution());
+      Iterator<TableDefinition> found =
+          TableDefinition.readAll(run.connection(), names, mute).iterator();
+      for (Layout layout : layouts.values()) {
+        if (!found.next().confirms(layout)) {
+          throw new StaleCatalog(true);
+        }
+      }
+      if (!connector.escapesAsTheServer(run.connection())) {
+        throw new Refusal(
+            subject,
+            "the driver has not noticed that NO_BACKSLASH_ESCAPES has changed, and would garble strings",
+            "Set sql_mode with sessionVariables in the URL");
+      }
+      return work.run();
+    }
+  }
+
+  private interface Cleanup extends AutoCloseable {
+    @Override
+    void close() throws SQLException;
+  }
+
+  private record Session(@Nullable String database, boolean inTransaction, boolean oracleMode) {}
+
+  private void checkSession(Run run) throws SQLException {
+    Session session;
+    try {
+      session =
+          run.list(lock, row -> new Session(row.getString(1), row.getBoolean(2), row.getBoolean(3)))
+              .get(0);
+    } catch (SQLException e) {
+      throw Errors.isMissing(e) ? new StaleCatalog(true) : e;
+    }
+    String database = Identifier.key(Objects.toString(session.database, ""));
+    // The driver may have believed in a transaction after an error. Now it knows better.
+    if (!presumedDatabases.stream().allMatch(database::equals) || !session.inTransaction) {
+      throw new StaleCatalog(true);
+    } else if (session.oracleMode) {
+      throw new Refusal(
+          subject,
+          "sql_mode ORACLE changes the functions that encode its rows",
+          "Use another sql_mode, or capture: trigger");
+    }
+  }
+
+  private void unmute(Connection connection) throws SQLException {
+    if (connection.isClosed()) {
+      return;
+    }
+    try {
+      Jdbc.execute(connection, entries.unmute());
+    } catch (SQLException e) {
+      // The session must not go on with its triggers muted.
+      connection.abort(Runnable::run);
+      throw e;
+    }
+  }
+}

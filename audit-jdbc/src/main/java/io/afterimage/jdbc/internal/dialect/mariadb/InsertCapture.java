@@ -1,0 +1,163 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.dialect.mariadb.ReturningInsert.Fate;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * INSERT. Its update branch, if it has one, first notes the row that it found in session variables.
+ * RETURNING is evaluated after each row, and reads and clears them.
+ */
+final class InsertCapture implements Capture {
+  private static final RowVersion NOTED = RowVersion.stored("@afterimage_old_");
+  private static final String NOTED_LINKS = "@afterimage_old_links";
+  private static final List<String> VARIABLES =
+      Stream.concat(NOTED.parts().stream(), Stream.of(NOTED_LINKS)).toList();
+
+  private final WatchedTable table;
+  private final boolean upserts;
+  private final boolean countsUnchanged;
+  private final ReturningInsert insert;
+
+  InsertCapture(
+      Toolkit tools, Command command, Write.Insert write, WatchedTables tables, KeyRequest keys)
+      throws Refusal {
+    this.table = tables.writtenBy(write);
+    this.upserts = !write.updateBranch().isEmpty();
+    this.countsUnchanged = tools.connector().countsMatchedRows();
+    String row = write.head().rowName();
+    RowVersion now = table.version(row);
+    List<String> inserted = ReturningInsert.entry(table.audited(), RowVersion.ABSENT, now);
+    Splice text = new Splice(command.span());
+    if (!upserts) {
+      insert =
+          new ReturningInsert(
+              tools, command, text, table, keys, Fate.INSERTED.sql(), inserted, List.of());
+      return;
+    } else if (Expressions.ignoresErrors(write)) {
+      throw table.refusal(
+          "with both IGNORE and ON DUPLICATE KEY UPDATE, a row that is skipped cannot be told",
+          "Use one of them");
+    }
+    String links = RowVersion.digests(referencedColumns(tables), row);
+    text.replace(write.updateBranch().start(), noting(write, row, now, links) + ",");
+    String isNew = NOTED.key() + " <=> NULL";
+    List<String> updated = ReturningInsert.entry(table.audited(), NOTED, now);
+    // Assigning the variables first keeps the server from taking them for constants.
+    String fate =
+        "CASE WHEN %s < 0 OR %s THEN %s WHEN %s THEN %s WHEN %s THEN %s ELSE %s END"
+            .formatted(
+                assigning(VARIABLES),
+                isNew,
+                Fate.INSERTED.sql(),
+                RowVersion.differ(NOTED_LINKS, links),
+                Fate.CASCADING.sql(),
+                now.differsFrom(NOTED),
+                Fate.CHANGED.sql(),
+                Fate.UNCHANGED.sql());
+    List<String> entry =
+        IntStream.range(0, inserted.size())
+            .mapToObj(
+                i ->
+                    "IF(%s, %s, %s)"
+                        .formatted(isNew, binary(inserted.get(i)), binary(updated.get(i))))
+            .toList();
+    insert =
+        new ReturningInsert(
+            tools,
+            command,
+            text,
+            table,
+            keys,
+            fate,
+            entry,
+            List.of("(" + NOTED.key() + " := NULL)"));
+  }
+
+  private List<Column> referencedColumns(WatchedTables tables) {
+    return tables.steps().stream()
+        .filter(step -> tables.parent(step).equals(table))
+        .flatMap(step -> table.columns(step.key().parentColumns()).stream())
+        .distinct()
+        .toList();
+  }
+
+  /** An assignment that gives a column its own value, and notes the row on the way. */
+  private String noting(Write write, String row, RowVersion version, String links) throws Refusal {
+    // One that is assigned twice is an error in some modes, and one with ON UPDATE would lose it.
+    Column carrier =
+        table.layout().columns().stream()
+            .filter(c -> !c.is(Column.Trait.GENERATED))
+            .filter(
+                c -> !c.is(Column.Trait.SET_ON_UPDATE) || Expressions.assignment(write, c) != null)
+            .filter(InsertCapture::survivesAssignment)
+            .min(Comparator.comparing(c -> Expressions.assignment(write, c) != null))
+            .orElseThrow(
+                () -> table.refusal("it has no column of a plain type", "Use UPDATE and INSERT"));
+    List<String> values = Stream.concat(version.parts().stream(), Stream.of(links)).toList();
+    return "%1$s = IF(%2$s < 0, %1$s, %1$s)"
+        .formatted(Text.column(row, carrier), assigning(values));
+  }
+
+  // A TIMESTAMP would pass through the session's zone, and an ENUM may hold a value that it
+  // rejects.
+  private static boolean survivesAssignment(Column column) {
+    return Encoding.of(column) != Encoding.TIMESTAMP && !column.type().startsWith("enum(");
+  }
+
+  /** A number that is never negative. */
+  private static String assigning(List<String> values) {
+    return IntStream.range(0, values.size())
+        .mapToObj(i -> "LENGTH(" + VARIABLES.get(i) + " := " + binary(values.get(i)) + ")")
+        .collect(Collectors.joining(" + ", "(", ")"));
+  }
+
+  private static String binary(String value) {
+    return "CONVERT(" + value + " USING binary)";
+  }
+
+  @Override
+  public Outcome run(Run run) throws SQLException {
+    if (upserts) {
+      Jdbc.execute(
+          run.connection(), "DO " + assigning(Collections.nCopies(VARIABLES.size(), "NULL")));
+    }
+    try (ReturningInsert.Result result = insert.execute(run)) {
+      long count = upserts ? count(result) : result.rows().size();
+      insert.record(run, result);
+      return insert.outcome(run, result, count);
+    }
+  }
+
+  private long count(ReturningInsert.Result result) throws SQLException {
+    long[] count = {0};
+    result
+        .rows()
+        .forEach(
+            row ->
+                count[0] +=
+                    switch (ReturningInsert.fate(row)) {
+                      case INSERTED -> 1;
+                      case CHANGED -> 2;
+                      case UNCHANGED -> countsUnchanged ? 1 : 0;
+                      case CASCADING ->
+                          throw table.refusal(
+                              "ON DUPLICATE KEY UPDATE changes a column from which a foreign key cascades",
+                              "Change that column with UPDATE");
+                    });
+    return count[0];
+  }
+}

@@ -1,0 +1,139 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the columns and the key of a table. */
+final class LayoutReader {
+  private static final Map<String, Trait> TRAITS =
+      Map.of(
+          "auto_increment", Trait.IDENTITY,
+          "on update", Trait.SET_ON_UPDATE,
+          "GENERATED", Trait.GENERATED,
+          "INVISIBLE", Trait.INVISIBLE);
+
+  private LayoutReader() {}
+
+  /** Null if the table is gone. */
+  static @Nullable Layout read(Connection connection, ObjectIndex objects, Relation table)
+      throws SQLException {
+    // First, so that DDL in between makes the fingerprint too old and never too new.
+    String fingerprint = "";
+    try {
+      fingerprint = TableDefinition.read(connection, Text.name(table)).text();
+    } catch (SQLException e) {
+      if (Errors.isMissing(e)) {
+        return null;
+      } else if (!Errors.isDenied(e)) {
+        throw e;
+      }
+    }
+    List<Row> about = InformationSchema.TABLES.read(connection, table);
+    if (about.isEmpty()) {
+      return null;
+    }
+    List<Row> columnRows = InformationSchema.COLUMNS.read(connection, table);
+    List<Row> keyRows = InformationSchema.KEY_COLUMN_USAGE.read(connection, table);
+    List<Column> columns = columns(columnRows);
+    boolean readable =
+        !fingerprint.isEmpty()
+            && columnRows.stream().allMatch(row -> row.get("PRIVILEGES").contains("select"));
+    return new Layout(
+        columns,
+        keyRows.stream()
+            .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
+            .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))
+            .map(row -> row.get("COLUMN_NAME"))
+            .filter(name -> columns.stream().anyMatch(column -> column.name().equals(name)))
+            .toList(),
+        fingerprint,
+        readable
+            ? hiddenParent(connection, objects, new TableDefinition(fingerprint), keyRows)
+            : "the database user lacks SELECT on it",
+        null,
+        unfit(about.get(0)));
+  }
+
+  static List<Column> columns(List<Row> rows) {
+    return rows.stream()
+        .map(LayoutReader::column)
+        .sorted(Comparator.comparingInt(Column::position))
+        .toList();
+  }
+
+  private static Column column(Row row) {
+    String collation =
+        row.find("COLLATION_NAME") == null
+            ? ""
+            : " CHARACTER SET "
+                + row.get("CHARACTER_SET_NAME")
+                + " COLLATE "
+                + row.get("COLLATION_NAME");
+    String extra = Objects.toString(row.find("EXTRA"), "");
+    return new Column(
+        row.get("COLUMN_NAME"),
+        row.number("ORDINAL_POSITION"),
+        row.get("COLUMN_TYPE") + collation,
+        Encoding.ofType(row.get("DATA_TYPE")).name(),
+        TRAITS.entrySet().stream()
+            .filter(trait -> extra.contains(trait.getKey()))
+            .map(Map.Entry::getValue)
+            .collect(Collectors.toUnmodifiableSet()));
+  }
+
+  private static @Nullable Problem unfit(Row table) {
+    if (!"InnoDB".equals(table.find("ENGINE"))) {
+      return new Problem(
+          "its engine is "
+              + table.find("ENGINE")
+              + ", and only InnoDB can undo a change whose entry fails",
+          "Convert it with ALTER TABLE ... ENGINE=InnoDB");
+    }
+    return table.get("TABLE_TYPE").equals("SYSTEM VERSIONED")
+        ? new Problem(
+            "it is system-versioned, so its rows include their own history",
+            "Drop its system versioning, or leave it out of the configuration")
+        : null;
+  }
+
+  /** A cascade could arrive through a parent whose own foreign keys the catalog does not show. */
+  private static @Nullable String hiddenParent(
+      Connection connection, ObjectIndex objects, TableDefinition definition, List<Row> keys)
+      throws SQLException {
+    for (Row key : keys) {
+      String parent = key.find("REFERENCED_TABLE_NAME");
+      if (parent == null) {
+        continue;
+      }
+      String schema = key.get("REFERENCED_TABLE_SCHEMA");
+      String name = key.get("CONSTRAINT_NAME");
+      if (objects.relationsNamed(Identifier.key(parent)).stream()
+              .noneMatch(r -> r.schema().equals(schema))
+          && Stream.of("DELETE", "UPDATE")
+              .anyMatch(e -> definition.rule(name, e).matches("CASCADE|SET"))
+          && Errors.deniesReading(connection, Text.quote(schema) + "." + Text.quote(parent))) {
+        return "the database user lacks SELECT on "
+            + schema
+            + "."
+            + parent
+            + ", from which a foreign key cascades";
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,249 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * UPDATE and DELETE. The rows are locked and staged first, and the write is held to them, so that
+ * neither chance nor a row that is committed in between can make the two disagree.
+ */
+final class LockedWrite implements Capture {
+  // Beyond this, the write looks its rows up in the stage.
+  private static final int MOST_LISTED = 1000;
+
+  /** A table that the statement names as one that it writes. */
+  private record Root(WatchedTable table, String row, Sql lock) {}
+
+  private final Stage stage;
+  private final Command command;
+  private final KeyRequest keys;
+  private final Write write;
+  private final Span source;
+  private final Span where;
+  private final Span limit;
+  private final boolean joined;
+  private final boolean stable;
+  private final List<Root> roots = new ArrayList<>();
+  private final Set<WatchedTable> keepingKeys = new HashSet<>();
+  private final Map<WatchedTable, StagedChanges> changes = new LinkedHashMap<>();
+  private final CascadeWalk walk;
+
+  LockedWrite(
+      Toolkit tools,
+      Catalog catalog,
+      Command command,
+      List<Planner.Target> targets,
+      WatchedTables tables,
+      KeyRequest keys)
+      throws Refusal {
+    this.stage = tools.stage();
+    this.command = command;
+    this.keys = keys;
+    this.write = command.writes().get(0);
+    if (write instanceof Write.Update update) {
+      source = update.from();
+      where = update.where();
+      limit = update.limit();
+    } else {
+      Write.Delete delete = (Write.Delete) write;
+      source = delete.using();
+      where = delete.where();
+      limit = delete.limit();
+    }
+    this.joined =
+        source.has("JOIN", "STRAIGHT_JOIN") || source.items().size() > 1 || source.is(0, '(');
+    this.stable = Expressions.isStable(catalog, where) && Expressions.isStable(catalog, source);
+    this.walk = new CascadeWalk(stage, tables);
+    for (Planner.Target target : targets) {
+      addRoot(catalog, target.write(), tables);
+    }
+    for (WatchedTable table : tables.all()) {
+      Set<Change> possible = tables.effectsOn(table);
+      if (roots.stream().anyMatch(root -> root.table.equals(table))) {
+        possible.addAll(write.changes());
+      }
+      changes.put(table, new StagedChanges(tools, table, possible, false));
+    }
+  }
+
+  private void addRoot(Catalog catalog, Write own, WatchedTables tables) throws Refusal {
+    WatchedTable table = tables.writtenBy(own);
+    check(table);
+    String row = own.head().rowName();
+    if (!NewKey.isAssigned(own, table)
+        && !NewKey.changesUnasked(catalog, table)
+        && !tables.isCascadedTo(table)) {
+      keepingKeys.add(table);
+    }
+    // An INSERT reads other tables as the write would; a SELECT would read them from the snapshot.
+    Sql lock =
+        Sql.of(
+            command.with(),
+            " ",
+            stage.insert(
+                Expressions.ignoresErrors(own),
+                table,
+                row,
+                0,
+                NewKey.locator(catalog, own, table, joined)),
+            " FROM ",
+            source,
+            " WHERE (",
+            where.isEmpty() ? "TRUE" : where,
+            ") " + (joined ? "AND " + firstKeyColumn(table, row) + " IS NOT NULL " : ""),
+            limit,
+            " FOR UPDATE ON DUPLICATE KEY UPDATE " + stage.name() + ".depth = 0");
+    roots.add(new Root(table, row, lock));
+  }
+
+  private void check(WatchedTable table) throws Refusal {
+    if (joined && !table.locator().isPrimaryKey()) {
+      throw table.refusal(
+          "it is joined and has no primary key", "Use a subquery in place of the join");
+    } else if (joined
+        && (!limit.isEmpty() || Expressions.isVolatile(where) || Expressions.isVolatile(source))) {
+      throw table.refusal(
+          "a join with LIMIT, chance or side effects would have to be evaluated twice",
+          "Use a subquery in place of the join");
+    } else if (write instanceof Write.Update update
+        && Expressions.assignsVariable(where.upTo(limit.end()))
+        && Expressions.usesVariable(update.set())) {
+      throw table.refusal(
+          "its condition sets a variable that its assignments read", "Set the variable in SET");
+    }
+  }
+
+  private static String firstKeyColumn(WatchedTable table, String row) {
+    return Text.column(row, table.locator().columns().get(0));
+  }
+
+  @Override
+  public Outcome run(Run run) throws SQLException {
+    run.update(stage.create());
+    for (Root root : roots) {
+      try (PreparedStatement lock = run.execution().prepare(root.lock)) {
+        run.execution().supervise(lock, !keepsCondition(), lock::execute);
+      }
+    }
+    List<Sql> restrictions = new ArrayList<>();
+    Map<WatchedTable, Long> locked = new HashMap<>();
+    for (Root root : roots) {
+      String rows = stage.rows(root.table.slot());
+      List<String> locators =
+          run.list(
+              Sql.of(
+                  "SELECT CONVERT(s.locator USING ascii) FROM "
+                      + rows
+                      + " LIMIT "
+                      + (MOST_LISTED + 1)),
+              row -> row.getString(1));
+      restrictions.add(restriction(root, locators));
+      if (!locators.isEmpty()) {
+        locked.put(root.table, locators.size() > MOST_LISTED ? run.count(rows) : locators.size());
+      }
+    }
+    Set<WatchedTable> staged = walk.lockChildren(run, locked.keySet());
+    for (WatchedTable table : staged) {
+      changesOf(table).checkFindable(run, table.audited() != null || locked.containsKey(table));
+    }
+    Outcome outcome = execute(run.execution(), restricted(restrictions));
+    walk.followKeys(run);
+    boolean wroteAll = wroteAll(outcome, locked.values().stream().mapToLong(Long::longValue).sum());
+    for (WatchedTable table : changes.keySet()) {
+      if (staged.contains(table)) {
+        changesOf(table).record(run, !keepingKeys.contains(table), wroteAll);
+      }
+    }
+    return outcome;
+  }
+
+  private StagedChanges changesOf(WatchedTable table) {
+    return Objects.requireNonNull(changes.get(table));
+  }
+
+  /** A stable condition keeps the write on its own index. A join needs its condition anyway. */
+  private boolean keepsCondition() {
+    return stable || joined;
+  }
+
+  /** Whether every locked row has been updated, if only to the values that it had. */
+  private boolean wroteAll(Outcome outcome, long locked) {
+    return write instanceof Write.Update
+        && !Expressions.ignoresErrors(write)
+        && (stable || !joined || outcome.results().get(0).count() >= locked);
+  }
+
+  private Sql restriction(Root root, List<String> locators) {
+    Locator locator = root.table.locator();
+    List<Object> choices = new ArrayList<>();
+    if (locators.size() > MOST_LISTED) {
+      choices.add(
+          "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s) > 0"
+              .formatted(stage.name(), root.table.slot(), Stage.digest(locator.of(root.row))));
+    } else {
+      locators.forEach(each -> choices.add(locator.finds(root.row, new Sql.Value(each))));
+    }
+    // The other tables of an outer join are written even where this one has no row.
+    choices.add(joined ? firstKeyColumn(root.table, root.row) + " <=> NULL" : "FALSE");
+    return Sql.of("(", Sql.join(" OR ", choices), ")");
+  }
+
+  private Sql restricted(List<Sql> restrictions) {
+    List<Sql> conditions = new ArrayList<>(restrictions);
+    if (!where.isEmpty() && (keepsCondition() || roots.isEmpty())) {
+      conditions.add(0, Sql.of("(", where, ")"));
+    }
+    Splice text = new Splice(command.span());
+    if (!conditions.isEmpty()) {
+      text.replace(where, where.isEmpty() ? "WHERE " : "", Sql.join(" AND ", conditions));
+    }
+    return command.withComments(text.toSql());
+  }
+
+  private static @Nullable ResultSet query(Execution execution, Sql sql) throws SQLException {
+    PreparedStatement statement = execution.prepareForCaller(sql);
+    // Our own statements follow, and must not find the connection busy.
+    statement.setFetchSize(0);
+    return execution.execute(statement) ? statement.getResultSet() : null;
+  }
+
+  private Outcome execute(Execution execution, Sql sql) throws SQLException {
+    if (!write.head().returning().isEmpty()) {
+      ResultSet rows = query(execution, sql);
+      // The server sends no result at all if it sees at once that no row can match.
+      Sql none = Sql.of("SELECT ", write.head().returning(), " FROM ", source, " WHERE FALSE");
+      return Outcome.rows(rows != null ? rows : Objects.requireNonNull(query(execution, none)), 0);
+    } else if (!keys.wanted()) {
+      return Outcome.count(execution.update(sql));
+    }
+    PreparedStatement statement = keys.prepare(execution.connection(), sql.text());
+    execution.keepOpen(statement);
+    execution.bind(statement, sql);
+    execution.execute(statement);
+    return Outcome.count(
+        statement.getLargeUpdateCount(),
+        List.of(new Outcome.Rows(statement.getGeneratedKeys(), 0)));
+  }
+}

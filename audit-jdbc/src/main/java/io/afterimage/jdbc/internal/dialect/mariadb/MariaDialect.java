@@ -1,0 +1,54 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Puts the MariaDB dialect together. */
+public final class MariaDialect {
+  private static final Pattern VERSION = Pattern.compile("(\\d+)\\.(\\d+)\\.(\\d+)[-\\d]*-MariaDB");
+  private static final int OLDEST = 101_100;
+
+  private MariaDialect() {}
+
+  /** Takes the server's version text, since MySQL's driver calls every product MySQL. */
+  public static boolean supports(String productVersion) {
+    return version(productVersion) >= OLDEST;
+  }
+
+  private static int version(String productVersion) {
+    Matcher parts = VERSION.matcher(productVersion);
+    if (!parts.find()) {
+      return 0;
+    }
+    return Integer.parseInt(parts.group(1)) * 10_000
+        + Integer.parseInt(parts.group(2)) * 100
+        + Integer.parseInt(parts.group(3));
+  }
+
+  public static Dialect create(Connection connection, TrailNames names) throws SQLException {
+    DatabaseMetaData meta = connection.getMetaData();
+    Connector connector = Connector.of(connection);
+    Syntaxes syntaxes = new Syntaxes(version(meta.getDatabaseProductVersion()));
+    Sessions sessions = new Sessions(connector);
+    EntrySql entries = new EntrySql(names);
+    MariaDriver driver = new MariaDriver(connector, syntaxes, sessions, entries.transactionId());
+    Stage stage = new Stage(names);
+    MariaTriggers triggers = new MariaTriggers(names, entries);
+    return new Dialect(
+        driver,
+        new MariaCatalogReader(
+            new InventoryReader(syntaxes, triggers),
+            sessions,
+            Jdbc.test(connection, "SELECT @@lower_case_table_names > 0")),
+        new MariaSchema(names, stage),
+        new MariaPlanner(
+            new Toolkit(connector, sessions, entries, stage), new DynamicSql(driver, sessions)),
+        triggers);
+  }
+}

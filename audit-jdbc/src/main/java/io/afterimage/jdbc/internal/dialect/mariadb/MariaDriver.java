@@ -1,0 +1,141 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Array;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+
+/** MariaDB's sessions, whose state comes with every answer of the server. */
+final class MariaDriver implements Driver {
+  private final Connector connector;
+  private final Syntaxes syntaxes;
+  private final Sessions sessions;
+  private final TransactionId transactionId;
+
+  MariaDriver(
+      Connector connector, Syntaxes syntaxes, Sessions sessions, TransactionId transactionId) {
+    this.transactionId = transactionId;
+    this.connector = connector;
+    this.syntaxes = syntaxes;
+    this.sessions = sessions;
+  }
+
+  @Override
+  public Conventions conventions() {
+    return connector.conventions();
+  }
+
+  @Override
+  public boolean sendsBatchAsOne(Command command, KeyRequest keys) {
+    return command.writes().stream()
+        .anyMatch(
+            write -> connector.batching(write, keys.wanted()) != Connector.Batching.ONE_BY_ONE);
+  }
+
+  @Override
+  public Syntax syntax(Connection connection, String sql) throws SQLException {
+    boolean dependsOnMode = sql.indexOf('"') >= 0 || sql.indexOf('\\') >= 0;
+    int flags = dependsOnMode ? flags(connection) : 0;
+    return syntaxes.of(
+        (flags & Connector.ANSI_QUOTES) != 0,
+        (flags & Connector.NO_BACKSLASH_ESCAPES) != 0,
+        connector.allowsScripts());
+  }
+
+  private int flags(Connection connection) throws SQLException {
+    if (connector.lostFlags(connection)) {
+      refreshFlags(connection);
+    }
+    return connector.lastFlags(connection);
+  }
+
+  // It uses no table, and so leaves the list of warnings alone.
+  private static void refreshFlags(Connection connection) throws SQLException {
+    Jdbc.execute(connection, "DO 0");
+  }
+
+  /** Never PENDING: a transaction that has only set a savepoint looks as if it had not begun. */
+  @Override
+  public Status status(Connection connection) throws SQLException {
+    int flags = connection.getAutoCommit() ? flags(connection) : connector.lastFlags(connection);
+    return (flags & (Connector.AUTOCOMMIT | Connector.IN_TRANSACTION)) == Connector.AUTOCOMMIT
+        ? Status.AUTOCOMMIT
+        : Status.OPEN;
+  }
+
+  @Override
+  public boolean hasUncommittedWrites(Connection connection) throws SQLException {
+    return (connector.lastFlags(connection) & Connector.IN_TRANSACTION) != 0;
+  }
+
+  @Override
+  public void ran(Connection connection, Command command, boolean failed) throws SQLException {
+    sessions.of(connection).ran(command);
+    // An error comes without flags, and may have ended the transaction. SET STATEMENT answers
+    // with the flags of its own sql_mode.
+    if ((failed && !connection.isClosed()) || (!failed && command.with().mentions("SQL_MODE"))) {
+      refreshFlags(connection);
+    }
+  }
+
+  @Override
+  public boolean committedImplicitly(Connection connection, Command command) throws SQLException {
+    if (connection.isClosed()) {
+      return true;
+    }
+    return switch (command.kind()) {
+      case BEGIN -> true;
+      case DDL -> !command.main().slice(0, 4).has("TEMPORARY") && !hasUncommittedWrites(connection);
+      case TRUNCATE -> !hasUncommittedWrites(connection);
+      default -> false;
+    };
+  }
+
+  @Override
+  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
+      throws SQLException {
+    Jdbc.update(
+        connection,
+        assigning(values, "?") + transactionId.resetIfNew(transaction),
+        values.values().toArray());
+  }
+
+  @Override
+  public void withdraw(Connection connection, Map<String, String> values) throws SQLException {
+    if (!connection.isClosed()) {
+      sessions.of(connection).follow();
+      Jdbc.execute(connection, assigning(values, "NULL"));
+    }
+  }
+
+  private static String assigning(Map<String, String> values, String value) {
+    return values.keySet().stream()
+        .map(name -> "@" + Text.quote(name) + " = " + value)
+        .collect(Collectors.joining(", ", "SET ", ""));
+  }
+
+  @Override
+  public Object copyParameter(Connection connection, Object value) {
+    return value;
+  }
+
+  @Override
+  public Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard) {
+    // The result sets of the driver's arrays have no statement.
+    return array;
+  }
+
+  @Override
+  public void releaseSavepoint(Connection connection, String name) throws SQLException {
+    Jdbc.execute(connection, "RELEASE SAVEPOINT " + name);
+  }
+}

@@ -1,0 +1,157 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses how each write is captured. */
+final class MariaPlanner implements Planner {
+  // Each column is named several times in each of a plan's statements.
+  private static final int BYTES_PER_COLUMN = 4096;
+
+  private final Toolkit tools;
+  private final DynamicSql dynamicSql;
+
+  MariaPlanner(Toolkit tools, DynamicSql dynamicSql) {
+    this.tools = tools;
+    this.dynamicSql = dynamicSql;
+  }
+
+  @Override
+  public Plan plan(Catalog catalog, Command command, List<Target> all, KeyRequest keys)
+      throws Refusal {
+    Relation subject = all.get(0).subject();
+    Span prefix = command.with();
+    if (prefix.is(0, "WITH") || prefix.mentions("SQL_MODE", "FOREIGN_KEY_CHECKS", "TIME_ZONE")) {
+      throw new Refusal(
+          subject,
+          "what stands before its verb would also apply to the reading of its rows",
+          "Use a subquery for WITH, or a SET of its own for SET STATEMENT");
+    }
+    List<Target> targets =
+        all.stream().filter(target -> isWritten(catalog, command, target)).toList();
+    WatchedTables tables = new WatchedTables(catalog, targets);
+    checkCascades(catalog, command, targets, tables);
+    Write write = all.get(0).write();
+    Capture capture;
+    if (write instanceof Write.Insert insert) {
+      capture = new InsertCapture(tools, command, insert, tables, keys);
+    } else if (write instanceof Write.Replace replace) {
+      capture = new ReplaceCapture(tools, command, replace, tables, keys);
+    } else {
+      capture = new LockedWrite(tools, catalog, command, targets, tables, keys);
+    }
+    long columns = tables.all().stream().mapToLong(table -> table.layout().columns().size()).sum();
+    return new WritePlan(
+        tools,
+        subject,
+        new Guard(tools, catalog, all, tables),
+        capture,
+        write.head().returning().isEmpty()
+            ? tools.connector().batching(write, keys.wanted())
+            : Connector.Batching.ONE_BY_ONE,
+        command.weight() + BYTES_PER_COLUMN * columns);
+  }
+
+  /** The scanner gives an unqualified column to every table of a join. */
+  private static boolean isWritten(Catalog catalog, Command command, Target target) {
+    return !(target.write() instanceof Write.Update update)
+        || command.writes().size() == 1
+        || catalog.layout(target.relation()).columns().stream()
+            .anyMatch(column -> Expressions.assignment(update, column) != null);
+  }
+
+  /**
+   * A child's entry is the difference that the whole statement makes, so no one else may add to it.
+   */
+  private static void checkCascades(
+      Catalog catalog, Command command, List<Target> targets, WatchedTables tables) throws Refusal {
+    Map<Relation, String> others = new HashMap<>();
+    for (Write write : command.writes()) {
+      boolean isTarget = targets.stream().anyMatch(target -> target.write().equals(write));
+      for (Relation relation : catalog.objects().candidates(write.head().table())) {
+        Reach reach = new Reach(catalog).throughCalls(command.effects());
+        others.putAll(reach.behindWrite(relation, write.changes(), write::assigns).triggered());
+        if (!isTarget && catalog.objects().captureTrigger(relation) != null) {
+          others.put(relation, "the statement itself");
+        }
+      }
+    }
+    for (WatchedTable table : tables.all()) {
+      String route = others.get(table.relation());
+      if (route != null && tables.isCascadedTo(table)) {
+        throw new Refusal(
+            table.relation(),
+            "a foreign key cascades into it, which its triggers miss, and "
+                + route
+                + " writes it too",
+            "Change the children first");
+      }
+    }
+  }
+
+  @Override
+  public Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables)
+      throws Refusal {
+    throw obstacleToTruncate(tables.get(0).relation());
+  }
+
+  @Override
+  public Refusal obstacleToTruncate(Relation table) {
+    return new Refusal(
+        table,
+        "TRUNCATE commits by itself, so it cannot be undone together with its entries",
+        "Use DELETE, " + Refusal.UNAUDITED_SCOPE);
+  }
+
+  @Override
+  public @Nullable Effects sessionCode(Connection connection, Command command) throws SQLException {
+    checkDiagnostics(connection, command);
+    return dynamicSql.runBy(connection, command);
+  }
+
+  // Not in checkCalls, since stored code asks about its own statements.
+  private void checkDiagnostics(Connection connection, Command command) throws SQLException {
+    Span main = command.main();
+    Set<String> calls = command.effects().calls();
+    Set<String> words = command.effects().words();
+    boolean aboutLast =
+        calls.contains("ROW_COUNT")
+            || words.contains("WARNING_COUNT")
+            || (main.is(0, "SHOW") && main.has("WARNINGS"))
+            || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
+    boolean aboutLastQuery = calls.contains("FOUND_ROWS");
+    if (!(aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
+      return;
+    }
+    Sessions.Memory session = tools.sessions().of(connection);
+    if (!command.writes().isEmpty()
+        || (aboutLast && session.lastWasOurs())
+        || (aboutLastQuery && session.lastQueryWasOurs())) {
+      throw new Refusal(
+          null,
+          "ROW_COUNT(), FOUND_ROWS() and SHOW WARNINGS would describe a statement of the library's",
+          "Use the update count and Statement.getWarnings()");
+    }
+  }
+
+  @Override
+  public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries) {
+    // Entries take their ids from a sequence, which changes the result of no function.
+  }
+}

@@ -1,0 +1,151 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The library's tables and sequences in MariaDB. */
+final class MariaSchema implements TrailSchema {
+  private static final String OPTIONS = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
+  private static final List<String> SEQUENCES =
+      List.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE, EntrySql.PERMIT);
+
+  private final TrailNames names;
+  private final Stage stage;
+
+  MariaSchema(TrailNames names, Stage stage) {
+    this.names = names;
+    this.stage = stage;
+  }
+
+  // Ids come from a sequence, because AUTO_INCREMENT would change the caller's LAST_INSERT_ID().
+  @Override
+  public List<String> statements() {
+    String ids = names.sql(TrailNames.ID_SEQUENCE);
+    return List.of(
+        "CREATE SEQUENCE IF NOT EXISTS " + ids + " ENGINE=InnoDB",
+        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.TX_SEQUENCE) + " ENGINE=InnoDB",
+        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(EntrySql.PERMIT) + " ENGINE=InnoDB",
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          id BIGINT NOT NULL DEFAULT (NEXT VALUE FOR %s) PRIMARY KEY,
+          tx_id BIGINT NOT NULL,
+          tx_name LONGTEXT,
+          statement_id BIGINT NOT NULL,
+          changed_at DATETIME(6) NOT NULL COMMENT 'UTC',
+          table_schema VARCHAR(64) NOT NULL,
+          table_name VARCHAR(64) NOT NULL,
+          row_key LONGTEXT NOT NULL,
+          old_row_key LONGTEXT,
+          operation VARCHAR(16) NOT NULL,
+          old_row LONGTEXT,
+          new_row LONGTEXT,
+          masked_columns LONGTEXT,
+          app_user LONGTEXT,
+          db_user VARCHAR(128) NOT NULL,
+          tags LONGTEXT,
+          shape_id BIGINT NOT NULL,
+          job_run_id BIGINT,
+          KEY row_idx (row_key(191), table_name)
+        ) %s"""
+            .formatted(names.sql(), ids, OPTIONS),
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          shape_id BIGINT NOT NULL,
+          recorded_at DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)) COMMENT 'UTC',
+          table_schema VARCHAR(64) NOT NULL,
+          table_name VARCHAR(64) NOT NULL,
+          definition LONGTEXT NOT NULL,
+          KEY shape_idx (shape_id)
+        ) %s"""
+            .formatted(names.sql(TrailNames.SHAPE), OPTIONS),
+        """
+        CREATE TABLE IF NOT EXISTS %s (
+          id BIGINT NOT NULL DEFAULT (NEXT VALUE FOR %s) PRIMARY KEY,
+          occurred_at DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)) COMMENT 'UTC',
+          kind VARCHAR(32) NOT NULL,
+          table_schema VARCHAR(64),
+          table_name VARCHAR(64),
+          detail LONGTEXT NOT NULL,
+          app_user LONGTEXT,
+          db_user VARCHAR(128) NOT NULL DEFAULT (%s),
+          tx_name LONGTEXT,
+          tags LONGTEXT
+        ) %s"""
+            .formatted(names.sql(TrailNames.EVENT), ids, EntrySql.DB_USER, OPTIONS),
+        "CREATE TABLE IF NOT EXISTS %s (version INTEGER PRIMARY KEY) ENGINE=InnoDB"
+            .formatted(names.sql(TrailNames.FORMAT_TABLE)));
+  }
+
+  @Override
+  public List<String> missingObjects(Connection connection) throws SQLException {
+    List<String> missing = new ArrayList<>();
+    for (String suffix : Stream.concat(TrailNames.TABLES.stream(), SEQUENCES.stream()).toList()) {
+      // The catalog hides an object on which the user has no right, and that is reported later.
+      if (!isListed(connection, suffix) && !isHidden(connection, suffix)) {
+        missing.add(names.sql(suffix));
+      }
+    }
+    return missing;
+  }
+
+  private boolean isListed(Connection connection, String suffix) throws SQLException {
+    return Jdbc.test(
+        connection,
+        "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
+        names.schema(),
+        names.name(suffix));
+  }
+
+  private boolean isHidden(Connection connection, String suffix) throws SQLException {
+    return !suffix.equals(TrailNames.FORMAT_TABLE)
+        && isListed(connection, TrailNames.FORMAT_TABLE)
+        && Errors.deniesReading(connection, names.sql(suffix));
+  }
+
+  @Override
+  public List<String> missingPrivileges(
+      Connection connection, boolean writesTrail, boolean readsTrail) throws SQLException {
+    Map<String, String> trials = new LinkedHashMap<>();
+    // Even under trigger capture the wrapper writes entries: those of cascades.
+    for (String suffix : List.of("", TrailNames.SHAPE, TrailNames.EVENT)) {
+      String table = names.sql(suffix);
+      trials.put(
+          "INSERT on " + table,
+          "INSERT IGNORE INTO " + table + " (table_name) SELECT 1 FROM DUAL WHERE FALSE");
+      if (readsTrail || !suffix.isEmpty()) {
+        trials.put("SELECT on " + table, "SELECT * FROM " + table + " LIMIT 0");
+      }
+    }
+    for (String suffix : SEQUENCES) {
+      trials.put(
+          "SELECT and INSERT on " + names.sql(suffix),
+          "SELECT NEXT VALUE FOR %1$s FROM %1$s LIMIT 0".formatted(names.sql(suffix)));
+    }
+    trials.put("CREATE TEMPORARY TABLES on " + Text.quote(names.schema()), stage.create());
+    List<String> missing = new ArrayList<>();
+    for (Map.Entry<String, String> trial : trials.entrySet()) {
+      if (!Errors.allows(connection, trial.getValue())) {
+        missing.add(trial.getKey());
+      }
+    }
+    return missing;
+  }
+
+  @Override
+  public boolean isReadOnly(Connection connection) throws SQLException {
+    return Jdbc.test(connection, "SELECT @@read_only OR @@innodb_read_only OR @@tx_read_only");
+  }
+
+  @Override
+  public void lockForInstallation(Connection connection) {
+    // DDL commits, so no lock would last.
+  }
+}

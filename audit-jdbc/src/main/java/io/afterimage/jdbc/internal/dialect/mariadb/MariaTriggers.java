@@ -1,0 +1,263 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trigger capture. A trigger lists its table's columns, so it carries a hash of them. While that is
+ * out of date the triggers count as seeing nothing: the wrapper mutes them and records by itself.
+ */
+final class MariaTriggers implements Triggers {
+  private static final Set<Change> EVENTS = EnumSet.range(Change.INSERT, Change.DELETE);
+  private static final Pattern MADE_FOR = Pattern.compile("/\\* for (\\w+) (\\w+) \\*/");
+
+  private final EntrySql entries;
+  private final String prefix;
+
+  MariaTriggers(TrailNames names, EntrySql entries) {
+    this.entries = entries;
+    this.prefix = "afterimage_" + Text.hash(names.schema() + "." + names.trail()) + "_";
+  }
+
+  boolean isOurs(Row trigger) {
+    return trigger.get("TRIGGER_NAME").startsWith(prefix);
+  }
+
+  CaptureTrigger describe(Connection connection, Relation table, List<Row> triggers)
+      throws SQLException {
+    String columns =
+        hash(table, LayoutReader.columns(InformationSchema.COLUMNS.read(connection, table)));
+    Set<List<String>> madeFor =
+        triggers.stream().map(MariaTriggers::madeFor).collect(Collectors.toSet());
+    List<String> first = madeFor(triggers.get(0));
+    boolean sound =
+        triggers.size() == EVENTS.size() && madeFor.size() == 1 && first.get(1).equals(columns);
+    return new CaptureTrigger(
+        table.id(), handles(triggers), sound ? EVENTS : Set.of(), false, first.get(0), sound);
+  }
+
+  /** The table's signature and the hash of its columns. */
+  private static List<String> madeFor(Row trigger) {
+    Matcher comment = MADE_FOR.matcher(Objects.toString(trigger.find("ACTION_STATEMENT"), ""));
+    return comment.find() ? List.of(comment.group(1), comment.group(2)) : List.of("", "");
+  }
+
+  private static List<String> handles(List<Row> triggers) {
+    return triggers.stream().map(row -> row.get("TRIGGER_NAME")).sorted().toList();
+  }
+
+  private static String hash(Relation table, List<Column> columns) {
+    return Text.hash(
+        columns.stream()
+            .map(column -> Text.quote(column.name()) + column.type())
+            .collect(Collectors.joining(",", Text.name(table), "")));
+  }
+
+  @Override
+  public List<String> setUp() {
+    return List.of();
+  }
+
+  @Override
+  public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    Relation relation = table.relation();
+    List<String> statements = new ArrayList<>();
+    List<String> wanted = EVENTS.stream().map(event -> name(relation, event)).toList();
+    // Triggers go with a table that is renamed, and keep their names.
+    for (CaptureTrigger other : catalog.objects().inventory().captureTriggers()) {
+      Relation owner = catalog.objects().get(other.relation());
+      if (!owner.equals(relation) && !Collections.disjoint(other.handles(), wanted)) {
+        statements.addAll(drop(owner, other.handles()));
+      }
+    }
+    List<Row> present = InformationSchema.TRIGGERS.read(connection, relation);
+    statements.add(lock(relation));
+    List<String> ours = handles(present.stream().filter(this::isOurs).toList());
+    statements.addAll(
+        drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
+    for (Change event : EVENTS) {
+      // As a string, its semicolons need no DELIMITER in a script.
+      statements.add(
+          "SET STATEMENT sql_mode = 'STRICT_ALL_TABLES' FOR EXECUTE IMMEDIATE "
+              + asString(create(table, event, present)));
+    }
+    statements.add("UNLOCK TABLES");
+    return statements;
+  }
+
+  // DDL is not transactional, so writers are kept out until all three have been changed.
+  private static String lock(Relation table) {
+    return "LOCK TABLES " + Text.name(table) + " WRITE";
+  }
+
+  private static String asString(String sql) {
+    return sql.indexOf('\\') < 0 ? "'" + sql.replace("'", "''") + "'" : Text.literal(sql);
+  }
+
+  private String create(AuditedTable table, Change event, List<Row> present) {
+    Relation relation = table.relation();
+    String order =
+        present.stream()
+            .filter(row -> !isOurs(row) && row.get("ACTION_TIMING").equals("AFTER"))
+            .filter(row -> row.get("EVENT_MANIPULATION").equals(event.name()))
+            .min(Comparator.comparingInt(row -> row.number("ACTION_ORDER")))
+            .map(row -> " PRECEDES " + Text.quote(row.get("TRIGGER_NAME")))
+            .orElse("");
+    return "CREATE OR REPLACE TRIGGER %s.%s AFTER %s ON %s FOR EACH ROW%s\nBEGIN /* for %s %s */\n%sEND"
+        .formatted(
+            Text.quote(relation.schema()),
+            Text.quote(name(relation, event)),
+            event,
+            Text.name(relation),
+            order,
+            table.signature(),
+            hash(relation, table.layout().columns()),
+            table.records(event) ? body(table, event) : "");
+  }
+
+  private String body(AuditedTable table, Change event) {
+    RowVersion before =
+        event == Change.INSERT ? RowVersion.ABSENT : RowVersion.of(table.layout(), table, "OLD");
+    RowVersion after =
+        event == Change.DELETE ? RowVersion.ABSENT : RowVersion.of(table.layout(), table, "NEW");
+    // The clock stands still during a statement.
+    String statement =
+        "IFNULL(%s, CONV(LEFT(SHA1(CONCAT_WS(',', %s, UTC_TIMESTAMP(6))), 15), 16, 10))"
+            .formatted(entries.variable("statement"), entries.transactionId().variable());
+    String stamp =
+        Stream.of(USER, TRANSACTION_NAME, TAGS)
+            .map(name -> "IF(LENGTH(@%1$s) > 0, @%1$s, NULL)".formatted(name))
+            .collect(Collectors.joining(", ", "", ", " + statement));
+    return """
+          IF %s THEN IF %s THEN
+            %s %sVALUES (%s,
+              %s); END IF; END IF; \
+        """
+        .formatted(
+            entries.isAudible(table.relation()),
+            EntrySql.isWanted(table, before, after),
+            entries.transactionId().renewal(),
+            entries.insertInto(),
+            entries.constants(table, Sql.of(stamp)).text(),
+            String.join(",\n      ", EntrySql.fields(table, before, after)));
+  }
+
+  private String name(Relation table, Change event) {
+    return prefix + Text.hash(table) + "_" + event.name().toLowerCase(Locale.ROOT);
+  }
+
+  @Override
+  public List<String> removal(Catalog catalog, List<Relation> relations) {
+    List<String> statements = new ArrayList<>();
+    for (Relation table : relations) {
+      statements.add(lock(table));
+      statements.addAll(
+          drop(table, Objects.requireNonNull(catalog.objects().captureTrigger(table)).handles()));
+      statements.add("UNLOCK TABLES");
+    }
+    return statements;
+  }
+
+  private static List<String> drop(Relation table, List<String> triggers) {
+    return triggers.stream()
+        .map(
+            name -> "DROP TRIGGER IF EXISTS " + Text.quote(table.schema()) + "." + Text.quote(name))
+        .toList();
+  }
+
+  @Override
+  public List<String> tearDown() {
+    return List.of();
+  }
+
+  @Override
+  public boolean run(Connection connection, List<String> script) throws SQLException {
+    long patience =
+        Jdbc.one(connection, "SELECT @@lock_wait_timeout LIMIT 1", row -> row.getLong(1));
+    Jdbc.execute(connection, "SET lock_wait_timeout = 1");
+    try (Statement statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      for (String sql : script) {
+        statement.execute(sql);
+      }
+      return true;
+    } catch (SQLException e) {
+      if (e.getErrorCode() != Errors.LOCK_WAIT_TIMEOUT && e.getErrorCode() != Errors.DEADLOCK) {
+        throw e;
+      }
+      return false;
+    } finally {
+      Jdbc.execute(connection, "UNLOCK TABLES");
+      Jdbc.execute(connection, "SET lock_wait_timeout = " + patience);
+    }
+  }
+
+  // The lock on a table's definition covers its triggers, and lasts as long as the transaction.
+  @Override
+  public <T extends @Nullable Object> T relyOn(
+      Connection connection,
+      Transaction transaction,
+      Catalog catalog,
+      List<Relation> relations,
+      Work<T> statement)
+      throws SQLException {
+    for (Relation table : relations) {
+      CaptureTrigger known = Objects.requireNonNull(catalog.objects().captureTrigger(table));
+      if (!transaction.undoable().containsKey(known)) {
+        if (!isStillSound(connection, table)) {
+          throw new StaleCatalog(true);
+        }
+        transaction.undoable().put(known, true);
+      }
+    }
+    return statement.run();
+  }
+
+  private boolean isStillSound(Connection connection, Relation table) throws SQLException {
+    try {
+      Jdbc.execute(connection, "DO " + Guard.lockDefinition(table));
+    } catch (SQLException e) {
+      if (!Errors.isMissing(e)) {
+        throw e;
+      }
+      return false;
+    }
+    List<Row> ours =
+        InformationSchema.TRIGGERS.read(connection, table).stream().filter(this::isOurs).toList();
+    return !ours.isEmpty() && describe(connection, table, ours).sound();
+  }
+
+  @Override
+  public boolean checksAfterwards() {
+    return false;
+  }
+}

@@ -1,0 +1,221 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Splice;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * REPLACE, which does not tell what it has deleted. It is simply run if it deletes nothing.
+ * Otherwise it is undone, the rows in its way are staged, and it is run again. The session's count
+ * of deleted rows then proves that it has deleted those and no others.
+ */
+final class ReplaceCapture implements Capture {
+  private static final String SAVEPOINT = "SAVEPOINT afterimage_replace";
+  private static final int RETRIES = 2;
+  // The stage's slots: this for the new rows, and one below it for the values of each unique key.
+  private static final int NEW_ROWS = -1;
+
+  /** The rows that the session has deleted, and those that it has overwritten in place. */
+  private record Removals(long deleted, long overwritten) {
+    Removals since(Removals earlier) {
+      return new Removals(deleted - earlier.deleted, overwritten - earlier.overwritten);
+    }
+
+    long total() {
+      return deleted + overwritten;
+    }
+  }
+
+  private final Toolkit tools;
+  private final Stage stage;
+  private final WatchedTable table;
+  private final boolean repeatable;
+  private final List<Locator> uniqueKeys;
+  private final ReturningInsert insert;
+  private final CascadeWalk walk;
+  private final Map<WatchedTable, StagedChanges> changes = new LinkedHashMap<>();
+
+  ReplaceCapture(
+      Toolkit tools, Command command, Write.Replace write, WatchedTables tables, KeyRequest keys)
+      throws Refusal {
+    this.tools = tools;
+    this.stage = tools.stage();
+    this.table = tables.writtenBy(write);
+    this.repeatable = !Expressions.assignsVariable(write.head().whole());
+    this.uniqueKeys =
+        table.indexes().stream()
+            .filter(TableDefinition.Index::unique)
+            .map(index -> new Locator(table.columns(index.columns()), true))
+            .toList();
+    String row = write.head().rowName();
+    this.insert =
+        new ReturningInsert(
+            tools,
+            command,
+            new Splice(command.span()),
+            table,
+            keys,
+            ReturningInsert.Fate.INSERTED.sql(),
+            ReturningInsert.entry(table.audited(), RowVersion.ABSENT, table.version(row)),
+            Stream.concat(Stream.of(table.locator()), uniqueKeys.stream())
+                .map(key -> key.of(row))
+                .toList());
+    this.walk = new CascadeWalk(stage, tables);
+    for (WatchedTable each : tables.all()) {
+      Set<Change> possible = tables.effectsOn(each);
+      if (each.equals(table)) {
+        possible.add(Change.DELETE);
+      }
+      changes.put(each, new StagedChanges(tools, each, possible, each.equals(table)));
+    }
+  }
+
+  @Override
+  public Outcome run(Run run) throws SQLException {
+    String lastId =
+        run.list(Sql.of("SELECT LAST_INSERT_ID() LIMIT 1"), row -> row.getString(1)).get(0);
+    Jdbc.execute(run.connection(), SAVEPOINT);
+    Removals before = removals(run);
+    try (ReturningInsert.Result trial = insert.execute(run)) {
+      if (removals(run).since(before).total() == 0) {
+        insert.record(run, trial);
+        return insert.outcome(run, trial, trial.rows().size());
+      } else if (!repeatable) {
+        throw table.refusal(
+            "it sets a variable and would have to be run twice", "Use DELETE and INSERT");
+      }
+      // The locks on the rows in the way are kept.
+      Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
+      run.update(Sql.of("DO LAST_INSERT_ID(CAST(", new Sql.Value(lastId), " AS UNSIGNED))"));
+      run.update(stage.create());
+      for (int key = 0; key < uniqueKeys.size(); key++) {
+        stageRowsInTheWay(run, trial, key);
+      }
+    }
+    Set<WatchedTable> staged = walk.lockChildren(run, Set.of(table));
+    for (Map.Entry<WatchedTable, StagedChanges> each : changes.entrySet()) {
+      each.getValue().checkFindable(run, each.getKey().audited() != null);
+    }
+    return runAgain(run, staged);
+  }
+
+  private static Removals removals(Run run) throws SQLException {
+    String status =
+        "SELECT VARIABLE_VALUE FROM information_schema.SESSION_STATUS"
+            + " WHERE VARIABLE_NAME IN ('HANDLER_DELETE', 'HANDLER_UPDATE') ORDER BY VARIABLE_NAME LIMIT 2";
+    List<Long> counts = run.list(Sql.of(status), row -> row.getLong(1));
+    return new Removals(counts.get(0), counts.get(1));
+  }
+
+  private void stageRowsInTheWay(Run run, ReturningInsert.Result trial, int key)
+      throws SQLException {
+    int slot = NEW_ROWS - 1 - key;
+    stageLocators(run, trial, slot);
+    Locator values = uniqueKeys.get(key);
+    run.update(
+        Sql.of(
+            stage.insert(true, table, "t", 0, table.locator().of("t")),
+            " FROM "
+                + stage.rows()
+                + " STRAIGHT_JOIN "
+                + table.searchedBy(values.columns(), "t")
+                + " ON ",
+            values.finds("t", "s.locator"),
+            " WHERE s.slot = " + slot + " FOR UPDATE"));
+  }
+
+  private void stageLocators(Run run, ReturningInsert.Result result, int slot) throws SQLException {
+    Run.Chunks chunks =
+        new Run.Chunks(values -> run.update(Sql.of(stage.insertLocators(), values)));
+    String[] digest = Stage.digest("%").split("%", -1);
+    result
+        .rows()
+        .forEach(
+            row -> {
+              Sql.Value locator = new Sql.Value(row.get(ReturningInsert.EXTRA + NEW_ROWS - slot));
+              chunks.add(
+                  Sql.of(slot + ", 0, " + digest[0], locator, digest[1] + ", ", locator, ", NULL"));
+            });
+    chunks.flush();
+  }
+
+  private Outcome runAgain(Run run, Set<WatchedTable> staged) throws SQLException {
+    Removals before = removals(run);
+    try (ReturningInsert.Result result = insert.execute(run)) {
+      Removals removed = removals(run).since(before);
+      stageLocators(run, result, NEW_ROWS);
+      // A later row of the statement may have replaced an earlier one.
+      String newRows = stage.rows() + table.joinedAt("s.locator", "t");
+      String survives = "s.slot = " + NEW_ROWS + " AND s.locator = " + table.locator().of("t");
+      long superseded = result.rows().size() - run.count(newRows + " WHERE " + survives);
+      String own = stage.rows(table.slot()) + " AND s.depth = 0";
+      if (removed.total() != run.count(own) + superseded
+          || run.count(own + " AND " + isStillThere()) > 0) {
+        throw run.execution().attempt() < RETRIES
+            ? new StaleCatalog(true)
+            : table.refusal(
+                "the rows that this REPLACE deletes cannot be told", "Use DELETE and INSERT");
+      }
+      walk.followKeys(run);
+      for (Map.Entry<WatchedTable, StagedChanges> each : changes.entrySet()) {
+        if (staged.contains(each.getKey())) {
+          each.getValue().record(run, true, false);
+        }
+      }
+      AuditedTable audited = table.audited();
+      if (audited != null) {
+        run.record(
+            tools
+                .entries()
+                .insertSelected(
+                    audited,
+                    RowVersion.ABSENT,
+                    table.version("t"),
+                    EntrySql.BOUND_STAMP,
+                    newRows,
+                    survives));
+      }
+      return insert.outcome(
+          run, result, result.rows().size() + removed.total() - unchanged(run, removed));
+    }
+  }
+
+  /** Whether a staged row's key finds a row that the statement has not inserted. */
+  private String isStillThere() {
+    return "(SELECT COUNT(*) FROM %s WHERE %s AND (SELECT COUNT(*) FROM %s n WHERE n.slot = %s AND n.digest = %s) = 0 LOCK IN SHARE MODE) > 0"
+        .formatted(
+            table.searchedBy(table.locator().columns(), "t"),
+            table.locator().finds("t", "s.locator").text(),
+            stage.name(),
+            NEW_ROWS,
+            Stage.digest(table.locator().of("t")));
+  }
+
+  /** The server does not count a row that it overwrites in place with the same values. */
+  private long unchanged(Run run, Removals removed) throws SQLException {
+    if (removed.overwritten == 0 || uniqueKeys.size() > 1 || table.audited() == null) {
+      return 0;
+    }
+    return run.count(
+        "%s%s WHERE s.slot = %s AND s.depth = 0 AND %s = 0"
+            .formatted(
+                stage.rows(),
+                table.joinedAt("s.locator", "t"),
+                table.slot(),
+                table.version("t").differsFrom(Stage.BEFORE)));
+  }
+}

@@ -1,0 +1,100 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * SQL expressions for a row at one moment, shared by the wrapper and the triggers.
+ *
+ * @param key NULL if there is no such row
+ * @param masked a digest of each masked column, one after the other
+ * @param rest a digest of all other stored columns, to tell whether the row changed at all
+ */
+record RowVersion(String key, String image, String masked, String rest) {
+  static final RowVersion ABSENT = new RowVersion("NULL", "NULL", "NULL", "NULL");
+  static final int DIGEST_LENGTH = 64;
+
+  /** Appears in the error that a row gives if its image is too long. */
+  static final String TOO_LONG = "an image exceeds max_allowed_packet";
+
+  private static final String NOTHING = "'-'";
+  // Past max_allowed_packet, string functions return NULL and only warn. This overflow is an error
+  // in every mode. RAND() keeps it from being evaluated early, and SPACE makes the result's type
+  // long enough for any internal table.
+  private static final String FAILURE = "SPACE(EXP(LENGTH('" + TOO_LONG + "') * 100 + RAND()))";
+
+  /** {@code row} qualifies the columns. Of a table that is not audited, only changes are told. */
+  static RowVersion of(Layout layout, @Nullable AuditedTable table, String row) {
+    List<Column> rest =
+        layout.columns().stream()
+            .filter(column -> !column.is(Column.Trait.GENERATED))
+            .filter(
+                c -> table == null || !(table.recorded().contains(c) || table.masked().contains(c)))
+            .toList();
+    if (table == null) {
+      return new RowVersion(NOTHING, NOTHING, NOTHING, digests(rest, row));
+    }
+    return new RowVersion(
+        json("[", table.key(), false, row, "]"),
+        json("{", table.recorded(), true, row, "}"),
+        digests(table.masked(), row),
+        digests(rest, row));
+  }
+
+  /**
+   * The version that was stored in four columns or variables, whose names start with the prefix.
+   */
+  static RowVersion stored(String prefix) {
+    return new RowVersion(prefix + "key", prefix + "row", prefix + "masked", prefix + "rest");
+  }
+
+  List<String> parts() {
+    return List.of(key, image, masked, rest);
+  }
+
+  /** Whether anything that an entry shows differs. */
+  String showsChangeFrom(RowVersion other) {
+    return "(" + differ(image, other.image) + " OR " + differ(masked, other.masked) + ")";
+  }
+
+  String differsFrom(RowVersion other) {
+    return "(" + showsChangeFrom(other) + " OR " + differ(rest, other.rest) + ")";
+  }
+
+  /** Byte by byte, whatever the collation. */
+  static String differ(String one, String other) {
+    return "((CONVERT(%s USING binary) <=> CONVERT(%s USING binary)) = 0)".formatted(one, other);
+  }
+
+  static String digests(List<Column> columns, String row) {
+    if (columns.isEmpty()) {
+      return NOTHING;
+    }
+    return columns.stream()
+        .map(column -> Encoding.bytes(column, Text.column(row, column)).text())
+        .map(bytes -> "IFNULL(SHA2(" + bytes + ", 256), SPACE(" + DIGEST_LENGTH + "))")
+        .collect(Collectors.joining(", ", "CONCAT(", ")"));
+  }
+
+  private static String json(
+      String open, List<Column> columns, boolean named, String row, String close) {
+    List<String> parts = new ArrayList<>(List.of("_utf8mb4'" + open + "' COLLATE utf8mb4_bin"));
+    for (Column column : columns) {
+      String before =
+          (parts.size() > 1 ? "," : "") + (named ? Json.quote(column.name()) + ":" : "");
+      if (!before.isEmpty()) {
+        parts.add(Text.literal(before));
+      }
+      String value = Text.column(row, column);
+      // Unlike IS NULL, this never takes a zero date or the last generated id for NULL.
+      parts.add("IF(" + value + " <=> NULL, 'null', " + Encoding.json(column, value) + ")");
+    }
+    return "IFNULL(CONCAT(" + String.join(", ", parts) + ", '" + close + "'), " + FAILURE + ")";
+  }
+}

@@ -1,0 +1,136 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One execution, with the means to run statements of ours whose warnings are not the caller's. */
+final class Run {
+  private static final int MOST_ROWS = 500;
+  private static final int MOST_BYTES = 512 << 10;
+
+  private final Toolkit tools;
+  private final Execution execution;
+  // The first execution of the batch, or this one.
+  private final Run first;
+  private boolean knowsTransaction;
+
+  Run(Toolkit tools, Execution execution) {
+    this(tools, execution, null);
+  }
+
+  private Run(Toolkit tools, Execution execution, @Nullable Run first) {
+    this.tools = tools;
+    this.execution = execution;
+    this.first = first == null ? this : first;
+  }
+
+  /** For another element of the same batch. */
+  Run next(Execution element) {
+    return new Run(tools, element, first);
+  }
+
+  Execution execution() {
+    return execution;
+  }
+
+  Connection connection() {
+    return execution.connection();
+  }
+
+  long update(Sql sql) throws SQLException {
+    try (PreparedStatement statement = execution.prepare(sql)) {
+      return execution.supervise(statement, false, statement::executeLargeUpdate);
+    }
+  }
+
+  long update(String sql) throws SQLException {
+    return update(Sql.of(sql));
+  }
+
+  /** The query needs a LIMIT, to override the session's sql_select_limit. */
+  <T> List<T> list(Sql query, Jdbc.RowReader<T> reader) throws SQLException {
+    try (PreparedStatement statement = execution.prepare(query)) {
+      statement.setFetchSize(0);
+      ResultSet rows = execution.supervise(statement, false, statement::executeQuery);
+      List<T> values = new ArrayList<>();
+      while (rows.next()) {
+        values.add(reader.read(rows));
+      }
+      return values;
+    }
+  }
+
+  /** Counts the rows as they are now, whatever the transaction's snapshot shows. */
+  long count(String source) throws SQLException {
+    return list(
+            Sql.of("SELECT COUNT(*) FROM " + source + " LIMIT 1 LOCK IN SHARE MODE"),
+            row -> row.getLong(1))
+        .get(0);
+  }
+
+  /** Runs an INSERT into the trail. */
+  long record(Sql insert) throws SQLException {
+    if (!first.knowsTransaction) {
+      Jdbc.execute(
+          connection(), "BEGIN NOT ATOMIC " + tools.entries().transactionId().renewal() + " END");
+      first.knowsTransaction = true;
+    }
+    try {
+      return update(insert);
+    } catch (SQLException e) {
+      if (e.getErrorCode() == Errors.OUT_OF_RANGE
+          || !String.valueOf(e.getSQLState()).matches("2[23].*")) {
+        throw e;
+      }
+      // The server's message quotes values, so it is neither repeated nor chained.
+      throw new SQLException(
+          "Could not write to the trail %s, so the change was undone. MariaDB's error code is %s."
+              .formatted(tools.entries().trail(), e.getErrorCode()),
+          e.getSQLState(),
+          e.getErrorCode());
+    }
+  }
+
+  /** Collects the rows of a VALUES list, and sends them a bounded chunk at a time. */
+  static final class Chunks {
+    /** Takes the VALUES list of one chunk. */
+    interface Sender {
+      long send(Sql values) throws SQLException;
+    }
+
+    private final Sender sender;
+    private final List<Sql> rows = new ArrayList<>();
+    private long bytes;
+
+    Chunks(Sender sender) {
+      this.sender = sender;
+    }
+
+    void add(Sql row) throws SQLException {
+      rows.add(Sql.of("(", row, ")"));
+      for (Sql.Slot slot : row.slots()) {
+        bytes +=
+            slot instanceof Sql.Value own && own.value() instanceof byte[] cell ? cell.length : 0;
+      }
+      if (rows.size() >= MOST_ROWS || bytes >= MOST_BYTES) {
+        flush();
+      }
+    }
+
+    void flush() throws SQLException {
+      if (!rows.isEmpty()) {
+        sender.send(Sql.of("VALUES ", Sql.join(", ", rows)));
+        rows.clear();
+        bytes = 0;
+      }
+    }
+  }
+}

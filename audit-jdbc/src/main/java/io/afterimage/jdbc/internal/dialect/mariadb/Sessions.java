@@ -1,0 +1,70 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.WeakHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** What is known of each server session, which outlives a pool's loans of its connection. */
+final class Sessions {
+  /** Used by the one thread that has the connection. */
+  static final class Memory {
+    /** What PREPARE has defined, by {@linkplain Identifier#key key}. */
+    final Map<String, Effects> prepared = new HashMap<>();
+
+    private boolean followedByOurs;
+    private boolean lastWasOurs;
+    private boolean lastQueryWasOurs;
+
+    /** Statements of ours run after the caller's current one. */
+    void follow() {
+      followedByOurs = true;
+    }
+
+    /** Queries of ours run before the caller's next statement. */
+    void precede() {
+      lastWasOurs = true;
+      lastQueryWasOurs = true;
+    }
+
+    void ran(Command command) {
+      boolean query = command.kind() == Command.Kind.DATA && command.effects().writes().isEmpty();
+      lastWasOurs = followedByOurs;
+      lastQueryWasOurs &= !query;
+      followedByOurs = false;
+    }
+
+    /** Whether ROW_COUNT() and the list of warnings would describe a statement of ours. */
+    boolean lastWasOurs() {
+      return lastWasOurs;
+    }
+
+    /** The same for FOUND_ROWS(). */
+    boolean lastQueryWasOurs() {
+      return lastQueryWasOurs;
+    }
+  }
+
+  private final Connector connector;
+  private final Lock lock = new ReentrantLock();
+  private final Map<Connection, Memory> memories = new WeakHashMap<>();
+
+  Sessions(Connector connector) {
+    this.connector = connector;
+  }
+
+  Memory of(Connection connection) throws SQLException {
+    Connection physical = connector.physical(connection);
+    lock.lock();
+    try {
+      return memories.computeIfAbsent(physical, key -> new Memory());
+    } finally {
+      lock.unlock();
+    }
+  }
+}

@@ -1,0 +1,110 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds rows while the connection is busy delivering them: in memory, and past a megabyte in a
+ * temporary file that only its owner can read.
+ */
+final class Spool implements AutoCloseable {
+  private static final int MOST_IN_MEMORY = 1 << 20;
+
+  /** Takes one row. */
+  interface Reader {
+    void accept(List<byte @Nullable []> row) throws SQLException;
+  }
+
+  private final int width;
+  private final ByteArrayOutputStream memory = new ByteArrayOutputStream();
+  private DataOutputStream out = new DataOutputStream(memory);
+  private @Nullable FileChannel file;
+  private long size;
+
+  Spool(int width) {
+    this.width = width;
+  }
+
+  long size() {
+    return size;
+  }
+
+  /** Adds the last columns of the current row. */
+  void add(ResultSet row) throws SQLException {
+    int last = row.getMetaData().getColumnCount();
+    try {
+      for (int column = last - width + 1; column <= last; column++) {
+        byte[] cell = row.getBytes(column);
+        out.writeInt(cell == null ? -1 : cell.length);
+        if (cell != null) {
+          out.write(cell);
+        }
+      }
+      size++;
+      if (file == null && memory.size() > MOST_IN_MEMORY) {
+        file =
+            FileChannel.open(
+                Files.createTempFile("afterimage", null),
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE);
+        out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file)));
+        memory.writeTo(out);
+      }
+    } catch (IOException e) {
+      throw failure(e);
+    }
+  }
+
+  /** May be called several times, once all rows have been added. */
+  void forEach(Reader reader) throws SQLException {
+    try {
+      out.flush();
+      DataInputStream in =
+          new DataInputStream(
+              file == null
+                  ? new ByteArrayInputStream(memory.toByteArray())
+                  : new BufferedInputStream(Channels.newInputStream(file.position(0))));
+      for (long i = 0; i < size; i++) {
+        List<byte @Nullable []> row = new ArrayList<>(width);
+        while (row.size() < width) {
+          int length = in.readInt();
+          row.add(length < 0 ? null : in.readNBytes(length));
+        }
+        reader.accept(row);
+      }
+    } catch (IOException e) {
+      throw failure(e);
+    }
+  }
+
+  @Override
+  public void close() throws SQLException {
+    try {
+      if (file != null) {
+        file.close();
+      }
+    } catch (IOException e) {
+      throw failure(e);
+    }
+  }
+
+  private static SQLException failure(IOException cause) {
+    return new SQLException(
+        "Could not keep the inserted rows in a temporary file.", "58030", cause);
+  }
+}

@@ -1,0 +1,90 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Sql;
+import java.sql.SQLException;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes entries of the differences between one table's staged rows and what has become of them. */
+final class StagedChanges {
+  private final Stage stage;
+  private final WatchedTable table;
+  private final Set<Change> changes;
+  private final String matchesBefore;
+  private final String matchesAfter;
+  private final @Nullable Sql deletions;
+  private final @Nullable Sql changedRows;
+  private final @Nullable Sql writtenRows;
+
+  /**
+   * @param changes what may happen to the rows
+   * @param replaced whether the statement's own rows are deleted even if their keys come back
+   */
+  StagedChanges(Toolkit tools, WatchedTable table, Set<Change> changes, boolean replaced) {
+    this.stage = tools.stage();
+    this.table = table;
+    this.changes = changes;
+    this.matchesBefore = table.countAt("s.locator");
+    this.matchesAfter = table.countAt("s.new_locator");
+    String own = "s.depth = 0";
+    RowVersion after = table.version("t");
+    String differs = after.differsFrom(Stage.BEFORE) + (replaced ? " AND s.depth > 0" : "");
+    this.deletions =
+        entries(
+            tools,
+            RowVersion.ABSENT,
+            stage.rows(),
+            (replaced ? own + " OR " : "") + matchesAfter + " = 0");
+    String joined = stage.rows() + table.joinedAt("s.new_locator", "t");
+    this.changedRows = entries(tools, after, joined, differs);
+    this.writtenRows = entries(tools, after, joined, own + " OR " + differs);
+  }
+
+  private @Nullable Sql entries(Toolkit tools, RowVersion after, String from, String condition) {
+    AuditedTable audited = table.audited();
+    Change change = EntrySql.change(Stage.BEFORE, after);
+    if (audited == null || !audited.records(change) || !changes.contains(change)) {
+      return null;
+    }
+    String where = "s.slot = " + table.slot() + " AND (" + condition + ")";
+    return tools
+        .entries()
+        .insertSelected(audited, Stage.BEFORE, after, EntrySql.BOUND_STAMP, from, where);
+  }
+
+  /** Before the write. {@code alone} is false if rows with the same locator can count as one. */
+  void checkFindable(Run run, boolean alone) throws SQLException {
+    if (!table.locator().isReliable() && anyRow(run, matchesBefore + (alone ? " <> 1" : " = 0"))) {
+      throw table.refusal(
+          "its key does not find exactly one of the rows",
+          "Give it a primary key, or remove the duplicates in AuditContext.unaudited(reason)");
+    }
+  }
+
+  /**
+   * @param mayHaveMoved whether a key may have changed
+   * @param unchangedToo whether the statement's own rows have been updated even if they are the
+   *     same
+   */
+  void record(Run run, boolean mayHaveMoved, boolean unchangedToo) throws SQLException {
+    if (mayHaveMoved && !changes.contains(Change.DELETE) && anyRow(run, matchesAfter + " <> 1")) {
+      throw table.refusal(
+          "its key changes in a way that cannot be followed",
+          "Assign the new key a constant or a parameter, and let no trigger or ON UPDATE clause change it");
+    }
+    for (Sql insert :
+        Stream.of(deletions, unchangedToo ? writtenRows : changedRows)
+            .filter(Objects::nonNull)
+            .toList()) {
+      run.record(insert);
+    }
+  }
+
+  private boolean anyRow(Run run, String condition) throws SQLException {
+    return run.count(stage.rows(table.slot()) + " AND " + condition) > 0;
+  }
+}

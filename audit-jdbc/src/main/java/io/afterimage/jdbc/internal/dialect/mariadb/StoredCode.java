@@ -1,0 +1,123 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Syntax;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the text of triggers, routines and views. What the user may not read could do anything. */
+final class StoredCode {
+  private final Connection connection;
+  private final Syntaxes syntaxes;
+  private final List<Relation> relations;
+
+  StoredCode(Connection connection, Syntaxes syntaxes, List<Relation> relations) {
+    this.connection = connection;
+    this.syntaxes = syntaxes;
+    this.relations = relations;
+  }
+
+  Trigger trigger(Row row, Relation table) throws SQLException {
+    String name = row.get("TRIGGER_NAME");
+    Syntax syntax = syntaxes.ofStored(row.get("SQL_MODE"));
+    String body = body(row, "TRIGGER", name, row.find("ACTION_STATEMENT"), syntax);
+    return new Trigger(
+        name,
+        Trigger.Kind.TRIGGER,
+        table.id(),
+        row.get("ACTION_TIMING").equals("BEFORE")
+            ? Trigger.Timing.BEFORE_ROW
+            : Trigger.Timing.OTHER,
+        Stream.of(row.get("EVENT_MANIPULATION").split(",", -1))
+            .map(Change::valueOf)
+            .collect(Collectors.toUnmodifiableSet()),
+        Code.sql(body == null ? writingAnything(row.schema(), table) : body, syntax));
+  }
+
+  /** A package counts under the name of each routine in it. */
+  List<Inventory.Routine> routines(Row row) throws SQLException {
+    String name = row.get("ROUTINE_NAME");
+    String type = row.get("ROUTINE_TYPE");
+    Syntax syntax = syntaxes.ofStored(row.get("SQL_MODE"));
+    String body = body(row, type, name, row.find("ROUTINE_DEFINITION"), syntax);
+    if (body == null) {
+      boolean harmless = Set.of("NO SQL", "READS SQL DATA").contains(row.get("SQL_DATA_ACCESS"));
+      body = harmless ? "" : writingAnything(row.schema(), null);
+    }
+    Code code = Code.sql(body, syntax);
+    List<Inventory.Routine> routines = new ArrayList<>(List.of(new Inventory.Routine(name, code)));
+    if (type.startsWith("PACKAGE") && !body.isEmpty()) {
+      Span tokens = Syntaxes.tokens(body, syntax);
+      for (int at = 0; at < tokens.size(); at++) {
+        if (tokens.isAny(at - 1, "PROCEDURE", "FUNCTION") && tokens.isName(at)) {
+          routines.add(new Inventory.Routine(tokens.identifier(at).text(), code));
+        }
+      }
+    }
+    return routines;
+  }
+
+  Inventory.View view(Row row, Relation view) {
+    String query = Objects.toString(row.find("VIEW_DEFINITION"), "");
+    // The server prints every table as `schema`.`name`.
+    List<Long> bases =
+        relations.stream()
+            .filter(
+                base ->
+                    query.isEmpty()
+                        ? base.isTable() && base.schema().equals(view.schema())
+                        : query.contains(Text.name(base)))
+            .map(Relation::id)
+            .toList();
+    return new Inventory.View(view.id(), bases, Code.sql(query, syntaxes.ofStored("")));
+  }
+
+  /** The catalog's copy has lost the escapes in its strings, so that their ends cannot be found. */
+  private @Nullable String body(
+      Row row, String type, String name, @Nullable String listed, Syntax syntax)
+      throws SQLException {
+    if (listed == null || (listed.indexOf('\'') < 0 && listed.indexOf('"') < 0)) {
+      return listed;
+    }
+    String show = "SHOW CREATE " + type + " " + Text.quote(row.schema()) + "." + Text.quote(name);
+    try (Statement query = connection.createStatement();
+        ResultSet shown = query.executeQuery(show)) {
+      String statement = shown.next() ? shown.getString(3) : null;
+      return statement == null ? null : withoutHeading(Syntaxes.tokens(statement, syntax), type);
+    } catch (SQLException e) {
+      if (!Errors.isDenied(e) && !Errors.isMissing(e)) {
+        throw e;
+      }
+      return null;
+    }
+  }
+
+  private static String withoutHeading(Span statement, String type) {
+    if (type.equals("TRIGGER")) {
+      return statement.skip(statement.find("EACH") + 2).text();
+    }
+    return statement.skip(statement.find("PROCEDURE", "FUNCTION", "PACKAGE") + 2).text();
+  }
+
+  private String writingAnything(String schema, @Nullable Relation except) {
+    return relations.stream()
+        .filter(table -> table.isTable() && table.schema().equals(schema) && !table.equals(except))
+        .map(table -> "REPLACE " + Text.name(table) + ";")
+        .collect(Collectors.joining());
+  }
+}

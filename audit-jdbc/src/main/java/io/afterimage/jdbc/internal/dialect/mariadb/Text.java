@@ -1,0 +1,44 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.UUID;
+import java.util.regex.Pattern;
+
+/** Names and constants that mean the same under every {@code sql_mode} and character set. */
+final class Text {
+  private static final Pattern PLAIN = Pattern.compile("[ -~&&[^\\\\'?]]+");
+
+  private Text() {}
+
+  static String quote(String name) {
+    return '`' + name.replace("`", "``") + '`';
+  }
+
+  static String name(Relation relation) {
+    return quote(relation.schema()) + "." + quote(relation.name());
+  }
+
+  static String column(String row, Column column) {
+    return row + "." + quote(column.name());
+  }
+
+  static String literal(String text) {
+    return PLAIN.matcher(text).matches()
+        ? "'" + text + "'"
+        : "_utf8mb4 x'" + HexFormat.of().formatHex(text.getBytes(StandardCharsets.UTF_8)) + "'";
+  }
+
+  static String hash(Relation relation) {
+    return hash(name(relation));
+  }
+
+  /** Sixteen hex digits that stand for the text in a name. */
+  static String hash(String text) {
+    UUID hash = UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8));
+    return HexFormat.of()
+        .toHexDigits(hash.getMostSignificantBits() ^ hash.getLeastSignificantBits());
+  }
+}

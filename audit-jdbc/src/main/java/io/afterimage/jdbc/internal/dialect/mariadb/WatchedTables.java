@@ -1,0 +1,101 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade.Step;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Planner;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables that a statement writes, then those that its cascades reach, and the steps between.
+ */
+final class WatchedTables {
+  private final Catalog catalog;
+  private final List<Planner.Target> targets;
+  private final Set<Step> steps = new LinkedHashSet<>();
+  private final Map<Relation, WatchedTable> tables = new LinkedHashMap<>();
+
+  WatchedTables(Catalog catalog, List<Planner.Target> targets) {
+    this.catalog = catalog;
+    this.targets = targets;
+    targets.forEach(target -> steps.addAll(target.cascade().steps()));
+    targets.forEach(target -> add(target.relation(), target.table()));
+    steps.forEach(step -> add(step.child(), null));
+  }
+
+  private void add(Relation relation, @Nullable AuditedTable forStatement) {
+    // Where a cascade comes back to a written table, its triggers would see only some of the rows.
+    AuditedTable audited = isCascadedTo(relation) ? catalog.forCascades(relation) : forStatement;
+    Layout layout = catalog.layout(relation);
+    boolean hasKey = !layout.primaryKey().isEmpty();
+    List<Column> columns;
+    if (hasKey) {
+      columns = layout.primaryKey().stream().map(layout::column).toList();
+    } else {
+      columns = audited != null ? audited.key() : linkingColumns(relation, layout);
+    }
+    tables.putIfAbsent(
+        relation,
+        new WatchedTable(tables.size(), relation, layout, audited, new Locator(columns, hasKey)));
+  }
+
+  /** Rows that agree in these have the same part in every cascade. */
+  private List<Column> linkingColumns(Relation relation, Layout layout) {
+    return catalog.objects().keysReferringTo(relation).stream()
+        .flatMap(key -> key.parentColumns().stream())
+        .map(name -> WatchedTable.column(layout, name))
+        .distinct()
+        .toList();
+  }
+
+  List<WatchedTable> all() {
+    return List.copyOf(tables.values());
+  }
+
+  WatchedTable writtenBy(Write write) {
+    return get(
+        targets.stream().filter(t -> t.write().equals(write)).findFirst().orElseThrow().relation());
+  }
+
+  WatchedTable get(Relation relation) {
+    return Objects.requireNonNull(tables.get(relation));
+  }
+
+  /** Nearest first. */
+  List<Step> steps() {
+    return List.copyOf(steps);
+  }
+
+  WatchedTable parent(Step step) {
+    return get(catalog.objects().get(step.key().parent()));
+  }
+
+  boolean isCascadedTo(WatchedTable table) {
+    return isCascadedTo(table.relation());
+  }
+
+  private boolean isCascadedTo(Relation relation) {
+    return steps.stream().anyMatch(step -> step.child().equals(relation));
+  }
+
+  /** What cascades may do to the table's rows. */
+  Set<Change> effectsOn(WatchedTable table) {
+    Set<Change> effects = EnumSet.noneOf(Change.class);
+    steps.stream()
+        .filter(step -> step.child().equals(table.relation()))
+        .forEach(step -> effects.add(step.effect()));
+    return effects;
+  }
+}

@@ -1,0 +1,99 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.BatchUpdateException;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs a capture under its guard, once or for each element of a batch. */
+record WritePlan(
+    Toolkit tools,
+    Relation subject,
+    Guard guard,
+    Capture capture,
+    Connector.Batching batching,
+    long weight)
+    implements Plan {
+  @Override
+  public boolean isAtomic() {
+    return false;
+  }
+
+  @Override
+  public Outcome run(Execution execution) throws SQLException {
+    Run run = new Run(tools, execution);
+    return guarded(run, () -> capture.run(run));
+  }
+
+  /** Only where the driver would send one statement, which fails as a whole. */
+  @Override
+  public @Nullable Batch batch() {
+    return batching == Connector.Batching.ONE_BY_ONE ? null : this::runAsOne;
+  }
+
+  private Outcome runAsOne(List<Execution> elements) throws SQLException {
+    long[] counts = new long[elements.size()];
+    List<Outcome.Rows> keys = new ArrayList<>();
+    Run first = new Run(tools, elements.get(0));
+    Work<Outcome> all =
+        () -> {
+          for (int i = 0; i < counts.length; i++) {
+            Outcome outcome = capture.run(first.next(elements.get(i)));
+            counts[i] = outcome.results().get(0).count();
+            keys.addAll(outcome.keys());
+          }
+          boolean known =
+              batching == Connector.Batching.AS_ONE_INSERT
+                  && Arrays.stream(counts).sum() == counts.length;
+          if (counts.length > 1 && !known) {
+            Arrays.fill(counts, Statement.SUCCESS_NO_INFO);
+          }
+          return Outcome.counts(counts, keys);
+        };
+    try {
+      return guarded(first, all);
+    } catch (Refusal | StaleCatalog e) {
+      throw e;
+    } catch (SQLException e) {
+      Arrays.fill(counts, Statement.EXECUTE_FAILED);
+      throw new BatchUpdateException(e.getMessage(), e.getSQLState(), e.getErrorCode(), counts, e);
+    }
+  }
+
+  private Outcome guarded(Run run, Work<Outcome> work) throws SQLException {
+    Sessions.Memory session = tools.sessions().of(run.connection());
+    session.precede();
+    session.follow();
+    try {
+      return guard.around(run, work);
+    } catch (SQLException e) {
+      throw explained(e);
+    }
+  }
+
+  private SQLException explained(SQLException e) {
+    String message = String.valueOf(e.getMessage());
+    if ((e.getErrorCode() == Errors.OUT_OF_RANGE && message.contains(RowVersion.TOO_LONG))
+        || (e.getErrorCode() == Errors.RESULT_TOO_LONG
+            && message.matches("(?s).* (hex|concat)\\(\\).*"))) {
+      return new Refusal(
+          subject, RowVersion.TOO_LONG, "Raise that limit, or exclude the large column");
+    } else if (e.getErrorCode() == Errors.TABLE_NOT_LOCKED) {
+      return new Refusal(
+          subject,
+          "under LOCK TABLES the trail cannot be written",
+          "Use a transaction, " + Refusal.UNAUDITED_SCOPE);
+    }
+    return e;
+  }
+}
