@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -118,6 +119,17 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .resideInAPackage("org.postgresql..")
         .check(CLASSES);
+    // MariaDB has two drivers, of which the application brings one.
+    Map.of("MariaConnector", "org.mariadb..", "MysqlConnector", "com.mysql..")
+        .forEach(
+            (user, driver) ->
+                noClasses()
+                    .that()
+                    .doNotHaveSimpleName(user)
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAPackage(driver)
+                    .check(CLASSES));
   }
 
   @Test

@@ -3,9 +3,12 @@ package io.afterimage.jdbc;
 import static io.afterimage.jdbc.support.Books.DUNE;
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
@@ -129,7 +132,7 @@ class BatchTest {
       assertThat(db.targets())
           .containsExactly("INSERT book [4]", "INSERT book [5]", "INSERT book [6]");
     } else {
-      assertThat(seen).containsExactly("error 23505 [-3, -3, -3]", "[1]");
+      assertThat(seen).containsExactly("error " + db.state("23505") + " [-3, -3, -3]", "[1]");
       assertThat(db.targets()).containsExactly("INSERT book [6]");
     }
   }
@@ -148,7 +151,7 @@ class BatchTest {
                 });
 
     assertThat(seen.get(0))
-        .isEqualTo(db.is(H2) ? "error 23505 [1, -3, 1]" : "error 23505 [-3, -3, -3]");
+        .isEqualTo("error " + db.state("23505") + (db.is(H2) ? " [1, -3, 1]" : " [-3, -3, -3]"));
     assertThat(db.targets())
         .isEqualTo(db.is(H2) ? List.of("INSERT book [4]", "INSERT book [5]") : List.of());
   }
@@ -168,12 +171,13 @@ class BatchTest {
                 });
 
     assertThat(seen)
-        .containsExactly(db.is(H2) ? "error 23505 [1, -3, 1]" : "error 23505 [-3, -3, -3]");
+        .containsExactly(
+            "error " + db.state("23505") + (db.is(POSTGRESQL) ? " [-3, -3, -3]" : " [1, -3, 1]"));
     assertThat(db.targets())
-        .isEqualTo(db.is(H2) ? List.of("DELETE book [1]", "DELETE book [2]") : List.of());
+        .isEqualTo(db.is(POSTGRESQL) ? List.of() : List.of("DELETE book [1]", "DELETE book [2]"));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void mutableParametersAreReadWhenTheyAreSet(Database db) throws Exception {
     Twin.of(db, "scan")
         .given("create table scan (id int primary key, page bytea, taken timestamp)")
@@ -221,7 +225,8 @@ class BatchTest {
                   }
                 });
 
-    assertThat(seen).containsExactly("[1, 1, 1]", "id: [1, 2, 3]", "[1]", "id: [4]");
+    String key = db.is(MARIADB) ? "insert_id" : "id";
+    assertThat(seen).containsExactly("[1, 1, 1]", key + ": [1, 2, 3]", "[1]", key + ": [4]");
     assertThat(db.targets())
         .containsExactly(
             "INSERT note [1]", "INSERT note [2]", "INSERT note [3]", "INSERT note [4]");

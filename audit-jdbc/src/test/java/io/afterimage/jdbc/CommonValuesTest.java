@@ -1,10 +1,13 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sample.text;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sample;
 import io.afterimage.jdbc.support.Sql;
@@ -29,7 +32,7 @@ class CommonValuesTest {
         new Sample("integer", "null", "null"));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void floatingPointNumbers(Database db) throws SQLException {
     List<Sample> samples = new ArrayList<>();
     for (String value : List.of("0.1", "1.2345678", "3.4028235e38", "1.4e-45")) {
@@ -47,7 +50,7 @@ class CommonValuesTest {
     assertRecorded(db, samples.toArray(Sample[]::new));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void textAndBooleans(Database db) throws SQLException {
     String awkward = "\"quoted\" \\u0041 \\ / \t\r\n\001\177 ıİ é 😀";
     assertRecorded(
@@ -67,7 +70,7 @@ class CommonValuesTest {
             "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void datesAndTimes(Database db) throws SQLException {
     assertRecorded(
         db,
@@ -99,13 +102,15 @@ class CommonValuesTest {
 
   private static void assertRecorded(Database db, Sample... samples) throws SQLException {
     String[] settings =
-        db.is(H2)
-            ? new String[] {"set time zone 'Europe/Madrid'"}
-            : new String[] {
-              "set time zone 'Europe/Madrid'",
-              "set extra_float_digits = -3",
-              "set datestyle = 'ISO, DMY'"
-            };
+        db.is(MARIADB)
+            ? new String[] {"set lc_time_names = de_DE, div_precision_increment = 0"}
+            : db.is(H2)
+                ? new String[] {"set time zone 'Europe/Madrid'"}
+                : new String[] {
+                  "set time zone 'Europe/Madrid'",
+                  "set extra_float_digits = -3",
+                  "set datestyle = 'ISO, DMY'"
+                };
     Sample.assertRecorded(db, List.of(samples), settings);
   }
 }

@@ -127,7 +127,7 @@ class ContextTest {
     for (Observations.Action ending : endings) {
       c.setAutoCommit(false);
       try (var scope = AuditContext.user("alice").open()) {
-        Sql.execute(c, "insert into note default values");
+        Sql.execute(c, "insert into note (stars) values (default)");
       }
       ending.run();
       restock(c);
@@ -222,7 +222,7 @@ class ContextTest {
   void requireUserRefusesOnlyAnonymousWritesToAuditedTables(Database db) throws SQLException {
     Connection c = db.audited("{context: {require-user: true}, tables: [book]}");
     c.setAutoCommit(false);
-    Sql.execute(c, "insert into note default values", "select * from book");
+    Sql.execute(c, "insert into note (stars) values (default)", "select * from book");
 
     assertThat(refusal(() -> restock(c)).getMessage())
         .containsIgnoringCase("book")

@@ -3,6 +3,7 @@ package io.afterimage.jdbc;
 import static io.afterimage.jdbc.support.Books.ULYSSES;
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static java.sql.Statement.NO_GENERATED_KEYS;
 import static java.sql.Statement.RETURN_GENERATED_KEYS;
@@ -72,7 +73,7 @@ class ExecuteFormsTest {
     assertThat(db.changes()).isEqualTo(restocks(3));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void everyWayToCreateAStatement(Database db) throws Exception {
     int type = ResultSet.TYPE_SCROLL_INSENSITIVE;
     int concurrency = ResultSet.CONCUR_READ_ONLY;
@@ -130,7 +131,7 @@ class ExecuteFormsTest {
             restocked(1, 10, 0), restocked(2, 20, 0), "DELETE book " + ULYSSES);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aWriteClosesTheStatementsOpenResult(Database db) throws Exception {
     List<String> seen =
         Twin.withBooks(db)
@@ -158,7 +159,7 @@ class ExecuteFormsTest {
                 });
 
     // PostgreSQL's driver complains only after the write has run.
-    String error = db.is(H2) ? "error 90002" : "error 02000";
+    String error = db.is(H2) ? "error 90002" : db.is(MARIADB) ? "error null" : "error 02000";
     assertThat(seen).containsExactly(error, error);
     assertThat(db.changes()).isEqualTo(restocks(db.is(H2) ? 0 : 2));
   }
@@ -179,11 +180,12 @@ class ExecuteFormsTest {
                   }
                 });
 
-    assertThat(seen).containsOnly(db.is(H2) ? "error 90130" : "error 42809");
+    assertThat(seen)
+        .containsOnly(db.is(H2) ? "error 90130" : db.is(MARIADB) ? "error 42000" : "error 42809");
     assertThat(db.trail()).isEmpty();
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void onlyTheCallersParametersShow(Database db) throws Exception {
     List<String> seen =
         Twin.withBooks(db)
@@ -274,7 +276,7 @@ class ExecuteFormsTest {
 
   @OnEveryDatabase
   void thousandsOfRowsAreCountedWhateverMaxRowsSays(Database db) throws Exception {
-    String series = db.is(H2) ? "system_range(4, 3000)" : "generate_series(4, 3000) x";
+    String series = db.series(4, 3000);
     List<String> seen =
         Twin.withBooks(db)
             .run(
@@ -284,7 +286,7 @@ class ExecuteFormsTest {
                     s.setFetchSize(1);
                     see.add(
                         s.executeLargeUpdate(
-                            "insert into book select x, 't' || x, 0 from " + series));
+                            "insert into book select x, concat('t', x), 0 from " + series));
                     see.add(s.executeLargeUpdate("update book set qty = qty + id"));
                     s.execute("delete from book where id > 1000");
                     see.add(s.getLargeUpdateCount());
@@ -335,10 +337,15 @@ class ExecuteFormsTest {
                   see.attempt(() -> Sql.update(c, RESTOCK));
                 });
 
-    String noSuchColumn = db.is(H2) ? "error 42S22" : "error 42703";
+    String noSuchColumn = db.is(POSTGRESQL) ? "error 42703" : "error 42S22";
     assertThat(seen)
         .containsExactly(
-            "error 23505", "error 23502", "error 22012", "error 22001", noSuchColumn, "1");
+            "error " + db.state("23505"),
+            "error " + db.state("23502"),
+            "error 22012",
+            "error 22001",
+            noSuchColumn,
+            "1");
     assertThat(db.changes()).isEqualTo(restocks(1));
   }
 

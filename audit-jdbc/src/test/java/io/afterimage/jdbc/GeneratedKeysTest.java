@@ -11,7 +11,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
 import java.sql.Connection;
@@ -25,7 +24,7 @@ import java.util.List;
 class GeneratedKeysTest {
   private static final String INSERT = "insert into note (body) values ('a'), ('b')";
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void byFlag(Database db) throws Exception {
     List<String> seen =
         twin(db)
@@ -57,7 +56,7 @@ class GeneratedKeysTest {
             "INSERT note [101]", "INSERT note [102]", "INSERT note [103]", "INSERT note [104]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void byName(Database db) throws Exception {
     String[] names = {"stars", "id"};
     List<String> seen =
@@ -121,7 +120,7 @@ class GeneratedKeysTest {
     assertThat(db.targets()).containsExactly("INSERT note [101]", "INSERT note [102]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void ofAnUpdateAndADelete(Database db) throws Exception {
     String[] names = {"id", "qty"};
     List<String> seen =
@@ -140,7 +139,7 @@ class GeneratedKeysTest {
     assertThat(db.changes()).containsExactly(restocked(1, 10, 11), "DELETE book " + EMMA);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void noneUnlessAskedFor(Database db) throws Exception {
     List<String> seen =
         twin(db)
@@ -161,7 +160,7 @@ class GeneratedKeysTest {
     assertThat(seen).containsExactly(": []", ": []");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void anAddedColumnCannotBeReached(Database db) throws Exception {
     List<String> seen =
         twin(db)
@@ -184,7 +183,7 @@ class GeneratedKeysTest {
     assertThat(seen.subList(3, 6)).allMatch(outcome -> outcome.startsWith("error "));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void anUnknownKeyColumnFailsTheWrite(Database db) throws Exception {
     List<String> seen =
         twin(db)

@@ -2,6 +2,7 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static io.afterimage.jdbc.support.Sql.refusal;
@@ -88,7 +89,7 @@ class InstallationTest {
           start.await(60, TimeUnit.SECONDS);
           try (Connection c =
               AuditDataSource.wrap(pool, Database.config(Books.YAML)).getConnection()) {
-            return Sql.update(c, "insert into note default values");
+            return Sql.update(c, "insert into note (stars) values (default)");
           }
         };
 
@@ -127,29 +128,30 @@ class InstallationTest {
 
   @OnEveryDatabase
   void theTrailMayHaveAnotherNameAndSchema(Database db) throws SQLException {
-    db.execute("create schema books_audit");
+    String schema = db.schema("books_audit");
+    db.execute("create schema " + schema);
 
-    Sql.execute(db.wrap("trail: {name: history, schema: books_audit}\n" + Books.YAML), RESTOCK);
+    Sql.execute(db.wrap("trail: {name: history, schema: " + schema + "}\n" + Books.YAML), RESTOCK);
 
-    assertThat(Entry.readAll(db.connect(), "books_audit.history"))
+    assertThat(Entry.readAll(db.connect(), schema + ".history"))
         .extracting(Entry::change)
         .containsExactly(restocked(1, 10, 11));
-    assertThat(tables(db, "books_audit"))
+    assertThat(tables(db, schema))
         .containsExactly("history", "history_event", "history_format", "history_shape");
-    assertThat(tables(db, "public")).containsExactly("book", "note");
+    assertThat(tables(db, db.schema())).containsExactly("book", "note");
   }
 
   @OnEveryDatabase
   void validateModeCreatesNothingAndNamesWhatIsMissing(Database db) throws SQLException {
     assertThat(failure(() -> db.wrap(VALIDATE)).getMessage()).containsIgnoringCase("audit_log");
 
-    assertThat(tables(db, "public")).containsExactly("book", "note");
+    assertThat(tables(db, db.schema())).containsExactly("book", "note");
   }
 
   @OnEveryDatabase
   void thePrintedDdlSatisfiesValidateMode(Database db) throws SQLException {
     String ddl = AuditDataSource.ddl(db.pool(), Database.config(VALIDATE));
-    assertThat(tables(db, "public")).containsExactly("book", "note");
+    assertThat(tables(db, db.schema())).containsExactly("book", "note");
 
     db.execute(ddl);
     Sql.execute(db.wrap(VALIDATE), RESTOCK);
@@ -172,7 +174,7 @@ class InstallationTest {
     for (String yaml : List.of(VALIDATE, Books.YAML)) {
       try (Connection c = db.wrap(yaml, pool -> pool.setJdbcUrl(user.url())).getConnection()) {
         Sql.update(c, RESTOCK);
-        c.prepareStatement("insert into note default values", RETURN_GENERATED_KEYS)
+        c.prepareStatement("insert into note (stars) values (default)", RETURN_GENERATED_KEYS)
             .executeUpdate();
         Sql.update(c, "delete from note");
         failure(() -> Entry.readAll(c));
@@ -252,7 +254,7 @@ class InstallationTest {
     assertThat(refusal(() -> AuditDataSource.wrap(other, config)).getMessage())
         .contains("Acme SQL");
     assertThat(refusal(() -> AuditDataSource.ddl(other, config)).getMessage()).contains("Acme SQL");
-    assertThat(tables(db, "public")).containsExactly("book", "note");
+    assertThat(tables(db, db.schema())).containsExactly("book", "note");
   }
 
   /** Forwards every call, but gives the product another name. */
@@ -280,7 +282,8 @@ class InstallationTest {
     db.execute(AuditDataSource.ddl(db.pool(), Database.config(VALIDATE)));
     Database.User user = db.createUser();
     db.execute(
-        "grant select, insert, update, delete on book, note to " + user.name(),
+        "grant select, insert, update, delete on book to " + user.name(),
+        "grant select, insert, update, delete on note to " + user.name(),
         "grant select on audit_log_event to " + user.name());
     for (String grant : trailGrants(db)) {
       db.execute("grant " + grant + " to " + user.name());
@@ -301,13 +304,18 @@ class InstallationTest {
       grants.addAll(
           List.of("usage on sequence audit_log_id_seq", "usage on sequence audit_log_tx_seq"));
     }
+    if (db.is(MARIADB)) {
+      for (String object : List.of("audit_log_id_seq", "audit_log_tx_seq", "audit_log_mute_seq")) {
+        grants.add("select, insert on " + object);
+      }
+    }
     return grants;
   }
 
   private static List<String> tables(Database db, String schema) throws SQLException {
     return db
         .rows(
-            "select table_name from information_schema.tables where table_schema = '"
+            "select table_name from information_schema.tables where table_type = 'BASE TABLE' and table_schema = '"
                 + db.name(schema)
                 + "'")
         .stream()

@@ -1,5 +1,8 @@
 package io.afterimage.jdbc;
 
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -9,6 +12,7 @@ import io.afterimage.AuditConfig;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Json;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.io.ByteArrayOutputStream;
@@ -69,7 +73,7 @@ class MaskTest {
         "alter table customer add column b_secret bytea");
     Connection c = db.audited("tables: {customer: {include: [visits], mask: ['*_secret']}}");
 
-    Sql.execute(c, "update customer set a_secret = json '{}'");
+    Sql.execute(c, "update customer set a_secret = " + (db.is(MARIADB) ? "'{}'" : "json '{}'"));
     Sql.update(c, "update customer set b_secret = ?", (Object) new byte[] {1});
 
     assertThat(masks(db))
@@ -77,7 +81,7 @@ class MaskTest {
     assertThat(db.changes()).containsOnly("UPDATE customer {id:1,visits:0} -> {id:1,visits:0}");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void theCallerStillGetsTheValueBack(Database db) throws SQLException {
     try (Statement s = db.audited(YAML).createStatement()) {
       s.executeUpdate(TOUCH, new String[] {"card"});

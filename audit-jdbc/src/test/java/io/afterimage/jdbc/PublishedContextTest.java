@@ -1,6 +1,5 @@
 package io.afterimage.jdbc;
 
-import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -141,7 +140,8 @@ class PublishedContextTest {
   }
 
   private static String published(Database db, Connection c, String name) throws SQLException {
-    String value = db.is(H2) ? "@\"" + name + "\"" : "current_setting('" + name + "', true)";
+    String value =
+        db.is(POSTGRESQL) ? "current_setting('" + name + "', true)" : "@\"" + name + "\"";
     return Sql.value(c, "select coalesce(" + value + ", '')");
   }
 }

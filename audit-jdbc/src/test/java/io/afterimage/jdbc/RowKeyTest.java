@@ -1,5 +1,6 @@
 package io.afterimage.jdbc;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -40,7 +41,9 @@ class RowKeyTest {
   @OnEveryDatabase
   void keyValuesAreEncodedAsInImages(Database db) throws Exception {
     Twin.of(db, "slot")
-        .given("create table slot (u uuid, d date, n bigint, b bytea, primary key (u, d, n, b))")
+        .given(
+            "create table slot (u uuid, d date, n bigint, b %s, primary key (u, d, n, b))"
+                .formatted(db.is(MARIADB) ? "varbinary(9)" : "bytea"))
         .run(
             (c, see) ->
                 see.add(

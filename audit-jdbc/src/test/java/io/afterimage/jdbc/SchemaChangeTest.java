@@ -1,5 +1,6 @@
 package io.afterimage.jdbc;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -21,7 +22,13 @@ class SchemaChangeTest {
   private static final String RESTOCK = "update item set qty = qty + 1 where id = 1";
 
   /** A migration, and what the images hold after {@code qty} once it has run. */
-  private record Step(String ddl, String rest) {}
+  private record Step(String standard, String rest) {
+    String ddl(Database db) {
+      return db.is(MARIADB)
+          ? standard.replaceFirst("alter column (\\w+) set data type", "modify $1")
+          : standard;
+    }
+  }
 
   private static final Step ADD =
       new Step("alter table item add column extent int default 5", ",extent:5");
@@ -56,7 +63,7 @@ class SchemaChangeTest {
   @OnEveryDatabase
   void inAutocommit() throws SQLException {
     for (Step step : STEPS) {
-      db.execute(step.ddl());
+      db.execute(step.ddl(db));
       assertThat(restock.executeUpdate()).isOne();
       assertRestocked(step, 1);
     }
@@ -65,7 +72,7 @@ class SchemaChangeTest {
   @OnEveryDatabase
   void throughAPlainStatement() throws SQLException {
     for (Step step : STEPS) {
-      db.execute(step.ddl());
+      db.execute(step.ddl(db));
       Sql.execute(c, RESTOCK);
       assertRestocked(step, 1);
     }
@@ -75,7 +82,7 @@ class SchemaChangeTest {
   void asTheFirstStatementOfATransaction() throws SQLException {
     c.setAutoCommit(false);
     for (Step step : STEPS) {
-      db.execute(step.ddl());
+      db.execute(step.ddl(db));
       assertThat(restock.executeUpdate()).isOne();
       c.commit();
       assertRestocked(step, 1);
@@ -86,8 +93,8 @@ class SchemaChangeTest {
   void inTheMiddleOfATransactionWhoseEarlierWorkSurvives() throws SQLException {
     c.setAutoCommit(false);
     for (Step step : STEPS) {
-      Sql.execute(c, "insert into visit default values");
-      db.execute(step.ddl());
+      Sql.execute(c, "insert into visit (id) values (default)");
+      db.execute(step.ddl(db));
       assertThat(restock.executeUpdate()).isOne();
       c.commit();
       assertThat(db.value("select count(*), count(distinct tx_id) from audit_log"))
@@ -103,7 +110,7 @@ class SchemaChangeTest {
       c.setAutoCommit(autocommit);
       for (Step step : STEPS) {
         restock.addBatch();
-        db.execute(step.ddl());
+        db.execute(step.ddl(db));
         restock.addBatch();
         assertThat(restock.executeBatch()).containsExactly(1, 1);
         if (!autocommit) {
@@ -121,7 +128,7 @@ class SchemaChangeTest {
     c.setAutoCommit(false);
     for (Step step : List.of(ADD, RENAME, DROP)) {
       Sql.value(c, "select count(*) from visit");
-      db.execute(step.ddl());
+      db.execute(step.ddl(db));
       assertThat(restock.executeUpdate()).isOne();
       c.commit();
       assertRestocked(step, 1);
@@ -131,7 +138,7 @@ class SchemaChangeTest {
   @OnEveryDatabase
   void throughTheWrapperItself() throws SQLException {
     for (Step step : STEPS) {
-      Sql.execute(c, step.ddl());
+      Sql.execute(c, step.ddl(db));
       restock.executeUpdate();
       assertRestocked(step, 1);
     }
@@ -140,7 +147,7 @@ class SchemaChangeTest {
   @On(POSTGRESQL)
   void ddlThatIsRolledBack() throws SQLException {
     c.setAutoCommit(false);
-    Sql.execute(c, ADD.ddl());
+    Sql.execute(c, ADD.ddl(db));
     restock.executeUpdate();
     c.rollback();
     restock.executeUpdate();
@@ -153,7 +160,7 @@ class SchemaChangeTest {
   void ddlThatCommitsWhileTheWriteWaitsForIt() throws Exception {
     Connection migration = db.connect();
     migration.setAutoCommit(false);
-    Sql.execute(migration, ADD.ddl());
+    Sql.execute(migration, ADD.ddl(db));
     FutureTask<Integer> write = new FutureTask<>(restock::executeUpdate);
     new Thread(write).start();
     db.awaitBlockedConnection();
@@ -168,9 +175,9 @@ class SchemaChangeTest {
     String insert = "insert into item (id, qty) values (2, 0)";
     String delete = "delete from item where id = 2";
     Sql.execute(c, insert, delete);
-    db.execute(ADD.ddl());
+    db.execute(ADD.ddl(db));
     Sql.execute(c, insert);
-    db.execute(RENAME.ddl());
+    db.execute(RENAME.ddl(db));
     Sql.execute(c, delete);
 
     assertThat(db.changes())
@@ -180,7 +187,7 @@ class SchemaChangeTest {
   @OnEveryDatabase
   void eachVersionIsStoredAsAShapeEvenIfItsFirstUseRollsBack() throws SQLException {
     restock.executeUpdate();
-    db.execute(ADD.ddl());
+    db.execute(ADD.ddl(db));
     c.setAutoCommit(false);
     restock.executeUpdate();
     c.rollback();
@@ -204,7 +211,7 @@ class SchemaChangeTest {
               .formatted(qty, step.rest(), qty + 1, step.rest()));
     }
     assertThat(db.changes())
-        .as("after %s", step.ddl())
+        .as("after %s", step.ddl(db))
         .filteredOn(change -> !change.startsWith("INSERT visit"))
         .isEqualTo(expected);
     assertThat(db.value("select qty from item")).isEqualTo(String.valueOf(qty));

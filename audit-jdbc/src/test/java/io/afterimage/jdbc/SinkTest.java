@@ -118,7 +118,7 @@ class SinkTest {
   void aLargeStatementArrivesInBoundedChunksInIdOrder(Database db) throws SQLException {
     List<Integer> sizes = new ArrayList<>();
     Connection c = connect(db, collector, (connection, entries) -> sizes.add(entries.size()));
-    String series = db.is(H2) ? "system_range(1, 1201)" : "generate_series(1, 1201) x";
+    String series = db.series(1, 1201);
 
     assertThat(Sql.update(c, "insert into note (id) select x from " + series)).isEqualTo(1201);
 
@@ -235,7 +235,8 @@ class SinkTest {
             (connection, entries) -> connection.close(),
             (connection, entries) -> connection.setAutoCommit(true),
             (connection, entries) -> Sql.execute(connection, "commit"),
-            (connection, entries) -> Sql.execute(connection, "insert into note default values"));
+            (connection, entries) ->
+                Sql.execute(connection, "insert into note (stars) values (default)"));
 
     for (AuditSink sink : mischief) {
       try (Connection c = connect(db, sink)) {

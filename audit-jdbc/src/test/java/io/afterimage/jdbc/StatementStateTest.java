@@ -2,6 +2,7 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -149,7 +150,8 @@ class StatementStateTest {
                   see.attempt(prepared::getUpdateCount);
                 });
 
-    assertThat(seen).containsOnly(db.is(H2) ? "error 90007" : "error 55000");
+    assertThat(seen)
+        .containsOnly(db.is(H2) ? "error 90007" : db.is(MARIADB) ? "error 42000" : "error 55000");
     assertThat(db.trail()).hasSize(1);
   }
 

@@ -88,7 +88,7 @@ class StreamParametersTest {
             "DELETE doc {id:1,body:'old',scan:'\\\\x61'}");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void inABatchAndClosedBeforeItRuns(Database db) throws Exception {
     twin(db)
         .run(
@@ -185,7 +185,7 @@ class StreamParametersTest {
     assertThat(db.value("select convert_from(lo_get(scan), 'UTF8') from doc")).isEqualTo("content");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void anArrayFromTheConnectionBinds(Database db) throws Exception {
     List<String> seen =
         Twin.withBooks(db)

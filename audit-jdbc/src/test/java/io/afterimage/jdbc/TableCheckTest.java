@@ -2,6 +2,7 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.DUNE;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -58,7 +59,7 @@ class TableCheckTest {
         db, "tables:\n  book:\n    masks: [qty]\n", "audit.yml, line 3", "Did you mean \"mask\"?");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aTableInAnotherSchema(Database db) throws Exception {
     db.execute("create schema archive", "create table archive.loan (id int primary key)");
 

@@ -1,12 +1,15 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
@@ -57,7 +60,7 @@ class TableOptionsTest {
         "insert into book values (4, 'Kim', 1)",
         "update book set qty = 2 where id = 4",
         "delete from book where id = 4",
-        "insert into note default values",
+        "insert into note (stars) values (default)",
         "update note set stars = 1",
         "delete from note");
 
@@ -135,7 +138,7 @@ class TableOptionsTest {
             "DELETE tally [2,null]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aSchemaSelectsAmongTablesOfOneName(Database db) throws SQLException {
     db.execute(
         "create schema archive",
@@ -147,7 +150,7 @@ class TableOptionsTest {
         "insert into archive.book values (7)",
         "insert into archive.note values (8)",
         "delete from book",
-        "insert into note default values");
+        "insert into note (stars) values (default)");
 
     assertThat(db.rows("select table_schema, table_name from audit_log order by id"))
         .containsExactly(db.name("archive|book"), db.name("archive|note"));
@@ -175,7 +178,7 @@ class TableOptionsTest {
     assertThat(db.changes()).containsExactly("INSERT order_a {id:1}", "INSERT order_b {id:1,n:2}");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aPatternCoversSchemasAndTablesThatComeLater(Database db) throws SQLException {
     db.execute("create schema tenant_a", "create table tenant_a.sale (id int primary key)");
     DataSource source = db.wrap("tables: {'*': {schema: 'tenant_*'}}");

@@ -2,6 +2,7 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -29,7 +30,8 @@ class TimeoutAndCancelTest {
     try (Statement s = c.createStatement()) {
       s.setQueryTimeout(1);
 
-      assertThat(failure(() -> s.executeUpdate(slowWrite(db))).getSQLState()).isEqualTo(CANCELLED);
+      assertThat(failure(() -> s.executeUpdate(slowWrite(db))).getSQLState())
+          .isEqualTo(cancelledState(db));
       assertThat(s.getQueryTimeout()).isEqualTo(1);
     }
 
@@ -43,7 +45,7 @@ class TimeoutAndCancelTest {
       s.setQueryTimeout(1);
       s.addBatch();
 
-      assertThat(failure(s::executeBatch).getSQLState()).isEqualTo(CANCELLED);
+      assertThat(failure(s::executeBatch).getSQLState()).isEqualTo(cancelledState(db));
     }
 
     assertNothingChangedAndWritesGoOn(db, c);
@@ -54,7 +56,7 @@ class TimeoutAndCancelTest {
     Connection c = audited(db);
     try (Statement s = c.createStatement()) {
       assertThat(cancelled(db, s, () -> s.executeUpdate(slowWrite(db))).getSQLState())
-          .isEqualTo(CANCELLED);
+          .isEqualTo(cancelledState(db));
     }
 
     assertNothingChangedAndWritesGoOn(db, c);
@@ -64,7 +66,7 @@ class TimeoutAndCancelTest {
   void cancelStopsAPreparedWrite(Database db) throws Exception {
     Connection c = audited(db);
     try (PreparedStatement s = c.prepareStatement(slowWrite(db))) {
-      assertThat(cancelled(db, s, s::executeUpdate).getSQLState()).isEqualTo(CANCELLED);
+      assertThat(cancelled(db, s, s::executeUpdate).getSQLState()).isEqualTo(cancelledState(db));
     }
 
     assertNothingChangedAndWritesGoOn(db, c);
@@ -92,11 +94,15 @@ class TimeoutAndCancelTest {
     try (PreparedStatement s = c.prepareStatement("update book set qty = 0")) {
       s.setQueryTimeout(1);
 
-      assertThat(failure(s::executeUpdate).getSQLState()).isEqualTo(CANCELLED);
+      assertThat(failure(s::executeUpdate).getSQLState()).isEqualTo(cancelledState(db));
     }
     holder.rollback();
 
     assertNothingChangedAndWritesGoOn(db, c);
+  }
+
+  private static String cancelledState(Database db) {
+    return db.is(MARIADB) ? "70100" : CANCELLED;
   }
 
   private static Connection audited(Database db) throws SQLException {
@@ -109,7 +115,9 @@ class TimeoutAndCancelTest {
     String slow =
         db.is(H2)
             ? "select max(mod(x, 7)) from system_range(1, 2000000000) slow_part"
-            : "select 1 from pg_sleep(100) slow_part";
+            : db.is(MARIADB)
+                ? "select max(seq mod 7) from seq_1_to_20000000000 slow_part"
+                : "select 1 from pg_sleep(100) slow_part";
     return "update book set qty = case when id < 3 then 0 else (" + slow + ") end";
   }
 
@@ -118,7 +126,9 @@ class TimeoutAndCancelTest {
     String running =
         db.is(H2)
             ? "information_schema.sessions where executing_statement like '%slow_part%' and session_id <> session_id()"
-            : "pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
+            : db.is(MARIADB)
+                ? "information_schema.processlist where db = database() and info like 'update%slow_part%'"
+                : "pg_stat_activity where datname = current_database() and wait_event = 'PgSleep'";
     FutureTask<SQLException> writer = new FutureTask<>(() -> failure(write::call));
     new Thread(writer).start();
     Await.until("the write runs", () -> writer.isDone() || db.count(running) > 0);

@@ -33,7 +33,7 @@ class TrailFailureTest {
     Books.create(db);
     c = db.audited(Books.YAML);
     db.execute(
-        "alter table audit_log add constraint picky check (cast(row_key as varchar) <> '[2]')");
+        "alter table audit_log add constraint picky check (cast(row_key as varchar(99)) <> '[2]')");
     replay = Replay.start(db, "book", "note");
   }
 

@@ -1,6 +1,8 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditConfig;
@@ -8,6 +10,7 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
@@ -85,24 +88,26 @@ class TrailFormatTest {
         select table_schema, table_name, row_key, old_row_key, operation, masked_columns,
           app_user, tx_name, tags, job_run_id from audit_log"""))
         .containsExactly(
-            db.name("public|book")
+            db.schema()
+                + db.name("|book")
                 + "|[1]|null|UPDATE|null|alice|restock|{\"ticket\":\"T-17\"}|null");
     Entry entry = db.trail().get(0);
     assertThat(entry.oldRow()).isEqualTo(image + "10}");
     assertThat(entry.newRow()).isEqualTo(image + "11}");
-    assertThat(entry.dbUser()).isEqualTo(db.value("select current_user"));
+    assertThat(entry.dbUser()).isEqualTo(db.value("select current_user").replaceFirst("@.*", ""));
     assertThat(
             db.value(
                 "select table_schema, table_name from audit_log_shape where shape_id = "
                     + entry.shapeId()))
-        .isEqualTo(db.name("public|book"));
+        .isEqualTo(db.schema() + db.name("|book"));
   }
 
   @OnEveryDatabase
   void whatIsMissingIsSqlNull(Database db) throws SQLException {
     Books.create(db);
 
-    Sql.execute(db.wrap(Books.YAML), "insert into note default values", "delete from note");
+    Sql.execute(
+        db.wrap(Books.YAML), "insert into note (stars) values (default)", "delete from note");
 
     assertThat(db.rows("select operation from audit_log where old_row is null"))
         .containsExactly("INSERT");
@@ -116,7 +121,7 @@ class TrailFormatTest {
   void theTimeIsThatOfTheWriteNotOfItsTransaction(Database db) throws SQLException {
     Books.create(db);
     Connection c = db.audited(Books.YAML);
-    Sql.execute(c, "set time zone 'Asia/Kathmandu'");
+    Sql.execute(c, db.is(MARIADB) ? "set time_zone = '+05:45'" : "set time zone 'Asia/Kathmandu'");
     c.setAutoCommit(false);
 
     Instant start = now(db);
@@ -130,7 +135,7 @@ class TrailFormatTest {
     assertThat(db.trail().get(1).changedAt()).isBetween(between, end);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void awkwardNamesAreKeptAsTheCatalogHasThem(Database db) throws SQLException {
     db.execute(
         "create table \"It's ?\" (\"Key \"\"1\"\"\" int primary key, \"select\" int, \"a\\b?\" int, \"old\" int)");
@@ -165,6 +170,9 @@ class TrailFormatTest {
   }
 
   private static Instant now(Database db) throws SQLException {
+    if (db.is(MARIADB)) {
+      return Instant.parse(db.value("select concat(utc_timestamp(6), 'Z')").replace(' ', 'T'));
+    }
     String clock = db.is(H2) ? "current_timestamp(6)" : "clock_timestamp()";
     try (Connection c = db.connect();
         ResultSet row = c.createStatement().executeQuery("select " + clock)) {
@@ -176,7 +184,9 @@ class TrailFormatTest {
   private static List<String> columns(Database db, String table) throws SQLException {
     return db
         .rows(
-            "select column_name from information_schema.columns where table_name = '"
+            "select column_name from information_schema.columns where table_schema = '"
+                + db.schema()
+                + "' and table_name = '"
                 + db.name(table)
                 + "'")
         .stream()

@@ -1,7 +1,6 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
-import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -150,7 +149,8 @@ class TransactionTest {
                   c.commit();
                 });
 
-    assertThat(seen).containsExactly("error 23505", db.is(H2) ? "1" : "error 25P02");
+    assertThat(seen)
+        .containsExactly("error " + db.state("23505"), db.is(POSTGRESQL) ? "error 25P02" : "1");
     assertThat(db.changes()).containsExactly(restocked(1, 10, 11), restocked(2, 20, 21));
   }
 

@@ -15,7 +15,7 @@ class FlywayTest {
   private static final String YAML =
       """
       check-tables: deferred
-      trail: {schema: trail}
+      trail: {schema: %s}
       tables: [author, novel]
       """;
 
@@ -26,8 +26,8 @@ class FlywayTest {
   @BeforeEach
   void wrap(Database db) throws SQLException {
     this.db = db;
-    db.execute("create schema trail");
-    source = db.wrap(YAML);
+    db.execute("create schema " + db.schema("trail"));
+    source = db.wrap(YAML.formatted(db.schema("trail")));
     flyway =
         Flyway.configure()
             .dataSource(source)
@@ -37,7 +37,9 @@ class FlywayTest {
   }
 
   private List<String> changes() throws SQLException {
-    return Entry.readAll(db.connect(), "trail.audit_log").stream().map(Entry::change).toList();
+    return Entry.readAll(db.connect(), db.schema("trail") + ".audit_log").stream()
+        .map(Entry::change)
+        .toList();
   }
 
   @OnEveryDatabase
@@ -64,7 +66,11 @@ class FlywayTest {
     flyway.clean();
     flyway.migrate();
 
-    assertThat(db.rows("select table_name from trail.audit_log_event where kind = 'DDL'"))
+    assertThat(
+            db.rows(
+                "select table_name from "
+                    + db.schema("trail")
+                    + ".audit_log_event where kind = 'DDL'"))
         .containsExactlyInAnyOrder(db.name("author"), db.name("novel"));
     assertThat(changes()).hasSize(12).isSubsetOf(firstRun);
   }

@@ -1,11 +1,14 @@
 package io.afterimage.jdbc.clients;
 
 import static io.afterimage.jdbc.clients.Steps.assertRecorded;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import jakarta.persistence.OptimisticLockException;
@@ -152,7 +155,7 @@ class HibernateTest {
     assertRecorded(replay, "DELETE keeper_bio [1]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void truncateAndDrop() throws SQLException {
     persist(new Zoo.Bird(1), new Zoo.Ticket());
     replay.verify();

@@ -2,11 +2,13 @@ package io.afterimage.jdbc.clients;
 
 import static io.afterimage.jdbc.clients.Steps.assertRecorded;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
-import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.Replay;
 import java.sql.SQLException;
 import org.jooq.DSLContext;
@@ -37,11 +39,14 @@ class JooqTest {
   @BeforeEach
   void wrap(Database db) throws SQLException {
     Books.create(db);
-    sql = DSL.using(db.wrap(Books.YAML), db.is(H2) ? SQLDialect.H2 : SQLDialect.POSTGRES);
+    sql =
+        DSL.using(
+            db.wrap(Books.YAML),
+            db.is(H2) ? SQLDialect.H2 : db.is(MARIADB) ? SQLDialect.MARIADB : SQLDialect.POSTGRES);
     replay = Replay.start(db, "book", "note");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void returning() throws SQLException {
     assertThat(sql.insertInto(NOTE, BODY).values("a").values("b").returningResult(ID).fetch(ID))
         .containsExactly(1, 2);
@@ -57,7 +62,36 @@ class JooqTest {
     assertRecorded(replay, "DELETE book [2]");
   }
 
-  @OnEveryDatabase
+  @On(MARIADB)
+  void theFormsOfMariaDb() throws SQLException {
+    assertThat(sql.insertInto(NOTE, BODY).values("a").values("b").returningResult(ID).fetch(ID))
+        .containsExactly(1, 2);
+    assertRecorded(replay, "INSERT note [1]", "INSERT note [2]");
+
+    sql.insertInto(BOOK, ID, TITLE)
+        .values(1, "x")
+        .values(4, "y")
+        .onDuplicateKeyUpdate()
+        .set(QTY, 0)
+        .execute();
+    assertRecorded(replay, "UPDATE book [1]", "INSERT book [4]");
+
+    sql.insertInto(BOOK, ID, TITLE).values(1, "x").values(5, "z").onDuplicateKeyIgnore().execute();
+    assertRecorded(replay, "INSERT book [5]");
+
+    sql.update(BOOK).set(QTY, 1).orderBy(ID.desc()).limit(1).execute();
+    assertRecorded(replay, "UPDATE book [5]");
+
+    sql.transaction(
+        tx -> tx.dsl().batch(DSL.deleteFrom(BOOK).where(ID.eq(0))).bind(1).bind(9).execute());
+    assertRecorded(replay, "DELETE book [1]");
+
+    assertThat(sql.deleteFrom(BOOK).where(ID.eq(2)).returningResult(TITLE).fetch(TITLE))
+        .containsExactly("Emma");
+    assertRecorded(replay, "DELETE book [2]");
+  }
+
+  @On({H2, POSTGRESQL})
   void upserts() throws SQLException {
     Field<Integer> key = DSL.field(DSL.unquotedName("book", "id"), Integer.class);
     assertThat(
@@ -82,7 +116,7 @@ class JooqTest {
     assertRecorded(replay, "INSERT book [5]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void batchesTransactionsAndTruncate() throws SQLException {
     int[] counts =
         sql.transactionResult(

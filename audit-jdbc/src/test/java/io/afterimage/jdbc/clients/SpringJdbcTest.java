@@ -55,7 +55,7 @@ class SpringJdbcTest {
             .withTableName("note")
             .usingGeneratedKeyColumns("id")
             .executeAndReturnKey(Map.of("body", "x"));
-    assertThat(key).isEqualTo(1);
+    assertThat(key.intValue()).isOne();
     assertRecorded(replay, "INSERT note [1]");
   }
 

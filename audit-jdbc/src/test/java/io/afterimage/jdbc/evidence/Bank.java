@@ -16,8 +16,8 @@ final class Bank {
   static final String CONFIG = "tables:\n  account:\n  card:\n  payment:\n";
   static final String[] SETUP = {
     "create table account (id int primary key, balance int not null, kind varchar(10))",
-    "create table card (id int primary key, account_id int references account on delete cascade on update cascade)",
-    "create table payment (id int primary key, card_id int references card on delete cascade)",
+    "create table card (id int primary key, account_id int references account (id) on delete cascade on update cascade)",
+    "create table payment (id int primary key, card_id int references card (id) on delete cascade)",
     "create table bonus (account_id int primary key, amount int)",
     "create table outbox (entry_id bigint primary key)",
     "insert into account values (1, 100, 'a'), (2, 100, 'a'), (3, 100, 'b'), (4, 100, 'b')",
@@ -41,14 +41,27 @@ final class Bank {
     }
   }
 
+  /** MariaDB counts the update of an upsert twice. */
+  static int count(String deposit) {
+    return deposit.contains("on duplicate key") ? 2 : 1;
+  }
+
   /** Adds one to the balance of an account that exists, in each form that the database has. */
   static List<String> deposits(Database db, int id) {
     List<String> forms =
         new ArrayList<>(
             List.of(
                 "update account set balance = balance + 1 where id = %s",
-                "update account set balance = balance + 1 where id in (select account_id from bonus where account_id = %s)",
-                "merge into account a using (select %s as id) s on a.id = s.id when matched then update set balance = a.balance + 1"));
+                "update account set balance = balance + 1 where id in (select account_id from bonus where account_id = %s)"));
+    if (db.is(Engine.MARIADB)) {
+      forms.add(
+          "update account a join bonus b on b.account_id = a.id set a.balance = a.balance + b.amount where a.id = %s");
+      forms.add(
+          "insert into account values (%s, 0, 'c') on duplicate key update balance = balance + 1");
+    } else {
+      forms.add(
+          "merge into account a using (select %s as id) s on a.id = s.id when matched then update set balance = a.balance + 1");
+    }
     if (db.is(Engine.POSTGRESQL)) {
       forms.add(
           "update account a set balance = a.balance + b.amount from bonus b where b.account_id = a.id and a.id = %s");

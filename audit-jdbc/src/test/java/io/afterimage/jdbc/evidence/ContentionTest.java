@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
@@ -108,12 +109,16 @@ class ContentionTest {
 
     private int work(Connection c, int card) throws SQLException {
       int deposits = 0;
+      int lastLocked = 0;
       for (int id = 1 + random.nextInt(4); id <= 4; id += 1 + random.nextInt(3)) {
         String deposit = Seeds.pick(random, Bank.deposits(db, id));
-        assertThat(Sql.update(c, deposit)).as(deposit).isOne();
+        assertThat(Sql.update(c, deposit)).as(deposit).isEqualTo(Bank.count(deposit));
         deposits++;
+        lastLocked = id;
       }
-      Sql.update(c, "insert into card values (?, ?)", card, 1 + random.nextInt(4));
+      // InnoDB's check of a foreign key waits for any update of the parent.
+      int owner = db.is(MARIADB) ? lastLocked : 1 + random.nextInt(4);
+      Sql.update(c, "insert into card values (?, ?)", card, owner);
       Sql.update(c, "insert into payment values (?, ?)", card, card);
       if (random.nextBoolean()) {
         Sql.update(c, "delete from card where id = ?", card);

@@ -1,11 +1,11 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
-import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Database;
-import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.Relay;
 import io.afterimage.jdbc.support.Replay;
@@ -15,32 +15,34 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Timeout;
+import org.mariadb.jdbc.MariaDbDataSource;
 import org.postgresql.ds.PGSimpleDataSource;
 
 /** The connection is cut after any number of bytes, of requests and of answers alike. */
 class CutConnectionTest {
   private static final int CUTS = 16;
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void inATransaction(Database db) throws Exception {
     cutEverywhere(db, false, false);
   }
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void inATransactionWithASink(Database db) throws Exception {
     cutEverywhere(db, false, true);
   }
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void inAutocommit(Database db) throws Exception {
     cutEverywhere(db, true, false);
   }
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void inAutocommitWithASink(Database db) throws Exception {
     cutEverywhere(db, true, true);
@@ -50,9 +52,7 @@ class CutConnectionTest {
       throws Exception {
     db.execute(Bank.SETUP);
     Relay relay = Relay.to(db);
-    PGSimpleDataSource driver = new PGSimpleDataSource();
-    driver.setUrl(relay.url());
-    driver.setApplicationName("victim");
+    DataSource driver = unpooled(db, relay.url());
     AuditDataSource source = db.closeLater(AuditDataSource.wrap(driver, Bank.config(sink)));
     Replay replay = Replay.start(db, Bank.TABLES);
     AtomicInteger ids = new AtomicInteger(10);
@@ -60,7 +60,7 @@ class CutConnectionTest {
     // The first run also reads the catalog.
     for (int run = 0; run < 2; run++) {
       try (Connection c = source.getConnection()) {
-        bytes = relay.bytesOf(() -> work(c, autocommit, ids.incrementAndGet()));
+        bytes = relay.bytesOf(() -> work(db, c, autocommit, ids.incrementAndGet()));
       }
     }
     int length = (int) bytes;
@@ -74,19 +74,14 @@ class CutConnectionTest {
           try (Connection c = source.getConnection()) {
             // Half of the cuts fall near the end, where the commit is.
             relay.cutAfter(length - random.nextInt(random.nextBoolean() ? length : 120));
-            work(c, autocommit, ids.incrementAndGet());
+            work(db, c, autocommit, ids.incrementAndGet());
             completed = true;
           } catch (SQLException e) {
             assertThat(e.getSQLState()).as("%s", e).startsWith("08");
             failures.incrementAndGet();
           }
           relay.cutAfter(Long.MAX_VALUE);
-          Await.until(
-              "the server has ended the session",
-              () ->
-                  db.count(
-                          "pg_stat_activity where datname = current_database() and application_name = 'victim'")
-                      == 0);
+          db.awaitEndOfVictims();
 
           int entries = replay.verify().size();
           if (completed) {
@@ -100,7 +95,18 @@ class CutConnectionTest {
     assertThat(failures).hasPositiveValue();
   }
 
-  private static void work(Connection c, boolean autocommit, int id) throws SQLException {
+  private static DataSource unpooled(Database db, String url) throws SQLException {
+    if (db.is(MARIADB)) {
+      return new MariaDbDataSource(url);
+    }
+    PGSimpleDataSource driver = new PGSimpleDataSource();
+    driver.setUrl(url);
+    driver.setApplicationName("victim");
+    return driver;
+  }
+
+  private static void work(Database db, Connection c, boolean autocommit, int id)
+      throws SQLException {
     c.setAutoCommit(autocommit);
     Sql.update(c, "insert into account values (?, 0, 'c')", id);
     try (PreparedStatement cards = c.prepareStatement("insert into card values (?, ?)")) {
@@ -110,7 +116,10 @@ class CutConnectionTest {
     }
     Sql.update(c, "insert into payment values (?, ?)", id, id);
     Sql.update(
-        c, "update account a set balance = balance + 1 from bonus b where b.account_id = a.id");
+        c,
+        db.is(MARIADB)
+            ? "update account a, bonus b set balance = balance + 1 where b.account_id = a.id"
+            : "update account a set balance = balance + 1 from bonus b where b.account_id = a.id");
     Sql.update(c, "delete from account where id = ?", id);
     if (!autocommit) {
       c.commit();

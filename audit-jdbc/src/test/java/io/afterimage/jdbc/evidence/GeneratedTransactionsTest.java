@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
@@ -54,8 +55,12 @@ class GeneratedTransactionsTest {
       addTransaction(steps, writes, random);
     }
     try {
-      Twin.of(db, schema.audited())
-          .given(setup.toArray(String[]::new))
+      Twin twin = Twin.of(db, schema.audited());
+      if (db.is(MARIADB)) {
+        // What is left of a failed bulk batch depends on where the driver happens to split it.
+        twin.driverProperty("useBulkStmtsForInserts", "false");
+      }
+      twin.given(setup.stream().map(writes::spelt).toArray(String[]::new))
           .run(
               (c, see) -> {
                 for (Step step : steps) {

@@ -1,5 +1,8 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Await;
@@ -57,7 +60,7 @@ class InterleavingTest {
   @OnEveryDatabase
   void aRowChangesWhileAWriteWaits() throws Exception {
     for (String deposit : Bank.deposits(db, 1)) {
-      assertThat(race(RAISE, deposit)).isEqualTo("1");
+      assertThat(race(RAISE, deposit)).isEqualTo("" + Bank.count(deposit));
     }
     race(RAISE, CLOSE);
   }
@@ -111,14 +114,14 @@ class InterleavingTest {
   }
 
   // H2 takes no lock for a foreign-key check, so there the parent's delete would not wait.
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   void aChildCommitsWhileItsParentWaits() throws Exception {
     assertThat(race("insert into card values (8, 1)", CLOSE)).isEqualTo("1");
     assertThat(race("insert into card values (8, 1)", "update account set id = 9 where id = 1"))
         .isEqualTo("1");
   }
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   void aGrandchildCommitsWhileTheDeleteWaits() throws Exception {
     assertThat(race("insert into payment values (8, 2)", CLOSE)).isEqualTo("1");
   }
@@ -138,7 +141,7 @@ class InterleavingTest {
     assertThat(race("update card set account_id = 2 where id = 1", CLOSE)).isEqualTo("1");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void anUpdateOfOtherColumnsDoesNotBlockAForeignKeyCheck() throws Exception {
     Replay replay = Replay.start(db, Bank.TABLES);
     int card = 10;
@@ -200,11 +203,7 @@ class InterleavingTest {
         waiter.setAutoCommit(level == Level.AUTOCOMMIT);
         FutureTask<String> outcome = new FutureTask<>(() -> attempt(waiter, waiting));
         new Thread(outcome, "waiter").start();
-        String blocked =
-            db.is(Engine.H2)
-                ? "information_schema.sessions where blocker_id is not null"
-                : "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-        Await.until("the write waits", () -> outcome.isDone() || db.count(blocked) > 0);
+        Await.until("the write waits", () -> outcome.isDone() || db.hasBlockedConnection());
         String early = outcome.isDone() ? "without waiting: " : "";
         if (commits) {
           holder.commit();

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.afterimage.jdbc.AuditDataSource;
-import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
@@ -58,12 +57,7 @@ class KilledJvmTest {
       }
       db.execute("runscript from '" + file + ".sql'");
     } else {
-      Await.until(
-          "the server has ended the sessions",
-          () ->
-              db.count(
-                      "pg_stat_activity where datname = current_database() and application_name = 'victim'")
-                  == 0);
+      db.awaitEndOfVictims();
     }
 
     Replay.fromEmpty(db, Bank.TABLES).verify();

@@ -162,11 +162,12 @@ record RandomSchema(List<Table> tables) {
     for (Table table : tables) {
       for (Reference reference : table.references) {
         statements.add(
-            "alter table %s add foreign key (%s) references t%s on delete %s on update %s"
+            "alter table %s add foreign key (%s) references t%s (%s) on delete %s on update %s"
                 .formatted(
                     table.name,
                     String.join(", ", reference.columns()),
                     reference.parent,
+                    tables.get(reference.parent).keyList(),
                     reference.onDelete,
                     reference.onUpdate));
       }

@@ -59,13 +59,18 @@ final class RandomWrites {
               "insert into %s (%s, n) select %s, count(*) from %s"
                   .formatted(table.name(), table.keyList(), typedKey(table), anyTable());
         };
-    return new Write(sql, parameters);
+    return new Write(spelt(sql), parameters);
   }
 
   /** A query that writes, and returns the rows' keys and counters in order. */
   Write enclosed() {
     parameters = new ArrayList<>();
     Table table = pick(random, schema.tables());
+    if (db.is(Engine.MARIADB)) {
+      String write =
+          random.nextBoolean() ? insert(table) : delete(table) + " order by " + table.keyList();
+      return new Write(spelt(write + " returning " + table.keyList() + ", n"), parameters);
+    }
     String write =
         pick(
                 random,
@@ -84,12 +89,17 @@ final class RandomWrites {
   /** Text without markers. */
   String script() {
     Table table = pick(random, schema.tables());
-    if (random.nextInt(6) == 0) {
+    if (random.nextInt(6) == 0 && !db.is(Engine.MARIADB)) {
       // Without CASCADE, PostgreSQL may answer 0A000, on which the pool closes the connection.
       return "truncate table " + table.name() + (db.is(Engine.POSTGRESQL) ? " cascade" : "");
     }
     return "update %s set n = n + 1; delete from %s where n = %s"
         .formatted(anyTable(), table.name(), random.nextInt(8));
+  }
+
+  /** On MariaDB, a backslash in a string is doubled. */
+  String spelt(String sql) {
+    return db.is(Engine.MARIADB) ? sql.replace("\\", "\\\\") : sql;
   }
 
   private String insert(Table table) {
@@ -129,7 +139,7 @@ final class RandomWrites {
     String moved =
         switch (table.key()) {
           case UNIVERSAL -> "k0";
-          case TEXT -> "k0 || '/'";
+          case TEXT -> "concat(k0, '/')";
           default -> "k0 + " + far;
         };
     return "update "
@@ -159,6 +169,12 @@ final class RandomWrites {
   private String upsert(Table table) {
     if (db.is(Engine.H2)) {
       return "merge into " + table.name() + " key (" + table.keyList() + ") values " + row(table);
+    } else if (db.is(Engine.MARIADB)) {
+      return random.nextInt(3) == 0
+          ? insert(table).replaceFirst("insert", "insert ignore")
+          : insert(table)
+              + " on duplicate key update n = "
+              + pick(random, List.of("values(n)", "n + 1", "n"));
     }
     return insert(table)
         + " on conflict ("
@@ -174,6 +190,12 @@ final class RandomWrites {
   }
 
   private String merge(Table table) {
+    if (db.is(Engine.MARIADB)) {
+      // A REPLACE is refused if its cascade takes a row that it would otherwise replace or keep.
+      return schema.isInCycle(table)
+          ? upsert(table)
+          : insert(table).replaceFirst("insert", "replace");
+    }
     List<String> key = table.keyColumns();
     // A MERGE with these cascades has tests of its own.
     boolean mayDelete = !db.is(Engine.H2) || !schema.isInCycle(table);
@@ -196,6 +218,14 @@ final class RandomWrites {
     String other = anyTable();
     if (db.is(Engine.H2)) {
       return "update %s set n = n + (select count(*) from %s o where o.n = 0)"
+          .formatted(table.name(), other);
+    } else if (db.is(Engine.MARIADB)) {
+      return pick(
+              random,
+              List.of(
+                  "update %s t join %s o on o.n = t.n + 1 set t.n = t.n + 1",
+                  // Otherwise the order of the join would decide what a cascade removes first.
+                  "delete t from %s t, (select distinct n from %s) o where o.n + 3 = t.n"))
           .formatted(table.name(), other);
     }
     return pick(
@@ -241,7 +271,10 @@ final class RandomWrites {
     List<String> values = key(table.key(), RandomSchema.KEY_RANGE);
     return IntStream.range(0, values.size())
         .mapToObj(
-            i -> "cast(%s as %s) as k%s".formatted(values.get(i), table.key().types.get(i), i))
+            i ->
+                db.is(Engine.MARIADB)
+                    ? values.get(i) + " as k" + i
+                    : "cast(%s as %s) as k%s".formatted(values.get(i), table.key().types.get(i), i))
         .collect(Collectors.joining(", "));
   }
 

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
@@ -13,7 +15,7 @@ import java.util.List;
 
 /** Cases that generated transactions have turned up, cut down to the least that shows them. */
 class RareCombinationsTest {
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aSingleRowMergeMayCascade(Database db) throws Exception {
     String merge =
         "merge into card t using (select 1 as id) s on t.id = s.id when matched then delete";
@@ -43,7 +45,7 @@ class RareCombinationsTest {
     assertThat(seen).containsExactly("error 23505", "error 25P02 [-3, -3]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aSingleRowMergeMayCascadeIntoItsOwnTable(Database db) throws Exception {
     String merge =
         "merge into node t using (select 1 as id) s on t.id = s.id when matched then delete";
@@ -73,6 +75,8 @@ class RareCombinationsTest {
                   c.commit();
                 });
 
-    assertThat(seen).startsWith("error 23505").endsWith("error 23505");
+    assertThat(seen)
+        .startsWith("error " + db.state("23505"))
+        .endsWith("error " + db.state("23505"));
   }
 }

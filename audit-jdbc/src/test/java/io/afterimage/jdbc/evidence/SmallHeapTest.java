@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.evidence;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -26,9 +28,9 @@ class SmallHeapTest {
   private static final String ITEM =
       "create table item (id int primary key, qty int, note varchar(4000))";
   private static final String PART =
-      "create table part (id int primary key, item_id int references item on delete cascade, note varchar(200))";
+      "create table part (id int primary key, item_id int references item (id) on delete cascade, note varchar(200))";
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void oneUpdateOfAMillionRows(Database db) throws Exception {
     db.execute(
@@ -36,11 +38,14 @@ class SmallHeapTest {
 
     assertThat(run(db, db.url(), "update item set qty = qty + 1", 1))
         .isEqualTo("1000000 rows, 1000000 entries");
-    assertThat(db.value("select count(distinct row_key collate \"C\"), count(*) from audit_log"))
+    assertThat(
+            db.value(
+                "select count(distinct row_key%s), count(*) from audit_log"
+                    .formatted(db.is(MARIADB) ? "" : " collate \"C\"")))
         .isEqualTo("1000000|1000000");
   }
 
-  @On(Engine.POSTGRESQL)
+  @On({MARIADB, POSTGRESQL})
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void aDeleteThatCascadesToManyChildren(Database db) throws Exception {
     db.execute(
@@ -52,6 +57,20 @@ class SmallHeapTest {
     assertThat(run(db, db.url(), "delete from item", 1)).isEqualTo("1 rows, 300001 entries");
     assertThat(db.count("audit_log where operation = 'DELETE'")).isEqualTo(300_001);
     assertThat(db.count("part")).isZero();
+  }
+
+  @On(MARIADB)
+  @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void anInsertWhoseRowsComeBackToTheClient(Database db) throws Exception {
+    db.execute(ITEM, PART);
+
+    assertThat(
+            run(
+                db,
+                db.url(),
+                "insert into item select x, 0, repeat('x', 2000) from " + db.series(1, 50_000),
+                1))
+        .isEqualTo("50000 rows, 50000 entries");
   }
 
   @OnEveryDatabase

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.routes;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -33,7 +34,8 @@ class CascadeTest {
           idol varchar(9) references author (name) on delete set null on update set null)""",
             """
         create table prize (id int primary key,
-          author_id int default 0 references author on delete set default on update set default)""",
+          author_id int default 0 references author on delete set %1$s on update set %1$s)"""
+                .formatted(db.is(MARIADB) ? "null" : "default"),
             "create table debt (id int primary key, author_id int references author)")
         .rows("author", "(0, 'nobody'), (1, 'Ann'), (2, 'Bob'), (3, 'Cy')")
         .rows("novel", "(1, 1), (2, 1), (3, 2), (4, 3)")
@@ -53,14 +55,14 @@ class CascadeTest {
         .check(
             """
         u2 d6 | delete from author where id = 1
-        u2 d9 | delete from author a where a.id in (?, ?) <- 1, 2
+        u2 d9 -MARIADB | delete from author a where a.id in (?, ?) <- 1, 2
         d3    | delete from author where id in (select author_id from novel where id = 3)
         u4    | update author set id = 9 where id = 1
         u6    | update author set id = id + 10 where id in (1, 2)
         u2    | update author set name = 'Anna' where id = 1
         u1    | update author set id = id, name = name where id = 1
         u3    | update novel set id = 9 where id = 1
-        d3 ?  | merge into author t using (select 2 id) s on t.id = s.id when matched then delete
+        d3 ? -MARIADB | merge into author t using (select 2 id) s on t.id = s.id when matched then delete
         none  | delete from author where id = 99
         none !23503 | delete from author where id in (2, 3)
         """);
@@ -119,11 +121,11 @@ class CascadeTest {
         d1 | delete from node where id = 5
         d2 | delete from node where id = 6
         d7 | delete from node
-        u3 | update node set id = 20 where id = 2
+        u3 -MARIADB | update node set id = 20 where id = 2
         """);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aLongChain(Database db) throws Exception {
     Twin.of(db, "node")
         .given(

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.routes;
 
+import io.afterimage.jdbc.support.Engine;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.stream.Stream;
@@ -10,11 +11,15 @@ import java.util.stream.Stream;
  *
  * <p>The expectation is {@code none} or the numbers of INSERT, UPDATE and DELETE entries, as in
  * {@code i1 u2 d3}. It may go on with the database's own error, as in {@code none !23505}, and with
- * {@code ?} if a refusal is right too. Or it is {@code refused} and words of the message.
+ * {@code ?} if a refusal is right too. Or it is {@code refused} and words of the message. A word
+ * such as {@code -MARIADB} leaves the row out on an engine that has no such SQL.
  */
 record Case(String expectation, String sql, List<Object> parameters) {
-  static List<Case> parse(String table) {
-    return Stream.of(table.strip().split("\\R(?=\\S)")).map(Case::parseRow).toList();
+  static List<Case> parse(String table, Engine engine) {
+    return Stream.of(table.strip().split("\\R(?=\\S)"))
+        .filter(row -> !row.substring(0, row.indexOf('|')).contains(" -" + engine))
+        .map(Case::parseRow)
+        .toList();
   }
 
   private static Case parseRow(String row) {
@@ -22,7 +27,7 @@ record Case(String expectation, String sql, List<Object> parameters) {
     String[] call = columns[1].split("\\s+<- ");
     List<Object> parameters =
         call.length == 1 ? List.of() : Stream.of(call[1].split(", ")).map(Case::value).toList();
-    return new Case(columns[0], call[0], parameters);
+    return new Case(columns[0].replaceAll(" -[A-Z0-9]+", ""), call[0], parameters);
   }
 
   private static Object value(String literal) {

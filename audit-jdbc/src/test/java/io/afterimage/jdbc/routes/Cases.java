@@ -7,6 +7,7 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 
 /**
  * Runs a table of {@link Case}s on a wrapped database and an unwrapped twin, and reports all that
@@ -32,6 +34,7 @@ final class Cases {
   private final Set<String> tables = new LinkedHashSet<>();
   private final List<String> sessionSetup = new ArrayList<>();
   private String yaml;
+  private UnaryOperator<String> urlChange = url -> url;
   private boolean prepared = true;
   private boolean transactions = true;
 
@@ -83,6 +86,12 @@ final class Cases {
     return this;
   }
 
+  /** Changes the URL of the application's connections, for another driver or other settings. */
+  Cases connecting(UnaryOperator<String> urlChange) {
+    this.urlChange = urlChange;
+    return this;
+  }
+
   Cases neverPrepared() {
     prepared = false;
     return this;
@@ -94,12 +103,13 @@ final class Cases {
   }
 
   void check(String table) throws SQLException {
-    try (Connection wrapped = db.audited(yaml);
-        Connection plain = twin.connect()) {
+    try (Connection wrapped =
+            db.wrap(yaml, pool -> pool.setJdbcUrl(urlChange.apply(db.url()))).getConnection();
+        Connection plain = DriverManager.getConnection(urlChange.apply(twin.url()))) {
       Sql.execute(wrapped, sessionSetup.toArray(String[]::new));
       Sql.execute(plain, sessionSetup.toArray(String[]::new));
       List<String> failures = new ArrayList<>();
-      for (Case row : Case.parse(table)) {
+      for (Case row : Case.parse(table, db.engine())) {
         try {
           check(row, wrapped, plain, true);
           if (transactions) {
@@ -138,7 +148,8 @@ final class Cases {
       SQLException expectedFailure = run(row, plain, expected);
       assertThat(expected.stream().filter(result -> result.startsWith("!")))
           .as("errors unwrapped: %s", String.valueOf(expectedFailure))
-          .isEqualTo(row.errors());
+          .isEqualTo(
+              row.errors().stream().map(error -> "!" + db.state(error.substring(1))).toList());
       assertThat(seen).as("results; failure: %s", String.valueOf(failure)).isEqualTo(expected);
       commit(wrapped);
       commit(plain);
@@ -161,12 +172,18 @@ final class Cases {
   }
 
   private void reset(Database target) throws SQLException {
-    boolean h2 = target.is(H2);
     List<String> script = new ArrayList<>();
-    script.add(h2 ? "set referential_integrity false" : "set session_replication_role = replica");
+    List<String> offAndOn =
+        switch (target.engine()) {
+          case H2 -> List.of("set referential_integrity false", "set referential_integrity true");
+          case MARIADB -> List.of("set foreign_key_checks = 0", "set foreign_key_checks = 1");
+          case POSTGRESQL ->
+              List.of("set session_replication_role = replica", "reset session_replication_role");
+        };
+    script.add(offAndOn.get(0));
     tables.forEach(table -> script.add("delete from " + table));
     script.addAll(seeds);
-    script.add(h2 ? "set referential_integrity true" : "reset session_replication_role");
+    script.add(offAndOn.get(1));
     target.execute(String.join(";", script));
   }
 

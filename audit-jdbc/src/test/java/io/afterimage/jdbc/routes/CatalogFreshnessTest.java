@@ -23,7 +23,7 @@ import org.junit.jupiter.api.BeforeEach;
 class CatalogFreshnessTest {
   private static final String HOURLY = "catalog-check-interval: 1h\ntables: [book, note, 'shelf?']";
   private static final String CASCADE_FROM_AUTHOR =
-      "alter table book add foreign key (qty) references author on delete cascade";
+      "alter table book add foreign key (qty) references author (id) on delete cascade";
 
   private Database db;
 
@@ -113,7 +113,7 @@ class CatalogFreshnessTest {
   void anotherClientsPrimaryKeyCountsAtTheNextStatement() throws SQLException {
     Connection c = warm(HOURLY);
     db.execute(
-        "alter table book drop " + (db.is(H2) ? "primary key" : "constraint book_pkey"),
+        "alter table book drop " + (db.is(POSTGRESQL) ? "constraint book_pkey" : "primary key"),
         "alter table book add primary key (title)");
 
     deleteBook(c, 1);
@@ -121,7 +121,7 @@ class CatalogFreshnessTest {
     assertThat(db.targets()).containsExactly("DELETE book ['Dune']");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void anotherClientsCascadeFromAnAuditedTableCountsAtTheNextStatement() throws SQLException {
     db.execute("insert into note values (1, 'x', 1)");
     Connection c = warm(HOURLY);

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.routes;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,7 +17,7 @@ import java.util.Locale;
 class CoverageTest {
   private static List<Handling> handlingOf(CoverageReport report, String table, String via) {
     return report.routes().stream()
-        .filter(route -> route.table().equalsIgnoreCase("public." + table))
+        .filter(route -> route.table().toLowerCase(Locale.ROOT).endsWith("." + table))
         .filter(route -> route.via().toLowerCase(Locale.ROOT).contains(via))
         .map(CoverageReport.Route::handling)
         .distinct()
@@ -28,18 +29,20 @@ class CoverageTest {
     Books.create(db);
     db.execute(
         "create table rating (stars int primary key)",
-        "alter table note add foreign key (stars) references rating on delete set null");
+        "alter table note add foreign key (stars) references rating (stars) on delete set null");
 
     CoverageReport report = db.wrap("tables: {book: {operations: [update]}, note: {}}").coverage();
 
     assertThat(handlingOf(report, "note", "insert")).containsExactly(Handling.RECORDED);
-    assertThat(handlingOf(report, "note", "truncate")).containsExactly(Handling.RECORDED);
+    assertThat(handlingOf(report, "note", "truncate"))
+        .containsExactly(db.is(MARIADB) ? Handling.REFUSED : Handling.RECORDED);
     assertThat(handlingOf(report, "note", "rating")).containsExactly(Handling.RECORDED);
     assertThat(handlingOf(report, "note", "result sets")).containsExactly(Handling.REFUSED);
     assertThat(handlingOf(report, "note", "other clients")).containsExactly(Handling.INVISIBLE);
     assertThat(handlingOf(report, "book", "insert")).containsExactly(Handling.INVISIBLE);
     assertThat(handlingOf(report, "book", "rating")).isEmpty();
-    assertThat(report.toString()).contains(db.name("public.book") + "\n", "recorded   UPDATE");
+    assertThat(report.toString())
+        .contains(db.schema() + db.name(".book") + "\n", "recorded   UPDATE");
   }
 
   @On(POSTGRESQL)

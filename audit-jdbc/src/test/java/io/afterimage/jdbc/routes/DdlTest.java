@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.routes;
 
+import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,9 +20,9 @@ class DdlTest {
         .check(
             """
         refused shelf rows | create table shelf as select * from book
-        refused shelf rows | CREATE TABLE IF NOT EXISTS public.shelf (id) AS (SELECT 1)
+        refused shelf rows -MARIADB | CREATE TABLE IF NOT EXISTS public.shelf (id) AS (SELECT 1)
         none | create table backup as select * from book
-        none | create table shelf as select * from book with no data
+        none -MARIADB | create table shelf as select * from book with no data
         """);
   }
 
@@ -37,7 +38,7 @@ class DdlTest {
         """);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aChangeOfTypeMayOnlyCast(Database db) throws Exception {
     Cases.withBooks(db)
         .onlyInAutocommit()

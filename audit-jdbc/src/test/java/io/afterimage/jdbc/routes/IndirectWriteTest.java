@@ -156,7 +156,7 @@ class IndirectWriteTest {
         none | explain update book set qty = 0 where id = 1
         none | grant select, insert, update, delete on book to public
         none | revoke insert, update, delete on book from public
-        none | comment on table book is 'delete from book'
+        none -MARIADB | comment on table book is 'delete from book'
         none | create index if not exists by_qty on book (qty)
         """);
   }

@@ -20,7 +20,7 @@ class JoinedWriteTest {
         u1   | update book b set qty = 0
                where not exists (select 1 from delivery d where d.book_id = b.id)
         u3   | update book set qty = (select amount from delivery where book_id = book.id)
-        u2   | update book set (title, qty) =
+        u2 -MARIADB | update book set (title, qty) =
                  (select cast(amount as varchar(9)), amount from delivery where book_id = book.id)
                where id in (select book_id from delivery)
         u1   | update book set title = ?, qty = ?
@@ -30,7 +30,7 @@ class JoinedWriteTest {
         u2   | update book set qty = default where id = any (select book_id from delivery)
         u1   | update book set qty = 0 where qty = (select max(qty) from book)
         u2   | update book set qty = 0 where id = 3 or id in (select min(book_id) from delivery)
-        u1   | update book set title = null where qty is not distinct from 10
+        u1 -MARIADB | update book set title = null where qty is not distinct from 10
         u3   | update book set qty = extract(year from date '2001-02-03')
         none | update book set qty = 0 where id in (select book_id from delivery where false)
         d2   | delete from book where exists (select 1 from delivery where book_id = book.id)
@@ -66,7 +66,7 @@ class JoinedWriteTest {
         u2 | update book set qty = default from delivery d where d.book_id = book.id
         u2 | update book set (title, qty) = (default, d.amount) from delivery d
              where d.book_id = book.id
-        u2 | update book set (title, qty) = (select d.id::text, d.amount) from delivery d
+        u2 -MARIADB | update book set (title, qty) = (select d.id::text, d.amount) from delivery d
              where d.book_id = book.id
         u2 | update book set id = book.id + 10 from delivery d where d.book_id = book.id
         u2 | update book set qty = l.n from delivery d left join archive a using (id),

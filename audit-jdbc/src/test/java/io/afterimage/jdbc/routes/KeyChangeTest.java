@@ -1,9 +1,11 @@
 package io.afterimage.jdbc.routes;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
@@ -24,7 +26,7 @@ class KeyChangeTest {
         .containsExactly("[1] [7]", "null [7]", "[7] [8]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void eachRowIsPairedWithItself(Database db) throws Exception {
     Twin seats =
         Twin.of(db, "seat")
@@ -56,10 +58,10 @@ class KeyChangeTest {
         .check(
             """
         u3 | update cell set x = x + 10
-        u2 | update cell set (x, y) = (x + 10, 'c') where y = 'a'
-        u1 | update cell set y = default where v = 3
+        u2 -MARIADB | update cell set (x, y) = (x + 10, 'c') where y = 'a'
+        u1 -MARIADB | update cell set y = default where v = 3
         u1 | update cell c set y = ?, x = ? where c.v = ? <- 'q', 5, 1
-        u3 | update cell set x = (select max(x) from cell) + v
+        u3 -MARIADB | update cell set x = (select max(x) from cell) + v
         none !23505 | update cell set y = 'a'
         """);
   }

@@ -8,13 +8,12 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
 import java.util.stream.IntStream;
 
 class LexingTest {
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void commentsStringsAndEscapes(Database db) throws Exception {
     Cases.withBooks(db)
         .check(

@@ -1,10 +1,10 @@
 package io.afterimage.jdbc.routes;
 
+import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 
 class MergeTest {
   private static final String MANY_ROWS =
@@ -26,7 +26,7 @@ class MergeTest {
               when matched then update set qty = 0
       """;
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void oneRowByItsKey(Database db) throws Exception {
     String secondaryTable =
         """
@@ -52,7 +52,7 @@ class MergeTest {
                 .formatted(secondaryTable));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void manyRows(Database db) throws Exception {
     boolean mayRefuse = db.is(POSTGRESQL) && db.version() < 17;
     Cases.withBooks(db).check(mayRefuse ? MANY_ROWS.replace(" | ", " ? | ") : MANY_ROWS);

@@ -22,7 +22,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 
 class NameResolutionTest {
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void quotingCaseAndQualification(Database db) throws Exception {
     Cases.withBooks(db)
         .given("create schema other", "create table other.book (id int)")
@@ -48,7 +48,7 @@ class NameResolutionTest {
                     db.name("ook")));
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void namesThatDifferInCaseOrNeedQuotes(Database db) throws Exception {
     Cases.of(db, "\"Item\"", "\"a \"\"b\"\"; ?\"", "größe")
         .given(
@@ -82,7 +82,7 @@ class NameResolutionTest {
           u2 | update %1$s set c = %1$s.c + old_row
           u2 | update %1$s set id = id + 10 where id in (select id from %1$s)
           u1 | update %1$s as old set operation = old.c + 1 where old.id = 1
-          d1 | delete from %1$s as new where new.id = 1
+          d1 -MARIADB | delete from %1$s as new where new.id = 1
           """
                   .formatted(name));
     }
@@ -106,7 +106,7 @@ class NameResolutionTest {
     assertThat(Entries.tally(db.trail())).isEqualTo("d3");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void theSameStatementFollowsSetSchema(Database db) throws Exception {
     Twin.withBooks(db)
         .given(
@@ -184,7 +184,7 @@ class NameResolutionTest {
         """);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aSchemaPerTenant(Database db) throws Exception {
     addTenant(db, "tenant_a", "");
     addTenant(db, "tenant_b", ", extra int");

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.routes;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -167,6 +168,11 @@ class ObstacleTest {
     }
     if (db.is(POSTGRESQL)) {
       db.execute("grant usage on all sequences in schema public to " + user.name());
+    }
+    if (db.is(MARIADB)) {
+      for (String object : List.of("audit_log_id_seq", "audit_log_tx_seq", "audit_log_mute_seq")) {
+        db.execute("grant select, insert on " + object + " to " + user.name());
+      }
     }
     assertThat(wrapAs(user).coverage().routes()).isNotEmpty();
     return user;

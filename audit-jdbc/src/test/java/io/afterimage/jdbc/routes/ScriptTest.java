@@ -1,6 +1,6 @@
 package io.afterimage.jdbc.routes;
 
-import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,7 +25,7 @@ class ScriptTest {
         d1    | select count(*) from book; delete from book where id = 1; select max(id) from book
         u1    | delete from delivery; update book set title = ';' where id = 1 -- ; delete from book
         u1 d1 | update book set qty = ? where id = ?; delete from book where id = ? <- 0, 1, 2
-        u2    | update book set qty = 1 where id = 1;; ;update book set qty = 2 where id = 1
+        u2 -MARIADB | update book set qty = 1 where id = 1;; ;update book set qty = 2 where id = 1
         none  | select 1; select 2
         """);
   }
@@ -48,14 +48,14 @@ class ScriptTest {
   void aFailureHalfWayInAutocommit(Database db) throws Exception {
     failHalfWay(db, true);
 
-    assertThat(Entries.tally(db.trail())).isEqualTo(db.is(H2) ? "d1" : "none");
+    assertThat(Entries.tally(db.trail())).isEqualTo(db.is(POSTGRESQL) ? "none" : "d1");
   }
 
   @OnEveryDatabase
   void aFailureHalfWayInATransaction(Database db) throws Exception {
     failHalfWay(db, false);
 
-    assertThat(db.trail()).isEmpty();
+    assertThat(Entries.tally(db.trail())).isEqualTo(db.is(MARIADB) ? "d1" : "none");
   }
 
   private static void failHalfWay(Database db, boolean autocommit) throws Exception {
@@ -68,7 +68,7 @@ class ScriptTest {
                   see.attemptTo(() -> Sql.execute(c, script));
                   c.setAutoCommit(true);
                 });
-    assertThat(seen).containsExactly("error 23505");
+    assertThat(seen).containsExactly("error " + db.state("23505"));
   }
 
   @OnEveryDatabase

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.routes;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -21,13 +22,15 @@ class TrialModeTest {
 
     Sql.execute(
         db.wrap(TRIAL),
-        "explain analyze update book set qty = qty + 1",
-        "explain analyze update book set qty = qty + 1",
+        db.analyzed("update book set qty = qty + 1"),
+        db.analyzed("update book set qty = qty + 1"),
         "update book set qty = 0 where id = 1");
 
     assertThat(Entries.eventTables(db, "GAP")).containsExactly("book", "book");
     assertThat(db.rows("select detail from audit_log_event where kind = 'GAP'"))
-        .allSatisfy(detail -> assertThat(detail).containsIgnoringCase("explain"));
+        .allSatisfy(
+            detail ->
+                assertThat(detail).containsIgnoringCase(db.is(MARIADB) ? "analyze" : "explain"));
     assertThat(db.changes()).containsExactly(Books.restocked(1, 12, 0));
   }
 
@@ -37,7 +40,7 @@ class TrialModeTest {
     Connection c = db.audited(TRIAL);
     c.setAutoCommit(false);
 
-    Sql.execute(c, "explain analyze delete from book");
+    Sql.execute(c, db.analyzed("delete from book"));
     c.rollback();
 
     assertThat(Entries.eventTables(db, "GAP")).isEmpty();

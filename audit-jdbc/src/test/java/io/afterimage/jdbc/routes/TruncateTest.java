@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
 import java.sql.SQLException;
@@ -21,7 +20,7 @@ class TruncateTest {
         .rows("copy", "(1, 1), (2, 1), (3, null)");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void oneDeleteEntryPerRow(Database db) throws Exception {
     Cases.withBooks(db)
         .check(
@@ -33,7 +32,7 @@ class TruncateTest {
         """);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void restartIdentity(Database db) throws Exception {
     Twin.withBooks(db)
         .run(
@@ -46,7 +45,7 @@ class TruncateTest {
     assertThat(db.targets()).hasSize(5).endsWith("INSERT note [1]");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aRollbackUndoesAsMuchAsItDoesUnwrapped(Database db) throws Exception {
     Twin.withBooks(db)
         .run(

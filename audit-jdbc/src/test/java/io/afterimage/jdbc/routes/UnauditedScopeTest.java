@@ -94,7 +94,7 @@ class UnauditedScopeTest {
 
   @OnEveryDatabase
   void letsARefusedRouteThrough() throws SQLException {
-    unaudited("explain analyze delete from book");
+    unaudited(db.analyzed("delete from book"));
 
     assertThat(db.count("book")).isZero();
     assertThat(events()).containsExactly("book");
@@ -102,7 +102,8 @@ class UnauditedScopeTest {
 
   @OnEveryDatabase
   void namesTheTablesThatACascadeReaches() throws SQLException {
-    Sql.execute(c, "alter table note add foreign key (stars) references book on delete cascade");
+    Sql.execute(
+        c, "alter table note add foreign key (stars) references book (id) on delete cascade");
 
     unaudited("delete from book");
 

@@ -15,6 +15,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * An empty database for one test. Its own SQL runs unwrapped and in autocommit, as another client's
@@ -61,6 +62,38 @@ public final class Database implements AutoCloseable {
   /** Returns an unquoted name as the catalog holds it: upper case on H2. */
   public String name(String unquoted) {
     return engine().fold(unquoted);
+  }
+
+  /** Returns the engine's SQLState for a standard one. MariaDB has one for all constraints. */
+  public String state(String standard) {
+    return is(Engine.MARIADB) && standard.startsWith("23") ? "23000" : standard;
+  }
+
+  /** Returns a table of the integers from {@code first} to {@code last}, in a column named x. */
+  public String series(int first, int last) {
+    return switch (engine()) {
+      case H2 -> "system_range(" + first + ", " + last + ")";
+      case MARIADB -> "(select seq x from seq_" + first + "_to_" + last + ") x";
+      case POSTGRESQL -> "generate_series(" + first + ", " + last + ") x";
+    };
+  }
+
+  /** Returns a write in a form that no wrapper can record. */
+  public String analyzed(String write) {
+    return (is(Engine.MARIADB) ? "analyze " : "explain analyze ") + write;
+  }
+
+  /** Returns the schema of unqualified names, as the catalog holds it. */
+  public String schema() throws SQLException {
+    return is(Engine.MARIADB) ? connection().getCatalog() : connection().getSchema();
+  }
+
+  /**
+   * Returns the name for a further schema, which the test creates. Where schemas belong to the
+   * server, it is this database's own, and is dropped with it.
+   */
+  public String schema(String name) throws SQLException {
+    return is(Engine.MARIADB) ? schema() + "_" + name : name;
   }
 
   /** Returns another empty database on the same server. */
@@ -122,7 +155,7 @@ public final class Database implements AutoCloseable {
 
   /** Runs statements unwrapped. */
   public void execute(String... statements) throws SQLException {
-    Sql.execute(connection(), statements);
+    Sql.execute(connection(), Stream.of(statements).map(engine()::respell).toArray(String[]::new));
   }
 
   /** Returns committed rows, each as {@code 1|Dune|null}. */
@@ -157,13 +190,31 @@ public final class Database implements AutoCloseable {
 
   /** Returns once some connection to this database waits for another's lock. */
   public void awaitBlockedConnection() throws SQLException {
+    Await.until("a connection waits for a lock", this::hasBlockedConnection);
+  }
+
+  public boolean hasBlockedConnection() throws SQLException {
     String blocked =
         switch (engine()) {
           case H2 -> "information_schema.sessions where blocker_id is not null";
+          // Reading the table of transactions often would keep its cache from being renewed.
+          case MARIADB ->
+              "information_schema.global_status where variable_name = 'INNODB_ROW_LOCK_CURRENT_WAITS'"
+                  + " and variable_value > 0";
           case POSTGRESQL ->
               "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
         };
-    Await.until("a connection waits for a lock", () -> count(blocked) > 0);
+    return count(blocked) > 0;
+  }
+
+  /** Returns once the server has ended the sessions whose driver was told the name "victim". */
+  public void awaitEndOfVictims() throws SQLException {
+    // MariaDB shows no such name, so there all but the test's own session count.
+    String victims =
+        is(Engine.MARIADB)
+            ? "information_schema.processlist where db = database() and id <> connection_id()"
+            : "pg_stat_activity where datname = current_database() and application_name = 'victim'";
+    Await.until("the server has ended the sessions", () -> count(victims) == 0);
   }
 
   /** Closes the resource when the test ends, before those that were opened earlier. */

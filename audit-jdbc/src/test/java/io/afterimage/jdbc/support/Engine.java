@@ -6,6 +6,7 @@ import java.util.Locale;
 /** The database products that tests run on. A new one needs a constant and a {@link Server}. */
 public enum Engine {
   H2("jdbc:h2:"),
+  MARIADB("jdbc:mariadb:"),
   POSTGRESQL("jdbc:postgresql:");
 
   private final String urlPrefix;
@@ -19,6 +20,20 @@ public enum Engine {
         .filter(engine -> url.startsWith(engine.urlPrefix))
         .findFirst()
         .orElseThrow(() -> new IllegalArgumentException("No test support for " + url));
+  }
+
+  /** Respells the set-up that the tests share, where the engine has other words for it. */
+  String respell(String sql) {
+    if (this != MARIADB) {
+      return sql;
+    }
+    return sql.replaceAll("generated (by default|always) as identity", "auto_increment")
+        .replaceAll("(references \\w+)\\b(?! ?[(.])", "$1 (id)")
+        .replaceAll(
+            "generate_series\\((\\d+), (\\d+)\\) (\\w+)", "(select seq $3 from seq_$1_to_$2) $3")
+        .replace("bytea", "longblob")
+        .replaceAll("timestamp\\(6\\)(?=,)", "datetime(6)")
+        .replaceAll("\\b(text|clob)(?=[,)])", "longtext");
   }
 
   /** Returns an unquoted name as the catalog holds it. */

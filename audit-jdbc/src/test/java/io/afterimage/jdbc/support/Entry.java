@@ -6,10 +6,11 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Instant;
-import java.time.OffsetDateTime;
 import java.util.ArrayList;
+import java.util.GregorianCalendar;
 import java.util.List;
 import java.util.Locale;
+import java.util.TimeZone;
 
 /** A row of the trail as plain SQL reads it. JSON columns are the stored text; NULL is null. */
 public record Entry(
@@ -48,7 +49,8 @@ public record Entry(
                 row.getLong("tx_id"),
                 row.getString("tx_name"),
                 row.getLong("statement_id"),
-                row.getObject("changed_at", OffsetDateTime.class).toInstant(),
+                row.getTimestamp("changed_at", new GregorianCalendar(TimeZone.getTimeZone("UTC")))
+                    .toInstant(),
                 row.getString("table_schema"),
                 row.getString("table_name"),
                 row.getString("row_key"),

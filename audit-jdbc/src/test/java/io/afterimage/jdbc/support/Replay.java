@@ -103,11 +103,11 @@ public final class Replay {
 
   private List<String> resolve(String table) throws SQLException {
     List<String> parts = Arrays.stream(table.split("\\.")).map(this::catalogName).toList();
-    return parts.size() == 2 ? parts : List.of(db.connection().getSchema(), parts.get(0));
+    return parts.size() == 2 ? parts : List.of(db.schema(), parts.get(0));
   }
 
   private String catalogName(String identifier) {
-    return identifier.startsWith("\"")
+    return identifier.startsWith("\"") || identifier.startsWith("`")
         ? identifier.substring(1, identifier.length() - 1).replace("\"\"", "\"")
         : db.name(identifier);
   }
@@ -128,7 +128,10 @@ public final class Replay {
     private List<String> primaryKey(List<String> table) throws SQLException {
       Map<Integer, String> columns = new TreeMap<>();
       try (ResultSet row =
-          db.connection().getMetaData().getPrimaryKeys(null, table.get(0), table.get(1))) {
+          db.connection()
+              .getMetaData()
+              .getPrimaryKeys(
+                  db.is(Engine.MARIADB) ? table.get(0) : null, table.get(0), table.get(1))) {
         while (row.next()) {
           columns.put(row.getInt("KEY_SEQ"), row.getString("COLUMN_NAME"));
         }

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.support;
 
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -27,39 +29,39 @@ class ReplayTest {
     replay = Replay.start(db, "t");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void keysMaySwapWithinAStatement() throws SQLException {
     swap(1, 1);
     assertThat(replay.verify()).hasSize(2);
     assertThat(replay.verify()).isEmpty();
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void keysMayNotCollideBetweenStatements() throws SQLException {
     swap(1, 2);
     assertRejected("the rows with the key");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aChangeWithoutAnEntry() throws SQLException {
     db.execute("delete from t where id = 1");
     assertRejected("as the trail gives it");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aStaleBeforeImage() throws SQLException {
     db.execute("update t set n = 11 where id = 1");
     entry(1, "[1]", null, image(1, 9), image(1, 11));
     assertRejected("the before image");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aWrongKey() throws SQLException {
     entry(1, "[2]", null, image(1, 10), image(1, 10));
     assertRejected("[row_key");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aMissingOldKey() throws SQLException {
     db.execute("update t set id = 3 where id = 1");
     entry(1, "[3]", null, image(1, 10), image(3, 10));

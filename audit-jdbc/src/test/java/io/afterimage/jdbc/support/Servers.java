@@ -7,6 +7,7 @@ import java.util.List;
 /** The servers of this test run: embedded H2, and those that the environment names. */
 record Servers(List<Server> all) implements AutoCloseable {
   static final String VARIABLE = "AFTERIMAGE_TEST_SERVERS";
+  private static final String WITHOUT_H2 = "AFTERIMAGE_TEST_WITHOUT_H2";
 
   static Servers fromEnvironment() {
     List<String> urls =
@@ -15,7 +16,12 @@ record Servers(List<Server> all) implements AutoCloseable {
             .toList();
     List<Server> all = new ArrayList<>();
     try {
-      all.add(new H2Server());
+      if (!Boolean.parseBoolean(System.getenv(WITHOUT_H2))) {
+        all.add(new H2Server());
+      }
+      for (String url : urlsOf(Engine.MARIADB, urls)) {
+        all.add(new MariaServer(url));
+      }
       all.addAll(PostgresServer.find(urlsOf(Engine.POSTGRESQL, urls)));
     } catch (SQLException e) {
       throw new IllegalStateException("Cannot reach a server in " + VARIABLE, e);
@@ -35,6 +41,12 @@ record Servers(List<Server> all) implements AutoCloseable {
             .map(PostgresServer.class::cast)
             .toList();
     List<String> missing = new ArrayList<>();
+    if (all.stream().noneMatch(server -> server.engine() == Engine.H2)) {
+      missing.add("H2");
+    }
+    if (all.stream().noneMatch(server -> server.engine() == Engine.MARIADB)) {
+      missing.add("MariaDB");
+    }
     // Before images are captured differently from version 18 on.
     if (postgres.stream().noneMatch(server -> server.version() < 18)) {
       missing.add("PostgreSQL 15 to 17");

@@ -64,6 +64,8 @@ final class TableRows {
           case "timestamptz" -> Types.TIMESTAMP_WITH_TIMEZONE;
           case "bool" -> Types.BOOLEAN;
           case "UUID", "timetz" -> Types.OTHER;
+          // MariaDB's is a number.
+          case "BOOLEAN", "BIT" -> isMariaDb(result) ? Types.TINYINT : columns.getColumnType(i);
           default -> columns.getColumnType(i);
         };
     return switch (type) {
@@ -94,6 +96,10 @@ final class TableRows {
                   result.getObject(i, OffsetDateTime.class)));
       default -> text(result.getString(i));
     };
+  }
+
+  private static boolean isMariaDb(ResultSet result) throws SQLException {
+    return result.getStatement().getConnection().getMetaData().getURL().startsWith("jdbc:mariadb");
   }
 
   private static String number(BigDecimal value) {

@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.triggers;
 
 import static io.afterimage.jdbc.support.Books.restocked;
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,6 +19,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.Json;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
@@ -265,7 +268,7 @@ class TriggerCaptureTest {
         .contains("missing");
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aSinkIsAConfigurationErrorAndIsNeverBypassed(Database db) throws SQLException {
     assertThatThrownBy(() -> Database.config(TRIGGERS).toBuilder().sink((c, entries) -> {}).build())
         .isInstanceOf(AuditConfigException.class)

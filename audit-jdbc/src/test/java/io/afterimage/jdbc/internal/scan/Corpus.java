@@ -58,6 +58,31 @@ final class Corpus {
           "execute immediate 'delete from book'",
           "select 1 a\u0001$$ ; delete from book ; select 1 b\u0001$$");
 
+  /** MariaDB takes few of the {@link #COMMON} ones. */
+  static final List<String> MARIADB =
+      List.of(
+          "insert low_priority ignore book set id = 9",
+          "insert into book select 1 , 'x' from other on duplicate key update title = \"it\\\"s\"",
+          "replace book value ( 1 , 'it\\'s' )",
+          "update other o join book b on b . id = o . n set title = 'j' , o . n = 1",
+          "update ignore ( other , ( book as 1b ) ) set 1b . title = \\N where @set is null",
+          "update . book set title = 'd' order by id limit 1",
+          "update { oj other left join book on true } set title = 'o'",
+          "delete quick from book where id = 1--1",
+          "delete b . * , o from other o straight_join book b use index for join ( primary )",
+          "delete from b using book b , other",
+          "select '#' ; /*!40000 delete */ from /*M!100100 book */ ; select '/*'",
+          "select 1 /*!50700 ' */ ; delete from book ; select 1 /*!999999 /* */ ' */",
+          "select 1 /* /* */ ; delete from book ; select 1 # */",
+          "analyze delete from book",
+          "truncate book",
+          "begin not atomic if true then delete from book ; end if ; end",
+          "for i in 1..1 do update book set title = i ; end for",
+          "create or replace procedure p ( ) begin select 1 ; end ; delete from book",
+          "create or replace procedure p ( ) select 1 begin ; delete from book ; select 1 end",
+          "execute immediate 'delete from book'",
+          "prepare s from \"delete from book\" ; execute s");
+
   static final List<String> GAPS =
       List.of(
           "",
@@ -84,6 +109,9 @@ final class Corpus {
           "-- /*\r",
           "--\u2028'\n",
           "// '\n",
+          "# '\r'\n",
+          "/*!*/",
+          "/*!99999 ' */",
           " { ",
           " } ");
 

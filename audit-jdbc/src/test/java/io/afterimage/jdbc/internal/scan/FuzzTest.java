@@ -20,7 +20,9 @@ import org.junit.jupiter.api.Timeout;
 
 class FuzzTest {
   private static final List<String> STATEMENTS =
-      Stream.of(Corpus.COMMON, Corpus.POSTGRES, Corpus.H2).flatMap(List::stream).toList();
+      Stream.of(Corpus.COMMON, Corpus.POSTGRES, Corpus.H2, Corpus.MARIADB)
+          .flatMap(List::stream)
+          .toList();
   private static final List<String> PIECES =
       Stream.of(Corpus.FRAGMENTS, Corpus.GAPS, List.of(String.join(" ", STATEMENTS).split(" ")))
           .flatMap(List::stream)
@@ -138,13 +140,23 @@ class FuzzTest {
     private static final String FILL = "insert into book values (1, 'Dune'), (2, 'Emma')";
 
     final Syntax syntax;
-    final List<String> statements = new ArrayList<>(Corpus.COMMON);
+    final List<String> statements = new ArrayList<>();
     private final Database db;
 
     Oracle(Database db) throws SQLException {
       this.db = db;
-      this.syntax = db.is(Engine.H2) ? Scans.H2 : Scans.POSTGRES;
-      statements.addAll(db.is(Engine.H2) ? Corpus.H2 : Corpus.POSTGRES);
+      this.syntax =
+          switch (db.engine()) {
+            case H2 -> Scans.H2;
+            case MARIADB -> Scans.MARIADB;
+            case POSTGRESQL -> Scans.POSTGRES;
+          };
+      if (db.is(Engine.MARIADB)) {
+        statements.addAll(Corpus.MARIADB);
+      } else {
+        statements.addAll(Corpus.COMMON);
+        statements.addAll(db.is(Engine.H2) ? Corpus.H2 : Corpus.POSTGRES);
+      }
       db.execute(
           "create table book (id int primary key, title varchar(40))",
           "create table other (n int)",

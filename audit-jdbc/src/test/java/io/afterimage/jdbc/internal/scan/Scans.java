@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import java.util.List;
+import java.util.Set;
 
 /** The engines' default lexical rules, and short views of what the scanner finds. */
 final class Scans {
@@ -16,6 +17,21 @@ final class Scans {
   static final Syntax H2 =
       Syntax.of(
           Rule.NUMBERED_MARKERS, Rule.BACKTICK_NAMES, Rule.DOUBLE_SLASH_COMMENTS, Rule.JAVA_NAMES);
+
+  static final Syntax MARIADB =
+      new Syntax(
+          Set.of(
+              Rule.BACKTICK_NAMES,
+              Rule.BRACKET_NAMES,
+              Rule.HASH_COMMENTS,
+              Rule.EXECUTABLE_COMMENTS,
+              Rule.LOOSE_NAMES,
+              Rule.JOINED_WRITES,
+              Rule.INTO_VARIABLES,
+              Rule.COMPOUND_STATEMENTS,
+              Rule.DOUBLE_QUOTED_STRINGS,
+              Rule.BACKSLASH_ESCAPES),
+          101_100);
 
   private Scans() {}
 

@@ -1,16 +1,20 @@
 package io.afterimage.jdbc.internal.scan;
 
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.execute;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Twin;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -74,6 +78,10 @@ class SizeTest {
                         .collect(Collectors.joining())),
         shape("continued strings", n -> "do " + "'delete '\n".repeat(n)),
         shape("pieces of code", n -> "execute 'delete from ' " + "|| 'a' ".repeat(n)),
+        shape("open definitions", n -> "create procedure p() begin; ".repeat(n)),
+        shape("settings", n -> "set statement a = 1 for ".repeat(n) + "delete from t"),
+        shape("nested joins", n -> "update (".repeat(n) + "t" + ") set a = 1".repeat(n)),
+        shape("modifiers", n -> "insert " + "ignore ".repeat(n)),
         shape("atomic blocks", n -> "create function f() " + "begin atomic ; ".repeat(n)));
   }
 
@@ -81,10 +89,12 @@ class SizeTest {
   @MethodSource("shapes")
   @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void timeGrowsLinearly(IntFunction<String> shape) {
-    long small = leastProcessorTime(shape.apply(SMALL));
-    long large = leastProcessorTime(shape.apply(SMALL * GROWTH));
+    for (Syntax syntax : List.of(Scans.POSTGRES, Scans.MARIADB)) {
+      long small = leastProcessorTime(shape.apply(SMALL), syntax);
+      long large = leastProcessorTime(shape.apply(SMALL * GROWTH), syntax);
 
-    assertThat(large).isLessThan(small * TOLERATED_GROWTH + NOISE_NANOS);
+      assertThat(large).isLessThan(small * TOLERATED_GROWTH + NOISE_NANOS);
+    }
   }
 
   @OnEveryDatabase
@@ -99,7 +109,7 @@ class SizeTest {
     assertThat(db.count("audit_log")).isEqualTo(5_000);
   }
 
-  @OnEveryDatabase
+  @On({H2, POSTGRESQL})
   void aTextPastTheLimitIsRefused(Database db) throws SQLException {
     db.execute("create table item (id int primary key)");
     Connection c = db.audited("tables:\n  item:\n");
@@ -120,12 +130,12 @@ class SizeTest {
   }
 
   /** The thread's own time does not depend on what else the machine does. */
-  private static long leastProcessorTime(String text) {
+  private static long leastProcessorTime(String text, Syntax syntax) {
     ThreadMXBean clock = ManagementFactory.getThreadMXBean();
     long least = Long.MAX_VALUE;
     for (int round = 0; round < 3; round++) {
       long start = clock.getCurrentThreadCpuTime();
-      Script script = Script.scan(text, Scans.POSTGRES, true);
+      Script script = Script.scan(text, syntax, true);
       least = Math.min(least, clock.getCurrentThreadCpuTime() - start);
       assertThat(script.commands()).isNotEmpty();
     }

@@ -1,0 +1,214 @@
+package io.afterimage.jdbc.mariadb;
+
+import static io.afterimage.jdbc.support.Books.restocked;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Books;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Replay;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.BeforeEach;
+
+/** What belongs to a MariaDB session: its transaction, its database, its last statement. */
+class MariaSessionTest {
+  private static final String RESTOCK = "update book set qty = qty + 1 where id = 1";
+
+  private Database db;
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    this.db = db;
+    Books.create(db);
+  }
+
+  @On(MARIADB)
+  void everyCommitEndsATransactionsIdAndNothingElseDoes() throws SQLException {
+    db.execute(
+        "create procedure finish() begin commit; start transaction; end",
+        "create procedure idle() do 1");
+    Connection c = db.audited(Books.YAML);
+    c.setAutoCommit(false);
+
+    Sql.execute(c, RESTOCK, "create temporary table pad (n int)", "call idle()", RESTOCK);
+    for (String end :
+        List.of("create table other (n int)", "begin", "commit and chain", "call finish()")) {
+      Sql.execute(c, end, RESTOCK);
+    }
+    c.setAutoCommit(true);
+    c.setAutoCommit(false);
+    Sql.execute(c, RESTOCK);
+    c.commit();
+    Sql.execute(
+        c, "xa start 'x'", RESTOCK, RESTOCK, "xa end 'x'", "xa prepare 'x'", "xa commit 'x'");
+
+    assertThat(db.rows("select count(*) from audit_log group by tx_id order by min(id)"))
+        .containsExactly("2", "1", "1", "1", "1", "1", "2");
+  }
+
+  @On(MARIADB)
+  void aDeadlockUndoesTheWholeTransactionAndItsEntries() throws Exception {
+    Connection victim = db.audited(Books.YAML);
+    Connection winner = db.connect();
+    victim.setAutoCommit(false);
+    winner.setAutoCommit(false);
+    Sql.execute(victim, RESTOCK);
+    // InnoDB sacrifices the smaller transaction.
+    Sql.execute(
+        winner,
+        "insert into note (id) select x from " + db.series(1, 100),
+        "update book set qty = 0 where id = 2");
+    FutureTask<SQLException> waiting =
+        new FutureTask<>(
+            () -> Sql.failure(() -> Sql.execute(victim, "delete from book where id = 2")));
+    new Thread(waiting).start();
+    db.awaitBlockedConnection();
+
+    Sql.execute(winner, RESTOCK);
+    assertThat(waiting.get().getSQLState()).isEqualTo("40001");
+    winner.rollback();
+    Sql.execute(victim, "update book set qty = 31 where id = 3");
+    victim.commit();
+
+    assertThat(db.changes()).containsExactly(restocked(3, 30, 31));
+  }
+
+  @On(MARIADB)
+  void writesSeeWhatWasCommittedAfterTheSnapshot() throws SQLException {
+    Connection c = db.audited(Books.YAML);
+    c.setAutoCommit(false);
+    assertThat(Sql.value(c, "select count(*) from note")).isEqualTo("0");
+    db.execute("insert into note (id) values (1)", "update book set qty = 15 where id = 1");
+
+    Sql.execute(c, "update book set qty = qty where id in (select id from note)");
+    c.commit();
+
+    assertThat(db.changes()).containsExactly(restocked(1, 15, 15));
+  }
+
+  @On(MARIADB)
+  void aPredicateOfChanceIsEvaluatedOnce() throws SQLException {
+    db.execute("insert into note (id) select x from " + db.series(1, 4000));
+    Connection c = db.audited(Books.YAML);
+    Replay replay = Replay.start(db, "note");
+
+    for (String share : List.of("0.05", "0.5")) {
+      int count = Sql.update(c, "update note set stars = stars + 1 where rand() < " + share);
+      assertThat(replay.verify()).hasSize(count).allMatch(e -> !e.oldRow().equals(e.newRow()));
+    }
+  }
+
+  @On(MARIADB)
+  void namesFollowUseAndTemporaryTables() throws SQLException {
+    String other = db.schema("other");
+    db.execute("create schema " + other, "create table " + other + ".book like book");
+    Connection c = db.audited("catalog-check-interval: 1h\n" + Books.YAML);
+
+    Sql.execute(c, "use " + other, "insert into book values (1, 'Kim', 0)", RESTOCK);
+    c.setCatalog(db.schema());
+    Sql.execute(
+        c,
+        RESTOCK,
+        "create temporary table book like " + other + ".book",
+        "insert into book values (1, 'x', 0)",
+        RESTOCK);
+    Sql.execute(c, "drop temporary table book", RESTOCK);
+
+    assertThat(db.changes()).containsExactly(restocked(1, 10, 11), restocked(1, 11, 12));
+  }
+
+  @On(MARIADB)
+  void aDatabasePerTenant() throws SQLException {
+    List<String> tenants = List.of(db.schema("a"), db.schema("b"));
+    for (String tenant : tenants) {
+      db.execute(
+          "create schema " + tenant, "create table " + tenant + ".item (id int primary key)");
+    }
+    Connection c = db.audited("tables: {item: {schema: '" + db.schema("*") + "'}}");
+
+    try (PreparedStatement insert = c.prepareStatement("insert into item values (1)")) {
+      for (String tenant : tenants) {
+        c.setCatalog(tenant);
+        insert.executeUpdate();
+      }
+    }
+
+    assertThat(db.trail()).extracting(Entry::tableSchema).isEqualTo(tenants);
+  }
+
+  @On(MARIADB)
+  void questionsAboutTheLastStatementAreAnsweredRightlyOrRefused() throws SQLException {
+    db.execute("create table pad (n int)");
+    Connection c = db.audited(Books.YAML);
+
+    for (String question : List.of("select row_count()", "select found_rows()", "show warnings")) {
+      Sql.execute(c, RESTOCK);
+      Sql.refusal(() -> Sql.execute(c, question));
+    }
+    Sql.execute(c, "insert into pad values (1), (2)");
+    assertThat(Sql.value(c, "select row_count()")).isEqualTo("2");
+    Sql.execute(c, "select sql_calc_found_rows * from book limit 1");
+    assertThat(Sql.value(c, "select found_rows()")).isEqualTo("3");
+  }
+
+  @On(MARIADB)
+  void oracleModeAndLockedTablesAreRefused() throws SQLException {
+    Connection c = db.audited(Books.YAML);
+
+    Sql.execute(c, "lock tables book write");
+    assertThat(Sql.refusal(() -> Sql.execute(c, RESTOCK)).getMessage()).contains("LOCK TABLES");
+    Sql.execute(c, "unlock tables", "set sql_mode = oracle");
+    assertThat(Sql.refusal(() -> Sql.execute(c, RESTOCK)).getMessage()).contains("ORACLE");
+
+    assertThat(db.value("select qty from book where id = 1")).isEqualTo("10");
+  }
+
+  @On(MARIADB)
+  void tablesThatCannotBeAuditedAreRefusedAtWrap() throws SQLException {
+    db.execute(
+        "create table fast (id int primary key) engine = MyISAM",
+        "create table kept (id int primary key) with system versioning");
+
+    assertThat(Sql.refusal(() -> db.wrap("tables: fast")).getMessage()).contains("fast", "MyISAM");
+    assertThat(Sql.refusal(() -> db.wrap("tables: kept")).getMessage())
+        .contains("kept", "system-versioned");
+  }
+
+  @On(MARIADB)
+  void replacingOrRenamingATableLeavesAnEvent() throws SQLException {
+    Sql.execute(
+        db.wrap(Books.YAML),
+        "rename table book to tome",
+        "create or replace table note (id int primary key)");
+
+    assertThat(db.rows("select table_name from audit_log_event where kind = 'DDL' order by id"))
+        .containsExactly("book", "note");
+  }
+
+  @On(MARIADB)
+  void aUserWhoMayOnlyReadAChildStillHasItsCascadeRecorded() throws SQLException {
+    db.execute(
+        "alter table note add foreign key (stars) references book on delete cascade",
+        "insert into note values (1, 'x', 1)");
+    db.wrap(Books.YAML);
+    Database.User user = db.createUser();
+    db.execute(
+        "grant select, delete on book to " + user.name(), "grant select on note to " + user.name());
+    for (String suffix :
+        List.of("", "_shape", "_event", "_format", "_id_seq", "_tx_seq", "_mute_seq")) {
+      db.execute("grant select, insert on audit_log" + suffix + " to " + user.name());
+    }
+
+    Sql.execute(
+        db.wrap(Books.YAML, pool -> pool.setJdbcUrl(user.url())), "delete from book where id = 1");
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE note [1]");
+  }
+}

@@ -1,0 +1,43 @@
+# shellcheck shell=bash disable=SC2154
+# A throwaway MariaDB server. Needs servers.sh.
+
+# Starts the distribution's MariaDB, which it installs if it is missing.
+start_system_mariadb() {
+  local home=$server_directory/mariadb
+  if ! mariadb_server_program >/dev/null || ! command -v mariadb-install-db >/dev/null; then
+    install_debian_packages mariadb-server
+  fi
+  make_server_home "$home"
+  quietly as_server_user mariadb-install-db --no-defaults --datadir="$home/data" \
+    --auth-root-authentication-method=normal --skip-name-resolve
+  stop_at_exit stop_mariadb "$home"
+  if ! start_on_free_port try_mariadb_port "$home"; then
+    cat "$home/log" >&2
+    fail "MariaDB did not start"
+  fi
+  server_urls+=("jdbc:mariadb://127.0.0.1:$server_port/test?user=root&sslMode=disable")
+  say "Started a MariaDB server on 127.0.0.1:$server_port"
+}
+
+mariadb_server_program() {
+  PATH=$PATH:/usr/sbin command -v mariadbd
+}
+
+try_mariadb_port() {
+  local home=$1
+  as_server_user "$(mariadb_server_program)" --no-defaults --datadir="$home/data" \
+    --bind-address=127.0.0.1 --port="$server_port" --skip-name-resolve \
+    --socket="$home/socket" --pid-file="$home/pid" --character-set-server=utf8mb4 \
+    --innodb-buffer-pool-size=512M --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 \
+    --debug-no-sync >"$home/log" 2>&1 </dev/null &
+  local starter=$!
+  until grep -qs 'ready for connections' "$home/log"; do
+    kill -0 "$starter" 2>/dev/null || return 1
+    sleep 0.2
+  done
+}
+
+# Signals the process whose id the server has written, and no other. Its data is thrown away.
+stop_mariadb() {
+  [[ ! -s $1/pid ]] || kill -KILL "$(<"$1/pid")"
+}
