@@ -130,12 +130,6 @@ record RandomSchema(List<Table> tables) {
     return tables.stream().filter(Table::audited).map(Table::name).toArray(String[]::new);
   }
 
-  boolean isReferenced(Table parent) {
-    return tables.stream()
-        .flatMap(table -> table.references.stream())
-        .anyMatch(reference -> tables.get(reference.parent).equals(parent));
-  }
-
   boolean isInCycle(Table table) {
     Stream<Table> ancestors = Stream.of(table);
     for (int depth = 0; depth < tables.size(); depth++) {

@@ -13,6 +13,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeEach;
@@ -148,7 +149,7 @@ class MariaSessionTest {
     db.execute("create table pad (n int)");
     Connection c = db.audited(Books.YAML);
 
-    for (String question : List.of("select row_count()", "select found_rows()", "show warnings")) {
+    for (String question : List.of("select found_rows()", "show warnings")) {
       Sql.execute(c, RESTOCK);
       Sql.refusal(() -> Sql.execute(c, question));
     }
@@ -156,6 +157,37 @@ class MariaSessionTest {
     assertThat(Sql.value(c, "select row_count()")).isEqualTo("2");
     Sql.execute(c, "select sql_calc_found_rows * from book limit 1");
     assertThat(Sql.value(c, "select found_rows()")).isEqualTo("3");
+  }
+
+  @On(MARIADB)
+  void rowCountIsTheCallersInBothModes() throws SQLException {
+    db.execute("create table pad (n int)");
+    for (String capture : List.of("proxy", "trigger")) {
+      Connection c = db.audited("capture: " + capture + "\n" + Books.YAML);
+      List<String> counts = new ArrayList<>();
+      for (boolean autocommit : List.of(true, false)) {
+        c.setAutoCommit(autocommit);
+        for (String write :
+            List.of(
+                RESTOCK,
+                "update book set qty = qty + 1",
+                "delete from book where id = 0",
+                "insert into note (body) select null from seq_1_to_12",
+                "delete from note returning id")) {
+          Sql.execute(c, write);
+          counts.add(Sql.value(c, "select row_count()"));
+        }
+      }
+      Sql.execute(c, "update book set qty = 0", "insert into pad values (row_count())", RESTOCK);
+      c.commit();
+
+      assertThat(counts).containsExactly("1", "3", "0", "12", "-1", "1", "3", "0", "12", "-1");
+      Sql.refusal(() -> Sql.execute(c, "select row_count()"));
+      Sql.execute(c, RESTOCK);
+      Sql.refusal(() -> Sql.execute(c, "update book set qty = row_count()"));
+      c.close();
+    }
+    assertThat(db.rows("select n from pad")).containsExactly("3", "3");
   }
 
   @On(MARIADB)

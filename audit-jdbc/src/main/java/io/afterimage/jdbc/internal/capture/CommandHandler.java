@@ -57,33 +57,42 @@ final class CommandHandler {
       @Nullable Work<Outcome> oneByOne)
       throws SQLException {
     Call call = calls.get(0);
-    return retried(
-        attempt -> {
-          Route route = router.route(command, call.keys());
-          if (oneByOne != null
-              && route.passes()
-              && !runner.sendsBatchAsOne(command, call.keys())
-              && !runner.keepsGroupIntact(List.of(command), List.of(route))) {
-            return oneByOne.run();
-          }
-          if (!gate.mustRecord(command, route)) {
-            return pass(call, List.of(command), List.of(route), unchanged);
-          }
-          Plan plan = Objects.requireNonNull(route.plan());
-          Plan.Batch batch = oneByOne == null ? null : plan.batch();
-          if (oneByOne != null && batch == null) {
-            return oneByOne.run();
-          }
-          try {
-            return observed(
-                List.of(command),
-                List.of(route),
-                () -> runner.record(route, plan, batch, calls, attempt));
-          } catch (Refusal refusal) {
-            gate.refuseOrLeaveGap(refusal);
-            return pass(call, List.of(command), List.of(route), unchanged);
-          }
-        });
+    Outcome outcome =
+        retried(
+            attempt -> {
+              Route route = router.route(command, call.keys());
+              if (oneByOne != null
+                  && route.passes()
+                  && !runner.sendsBatchAsOne(command, call.keys())
+                  && !runner.keepsGroupIntact(List.of(command), List.of(route))) {
+                return oneByOne.run();
+              }
+              if (!gate.mustRecord(command, route)) {
+                return pass(call, List.of(command), List.of(route), unchanged);
+              }
+              Plan plan = Objects.requireNonNull(route.plan());
+              Plan.Batch batch = oneByOne == null ? null : plan.batch();
+              if (oneByOne != null && batch == null) {
+                return oneByOne.run();
+              }
+              try {
+                return observed(
+                    List.of(command),
+                    List.of(route),
+                    () -> runner.record(route, plan, batch, calls, attempt));
+              } catch (Refusal refusal) {
+                gate.refuseOrLeaveGap(refusal);
+                return pass(call, List.of(command), List.of(route), unchanged);
+              }
+            });
+    if (oneByOne == null) {
+      transaction.counted(
+          () ->
+              outcome == null
+                  ? call.caller().original().getLargeUpdateCount()
+                  : outcome.results().get(0).count());
+    }
+    return outcome;
   }
 
   void handleRowChange(Call query, List<Command> commands, Change change, Session.Direct direct)

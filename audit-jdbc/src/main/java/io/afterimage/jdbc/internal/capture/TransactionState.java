@@ -4,6 +4,7 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Supplier;
@@ -90,6 +91,10 @@ final class TransactionState {
     if (behaviour.changesSchema() && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
       view.transactionEnded();
     }
+  }
+
+  void counted(Work<Long> count) throws SQLException {
+    driver.counted(connection, count);
   }
 
   void settingsChanged() {

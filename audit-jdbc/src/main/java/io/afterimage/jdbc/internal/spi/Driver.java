@@ -66,6 +66,12 @@ public interface Driver {
   /** Called first after every command of the caller's, whether it was recorded or not. */
   default void ran(Connection connection, Command command, boolean failed) throws SQLException {}
 
+  /**
+   * Called next if the command succeeded by itself. {@code count} gives its update count, or -1 for
+   * rows.
+   */
+  default void counted(Connection connection, Work<Long> count) throws SQLException {}
+
   /** Whether the command, which was just run and is not COMMIT, ended the transaction. */
   boolean committedImplicitly(Connection connection, Command command) throws SQLException;
 

@@ -37,7 +37,9 @@ public final class MariaDialect {
     Syntaxes syntaxes = new Syntaxes(version(meta.getDatabaseProductVersion()));
     Sessions sessions = new Sessions(connector);
     EntrySql entries = new EntrySql(names);
-    MariaDriver driver = new MariaDriver(connector, syntaxes, sessions, entries.transactionId());
+    MariaDriver driver =
+        new MariaDriver(
+            connector, syntaxes, sessions, entries.transactionId(), new RowCount(names));
     Stage stage = new Stage(names);
     MariaTriggers triggers = new MariaTriggers(names, entries);
     return new Dialect(
@@ -48,7 +50,8 @@ public final class MariaDialect {
             Jdbc.test(connection, "SELECT @@lower_case_table_names > 0")),
         new MariaSchema(names, stage),
         new MariaPlanner(
-            new Toolkit(connector, sessions, entries, stage), new DynamicSql(driver, sessions)),
+            new Toolkit(connector, driver, sessions, entries, stage),
+            new DynamicSql(driver, sessions)),
         triggers);
   }
 }

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Array;
 import java.sql.Connection;
@@ -20,9 +21,15 @@ final class MariaDriver implements Driver {
   private final Syntaxes syntaxes;
   private final Sessions sessions;
   private final TransactionId transactionId;
+  private final RowCount rowCount;
 
   MariaDriver(
-      Connector connector, Syntaxes syntaxes, Sessions sessions, TransactionId transactionId) {
+      Connector connector,
+      Syntaxes syntaxes,
+      Sessions sessions,
+      TransactionId transactionId,
+      RowCount rowCount) {
+    this.rowCount = rowCount;
     this.transactionId = transactionId;
     this.connector = connector;
     this.syntaxes = syntaxes;
@@ -88,6 +95,28 @@ final class MariaDriver implements Driver {
   }
 
   @Override
+  public void counted(Connection connection, Work<Long> count) throws SQLException {
+    sessions.of(connection).count =
+        new RowCount.Known(count.run(), hasUncommittedWrites(connection));
+  }
+
+  /** Whether {@link #restoreRowCount} can make ROW_COUNT() the caller's. */
+  boolean knowsRowCount(Connection connection) throws SQLException {
+    RowCount.Known known = sessions.of(connection).count;
+    return known != null && known.inTransaction() == hasUncommittedWrites(connection);
+  }
+
+  /** Must be the last of our statements before the caller's. */
+  void restoreRowCount(Connection connection) throws SQLException {
+    Sessions.Memory session = sessions.of(connection);
+    RowCount.Known known = session.count;
+    if (session.countWanted && known != null) {
+      session.precede();
+      rowCount.restore(connection, known.count());
+    }
+  }
+
+  @Override
   public boolean committedImplicitly(Connection connection, Command command) throws SQLException {
     if (connection.isClosed()) {
       return true;
@@ -107,6 +136,7 @@ final class MariaDriver implements Driver {
         connection,
         assigning(values, "?") + transactionId.resetIfNew(transaction),
         values.values().toArray());
+    restoreRowCount(connection);
   }
 
   @Override

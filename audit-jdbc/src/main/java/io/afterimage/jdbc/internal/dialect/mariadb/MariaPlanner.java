@@ -130,28 +130,47 @@ final class MariaPlanner implements Planner {
     Span main = command.main();
     Set<String> calls = command.effects().calls();
     Set<String> words = command.effects().words();
+    boolean aboutCount = calls.contains("ROW_COUNT");
     boolean aboutLast =
-        calls.contains("ROW_COUNT")
-            || words.contains("WARNING_COUNT")
+        words.contains("WARNING_COUNT")
             || (main.is(0, "SHOW") && main.has("WARNINGS"))
             || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
     boolean aboutLastQuery = calls.contains("FOUND_ROWS");
-    if (!(aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
+    if (!(aboutCount || aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
       return;
     }
     Sessions.Memory session = tools.sessions().of(connection);
-    if (!command.writes().isEmpty()
-        || (aboutLast && session.lastWasOurs())
-        || (aboutLastQuery && session.lastQueryWasOurs())) {
-      throw new Refusal(
-          null,
-          "ROW_COUNT(), FOUND_ROWS() and SHOW WARNINGS would describe a statement of the library's",
-          "Use the update count and Statement.getWarnings()");
+    boolean restorable = aboutCount && tools.driver().knowsRowCount(connection);
+    aboutLast |= aboutCount && !restorable;
+    // Queries of ours may still come before a write.
+    boolean writes = !command.writes().isEmpty();
+    if ((aboutLast && (writes || session.lastWasOurs()))
+        || (aboutLastQuery && (writes || session.lastQueryWasOurs()))) {
+      throw describesOurs();
     }
+    session.countWanted = restorable;
   }
 
+  private static Refusal describesOurs() {
+    return new Refusal(
+        null,
+        "ROW_COUNT(), FOUND_ROWS() or SHOW WARNINGS would describe a statement of the library's",
+        "Use the update count and Statement.getWarnings()");
+  }
+
+  // Entries take their ids from a sequence, which leaves LAST_INSERT_ID() alone.
   @Override
-  public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries) {
-    // Entries take their ids from a sequence, which changes the result of no function.
+  public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
+      throws SQLException {
+    if (!calls.contains("ROW_COUNT")) {
+      return;
+    }
+    Sessions.Memory session = tools.sessions().of(connection);
+    if (session.countWanted && writesEntries) {
+      session.countWanted = false;
+      throw describesOurs();
+    } else if (session.lastWasOurs()) {
+      tools.driver().restoreRowCount(connection);
+    }
   }
 }

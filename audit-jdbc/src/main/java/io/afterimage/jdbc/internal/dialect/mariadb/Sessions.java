@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /** What is known of each server session, which outlives a pool's loans of its connection. */
 final class Sessions {
@@ -16,6 +17,12 @@ final class Sessions {
   static final class Memory {
     /** What PREPARE has defined, by {@linkplain Identifier#key key}. */
     final Map<String, Effects> prepared = new HashMap<>();
+
+    /** The caller's last count; null if it is not known. */
+    RowCount.@Nullable Known count;
+
+    /** Whether the statement that is about to run asks for that count. */
+    boolean countWanted;
 
     private boolean followedByOurs;
     private boolean lastWasOurs;
@@ -37,6 +44,8 @@ final class Sessions {
       lastWasOurs = followedByOurs;
       lastQueryWasOurs &= !query;
       followedByOurs = false;
+      count = null;
+      countWanted = false;
     }
 
     /** Whether ROW_COUNT() and the list of warnings would describe a statement of ours. */
