@@ -116,9 +116,13 @@ final class SingleRowMerge implements Plan {
                 ? "NULL::text"
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
 
+    // Some minor releases let a MERGE at REPEATABLE READ change a row that is newer than its
+    // snapshot,
+    // which then shows two versions. Only ours is no older than the transaction.
     String changes =
         """
-        SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s OFFSET 0) n (image, key, masked) ON true
+        SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s AND age(c.xmin) <= 0 OFFSET 0)
+          n (image, key, masked) ON true
         WHERE CASE WHEN (n.key IS NULL) = (%s = 'DELETE') AND %s <> 'true' THEN true ELSE %s END"""
             .formatted(
                 EntrySql.constants(table, "true"),
