@@ -208,4 +208,16 @@ class MariaTriggerTest {
 
     assertThat(db.trail()).extracting(Entry::id).hasSize(1).isEqualTo(fed);
   }
+
+  @On(MARIADB)
+  void aRowThatUpdateIgnoreSkipsHasNoEntry() throws SQLException {
+    db.wrap(TRIGGERS);
+    Replay replay = Replay.start(db, "book");
+
+    db.execute(
+        "update ignore book set id = id + 1 order by id",
+        "update ignore book set title = 'Same' order by id");
+
+    assertThat(replay.verify()).hasSize(2);
+  }
 }

@@ -157,18 +157,18 @@ final class MariaTriggers implements Triggers {
         Stream.of(USER, TRANSACTION_NAME, TAGS)
             .map(name -> "IF(LENGTH(@%1$s) > 0, @%1$s, NULL)".formatted(name))
             .collect(Collectors.joining(", ", "", ", " + statement));
-    return """
-          IF %s THEN IF %s THEN
-            %s %sVALUES (%s,
-              %s); END IF; END IF; \
-        """
+    String record =
+        "%s %sVALUES (%s,\n      %s);"
+            .formatted(
+                entries.transactionId().renewal(),
+                entries.insertInto(),
+                entries.constants(table, Sql.of(stamp)).text(),
+                String.join(",\n      ", EntrySql.fields(table, before, after)));
+    return "  IF %s THEN IF %s THEN\n    %s END IF; END IF; "
         .formatted(
             entries.isAudible(table.relation()),
             EntrySql.isWanted(table, before, after),
-            entries.transactionId().renewal(),
-            entries.insertInto(),
-            entries.constants(table, Sql.of(stamp)).text(),
-            String.join(",\n      ", EntrySql.fields(table, before, after)));
+            event == Change.UPDATE ? SkippedRow.unless(table, record) : record);
   }
 
   private String name(Relation table, Change event) {

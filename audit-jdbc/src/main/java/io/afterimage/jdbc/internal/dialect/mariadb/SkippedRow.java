@@ -1,0 +1,55 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * UPDATE IGNORE fires AFTER triggers for the rows that it skips, with a NEW row that was never
+ * stored. Only the table itself tells the difference.
+ */
+final class SkippedRow {
+  private SkippedRow() {}
+
+  /** Wraps a trigger's statements so that they run only if OLD is no longer in the table. */
+  static String unless(AuditedTable table, String statements) {
+    List<Column> shown =
+        Stream.concat(table.recorded().stream(), table.masked().stream())
+            .filter(column -> !column.is(Column.Trait.GENERATED))
+            .toList();
+    // Searching a key that has no index would scan the table for each row.
+    if (shown.isEmpty() || !table.keyIsUnique()) {
+      return statements;
+    }
+    // A trigger goes with a table that is renamed, and must not fail for that.
+    return """
+        BEGIN DECLARE afterimage_skipped BOOLEAN DEFAULT FALSE;
+            IF (%s) = 0 THEN BEGIN DECLARE CONTINUE HANDLER FOR 1146 BEGIN END;
+              SELECT COUNT(*) > 0 INTO afterimage_skipped FROM %s t WHERE %s AND %s LOCK IN SHARE MODE;
+            END; END IF;
+            IF afterimage_skipped = 0 THEN %s END IF; END;\
+        """
+        .formatted(
+            sameAsOld(shown, "NEW"),
+            Text.name(table.relation()),
+            sameAsOld(table.key(), "t"),
+            sameAsOld(shown, "t"),
+            statements);
+  }
+
+  private static String sameAsOld(List<Column> columns, String row) {
+    return columns.stream()
+        .map(column -> same(column, Text.column(row, column), Text.column("OLD", column)))
+        .collect(Collectors.joining(" AND "));
+  }
+
+  // A collation takes some different texts for equal.
+  private static String same(Column column, String one, String other) {
+    String equal = one + " <=> " + other;
+    return Encoding.of(column) == Encoding.TEXT
+        ? equal + " AND " + RowVersion.differ(one, other) + " = 0"
+        : equal;
+  }
+}
