@@ -53,6 +53,7 @@ class MariaWriteTest {
       none  | delete d from book b join delivery d on d.book_id = b.id
       none !42S22 | update book set colour = 1
       none  | delete from book where id = 99 returning title
+      d1    | delete from book where title = 0 and id = 1
       """;
 
   private static Cases books(Database db) throws SQLException {

@@ -97,13 +97,15 @@ final class LockedWrite implements Capture {
         && !tables.isCascadedTo(table)) {
       keepingKeys.add(table);
     }
+    // Strict mode fails an INSERT on a conversion for which a DELETE only warns.
+    boolean lenient = Expressions.ignoresErrors(own) || (own instanceof Write.Delete && stable);
     // An INSERT reads other tables as the write would; a SELECT would read them from the snapshot.
     Sql lock =
         Sql.of(
             command.with(),
             " ",
             stage.insert(
-                Expressions.ignoresErrors(own),
+ lenient,
                 table,
                 row,
                 0,
