@@ -243,4 +243,17 @@ class MariaSessionTest {
 
     assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE note [1]");
   }
+
+  @On(MARIADB)
+  void aReplaceGeneratesTheIdsThatItWouldUnwrapped() throws SQLException {
+    db.execute("create table tag (id int auto_increment primary key, label varchar(9) unique)");
+    Connection c = db.audited("tables: tag");
+
+    Sql.execute(
+        c, "insert into tag (label) values ('a')", "replace into tag (label) values ('a'), ('b')");
+    assertThat(Sql.value(c, "select last_insert_id()")).isEqualTo("2");
+    Sql.execute(c, "replace into tag values (2, 'c')", "insert into tag (label) values ('d')");
+
+    assertThat(db.rows("select * from tag order by id")).containsExactly("2|c", "3|b", "4|d");
+  }
 }

@@ -56,13 +56,17 @@ final class Expressions {
   static boolean isStable(Catalog catalog, Span text) {
     return !isVolatile(text)
         && !text.mentions(DRIFTING_WORDS)
-        && !any(
-            text,
-            at ->
-                text.isName(at)
-                    && text.is(at + 1, '(')
-                    && (text.isAny(at, DRIFTING)
-                        || !catalog.objects().routinesNamed(text.identifier(at).key()).isEmpty()));
+        && !any(text, at -> text.isAny(at, DRIFTING) && text.is(at + 1, '('))
+        && !callsRoutine(catalog, text);
+  }
+
+  static boolean callsRoutine(Catalog catalog, Span text) {
+    return any(
+        text,
+        at ->
+            text.isName(at)
+                && text.is(at + 1, '(')
+                && !catalog.objects().routinesNamed(text.identifier(at).key()).isEmpty());
   }
 
   static boolean assignsVariable(Span text) {

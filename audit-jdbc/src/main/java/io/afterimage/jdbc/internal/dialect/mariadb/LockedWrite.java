@@ -104,12 +104,7 @@ final class LockedWrite implements Capture {
         Sql.of(
             command.with(),
             " ",
-            stage.insert(
- lenient,
-                table,
-                row,
-                0,
-                NewKey.locator(catalog, own, table, joined)),
+            stage.insert(lenient, table, row, 0, NewKey.locator(catalog, own, table, joined)),
             " FROM ",
             source,
             " WHERE (",

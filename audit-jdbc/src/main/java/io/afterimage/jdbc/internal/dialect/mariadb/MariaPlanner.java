@@ -52,7 +52,7 @@ final class MariaPlanner implements Planner {
     if (write instanceof Write.Insert insert) {
       capture = new InsertCapture(tools, command, insert, tables, keys);
     } else if (write instanceof Write.Replace replace) {
-      capture = new ReplaceCapture(tools, command, replace, tables, keys);
+      capture = new ReplaceCapture(tools, catalog, command, replace, tables, keys);
     } else {
       capture = new LockedWrite(tools, catalog, command, targets, tables, keys);
     }

@@ -1,6 +1,9 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Splice;
@@ -44,18 +47,25 @@ final class ReplaceCapture implements Capture {
   private final Stage stage;
   private final WatchedTable table;
   private final boolean repeatable;
+  private final boolean reusesIds;
   private final List<Locator> uniqueKeys;
   private final ReturningInsert insert;
   private final CascadeWalk walk;
   private final Map<WatchedTable, StagedChanges> changes = new LinkedHashMap<>();
 
   ReplaceCapture(
-      Toolkit tools, Command command, Write.Replace write, WatchedTables tables, KeyRequest keys)
+      Toolkit tools,
+      Catalog catalog,
+      Command command,
+      Write.Replace write,
+      WatchedTables tables,
+      KeyRequest keys)
       throws Refusal {
     this.tools = tools;
     this.stage = tools.stage();
     this.table = tables.writtenBy(write);
     this.repeatable = !Expressions.assignsVariable(write.head().whole());
+    this.reusesIds = aloneTakesIds(catalog, command, table);
     this.uniqueKeys =
         table.indexes().stream()
             .filter(TableDefinition.Index::unique)
@@ -84,10 +94,22 @@ final class ReplaceCapture implements Capture {
     }
   }
 
+  /** The id that the session dictates goes to whichever insert asks first. */
+  private static boolean aloneTakesIds(Catalog catalog, Command command, WatchedTable table) {
+    return !Expressions.setsLastInsertId(command.span())
+        && !Expressions.callsRoutine(catalog, command.span())
+        && command.effects().sources().stream()
+            .flatMap(name -> catalog.objects().candidates(name).stream())
+            .noneMatch(source -> source.kind() == Relation.Kind.VIEW)
+        && catalog.objects().triggersOf(table.relation()).stream()
+            .noneMatch(
+                t -> t.timing() == Trigger.Timing.BEFORE_ROW && t.events().contains(Change.INSERT));
+  }
+
   @Override
   public Outcome run(Run run) throws SQLException {
-    String lastId =
-        run.list(Sql.of("SELECT LAST_INSERT_ID() LIMIT 1"), row -> row.getString(1)).get(0);
+    String lastId = run.lastInsertId();
+    String firstId;
     Jdbc.execute(run.connection(), SAVEPOINT);
     Removals before = removals(run);
     try (ReturningInsert.Result trial = insert.execute(run)) {
@@ -98,6 +120,7 @@ final class ReplaceCapture implements Capture {
         throw table.refusal(
             "it sets a variable and would have to be run twice", "Use DELETE and INSERT");
       }
+      firstId = reusesIds ? ReturningInsert.firstGeneratedId(run, trial) : "0";
       // The locks on the rows in the way are kept.
       Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
       run.update(Sql.of("DO LAST_INSERT_ID(CAST(", new Sql.Value(lastId), " AS UNSIGNED))"));
@@ -110,7 +133,7 @@ final class ReplaceCapture implements Capture {
     for (Map.Entry<WatchedTable, StagedChanges> each : changes.entrySet()) {
       each.getValue().checkFindable(run, each.getKey().audited() != null);
     }
-    return runAgain(run, staged);
+    return runAgain(run, staged, firstId);
   }
 
   private static Removals removals(Run run) throws SQLException {
@@ -153,9 +176,25 @@ final class ReplaceCapture implements Capture {
     chunks.flush();
   }
 
-  private Outcome runAgain(Run run, Set<WatchedTable> staged) throws SQLException {
+  /** Gives the rows the ids that the trial has used up, and that they would have had unwrapped. */
+  private ReturningInsert.Result insertFrom(Run run, String firstId) throws SQLException {
+    if (firstId.equals("0")) {
+      return insert.execute(run);
+    }
+    Jdbc.execute(run.connection(), "SET insert_id = " + firstId);
+    try {
+      return insert.execute(run);
+    } finally {
+      // If it has not been taken, it would go to the session's next insert.
+      if (!run.connection().isClosed()) {
+        Jdbc.execute(run.connection(), "SET insert_id = 0");
+      }
+    }
+  }
+
+  private Outcome runAgain(Run run, Set<WatchedTable> staged, String firstId) throws SQLException {
     Removals before = removals(run);
-    try (ReturningInsert.Result result = insert.execute(run)) {
+    try (ReturningInsert.Result result = insertFrom(run, firstId)) {
       Removals removed = removals(run).since(before);
       stageLocators(run, result, NEW_ROWS);
       // A later row of the statement may have replaced an earlier one.

@@ -210,13 +210,18 @@ final class ReturningInsert {
     return Outcome.count(count, List.of(new Outcome.Rows(statement.executeQuery(), 0)));
   }
 
+  /** The session's last generated id if one of the rows has it, and otherwise 0. */
+  static String firstGeneratedId(Run run, Result result) throws SQLException {
+    String id = run.lastInsertId();
+    boolean[] found = {false};
+    result.rows.forEach(row -> found[0] |= text(row, ID).equals(id));
+    return found[0] ? id : "0";
+  }
+
   /** The first generated id; or else what LAST_INSERT_ID was given; or else the last row's id. */
   private String reportedId(Run run, Spool rows) throws SQLException {
     boolean isSet = Expressions.setsLastInsertId(write.head().whole());
-    String sessions =
-        isSet || rows.size() > 1
-            ? run.list(Sql.of("SELECT LAST_INSERT_ID() LIMIT 1"), row -> row.getString(1)).get(0)
-            : "";
+    String sessions = isSet || rows.size() > 1 ? run.lastInsertId() : "";
     var seen =
         new Object() {
           boolean generated;

@@ -76,6 +76,10 @@ final class Run {
         .get(0);
   }
 
+  String lastInsertId() throws SQLException {
+    return list(Sql.of("SELECT LAST_INSERT_ID() LIMIT 1"), row -> row.getString(1)).get(0);
+  }
+
   /** Runs an INSERT into the trail. */
   long record(Sql insert) throws SQLException {
     if (!first.knowsTransaction) {
