@@ -37,6 +37,11 @@ class MariaWriteTest {
       u2    | update book set qty = 0 order by qty desc limit ? <- 2
       u3    | update book set id = id + 1 order by id desc
       u1    | update book b set qty = 1, b.title = qty where id = ? and now() > '2000-01-01' <- 2
+      u1    | update book set qty = 5, id = qty where id = ? <- 1
+      u3    | update book set id = (@next := id + ?) order by id desc <- 1
+      u3    | update book set id = 10 * id + floor(rand())
+      u1    | update book set id = (select max(book_id) + 9 from delivery) where id = 2
+      u2    | update book b join delivery d on d.book_id = b.id set b.id = d.book_id + 10
       u1    | update ignore book set title = 'Same' where id < 3
       u3    | update book set qty = (@rank := ifnull(@rank, 0) + 1) * 0 order by title
       u2    | update book b join delivery d on d.book_id = b.id set b.qty = b.qty + d.amount
@@ -90,9 +95,9 @@ class MariaWriteTest {
             none !22012           | update book set qty = 0 where 1 / (id - 1) > 0
             refused book TRUNCATE | truncate book
             refused book IGNORE   | insert ignore into book (id) values (1) on duplicate key update qty = 0
-            refused book key      | update book set qty = 5, id = qty where id = 1
-            refused book key      | update book set id = floor(rand() * 9) + 10 where id = 1
-            refused book key      | update book b join delivery d on d.book_id = b.id set b.id = d.amount
+            refused book key      | update ignore book set id = id + 1
+            refused book key      | update book b join delivery d set b.id = b.id * 100 + d.amount
+            refused book key      | update book b join delivery d on d.book_id = b.id set d.amount = 0, b.id = d.amount
             refused book join     | update book b join delivery d on rand() < 0.5 set b.qty = 0
             refused book ANALYZE  | analyze update book set qty = 0
             refused book LOAD     | load data local infile 'books.txt' into table book

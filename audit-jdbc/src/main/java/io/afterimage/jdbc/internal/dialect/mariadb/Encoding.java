@@ -44,6 +44,11 @@ enum Encoding {
     return valueOf(column.encoding());
   }
 
+  /** A TIMESTAMP passes through the session's zone, and an ENUM may hold what it rejects. */
+  static boolean survivesAssignment(Column column) {
+    return of(column) != TIMESTAMP && !column.type().startsWith("enum(");
+  }
+
   /** JSON text for a value that is not NULL. */
   static String json(Column column, String value) {
     return switch (of(column)) {

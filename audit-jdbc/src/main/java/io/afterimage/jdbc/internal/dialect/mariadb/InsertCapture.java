@@ -103,19 +103,13 @@ final class InsertCapture implements Capture {
             .filter(c -> !c.is(Column.Trait.GENERATED))
             .filter(
                 c -> !c.is(Column.Trait.SET_ON_UPDATE) || Expressions.assignment(write, c) != null)
-            .filter(InsertCapture::survivesAssignment)
+            .filter(Encoding::survivesAssignment)
             .min(Comparator.comparing(c -> Expressions.assignment(write, c) != null))
             .orElseThrow(
                 () -> table.refusal("it has no column of a plain type", "Use UPDATE and INSERT"));
     List<String> values = Stream.concat(version.parts().stream(), Stream.of(links)).toList();
     return "%1$s = IF(%2$s < 0, %1$s, %1$s)"
         .formatted(Text.column(row, carrier), assigning(values));
-  }
-
-  // A TIMESTAMP would pass through the session's zone, and an ENUM may hold a value that it
-  // rejects.
-  private static boolean survivesAssignment(Column column) {
-    return Encoding.of(column) != Encoding.TIMESTAMP && !column.type().startsWith("enum(");
   }
 
   /** A number that is never negative. */

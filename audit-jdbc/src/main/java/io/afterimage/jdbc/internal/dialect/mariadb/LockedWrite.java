@@ -34,7 +34,7 @@ final class LockedWrite implements Capture {
   private static final int MOST_LISTED = 1000;
 
   /** A table that the statement names as one that it writes. */
-  private record Root(WatchedTable table, String row, Sql lock) {}
+  private record Root(WatchedTable table, String row, Sql lock, @Nullable KeyMoves moves) {}
 
   private final Stage stage;
   private final Command command;
@@ -77,7 +77,7 @@ final class LockedWrite implements Capture {
     this.stable = Expressions.isStable(catalog, where) && Expressions.isStable(catalog, source);
     this.walk = new CascadeWalk(stage, tables);
     for (Planner.Target target : targets) {
-      addRoot(catalog, target.write(), tables);
+      addRoot(catalog, target.write(), tables, targets.size() == 1);
     }
     for (WatchedTable table : tables.all()) {
       Set<Change> possible = tables.effectsOn(table);
@@ -88,7 +88,8 @@ final class LockedWrite implements Capture {
     }
   }
 
-  private void addRoot(Catalog catalog, Write own, WatchedTables tables) throws Refusal {
+  private void addRoot(Catalog catalog, Write own, WatchedTables tables, boolean alone)
+      throws Refusal {
     WatchedTable table = tables.writtenBy(own);
     check(table);
     String row = own.head().rowName();
@@ -97,6 +98,15 @@ final class LockedWrite implements Capture {
         && !tables.isCascadedTo(table)) {
       keepingKeys.add(table);
     }
+    KeyMoves moves = null;
+    if (NewKey.isAssigned(own, table)) {
+      NewKey.check(catalog, own, table);
+      boolean foretold = NewKey.isForetold(catalog, command, own, table, joined);
+      if (joined && (!foretold || !alone || tables.isCascadedTo(table))) {
+        throw NewKey.untold(table);
+      }
+      moves = foretold ? null : new KeyMoves(stage, (Write.Update) own, table);
+    }
     // Strict mode fails an INSERT on a conversion for which a DELETE only warns.
     boolean lenient = Expressions.ignoresErrors(own) || (own instanceof Write.Delete && stable);
     // An INSERT reads other tables as the write would; a SELECT would read them from the snapshot.
@@ -104,15 +114,20 @@ final class LockedWrite implements Capture {
         Sql.of(
             command.with(),
             " ",
-            stage.insert(lenient, table, row, 0, NewKey.locator(catalog, own, table, joined)),
+            stage.insert(
+                lenient,
+                table,
+                row,
+                0,
+                moves == null ? NewKey.locator(own, table) : table.locator().of(row)),
             " FROM ",
             source,
             " WHERE (",
             where.isEmpty() ? "TRUE" : where,
             ") " + (joined ? "AND " + firstKeyColumn(table, row) + " IS NOT NULL " : ""),
             limit,
-            " FOR UPDATE ON DUPLICATE KEY UPDATE " + stage.name() + ".depth = 0");
-    roots.add(new Root(table, row, lock));
+            " FOR UPDATE " + stage.onRowMetAgain());
+    roots.add(new Root(table, row, lock, moves));
   }
 
   private void check(WatchedTable table) throws Refusal {
@@ -165,9 +180,17 @@ final class LockedWrite implements Capture {
     for (WatchedTable table : staged) {
       changesOf(table).checkFindable(run, table.audited() != null || locked.containsKey(table));
     }
-    Outcome outcome = execute(run.execution(), restricted(restrictions));
+    long rows = locked.values().stream().mapToLong(Long::longValue).sum();
+    KeyMoves moves = roots.isEmpty() ? null : roots.get(0).moves;
+    if (moves != null) {
+      moves.begin(run, rows);
+    }
+    Outcome outcome = execute(run.execution(), restricted(restrictions, moves));
+    if (moves != null) {
+      moves.end(run);
+    }
     walk.followKeys(run);
-    boolean wroteAll = wroteAll(outcome, locked.values().stream().mapToLong(Long::longValue).sum());
+    boolean wroteAll = wroteAll(outcome, rows);
     for (WatchedTable table : changes.keySet()) {
       if (staged.contains(table)) {
         changesOf(table).record(run, !keepingKeys.contains(table), wroteAll);
@@ -207,12 +230,15 @@ final class LockedWrite implements Capture {
     return Sql.of("(", Sql.join(" OR ", choices), ")");
   }
 
-  private Sql restricted(List<Sql> restrictions) {
+  private Sql restricted(List<Sql> restrictions, @Nullable KeyMoves moves) {
     List<Sql> conditions = new ArrayList<>(restrictions);
     if (!where.isEmpty() && (keepsCondition() || roots.isEmpty())) {
       conditions.add(0, Sql.of("(", where, ")"));
     }
     Splice text = new Splice(command.span());
+    if (moves != null) {
+      moves.addTo(text);
+    }
     if (!conditions.isEmpty()) {
       text.replace(where, where.isEmpty() ? "WHERE " : "", Sql.join(" AND ", conditions));
     }

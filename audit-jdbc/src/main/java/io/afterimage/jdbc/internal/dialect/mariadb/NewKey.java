@@ -4,13 +4,14 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Works out where an UPDATE will put a row, by evaluating its assignments to the key beforehand.
@@ -30,11 +31,7 @@ final class NewKey {
   }
 
   /** The locator of the row after the write, in terms of the row before it. */
-  static Sql locator(Catalog catalog, Write write, WatchedTable table, boolean joined)
-      throws Refusal {
-    if (isAssigned(write, table)) {
-      check(catalog, write, table, joined);
-    }
+  static Sql locator(Write write, WatchedTable table) {
     return table
         .locator()
         .ofParts(
@@ -48,13 +45,11 @@ final class NewKey {
             });
   }
 
-  /** A wrong prediction could find another row, so all that might cause one is refused. */
-  private static void check(Catalog catalog, Write write, WatchedTable table, boolean joined)
-      throws Refusal {
-    if (joined || Expressions.ignoresErrors(write)) {
+  /** Refuses an assignment to the key that may not take effect. */
+  static void check(Catalog catalog, Write write, WatchedTable table) throws Refusal {
+    if (Expressions.ignoresErrors(write)) {
       throw table.refusal(
-          "with a join or IGNORE, the new key of a row cannot be told",
-          "Change keys with a plain UPDATE");
+          "with IGNORE, the new key of a row cannot be told", "Change keys with a plain UPDATE");
     }
     for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
       if (trigger.timing() == Trigger.Timing.BEFORE_ROW
@@ -64,29 +59,42 @@ final class NewKey {
             "the trigger " + trigger.name() + " may override the new key", "Use capture: trigger");
       }
     }
-    List<Write.Assignment> assignments = write.assignments();
+  }
+
+  /** Whether {@link #locator} is certain to be right. A wrong one could find another row. */
+  static boolean isForetold(
+      Catalog catalog, Command command, Write write, WatchedTable table, boolean joined) {
     for (Column column : table.locator().columns()) {
       Write.Assignment assignment = Expressions.assignment(write, column);
       if (assignment == null) {
         continue;
       }
       Span value = assignment.value();
-      // Assignments take effect from left to right.
-      boolean readsEarlier =
-          assignments.subList(0, assignments.indexOf(assignment)).stream()
-              .anyMatch(
-                  earlier ->
-                      Expressions.mentions(value, Expressions.assigned(earlier))
-                          || (Expressions.assignsVariable(earlier.value())
-                              && Expressions.usesVariable(value)));
-      if (readsEarlier
+      // Assignments take effect from left to right, but in a join in no certain order.
+      Stream<Write.Assignment> earlier =
+          joined
+              ? command.writes().stream()
+                  .flatMap(each -> each.assignments().stream())
+                  .filter(other -> !other.equals(assignment))
+              : write.assignments().stream().takeWhile(other -> !other.equals(assignment));
+      if (earlier.anyMatch(other -> reads(value, other))
           || value.isAny(0, "DEFAULT", "IGNORE")
           || !Expressions.isStable(catalog, value)) {
-        throw table.refusal(
-            "the new value of its key column " + column.name() + " cannot be told beforehand",
-            "Compute it first, and pass it as a parameter");
+        return false;
       }
     }
+    return true;
+  }
+
+  private static boolean reads(Span value, Write.Assignment other) {
+    return Expressions.mentions(value, Expressions.assigned(other))
+        || (Expressions.assignsVariable(other.value()) && Expressions.usesVariable(value));
+  }
+
+  static Refusal untold(WatchedTable table) {
+    return table.refusal(
+        "the new value of its key cannot be told beforehand",
+        "Compute it first, and pass it as a parameter");
   }
 
   private static boolean mayAssign(Trigger trigger, Column column) {

@@ -48,6 +48,12 @@ final class Stage {
         ", " + String.join(", ", version.parts()));
   }
 
+  /** Ends such an INSERT. A row for which a join gives two new keys gets none, and is not found. */
+  String onRowMetAgain() {
+    return "ON DUPLICATE KEY UPDATE %1$s = IF(%1$s <=> VALUES(%1$s), %1$s, NULL)"
+        .formatted(name + ".new_locator");
+  }
+
   /** The start of an INSERT of bare locators. */
   String insertLocators() {
     return "INSERT IGNORE INTO " + name + " (slot, depth, digest, locator, new_locator) ";
