@@ -291,4 +291,18 @@ class IndirectWriteTest {
         refused book echo | select echo()
         """);
   }
+
+  @On(POSTGRESQL)
+  void lastvalAfterAnUnauditedInsertIsTheCallers(Database db) throws Exception {
+    Books.create(db);
+    db.execute("create table visit (id serial)");
+    Connection c = db.audited(Books.YAML);
+
+    Sql.execute(c, "update book value set qty = 0 where value.id = 1");
+    for (int id = 1; id <= 3; id++) {
+      Sql.execute(c, "insert into visit default values");
+      assertThat(Sql.value(c, "select lastval()")).isEqualTo("" + id);
+    }
+    assertThat(db.targets()).containsExactly("UPDATE book [1]");
+  }
 }

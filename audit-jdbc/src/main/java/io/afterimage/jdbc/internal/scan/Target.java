@@ -73,7 +73,11 @@ record Target(Name name, boolean only, Span span, String rowName) {
     end += span.is(end, '*') ? 1 : 0;
     String rowName = name.span().text();
     int alias = span.is(end, "AS") ? end + 1 : end;
-    if (span.isName(alias) && (alias > end || (bareAlias && !span.isAny(alias, NOT_AN_ALIAS)))) {
+    // Some of those words are not reserved, and nothing but an alias stands before SET.
+    boolean bare =
+        !span.isAny(alias, NOT_AN_ALIAS)
+            || (span.is(alias + 1, "SET") && span.isAny(alias, "KEY", "VALUE"));
+    if (span.isName(alias) && (alias > end || (bareAlias && bare))) {
       end = alias + 1;
       rowName = span.slice(alias, end).text();
     }

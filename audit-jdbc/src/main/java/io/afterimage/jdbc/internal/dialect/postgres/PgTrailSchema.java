@@ -31,10 +31,14 @@ final class PgTrailSchema implements TrailSchema {
         "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
             .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
     List<String> statements = new ArrayList<>();
+    // lastval() is refused when it equals a value of ours, so ours start away from a new table's.
     // With a cache, ids would not be drawn in the order of the row locks.
     statements.add(
-        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.ID_SEQUENCE) + " CACHE 1");
-    statements.add("CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.TX_SEQUENCE));
+        "CREATE SEQUENCE IF NOT EXISTS "
+            + names.sql(TrailNames.ID_SEQUENCE)
+            + " START 1000001 CACHE 1");
+    statements.add(
+        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.TX_SEQUENCE) + " START 1000000001");
     statements.add(
         """
         CREATE TABLE IF NOT EXISTS %s (
