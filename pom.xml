@@ -30,8 +30,6 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- Further JVM options for tests; Surefire's own argLine below includes them. -->
     <argLine/>
-    <!-- Lets exec:java run from the root, in the one module that has a main class. -->
-    <exec.skip>true</exec.skip>
 
     <jackson.version>2.23.0</jackson.version>
     <jspecify.version>1.0.1</jspecify.version>

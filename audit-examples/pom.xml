@@ -51,7 +51,6 @@
                 </goals>
                 <configuration>
                   <mainClass>io.afterimage.examples.BookshopExample</mainClass>
-                  <skip>false</skip>
                 </configuration>
               </execution>
             </executions>

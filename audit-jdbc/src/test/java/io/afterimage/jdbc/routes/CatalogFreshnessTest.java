@@ -15,6 +15,12 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.BeforeEach;
 
 /**
@@ -197,6 +203,34 @@ class CatalogFreshnessTest {
     Refusals.assertRefused(() -> Sql.execute(c, "select tidy()"), "book", "tidy");
 
     assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  @On(POSTGRESQL)
+  void noWriterGoesAheadWhileAnotherChecks() throws Exception {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "create table label (id int primary key)",
+        "insert into shelf select generate_series(1, 4)",
+        "insert into label select generate_series(1, 4)");
+    var audited = db.wrap("catalog-check-interval: 100ms\ntables: label");
+    CyclicBarrier together = new CyclicBarrier(4);
+    List<Callable<Integer>> deletes = new ArrayList<>();
+    for (int id : List.of(1, 2, 3, 4)) {
+      Connection c = db.closeLater(audited.getConnection());
+      deletes.add(
+          () -> {
+            together.await();
+            return Sql.update(c, "delete from shelf where id = ?", id);
+          });
+    }
+    db.execute("alter table label add foreign key (id) references shelf on delete cascade");
+    letPass(Duration.ofMillis(100));
+
+    ExecutorService threads = Executors.newFixedThreadPool(4);
+    threads.invokeAll(deletes);
+    threads.shutdown();
+
+    assertThat(db.trail()).hasSize(4);
   }
 
   private static void letPass(Duration interval) throws SQLException {

@@ -22,6 +22,7 @@ final class CatalogView {
   private boolean uncommittedDdl;
   private boolean uncheckedDdl;
   private boolean behind;
+  private long lastCheck = System.nanoTime() - Long.MAX_VALUE / 2;
   private @Nullable Snapshot routed;
 
   CatalogView(Connection connection, Dialect dialect, SharedCatalog shared) {
@@ -44,7 +45,7 @@ final class CatalogView {
 
   /** Checks if the interval has passed, and returns whether it did. */
   boolean checkIfDue() throws SQLException {
-    return !behind && shared.claimCheck() && check(false);
+    return !behind && shared.isCheckDue(lastCheck) && check(false);
   }
 
   /** Compares the version with the database's. {@code reload} reads the catalog in any case. */
@@ -68,9 +69,7 @@ final class CatalogView {
           if (!uncommittedDdl) {
             shared.offer(current, seenAt);
           }
-          if (behind || uncommittedDdl) {
-            shared.returnCheck();
-          }
+          lastCheck = seenAt;
           uncheckedDdl = false;
           return true;
         });

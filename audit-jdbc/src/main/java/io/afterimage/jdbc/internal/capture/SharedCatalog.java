@@ -28,7 +28,8 @@ final class SharedCatalog {
   private final MaskMemory masks;
   private final long interval;
   private final AtomicReference<Seen> latest;
-  private final AtomicLong lastCheck = new AtomicLong(System.nanoTime());
+  // The sighting whose renewal a thread has taken on.
+  private final AtomicLong claimed = new AtomicLong();
   private volatile long lastDdl = System.nanoTime();
 
   SharedCatalog(
@@ -59,16 +60,13 @@ final class SharedCatalog {
     lastDdl = System.nanoTime();
   }
 
-  /** Whether the periodic check is due. Of many threads that ask at once, one is told so. */
-  boolean claimCheck() {
-    long last = lastCheck.get();
+  /** Whether a connection that last checked at that time must check now. */
+  boolean isCheckDue(long ownLastCheck) {
     long now = System.nanoTime();
-    return interval == 0 || (now - last >= interval && lastCheck.compareAndSet(last, now));
-  }
-
-  /** Leaves the check to the next connection, because this one's view was too old to count. */
-  void returnCheck() {
-    lastCheck.set(System.nanoTime() - interval);
+    long seen = latest.get().at;
+    long age = Math.min(now - seen, now - ownLastCheck);
+    // One thread checks a little early, so that under load the others need not all do so.
+    return age >= interval || (age >= interval - interval / 8 && claimed.getAndSet(seen) != seen);
   }
 
   boolean isOlderThanInterval(long time) {

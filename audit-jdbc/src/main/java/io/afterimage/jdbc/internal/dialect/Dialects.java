@@ -26,13 +26,14 @@ public final class Dialects {
     int major = meta.getDatabaseMajorVersion();
     if (product.equals("PostgreSQL") && major >= 15) {
       return PostgresDialect::create;
-    } else if (product.equals("H2") && major >= 2) {
+    } else if (product.equals("H2")
+        && (major > 2 || (major == 2 && meta.getDatabaseMinorVersion() >= 2))) {
       return H2Dialect::create;
     } else if (MariaDialect.supports(meta.getDatabaseProductVersion())) {
       return MariaDialect::create;
     }
     throw new SQLFeatureNotSupportedException(
-        "Afterimage does not support %s %s. It supports H2 2, MariaDB from 10.11 and PostgreSQL 15 to 18."
+        "Afterimage does not support %s %s. It needs H2 2.2, MariaDB 10.11, PostgreSQL 15 or a later version."
             .formatted(product, meta.getDatabaseProductVersion()),
         "0A000");
   }
