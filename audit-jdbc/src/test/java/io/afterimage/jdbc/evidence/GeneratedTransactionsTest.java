@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Timeout;
 
@@ -32,13 +33,23 @@ class GeneratedTransactionsTest {
   @OnEveryDatabase
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void transactionsAreTransparentAndReplay(Database server) {
+    checkSeeds(server, 12, random -> "proxy");
+  }
+
+  @OnEveryDatabase
+  @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void alsoWhereMostTablesHaveTriggers(Database server) {
+    checkSeeds(server, 6, random -> random.nextInt(4) == 0 ? "proxy" : "trigger");
+  }
+
+  private static void checkSeeds(Database server, int seeds, Function<Random, String> capture) {
     Set<String> operations = new HashSet<>();
 
     Seeds.forEach(
-        12,
+        seeds,
         random -> {
           try (Database db = server.sibling()) {
-            check(db, random);
+            check(db, random, capture);
             db.trail().forEach(entry -> operations.add(entry.operation()));
           }
         });
@@ -46,7 +57,8 @@ class GeneratedTransactionsTest {
     assertThat(operations).containsExactlyInAnyOrder("INSERT", "UPDATE", "DELETE");
   }
 
-  private static void check(Database db, Random random) throws Exception {
+  private static void check(Database db, Random random, Function<Random, String> capture)
+      throws Exception {
     RandomSchema schema = RandomSchema.generate(random);
     List<String> setup = schema.statements(random);
     RandomWrites writes = new RandomWrites(schema, db, random);
@@ -54,8 +66,12 @@ class GeneratedTransactionsTest {
     for (int i = 0; i < TRANSACTIONS; i++) {
       addTransaction(steps, writes, random);
     }
+    StringBuilder yaml = new StringBuilder("tables:\n");
+    for (String table : schema.audited()) {
+      yaml.append("  %s: {capture: %s}\n".formatted(table, capture.apply(random)));
+    }
     try {
-      Twin twin = Twin.of(db, schema.audited());
+      Twin twin = Twin.of(db, schema.audited()).config(yaml.toString());
       if (db.is(MARIADB)) {
         // What is left of a failed bulk batch depends on where the driver happens to split it.
         twin.driverProperty("useBulkStmtsForInserts", "false");
@@ -75,9 +91,7 @@ class GeneratedTransactionsTest {
               });
     } catch (AssertionError | SQLException e) {
       throw new AssertionError(
-          "%s%nAudited: %s%n%s"
-              .formatted(e.getMessage(), List.of(schema.audited()), String.join(";\n", setup)),
-          e);
+          "%s%n%s%s".formatted(e.getMessage(), yaml, String.join(";\n", setup)), e);
     }
   }
 
