@@ -42,6 +42,9 @@ class MariaWriteTest {
       u3    | update book set id = 10 * id + floor(rand())
       u1    | update book set id = (select max(book_id) + 9 from delivery) where id = 2
       u2    | update book b join delivery d on d.book_id = b.id set b.id = d.book_id + 10
+      u1    | update ignore book set id = id + 1 order by id
+      u3    | update ignore book set id = id + 1 order by id desc
+      u1    | update ignore book set id = ? order by id <- 9
       u1    | update ignore book set title = 'Same' where id < 3
       u3    | update book set qty = (@rank := ifnull(@rank, 0) + 1) * 0 order by title
       u2    | update book b join delivery d on d.book_id = b.id set b.qty = b.qty + d.amount
@@ -95,7 +98,7 @@ class MariaWriteTest {
             none !22012           | update book set qty = 0 where 1 / (id - 1) > 0
             refused book TRUNCATE | truncate book
             refused book IGNORE   | insert ignore into book (id) values (1) on duplicate key update qty = 0
-            refused book key      | update ignore book set id = id + 1
+            refused book key      | update ignore book b join delivery d on d.book_id = b.id set b.id = 9
             refused book key      | update book b join delivery d set b.id = b.id * 100 + d.amount
             refused book key      | update book b join delivery d on d.book_id = b.id set d.amount = 0, b.id = d.amount
             refused book join     | update book b join delivery d on rand() < 0.5 set b.qty = 0
@@ -242,6 +245,18 @@ class MariaWriteTest {
             refused haul  | alter ignore table haul add unique (id)
             refused shelf | create table shelf (id int primary key) select 1 id
             refused shelf | create or replace table shelf (select 1 id)
+            """);
+  }
+
+  @On(MARIADB)
+  void aRowThatTakesItsDoublesKeyUnderIgnoreIsRefused(Database db) throws SQLException {
+    Cases.of(db, "link")
+        .given("create table link (a int, b int, primary key (a, b))")
+        .rows("link", "(1, 1), (1, 2), (2, 2)")
+        .check(
+            """
+            u1                  | update ignore link set a = 2 where a = 1
+            refused link IGNORE | update ignore link set a = a + 1 order by a desc
             """);
   }
 }

@@ -102,7 +102,10 @@ final class LockedWrite implements Capture {
     if (NewKey.isAssigned(own, table)) {
       NewKey.check(catalog, own, table);
       boolean foretold = NewKey.isForetold(catalog, command, own, table, joined);
-      if (joined && (!foretold || !alone || tables.isCascadedTo(table))) {
+      boolean cascadedTo = tables.isCascadedTo(table);
+      if ((joined && (!foretold || !alone || cascadedTo))
+          || (Expressions.ignoresErrors(own)
+              && (joined || cascadedTo || table.audited() == null))) {
         throw NewKey.untold(table);
       }
       moves = foretold ? null : new KeyMoves(stage, (Write.Update) own, table);
@@ -188,6 +191,11 @@ final class LockedWrite implements Capture {
     Outcome outcome = execute(run.execution(), restricted(restrictions, moves));
     if (moves != null) {
       moves.end(run);
+    }
+    for (Root root : roots) {
+      if (Expressions.ignoresErrors(write) && !joined && NewKey.isAssigned(write, root.table)) {
+        changesOf(root.table).leaveSkippedInPlace(run);
+      }
     }
     walk.followKeys(run);
     boolean wroteAll = wroteAll(outcome, rows);

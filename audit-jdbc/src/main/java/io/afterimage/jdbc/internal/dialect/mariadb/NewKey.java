@@ -45,12 +45,8 @@ final class NewKey {
             });
   }
 
-  /** Refuses an assignment to the key that may not take effect. */
+  /** Refuses an assignment to the key that a trigger may override. */
   static void check(Catalog catalog, Write write, WatchedTable table) throws Refusal {
-    if (Expressions.ignoresErrors(write)) {
-      throw table.refusal(
-          "with IGNORE, the new key of a row cannot be told", "Change keys with a plain UPDATE");
-    }
     for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
       if (trigger.timing() == Trigger.Timing.BEFORE_ROW
           && trigger.events().contains(Change.UPDATE)

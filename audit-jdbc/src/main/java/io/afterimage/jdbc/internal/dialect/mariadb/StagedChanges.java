@@ -65,6 +65,26 @@ final class StagedChanges {
     }
   }
 
+  /** After an UPDATE IGNORE of the key: a row that is still as it was has not got its new key. */
+  void leaveSkippedInPlace(Run run) throws SQLException {
+    run.update(
+        "UPDATE %s%s SET s.new_locator = s.locator WHERE s.slot = %s AND %s = 0"
+            .formatted(
+                stage.rows(),
+                table.joinedAt("s.locator", "t"),
+                table.slot(),
+                table.version("t").differsFrom(Stage.BEFORE)));
+    // Two claims to one key mean that a row has moved to where its double was.
+    String claims =
+        "(SELECT 1 FROM %s GROUP BY %s HAVING COUNT(*) > 1) claims"
+            .formatted(stage.rows(table.slot()), Stage.digest("s.new_locator"));
+    if (run.count(claims) > 0) {
+      throw table.refusal(
+          "with IGNORE, rows that differ only in their keys cannot be told apart",
+          "Change keys with a plain UPDATE");
+    }
+  }
+
   /**
    * @param mayHaveMoved whether a key may have changed
    * @param unchangedToo whether the statement's own rows have been updated even if they are the
