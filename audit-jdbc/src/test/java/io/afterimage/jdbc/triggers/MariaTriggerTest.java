@@ -220,4 +220,13 @@ class MariaTriggerTest {
 
     assertThat(replay.verify()).hasSize(2);
   }
+
+  @On(MARIADB)
+  void aSkippedRowHasNoEntryUnderAConfiguredKeyEither() throws SQLException {
+    db.wrap("capture: trigger\ntables: {book: {key: [title]}}");
+
+    db.execute("update ignore book set title = 'Same' order by id");
+
+    assertThat(db.targets()).containsExactly("UPDATE book ['Same']");
+  }
 }

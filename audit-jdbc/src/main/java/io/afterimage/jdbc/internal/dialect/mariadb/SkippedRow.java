@@ -19,8 +19,9 @@ final class SkippedRow {
         Stream.concat(table.recorded().stream(), table.masked().stream())
             .filter(column -> !column.is(Column.Trait.GENERATED))
             .toList();
-    // Searching a key that has no index would scan the table for each row.
-    if (shown.isEmpty() || !table.keyIsUnique()) {
+    List<Column> key = table.layout().primaryKey().stream().map(table.layout()::column).toList();
+    // Without one, a row could be taken for its double.
+    if (shown.isEmpty() || key.isEmpty()) {
       return statements;
     }
     // A trigger goes with a table that is renamed, and must not fail for that.
@@ -34,7 +35,7 @@ final class SkippedRow {
         .formatted(
             sameAsOld(shown, "NEW"),
             Text.name(table.relation()),
-            sameAsOld(table.key(), "t"),
+            sameAsOld(key, "t"),
             sameAsOld(shown, "t"),
             statements);
   }
