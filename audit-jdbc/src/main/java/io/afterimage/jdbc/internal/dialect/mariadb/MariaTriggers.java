@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Triggers;
@@ -123,7 +124,7 @@ final class MariaTriggers implements Triggers {
     return sql.indexOf('\\') < 0 ? "'" + sql.replace("'", "''") + "'" : Text.literal(sql);
   }
 
-  private String create(AuditedTable table, Change event, List<Row> present) {
+  private String create(AuditedTable table, Change event, List<Row> present) throws Refusal {
     Relation relation = table.relation();
     String order =
         present.stream()
@@ -144,7 +145,7 @@ final class MariaTriggers implements Triggers {
             table.records(event) ? body(table, event) : "");
   }
 
-  private String body(AuditedTable table, Change event) {
+  private String body(AuditedTable table, Change event) throws Refusal {
     RowVersion before =
         event == Change.INSERT ? RowVersion.ABSENT : RowVersion.of(table.layout(), table, "OLD");
     RowVersion after =

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -14,14 +15,19 @@ final class SkippedRow {
   private SkippedRow() {}
 
   /** Wraps a trigger's statements so that they run only if OLD is no longer in the table. */
-  static String unless(AuditedTable table, String statements) {
+  static String unless(AuditedTable table, String statements) throws Refusal {
     List<Column> shown =
         Stream.concat(table.recorded().stream(), table.masked().stream())
             .filter(column -> !column.is(Column.Trait.GENERATED))
             .toList();
     List<Column> key = table.layout().primaryKey().stream().map(table.layout()::column).toList();
-    // Without one, a row could be taken for its double.
-    if (shown.isEmpty() || key.isEmpty()) {
+    if (key.isEmpty()) {
+      // Without one, a row could be taken for its double.
+      throw new Refusal(
+          table.relation(),
+          "without a primary key, its triggers could not tell which rows UPDATE IGNORE skips",
+          "Add one, or use capture: proxy");
+    } else if (shown.isEmpty()) {
       return statements;
     }
     // A trigger goes with a table that is renamed, and must not fail for that.
