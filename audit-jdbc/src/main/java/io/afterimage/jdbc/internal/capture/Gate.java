@@ -44,7 +44,7 @@ final class Gate {
     boolean triggered = !left.isEmpty();
     if (forbids(command) || (sinks.isFeeding() && (!route.passes() || triggered))) {
       throw new Refusal(
-          route.tables().isEmpty() ? null : route.tables().get(0).relation(),
+          route.subject(),
           "it was sent by a sink, which may neither write audited tables nor end the transaction",
           "Let the sink write a table that is not audited");
     }
@@ -65,7 +65,7 @@ final class Gate {
     if (refusal != null && reason.isEmpty()) {
       refuseOrLeaveGap(refusal.again());
     } else if (refusal != null || route.plan() != null) {
-      requireUser(route.tables().isEmpty() ? null : route.tables().get(0).relation());
+      requireUser(route.subject());
       if (reason.isPresent()) {
         excuse(route, reason.get());
       }

@@ -47,6 +47,11 @@ record Route(
     return plan == null && refusal == null && replaced.isEmpty();
   }
 
+  /** The table to name in a refusal, if it writes one. */
+  @Nullable Relation subject() {
+    return tables.isEmpty() ? null : tables.get(0).relation();
+  }
+
   Route refusing(Refusal reason) {
     return new Route(null, reason, tables, List.of(), replaced, behaviour);
   }

@@ -86,11 +86,16 @@ public interface Driver {
   default void keepUnprepared(PreparedStatement substitute) throws SQLException {}
 
   /** A copy of a parameter of one of the driver's own mutable types; any other value as it is. */
-  Object copyParameter(Connection connection, Object value) throws SQLException;
+  default Object copyParameter(Connection connection, Object value) throws SQLException {
+    return value;
+  }
 
   /** The array, with {@code guard} around each of its result sets that leads to a statement. */
-  Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard)
-      throws SQLException;
+  default Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard)
+      throws SQLException {
+    // In most drivers, none does.
+    return array;
+  }
 
   /** Frees a savepoint that was set with the SAVEPOINT statement. */
   void releaseSavepoint(Connection connection, String name) throws SQLException;

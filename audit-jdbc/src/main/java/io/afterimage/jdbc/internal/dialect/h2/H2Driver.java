@@ -8,12 +8,9 @@ import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.store.Jdbc;
-import java.sql.Array;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -132,17 +129,6 @@ final class H2Driver implements Driver {
     // A plain name is folded, so that it can be read without quotes.
     String variable = PLAIN_NAME.matcher(name).matches() ? '`' + name + '`' : Sql.quote(name);
     Jdbc.update(connection, "SELECT SET(@" + variable + ", CAST(? AS VARCHAR))", value);
-  }
-
-  @Override
-  public Object copyParameter(Connection connection, Object value) {
-    return value;
-  }
-
-  @Override
-  public Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard) {
-    // The result sets of H2's arrays have no statement.
-    return array;
   }
 
   @Override

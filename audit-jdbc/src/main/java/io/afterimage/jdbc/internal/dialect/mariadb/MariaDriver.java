@@ -7,12 +7,9 @@ import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
-import java.sql.Array;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Map;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /** MariaDB's sessions, whose state comes with every answer of the server. */
@@ -151,17 +148,6 @@ final class MariaDriver implements Driver {
     return values.keySet().stream()
         .map(name -> "@" + Text.quote(name) + " = " + value)
         .collect(Collectors.joining(", ", "SET ", ""));
-  }
-
-  @Override
-  public Object copyParameter(Connection connection, Object value) {
-    return value;
-  }
-
-  @Override
-  public Array guard(Connection connection, Array array, UnaryOperator<ResultSet> guard) {
-    // The result sets of the driver's arrays have no statement.
-    return array;
   }
 
   @Override
