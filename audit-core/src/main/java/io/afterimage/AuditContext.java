@@ -211,9 +211,13 @@ public final class AuditContext {
 
   private static String storable(String text, String what) {
     requireNonNull(text, what);
-    if (text.codePoints().anyMatch(c -> c == 0 || Character.getType(c) == Character.SURROGATE)) {
-      throw new IllegalArgumentException(
-          "The " + what + " must not hold a NUL character or an unpaired surrogate.");
+    for (int at = 0; at < text.length(); ) {
+      int point = text.codePointAt(at);
+      if (point == 0 || (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE)) {
+        throw new IllegalArgumentException(
+            "The " + what + " must not hold a NUL character or an unpaired surrogate.");
+      }
+      at += Character.charCount(point);
     }
     return text;
   }

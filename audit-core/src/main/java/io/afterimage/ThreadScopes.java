@@ -54,7 +54,7 @@ final class ThreadScopes {
   private static AuditContext merge(List<Frame> frames) {
     AuditContext merged = AuditContext.EMPTY;
     for (Frame frame : frames) {
-      merged = frame.context().orElse(merged);
+      merged = merged.equals(AuditContext.EMPTY) ? frame.context() : frame.context().orElse(merged);
     }
     return merged;
   }
@@ -66,7 +66,8 @@ final class ThreadScopes {
     }
     frames.removeIf(frame -> !frame.open().get());
     if (frames.isEmpty()) {
-      FRAMES.remove();
+      // Removing the entry, and making it anew, would cost more than the scope itself.
+      FRAMES.set(null);
     }
     return frames;
   }

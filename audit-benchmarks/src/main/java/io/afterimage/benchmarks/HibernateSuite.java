@@ -2,6 +2,7 @@ package io.afterimage.benchmarks;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
+import io.afterimage.Capture;
 import io.afterimage.jdbc.AuditDataSource;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -19,7 +20,8 @@ final class HibernateSuite implements Suite {
 
   private enum Auditing {
     NONE(Entities.Plain.class, null),
-    LIBRARY(Entities.Plain.class, "audit_log"),
+    PROXY(Entities.Plain.class, "audit_log"),
+    TRIGGER_CAPTURE(Entities.Plain.class, "audit_log"),
     ENVERS(Entities.UnderEnvers.class, "account_AUD"),
     BUILT_IN(Entities.UnderBuiltIn.class, "account_AUD");
 
@@ -29,6 +31,10 @@ final class HibernateSuite implements Suite {
     Auditing(Class<? extends Entities.Account> entity, @Nullable String log) {
       this.entity = entity;
       this.log = log;
+    }
+
+    boolean isLibrary() {
+      return this == PROXY || this == TRIGGER_CAPTURE;
     }
   }
 
@@ -49,9 +55,13 @@ final class HibernateSuite implements Suite {
       plain.close();
       this.sessions =
           open(
-              auditing == Auditing.LIBRARY
+              auditing.isLibrary()
                   ? AuditDataSource.wrap(
-                      sandbox.pool, AuditConfig.builder().table("account").build())
+                      sandbox.pool,
+                      AuditConfig.builder()
+                          .table("account")
+                          .capture(auditing == Auditing.PROXY ? Capture.PROXY : Capture.TRIGGER)
+                          .build())
                   : sandbox.pool,
               "none");
     }
@@ -73,7 +83,7 @@ final class HibernateSuite implements Suite {
       for (int i = 0; i < times; i++) {
         long id = changes++ % ROWS + 1;
         try (AuditContext.Scope scope =
-            auditing == Auditing.LIBRARY ? AuditContext.user(Rig.USER).open() : null) {
+            auditing.isLibrary() ? AuditContext.user(Rig.USER).open() : null) {
           sessions.inTransaction(session -> session.find(auditing.entity, id).visits++);
         }
       }
@@ -90,10 +100,11 @@ final class HibernateSuite implements Suite {
     return List.of(
         "Database",
         "Unaudited, µs",
-        "We add, µs",
+        "Proxy adds, µs",
+        "Trigger capture adds",
         "Envers adds",
         "Built-in auditing adds",
-        "Ours ÷ Envers's");
+        "Proxy's ÷ Envers's");
   }
 
   @Override
@@ -127,7 +138,8 @@ final class HibernateSuite implements Suite {
               added.get(0).toString(),
               added.get(1).toString(),
               added.get(2).toString(),
-              added.get(0).over(added.get(1)).toString()));
+              added.get(3).toString(),
+              added.get(0).over(added.get(2)).toString()));
     }
   }
 }

@@ -1,15 +1,32 @@
 package io.afterimage.benchmarks;
 
+import java.lang.management.ManagementFactory;
+import java.lang.management.MonitorInfo;
+import java.lang.management.ThreadInfo;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
 
-/** Has Flight Recorder note every wait of eight writers for a lock. */
+/**
+ * Looks for locks in eight writers. Flight Recorder notes every wait for one. Thread dumps show who
+ * waits for the server while holding a monitor, which is what pins a virtual thread before JDK 24.
+ * A control that locks on purpose shows that both would be found.
+ */
 final class LockSuite implements Suite {
+  private static final Predicate<String> LIBRARY =
+      type -> type.startsWith("io.afterimage.") && !type.contains(".benchmarks.");
+  private static final Predicate<String> CONTROL = LockSuite.class.getName()::equals;
+
+  private long blocked;
+  private long pinned;
 
   @Override
   public String name() {
@@ -18,46 +35,96 @@ final class LockSuite implements Suite {
 
   @Override
   public List<String> columns() {
-    return List.of("Database", "Transactions", "Waits for the library's locks", "Other waits");
+    return List.of(
+        "Database",
+        "Locks of",
+        "Transactions",
+        "Waits for them",
+        "Writers seen waiting for the server",
+        "Of those, holding a monitor");
   }
 
   @Override
   public void run(Server server, Effort effort, Consumer<List<String>> rows) throws Exception {
     int each = effort.of(server.transactions(1000));
-    Path file = Files.createTempFile("afterimage", ".jfr");
-    try (Field field = new Field(server, false);
-        Recording recording = new Recording()) {
+    try (Field field = new Field(server, false)) {
       Rig rig =
           new Rig(field.sandbox(Accounts.ddl(server, 1000)), Contender.PROXY, Accounts.AUDITED);
-      Crowd.run(rig, effort.of(server.transactions(100)), Accounts.update(1, 1000));
+      Rig.Work update = Accounts.update(1, 1000);
+      Rig.Work locking =
+          (connection, number) -> {
+            synchronized (rig) {
+              return update.run(connection, number);
+            }
+          };
+      Crowd.run(rig, effort.of(server.transactions(100)), update);
+      rows.accept(watch(rig, each, update, "the library", LIBRARY));
+      rows.accept(watch(rig, each, locking, "the control", CONTROL));
+      rig.checkEntries();
+    }
+  }
+
+  private List<String> watch(Rig rig, int each, Rig.Work work, String name, Predicate<String> owner)
+      throws Exception {
+    blocked = 0;
+    pinned = 0;
+    Path file = Files.createTempFile("afterimage", ".jfr");
+    try (Recording recording = new Recording()) {
       for (String event : List.of("jdk.JavaMonitorEnter", "jdk.ThreadPark")) {
         recording.enable(event).withoutThreshold().withStackTrace();
       }
       recording.start();
-      Crowd.run(rig, each, Accounts.update(1, 1000));
+      FutureTask<Boolean> writing =
+          new FutureTask<>(
+              () -> {
+                Crowd.run(rig, each, work);
+                return true;
+              });
+      new Thread(writing).start();
+      while (!writing.isDone()) {
+        sample(owner);
+        Thread.sleep(2);
+      }
+      writing.get();
       recording.stop();
       recording.dump(file);
-      rig.checkEntries();
-      List<RecordedEvent> events = RecordingFile.readAllEvents(file);
-      long ours = events.stream().filter(LockSuite::isInLibrary).count();
-      rows.accept(
-          List.of(
-              server.name(),
-              String.valueOf(each * Crowd.WRITERS),
-              String.valueOf(ours),
-              String.valueOf(events.size() - ours)));
+      long waits =
+          RecordingFile.readAllEvents(file).stream()
+              .filter(event -> isCalledBy(owner, typesOn(event)))
+              .count();
+      return Stream.of(
+              rig.sandbox.server.name(), name, each * Crowd.WRITERS, waits, blocked, pinned)
+          .map(String::valueOf)
+          .toList();
     } finally {
       Files.delete(file);
     }
   }
 
-  /** Whether the nearest caller outside the JDK is the library. */
-  private static boolean isInLibrary(RecordedEvent event) {
-    return event.getStackTrace() != null
-        && event.getStackTrace().getFrames().stream()
-            .map(frame -> frame.getMethod().getType().getName())
-            .filter(type -> !type.matches("(java|jdk|sun)\\..*"))
-            .limit(1)
-            .anyMatch(type -> type.startsWith("io.afterimage.") && !type.contains(".benchmarks."));
+  private void sample(Predicate<String> owner) {
+    for (ThreadInfo thread : ManagementFactory.getThreadMXBean().dumpAllThreads(true, false)) {
+      List<String> types =
+          Arrays.stream(thread.getStackTrace()).map(StackTraceElement::getClassName).toList();
+      if (thread.isInNative() && types.contains(Rig.class.getName())) {
+        blocked++;
+        if (Arrays.stream(thread.getLockedMonitors())
+            .mapToInt(MonitorInfo::getLockedStackDepth)
+            .anyMatch(depth -> depth >= 0 && isCalledBy(owner, types.stream().skip(depth)))) {
+          pinned++;
+        }
+      }
+    }
+  }
+
+  private static Stream<String> typesOn(RecordedEvent event) {
+    return event.getStackTrace() == null
+        ? Stream.empty()
+        : event.getStackTrace().getFrames().stream()
+            .map(frame -> frame.getMethod().getType().getName());
+  }
+
+  /** Whether the nearest of these frames outside the JDK is the owner's. */
+  private static boolean isCalledBy(Predicate<String> owner, Stream<String> types) {
+    return types.filter(type -> !type.matches("(java|jdk|sun)\\..*")).limit(1).anyMatch(owner);
   }
 }

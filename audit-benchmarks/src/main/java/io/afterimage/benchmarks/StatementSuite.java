@@ -105,8 +105,8 @@ final class StatementSuite implements Suite {
           work.name,
           unaudited.over(perTurn).median(),
           trigger.over(perTurn).median(),
-          audited ? proxy.over(trigger).toString() : "",
-          audited ? times.of(Contender.TRIGGER_CAPTURE).over(trigger).toString() : "",
+          proxy.over(trigger).toString(),
+          times.of(Contender.TRIGGER_CAPTURE).over(trigger).toString(),
           proxy.over(unaudited).toString(),
           audited
               ? field.rig(Contender.PLAIN_TRIGGER).bytesPerEntry()

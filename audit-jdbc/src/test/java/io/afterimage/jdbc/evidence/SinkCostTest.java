@@ -49,6 +49,18 @@ class SinkCostTest {
     checkReadsFor(300);
   }
 
+  @On(Engine.POSTGRESQL)
+  void forManyStatementsOnATrailThatWasAnalyzedWhileSmall() throws SQLException {
+    Sql.update(connection, "insert into item select generate_series(-9, 0)");
+    Sql.execute(connection, "analyze audit_log");
+    for (int id = 1; id <= 5000; id++) {
+      Sql.update(connection, "insert into item values (?)", id);
+    }
+
+    assertThat(Long.parseLong(Sql.value(connection, ENTRIES_READ))).isLessThan(1_000_000);
+    assertThat(received).hasValue(5010);
+  }
+
   private void checkReadsFor(long entries) throws SQLException {
     assertThat(received).hasValue(entries);
     assertThat(Long.parseLong(Sql.value(connection, ENTRIES_READ)))

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Work whose entries are far larger than the heap of the {@link ChildJvm} that does it. */
 class SmallHeapTest {
-  private static final int STATEMENTS = 20_000;
+  private static final int STATEMENTS = 5_000;
   private static final String ITEM =
       "create table item (id int primary key, qty int, note varchar(4000))";
   private static final String PART =
@@ -83,15 +83,15 @@ class SmallHeapTest {
     }
 
     // Each text is new, so that no cache may keep them all.
-    String insert = "insert into item values (#, 0, '" + "x".repeat(1_000) + "')";
-    assertThat(run(db, url, insert, STATEMENTS)).isEqualTo("20000 rows, 20000 entries");
+    String insert = "insert into item values (#, 0, '" + "x".repeat(4_000) + "')";
+    assertThat(run(db, url, insert, STATEMENTS)).isEqualTo("5000 rows, 5000 entries");
 
     try (Connection c = DriverManager.getConnection(url)) {
       assertThat(
               Sql.value(
                   c,
                   "select count(*), count(distinct tx_id), count(distinct statement_id) from audit_log"))
-          .isEqualTo("20000|1|20000");
+          .isEqualTo("5000|1|5000");
     }
   }
 

@@ -10,6 +10,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Types;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -111,6 +112,8 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
         statement.setObject(index, own.value());
       } else if (slot == Stamp.Field.STATEMENT) {
         statement.setLong(index, stamp.statement());
+      } else if (slot == Stamp.Field.JOB) {
+        statement.setObject(index, stamp.job(), Types.BIGINT);
       } else {
         statement.setString(index, stamp.text((Stamp.Field) slot));
       }

@@ -64,14 +64,7 @@ final class Gate {
     } else if (triggered && route.plan() == null) {
       requireUser(left.get(0));
     }
-    if (command.kind() == Command.Kind.END && command.main().isAny(0, "ROLLBACK", "ABORT")) {
-      pause.beforeRollback();
-    } else if (command.kind() == Command.Kind.END) {
-      pause.beforeCommit();
-    } else if (command.kind() == Command.Kind.BEGIN
-        || ((triggered || route.plan() != null) && unauditedReason().isEmpty())) {
-      pause.endIfInAutocommit();
-    }
+    pause.before(command, (triggered || route.plan() != null) && unauditedReason().isEmpty());
     if (route.passes()) {
       return false;
     }

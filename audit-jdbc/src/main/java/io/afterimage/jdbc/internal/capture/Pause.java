@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -54,9 +55,16 @@ final class Pause {
     return id != 0;
   }
 
-  /** Within a transaction it goes on, because a rollback to a savepoint could undo its end. */
-  void endIfInAutocommit() throws SQLException {
-    if (id != 0 && status() == Driver.Status.AUTOCOMMIT) {
+  /** Ends the pause if the command is a boundary, or is recorded in autocommit. */
+  void before(Command command, boolean recorded) throws SQLException {
+    if (command.kind() == Command.Kind.END && command.main().isAny(0, "ROLLBACK", "ABORT")) {
+      beforeRollback();
+    } else if (command.kind() == Command.Kind.END) {
+      beforeCommit();
+    } else if (id != 0
+        && (recorded || command.kind() == Command.Kind.BEGIN)
+        // Within a transaction it goes on, because a rollback to a savepoint could undo its end.
+        && status() == Driver.Status.AUTOCOMMIT) {
       endOrWarn(false);
     }
   }

@@ -35,6 +35,7 @@ final class Router {
   private final CatalogReader reader;
   private final Planner planner;
   private boolean presumes = true;
+  private long questions;
 
   Router(Auditor auditor, Connection connection, CatalogView view) {
     this.auditor = auditor;
@@ -153,7 +154,14 @@ final class Router {
           List.of(),
           new Route.Behaviour(Set.of(), true, true, true, List.of()));
     }
-    Snapshot snapshot;
+    Snapshot snapshot = view.known();
+    Snapshot.RouteKey presumed = new Snapshot.RouteKey(command, keys, null);
+    Route route = sessionCode == null && mayPresume ? snapshot.routes().get(presumed) : null;
+    if (route != null) {
+      view.routedBy(snapshot);
+      return route;
+    }
+    long askedBefore = questions;
     List<Optional<Relation>> targets = new ArrayList<>();
     // Resolving a name can bring a newer catalog, which the other names must then come from too.
     do {
@@ -164,8 +172,11 @@ final class Router {
       }
     } while (!targets.isEmpty() && !view.known().equals(snapshot));
     view.routedBy(snapshot);
-    Snapshot.RouteKey key = new Snapshot.RouteKey(command, keys, targets);
-    Route route = sessionCode == null ? snapshot.routes().get(key) : null;
+    Snapshot.RouteKey key =
+        mayPresume && questions == askedBefore
+            ? presumed
+            : new Snapshot.RouteKey(command, keys, targets);
+    route = sessionCode == null ? snapshot.routes().get(key) : null;
     if (route != null) {
       return route;
     }
@@ -208,6 +219,7 @@ final class Router {
   }
 
   private CatalogReader.Resolution ask(Name name) throws SQLException {
+    questions++;
     ObjectIndex objects = view.known().catalog().objects();
     return view.aside(() -> reader.resolve(connection, name, objects));
   }

@@ -117,9 +117,11 @@ final class Runner {
   /** Runs work that sends these commands unchanged. */
   <T extends @Nullable Object> T pass(
       Call call, List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
-    if (commands.stream().anyMatch(auditor.shapes::mayBeRemovedBy)) {
-      auditor.shapes.forget();
-      auditor.upkeep().distrustRegisters();
+    for (Command command : commands) {
+      if (auditor.shapes.mayBeRemovedBy(command)) {
+        auditor.shapes.forget();
+        auditor.upkeep().distrustRegisters();
+      }
     }
     if (!informs(commands, routes)) {
       return work.run();

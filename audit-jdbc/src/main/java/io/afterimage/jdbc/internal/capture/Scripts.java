@@ -6,10 +6,26 @@ import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Scans each text once. */
 final class Scripts {
-  private record Key(String text, Syntax syntax, boolean prepared) {}
+  private record Key(String text, Syntax syntax, boolean prepared) {
+    // A string keeps its hash, while the syntax would sum up its rules for every statement.
+    @Override
+    public int hashCode() {
+      return text.hashCode();
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key
+          && text.equals(key.text)
+          && prepared == key.prepared
+          && Objects.equals(syntax, key.syntax);
+    }
+  }
 
   private final Driver driver;
   private final BoundedCache<Key, Script> cache = new BoundedCache<>();

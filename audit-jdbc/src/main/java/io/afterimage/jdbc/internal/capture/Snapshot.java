@@ -9,11 +9,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** A catalog, the version that it was read at, and the routes that follow from it. */
 record Snapshot(Catalog catalog, String version, BoundedCache<RouteKey, Route> routes) {
-  /** All that a route depends on besides the catalog. */
-  record RouteKey(Command command, KeyRequest keys, List<Optional<Relation>> targets) {}
+  /**
+   * All that a route depends on besides the catalog.
+   *
+   * @param targets null if the catalog alone says which they are
+   */
+  record RouteKey(Command command, KeyRequest keys, @Nullable List<Optional<Relation>> targets) {}
 
   /** Whether it knows every foreign key and trigger that the other does. */
   boolean hasAllConsequencesOf(Snapshot other) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** Observes one connection's transaction boundaries, and holds what lasts from one to the next. */
 final class TransactionState {
   // A supplier may itself query the wrapped DataSource.
-  private static final ThreadLocal<Boolean> SUPPLYING = new ThreadLocal<>();
+  private static final ThreadLocal<Boolean> SUPPLYING = ThreadLocal.withInitial(() -> false);
 
   private final Connection connection;
   private final Driver driver;
@@ -47,7 +47,7 @@ final class TransactionState {
       ended();
     }
     scoped = AuditContext.current().orElse(scoped);
-    if (SUPPLYING.get() == null) {
+    if (!SUPPLYING.get()) {
       askSupplier();
     }
   }
@@ -62,7 +62,7 @@ final class TransactionState {
       // Only a statement that needs the context fails with it.
       supplierFailure = e;
     } finally {
-      SUPPLYING.remove();
+      SUPPLYING.set(false);
     }
   }
 

@@ -14,12 +14,12 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class MaskMemory {
   record Baseline(List<Column> columns, List<Column> masked) {}
 
-  private final Map<String, Baseline> baselines = new ConcurrentHashMap<>();
+  private final Map<List<String>, Baseline> baselines = new ConcurrentHashMap<>();
 
   /** Takes the table as it is now for its baseline, unless it has one. */
   public void remember(AuditedTable table) {
     baselines.computeIfAbsent(
-        table.relation().sql(), name -> new Baseline(table.layout().columns(), table.masked()));
+        nameOf(table.relation()), name -> new Baseline(table.layout().columns(), table.masked()));
   }
 
   /** Start-up is not over after all: the schema has just been built and checked. */
@@ -27,19 +27,23 @@ public final class MaskMemory {
     baselines.clear();
   }
 
+  private static List<String> nameOf(Relation relation) {
+    return List.of(relation.schema(), relation.name());
+  }
+
   boolean knows(Relation relation) {
-    return baselines.containsKey(relation.sql());
+    return baselines.containsKey(nameOf(relation));
   }
 
   boolean wasMasked(Relation relation, Column column) {
-    Baseline baseline = baselines.get(relation.sql());
+    Baseline baseline = baselines.get(nameOf(relation));
     return baseline != null
         && baseline.columns.stream().noneMatch(old -> isSame(old, column, false))
         && baseline.masked.stream().anyMatch(old -> old.position() == column.position());
   }
 
   Set<Column> unproven(Relation relation, Layout layout, List<Column> masked) {
-    Baseline baseline = baselines.get(relation.sql());
+    Baseline baseline = baselines.get(nameOf(relation));
     return baseline == null ? Set.of() : unproven(baseline, layout, masked);
   }
 

@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.feed;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.spi.Dialect;
-import io.afterimage.jdbc.internal.spi.Feeds;
 import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -35,14 +34,12 @@ public final class QueueTable {
   }
 
   private final Idioms idioms;
-  private final Feeds feeds;
   private final TrailNames names;
   private final String table;
   private final String subscription;
 
   public QueueTable(Dialect dialect, TrailNames names, String subscription) {
     this.idioms = dialect.idioms();
-    this.feeds = dialect.feeds();
     this.names = names;
     this.table = names.sql(TrailNames.QUEUE);
     this.subscription = subscription;
@@ -55,7 +52,7 @@ public final class QueueTable {
 
   /** The ORDER BY list by which q's messages are delivered. */
   public String deliveryOrder() {
-    return feeds.inIndexOrder("q.subscription", "q.priority DESC, q.entry_id");
+    return idioms.inIndexOrder("q.subscription", "q.priority DESC, q.entry_id");
   }
 
   /**
@@ -67,9 +64,9 @@ public final class QueueTable {
     return "(SELECT b.entry_id FROM %s WHERE b.subscription = q.subscription AND %s AND (%s) ORDER BY %s FETCH FIRST ROW ONLY)"
         .formatted(
             by(TrailNames.QUEUE_LANE, "b"),
-            feeds.fixedAt("b.lane", lane),
+            idioms.fixedAt("b.lane", lane),
             condition,
-            feeds.inIndexOrder(
+            idioms.inIndexOrder(
                 "b.subscription %1$s, b.lane %1$s".formatted(direction),
                 "b.entry_id " + direction));
   }
@@ -100,7 +97,7 @@ public final class QueueTable {
                 Item.COLUMNS,
                 by(TrailNames.QUEUE_LANE, "q"),
                 Jdbc.markers(lanes.size()),
-                feeds.inIndexOrder("q.subscription", "q.lane, q.entry_id"),
+                idioms.inIndexOrder("q.subscription", "q.lane, q.entry_id"),
                 limit),
         Item::read,
         arguments.toArray());

@@ -46,18 +46,4 @@ public interface Feeds {
 
   /** Whether the engine takes this name for a table as it is. */
   boolean allowsName(String name);
-
-  /**
-   * An ORDER BY list that an index serves.
-   *
-   * @param fixed the index's first columns, each of which the query limits to one value
-   */
-  default String inIndexOrder(String fixed, String rest) {
-    return fixed + ", " + rest;
-  }
-
-  /** Equality, for a column of {@link #inIndexOrder} that must lead to that index and no other. */
-  default String fixedAt(String column, String value) {
-    return column + " = " + value;
-  }
 }

@@ -97,4 +97,18 @@ public interface Idioms {
    * name that is ever missing has no such transaction left.
    */
   List<String> writers(Connection connection, List<String> tables) throws SQLException;
+
+  /**
+   * An ORDER BY list that an index serves.
+   *
+   * @param fixed the index's first columns, each of which the query limits to one value
+   */
+  default String inIndexOrder(String fixed, String rest) {
+    return fixed + ", " + rest;
+  }
+
+  /** Equality, for a column of {@link #inIndexOrder} that must lead to that index and no other. */
+  default String fixedAt(String column, String value) {
+    return column + " = " + value;
+  }
 }

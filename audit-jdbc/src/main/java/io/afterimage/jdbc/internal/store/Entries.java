@@ -26,20 +26,19 @@ public final class Entries {
 
   private final String select;
 
-  private final String highestId;
-  private final String chunk;
-  private final String nextId;
+  private final String table;
 
   public Entries(TrailNames names) {
-    highestId = "SELECT COALESCE(MAX(id), 0) FROM " + names.sql();
-    nextId = "SELECT COALESCE(MIN(id) - 1, ?) FROM " + names.sql() + " WHERE id > ?";
+
+    table = names.sql();
     select = "SELECT " + COLUMNS + " FROM " + names.sql();
-    chunk = select + " WHERE id > ? AND id <= ? AND statement_id BETWEEN ? AND ? ORDER BY id";
   }
 
   /** Every entry written from now on has a higher id. */
   public long highestId(Connection connection) throws SQLException {
-    return Jdbc.one(connection, highestId, row -> row.getLong(1));
+    return Jdbc.listUnprepared(
+            connection, "SELECT COALESCE(MAX(id), 0) FROM " + table, row -> row.getLong(1))
+        .get(0);
   }
 
   /**
@@ -49,9 +48,10 @@ public final class Entries {
   public List<AuditEntry> chunk(
       Connection connection, long after, long firstStatement, long lastStatement)
       throws SQLException {
-    return List.copyOf(
-        Jdbc.list(
-            connection, chunk, Entries::read, after, after + CHUNK, firstStatement, lastStatement));
+    String range =
+        " WHERE id > %s AND id <= %s AND statement_id BETWEEN %s AND %s ORDER BY id"
+            .formatted(after, after + CHUNK, firstStatement, lastStatement);
+    return List.copyOf(Jdbc.listUnprepared(connection, select + range, Entries::read));
   }
 
   /**
@@ -59,7 +59,9 @@ public final class Entries {
    * unused.
    */
   public long endOfGap(Connection connection, long after, long otherwise) throws SQLException {
-    return Jdbc.one(connection, nextId, row -> row.getLong(1), otherwise, after);
+    String query =
+        "SELECT COALESCE(MIN(id) - 1, %s) FROM %s WHERE id > %s".formatted(otherwise, table, after);
+    return Jdbc.listUnprepared(connection, query, row -> row.getLong(1)).get(0);
   }
 
   /** Those of up to {@link #CHUNK} ids that exist, in id order. */

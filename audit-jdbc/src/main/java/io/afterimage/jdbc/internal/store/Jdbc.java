@@ -37,13 +37,29 @@ public final class Jdbc {
       throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
       bind(statement, arguments);
-      try (ResultSet rows = statement.executeQuery()) {
-        List<T> values = new ArrayList<>();
-        while (rows.next()) {
-          values.add(reader.read(rows));
-        }
-        return values;
+      return readAll(statement.executeQuery(), reader);
+    }
+  }
+
+  /**
+   * For a table that may grow much within one transaction. A prepared query would keep the plan
+   * that suited it while it was small, which is to scan it.
+   */
+  static <T> List<T> listUnprepared(Connection connection, String sql, RowReader<T> reader)
+      throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      return readAll(statement.executeQuery(sql), reader);
+    }
+  }
+
+  private static <T> List<T> readAll(ResultSet rows, RowReader<T> reader) throws SQLException {
+    try (rows) {
+      List<T> values = new ArrayList<>();
+      while (rows.next()) {
+        values.add(reader.read(rows));
       }
+      return values;
     }
   }
 

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.store;
 
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Driver;
 import java.sql.Connection;
@@ -71,8 +72,12 @@ public final class Shapes {
    * tables.
    */
   public boolean mayBeRemovedBy(Command command) {
-    return command.effects().writes().stream()
-        .anyMatch(write -> keys.contains(write.table().last().key()));
+    for (Effects.Touch write : command.effects().writes()) {
+      if (keys.contains(write.table().last().key())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The table has been emptied or created anew. */

@@ -95,10 +95,4 @@ final class MariaFeeds implements Feeds {
   public boolean allowsName(String name) {
     return name.length() <= LONGEST_NAME;
   }
-
-  // A text column that is compared in another collation does not count as fixed, and is sorted.
-  @Override
-  public String inIndexOrder(String fixed, String rest) {
-    return rest;
-  }
 }

@@ -77,4 +77,10 @@ final class MariaIdioms implements Idioms {
     Jdbc.execute(connection, "UNLOCK TABLES");
     return List.of();
   }
+
+  // A text column that is compared in another collation does not count as fixed, and is sorted.
+  @Override
+  public String inIndexOrder(String fixed, String rest) {
+    return rest;
+  }
 }

@@ -6,13 +6,16 @@ import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The one INSERT that makes entries of changes, for a set of them or, as a function, for one. */
 final class EntrySql {
-  /** What is known of one changed row: text, or NULL on the side that it lacks. */
+  /** What is known of one changed row; NULL on the side that it lacks. */
   static final List<String> CHANGE =
       List.of("old_row", "old_key", "old_masked", "new_row", "new_key", "new_masked");
 
@@ -29,9 +32,9 @@ final class EntrySql {
       "(e.operations IS NULL OR "
           + OPERATION
           + " = ANY (e.operations)) AND (NOT e.skip_unchanged OR e.old_row::text IS DISTINCT FROM e.new_row::text OR e.old_masked IS DISTINCT FROM e.new_masked)";
-  // The trail's columns that follow from a change: three of text, and three of json.
-  private static final List<String> DERIVED =
-      List.of("row_key", "old_row_key", "operation", "old_row", "new_row", "masked_columns");
+
+  /** A column of the trail that follows from a change. */
+  private record Derived(String name, String type, String value) {}
 
   private final TrailNames names;
   private final PgFunctions functions;
@@ -79,12 +82,18 @@ final class EntrySql {
    * @param stamp the expressions for the fields of the stamp, in their order
    */
   Sql insert(Sql changes, List<Object> stamp) {
+    return insert(changes, stamp, Set.of());
+  }
+
+  /** The same for changes of these kinds alone, which the server need not then tell apart. */
+  Sql insert(Sql changes, List<Object> stamp, Set<Change> kinds) {
+    List<Derived> derived = derived(kinds.size() == 1 ? kinds.iterator().next() : null);
     return Sql.of(
-        into(),
+        into(derived),
         " SELECT ",
         typed(stamp),
         ", e.table_schema, e.table_name, e.shape_id, ",
-        String.join(", ", derived()),
+        derived.stream().map(Derived::value).collect(Collectors.joining(", ")),
         " FROM (",
         changes,
         ") e (",
@@ -93,36 +102,58 @@ final class EntrySql {
         WANTED);
   }
 
-  private String into() {
+  private String into(List<Derived> derived) {
     return "INSERT INTO "
         + names.sql()
         + " (app_user, tx_name, tags, job_run_id, statement_id, table_schema, table_name, shape_id, "
-        + String.join(", ", DERIVED)
+        + derived.stream().map(Derived::name).collect(Collectors.joining(", "))
         + ")";
   }
 
-  /** The expressions for {@link #DERIVED}. */
-  private List<String> derived() {
+  private List<Derived> derived(@Nullable Change known) {
+    String masked =
+        functions.call(
+            Routine.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
     return List.of(
-        "coalesce(e.new_key, e.old_key)",
-        "CASE WHEN e.old_key <> e.new_key THEN e.old_key END",
-        OPERATION,
-        "e.old_row::json",
-        "e.new_row::json",
-        "CASE WHEN e.masked_names IS NOT NULL THEN "
-            + functions.call(
-                Routine.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]")
-            + " END");
+        new Derived(
+            "row_key",
+            "text",
+            known == null
+                ? "coalesce(e.new_key, e.old_key)"
+                : known == Change.DELETE ? "e.old_key" : "e.new_key"),
+        new Derived("old_row_key", "text", "CASE WHEN e.old_key <> e.new_key THEN e.old_key END"),
+        new Derived("operation", "text", known == null ? OPERATION : "'" + known + "'"),
+        new Derived("old_row", "json", "e.old_row::json"),
+        new Derived("new_row", "json", "e.new_row::json"),
+        new Derived(
+            "masked_columns",
+            "json",
+            "CASE WHEN e.masked_names IS NOT NULL THEN " + masked + " END"));
+  }
+
+  /**
+   * The value of {@code tx_id}. The server's own transaction ids start again when a dump is
+   * restored, so ours is drawn once and kept in a setting that ends with the transaction.
+   */
+  String transactionId() {
+    String setting = "'afterimage.tx_" + Integer.toHexString(names.sql().hashCode()) + "'";
+    return "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
+        .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
   }
 
   /** A call that records one change, as {@link #insert} does many. */
   Sql record(String constants, List<Sql> change, List<Object> stamp) {
+    List<Sql> typed = new ArrayList<>();
+    for (String part : CHANGE) {
+      typed.add(
+          Sql.of("(", change.get(typed.size()), part.endsWith("_row") ? ")::json" : ")::text"));
+    }
     return Sql.of(
         functions.name(Routine.RECORD),
         "(",
         constants,
         ", ",
-        Sql.join(", ", change.stream().map(value -> Sql.of("(", value, ")::text")).toList()),
+        Sql.join(", ", typed),
         ", ",
         typed(stamp),
         ")");
@@ -138,21 +169,28 @@ final class EntrySql {
     for (int i = 0; i < parameters.size(); i++) {
       block.append("  %s ALIAS FOR $%s;\n".formatted(parameters.get(i), i + 1));
     }
-    List<String> values = derived();
-    for (int i = 0; i < values.size(); i++) {
-      block.append(
-          "  its_%s %s := %s;\n".formatted(DERIVED.get(i), i < 3 ? "text" : "json", values.get(i)));
-    }
+    List<Derived> derived = new ArrayList<>(derived(null));
+    derived.add(new Derived("tx_id", "bigint", transactionId()));
     return block
         + """
         BEGIN
           IF (%s) THEN
-            %s
-            VALUES ($13, $14, $15, $16, $17, $1, $2, $3, its_%s);
+            DECLARE
+        %s
+            BEGIN
+              %s
+              VALUES ($13, $14, $15, $16, $17, $1, $2, $3, %s);
+            END;
           END IF;
           RETURN true;
         END"""
-            .formatted(WANTED, into(), String.join(", its_", DERIVED));
+            .formatted(
+                WANTED,
+                derived.stream()
+                    .map(it -> "      its_%s %s := %s;".formatted(it.name, it.type, it.value))
+                    .collect(Collectors.joining("\n")),
+                into(derived),
+                derived.stream().map(it -> "its_" + it.name).collect(Collectors.joining(", ")));
   }
 
   private static Sql typed(List<Object> stamp) {

@@ -159,10 +159,4 @@ final class PgFeeds implements Feeds {
   public boolean allowsName(String name) {
     return name.getBytes(StandardCharsets.UTF_8).length <= LONGEST_NAME;
   }
-
-  // After "=" the column leaves the ORDER BY, and stale statistics make any index seem as good.
-  @Override
-  public String fixedAt(String column, String value) {
-    return column + " BETWEEN " + value + " AND " + value;
-  }
 }

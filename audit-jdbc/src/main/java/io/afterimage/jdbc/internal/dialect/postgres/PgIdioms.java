@@ -71,4 +71,10 @@ final class PgIdioms implements Idioms {
             + ")",
         tables.toArray());
   }
+
+  // After "=" the column leaves the ORDER BY, and stale statistics make any index seem as good.
+  @Override
+  public String fixedAt(String column, String value) {
+    return column + " BETWEEN " + value + " AND " + value;
+  }
 }

@@ -27,12 +27,7 @@ final class PgTrailSchema implements TrailSchema {
   @Override
   public List<String> statements() {
     String nextId = "nextval(" + PgText.literal(names.sql(TrailNames.ID_SEQUENCE)) + ")";
-    // The server's own transaction ids start again when a dump is restored. Ours is drawn once and
-    // kept in a setting that ends with the transaction.
-    String setting = "'afterimage.tx_" + Integer.toHexString(names.sql().hashCode()) + "'";
-    String transaction =
-        "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
-            .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
+    String transaction = new EntrySql(names, functions).transactionId();
     List<String> statements = new ArrayList<>();
     // lastval() is refused when it equals a value of ours, so ours start away from a new table's.
     // With a cache, ids would not be drawn in the order of the row locks.

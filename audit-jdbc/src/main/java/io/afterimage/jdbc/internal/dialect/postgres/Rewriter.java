@@ -107,14 +107,7 @@ final class Rewriter {
         && !staysOutside
         && !table.skipUnchanged()
         && write.changes().stream().allMatch(table::records)) {
-      // One entry for each row, so the count of the entries is the caller's.
-      Versions versions = versions(target);
-      List<Sql> change = change(target, table, versions);
-      splice.replace(start, nextTable(), MAIN, " AS (");
-      returning(write, versions, change);
-      String changes = "SELECT " + EntrySql.constants(table, guard(target)) + ", * FROM " + MAIN;
-      splice.replace(end, ") ", tools.entries().insert(Sql.of(changes), stamp));
-      return done(Yield.COUNT, 0);
+      return rewriteAsInsert(target, table);
     }
     if (target.cascade().isEmpty() && (callers != null || forBatch || staysOutside)) {
       addWalk(start);
@@ -132,6 +125,30 @@ final class Rewriter {
     addWalk(end);
     splice.replace(end, callers == null ? "SELECT count(*) FROM " : "SELECT * FROM ", MAIN);
     return done(callers == null ? Yield.COUNT_AS_ROW : returned, hidden);
+  }
+
+  /** With one entry for each row, the count of the entries is the caller's. */
+  private Rewritten rewriteAsInsert(Target target, AuditedTable table) throws Refusal {
+    Write write = target.write();
+    Versions versions = versions(target);
+    // What is absent stays out of RETURNING, so that the planner can fold what depends on it.
+    List<Sql> returned = new ArrayList<>();
+    List<String> selected = new ArrayList<>(List.of(EntrySql.constants(table, guard(target))));
+    for (Sql part : change(target, table, versions)) {
+      if (part.equals(Versions.ABSENT)) {
+        selected.add(part.text());
+      } else {
+        String name = "part" + selected.size();
+        returned.add(Sql.of(part, " AS ", name));
+        selected.add(name);
+      }
+    }
+    splice.replace(command.main().start(), nextTable(), MAIN, " AS (");
+    returning(write, versions, returned);
+    Sql changes = Sql.of("SELECT ", String.join(", ", selected), " FROM ", MAIN);
+    splice.replace(
+        command.main().end(), ") ", tools.entries().insert(changes, stamp, write.changes()));
+    return done(Yield.COUNT, 0);
   }
 
   /** The write gets another name, and its own goes to a query of the caller's columns alone. */

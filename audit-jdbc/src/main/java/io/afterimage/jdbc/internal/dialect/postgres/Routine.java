@@ -134,7 +134,7 @@ enum Routine {
   /** Writes the entry for one change. */
   RECORD(
       """
-      (text, text, bigint, text[], text[], boolean, text, text, text, text, text, text, text, text, json, bigint, bigint)
+      (text, text, bigint, text[], text[], boolean, json, text, text, json, text, text, text, text, json, bigint, bigint)
       RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
       ${record_sql} $body$
       """),
