@@ -29,7 +29,6 @@ public final class Entries {
   private final String table;
 
   public Entries(TrailNames names) {
-
     table = names.sql();
     select = "SELECT " + COLUMNS + " FROM " + names.sql();
   }

@@ -33,7 +33,7 @@ final class EntrySql {
           + OPERATION
           + " = ANY (e.operations)) AND (NOT e.skip_unchanged OR e.old_row::text IS DISTINCT FROM e.new_row::text OR e.old_masked IS DISTINCT FROM e.new_masked)";
 
-  /** A column of the trail that follows from a change. */
+  /** A column of the trail that is worked out for each change. */
   private record Derived(String name, String type, String value) {}
 
   private final TrailNames names;
@@ -128,7 +128,8 @@ final class EntrySql {
         new Derived(
             "masked_columns",
             "json",
-            "CASE WHEN e.masked_names IS NOT NULL THEN " + masked + " END"));
+            "CASE WHEN e.masked_names IS NOT NULL THEN " + masked + " END"),
+        new Derived("tx_id", "bigint", transactionId()));
   }
 
   /**
@@ -169,8 +170,7 @@ final class EntrySql {
     for (int i = 0; i < parameters.size(); i++) {
       block.append("  %s ALIAS FOR $%s;\n".formatted(parameters.get(i), i + 1));
     }
-    List<Derived> derived = new ArrayList<>(derived(null));
-    derived.add(new Derived("tx_id", "bigint", transactionId()));
+    List<Derived> derived = derived(null);
     return block
         + """
         BEGIN
