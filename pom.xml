@@ -24,8 +24,12 @@
     <module>audit-jdbc</module>
     <module>audit-kafka</module>
     <module>audit-jms</module>
+    <module>audit-spring-boot-starter</module>
+    <module>audit-spring-boot-4-tests</module>
     <module>audit-cli</module>
     <module>audit-examples</module>
+    <module>audit-spring-example</module>
+    <module>audit-docs</module>
     <module>audit-benchmarks</module>
   </modules>
 
@@ -40,6 +44,8 @@
     <jspecify.version>1.0.1</jspecify.version>
     <kafka.version>4.4.0</kafka.version>
     <slf4j.version>2.0.20</slf4j.version>
+    <spring-boot-3.version>3.5.16</spring-boot-3.version>
+    <spring-boot-4.version>4.2.0</spring-boot-4.version>
 
     <archunit.version>1.5.1</archunit.version>
     <artemis.version>2.57.0</artemis.version>
