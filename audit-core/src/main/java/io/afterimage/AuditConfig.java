@@ -63,7 +63,11 @@ public final class AuditConfig {
 
   /** Reads YAML in UTF-8 from a stream, which it leaves open. */
   public static AuditConfig fromYaml(InputStream yaml) {
-    String source = "the YAML stream";
+    return fromYaml(yaml, "the YAML stream");
+  }
+
+  /** The same, with the name by which errors call the stream. */
+  public static AuditConfig fromYaml(InputStream yaml, String source) {
     try {
       return new AuditConfig(YamlSettings.read(requireNonNull(yaml, "yaml"), source));
     } catch (IOException e) {
@@ -92,12 +96,29 @@ public final class AuditConfig {
     }
   }
 
+  /**
+   * Reads the keys of the YAML format from a framework's flat properties, such as {@code
+   * afterimage.tables.book.mask[0]}. Names that do not start with {@code afterimage.} are ignored.
+   * A list may be joined by commas, and brackets keep a name with dots together.
+   */
+  public static AuditConfig fromProperties(Map<String, String> properties) {
+    return new AuditConfig(YamlSettings.read(properties));
+  }
+
   /** Returns a builder with the defaults and no tables. */
   public static Builder builder() {
     return new Builder(new SettingsDraft());
   }
 
-  /** Returns the destinations for the command line's relay, by the name of their subscription. */
+  /** Returns the names of the subscriptions, without those that are stopped. */
+  public List<String> subscriptions() {
+    return settings.subscriptions().stream()
+        .filter(rule -> !rule.stopped())
+        .map(SubscriptionRule::name)
+        .toList();
+  }
+
+  /** Returns the relays' destinations, by the name of their subscription. */
   public Map<String, Destination> destinations() {
     Map<String, Destination> destinations = new LinkedHashMap<>();
     for (SubscriptionRule rule : settings.subscriptions()) {
@@ -270,6 +291,16 @@ public final class AuditConfig {
      */
     public Builder contextSupplier(Supplier<@Nullable AuditContext> supplier) {
       draft.contextSupplier(requireNonNull(supplier, "supplier"));
+      return this;
+    }
+
+    /**
+     * If true, the supplier's user also takes precedence over a scope that has closed earlier in
+     * the transaction. That is right only if an ORM's pending changes are written {@linkplain
+     * AuditContext#beforeScopeChange before a scope closes}.
+     */
+    public Builder supplierBeatsClosedScopes(boolean beats) {
+      draft.supplierBeatsClosedScopes(beats);
       return this;
     }
 

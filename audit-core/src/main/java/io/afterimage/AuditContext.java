@@ -55,6 +55,11 @@ public final class AuditContext {
     return EMPTY.name(name);
   }
 
+  /** Returns a context that sets only a tag. */
+  public static AuditContext tagged(String key, String value) {
+    return EMPTY.tag(key, value);
+  }
+
   /** Returns a context that only suspends recording, as {@link #withoutAudit(String)} does. */
   public static AuditContext unaudited(String reason) {
     return EMPTY.withoutAudit(reason);
@@ -118,6 +123,16 @@ public final class AuditContext {
    */
   public Scope open() {
     return new Scope(ThreadScopes.open(this));
+  }
+
+  /**
+   * Has an action run on any thread that is about to open a scope or to close one of its own, until
+   * the result is closed. An ORM can then write its pending changes under the context in which they
+   * were made. If the action fails, the caller gets its exception; a scope is then not opened, but
+   * is closed all the same.
+   */
+  public static AutoCloseable beforeScopeChange(Runnable action) {
+    return ThreadScopes.listen(requireNonNull(action, "action"));
   }
 
   /** Returns what the calling thread's open scopes say together. It consults no supplier. */

@@ -1,9 +1,12 @@
 package io.afterimage;
 
+import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /**
- * Where the command line's relay sends a subscription's messages.
+ * Where a relay sends a subscription's messages.
  *
  * @param settings by their keys in YAML, with any <code>${VARIABLE}</code> as it was written
  * @param properties for the destination's own client
@@ -13,6 +16,29 @@ public record Destination(Kind kind, Map<String, String> settings, Map<String, S
   public Destination {
     settings = Map.copyOf(settings);
     properties = Map.copyOf(properties);
+  }
+
+  /** Returns a copy with each value rewritten, for example to fill in variables. */
+  public Destination withValues(UnaryOperator<String> rewrite) {
+    Map<String, String> newSettings = new HashMap<>(settings);
+    Map<String, String> newProperties = new HashMap<>(properties);
+    newSettings.replaceAll((key, value) -> rewrite.apply(value));
+    newProperties.replaceAll((key, value) -> rewrite.apply(value));
+    return new Destination(kind, newSettings, newProperties);
+  }
+
+  /** Returns a setting that its kind requires. */
+  public String required(String key) {
+    String value = settings.get(key);
+    if (value == null) {
+      throw new IllegalArgumentException("The destination needs \"" + key + "\".");
+    }
+    return value;
+  }
+
+  /** Returns the format of its messages. */
+  public MessageFormat format() {
+    return MessageFormat.valueOf(settings.getOrDefault("format", "json").toUpperCase(Locale.ROOT));
   }
 
   /** The kinds of destination. */

@@ -4,6 +4,7 @@ import io.afterimage.internal.CurrentJob;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -16,19 +17,35 @@ import org.jspecify.annotations.Nullable;
 final class ThreadScopes {
   private static final ThreadLocal<@Nullable List<Frame>> FRAMES = new ThreadLocal<>();
 
+  private static final List<Runnable> LISTENERS = new CopyOnWriteArrayList<>();
+
   private ThreadScopes() {}
+
+  static AutoCloseable listen(Runnable action) {
+    LISTENERS.add(action);
+    return () -> LISTENERS.remove(action);
+  }
 
   /** Opens a scope and returns the action that closes it. */
   static Runnable open(AuditContext context) {
-    AtomicBoolean open = new AtomicBoolean(true);
+    LISTENERS.forEach(Runnable::run);
+    Frame frame = new Frame(context, new AtomicBoolean(true));
     List<Frame> frames = new ArrayList<>(openFrames());
-    frames.add(new Frame(context, open));
+    frames.add(frame);
     FRAMES.set(frames);
-    return () -> {
-      open.set(false);
+    return () -> close(frame);
+  }
+
+  private static void close(Frame frame) {
+    try {
+      if (!LISTENERS.isEmpty() && openFrames().contains(frame)) {
+        LISTENERS.forEach(Runnable::run);
+      }
+    } finally {
+      frame.open().set(false);
       // If another thread opened the scope, that thread drops the frame when it next looks.
       openFrames();
-    };
+    }
   }
 
   static Optional<AuditContext> current() {

@@ -30,7 +30,8 @@ public record Settings(
     List<SubscriptionRule> subscriptions,
     boolean keepsTrail,
     List<AuditSink> sinks,
-    Supplier<@Nullable AuditContext> contextSupplier) {
+    Supplier<@Nullable AuditContext> contextSupplier,
+    boolean supplierBeatsClosedScopes) {
 
   private static volatile @Nullable Function<AuditConfig, Settings> accessor;
 

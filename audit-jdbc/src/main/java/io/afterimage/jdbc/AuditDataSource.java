@@ -46,6 +46,23 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    */
   public static AuditDataSource wrap(DataSource dataSource, AuditConfig config)
       throws SQLException {
+    return open(dataSource, config, true);
+  }
+
+  /**
+   * Wraps a DataSource whose schema a migration tool is yet to build, and creates nothing. Writes
+   * are recorded as soon as the trail exists; before that, they pass unrecorded. Call {@link
+   * #checkTables} once the schema is built.
+   *
+   * @throws SQLException as {@link #wrap} does, apart from the checks that come later
+   */
+  public static AuditDataSource attach(DataSource dataSource, AuditConfig config)
+      throws SQLException {
+    return open(dataSource, config, false);
+  }
+
+  private static AuditDataSource open(DataSource dataSource, AuditConfig config, boolean installs)
+      throws SQLException {
     Settings settings = Settings.of(config);
     try (Connection connection = dataSource.getConnection()) {
       // Asking the connection sees through layers whose DataSource does not unwrap.
@@ -57,7 +74,11 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
                 connection,
                 () -> {
                   Auditor fresh = new Auditor(connection, trail);
-                  fresh.upkeep().start(connection);
+                  if (installs) {
+                    fresh.upkeep().start(connection);
+                  } else {
+                    fresh.upkeep().attach(connection);
+                  }
                   return fresh;
                 });
       } else if (!auditor.settings().equals(settings)) {
@@ -72,8 +93,25 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
   }
 
   /**
-   * Makes the checks of {@link #wrap} on the schema as it is now. With {@code check-tables:
-   * deferred}, call this once the application has created its tables.
+   * After {@link #attach}, creates or validates the trail ahead of {@link #checkTables}, so that
+   * writes in between are recorded. Otherwise it does nothing.
+   *
+   * @throws SQLException if the trail cannot be created, is missing, or may not be written
+   */
+  public void install() throws SQLException {
+    auditor
+        .trail()
+        .borrow(
+            connection -> {
+              auditor.upkeep().install(connection);
+              return true;
+            });
+  }
+
+  /**
+   * Makes the checks of {@link #wrap} on the schema as it is now, and {@linkplain #install
+   * installs} what is due. With {@code check-tables: deferred}, call this once the application has
+   * created its tables.
    *
    * @throws AuditConfigException if a configured table or column does not exist
    * @throws SQLException if ordinary writes to an audited table could not be recorded
@@ -96,6 +134,24 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    */
   public CoverageReport coverage() throws SQLException {
     return auditor.trail().borrow(connection -> CoverageSurvey.of(auditor, connection));
+  }
+
+  /**
+   * Audits another way into the same database, such as a migration tool's with its own user. It
+   * shares this one's configuration, trail and knowledge of the schema, and changes nothing.
+   */
+  public AuditDataSource alongside(DataSource sameDatabase) {
+    return new AuditDataSource(sameDatabase, auditor);
+  }
+
+  /** Returns whether the database took writes when it was wrapped; a standby does not. */
+  public boolean isWritable() {
+    return auditor.upkeep().isWritable();
+  }
+
+  /** Returns how many calls it has refused. */
+  public long refusals() {
+    return auditor.refusals();
   }
 
   @Override

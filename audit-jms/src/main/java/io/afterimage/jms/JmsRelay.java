@@ -3,6 +3,7 @@ package io.afterimage.jms;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.Destination;
 import io.afterimage.MessageFormat;
 import io.afterimage.jdbc.queue.BatchHandler;
 import io.afterimage.jdbc.queue.DestinationUnavailableException;
@@ -10,6 +11,7 @@ import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
 import jakarta.jms.JMSException;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +58,27 @@ public final class JmsRelay implements BatchHandler, AutoCloseable {
   /** Makes a relay to the topic that the provider knows by this name. */
   public static JmsRelay toTopic(ConnectionFactory factory, String name, MessageFormat format) {
     return new JmsRelay(factory, new Link.Address(name, true), format, null, null);
+  }
+
+  /**
+   * Makes the relay that a subscription's {@code jms} key describes.
+   *
+   * @throws IllegalArgumentException if its connection factory cannot be made
+   */
+  public static JmsRelay open(Destination configured) {
+    Map<String, String> settings = configured.settings();
+    ConnectionFactory factory =
+        Factories.make(
+            configured.required("factory"), settings.get("url"), configured.properties());
+    String queue = settings.get("queue");
+    JmsRelay anonymous =
+        queue != null
+            ? toQueue(factory, queue, configured.format())
+            : toTopic(factory, configured.required("topic"), configured.format());
+    String user = settings.get("user");
+    return user == null
+        ? anonymous
+        : anonymous.withCredentials(user, settings.getOrDefault("password", ""));
   }
 
   /** Returns a separate relay like this one that logs in as the user, not as the factory would. */

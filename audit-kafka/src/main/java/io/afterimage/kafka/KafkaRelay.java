@@ -1,10 +1,12 @@
 package io.afterimage.kafka;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.Destination;
 import io.afterimage.MessageFormat;
 import io.afterimage.jdbc.queue.BatchHandler;
 import io.afterimage.jdbc.queue.DestinationUnavailableException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -58,6 +60,13 @@ public final class KafkaRelay implements BatchHandler, AutoCloseable {
       throw new IllegalArgumentException(
           "Kafka refuses the producer properties: " + reason.getMessage(), e);
     }
+  }
+
+  /** Makes the relay that a subscription's {@code kafka} key describes. */
+  public static KafkaRelay open(Destination configured) {
+    Map<String, String> properties = new HashMap<>(configured.properties());
+    properties.put("bootstrap.servers", configured.required("servers"));
+    return open(properties, configured.required("topic"), configured.format());
   }
 
   /**

@@ -44,6 +44,7 @@ public final class SettingsDraft {
   private @Nullable String publishNameAs;
   private @Nullable String publishTagsAs;
   private Supplier<@Nullable AuditContext> contextSupplier = () -> null;
+  private boolean supplierBeatsClosedScopes;
 
   public SettingsDraft() {}
 
@@ -64,6 +65,7 @@ public final class SettingsDraft {
     publishNameAs = settings.publishNameAs();
     publishTagsAs = settings.publishTagsAs();
     contextSupplier = settings.contextSupplier();
+    supplierBeatsClosedScopes = settings.supplierBeatsClosedScopes();
   }
 
   public void table(TableRule rule) {
@@ -151,6 +153,10 @@ public final class SettingsDraft {
     contextSupplier = supplier;
   }
 
+  public void supplierBeatsClosedScopes(boolean beats) {
+    supplierBeatsClosedScopes = beats;
+  }
+
   public Settings toSettings(String location) {
     if (tables.isEmpty()) {
       throw Mistake.at(location, "no tables are listed, so nothing would be audited.");
@@ -177,7 +183,8 @@ public final class SettingsDraft {
             List.copyOf(subscriptions.values()),
             keepsTrail,
             sinks,
-            contextSupplier);
+            contextSupplier,
+            supplierBeatsClosedScopes);
     for (TableRule rule : settings.tables()) {
       if (!sinks.isEmpty() && settings.captureOf(rule) == Capture.TRIGGER) {
         throw Mistake.at(

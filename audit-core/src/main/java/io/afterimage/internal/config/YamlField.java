@@ -6,17 +6,27 @@ import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** A key and its value, read as the type that the key calls for. */
-record YamlField(String key, String location, YamlNode value) {
+/**
+ * A key and its value, read as the type that the key calls for.
+ *
+ * @param property whether it comes from flat properties, whose keys may be in camel case and whose
+ *     lists may be joined by commas
+ */
+record YamlField(String key, String location, YamlNode value, boolean property) {
   private static final Pattern DURATION = Pattern.compile("(\\d{1,12}) ?(ms|s|m|h)");
+  private static final String UNQUOTED_COMMA = ",(?=(?:[^\"]*+\"[^\"]*+\")*+[^\"]*+$)";
 
   /** Hands each field of a mapping to the reader for its key. */
   void readFields(Map<String, Consumer<YamlField>> readers) {
@@ -30,8 +40,10 @@ record YamlField(String key, String location, YamlNode value) {
       throw mistake(
           "takes \"key: value\" pairs (" + validKeys + "). Check indentation and colons.");
     }
+    Set<String> seen = new HashSet<>();
     for (YamlField field : mapping.fields()) {
-      Consumer<YamlField> reader = readers.get(field.key());
+      String known = field.keyAmong(keys);
+      Consumer<YamlField> reader = readers.get(known);
       if (reader == null) {
         throw Mistake.at(
             field.location(),
@@ -39,8 +51,25 @@ record YamlField(String key, String location, YamlNode value) {
                 .formatted(
                     Json.quote(field.key()), NearestName.hint(field.key(), keys), validKeys));
       }
-      reader.accept(field);
+      if (!seen.add(known)) {
+        throw field.mistake("is given twice, in two spellings.");
+      }
+      reader.accept(new YamlField(known, field.location, field.value, property));
     }
+  }
+
+  /** Its key as it is spelt among these, or else as it was written. */
+  String keyAmong(Set<String> keys) {
+    String letters = key.replaceAll("[-_]", "");
+    return keys.stream()
+        .filter(known -> property && known.replace("-", "").equalsIgnoreCase(letters))
+        .findFirst()
+        .orElse(key);
+  }
+
+  /** This field with another key and value. */
+  YamlField with(String otherKey, YamlNode otherValue) {
+    return new YamlField(otherKey, otherValue.location(), otherValue, property);
   }
 
   String text() {
@@ -112,6 +141,18 @@ record YamlField(String key, String location, YamlNode value) {
     throw mistake("takes \"name: value\" pairs. Check indentation and colons.");
   }
 
+  /** As {@link #members}, for keys that hold dots, at which properties have been nested. */
+  List<YamlField> dottedMembers() {
+    return members().stream()
+        .flatMap(
+            member ->
+                property && member.value instanceof YamlNode.Mapping
+                    ? member.dottedMembers().stream()
+                        .map(inner -> with(member.key + "." + inner.key, inner.value))
+                    : Stream.of(member))
+        .toList();
+  }
+
   Duration duration() {
     if (text().equals("0")) {
       return Duration.ZERO;
@@ -136,8 +177,11 @@ record YamlField(String key, String location, YamlNode value) {
   /** Returns each item of a list under this key. Any other value counts as a list of one. */
   List<YamlField> items() {
     if (value instanceof YamlNode.Sequence sequence) {
-      return sequence.items().stream()
-          .map(item -> new YamlField(key, item.location(), item))
+      return sequence.items().stream().map(item -> with(key, item)).toList();
+    }
+    if (property && value instanceof YamlNode.Scalar scalar) {
+      return Arrays.stream(scalar.text().split(UNQUOTED_COMMA, -1))
+          .map(item -> with(key, new YamlNode.Scalar(item.strip(), location)))
           .toList();
     }
     return List.of(this);

@@ -15,5 +15,6 @@ sealed interface YamlNode {
 
   record Sequence(List<YamlNode> items, String location) implements YamlNode {}
 
-  record Mapping(List<YamlField> fields, String location) implements YamlNode {}
+  /** {@code alsoBare} says that its key is also given with no value, as only properties can. */
+  record Mapping(List<YamlField> fields, String location, boolean alsoBare) implements YamlNode {}
 }

@@ -27,8 +27,17 @@ public final class YamlSettings {
   /** Reads a configuration. Messages call it by the name in {@code source}. */
   public static Settings read(InputStream yaml, String source) throws IOException {
     YamlNode root = YamlTree.parse(text(yaml, source), source);
+    return read(new YamlField("", root.location(), root, false));
+  }
+
+  /** Reads the same keys from flat properties. */
+  public static Settings read(Map<String, String> properties) {
+    return read(PropertyTree.parse(properties));
+  }
+
+  private static Settings read(YamlField root) {
     YamlSettings reader = new YamlSettings();
-    reader.root(new YamlField("", root.location(), root));
+    reader.root(root);
     return reader.draft.toSettings(root.location());
   }
 
@@ -108,7 +117,7 @@ public final class YamlSettings {
     }
     for (YamlField item : tables.items()) {
       if (item.value() instanceof YamlNode.Mapping mapping) {
-        mapping.fields().forEach(this::table);
+        mapping.fields().forEach(entry -> YamlTable.read(entry).forEach(draft::table));
       } else {
         draft.table(new TableDraft(item.text(), item.location()).toRule());
       }
@@ -125,41 +134,6 @@ public final class YamlSettings {
         draft.subscription(
             new SubscriptionDraft(item.text(), item.location()).toRule(), item.location());
       }
-    }
-  }
-
-  private void table(YamlField entry) {
-    TableDraft table = new TableDraft(entry.key(), entry.location());
-    entry.readFields(
-        Map.of(
-            "capture",
-            f -> table.capture(f.choice(Capture.class)),
-            "change-table",
-            f -> changeTable(table, f),
-            "exclude",
-            f -> table.exclude(f.names(), f.location()),
-            "include",
-            f -> table.include(f.names(), f.location()),
-            "key",
-            f -> table.key(f.names(), f.location()),
-            "mask",
-            f -> table.mask(f.names()),
-            "operations",
-            f -> table.operations(operations(f), f.location()),
-            "priority",
-            f -> table.priority(f.integer()),
-            "schema",
-            f -> table.schema(f.name()),
-            "skip-unchanged",
-            f -> table.skipUnchanged(f.flag())));
-    draft.table(table.toRule());
-  }
-
-  private static void changeTable(TableDraft table, YamlField options) {
-    if (!options.isFlag()) {
-      table.changeTable(ChangeTableDraft.read(options));
-    } else {
-      table.changeTable(options.flag() ? new ChangeTableDraft() : null);
     }
   }
 

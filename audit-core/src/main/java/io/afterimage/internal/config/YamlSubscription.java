@@ -98,7 +98,7 @@ final class YamlSubscription {
     if (kind != Destination.Kind.REPLICA) {
       readers.put(
           "properties",
-          f -> f.members().forEach(member -> properties.put(member.key(), member.text())));
+          f -> f.dottedMembers().forEach(member -> properties.put(member.key(), member.text())));
     }
     field.readFields(readers);
     for (String key : required) {
@@ -114,7 +114,10 @@ final class YamlSubscription {
   }
 
   private static String setting(YamlField field) {
-    if (field.key().equals("password") && !field.text().matches("\\$\\{\\w+}")) {
+    // A framework has filled in the variables of properties already.
+    if (field.key().equals("password")
+        && !field.property()
+        && !field.text().matches("\\$\\{\\w+}")) {
       throw field.mistake("must name a variable of the environment, as in ${REPLICA_PASSWORD}.");
     } else if (field.key().equals("servers")) {
       if (field.items().isEmpty()) {

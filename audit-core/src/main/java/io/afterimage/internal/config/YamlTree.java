@@ -66,7 +66,7 @@ final class YamlTree {
       throw Mistake.at(location, "YAML tags are not supported. Quote a name that starts with !.");
     }
     return switch (parser.currentToken()) {
-      case START_OBJECT -> new YamlNode.Mapping(fields(depth), location);
+      case START_OBJECT -> new YamlNode.Mapping(fields(depth), location, false);
       case START_ARRAY -> new YamlNode.Sequence(items(depth), location);
       default -> new YamlNode.Scalar(parser.getText(), location);
     };
@@ -78,7 +78,7 @@ final class YamlTree {
       String key = parser.getText();
       String location = here();
       parser.nextToken();
-      YamlField earlier = fields.put(key, new YamlField(key, location, node(depth + 1)));
+      YamlField earlier = fields.put(key, new YamlField(key, location, node(depth + 1), false));
       if (earlier != null) {
         throw Mistake.at(
             location, "duplicate key " + Json.quote(key) + " (see " + earlier.location() + ").");

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.history;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.history.EntryScan;
@@ -45,19 +47,20 @@ public final class HistoryQuery {
 
   private final Reading reading;
   private final List<Condition> conditions;
-  private final Predicate<AuditEntry> test;
+  // What the database cannot be asked.
+  private final List<Predicate<AuditEntry>> tests;
   private final boolean forwards;
   private final @Nullable Long cursor;
 
   private HistoryQuery(
       Reading reading,
       List<Condition> conditions,
-      Predicate<AuditEntry> test,
+      List<Predicate<AuditEntry>> tests,
       boolean forwards,
       @Nullable Long cursor) {
     this.reading = reading;
     this.conditions = conditions;
-    this.test = test;
+    this.tests = tests;
     this.forwards = forwards;
     this.cursor = cursor;
   }
@@ -65,14 +68,14 @@ public final class HistoryQuery {
   /** {@code start} replaces the scan of everything. */
   static HistoryQuery all(Reading reading, @Nullable Condition start) {
     return new HistoryQuery(
-        reading, start == null ? List.of() : List.of(start), entry -> true, true, null);
+        reading, start == null ? List.of() : List.of(start), List.of(), true, null);
   }
 
   private HistoryQuery where(Condition condition) {
     return new HistoryQuery(
         reading,
         Stream.concat(conditions.stream(), Stream.of(condition)).toList(),
-        test,
+        tests,
         forwards,
         cursor);
   }
@@ -82,7 +85,12 @@ public final class HistoryQuery {
   }
 
   private HistoryQuery passing(Predicate<AuditEntry> more) {
-    return new HistoryQuery(reading, conditions, test.and(more), forwards, cursor);
+    return new HistoryQuery(
+        reading,
+        conditions,
+        Stream.concat(tests.stream(), Stream.of(more)).toList(),
+        forwards,
+        cursor);
   }
 
   /** Only this table's. */
@@ -166,12 +174,12 @@ public final class HistoryQuery {
 
   /** Turns the order round. */
   public HistoryQuery newestFirst() {
-    return new HistoryQuery(reading, conditions, test, false, cursor);
+    return new HistoryQuery(reading, conditions, tests, false, cursor);
   }
 
   /** Only those that follow this entry in the query's order. */
   public HistoryQuery after(long entryId) {
-    return new HistoryQuery(reading, conditions, test, forwards, entryId);
+    return new HistoryQuery(reading, conditions, tests, forwards, entryId);
   }
 
   /** Returns the first, if there is one. */
@@ -212,17 +220,33 @@ public final class HistoryQuery {
         });
   }
 
+  /** Returns how many there are. Only a filter by tag or by column has to read them. */
+  public long count() throws SQLException {
+    if (!tests.isEmpty()) {
+      AtomicLong count = new AtomicLong();
+      forEach(entry -> count.incrementAndGet());
+      return count.get();
+    }
+    return reading
+        .trail()
+        .borrow(connection -> requireNonNull(scan(connection).aggregate(connection, "COUNT(*)")));
+  }
+
+  private EntryScan scan(Connection connection) throws SQLException {
+    EntryScan scan = EntryScan.all(reading.trail().names());
+    for (Condition condition : conditions) {
+      scan = condition.addTo(connection, scan);
+    }
+    return cursor == null ? scan : scan.and(forwards ? "id > ?" : "id < ?", cursor);
+  }
+
   private void run(int expected, Predicate<HistoryEntry> wantsMore) throws SQLException {
     reading
         .trail()
         .borrow(
             connection -> {
-              EntryScan scan = EntryScan.all(reading.trail().names());
-              for (Condition condition : conditions) {
-                scan = condition.addTo(connection, scan);
-              }
               AtomicLong read = new AtomicLong();
-              (cursor == null ? scan : scan.and(forwards ? "id > ?" : "id < ?", cursor))
+              scan(connection)
                   .narrowed(connection)
                   .scan(
                       connection,
@@ -230,7 +254,7 @@ public final class HistoryQuery {
                       expected,
                       entry -> {
                         reading.progress().report("entries read", read.incrementAndGet());
-                        return !test.test(entry)
+                        return !tests.stream().allMatch(test -> test.test(entry))
                             || wantsMore.test(reading.describe(connection, entry));
                       });
               return true;

@@ -6,15 +6,18 @@ import io.afterimage.jdbc.internal.catalog.MaskMemory;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.security.SecureRandom;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 
 /** What all connections of one wrapped DataSource share. */
 public final class Auditor {
@@ -31,6 +34,7 @@ public final class Auditor {
   final TrailNames trail;
   private final Trail target;
   private final Upkeep upkeep;
+  private final LongAdder refusals = new LongAdder();
   // A random start keeps the numbers of different instances apart.
   private final AtomicLong statements = new AtomicLong(new SecureRandom().nextLong() >>> 2);
 
@@ -80,6 +84,19 @@ public final class Auditor {
     Snapshot snapshot = catalog.load(connection);
     catalog.offer(snapshot, now);
     return snapshot.catalog();
+  }
+
+  /** Counts the failure of a call if it is a refusal, of the call or of an element of its batch. */
+  SQLException counted(SQLException failure) {
+    if (failure instanceof Refusal
+        || (failure instanceof BatchUpdateException && failure.getCause() instanceof Refusal)) {
+      refusals.increment();
+    }
+    return failure;
+  }
+
+  public long refusals() {
+    return refusals.sum();
   }
 
   /** The first of so many consecutive statement numbers. */

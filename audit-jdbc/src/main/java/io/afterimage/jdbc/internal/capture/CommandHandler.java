@@ -41,7 +41,7 @@ final class CommandHandler {
   /** Handles one command of a script or a batch on statements of ours. */
   Outcome handlePart(Call call, Command command) throws SQLException {
     // The command before it may have ended the transaction, and with that its context.
-    transaction.beforeCall();
+    transaction.beforePart();
     return Objects.requireNonNull(
         handle(List.of(call), command, () -> runner.sendUnchanged(call, command), null));
   }

@@ -56,6 +56,11 @@ record Route(
     return new Route(null, reason, tables, List.of(), replaced, behaviour);
   }
 
+  /** As if nothing were audited. */
+  Route ignored() {
+    return new Route(null, null, List.of(), List.of(), List.of(), behaviour);
+  }
+
   Route passing() {
     return new Route(null, null, List.of(), List.of(), replaced, behaviour);
   }

@@ -67,12 +67,18 @@ final class Router {
     if (!checked && !writes && route.behaviour().runsStoredCode() && view.checkIfDue()) {
       route = find(command, keys, presumes);
     }
-    if (route.refusal() != null) {
+    if (!route.passes() && awaitsTrail()) {
+      return route.ignored();
+    } else if (route.refusal() != null) {
       // Nothing is refused on old knowledge or on a guess.
       view.check(false);
       route = find(command, keys, false);
     }
     return checkSession(route);
+  }
+
+  private boolean awaitsTrail() throws SQLException {
+    return auditor.upkeep().awaitsTrail(view.routed().catalog());
   }
 
   /** A plan has met a table that it was not made for. */
@@ -135,10 +141,12 @@ final class Router {
             List.of(),
             new Route.Behaviour(
                 Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
-    return reach.tables().entrySet().stream()
-        .findFirst()
-        .map(found -> pass.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
-        .orElse(pass);
+    return awaitsTrail()
+        ? pass
+        : reach.tables().entrySet().stream()
+            .findFirst()
+            .map(found -> pass.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
+            .orElse(pass);
   }
 
   private Route find(Command command, KeyRequest keys, boolean mayPresume) throws SQLException {

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import java.sql.Connection;
@@ -45,8 +46,7 @@ public final class Session {
     this.connection = connection;
     this.view = new CatalogView(connection, auditor.dialect, auditor.catalog);
     this.transaction =
-        new TransactionState(
-            connection, auditor.dialect.driver(), view, auditor.settings.contextSupplier());
+        new TransactionState(connection, auditor.dialect.driver(), view, auditor.settings);
     this.router = new Router(auditor, connection, view);
     this.tally = new Tally(connection, auditor.dialect.driver(), () -> view.known().catalog());
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
@@ -74,13 +74,21 @@ public final class Session {
   /** Returns null if the call went to {@code direct}. */
   public @Nullable Outcome execute(Call call, Direct direct) throws SQLException {
     transaction.beforeCall();
-    return dispatcher.execute(call, direct);
+    try {
+      return dispatcher.execute(call, direct);
+    } catch (Refusal refusal) {
+      throw auditor.counted(refusal);
+    }
   }
 
   /** Returns one count for each call, or null if they went to {@code direct}. */
   public @Nullable Outcome executeBatch(List<Call> calls, Direct direct) throws SQLException {
-    transaction.beforeCall();
-    return dispatcher.executeBatch(calls, direct);
+    transaction.beforePart();
+    try {
+      return dispatcher.executeBatch(calls, direct);
+    } catch (SQLException failure) {
+      throw auditor.counted(failure);
+    }
   }
 
   /** Whether the text, judged without asking the database, may be run on statements of ours. */
@@ -113,7 +121,11 @@ public final class Session {
   /** Lets an updatable result set of this call change a row, or refuses. */
   public void changeRow(Call query, Change change, Direct direct) throws SQLException {
     transaction.beforeCall();
-    handler.handleRowChange(query, commands(query), change, direct);
+    try {
+      handler.handleRowChange(query, commands(query), change, direct);
+    } catch (Refusal refusal) {
+      throw auditor.counted(refusal);
+    }
     if (isCounting()) {
       tally.changedRow(change);
     }

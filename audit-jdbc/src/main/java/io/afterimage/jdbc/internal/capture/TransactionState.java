@@ -1,13 +1,14 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.AuditContext;
+import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.function.Supplier;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Observes one connection's transaction boundaries, and holds what lasts from one to the next. */
@@ -18,22 +19,19 @@ final class TransactionState {
   private final Connection connection;
   private final Driver driver;
   private final CatalogView view;
-  private final Supplier<@Nullable AuditContext> supplier;
+  private final Settings settings;
   private Transaction notes = new Transaction();
   private boolean begun;
   private @Nullable AuditContext scoped;
+  private boolean scopeYields;
   private @Nullable AuditContext supplied;
   private @Nullable RuntimeException supplierFailure;
 
-  TransactionState(
-      Connection connection,
-      Driver driver,
-      CatalogView view,
-      Supplier<@Nullable AuditContext> supplier) {
+  TransactionState(Connection connection, Driver driver, CatalogView view, Settings settings) {
     this.connection = connection;
     this.driver = driver;
     this.view = view;
-    this.supplier = supplier;
+    this.settings = settings;
   }
 
   Transaction notes() {
@@ -42,11 +40,19 @@ final class TransactionState {
 
   /** Notices an end that bypassed the wrapper, and takes in the thread's context. */
   void beforeCall() throws SQLException {
+    beforePart();
+    scopeYields = settings.supplierBeatsClosedScopes() && AuditContext.current().isEmpty();
+  }
+
+  /** The same for a batch or its elements, which belong to the scope in which it was filled. */
+  void beforePart() throws SQLException {
     Driver.Status status = driver.status(connection);
     if (status == Driver.Status.AUTOCOMMIT || (begun && status == Driver.Status.PENDING)) {
       ended();
     }
-    scoped = AuditContext.current().orElse(scoped);
+    Optional<AuditContext> current = AuditContext.current();
+    scoped = current.orElse(scoped);
+    scopeYields &= current.isEmpty();
     if (!SUPPLYING.get()) {
       askSupplier();
     }
@@ -55,7 +61,7 @@ final class TransactionState {
   private void askSupplier() {
     SUPPLYING.set(true);
     try {
-      AuditContext context = supplier.get();
+      AuditContext context = settings.contextSupplier().get();
       supplied = context == null ? supplied : context;
       supplierFailure = null;
     } catch (RuntimeException e) {
@@ -68,10 +74,13 @@ final class TransactionState {
 
   /** The last context that the transaction saw. An explicit scope beats the supplier. */
   @Nullable AuditContext context() throws SQLException {
-    if (supplierFailure != null && (scoped == null || scoped.userName().isEmpty())) {
+    if (supplierFailure != null && (scoped == null || scopeYields || scoped.userName().isEmpty())) {
       throw new SQLException("The context supplier failed.", "38000", supplierFailure);
     }
-    return scoped == null ? supplied : supplied == null ? scoped : scoped.orElse(supplied);
+    if (scoped == null || supplied == null) {
+      return scoped == null ? supplied : scoped;
+    }
+    return scopeYields ? supplied.orElse(scoped) : scoped.orElse(supplied);
   }
 
   /** Called whether or not the command succeeded. */

@@ -39,6 +39,9 @@ public final class Upkeep {
   private final Installer installer;
   private final TriggerInstaller triggers;
   private final ChangeTableInstaller changeTables;
+  // Until it is installed, it creates nothing.
+  private volatile boolean attached;
+  private volatile boolean hadTrail;
   private volatile boolean starting;
   private volatile boolean writable;
   private volatile boolean registersInDoubt;
@@ -53,6 +56,42 @@ public final class Upkeep {
     this.triggers = new TriggerInstaller(auditor.dialect);
     this.changeTables = new ChangeTableInstaller(auditor.dialect, trail, settings);
     this.starting = settings.deferTableCheck();
+  }
+
+  /** Changes nothing, and leaves the rest to {@link #install} or {@link #checkTables}. */
+  public void attach(Connection connection) throws SQLException {
+    hadTrail = !installer.checkPresent(connection).contains(trail.sql(TrailNames.FORMAT_TABLE));
+    writable = !auditor.dialect.schema().isReadOnly(connection);
+    starting = true;
+    attached = true;
+  }
+
+  /** Ends what {@link #attach} began, but for the check of the tables. */
+  public void install(Connection connection) throws SQLException {
+    if (attached) {
+      start(connection);
+      attached = false;
+    }
+  }
+
+  /** Whether there is no trail yet, and none may be made. Auditing has then not begun. */
+  boolean awaitsTrail(Catalog known) throws SQLException {
+    // Unlike the trail's own name, that of this table is never an application's.
+    if (!attached || !lacks(known, trail.name(TrailNames.FORMAT_TABLE))) {
+      return false;
+    }
+    // It has been dropped, or the catalog was read by another user, from whom it is hidden.
+    hadTrail =
+        hadTrail
+            && !auditor
+                .trail()
+                .borrow(auditor.dialect.schema()::missingObjects)
+                .contains(trail.sql(TrailNames.FORMAT_TABLE));
+    return !hadTrail;
+  }
+
+  public boolean isWritable() {
+    return writable;
   }
 
   /** Installs or validates everything, and checks the tables unless that is deferred. */
@@ -79,6 +118,7 @@ public final class Upkeep {
   public void checkTables(Connection connection) throws SQLException {
     if (starting) {
       auditor.catalog.load(connection).catalog().checkConfiguration();
+      install(connection);
       auditor.masks.forget();
       starting = false;
       if (writable && settings.validateOnly()) {
@@ -95,7 +135,7 @@ public final class Upkeep {
    * may mend it.
    */
   boolean isDue(Snapshot known) {
-    if (settings.validateOnly() || (known.equals(inOrder) && !registersInDoubt)) {
+    if (attached || settings.validateOnly() || (known.equals(inOrder) && !registersInDoubt)) {
       return false;
     } else if (registersInDoubt || lacksTrail(known.catalog())) {
       return true;
@@ -171,8 +211,11 @@ public final class Upkeep {
   }
 
   private boolean lacksTrail(Catalog known) {
-    return known.objects().relationsNamed(Identifier.key(trail.trail())).stream()
-        .noneMatch(trail::owns);
+    return lacks(known, trail.trail());
+  }
+
+  private boolean lacks(Catalog known, String ownTable) {
+    return known.objects().relationsNamed(Identifier.key(ownTable)).stream().noneMatch(trail::owns);
   }
 
   static void check(Catalog current, Settings settings) throws Refusal {

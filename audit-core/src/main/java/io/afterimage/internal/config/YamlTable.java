@@ -1,0 +1,71 @@
+package io.afterimage.internal.config;
+
+import io.afterimage.Capture;
+import io.afterimage.internal.TableRule;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** The keys of one table in YAML. */
+final class YamlTable {
+  private static final Map<String, BiConsumer<TableDraft, YamlField>> OPTIONS =
+      Map.of(
+          "capture", (table, f) -> table.capture(f.choice(Capture.class)),
+          "change-table", YamlTable::changeTable,
+          "exclude", (table, f) -> table.exclude(f.names(), f.location()),
+          "include", (table, f) -> table.include(f.names(), f.location()),
+          "key", (table, f) -> table.key(f.names(), f.location()),
+          "mask", (table, f) -> table.mask(f.names()),
+          "operations", (table, f) -> table.operations(YamlSettings.operations(f), f.location()),
+          "priority", (table, f) -> table.priority(f.integer()),
+          "schema", (table, f) -> table.schema(f.name()),
+          "skip-unchanged", (table, f) -> table.skipUnchanged(f.flag()));
+
+  private YamlTable() {}
+
+  /**
+   * Properties nest {@code sales.order} at its dot, so one of their entries can be several tables.
+   */
+  static List<TableRule> read(YamlField entry) {
+    if (!entry.property() || !(entry.value() instanceof YamlNode.Mapping mapping)) {
+      return List.of(one(entry));
+    }
+    List<TableRule> tables = new ArrayList<>();
+    List<YamlField> options = new ArrayList<>();
+    for (YamlField field : mapping.fields()) {
+      if (!OPTIONS.containsKey(field.keyAmong(OPTIONS.keySet()))
+          && (field.value().isAbsent() || field.value() instanceof YamlNode.Mapping)) {
+        tables.add(one(entry.with(entry.key() + "." + field.key(), field.value())));
+      } else {
+        options.add(field);
+      }
+    }
+    if (mapping.alsoBare() || !options.isEmpty()) {
+      tables.add(
+          one(entry.with(entry.key(), new YamlNode.Mapping(options, entry.location(), false))));
+    }
+    return tables;
+  }
+
+  private static TableRule one(YamlField entry) {
+    TableDraft table = new TableDraft(entry.key(), entry.location());
+    Map<String, Consumer<YamlField>> readers =
+        OPTIONS.entrySet().stream()
+            .collect(
+                Collectors.toMap(
+                    Map.Entry::getKey, option -> field -> option.getValue().accept(table, field)));
+    entry.readFields(readers);
+    return table.toRule();
+  }
+
+  private static void changeTable(TableDraft table, YamlField options) {
+    if (!options.isFlag()) {
+      table.changeTable(ChangeTableDraft.read(options));
+    } else {
+      table.changeTable(options.flag() ? new ChangeTableDraft() : null);
+    }
+  }
+}

@@ -1,0 +1,84 @@
+package io.afterimage;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.afterimage.internal.Settings;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class PropertiesTest {
+  private static AuditConfig properties(String lines) {
+    Map<String, String> properties = new LinkedHashMap<>(Map.of("server.port", "80"));
+    for (String line : lines.split(";", -1)) {
+      String[] parts = line.strip().split("=", 2);
+      properties.put("afterimage." + parts[0], parts[1]);
+    }
+    return AuditConfig.fromProperties(properties);
+  }
+
+  /** The settings, without the places where they were written and the supplier's identity. */
+  private static String meaning(AuditConfig config) {
+    Settings settings = Settings.of(config);
+    return settings.toString().replace(settings.contextSupplier().toString(), "");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          tables=a, b                                   | tables: [a, b]
+          tables[1]=b; tables[0]=a                      | tables: [a, b]
+          tables[0].a.mask=x,y                          | tables: [{a: {mask: [x, y]}}]
+          tables.a.mask="x,y",z                         | tables: {a: {mask: ['"x,y"', z]}}
+          tables.s.a.skipUnchanged=true; tables.s=      | tables: {s.a: {skip-unchanged: true}, s: }
+          tables[s.key]=; tables."v1.0"=                | tables: {s.key: , '"v1.0"': }
+          tables.a.changetable=; TRAIL.Name=log         | {tables: {a: {change-table: }}, trail: {name: log}}
+          tables=a; subscriptions[x.y].max_retries=2    | {tables: a, subscriptions: {x.y: {max-retries: 2}}}
+          """)
+  void theyMeanWhatTheYamlDoes(String properties, String yaml) {
+    AuditConfig file =
+        AuditConfig.fromYaml(new ByteArrayInputStream(yaml.getBytes(StandardCharsets.UTF_8)));
+
+    assertThat(meaning(properties(properties))).isEqualTo(meaning(file));
+  }
+
+  @Test
+  void aDestinationKeepsItsDottedPropertiesAndItsPassword() {
+    Map<String, Destination> destinations =
+        properties(
+                "tables=a; subscriptions.k.kafka.servers=h:1; subscriptions.k.kafka.topic=t;"
+                    + " subscriptions.k.kafka.properties.linger.ms=5; subscriptions.j.jms.factory=F;"
+                    + " subscriptions.j.jms.queue=q; subscriptions.j.jms.password=filled in")
+            .destinations();
+
+    assertThat(destinations.get("k").properties()).isEqualTo(Map.of("linger.ms", "5"));
+    assertThat(destinations.get("j").required("password")).isEqualTo("filled in");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          tables.a.masks=x                                       | property afterimage.tables.a.masks: unknown key
+          tables=a; tables.a.mask=x                              | afterimage.tables: it is given in two forms
+          tables[0]=a; tables.b=                                 | afterimage.tables: it is given in two forms
+          tables.a.mask=x; tables.a.Mask=y                       | given twice
+          tables.a=; tables[a]=                                  | given twice
+          tables.a.mask=                                         | is missing a value
+          tables..a=                                             | cannot read the name
+          """)
+  void whatIsAmbiguousIsAMistake(String properties, String message) {
+    assertThatThrownBy(() -> properties(properties))
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageContaining(message);
+  }
+}

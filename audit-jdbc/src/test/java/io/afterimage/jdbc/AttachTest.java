@@ -1,0 +1,100 @@
+package io.afterimage.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.List;
+
+class AttachTest {
+  private static final String BOOK = "create table book (id int primary key, title varchar(20))";
+  private static final AuditConfig CONFIG = Database.config("tables: [book]");
+
+  @OnEveryDatabase
+  void aConnectionBeginsToRecordWhenTheTrailComes(Database db) throws SQLException {
+    AuditDataSource audited = AuditDataSource.attach(db.pool(), CONFIG);
+    try (Connection held = audited.getConnection()) {
+      Sql.execute(held, BOOK, "insert into book values (1, 'before')");
+      assertThatThrownBy(db::trail).isInstanceOf(SQLException.class);
+
+      audited.install();
+      Sql.execute(held, "insert into book values (2, 'between')");
+      audited.checkTables();
+      Sql.execute(held, "insert into book values (3, 'after')");
+    }
+
+    assertThat(db.targets()).containsExactly("INSERT book [2]", "INSERT book [3]");
+  }
+
+  @OnEveryDatabase
+  void changeTablesAndTheQueueAreFedBeforeItIsInstalled(Database db) throws SQLException {
+    db.execute(BOOK);
+    String yaml = "{tables: {book: {change-table: true}}, subscriptions: [out]}";
+    db.wrap(yaml).close();
+
+    Sql.execute(
+        AuditDataSource.attach(db.pool(), Database.config(yaml)),
+        "insert into book values (1, 'a')");
+
+    assertThat(
+            List.of(db.count("audit_log"), db.count("book_changes"), db.count("audit_log_queue")))
+        .containsOnly(1L);
+  }
+
+  @On(Engine.POSTGRESQL)
+  void aCleanedSchemaCanBeBuiltAgain(Database db) throws SQLException {
+    db.execute(BOOK);
+    db.wrap(CONFIG).close();
+    AuditDataSource audited = AuditDataSource.attach(db.pool(), CONFIG);
+
+    Sql.execute(
+        audited,
+        "drop schema public cascade",
+        "create schema public",
+        BOOK,
+        "insert into book values (1, 'a')");
+    audited.checkTables();
+    Sql.execute(audited, "delete from book");
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @OnEveryDatabase
+  void aBatchKeepsTheScopeInWhichItWasFilledWhereTheSupplierBeatsClosedOnes(Database db)
+      throws SQLException {
+    db.execute(BOOK);
+    AuditDataSource audited =
+        db.wrap(
+            CONFIG.toBuilder()
+                .contextSupplier(() -> AuditContext.user("alice"))
+                .supplierBeatsClosedScopes(true)
+                .build());
+
+    try (Connection c = audited.getConnection();
+        PreparedStatement insert = c.prepareStatement("insert into book (id) values (?)")) {
+      c.setAutoCommit(false);
+      try (var scope = AuditContext.user("bob").open()) {
+        insert.setInt(1, 1);
+        insert.addBatch();
+      }
+      insert.executeBatch();
+      Sql.execute(c, "delete from book");
+      c.commit();
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("bob", "alice");
+    assertThat(AuditHistory.of(audited).changes().user("bob").count()).isEqualTo(1);
+    assertThat(AuditHistory.of(audited).changes().tag("no", "such").count()).isZero();
+  }
+}

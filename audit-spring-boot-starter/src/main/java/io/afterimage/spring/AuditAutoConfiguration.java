@@ -1,0 +1,146 @@
+package io.afterimage.spring;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditContext;
+import io.afterimage.AuditSink;
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.job.JobLog;
+import io.afterimage.jdbc.queue.AuditQueue;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Lazy;
+import org.springframework.core.ResolvableType;
+import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Audits the application's DataSources, unless {@code afterimage.enabled} is false. */
+// The first provider of a pool's metadata is asked first.
+@AutoConfiguration(
+    beforeName = {
+      "org.springframework.boot.autoconfigure.jdbc.DataSourceAutoConfiguration",
+      "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration"
+    })
+@ConditionalOnBooleanProperty(name = "afterimage.enabled", matchIfMissing = true)
+@Import(MonitoringConfiguration.class)
+public final class AuditAutoConfiguration {
+  AuditAutoConfiguration() {}
+
+  @Bean
+  static DataSourceAuditing afterimageDataSourceAuditing(
+      ConfigurableListableBeanFactory beans, Environment environment) {
+    return new DataSourceAuditing(beans, StarterProperties.of(environment).excludeDataSources());
+  }
+
+  @Bean
+  static MigrationAuditing afterimageMigrationAuditing(ConfigurableListableBeanFactory beans) {
+    return new MigrationAuditing(beans);
+  }
+
+  @Bean
+  static AsyncCarrying afterimageAsyncCarrying(ConfigurableListableBeanFactory beans) {
+    return new AsyncCarrying(beans);
+  }
+
+  @Bean(SchemaBuilders.MARKER)
+  @DependsOnDatabaseInitialization
+  static Object afterDatabaseInitialization() {
+    return new Object();
+  }
+
+  @Bean
+  @ConditionalOnMissingBean
+  static AuditConfig afterimageConfig(ConfigurableApplicationContext context) {
+    return ConfigLoader.load(context.getEnvironment(), context);
+  }
+
+  @Bean
+  @Lazy(false)
+  static AuditedDatabases afterimageDatabases(
+      ConfigurableListableBeanFactory beans,
+      AuditConfig config,
+      FrameworkContext context,
+      ObjectProvider<JpaFlushing> flushing) {
+    // Any bean that writes as it is created comes after this one, and must find the flushing in
+    // place.
+    flushing.getIfAvailable();
+    AuditConfig.Builder complete =
+        config.toBuilder().contextSupplier(context::current).supplierBeatsClosedScopes(true);
+    // A sink may depend on a DataSource, so it is looked up at its first entry.
+    if (beans.getBeanNamesForType(AuditSink.class, true, false).length > 0) {
+      Supplier<List<AuditSink>> sinks =
+          SingletonSupplier.of(
+              () -> beans.getBeanProvider(AuditSink.class).orderedStream().toList());
+      complete.sink(
+          (connection, entries) -> {
+            for (AuditSink sink : sinks.get()) {
+              sink.write(connection, entries);
+            }
+          });
+    }
+    return new AuditedDatabases(beans, complete.build());
+  }
+
+  @Bean
+  static FrameworkContext afterimageContext(
+      ConfigurableListableBeanFactory beans, Environment environment) {
+    ObjectProvider<Supplier<@Nullable AuditContext>> suppliers =
+        beans.getBeanProvider(
+            ResolvableType.forClassWithGenerics(Supplier.class, AuditContext.class));
+    return new FrameworkContext(
+        StarterProperties.of(environment).systemUser(), suppliers.orderedStream().toList());
+  }
+
+  @Bean
+  static BackgroundWork afterimageBackgroundWork(
+      ConfigurableApplicationContext context, AuditedDatabases databases) {
+    return new BackgroundWork(context, databases);
+  }
+
+  @Bean
+  @Lazy
+  @ConditionalOnMissingBean
+  static AuditHistory auditHistory(AuditedDatabases databases) throws SQLException {
+    return AuditHistory.of(databases.main());
+  }
+
+  @Bean
+  @Lazy
+  @ConditionalOnMissingBean
+  static AuditQueue auditQueue(AuditedDatabases databases) throws SQLException {
+    return AuditQueue.of(databases.main());
+  }
+
+  @Bean
+  @Lazy
+  @ConditionalOnMissingBean
+  static JobLog auditJobLog(AuditedDatabases databases) throws SQLException {
+    return JobLog.of(databases.main());
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(
+      name = {
+        "jakarta.persistence.EntityManager",
+        "org.springframework.orm.jpa.EntityManagerHolder"
+      })
+  static class Jpa {
+
+    @Bean
+    static JpaFlushing afterimageJpaFlushing() {
+      return new JpaFlushing();
+    }
+  }
+}

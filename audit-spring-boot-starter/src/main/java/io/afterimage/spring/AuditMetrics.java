@@ -1,0 +1,91 @@
+package io.afterimage.spring;
+
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.queue.Subscription;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.function.ToDoubleFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.jdbc.UncategorizedSQLException;
+
+/** The meters of each audited database. They ask the database when they are read. */
+final class AuditMetrics implements MeterBinder {
+  private static final Logger LOG = LoggerFactory.getLogger(AuditMetrics.class);
+
+  private interface Reading {
+    double get() throws SQLException;
+  }
+
+  private final AuditedDatabases databases;
+
+  AuditMetrics(AuditedDatabases databases) {
+    this.databases = databases;
+  }
+
+  @Override
+  public void bindTo(MeterRegistry registry) {
+    try {
+      databases.start();
+      for (AuditedDatabase database : databases.all()) {
+        AuditDataSource audited = database.audited();
+        Tags tags = Tags.of("datasource", database.name());
+        count(registry, "afterimage.refusals", tags, audited::refusals);
+        if (audited.isWritable()) {
+          countEntries(registry, tags, AuditHistory.of(audited));
+          for (Subscription subscription : database.subscriptions()) {
+            watch(registry, tags.and("subscription", subscription.name()), subscription);
+          }
+        }
+      }
+    } catch (SQLException e) {
+      throw new UncategorizedSQLException("Starting to audit", null, e);
+    }
+  }
+
+  private void countEntries(MeterRegistry registry, Tags tags, AuditHistory history) {
+    try {
+      count(registry, "afterimage.entries", tags, new EntryCount(history, Instant::now)::get);
+    } catch (SQLException e) {
+      LOG.info(
+          "Entries are not counted, as the trail cannot be read (SQLState {}).", e.getSQLState());
+    }
+  }
+
+  private void watch(MeterRegistry registry, Tags tags, Subscription subscription) {
+    gauge("afterimage.queue.depth", () -> subscription.status().depth())
+        .tags(tags)
+        .register(registry);
+    gauge("afterimage.queue.age", () -> subscription.status().oldestAge().toMillis() / 1000.0)
+        .baseUnit("seconds")
+        .tags(tags)
+        .register(registry);
+    gauge("afterimage.queue.dead.letters", () -> subscription.status().deadLetters())
+        .tags(tags)
+        .register(registry);
+  }
+
+  private void count(MeterRegistry registry, String name, Tags tags, Reading reading) {
+    FunctionCounter.builder(name, this, orNothing(reading)).tags(tags).register(registry);
+  }
+
+  private Gauge.Builder<AuditMetrics> gauge(String name, Reading reading) {
+    return Gauge.builder(name, this, orNothing(reading));
+  }
+
+  private static ToDoubleFunction<AuditMetrics> orNothing(Reading reading) {
+    return metrics -> {
+      try {
+        return reading.get();
+      } catch (SQLException e) {
+        return Double.NaN;
+      }
+    };
+  }
+}

@@ -1,0 +1,114 @@
+package io.afterimage.spring;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.queue.AuditQueue;
+import io.afterimage.jdbc.queue.Subscription;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One pool. It is attached at its first use, installed once its schema is built, and then checked.
+ */
+final class AuditedDatabase {
+  /** How far the application has come. */
+  enum Stage {
+    BUILDING_SCHEMA,
+    SCHEMA_BUILT,
+    STARTED
+  }
+
+  private final String name;
+  private final DataSource pool;
+  private final AuditConfig config;
+  private final Supplier<Stage> application;
+  private final Lock lock = new ReentrantLock();
+  private volatile @Nullable AuditDataSource audited;
+  private volatile Stage reached = Stage.BUILDING_SCHEMA;
+
+  AuditedDatabase(String name, DataSource pool, AuditConfig config, Supplier<Stage> application) {
+    this.name = name;
+    this.pool = pool;
+    this.config = config;
+    this.application = application;
+  }
+
+  String name() {
+    return name;
+  }
+
+  DataSource pool() {
+    return pool;
+  }
+
+  /** The wrapper, brought as far as the application is. */
+  AuditDataSource audited() throws SQLException {
+    AuditDataSource known = audited;
+    return known != null && reached == Stage.STARTED ? known : advanceTo(application.get());
+  }
+
+  /** The configured ones. Asking for all would take rights that an application need not have. */
+  List<Subscription> subscriptions() throws SQLException {
+    List<Subscription> subscriptions = new ArrayList<>();
+    for (String subscription : config.subscriptions()) {
+      subscriptions.add(AuditQueue.of(audited()).subscription(subscription));
+    }
+    return subscriptions;
+  }
+
+  AuditDataSource advanceTo(Stage stage) throws SQLException {
+
+    lock.lock();
+    try {
+      AuditDataSource wrapper = audited;
+      if (wrapper == null) {
+        wrapper = AuditDataSource.attach(pool, config);
+        audited = wrapper;
+      }
+      if (stage == Stage.STARTED && reached != Stage.STARTED) {
+        wrapper.checkTables();
+        reached = stage;
+      } else if (stage.compareTo(reached) > 0 && installs(wrapper)) {
+        reached = stage;
+      }
+      return wrapper;
+    } catch (AuditConfigException | SQLFeatureNotSupportedException e) {
+      throw new AuditConfigException(
+          "The DataSource \"%s\" cannot be audited: %s To leave it out, list its bean under afterimage.exclude-data-sources."
+              .formatted(name, e.getMessage()),
+          e);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  boolean isReadOnly() {
+    AuditDataSource wrapper = audited;
+    return wrapper != null && !wrapper.isWritable();
+  }
+
+  void excuseCheck() {
+    reached = Stage.STARTED;
+  }
+
+  private static boolean installs(AuditDataSource wrapper) throws SQLException {
+    try {
+      wrapper.install();
+      return true;
+    } catch (SQLException e) {
+      // With trail.ddl: validate, a script may yet bring the trail. If not, the check fails.
+      if ("42P01".equals(e.getSQLState())) {
+        return false;
+      }
+      throw e;
+    }
+  }
+}

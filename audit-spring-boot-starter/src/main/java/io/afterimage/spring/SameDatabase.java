@@ -1,0 +1,73 @@
+package io.afterimage.spring;
+
+import io.afterimage.jdbc.AuditDataSource;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.SQLException;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds the audited pool whose database a migration tool connects to. Its user may have another
+ * default schema, so the tables and the trail are taken as the application sees them.
+ */
+final class SameDatabase {
+  private static final Logger LOG = LoggerFactory.getLogger(SameDatabase.class);
+
+  private record Address(String database, String url) {}
+
+  private final DataSource own;
+  private final AuditedDatabases databases;
+  private volatile @Nullable AuditedDatabase found;
+
+  SameDatabase(DataSource own, AuditedDatabases databases) {
+    this.own = own;
+    this.databases = databases;
+  }
+
+  /** Null if the database is none of the audited ones. */
+  @Nullable AuditDataSource wrapper() throws SQLException {
+    AuditedDatabase database = found == null ? find() : found;
+    found = database;
+    return database == null ? null : database.audited().alongside(own);
+  }
+
+  // The URLs may differ, as when only the application goes through PgBouncer.
+  private @Nullable AuditedDatabase find() throws SQLException {
+    Address wanted = addressOf(own);
+    AuditedDatabase sameName = null;
+    for (AuditedDatabase database : databases.all()) {
+      try {
+        Address address = addressOf(database.pool());
+        if (address.equals(wanted)) {
+          return database;
+        } else if (sameName == null
+            && address.database.equals(wanted.database)
+            && database.audited().isWritable()) {
+          sameName = database;
+        }
+      } catch (SQLException e) {
+        if (!isUnknownUser(e)) {
+          throw e;
+        }
+        LOG.info("The user of {} cannot log in yet. A migration may create it.", database.name());
+      }
+    }
+    return sameName;
+  }
+
+  private static boolean isUnknownUser(SQLException e) {
+    return String.valueOf(e.getSQLState()).startsWith("28");
+  }
+
+  private static Address addressOf(DataSource source) throws SQLException {
+    try (Connection connection = source.getConnection()) {
+      DatabaseMetaData metadata = connection.getMetaData();
+      return new Address(
+          metadata.getDatabaseProductName() + " " + connection.getCatalog(),
+          metadata.getURL().replaceFirst("[?;].*", ""));
+    }
+  }
+}

@@ -1,0 +1,73 @@
+package io.afterimage.spring;
+
+import jakarta.persistence.EntityManagerFactory;
+import java.util.ArrayList;
+import java.util.List;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.sql.init.AbstractScriptDatabaseInitializer;
+import org.springframework.util.ClassUtils;
+
+/**
+ * The beans that make the schema as they are created: migration tools, scripts and JPA providers.
+ */
+final class SchemaBuilders {
+  /** A bean that Spring Boot makes depend on every database initializer that it knows. */
+  static final String MARKER = "afterimageAfterDatabaseInitialization";
+
+  private static final boolean HAS_JPA =
+      ClassUtils.isPresent(
+          "jakarta.persistence.EntityManagerFactory", SchemaBuilders.class.getClassLoader());
+
+  private final ConfigurableListableBeanFactory beans;
+
+  SchemaBuilders(ConfigurableListableBeanFactory beans) {
+    this.beans = beans;
+  }
+
+  /**
+   * Whether the trail may be created. The initializer for scripts is there whether or not there are
+   * any, and may be the last bean of all, so it counts only while it runs.
+   */
+  boolean haveRun() {
+    return names().stream()
+        .noneMatch(
+            name ->
+                beans.isCurrentlyInCreation(name)
+                    || !(beans.containsSingleton(name) || runsScripts(name)));
+  }
+
+  /** Runs those that are neither done nor under way. */
+  void run() {
+    if (names().stream().noneMatch(beans::isCurrentlyInCreation)) {
+      names().forEach(beans::getBean);
+    }
+  }
+
+  /** Also waits for JPA providers that start in the background. */
+  void await() {
+    run();
+    if (HAS_JPA) {
+      beans
+          .getBeansOfType(EntityManagerFactory.class)
+          .values()
+          .forEach(factory -> factory.getMetamodel());
+    }
+  }
+
+  private boolean runsScripts(String name) {
+    Class<?> type = beans.getType(name, false);
+    return type != null && AbstractScriptDatabaseInitializer.class.isAssignableFrom(type);
+  }
+
+  private List<String> names() {
+    List<String> names = new ArrayList<>();
+    String[] initializers = beans.getBeanDefinition(MARKER).getDependsOn();
+    if (initializers != null) {
+      names.addAll(List.of(initializers));
+    }
+    if (HAS_JPA) {
+      names.addAll(List.of(beans.getBeanNamesForType(EntityManagerFactory.class, true, false)));
+    }
+    return names;
+  }
+}

@@ -1,0 +1,210 @@
+package io.afterimage.spring;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.Json;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Supplier;
+import org.slf4j.MDC;
+import org.springframework.context.annotation.Bean;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.mock.web.MockHttpServletRequest;
+import org.springframework.orm.jpa.SharedEntityManagerCreator;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
+import org.springframework.security.authentication.AnonymousAuthenticationToken;
+import org.springframework.security.core.authority.AuthorityUtils;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionTemplate;
+import org.springframework.web.context.request.RequestContextHolder;
+import org.springframework.web.context.request.ServletRequestAttributes;
+
+class ContextTest {
+  private static final String WITH_SYSTEM_USER = App.AUDITS_BOOK + "  system-user: shop";
+
+  private static String insert(int id) {
+    return "insert into book (id) values (" + id + ")";
+  }
+
+  @On(H2)
+  void theUserIsTheScopesThePrincipalsOrTheSystems(Database db) throws Exception {
+    db.execute(App.BOOK);
+    var app = new App(db).start(WITH_SYSTEM_USER);
+
+    App.update(app, insert(1));
+    App.loggedInAs(
+        "alice",
+        () -> {
+          App.update(app, insert(2));
+          try (var scope = AuditContext.user("bob").open()) {
+            App.update(app, insert(3));
+          }
+          SecurityContextHolder.getContext()
+              .setAuthentication(
+                  new AnonymousAuthenticationToken(
+                      "key", "anonymousUser", AuthorityUtils.createAuthorityList("A")));
+          App.update(app, insert(4));
+        });
+
+    assertThat(db.trail())
+        .extracting(Entry::appUser)
+        .containsExactly("shop", "alice", "bob", "shop");
+  }
+
+  static class Tenants {
+    @Bean
+    Supplier<AuditContext> tenant() {
+      return () -> AuditContext.tagged("tenant", "north");
+    }
+  }
+
+  @On(H2)
+  void tagsComeFromTheTraceTheRequestAndTheApplication(Database db) throws Exception {
+    db.execute(App.BOOK);
+    var app = new App(db, Tenants.class).start(App.AUDITS_BOOK);
+
+    try (var trace = MDC.putCloseable("traceId", "4bf9")) {
+      int id = 0;
+      for (String header : List.of("r-1", "a\0b", "x".repeat(201))) {
+        MockHttpServletRequest request = new MockHttpServletRequest();
+        request.addHeader("X-Request-Id", header);
+        RequestContextHolder.setRequestAttributes(new ServletRequestAttributes(request));
+        App.update(app, insert(++id));
+      }
+    } finally {
+      RequestContextHolder.resetRequestAttributes();
+    }
+
+    assertThat(db.trail())
+        .extracting(entry -> Json.brief(entry.tags()))
+        .containsExactly(
+            "{'request-id':'r-1',tenant:'north','trace-id':'4bf9'}",
+            "{tenant:'north','trace-id':'4bf9'}",
+            "{tenant:'north','trace-id':'4bf9'}");
+  }
+
+  static class Clerk {
+    private final JdbcTemplate jdbc;
+
+    Clerk(JdbcTemplate jdbc) {
+      this.jdbc = jdbc;
+    }
+
+    @Async
+    @Transactional
+    public CompletableFuture<Integer> add(int id) {
+      return CompletableFuture.completedFuture(jdbc.update(insert(id)));
+    }
+
+    @Async("oneThread")
+    public CompletableFuture<Integer> addOnOwnExecutor(int id) {
+      return CompletableFuture.completedFuture(jdbc.update(insert(id)));
+    }
+  }
+
+  @EnableAsync
+  static class Background {
+    @Bean
+    ExecutorService oneThread() {
+      return Executors.newSingleThreadExecutor();
+    }
+  }
+
+  @On(H2)
+  void asyncMethodsKeepTheContextOnAnyExecutor(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Clerk clerk =
+        new App(db, Background.class, Clerk.class).start(WITH_SYSTEM_USER).getBean(Clerk.class);
+
+    App.loggedInAs("alice", () -> clerk.add(1).join());
+    App.loggedInAs("bob", () -> clerk.addOnOwnExecutor(2).join());
+    try (var scope = AuditContext.user("carol").open()) {
+      clerk.addOnOwnExecutor(3).join();
+    }
+    clerk.addOnOwnExecutor(4).join();
+
+    assertThat(db.trail())
+        .extracting(Entry::appUser)
+        .containsExactly("alice", "bob", "carol", "shop");
+    assertThatThrownBy(() -> clerk.add(1).join())
+        .hasCauseInstanceOf(org.springframework.dao.DuplicateKeyException.class);
+  }
+
+  @On({H2, POSTGRESQL})
+  void aJpaChangeKeepsTheContextInWhichItWasMade(Database db) throws Exception {
+    db.execute(App.BOOK, "insert into book (id) values (1), (2), (3), (4), (5), (6)");
+    var app = new App(db).withJpa().start(App.AUDITS_BOOK);
+    EntityManager entities =
+        SharedEntityManagerCreator.createSharedEntityManager(
+            app.getBean(EntityManagerFactory.class));
+    TransactionTemplate transaction = app.getBean(TransactionTemplate.class);
+
+    App.loggedInAs(
+        "alice",
+        () ->
+            transaction.executeWithoutResult(
+                status -> {
+                  List<Book> books =
+                      entities.createQuery("from Book order by id", Book.class).getResultList();
+                  books.get(0).title = "before any scope";
+                  try (var scope = AuditContext.user("bob").open()) {
+                    books.get(1).title = "in a scope that runs no SQL";
+                  }
+                  books.get(2).title = "between scopes";
+                  try (var scope = AuditContext.unaudited("repair").open()) {
+                    books.get(3).title = "unaudited";
+                  }
+                  try (var scope = AuditContext.user("carol").open()) {
+                    books.get(4).title = "in the last scope";
+                  }
+                  books.get(5).title = "flushed at commit";
+                }));
+
+    assertThat(App.blame(db))
+        .containsExactly(
+            "UPDATE book [1] by alice",
+            "UPDATE book [2] by bob",
+            "UPDATE book [3] by alice",
+            "UPDATE book [5] by carol",
+            "UPDATE book [6] by alice");
+  }
+
+  @OnEveryDatabase
+  void aNewTransactionKeepsItsEntriesWhenTheOuterOneRollsBack(Database db) throws Exception {
+    db.execute(App.BOOK);
+    var app = new App(db).start(App.AUDITS_BOOK);
+    TransactionTemplate inner =
+        new TransactionTemplate(app.getBean(PlatformTransactionManager.class));
+    inner.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+
+    App.loggedInAs(
+        "alice",
+        () ->
+            app.getBean(TransactionTemplate.class)
+                .executeWithoutResult(
+                    outer -> {
+                      App.update(app, insert(1));
+                      inner.executeWithoutResult(status -> App.update(app, insert(2)));
+                      App.update(app, insert(3));
+                      outer.setRollbackOnly();
+                    }));
+
+    assertThat(App.blame(db)).containsExactly("INSERT book [2] by alice");
+  }
+}

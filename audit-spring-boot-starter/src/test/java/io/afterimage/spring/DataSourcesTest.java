@@ -1,0 +1,186 @@
+package io.afterimage.spring;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.queue.AuditQueue;
+import io.afterimage.jdbc.queue.MessageHandler;
+import io.afterimage.jdbc.support.Await;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.sql.Connection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Primary;
+import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+
+class DataSourcesTest {
+  private static final String INSERT = "insert into book (id) values (1)";
+
+  /** Keeps its targets to itself, as one does that gains tenants at run time. */
+  public static class Router extends AbstractRoutingDataSource {
+    private final Map<Object, Object> targets = new HashMap<>();
+    private volatile String key;
+
+    public void add(String name, DataSource target) {
+      targets.put(name, target);
+      setTargetDataSources(targets);
+      initialize();
+    }
+
+    public void use(String name) {
+      key = name;
+    }
+
+    @Override
+    protected Object determineCurrentLookupKey() {
+      return key;
+    }
+  }
+
+  static class Routing {
+    @Bean
+    Router router(@Qualifier("first") DataSource first, @Qualifier("second") DataSource second) {
+      Router router = new Router();
+      router.add("first", first);
+      router.add("second", second);
+      router.use("first");
+      return router;
+    }
+
+    @Bean
+    @Primary
+    DataSource lazy(Router router) {
+      return new LazyConnectionDataSourceProxy(router);
+    }
+  }
+
+  @On(H2)
+  void hikariKeepsItsPropertiesItsTypeAndItsMetrics(Database db) throws Exception {
+    db.execute(App.BOOK);
+    var app =
+        new App(db)
+            .with(
+                "spring.datasource.hikari.maximum-pool-size=3",
+                "spring.datasource.hikari.pool-name=shop")
+            .start(App.AUDITS_BOOK);
+    MeterRegistry meters = app.getBean(MeterRegistry.class);
+    HikariDataSource pool = app.getBean(HikariDataSource.class);
+
+    try (Connection connection = pool.unwrap(HikariDataSource.class).getConnection()) {
+      Sql.update(connection, INSERT);
+      assertThat(meters.get("jdbc.connections.active").gauge().value()).isEqualTo(1);
+    }
+
+    assertThat(meters.get("hikaricp.connections.max").tag("pool", "shop").gauge().value())
+        .isEqualTo(3);
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+    app.close();
+    assertThat(pool.isClosed()).isTrue();
+  }
+
+  @OnEveryDatabase
+  void eachTargetOfARouterGetsOneEntry(Database db) throws Exception {
+    List<Database> all = List.of(db, db.sibling(), db.sibling());
+    for (Database each : all) {
+      each.execute(App.BOOK);
+    }
+    var app =
+        new App(db, Routing.class)
+            .bean("first", DataSource.class, db.pool())
+            .bean("second", DataSource.class, all.get(1).pool())
+            .start(App.AUDITS_BOOK);
+    Router router = app.getBean(Router.class);
+    router.add("late", all.get(2).pool());
+
+    for (String key : List.of("first", "second", "late")) {
+      router.use(key);
+      App.update(app, INSERT);
+    }
+
+    for (Database each : all) {
+      assertThat(each.targets()).containsExactly("INSERT book [1]");
+    }
+  }
+
+  @On(H2)
+  void poolsThatAreNoBeansAreCheckedAndAudited(Database db) throws Exception {
+    Database other = db.sibling();
+    db.execute(App.BOOK);
+    Supplier<App> application =
+        () -> {
+          Router router = new Router();
+          router.add("north", db.pool());
+          router.add("south", new LazyConnectionDataSourceProxy(other.pool()));
+          router.use("south");
+          return new App(db).bean("tenants", Router.class, router);
+        };
+    assertThatThrownBy(() -> application.get().start(App.AUDITS_BOOK))
+        .hasStackTraceContaining("\"tenants.south\"");
+
+    other.execute(App.BOOK);
+    App.update(application.get().start(App.AUDITS_BOOK), INSERT);
+
+    assertThat(other.targets()).containsExactly("INSERT book [1]");
+    assertThat(db.targets()).isEmpty();
+  }
+
+  @On(H2)
+  void oneIsExcludedByNameAlsoBehindARouter(Database db) throws Exception {
+    Database other = db.sibling();
+    db.execute(App.BOOK);
+    other.execute(App.BOOK);
+    var app =
+        new App(db, Routing.class)
+            .bean("first", DataSource.class, db.pool())
+            .bean("second", DataSource.class, other.pool())
+            .with("afterimage.exclude-data-sources=second")
+            .start(App.AUDITS_BOOK);
+
+    App.update(app, INSERT);
+    app.getBean(Router.class).use("second");
+    App.update(app, INSERT);
+
+    assertThat(app.getBean(AuditHistory.class).changes().count()).isEqualTo(1);
+    assertThat(other.count("book")).isEqualTo(1);
+    assertThat(other.count("information_schema.tables where table_name like 'AUDIT%'")).isZero();
+  }
+
+  @On(POSTGRESQL)
+  void aStandbyGetsNoWorkers(Database db) throws Exception {
+    db.execute(App.BOOK);
+    String standby = db.standbyUrl().orElse(null);
+    // Without a standby, a session that may only read stands in for one.
+    String url =
+        standby != null ? standby : db.url() + "&options=-c%20default_transaction_read_only=on";
+    List<Long> received = new CopyOnWriteArrayList<>();
+    var app =
+        new App(db, Routing.class)
+            .bean("second", DataSource.class, db.pool(pool -> pool.setJdbcUrl(url)))
+            .bean("first", DataSource.class, db.pool())
+            .bean("routed", MessageHandler.class, message -> received.add(message.id()))
+            .start(App.AUDITS_BOOK + "  subscriptions: [routed]");
+
+    App.update(app, INSERT);
+
+    Await.until("the message has come", () -> received.size() == 1);
+    assertThat(Thread.getAllStackTraces().keySet())
+        .filteredOn(thread -> thread.getName().startsWith("afterimage-routed"))
+        .hasSize(1);
+    assertThat(app.getBean(AuditQueue.class).subscriptions()).containsExactly("routed");
+  }
+}

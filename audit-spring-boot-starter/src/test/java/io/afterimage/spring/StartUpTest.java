@@ -1,0 +1,166 @@
+package io.afterimage.spring;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
+
+import io.afterimage.jdbc.AuditSetup;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.context.annotation.Bean;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+class StartUpTest {
+  private static final String SEED = "insert into book values (1, 'Dune')";
+  private static final String RENAME = "update book set title = 'Emma'";
+
+  @TempDir private Path migrations;
+
+  private App withFlyway(Database db, String... scripts) throws IOException {
+    for (int i = 0; i < scripts.length; i++) {
+      Files.writeString(migrations.resolve("V" + (i + 1) + "__step.sql"), scripts[i] + ";");
+    }
+    return new App(db)
+        .with("spring.flyway.enabled=true", "spring.flyway.locations=filesystem:" + migrations);
+  }
+
+  private App withLiquibase(Database db, String... scripts) throws IOException {
+    StringBuilder log = new StringBuilder("--liquibase formatted sql\n");
+    for (int i = 0; i < scripts.length; i++) {
+      log.append("--changeset test:").append(i).append('\n').append(scripts[i]).append(";\n");
+    }
+    Path file = Files.writeString(migrations.resolve("log.sql"), log);
+    return new App(db)
+        .with("spring.liquibase.enabled=true", "spring.liquibase.change-log=" + file.toUri());
+  }
+
+  // Flyway would refuse a schema in which the trail had been created first.
+  @OnEveryDatabase
+  void flywayRunsFirstAndIsRecordedOnceTheTrailExists(Database db) throws Exception {
+    withFlyway(db, App.BOOK, SEED).start(App.AUDITS_BOOK).close();
+    assertThat(db.changes()).isEmpty();
+
+    withFlyway(db, App.BOOK, SEED, "alter table book add qty int default 3", RENAME)
+        .with("afterimage.system-user=shop")
+        .start(App.AUDITS_BOOK);
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE book {id:1,title:'Dune',qty:3} -> {id:1,title:'Emma',qty:3}");
+    assertThat(App.blame(db)).containsExactly("UPDATE book [1] by shop");
+  }
+
+  @On({H2, POSTGRESQL})
+  void aMigrationMayBringTheTrail(Database db) throws Exception {
+    Database twin = db.sibling();
+    twin.execute(App.BOOK);
+    String script = AuditSetup.of(twin.pool(), Database.config("tables: [book]")).script();
+
+    withFlyway(db, App.BOOK, script, SEED)
+        .with("afterimage.trail.ddl=validate", "spring.flyway.placeholder-replacement=false")
+        .start(App.AUDITS_BOOK);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  @On(POSTGRESQL)
+  void flywayWithItsOwnCredentialsIsRecordedToo(Database db) throws Exception {
+    Database.User application = db.createUser();
+    String[] schema = {
+      App.BOOK,
+      SEED,
+      "grant all on book to " + application.name(),
+      "grant create on schema public to " + application.name()
+    };
+    String[] users = {
+      "spring.datasource.username=" + application.name(),
+      "spring.datasource.password=test",
+      "spring.flyway.user=" + App.userOf(db.url())
+    };
+    withFlyway(db, schema).with(users).start(App.AUDITS_BOOK).close();
+
+    var app =
+        withFlyway(db, schema[0], schema[1], schema[2], schema[3], RENAME)
+            .with(users)
+            .start(App.AUDITS_BOOK);
+    App.update(app, "delete from book");
+
+    assertThat(db.trail())
+        .extracting(Entry::operation, Entry::dbUser)
+        .containsExactly(
+            tuple("UPDATE", App.userOf(db.url())), tuple("DELETE", application.name()));
+  }
+
+  @On(MARIADB)
+  void aMigrationUserFromWhomTheTrailIsHiddenCannotWritePastIt(Database db) throws Exception {
+    String trail = "afterimage.trail.schema=" + db.schema("audit");
+    withFlyway(db, App.BOOK, SEED).with(trail).start(App.AUDITS_BOOK).close();
+    Database.User migrator = db.createUser();
+    db.execute("grant all on `" + db.schema() + "`.* to " + migrator.name());
+
+    App second =
+        withFlyway(db, App.BOOK, SEED, "alter table book add qty int", RENAME)
+            .with(
+                trail,
+                "spring.flyway.url=" + migrator.url(),
+                "spring.flyway.user=" + migrator.name());
+
+    assertThatThrownBy(() -> second.start(App.AUDITS_BOOK)).hasStackTraceContaining("denied");
+    assertThat(db.value("select title from book")).isEqualTo("Dune");
+  }
+
+  @On(H2)
+  void liquibaseIsRecordedOnThePoolAndWithItsOwnUser(Database db) throws Exception {
+    withLiquibase(db, App.BOOK, SEED).start(App.AUDITS_BOOK).close();
+    withLiquibase(db, App.BOOK, SEED, RENAME).start(App.AUDITS_BOOK).close();
+    withLiquibase(db, App.BOOK, SEED, RENAME, "delete from book")
+        .with("spring.liquibase.user=" + App.userOf(db.url()))
+        .start(App.AUDITS_BOOK);
+
+    assertThat(db.targets()).containsExactly("UPDATE book [1]", "DELETE book [1]");
+  }
+
+  static class Seeding {
+    @Bean
+    Integer seeded(DataSource dataSource) {
+      return new JdbcTemplate(dataSource).update("insert into book (id) values (1)");
+    }
+  }
+
+  @On({H2, POSTGRESQL})
+  void aBeanThatWritesAfterHibernateHasMadeTheSchemaIsRecorded(Database db) throws Exception {
+    new App(db, Seeding.class)
+        .withJpa()
+        .with("spring.jpa.hibernate.ddl-auto=create")
+        .start(App.AUDITS_BOOK);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  @On(H2)
+  void soIsOneWhereNothingBuildsTheSchema(Database db) throws Exception {
+    db.execute(App.BOOK);
+
+    new App(db, Seeding.class).start(App.AUDITS_BOOK);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  @On(H2)
+  void aMismatchStopsTheStartAndLeavesNothingBehind(Database db) throws Exception {
+    App lazy = withFlyway(db, App.BOOK).with("spring.main.lazy-initialization=true");
+
+    assertThatThrownBy(() -> lazy.start("afterimage.tables: [books]"))
+        .hasMessageContainingAll("DataSource \"dataSource\"", "books", "Did you mean");
+    assertThat(db.count("information_schema.tables where table_name like 'AUDIT%'")).isZero();
+  }
+}

@@ -1,0 +1,16 @@
+afterimage:
+  tables:
+    book:
+  system-user: bookshop
+
+server:
+  address: 127.0.0.1
+
+spring:
+  jpa:
+    defer-datasource-initialization: true
+    open-in-view: false
+  security:
+    # Spring Boot prints a generated password at start-up.
+    user:
+      name: alice
