@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0"
          xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd"
+         child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.afterimage</groupId>
@@ -19,7 +20,24 @@
     </license>
   </licenses>
 
+  <!-- Whoever publishes gives these. Only the publish profile lets them into a module's POM. -->
+  <url>${publish.url}</url>
+  <developers>
+    <developer>
+      <name>${publish.developer}</name>
+      <email>${publish.email}</email>
+    </developer>
+  </developers>
+  <scm child.scm.connection.inherit.append.path="false"
+       child.scm.developerConnection.inherit.append.path="false"
+       child.scm.url.inherit.append.path="false">
+    <connection>scm:git:${publish.git}</connection>
+    <developerConnection>scm:git:${publish.git}</developerConnection>
+    <url>${publish.url}</url>
+  </scm>
+
   <modules>
+    <module>audit-bom</module>
     <module>audit-core</module>
     <module>audit-jdbc</module>
     <module>audit-kafka</module>
@@ -38,6 +56,19 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- Further JVM options for tests; Surefire's own argLine below includes them. -->
     <argLine/>
+    <!-- The time of every entry in a jar. A fixed one makes builds reproducible. -->
+    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+
+    <!-- A module for users sets the first to false, gives the second, and is listed in audit-bom. -->
+    <skip-publishing>true</skip-publishing>
+    <module-name/>
+
+    <flatten.skip>${skip-publishing}</flatten.skip>
+    <gpg.skip>${skip-publishing}</gpg.skip>
+    <maven.deploy.skip>${skip-publishing}</maven.deploy.skip>
+    <maven.install.skip>${skip-publishing}</maven.install.skip>
+    <maven.javadoc.skip>${skip-publishing}</maven.javadoc.skip>
+    <maven.source.skip>${skip-publishing}</maven.source.skip>
 
     <jackson.version>2.23.0</jackson.version>
     <jakarta-jms.version>3.1.0</jakarta-jms.version>
@@ -114,6 +145,11 @@
       <dependency>
         <groupId>io.afterimage</groupId>
         <artifactId>audit-kafka</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.afterimage</groupId>
+        <artifactId>audit-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -202,12 +238,35 @@
           <version>3.16.0</version>
         </plugin>
         <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-enforcer-plugin</artifactId>
+          <version>3.6.3</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.1.4</version>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
+          <executions>
+            <execution>
+              <id>default-jar</id>
+              <configuration>
+                <archive>
+                  <manifest>
+                    <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                  </manifest>
+                  <manifestEntries>
+                    <Automatic-Module-Name>${module-name}</Automatic-Module-Name>
+                  </manifestEntries>
+                </archive>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
@@ -246,9 +305,123 @@
         </plugin>
       </plugins>
     </pluginManagement>
+
+    <plugins>
+      <plugin>
+        <!-- Users get POMs without this parent, and so without the versions that our tests manage. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.8.0</version>
+        <configuration>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <updatePomFile>true</updatePomFile>
+          <pomElements>
+            <name>resolve</name>
+            <description>resolve</description>
+          </pomElements>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+          <doclint>all,-missing</doclint>
+          <quiet>true</quiet>
+          <!-- The modules are automatic ones, and their Javadoc has no address to link to. -->
+          <legacyMode>true</legacyMode>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <bottom>Licensed under Apache-2.0.</bottom>
+          <!-- The run is too short to repay the optimizing compiler. -->
+          <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
+    <profile>
+      <id>publish</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>publisher</id>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <rules>
+                    <requireProperty>
+                      <property>publish.url</property>
+                    </requireProperty>
+                    <requireProperty>
+                      <property>publish.git</property>
+                    </requireProperty>
+                    <requireProperty>
+                      <property>publish.developer</property>
+                    </requireProperty>
+                    <requireProperty>
+                      <property>publish.email</property>
+                    </requireProperty>
+                  </rules>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <configuration>
+              <pomElements>
+                <url>resolve</url>
+                <developers>resolve</developers>
+                <scm>resolve</scm>
+              </pomElements>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <profile>
       <id>lint</id>
       <build>

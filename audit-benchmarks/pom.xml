@@ -16,7 +16,6 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
-    <maven.install.skip>true</maven.install.skip>
     <suites/>
   </properties>
 

@@ -14,6 +14,11 @@
   <name>Afterimage command line</name>
   <description>The runnable afterimage.jar.</description>
 
+  <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage.cli</module-name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.afterimage</groupId>
@@ -82,7 +87,10 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${project.build.directory}/afterimage.jar</outputFile>
+              <finalName>afterimage</finalName>
+              <shadedArtifactAttached>true</shadedArtifactAttached>
+              <shadedClassifierName>all</shadedClassifierName>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -109,7 +117,6 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
                   <mainClass>io.afterimage.cli.Launcher</mainClass>
                   <manifestEntries>
-                    <Implementation-Version>${project.version}</Implementation-Version>
                     <Multi-Release>true</Multi-Release>
                   </manifestEntries>
                 </transformer>

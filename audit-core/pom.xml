@@ -14,6 +14,11 @@
   <name>Afterimage core</name>
   <description>Configuration, context, entries and the sink interface.</description>
 
+  <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage</module-name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

@@ -14,6 +14,11 @@
   <name>Afterimage JDBC</name>
   <description>The DataSource wrapper that records changed rows.</description>
 
+  <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage.jdbc</module-name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.afterimage</groupId>
@@ -114,6 +119,35 @@
 
   <build>
     <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>few-dependencies</id>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <bannedDependencies>
+                  <message>audit-jdbc may bring only audit-core, Jackson and the SLF4J API.</message>
+                  <excludes>
+                    <exclude>*:*:*:*:compile</exclude>
+                    <exclude>*:*:*:*:runtime</exclude>
+                  </excludes>
+                  <includes>
+                    <include>io.afterimage:audit-core</include>
+                    <include>com.fasterxml.jackson.core</include>
+                    <include>com.fasterxml.jackson.dataformat:jackson-dataformat-yaml</include>
+                    <include>org.yaml:snakeyaml</include>
+                    <include>org.slf4j:slf4j-api</include>
+                  </includes>
+                </bannedDependencies>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

@@ -14,6 +14,11 @@
   <name>Afterimage JMS relay</name>
   <description>Relays a subscription to a Jakarta Messaging queue or topic.</description>
 
+  <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage.jms</module-name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.afterimage</groupId>

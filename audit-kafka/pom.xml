@@ -14,6 +14,11 @@
   <name>Afterimage Kafka relay</name>
   <description>Relays a subscription to Kafka.</description>
 
+  <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage.kafka</module-name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.afterimage</groupId>
