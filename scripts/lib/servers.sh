@@ -3,6 +3,8 @@
 # project's root under `set -euo pipefail`, call open_server_directory, then start servers.
 # Each adds its JDBC URL to server_urls. All are stopped and deleted when the script ends.
 
+source scripts/lib/output.sh
+
 server_directory=
 server_urls=()
 # Whether servers write through to the disk. Tests have no use for that.
@@ -10,15 +12,6 @@ servers_sync=off
 # For each server, the function that stops it and that function's argument.
 stop_functions=()
 stop_arguments=()
-
-say() {
-  printf '%s\n' "$*" >&2
-}
-
-fail() {
-  say "error: $*"
-  exit 1
-}
 
 is_root() {
   [[ $(id -u) == 0 ]]
@@ -72,15 +65,6 @@ as_server_user() (
     "$@"
   fi
 )
-
-# Runs a command and shows its output only if it fails.
-quietly() {
-  local log=$server_directory/command.log
-  if ! "$@" >"$log" 2>&1; then
-    cat "$log" >&2
-    fail "this command failed: $*"
-  fi
-}
 
 install_debian_packages() {
   command -v apt-get >/dev/null || fail "install $* first: there is no apt-get here"

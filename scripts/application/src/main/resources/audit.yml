@@ -1,0 +1,5 @@
+tables:
+  book:
+  customer:
+    capture: trigger
+    mask: [card_number]
