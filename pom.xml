@@ -423,6 +423,16 @@
       </build>
     </profile>
     <profile>
+      <!-- Spotless refuses the older formatter on JDK 25. -->
+      <id>newer-formatter</id>
+      <activation>
+        <jdk>[21,)</jdk>
+      </activation>
+      <properties>
+        <google-java-format.version>1.30.0</google-java-format.version>
+      </properties>
+    </profile>
+    <profile>
       <id>lint</id>
       <build>
         <plugins>
