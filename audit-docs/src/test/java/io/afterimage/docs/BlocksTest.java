@@ -1,0 +1,77 @@
+package io.afterimage.docs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+
+import io.afterimage.docs.Page.Block;
+import io.afterimage.jdbc.support.Database;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What can be checked of the manual's code without a database server. */
+class BlocksTest {
+  /** The starter's tests run this page's code, which needs a Spring application. */
+  static final String SPRING = "docs/spring.md";
+
+  private static final Set<String> RUN = Set.of("java", "yaml", "sql");
+  private static final Set<String> ONLY_SHOWN =
+      Set.of("sh", "text", "json", "xml", "ini", "properties", "kotlin");
+
+  static Stream<Page> pages() throws IOException {
+    return Page.all().stream().filter(page -> !page.name().equals(SPRING));
+  }
+
+  @ParameterizedTest
+  @MethodSource("pages")
+  void noBlockEscapesByItsLanguage(Page page) {
+    assertThat(page.blocks())
+        .filteredOn(block -> !RUN.contains(block.language()))
+        .filteredOn(block -> !ONLY_SHOWN.contains(block.language()))
+        .as("blocks of " + page + " in a language that is neither run nor known to be only shown")
+        .isEmpty();
+  }
+
+  @Test
+  void javaCompilesAndConfigurationsLoad() throws IOException {
+    for (Page page : pages().filter(BlocksTest::hasCode).toList()) {
+      PageCompiler.compile(page);
+      for (Block block : page.blocks().stream().filter(Walkthrough::isConfiguration).toList()) {
+        assertThatCode(() -> Database.config(block.code()))
+            .as("%s, line %s", page, block.line())
+            .doesNotThrowAnyException();
+      }
+    }
+  }
+
+  static boolean hasCode(Page page) {
+    return page.blocks().stream().anyMatch(block -> RUN.contains(block.language()));
+  }
+
+  @Test
+  void theSpringPageQuotesCodeThatIsTested() throws IOException {
+    List<String> sources = new ArrayList<>();
+    for (String tree : List.of("audit-spring-example/src", "audit-spring-boot-starter/src/test")) {
+      try (Stream<Path> files = Files.walk(Page.ROOT.resolve(tree))) {
+        for (Path file : files.filter(path -> path.toString().endsWith(".java")).toList()) {
+          sources.add(squeezed(Files.readString(file)));
+        }
+      }
+    }
+    assertThat(Page.read(SPRING).blocks("java"))
+        .filteredOn(block -> sources.stream().noneMatch(s -> s.contains(squeezed(block.code()))))
+        .as("blocks that stand in no source file of the Spring example or the starter's tests")
+        .isEmpty();
+  }
+
+  private static String squeezed(String code) {
+    return code.replaceAll("\\s", "");
+  }
+}

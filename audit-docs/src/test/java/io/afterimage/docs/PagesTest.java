@@ -1,0 +1,146 @@
+package io.afterimage.docs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.util.Set;
+
+/**
+ * Runs each page in the shop, and checks what it did. A page that has no test of its own is run by
+ * {@link #everyOtherPage}.
+ */
+class PagesTest {
+  private static final Set<String> WITH_A_TEST_OF_THEIR_OWN =
+      Set.of(
+          "README.md",
+          "docs/getting-started.md",
+          "docs/change-tables.md",
+          "docs/configuration.md",
+          "docs/mariadb.md",
+          "docs/queue.md",
+          "docs/relays.md",
+          "docs/replica.md",
+          "docs/scaling.md",
+          FromEnversTest.PAGE,
+          FromTriggersTest.PAGE,
+          PartitioningTest.PAGE);
+
+  @On(value = Engine.POSTGRESQL, since = 18)
+  void everyOtherPage(Database server) throws Exception {
+    for (Page page : BlocksTest.pages().filter(BlocksTest::hasCode).toList()) {
+      if (!WITH_A_TEST_OF_THEIR_OWN.contains(page.name())) {
+        try (Database database = server.sibling()) {
+          Shop.open(page.name(), database).run();
+        }
+      }
+    }
+  }
+
+  @OnEveryDatabase
+  void readme(Database database) throws Exception {
+    Shop shop = Shop.empty("README.md", database);
+    database.execute("insert into book values (7, 'Dune', 10)");
+
+    shop.run();
+
+    assertThat(shop.rows()).singleElement().asString().contains("|alice|UPDATE|", "10.00", "12.50");
+  }
+
+  @OnEveryDatabase
+  void gettingStarted(Database database) throws Exception {
+    Walkthrough page = Walkthrough.of(Page.read("docs/getting-started.md"), database);
+
+    page.run();
+
+    assertThat(page.rows()).hasSize(2);
+    if (database.is(Engine.POSTGRESQL)) {
+      String shown = Page.read("docs/getting-started.md").blocks("text").get(0).code();
+      assertThat(shown.lines().skip(1).map(line -> line.replaceAll(" {2,}", "|")))
+          .containsExactlyElementsOf(page.rows());
+    }
+  }
+
+  @On(Engine.POSTGRESQL)
+  void changeTables(Database database) throws Exception {
+    Shop shop = Shop.open("docs/change-tables.md", database);
+    shop.after("change-tables", () -> shop.write("update customer set credit_limit = 9"));
+
+    shop.run();
+
+    assertThat(shop.rows()).singleElement().asString().endsWith("|ann|5|9");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void relaysRunWithoutABroker(Database database) throws Exception {
+    Shop.open("docs/relays.md", database).run();
+
+    assertThat(database.rows("select name from audit_log_subscription"))
+        .containsExactly("warehouse");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void configuration(Database database) throws Exception {
+    Shop shop = Shop.open("docs/configuration.md", database);
+    shop.after("sinks", () -> shop.write("update book set price = 1"));
+
+    shop.run();
+
+    assertThat(database.rows("select * from stale_book")).containsExactly("[7]");
+  }
+
+  @On(Engine.MARIADB)
+  void mariadb(Database database) throws Exception {
+    Shop shop = Shop.empty("docs/mariadb.md", database);
+    shop.start("{capture: trigger, tables: [book]}");
+    database.execute("insert into book values (7, 'Dune', 10)");
+
+    shop.run();
+
+    assertThat(database.trail()).extracting(Entry::appUser).containsExactly(null, "carol");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void queue(Database database) throws Exception {
+    Shop shop = Shop.open("docs/queue.md", database);
+    shop.start("{tables: [book], subscriptions: {warehouse: {}}}");
+    shop.write("update book set price = 1");
+    shop.after("the-queue", () -> shop.write("update book set price = 2"));
+
+    shop.run();
+
+    assertThat(shop.received).hasSize(2);
+    assertThat(database.count("audit_log_queue")).isZero();
+  }
+
+  @On(Engine.POSTGRESQL)
+  void replica(Database database) throws Exception {
+    Shop shop = Shop.open("docs/replica.md", database);
+    shop.second()
+        .execute("create table hist_deletes (like book, time_of_dml timestamp with time zone)");
+    shop.after("the-replica", () -> shop.write("delete from book"));
+
+    shop.run();
+
+    assertThat(shop.second().rows("select title from book")).containsExactly("Dune");
+    assertThat(shop.second().rows("select title from hist_deletes")).containsExactly("Dune");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void scaling(Database database) throws Exception {
+    Shop shop = Shop.empty("docs/scaling.md", database);
+
+    shop.run();
+    shop.write("insert into book (id) values (1)");
+    Sql.execute(shop.second().wrap(shop.config), "insert into book (id) values (2)");
+
+    assertThat(database.rows("select id from audit_log"))
+        .as("ids repeat between trails")
+        .hasSize(1)
+        .isEqualTo(shop.second().rows("select id from audit_log"));
+  }
+}
