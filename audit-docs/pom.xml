@@ -18,8 +18,6 @@
     <!-- The tests are too short for the optimizing compiler to pay off. -->
     <argLine>-XX:TieredStopAtLevel=1</argLine>
     <commonmark.version>0.33.0</commonmark.version>
-    <maven.deploy.skip>true</maven.deploy.skip>
-    <maven.install.skip>true</maven.install.skip>
   </properties>
 
   <dependencies>

@@ -23,7 +23,7 @@ class BlocksTest {
 
   private static final Set<String> RUN = Set.of("java", "yaml", "sql");
   private static final Set<String> ONLY_SHOWN =
-      Set.of("sh", "text", "json", "xml", "ini", "properties", "kotlin");
+      Set.of("sh", "text", "json", "xml", "ini", "properties");
 
   static Stream<Page> pages() throws IOException {
     return Page.all().stream().filter(page -> !page.name().equals(SPRING));

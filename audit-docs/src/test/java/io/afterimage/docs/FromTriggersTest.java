@@ -35,8 +35,8 @@ class FromTriggersTest {
     shop.run();
     shop.write("update book set price = 14 where id = 7");
 
-    assertThat(database.rows(OLD_USERS)).hasSize(4);
-    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "null", "null", "ann");
+    assertThat(database.rows(OLD_USERS)).hasSize(5);
+    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "null", "null", "null", "ann");
     assertThat(database.count("audit.audit_log where operation = 'SNAPSHOT'")).isEqualTo(2);
     assertThat(AuditIntegrity.of(shop.db).verify().findings()).isEmpty();
   }
@@ -63,10 +63,14 @@ class FromTriggersTest {
     assertThat(database.rows(NEW_USERS)).containsExactly("ann", "null", "null");
   }
 
-  private void compareAndThenWriteFromElsewhere() throws SQLException {
+  private void compareAndThenWriteFromElsewhere() throws Exception {
     assertThat(shop.rows()).containsExactly("3|3");
     database.execute("update book set price = 1 where id = 8");
     String comparison = Page.read(PAGE).blocks("sql").get(1).code();
     assertThat(database.value(comparison)).as("the wrapper misses another client").isEqualTo("4|3");
+
+    shop.start("capture: trigger\n" + Page.read(PAGE).blocks("yaml").get(0).code());
+    database.execute("update book set price = 2 where id = 8");
+    assertThat(database.value(comparison)).as("trigger capture does not").isEqualTo("5|4");
   }
 }

@@ -18,7 +18,9 @@ import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.Sql;
 import java.math.BigDecimal;
+import java.sql.Connection;
 import java.time.Instant;
+import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
 
 /** Everything that reads or writes the trail, on one that the page has partitioned. */
@@ -88,6 +90,28 @@ class PartitioningTest {
     Sql.execute(AuditDataSource.wrap(pool, shop.config), "update book set price = 1");
 
     assertThat(database.rows("select db_user from audit_log_rest")).containsExactly(app.name());
+  }
+
+  @On(Engine.POSTGRESQL)
+  void writesThatWaitForTheConversionAreRecordedAndEnqueued(Database database) throws Exception {
+    open(database);
+    String conversion = Page.read(PAGE).blocks("sql").get(0).code();
+    Connection owner = database.connect();
+    Sql.execute(owner, conversion.replace("COMMIT;", ""));
+    FutureTask<Void> write =
+        new FutureTask<>(
+            () -> {
+              shop.write("update book set price = 2");
+              return null;
+            });
+    new Thread(write).start();
+    database.awaitBlockedConnection();
+
+    Sql.execute(owner, "commit");
+    write.get();
+
+    assertThat(database.count("audit_log")).isEqualTo(6);
+    assertThat(drain()).isEqualTo(2);
   }
 
   private void open(Database database) throws Exception {
