@@ -15,6 +15,9 @@
   <description>Audits a Spring Boot application's DataSources.</description>
 
   <properties>
+    <skip-publishing>false</skip-publishing>
+    <module-name>io.afterimage.spring</module-name>
+
     <!-- As Spring Boot 3.5 manages them. -->
     <h2.version>2.3.232</h2.version>
     <hikaricp.version>6.3.3</hikaricp.version>

@@ -30,7 +30,6 @@
     <dependency>
       <groupId>io.afterimage</groupId>
       <artifactId>audit-spring-boot-starter</artifactId>
-      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>

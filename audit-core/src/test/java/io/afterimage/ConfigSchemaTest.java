@@ -151,10 +151,7 @@ class ConfigSchemaTest {
 
   /** Returns what an example says of audit.yml, which for Spring's application.yml is nothing. */
   private static ObjectNode wholeFile(String example) throws IOException {
-    // Only a replica's handlers are shown apart from the keys above them, and they are indented so.
-    String above =
-        example.startsWith(" ") ? "subscriptions:\n  s:\n    replica:\n      url: u\n" : "";
-    ObjectNode file = (ObjectNode) YAML.readTree(above + example);
+    ObjectNode file = (ObjectNode) YAML.readTree(example);
     return Stream.of("afterimage", "spring", "management").anyMatch(file::has)
         ? file.removeAll()
         : file;

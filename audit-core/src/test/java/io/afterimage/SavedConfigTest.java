@@ -13,6 +13,7 @@ import java.io.ByteArrayInputStream;
 import java.nio.charset.Charset;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -57,6 +58,14 @@ class SavedConfigTest {
     return Stream.of(
         arguments(BOM + FILE, UTF_16LE, "not UTF-8"),
         arguments(FILE, UTF_16, "not UTF-8"),
+        arguments(FILE.replace("ü", "u"), UTF_16LE, "line 1: .*save the file as UTF-8"),
+        arguments(FILE + "\u001a", UTF_8, "line 9: .*control character"),
+        arguments(FILE.replace("tables:", "tables:\u00a0"), UTF_8, "Line 3 has a no-break space"),
+        arguments(FILE.replace("pin", "“*_secret”"), UTF_8, "line 8: .*U\\+201C"),
+        arguments(FILE.replace("pin", "\u00a0api_*"), UTF_8, "line 8: .*U\\+00A0"),
+        arguments(FILE.replace("pin", "pin\u200b?"), UTF_8, "line 8: .*U\\+200B"),
+        arguments(FILE.replace("- pin", "-api_*"), UTF_8, "space after a list's dash"),
+        arguments(FILE + "subscriptions: false", UTF_8, "line 9: .*takes names"),
         arguments(FILE, Charset.forName("windows-1252"), "not UTF-8"),
         arguments(FILE.replace("  ", "\t"), UTF_8, "line 4: .*TAB"),
         arguments(FILE.replace("capture: ", "capture:\t"), UTF_8, "line 2: .*TAB"),
@@ -70,6 +79,13 @@ class SavedConfigTest {
     assertThatExceptionOfType(AuditConfigException.class)
         .isThrownBy(() -> read(saved, encoding))
         .withMessageMatching(".*" + cause + ".*");
+  }
+
+  @Test
+  void anAccentMatchesInEitherOfItsForms() {
+    Settings settings = read(FILE.replace("pin", "schlu\u0308ssel_*"), UTF_8);
+
+    assertThat(settings.tables().get(0).mask().get(0).matches("SCHLÜSSEL_1")).isTrue();
   }
 
   private static Settings read(String yaml, Charset encoding) {

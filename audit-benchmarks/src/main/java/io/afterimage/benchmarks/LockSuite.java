@@ -21,8 +21,7 @@ import jdk.jfr.consumer.RecordingFile;
  * A control that locks on purpose shows that both would be found.
  */
 final class LockSuite implements Suite {
-  private static final Predicate<String> LIBRARY =
-      type -> type.startsWith("io.afterimage.") && !type.contains(".benchmarks.");
+  private static final Predicate<String> LIBRARY = LockSuite::isInLibrary;
   private static final Predicate<String> CONTROL = LockSuite.class.getName()::equals;
 
   private long blocked;
@@ -114,6 +113,10 @@ final class LockSuite implements Suite {
         }
       }
     }
+  }
+
+  private static boolean isInLibrary(String type) {
+    return type.startsWith("io.afterimage.") && !type.contains(".benchmarks.");
   }
 
   private static Stream<String> typesOn(RecordedEvent event) {

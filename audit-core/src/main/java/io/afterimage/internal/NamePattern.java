@@ -1,9 +1,12 @@
 package io.afterimage.internal;
 
 import io.afterimage.AuditConfigException;
+import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +18,10 @@ import org.jspecify.annotations.Nullable;
 public final class NamePattern {
   private static final String QUOTING =
       " If that is part of the name, put the name in double quotes (in YAML: '\"name\"').";
+
+  // What word processors and slips leave in a pattern, where no missing match would reveal it.
+  private static final Pattern ODD =
+      Pattern.compile("^-|['`\\p{Pi}\\p{Pf}\\p{Z}\\p{Cf}]|[\\p{P}\\p{S}&&[^\\p{ASCII}\\p{Sc}]]");
 
   private final String text;
   private final boolean wildcard;
@@ -88,6 +95,14 @@ public final class NamePattern {
     if (!body.equals(body.strip())) {
       throw invalid(written, location, "starts or ends with a space." + QUOTING);
     }
+    Matcher odd = ODD.matcher(body);
+    if ((wildcard || optional) && odd.find()) {
+      throw invalid(
+          written,
+          location,
+          "has the character U+%04X, with which it would hardly match anything. Retype it, with straight quotes and a space after a list's dash."
+              .formatted(odd.group().codePointAt(0)));
+    }
     return new NamePattern(body, wildcard, optional, location);
   }
 
@@ -137,7 +152,9 @@ public final class NamePattern {
 
   /** Both directions, since databases fold either way and neither undoes the other (ß, SS). */
   static String fold(String name) {
-    return name.toLowerCase(Locale.ROOT).toUpperCase(Locale.ROOT);
+    return Normalizer.normalize(name, Normalizer.Form.NFC)
+        .toLowerCase(Locale.ROOT)
+        .toUpperCase(Locale.ROOT);
   }
 
   @Override

@@ -30,8 +30,7 @@ record YamlField(String key, String location, YamlNode value, boolean property) 
 
   /** Hands each field of a mapping to the reader for its key. */
   void readFields(Map<String, Consumer<YamlField>> readers) {
-    if (value.isAbsent()
-        || (value instanceof YamlNode.Scalar scalar && scalar.text().equalsIgnoreCase("null"))) {
+    if (isNull()) {
       return;
     }
     TreeSet<String> keys = new TreeSet<>(readers.keySet());
@@ -70,6 +69,12 @@ record YamlField(String key, String location, YamlNode value, boolean property) 
   /** This field with another key and value. */
   YamlField with(String otherKey, YamlNode otherValue) {
     return new YamlField(otherKey, otherValue.location(), otherValue, property);
+  }
+
+  /** Whether nothing is given, where a mapping could stand. */
+  boolean isNull() {
+    return value.isAbsent()
+        || (value instanceof YamlNode.Scalar scalar && scalar.text().equalsIgnoreCase("null"));
   }
 
   String text() {

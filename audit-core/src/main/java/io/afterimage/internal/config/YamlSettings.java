@@ -13,10 +13,13 @@ import java.nio.charset.CharacterCodingException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** The keys of the YAML format, and the setting that each one stands for. */
 public final class YamlSettings {
   private static final int MAX_BYTES = 1024 * 1024;
+  private static final Pattern CONTROL = Pattern.compile("[\\p{Cntrl}&&[^\\t\\r\\n]]");
   private static final List<String> OPERATIONS =
       TableDraft.WRITES.stream().map(write -> write.name().toLowerCase(Locale.ROOT)).toList();
 
@@ -26,8 +29,30 @@ public final class YamlSettings {
 
   /** Reads a configuration. Messages call it by the name in {@code source}. */
   public static Settings read(InputStream yaml, String source) throws IOException {
-    YamlNode root = YamlTree.parse(text(yaml, source), source);
-    return read(new YamlField("", root.location(), root, false));
+    String text = text(yaml, source);
+    Matcher control = CONTROL.matcher(text);
+    if (control.find()) {
+      throw Mistake.at(
+          source + ", line " + lineAt(text, control.start()),
+          "there is a control character, U+%04X. Remove it, and save the file as UTF-8."
+              .formatted((int) text.charAt(control.start())));
+    }
+    try {
+      YamlNode root = YamlTree.parse(text, source);
+      return read(new YamlField("", root.location(), root, false));
+    } catch (AuditConfigException mistake) {
+      // It looks like a space, and YAML takes it for a letter.
+      int noBreak = text.indexOf('\u00a0');
+      throw noBreak < 0
+          ? mistake
+          : new AuditConfigException(
+              mistake.getMessage() + " Line " + lineAt(text, noBreak) + " has a no-break space.",
+              mistake);
+    }
+  }
+
+  private static long lineAt(String text, int index) {
+    return text.substring(0, index + 1).lines().count();
   }
 
   /** Reads the same keys from flat properties. */
@@ -125,7 +150,10 @@ public final class YamlSettings {
   }
 
   private void subscriptions(YamlField all) {
-    for (YamlField item : all.value().isAbsent() ? List.<YamlField>of() : all.items()) {
+    if (all.isFlag()) {
+      throw all.mistake("takes names. To stop one, write name: false under it.");
+    }
+    for (YamlField item : all.isNull() ? List.<YamlField>of() : all.items()) {
       if (item.value() instanceof YamlNode.Mapping mapping) {
         mapping
             .fields()
