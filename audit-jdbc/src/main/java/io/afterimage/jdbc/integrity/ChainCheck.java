@@ -98,20 +98,7 @@ final class ChainCheck extends KeyStory {
   }
 
   private void compareValues(Touch previous, StoredShape from, Touch next, StoredShape to) {
-    Comparison.Result result;
-    try {
-      result = table.comparison.of(previous, from, next, to);
-    } catch (IllegalArgumentException e) {
-      findings.add(
-          Kind.MALFORMED,
-          table.id.toString(),
-          key,
-          List.of(),
-          previous.entry(),
-          "An image of entry " + previous.entry() + ", or of the next, is not a JSON object.",
-          "");
-      return;
-    }
+    Comparison.Result result = table.comparison.of(previous, from, next, to);
     if (!result.different().isEmpty()) {
       report(
           Kind.UNRECORDED_UPDATE,

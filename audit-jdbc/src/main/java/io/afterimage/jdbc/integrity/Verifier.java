@@ -19,6 +19,7 @@ import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -64,6 +65,9 @@ final class Verifier {
   Verification verify(Seal.@Nullable Digest digest) throws SQLException {
     Catalog catalog = LiveRows.catalog(connection, trail);
     catalog.checkConfiguration();
+    for (AuditedTable table : catalog.auditedTables()) {
+      requireSelect(table);
+    }
     Instant now = trail.dialect().values().now(connection);
     SealCheck seals = new SealCheck(connection, trail.names(), chain, findings, progress);
     try (ByKey touches = new ByKey()) {
@@ -91,6 +95,24 @@ final class Verifier {
         entries,
         rows,
         seals.matching);
+  }
+
+  // A table that the wrapper could not record is only listed as unchecked. A missing right must
+  // not pass for that.
+  private void requireSelect(AuditedTable table) throws SQLException {
+    if (Obstacles.of(table) == null) {
+      return;
+    }
+    try {
+      Jdbc.execute(
+          connection,
+          "SELECT * FROM " + trail.names().quoted(TableId.of(table.relation())) + " WHERE 1 = 0");
+    } catch (SQLException e) {
+      throw new SQLException(
+          "Verifying needs SELECT on " + table + ". The database said: " + e.getMessage(),
+          e.getSQLState(),
+          e);
+    }
   }
 
   private boolean gather(
@@ -193,9 +215,28 @@ final class Verifier {
           "The shape of entry " + entry.id() + " is missing or has been altered.",
           "");
     }
-    for (Touch touch : badShapes.contains(entry.shapeId()) ? List.<Touch>of() : Touch.of(entry)) {
+    if (badShapes.contains(entry.shapeId())) {
+      return;
+    }
+    for (Touch touch : Touch.of(comparable(entry))) {
       touches.add(touch);
     }
+  }
+
+  // A malformed entry keeps its place in the chain, or its neighbours would be findings too.
+  private AuditEntry comparable(AuditEntry entry) {
+    if (EntryForm.isSound(entry)) {
+      return entry;
+    }
+    findings.add(
+        Finding.Kind.MALFORMED,
+        TableId.of(entry).toString(),
+        entry.rowKey(),
+        List.of(),
+        entry.id(),
+        "A key or an image of entry " + entry.id() + " is missing or malformed.",
+        Hashes.hex(entry.rowKey(), entry.oldRowKey(), entry.oldRow(), entry.newRow()));
+    return EntryForm.withEmptyImages(entry);
   }
 
   private void open(TableId table, @Nullable StoredShape live, Predicate<Events.Event> trusted)

@@ -2,7 +2,9 @@ package io.afterimage.jdbc.integrity;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
 
+import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.history.AuditHistory;
@@ -10,6 +12,7 @@ import io.afterimage.jdbc.history.Moment;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
@@ -158,6 +161,65 @@ class VerifyTest {
     assertThat(result.sealed())
         .isEqualTo(db.count("audit_log") + db.count("audit_log_event"))
         .isGreaterThan(10);
+  }
+
+  @OnEveryDatabase
+  void failsForAUserWhoMayNotReadAnAuditedTable(Database db) throws SQLException {
+    Books.create(db);
+    AuditConfig config = Database.config("tables: [book]");
+    Database.User user = db.createUser();
+    AuditSetup.of(db.pool(), config).grantingMaintenanceTo(user.name()).install();
+    AuditIntegrity integrity =
+        AuditIntegrity.of(db.pool(pool -> pool.setJdbcUrl(user.url())), config);
+
+    // Without any right on it, MariaDB would hide the table, and the configuration would be at
+    // fault.
+    db.execute("grant insert on book to " + user.name());
+    assertThat(Sql.failure(integrity::verify).getMessage())
+        .containsIgnoringCase("book")
+        .contains("SELECT");
+
+    db.execute("grant select on book to " + user.name());
+    assertThat(integrity.verify().rows()).isEqualTo(3);
+  }
+
+  @OnEveryDatabase
+  void findsAMalformedEntryThatHasNothingToBeComparedWith(Database db) throws SQLException {
+    Books.create(db);
+    DataSource audited = db.wrap(Books.YAML);
+    Sql.execute(audited, "delete from book where id = 1");
+    Entry entry = db.trail().get(0);
+    AuditIntegrity integrity = AuditIntegrity.of(audited);
+    // PostgreSQL's type keeps out what is not JSON at all.
+    String broken = db.is(Engine.POSTGRESQL) ? "'[1]'" : "'{broken'";
+
+    for (String damage :
+        List.of("old_row = " + broken, "old_row = null", "new_row = '{}'", "row_key = '[1'")) {
+      db.execute("update audit_log set " + damage);
+      assertThat(integrity.verify().findings())
+          .as(damage)
+          .extracting(Finding::kind, Finding::entryId)
+          .containsExactly(tuple(Finding.Kind.MALFORMED, entry.id()));
+      db.execute(
+          "update audit_log set row_key = '[1]', new_row = null, old_row = '"
+              + entry.oldRow()
+              + "'");
+    }
+    assertThat(integrity.verify().findings()).isEmpty();
+  }
+
+  @OnEveryDatabase
+  void aMalformedImageBetweenOthersIsOneFinding(Database db) throws SQLException {
+    Books.create(db);
+    DataSource audited = db.wrap(Books.YAML);
+    String restock = "update book set qty = qty + 1 where id = 1";
+    Sql.execute(audited, restock, restock, restock);
+    long middle = db.trail().get(1).id();
+    db.execute("update audit_log set old_row = '7', new_row = '7' where id = " + middle);
+
+    assertThat(AuditIntegrity.of(audited).verify().findings())
+        .extracting(Finding::kind, Finding::entryId)
+        .containsExactly(tuple(Finding.Kind.MALFORMED, middle));
   }
 
   @On(Engine.POSTGRESQL)
