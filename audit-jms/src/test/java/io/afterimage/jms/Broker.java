@@ -1,5 +1,6 @@
 package io.afterimage.jms;
 
+import io.afterimage.jdbc.support.broker.RestartableBroker;
 import jakarta.jms.Connection;
 import jakarta.jms.JMSException;
 import jakarta.jms.Session;
@@ -40,7 +41,7 @@ import org.apache.activemq.artemis.utils.FileUtil;
  * A real Artemis on loopback, which keeps its port and its journal across a restart. The password
  * of any user is "open"; the user "reader" may not send.
  */
-final class Broker implements AutoCloseable {
+final class Broker implements RestartableBroker, AutoCloseable {
   /** Artemis has no such limit of its own, so a plug-in sets one. */
   static final int MAX_MESSAGE_BYTES = 10_000;
 
@@ -61,7 +62,8 @@ final class Broker implements AutoCloseable {
     createQueue("news", RoutingType.MULTICAST);
   }
 
-  void start() throws Exception {
+  @Override
+  public void start() throws Exception {
     Configuration config =
         new ConfigurationImpl()
             .addAcceptorConfiguration("tcp", url)
@@ -83,7 +85,8 @@ final class Broker implements AutoCloseable {
     server.start();
   }
 
-  void stop() throws Exception {
+  @Override
+  public void stop() throws Exception {
     server.stop();
   }
 
@@ -114,8 +117,9 @@ final class Broker implements AutoCloseable {
     }
   }
 
-  /** Returns the ids of each row key, in the order of arrival. The format must be JSON. */
-  Map<String, List<Long>> idsByRow(String queue) throws JMSException {
+  // The format must be JSON.
+  @Override
+  public Map<String, List<Long>> idsByRow(String queue) throws JMSException {
     Map<String, List<Long>> ids = new HashMap<>();
     for (TextMessage message : read(queue)) {
       ids.computeIfAbsent(

@@ -1,14 +1,15 @@
 package io.afterimage.jms;
 
-import static io.afterimage.jms.Entries.entry;
-import static io.afterimage.jms.Entries.keyChange;
-import static io.afterimage.jms.Entries.update;
+import static io.afterimage.jdbc.support.broker.Entries.entry;
+import static io.afterimage.jdbc.support.broker.Entries.keyChange;
+import static io.afterimage.jdbc.support.broker.Entries.update;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.MessageFormat;
 import io.afterimage.jdbc.queue.DestinationUnavailableException;
+import io.afterimage.jdbc.support.broker.SharedBroker;
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSConsumer;
 import jakarta.jms.JMSContext;

@@ -1,5 +1,6 @@
 package io.afterimage.kafka;
 
+import io.afterimage.jdbc.support.broker.RestartableBroker;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -31,7 +32,7 @@ import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.common.utils.Utils;
 
 /** A real Kafka node on loopback, which keeps its ports and its data across a restart. */
-final class Broker implements AutoCloseable {
+final class Broker implements RestartableBroker, AutoCloseable {
   /** Above the producer's batch size, so that a longer record is rejected alone. */
   static final int MAX_MESSAGE_BYTES = 20_000;
 
@@ -85,12 +86,14 @@ final class Broker implements AutoCloseable {
     start();
   }
 
-  void start() {
+  @Override
+  public void start() {
     server = new KafkaRaftServer(KafkaConfig.fromProps(settings, false), Time.SYSTEM);
     server.startup();
   }
 
-  void stop() {
+  @Override
+  public void stop() {
     server.shutdown();
     server.awaitShutdown();
   }
@@ -150,8 +153,8 @@ final class Broker implements AutoCloseable {
     }
   }
 
-  /** Returns the ids under each row key, in the order of arrival. */
-  Map<String, List<Long>> idsByRow(String topic) {
+  @Override
+  public Map<String, List<Long>> idsByRow(String topic) {
     Map<String, List<Long>> ids = new HashMap<>();
     for (var record : read(topic)) {
       ids.computeIfAbsent(record.key().replaceAll(".*\"key\":|}$", ""), row -> new ArrayList<>())

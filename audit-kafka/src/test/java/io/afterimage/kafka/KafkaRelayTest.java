@@ -1,8 +1,8 @@
 package io.afterimage.kafka;
 
-import static io.afterimage.kafka.Entries.entry;
-import static io.afterimage.kafka.Entries.keyChange;
-import static io.afterimage.kafka.Entries.update;
+import static io.afterimage.jdbc.support.broker.Entries.entry;
+import static io.afterimage.jdbc.support.broker.Entries.keyChange;
+import static io.afterimage.jdbc.support.broker.Entries.update;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.afterimage.AuditEntry;
 import io.afterimage.MessageFormat;
 import io.afterimage.jdbc.queue.DestinationUnavailableException;
+import io.afterimage.jdbc.support.broker.SharedBroker;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;

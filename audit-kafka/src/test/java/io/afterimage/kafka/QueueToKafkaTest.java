@@ -1,138 +1,27 @@
 package io.afterimage.kafka;
 
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import io.afterimage.MessageFormat;
-import io.afterimage.jdbc.queue.Claim;
-import io.afterimage.jdbc.queue.DestinationUnavailableException;
-import io.afterimage.jdbc.queue.QueueConsumer;
-import io.afterimage.jdbc.queue.Subscription;
-import io.afterimage.jdbc.queue.Workers;
-import java.nio.file.Path;
-import java.util.Collections;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.api.io.TempDir;
+import io.afterimage.jdbc.support.broker.QueueToBrokerCases;
 
-@ExtendWith(SharedBroker.class)
-@Timeout(60)
-class QueueToKafkaTest {
-  private static final String TWENTY_BOOKS =
-      "INSERT INTO book SELECT x, '' FROM SYSTEM_RANGE(1, 20)";
-  private static final String CHANGE_ALL = "UPDATE book SET title = title || 'x'";
-
+class QueueToKafkaTest extends QueueToBrokerCases<KafkaRelay> {
   private final Broker broker;
-  private final String topic;
-  @TempDir private Path directory;
 
   QueueToKafkaTest(Broker broker) throws Exception {
+    super(broker, broker.createTopic(), Broker.MAX_MESSAGE_BYTES);
     this.broker = broker;
-    topic = broker.createTopic();
   }
 
-  @Test
-  void aRestartOfTheBrokerLosesNothingAndUsesNoRetries() throws Exception {
-    try (Shop shop = new Shop(directory, "30s");
-        var relay =
-            relay(
-                "max.block.ms", "300", "request.timeout.ms", "300", "delivery.timeout.ms", "400")) {
-      Subscription subscription = shop.subscription();
-      QueueConsumer consumer = subscription.eachBatch(relay).batchSize(15);
-      shop.execute(TWENTY_BOOKS);
-      try (Workers workers = consumer.start(2)) {
-        awaitEmpty(subscription);
-        shop.execute(Collections.nCopies(20, CHANGE_ALL).toArray(String[]::new));
-        // Stops it under the workers' feet.
-        broker.stop();
-        try {
-          shop.execute(CHANGE_ALL, CHANGE_ALL, CHANGE_ALL);
-          while (workers.problem().isEmpty()) {
-            Thread.sleep(10);
-          }
-          shop.execute("INSERT INTO book VALUES (21, '')");
-          assertThatThrownBy(consumer::drain).isInstanceOf(DestinationUnavailableException.class);
-          assertThat(subscription.status().retrying()).isZero();
-          assertThat(subscription.status().deadLetters()).isZero();
-        } finally {
-          broker.start();
-        }
-        shop.execute(CHANGE_ALL, "DELETE FROM book WHERE id < 10");
-        awaitEmpty(subscription);
-      }
-
-      Map<String, List<Long>> arrived = broker.idsByRow(topic);
-      arrived.replaceAll((row, ids) -> ids.stream().distinct().toList());
-      assertThat(arrived).hasSize(21).isEqualTo(shop.idsByRow());
-    }
+  @Override
+  protected KafkaRelay relay(String topic) {
+    return KafkaRelay.open(broker.properties(), topic, MessageFormat.JSON);
   }
 
-  @Test
-  void aMessageThatAlwaysFailsHoldsBackOnlyItsRow() throws Exception {
-    try (Shop shop = new Shop(directory, "30s");
-        var relay = relay()) {
-      Subscription subscription = shop.subscription();
-      shop.execute(
-          TWENTY_BOOKS,
-          "UPDATE book SET title = REPEAT('secret', "
-              + Broker.MAX_MESSAGE_BYTES / 6
-              + ") WHERE id = 1",
-          "UPDATE book SET title = '' WHERE id = 1",
-          CHANGE_ALL,
-          "UPDATE book SET id = 99 WHERE id = 1",
-          CHANGE_ALL);
-
-      subscription.eachBatch(relay).drain();
-
-      Map<String, List<Long>> expected = shop.idsByRow();
-      List<Long> blocked = expected.get("[1]");
-      expected.put("[1]", blocked.subList(0, 1));
-      expected.remove("[99]");
-      Map<String, List<Long>> arrived = broker.idsByRow(topic);
-      arrived.replaceAll((row, ids) -> ids.stream().distinct().toList());
-      assertThat(arrived).isEqualTo(expected);
-      assertThat(subscription.status().depth()).isEqualTo(5);
-      assertThat(subscription.deadLetters(10))
-          .singleElement()
-          .satisfies(
-              letter -> {
-                assertThat(letter.message().id()).isEqualTo(blocked.get(1));
-                assertThat(letter.error()).contains("rejects the message").doesNotContain("secret");
-              });
-    }
-  }
-
-  @Test
-  void aConsumerThatDiesBeforeItAcknowledgesCausesDuplicatesWithTheSameIds() throws Exception {
-    try (Shop shop = new Shop(directory, "500ms");
-        var relay = relay()) {
-      Subscription subscription = shop.subscription();
-      shop.execute(TWENTY_BOOKS);
-      Claim abandoned = subscription.claim(100).orElseThrow();
-      try (var dying = relay()) {
-        dying.handle(abandoned.messages());
-      }
-      shop.execute(CHANGE_ALL);
-
-      subscription.eachBatch(relay).drain();
-
-      Map<String, List<Long>> expected = shop.idsByRow();
-      expected.values().forEach(ids -> ids.add(0, ids.get(0)));
-      assertThat(broker.idsByRow(topic)).hasSize(20).isEqualTo(expected);
-      assertThat(subscription.status().depth()).isZero();
-    }
-  }
-
-  private static void awaitEmpty(Subscription subscription) throws Exception {
-    while (subscription.status().depth() > 0) {
-      Thread.sleep(10);
-    }
-  }
-
-  private KafkaRelay relay(String... properties) {
-    return KafkaRelay.open(broker.properties(properties), topic, MessageFormat.JSON);
+  @Override
+  protected KafkaRelay impatientRelay(String topic) {
+    return KafkaRelay.open(
+        broker.properties(
+            "max.block.ms", "300", "request.timeout.ms", "300", "delivery.timeout.ms", "400"),
+        topic,
+        MessageFormat.JSON);
   }
 }

@@ -1,12 +1,10 @@
-package io.afterimage.jms;
+package io.afterimage.jdbc.support.broker;
 
-import io.afterimage.AuditConfig;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.queue.Subscription;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -24,7 +22,7 @@ final class Shop implements AutoCloseable {
   private final Connection keeper;
   private final DataSource audited;
 
-  Shop(Path directory, String lease) throws IOException, SQLException {
+  Shop(String lease) throws SQLException {
     JdbcDataSource h2 = new JdbcDataSource();
     h2.setURL("jdbc:h2:mem:" + UUID.randomUUID());
     keeper = h2.getConnection();
@@ -38,8 +36,7 @@ final class Shop implements AutoCloseable {
         subscriptions:
           warehouse: {max-retries: 1, retry-delay: 10ms, lease: %s}
         """;
-    Path file = Files.writeString(directory.resolve("audit.yml"), yaml.formatted(lease));
-    audited = AuditDataSource.wrap(h2, AuditConfig.fromYaml(file));
+    audited = AuditDataSource.wrap(h2, Database.config(yaml.formatted(lease)));
   }
 
   Subscription subscription() throws SQLException {
@@ -47,12 +44,7 @@ final class Shop implements AutoCloseable {
   }
 
   void execute(String... statements) throws SQLException {
-    try (Connection connection = audited.getConnection();
-        Statement statement = connection.createStatement()) {
-      for (String sql : statements) {
-        statement.execute(sql);
-      }
-    }
+    Sql.execute(audited, statements);
   }
 
   /** Returns the trail's ids for each row key, in order. */

@@ -1,4 +1,4 @@
-package io.afterimage.jms;
+package io.afterimage.jdbc.support.broker;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
@@ -7,18 +7,18 @@ import java.time.Instant;
 import java.util.Map;
 
 /** Entries for tests that call the relay without a queue. */
-final class Entries {
+public final class Entries {
   private Entries() {}
 
-  static AuditEntry update(long id, int row, String title) {
+  public static AuditEntry update(long id, int row, String title) {
     return entry(id, "book", null, "[" + row + "]", title);
   }
 
-  static AuditEntry keyChange(long id, int from, int to, String title) {
+  public static AuditEntry keyChange(long id, int from, int to, String title) {
     return entry(id, "book", "[" + from + "]", "[" + to + "]", title);
   }
 
-  static AuditEntry entry(long id, String table, String oldKey, String key, String title) {
+  public static AuditEntry entry(long id, String table, String oldKey, String key, String title) {
     String image = "{\"title\":\"" + title + "\"}";
     return new StoredEntry(
         id,

@@ -1,21 +1,21 @@
-package io.afterimage.kafka;
+package io.afterimage.jdbc.support.broker;
 
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /** Hands every test the same broker, which JUnit closes after the last. */
-final class SharedBroker implements ParameterResolver {
+public final class SharedBroker implements ParameterResolver {
   @Override
   public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
-    return parameter.getParameter().getType() == Broker.class;
+    return RestartableBroker.class.isAssignableFrom(parameter.getParameter().getType());
   }
 
   @Override
-  public Broker resolveParameter(ParameterContext parameter, ExtensionContext context) {
+  public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
     return context
         .getRoot()
         .getStore(ExtensionContext.Namespace.GLOBAL)
-        .getOrComputeIfAbsent(Broker.class);
+        .getOrComputeIfAbsent(parameter.getParameter().getType());
   }
 }

@@ -1,0 +1,2 @@
+/** What the tests of the relays to Kafka and JMS share. */
+package io.afterimage.jdbc.support.broker;
