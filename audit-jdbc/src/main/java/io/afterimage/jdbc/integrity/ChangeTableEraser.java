@@ -10,7 +10,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
-import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.schema.ChangeTableNames;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.Values;
@@ -222,7 +222,7 @@ final class ChangeTableEraser {
       Map<String, @Nullable Object> row, RowTargets.Target target, String key) {
     List<@Nullable Object> own = new ArrayList<>();
     target.keyColumns().forEach(column -> own.add(row.get(column)));
-    return SameValue.test(own, LiveRows.parts(key));
+    return SameValue.test(own, KeyText.parts(key));
   }
 
   private @Nullable String own(Map<String, @Nullable Object> row, OwnColumn column) {

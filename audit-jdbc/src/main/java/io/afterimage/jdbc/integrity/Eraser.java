@@ -10,7 +10,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
 import io.afterimage.jdbc.internal.history.EntryScan;
-import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Entries;
@@ -175,7 +175,7 @@ final class Eraser {
 
   private String keyAfter(AuditEntry entry, String key, List<RowTargets.Target> targets) {
     boolean holdsValue =
-        !erasure.values.isEmpty() && LiveRows.parts(key).stream().anyMatch(redaction::isValue);
+        !erasure.values.isEmpty() && KeyText.parts(key).stream().anyMatch(redaction::isValue);
     if (Pseudonyms.isKey(key)
         || !(holdsValue || targets.stream().anyMatch(target -> target.erasesKey(key)))) {
       return key;

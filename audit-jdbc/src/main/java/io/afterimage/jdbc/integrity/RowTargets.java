@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.internal.NearestName;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.ShapeReader;
@@ -47,7 +48,7 @@ final class RowTargets {
       RowAddress address = RowAddress.of(connection, trail, shapes, row.table(), row.key());
       Collection<StoredShape> versions =
           shapes.timeline(connection, address.table()).descendingMap().values();
-      StoredShape shape = versions.iterator().next();
+      StoredShape shape = versions.stream().filter(KeyText::isKnownIn).findFirst().orElseThrow();
       for (String column : row.columns()) {
         if (versions.stream()
             .flatMap(each -> each.types().keySet().stream())

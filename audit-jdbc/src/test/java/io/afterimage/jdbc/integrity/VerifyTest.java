@@ -223,6 +223,33 @@ class VerifyTest {
   }
 
   @On(Engine.POSTGRESQL)
+  void entriesOfATriggerThatDdlHasOvertakenAreSound(Database db) throws SQLException {
+    Books.create(db);
+    AuditConfig config = Database.config("tables: {book: {capture: trigger}}");
+    AuditSetup.of(db.pool(), config).install();
+    db.execute("alter table book add column isbn int", "update book set isbn = 7 where id = 1");
+    AuditHistory history = AuditHistory.of(db.pool(), config);
+    AuditIntegrity integrity = AuditIntegrity.of(db.pool(), config);
+
+    assertThat(history.row("book", 1).changes().first().orElseThrow().after())
+        .containsEntry("isbn", 7);
+    assertThat(integrity.verify().findings()).isEmpty();
+
+    db.execute(
+        "alter table book drop column id",
+        "update book set isbn = 8 where isbn = 7",
+        "update book set isbn = 9 where isbn = 8");
+    assertThat(history.row("book", 1).changes().list()).hasSize(1);
+    assertThat(integrity.verify().findings()).isEmpty();
+    assertThat(integrity.erase(Erasure.because("request 1").row("book", 1)).entries()).isEqualTo(1);
+
+    db.execute("update audit_log_shape set definition = replace(definition::text, 'isbn', 'issn')");
+    assertThat(AuditIntegrity.of(db.pool(), config).verify().findings())
+        .extracting(Finding::kind)
+        .containsOnly(Finding.Kind.MALFORMED);
+  }
+
+  @On(Engine.POSTGRESQL)
   void saysThatTriggersAreDisabled(Database db) throws SQLException {
     Books.create(db);
     String yaml = "capture: trigger\n" + Books.YAML;

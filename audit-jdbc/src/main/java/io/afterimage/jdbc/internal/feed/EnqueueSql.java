@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.feed;
 
+import io.afterimage.jdbc.internal.store.Md5;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,8 +69,8 @@ public abstract class EnqueueSql {
   private String lane(String key) {
     return fromHex(
         "LEFT(MD5(CONCAT(%1$s.table_schema, '.', %1$s.table_name, %1$s.%2$s)), %3$s)"
-            .formatted(entry, key, QueueRows.HEX_DIGITS),
-        QueueRows.HEX_DIGITS);
+            .formatted(entry, key, Md5.HEX_DIGITS),
+        Md5.HEX_DIGITS);
   }
 
   private String condition(SubscriptionFeed feed) {

@@ -4,13 +4,10 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Md5;
 import io.afterimage.jdbc.internal.store.TrailNames;
-import java.nio.charset.StandardCharsets;
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,8 +19,6 @@ public final class QueueRows {
   /** Those that enqueueing gives a value. */
   public static final String COLUMNS =
       "entry_id, subscription, part, lane, old_lane, priority, enqueued_at";
-
-  static final int HEX_DIGITS = 15;
 
   private QueueRows() {}
 
@@ -64,12 +59,6 @@ public final class QueueRows {
   }
 
   private static long lane(TableId table, String key) {
-    try {
-      byte[] hash =
-          MessageDigest.getInstance("MD5").digest((table + key).getBytes(StandardCharsets.UTF_8));
-      return Long.parseLong(HexFormat.of().formatHex(hash), 0, HEX_DIGITS, 16);
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("Every JDK has MD5.", e);
-    }
+    return Md5.asNumber(table + key);
   }
 }

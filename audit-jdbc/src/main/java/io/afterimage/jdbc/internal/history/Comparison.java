@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -103,10 +104,12 @@ public final class Comparison {
         && one.key().stream()
             .allMatch(
                 column -> {
-                  String from = requireNonNull(one.types().get(column));
-                  String to = requireNonNull(other.types().get(column));
-                  return from.equals(to)
-                      || (keepsValues(from, to)
+                  String from = one.types().get(column);
+                  String to = other.types().get(column);
+                  return Objects.equals(from, to)
+                      || (from != null
+                          && to != null
+                          && keepsValues(from, to)
                           && values.type(from).kind() != ValueType.Kind.DECIMAL
                           && values.type(from).scale() == values.type(to).scale());
                 });

@@ -1,8 +1,6 @@
 package io.afterimage.jdbc.internal.history;
 
-import static java.util.Objects.requireNonNull;
 
-import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -62,7 +60,7 @@ public final class LiveRows {
   /** Null if no row has this very key, whatever its collation takes for the same. */
   public @Nullable String imageUnder(Connection connection, String key) throws SQLException {
     return select(connection, List.of(key), "").stream()
-        .filter(row -> SameValue.test(parts(row.key()), parts(key)))
+        .filter(row -> SameValue.test(KeyText.parts(row.key()), KeyText.parts(key)))
         .map(RowReader.Image::row)
         .findFirst()
         .orElse(null);
@@ -89,11 +87,6 @@ public final class LiveRows {
     }
   }
 
-  public static List<@Nullable Object> parts(String key) {
-    return new ArrayList<@Nullable Object>(
-        (List<?>) requireNonNull(Json.readObject("{\"key\":" + key + "}").get("key")));
-  }
-
   /** {@code lock} is the clause for the end of the query. */
   public List<RowReader.Image> select(Connection connection, List<String> keys, String lock)
       throws SQLException {
@@ -101,7 +94,7 @@ public final class LiveRows {
     List<Object> listed = new ArrayList<>();
     for (String key : keys) {
       List<Object> parameters = new ArrayList<>();
-      String condition = condition(connection, parts(key), parameters);
+      String condition = condition(connection, KeyText.parts(key), parameters);
       // Not every engine uses an index for a list of keys of several columns.
       if (types.size() == 1 && parameters.size() == 1) {
         listed.addAll(parameters);

@@ -47,8 +47,9 @@ public final class ShapeReader {
     return requireNonNull(learn(shape.id(), shape.definition()));
   }
 
+  // The second hash is that of a trigger which has had to work the shape out in SQL.
   private @Nullable StoredShape learn(long id, String definition) {
-    return Shape.idOf(definition) == id
+    return Shape.idOf(definition) == id || Md5.asNumber(definition) == id
         ? known.computeIfAbsent(id, key -> StoredShape.parse(id, definition))
         : null;
   }
