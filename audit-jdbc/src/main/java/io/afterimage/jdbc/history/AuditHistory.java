@@ -5,6 +5,7 @@ import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Trail;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -97,12 +98,7 @@ public final class AuditHistory {
         .trail()
         .borrow(
             connection -> {
-              new TimeTravel(
-                      connection,
-                      reading,
-                      RowAddress.table(connection, reading.trail().names(), table),
-                      moment)
-                  .allRows(visitor);
+              past(connection, table, moment).forEach(visitor);
               return true;
             });
   }
@@ -117,17 +113,12 @@ public final class AuditHistory {
 
   /** Returns the columns that were recorded for a table at a moment, in their order. */
   public List<String> columnsAsOf(String table, Moment moment) throws SQLException {
-    return reading
-        .trail()
-        .borrow(
-            connection ->
-                new TimeTravel(
-                        connection,
-                        reading,
-                        RowAddress.table(connection, reading.trail().names(), table),
-                        moment)
-                    .shapeThen()
-                    .recorded());
+    return reading.trail().borrow(connection -> past(connection, table, moment).columns());
+  }
+
+  private TableAsOf past(Connection connection, String table, Moment moment) throws SQLException {
+    return new TableAsOf(
+        connection, reading, RowAddress.table(connection, reading.trail().names(), table), moment);
   }
 
   /**

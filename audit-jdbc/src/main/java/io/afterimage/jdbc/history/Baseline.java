@@ -12,7 +12,6 @@ import io.afterimage.jdbc.internal.catalog.ParentsFirst;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.ByKey;
-import io.afterimage.jdbc.internal.history.Coverage;
 import io.afterimage.jdbc.internal.history.KeyStory;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
@@ -25,6 +24,7 @@ import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -142,9 +142,7 @@ final class Baseline {
   // A tool may be run with another configuration than the application's.
   private void checkMasks() throws SQLException {
     StoredShape shape =
-        Coverage.of(
-                connection, names, reading.shapes(), TableId.of(table.relation()), event -> true)
-            .shapeAt(Instant.MAX);
+        reading.completenessOf(connection, TableId.of(table.relation())).shapeAt(Instant.MAX);
     for (Column column : table.recorded()) {
       if (shape != null
           && shape.types().containsKey(column.name())
@@ -174,11 +172,7 @@ final class Baseline {
       return locked;
     }
     Values values = dialect.values();
-    long transaction =
-        Jdbc.one(
-            connection,
-            "SELECT " + dialect.idioms().nextValue(names.sql(TrailNames.TX_SEQUENCE)),
-            row -> row.getLong(1));
+    long transaction = Sequences.next(connection, dialect, names, TrailNames.TX_SEQUENCE);
     Object now = values.time(values.now(connection));
     Map<String, Boolean> masked = new LinkedHashMap<>();
     table.masked().forEach(column -> masked.put(column.name(), true));

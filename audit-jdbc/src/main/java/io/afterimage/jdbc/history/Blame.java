@@ -8,7 +8,7 @@ import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.history.Coverage;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.Lineages.Tenancy;
 import io.afterimage.jdbc.internal.history.LiveRows;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 final class Blame {
   private final Connection connection;
   private final Reading reading;
-  private final Coverage coverage;
+  private final Completeness completeness;
   private final String key;
   private final Map<String, HistoryEntry> setters = new HashMap<>();
   private final List<String> columns = new ArrayList<>();
@@ -42,10 +42,10 @@ final class Blame {
   private Map<String, @Nullable Object> later = new HashMap<>();
   private Instant laterTime = Instant.MAX;
 
-  private Blame(Connection connection, Reading reading, Coverage coverage, String key) {
+  private Blame(Connection connection, Reading reading, Completeness completeness, String key) {
     this.connection = connection;
     this.reading = reading;
-    this.coverage = coverage;
+    this.completeness = completeness;
     this.key = key;
   }
 
@@ -59,12 +59,7 @@ final class Blame {
         new Blame(
             connection,
             reading,
-            Coverage.of(
-                connection,
-                reading.trail().names(),
-                reading.shapes(),
-                address.table(),
-                event -> true),
+            reading.completenessOf(connection, address.table()),
             lineage.get(lineage.size() - 1).key());
     lineages.entriesOf(lineage).backwards(connection, blame::take);
     Map<String, HistoryEntry> ordered = new LinkedHashMap<>();
@@ -77,7 +72,8 @@ final class Blame {
   private boolean take(AuditEntry entry) throws SQLException {
     boolean afterHole =
         entry.operation() != Operation.DELETE
-            && coverage.holeBetween(entry.changedAt(), laterTime, Set.of(Operation.UPDATE)) != null;
+            && completeness.holeBetween(entry.changedAt(), laterTime, Set.of(Operation.UPDATE))
+                != null;
     if (columns.isEmpty()) {
       StoredShape shape = reading.shapes().get(connection, entry.shapeId());
       shape.types().keySet().stream()

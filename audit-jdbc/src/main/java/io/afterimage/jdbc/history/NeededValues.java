@@ -20,7 +20,7 @@ final class NeededValues {
       throws UndoRefusedException {
     refuse(
         table,
-        table.writableColumnsMissingFrom(image).stream()
+        table.columns().writableMissingFrom(image).stream()
             .filter(shape.types()::containsKey)
             .toList());
   }
@@ -33,7 +33,7 @@ final class NeededValues {
       throws UndoRefusedException {
     refuse(
         table,
-        table.writableColumnsMissingFrom(image).stream()
+        table.columns().writableMissingFrom(image).stream()
             .filter(shape.recorded()::contains)
             .toList());
   }
@@ -43,7 +43,7 @@ final class NeededValues {
       throws UndoRefusedException {
     Map<String, @Nullable Object> image = requireNonNull(update.before());
     List<String> hidden =
-        table.writableColumnsMissingFrom(image).stream()
+        table.columns().writableMissingFrom(image).stream()
             .filter(shape.types()::containsKey)
             .toList();
     Set<String> changed = HistoryEntry.changedColumns(update);

@@ -3,6 +3,8 @@ package io.afterimage.jdbc.history;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -50,6 +52,11 @@ record Reading(
       types.put(shape.id(), known);
     }
     return known;
+  }
+
+  /** It believes every event: only verifying asks who made them. */
+  Completeness completenessOf(Connection connection, TableId table) throws SQLException {
+    return Completeness.of(connection, trail.names(), shapes, table, event -> true);
   }
 
   HistoryEntry describe(Connection connection, AuditEntry entry) throws SQLException {

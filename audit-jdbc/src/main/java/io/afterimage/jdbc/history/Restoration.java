@@ -33,8 +33,8 @@ final class Restoration implements Undo.Plan {
 
   @Override
   public Undo.Changes prepare(Connection connection) throws SQLException {
-    TimeTravel travel = new TimeTravel(connection, reading, address.table(), moment);
-    TimeTravel.Found found = travel.row(address);
+    RowAsOf then = new RowAsOf(connection, reading, address, moment);
+    RowAsOf.Found found = then.find();
     TimeTravel.Past past = found.past();
     Lineages lineages =
         new Lineages(connection, reading.trail(), new RowAddress(address.table(), found.keyThen()));
@@ -51,14 +51,14 @@ final class Restoration implements Undo.Plan {
       return (transaction, tables, applier) -> {};
     }
     boolean unchanged =
-        lives && now != null && travel.cut().includes(connection, reading.trail(), now.txId());
+        lives && now != null && then.cut().includes(connection, reading.trail(), now.txId());
     return (transaction, tables, applier) -> {
       TargetTable table = tables.find(transaction, address.table());
       if (past != null && (now == null || !lives)) {
         NeededValues.requireWholeRow(table, past.shape(), past.image());
       } else if (past != null && !unchanged) {
         NeededValues.requireRecorded(table, past.shape(), past.image());
-        requireValuesOfUpdates(transaction, table, lineages.entriesOf(lineage), travel.cut());
+        requireValuesOfUpdates(transaction, table, lineages.entriesOf(lineage), then.cut());
       }
       StoredShape shape =
           past != null

@@ -8,7 +8,7 @@ import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.history.Coverage;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Events;
@@ -44,7 +44,7 @@ final class Reversal implements Undo.Plan {
           "transaction " + transaction + " is a part of a baseline, and changed nothing");
     }
     Instant forgotten =
-        Coverage.of(
+        Completeness.of(
                 connection,
                 entries.names(),
                 reading.shapes(),
@@ -108,7 +108,7 @@ final class Reversal implements Undo.Plan {
   private void requireRestUnchanged(Connection connection, TargetTable table, AuditEntry insert)
       throws SQLException {
     Map<String, @Nullable Object> image = HistoryEntry.orEmpty(insert.after());
-    if (!table.writableColumnsMissingFrom(image).isEmpty()) {
+    if (!table.columns().writableMissingFrom(image).isEmpty()) {
       new RowAddress(TableId.of(insert), insert.rowKey())
           .under(entries.names())
           .and("id + 0 > ? AND tx_id <> ? AND operation <> 'SNAPSHOT'", insert.id(), transaction)

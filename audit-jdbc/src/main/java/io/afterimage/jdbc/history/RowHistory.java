@@ -44,12 +44,7 @@ public final class RowHistory {
   public Optional<Map<String, @Nullable Object>> asOf(Moment moment) throws SQLException {
     return reading
         .trail()
-        .borrow(
-            connection -> {
-              TimeTravel travel = new TimeTravel(connection, reading, address.table(), moment);
-              TimeTravel.Past past = travel.row(address).past();
-              return past == null ? Optional.empty() : Optional.of(travel.typed(past));
-            });
+        .borrow(connection -> new RowAsOf(connection, reading, address, moment).values());
   }
 
   /**

@@ -87,7 +87,7 @@ public final class AuditIntegrity {
     T run(Connection connection, SealChain chain) throws SQLException;
   }
 
-  private <T> T with(Task<T> task) throws SQLException {
+  private <T> T onChain(Task<T> task) throws SQLException {
     return trail.borrow(
         connection -> {
           trail.require(connection, TrailNames.SEAL);
@@ -101,7 +101,7 @@ public final class AuditIntegrity {
    * does.
    */
   public Verification verify() throws SQLException {
-    return with(
+    return onChain(
         (connection, chain) -> new Verifier(connection, trail, chain, progress).verify(null));
   }
 
@@ -112,7 +112,7 @@ public final class AuditIntegrity {
    */
   public Verification verify(String digest) throws SQLException {
     Seal.Digest parsed = Seal.Digest.parse(digest);
-    return with(
+    return onChain(
         (connection, chain) -> new Verifier(connection, trail, chain, progress).verify(parsed));
   }
 
@@ -127,8 +127,8 @@ public final class AuditIntegrity {
       throw new IllegalArgumentException("Give the ids of findings, each 16 hex digits.");
     }
     Map<String, Object> detail =
-        Map.of("findings", List.copyOf(findingIds), "reason", checked(reason));
-    with(
+        Map.of("findings", List.copyOf(findingIds), "reason", checkedReason(reason));
+    onChain(
         (connection, chain) ->
             chain.locked(() -> chain.record(Events.Kind.ACKNOWLEDGEMENT, detail)));
   }
@@ -142,7 +142,7 @@ public final class AuditIntegrity {
       throw new IllegalArgumentException(
           "Sealing needs a key, which is kept outside the database.");
     }
-    return with((connection, chain) -> new SealRun(connection, trail, chain, progress).run());
+    return onChain((connection, chain) -> new SealRun(connection, trail, chain, progress).run());
   }
 
   /**
@@ -162,7 +162,8 @@ public final class AuditIntegrity {
    * an event.
    */
   public Purged purgeBefore(Instant time) throws SQLException {
-    return with((connection, chain) -> new Purge(connection, trail, chain, progress).before(time));
+    return onChain(
+        (connection, chain) -> new Purge(connection, trail, chain, progress).before(time));
   }
 
   /** As {@link #purgeBefore}, by the database's clock. */
@@ -178,11 +179,11 @@ public final class AuditIntegrity {
    *     one of the entries
    */
   public Erasure.Result erase(Erasure erasure) throws SQLException {
-    return with(
+    return onChain(
         (connection, chain) -> new Eraser(connection, trail, chain, progress, erasure).run());
   }
 
-  static String checked(String reason) {
+  static String checkedReason(String reason) {
     if (reason.isBlank() || reason.length() > 4000) {
       throw new IllegalArgumentException("The reason must have from 1 to 4,000 characters.");
     }

@@ -8,7 +8,7 @@ import io.afterimage.jdbc.integrity.Finding.Kind;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Comparison;
-import io.afterimage.jdbc.internal.history.Coverage;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.KeyStory;
 import io.afterimage.jdbc.internal.history.Touch;
 import java.time.Instant;
@@ -27,7 +27,7 @@ final class ChainCheck extends KeyStory {
    */
   record Table(
       TableId id,
-      Coverage coverage,
+      Completeness completeness,
       Comparison comparison,
       @Nullable StoredShape live,
       boolean queueOnly) {}
@@ -118,7 +118,7 @@ final class ChainCheck extends KeyStory {
   }
 
   private void checkFirst(Touch first) {
-    Instant baseline = table.coverage.baselineBefore(first.time());
+    Instant baseline = table.completeness.baselineBefore(first.time());
     if (first.before() == null) {
       return;
     } else if (baseline == null) {
@@ -127,7 +127,7 @@ final class ChainCheck extends KeyStory {
       }
       return;
     }
-    StoredShape then = table.coverage.shapeAt(baseline);
+    StoredShape then = table.completeness.shapeAt(baseline);
     if (then != null && !table.comparison.haveSameKeys(then, shapes.apply(first.shape()))) {
       unchecked("rows that cannot be followed across a change of the table's key");
     } else {
@@ -149,7 +149,7 @@ final class ChainCheck extends KeyStory {
             kind == Kind.UNRECORDED_INSERT
                 ? Operation.INSERT
                 : kind == Kind.UNRECORDED_DELETE ? Operation.DELETE : Operation.UPDATE);
-    Coverage.Hole hole = table.coverage.holeBetween(since, next.time(), ways);
+    Completeness.Hole hole = table.completeness.holeBetween(since, next.time(), ways);
     if (hole != null) {
       unchecked("rows that changed across " + hole.cause());
       return;

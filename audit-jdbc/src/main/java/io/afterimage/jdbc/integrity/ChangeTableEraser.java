@@ -48,7 +48,7 @@ final class ChangeTableEraser {
   private final Redaction redaction;
   private final RowTargets rows;
   private final Map<ChangeTable, AuditedTable> tables = new LinkedHashMap<>();
-  private final Set<TableId> others = new TreeSet<>(Comparator.comparing(TableId::toString));
+  private final Set<TableId> unfilled = new TreeSet<>(Comparator.comparing(TableId::toString));
 
   /** The connection is in autocommit. */
   ChangeTableEraser(
@@ -70,12 +70,11 @@ final class ChangeTableEraser {
                         columns.getString(2), Objects.toString(columns.getString(1))),
                     columns.getString(3)));
         if (found != null && found.isTable() && !found.partition()) {
-          others.add(TableId.of(found));
+          unfilled.add(TableId.of(found));
         }
       }
     }
-    for (ChangeTable table :
-        new FeedRegister(names, trail.dialect().values()).changeTables(connection)) {
+    for (ChangeTable table : FeedRegister.of(trail).changeTables(connection)) {
       Relation relation = objects.table(table.name());
       if (relation == null) {
         throw new SQLException(
@@ -84,7 +83,7 @@ final class ChangeTableEraser {
                 + ".",
             "42501");
       }
-      others.remove(table.name());
+      unfilled.remove(table.name());
       if (searches
           || rows.targets.stream()
               .anyMatch(target -> target.address().table().equals(table.source()))) {
@@ -99,8 +98,8 @@ final class ChangeTableEraser {
   }
 
   /** The change tables that have been stopped, or are another trail's. */
-  Set<TableId> others() {
-    return others;
+  Set<TableId> unfilled() {
+    return unfilled;
   }
 
   /** Returns how many rows it has changed. */

@@ -44,7 +44,7 @@ public final class Erasure {
    * name the person.
    */
   public static Erasure because(String reason) {
-    return new Erasure(AuditIntegrity.checked(reason));
+    return new Erasure(AuditIntegrity.checkedReason(reason));
   }
 
   private Erasure with(Consumer<Erasure> addition) {

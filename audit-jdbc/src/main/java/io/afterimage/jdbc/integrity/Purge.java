@@ -8,8 +8,8 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -51,7 +51,7 @@ final class Purge {
     if (time.isAfter(trail.dialect().values().now(connection).plus(Duration.ofMinutes(5)))) {
       throw new IllegalArgumentException(time + " is yet to come, so all entries would be purged.");
     }
-    chain.head();
+    chain.requireKey();
     EntryScan all = EntryScan.all(trail.names());
     Long last =
         all.and("changed_at < ?", trail.dialect().values().time(time))
@@ -76,7 +76,7 @@ final class Purge {
   private boolean removePage(Instant time, Predicate<AuditEntry> isYoung) throws SQLException {
     Set<Long> ids = page.stream().map(AuditEntry::id).collect(Collectors.toSet());
     Set<Long> waiting = Undelivered.among(connection, trail.names(), ids).keySet();
-    SealChain.Standing standing = chain.standingOf("", ids);
+    SealChain.Standing standing = chain.standingOf(TrailNames.ENTRIES, ids);
     Map<Long, AuditEntry> judged = new Entries(trail.names()).byId(connection, ids);
     Set<Long> doomed = new TreeSet<>();
     for (AuditEntry entry : page) {
@@ -104,14 +104,7 @@ final class Purge {
       if (removed == 0) {
         chain.record(Events.Kind.PURGE, Map.of("before", time.toString()));
       }
-      removed +=
-          Jdbc.update(
-              connection,
-              trail.dialect().idioms().deleteByKey(trail.names().sql())
-                  + " WHERE id IN ("
-                  + Jdbc.markers(doomed.size())
-                  + ")",
-              doomed.toArray());
+      removed += new Entries(trail.names()).delete(connection, trail.dialect().idioms(), doomed);
       doomed.retainAll(standing.sealed());
       chain.amend(Events.Kind.PURGE.name(), Set.of(), doomed);
     }

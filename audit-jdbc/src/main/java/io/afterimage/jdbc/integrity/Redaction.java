@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.integrity;
 
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.store.Entries;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -82,6 +83,10 @@ final class Redaction {
               });
     }
     return columns;
+  }
+
+  boolean isInKey(String key) {
+    return !erasure.values.isEmpty() && KeyText.parts(key).stream().anyMatch(this::isValue);
   }
 
   boolean isValue(@Nullable Object value) {

@@ -42,8 +42,8 @@ final class RowTargets {
   final List<Target> targets = new ArrayList<>();
   private final List<IdSet> entryIds = new ArrayList<>();
 
-  RowTargets(Connection connection, Trail trail, ShapeReader shapes, Erasure erasure)
-      throws SQLException {
+  RowTargets(Connection connection, Trail trail, Erasure erasure) throws SQLException {
+    ShapeReader shapes = new ShapeReader(trail.names());
     for (Erasure.Row row : erasure.rows) {
       RowAddress address = RowAddress.of(connection, trail, shapes, row.table(), row.key());
       Collection<StoredShape> versions =

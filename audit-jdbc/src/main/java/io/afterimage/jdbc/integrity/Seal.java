@@ -36,7 +36,10 @@ record Seal(
     String previous,
     String hash,
     String proof) {
+  // The kinds of blocks, apart from those that are named after an event of maintenance.
   static final String OF_NEW_ENTRIES = "SEAL";
+  static final String OF_REWRITTEN = "REWRITE";
+
   private static final int SALT_BYTES = 12;
   private static final int SALT_LENGTH = 16;
   private static final int LEAF_BYTES = 24;

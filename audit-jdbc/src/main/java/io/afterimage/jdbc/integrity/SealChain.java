@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -69,6 +70,11 @@ final class SealChain {
           "The latest seal was not made with this key, or has been altered. Run verify.", "55000");
     }
     return head;
+  }
+
+  /** Fails before any work is done if the trail is sealed, and not with this key. */
+  void requireKey() throws SQLException {
+    head();
   }
 
   /** The newest first. */
@@ -169,13 +175,8 @@ final class SealChain {
 
   /** Leaves an event of maintenance, which the key vouches for. */
   boolean record(Events.Kind kind, Map<String, Object> detail) throws SQLException {
-    head();
-    long id =
-        Jdbc.one(
-            connection,
-            "SELECT "
-                + trail.dialect().idioms().nextValue(trail.names().sql(TrailNames.ID_SEQUENCE)),
-            row -> row.getLong(1));
+    requireKey();
+    long id = Sequences.next(connection, trail.dialect(), trail.names(), TrailNames.ID_SEQUENCE);
     new Events(trail.names())
         .add(
             connection,
@@ -185,6 +186,17 @@ final class SealChain {
             Stamp.of(AuditContext.current().orElse(null), 0));
     amend(kind.name(), Set.of(id), Set.of());
     return true;
+  }
+
+  /**
+   * Runs an erasure's update with each list of arguments. A row that had been tampered with is not
+   * among the {@code sealed}: it keeps its old seal, and so stays a finding.
+   */
+  void rewrite(String update, Collection<List<@Nullable Object>> arguments, Set<Long> sealed)
+      throws SQLException {
+    Jdbc.withoutValues(
+        "erase from the trail", () -> Jdbc.batch(connection, update, List.copyOf(arguments)));
+    amend(Seal.OF_REWRITTEN, sealed, Set.of());
   }
 
   /**

@@ -100,7 +100,7 @@ final class SealCheck {
       findings.unchecked(
           "No digest was given, so the latest seals and their entries could have been cut off");
     }
-    findUnsealed("");
+    findUnsealed(TrailNames.ENTRIES);
     findUnsealed(TrailNames.EVENT);
   }
 
@@ -136,7 +136,7 @@ final class SealCheck {
           members.put(member.id(), member);
         }
         if (!notes.text("kind").equals(Seal.OF_NEW_ENTRIES)
-            && !notes.text("kind").equals(Eraser.REWRITTEN)) {
+            && !notes.text("kind").equals(Seal.OF_REWRITTEN)) {
           vouched.put(member.id(), notes.text("kind"));
           if (genuine) {
             vouchedWithKey.add(member.id());

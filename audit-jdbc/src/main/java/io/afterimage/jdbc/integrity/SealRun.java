@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.store.Entries;
-import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -46,12 +46,7 @@ final class SealRun {
     }
     TrailNames names = trail.names();
     long highest =
-        Math.max(
-            new Entries(names).highestId(connection),
-            Jdbc.one(
-                connection,
-                "SELECT COALESCE(MAX(id), 0) FROM " + names.sql(TrailNames.EVENT),
-                row -> row.getLong(1)));
+        Math.max(new Entries(names).highestId(connection), new Events(names).highestId(connection));
     // A lower id was drawn earlier, so its transaction has begun by now.
     boolean settles =
         trail

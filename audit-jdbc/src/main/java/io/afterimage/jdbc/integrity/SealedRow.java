@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param key null for an event
  */
 record SealedRow(long id, String content, @Nullable String table, @Nullable String key) {
+  // These columns, in this order, are what stored seals have hashed.
   private static final String ENTRY =
       "id, changed_at, table_schema, table_name, row_key, old_row_key, operation, old_row, new_row, masked_columns, app_user, db_user, tx_name, tags, tx_id, statement_id, shape_id, job_run_id";
   private static final String EVENT =
@@ -65,29 +66,29 @@ record SealedRow(long id, String content, @Nullable String table, @Nullable Stri
         Jdbc.list(
             connection,
             "SELECT " + ENTRY + " FROM " + names.sql() + " WHERE " + clauses,
-            row -> read(row, ENTRY),
+            row -> read(row, row.getString("row_key")),
             arguments);
     rows.addAll(
         Jdbc.list(
             connection,
             "SELECT " + EVENT + " FROM " + names.sql(TrailNames.EVENT) + " WHERE " + clauses,
-            row -> read(row, EVENT),
+            row -> read(row, null),
             arguments));
     rows.sort(Comparator.comparingLong(SealedRow::id));
     return rows;
   }
 
-  private static SealedRow read(ResultSet row, String columns) throws SQLException {
-    boolean entry = columns.equals(ENTRY);
+  private static SealedRow read(ResultSet row, @Nullable String key) throws SQLException {
     List<@Nullable Object> values =
         new ArrayList<>(List.of(row.getLong(1), String.valueOf(Jdbc.instantOrNull(row, 2))));
-    for (int i = 3; i <= (entry ? 18 : 11); i++) {
+    int columns = row.getMetaData().getColumnCount();
+    for (int i = 3; i <= columns; i++) {
       values.add(row.getString(i));
     }
     return new SealedRow(
         row.getLong(1),
         Json.write(values),
         values.get(3) == null ? null : values.get(2) + "." + values.get(3),
-        entry ? row.getString(5) : null);
+        key);
   }
 }

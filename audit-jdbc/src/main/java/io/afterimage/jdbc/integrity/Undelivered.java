@@ -1,15 +1,21 @@
 package io.afterimage.jdbc.integrity;
 
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** Tells which entries a subscription still waits for. */
+/** Tells what a subscription still waits for, which must be neither purged nor erased. */
 final class Undelivered {
   private Undelivered() {}
 
@@ -29,5 +35,44 @@ final class Undelivered {
           ids.toArray());
     }
     return found;
+  }
+
+  /** Refuses to erase from these entries if a subscription waits for one. */
+  static void refuseAny(Connection connection, TrailNames names, Set<Long> ids)
+      throws SQLException {
+    Map<Long, String> waiting = among(connection, names, ids);
+    if (!waiting.isEmpty()) {
+      long first = Collections.min(waiting.keySet());
+      throw refusal(requireNonNull(waiting.get(first)), "entry " + first);
+    }
+  }
+
+  /** Refuses an erasure that concerns a row of a snapshot which a subscription waits for. */
+  static void refuseSnapshots(
+      Connection connection, TrailNames names, RowTargets rows, Redaction redaction)
+      throws SQLException {
+    Jdbc.stream(
+        connection,
+        "SELECT subscription, snapshot_of, snapshot_key, snapshot_row FROM "
+            + names.sql(TrailNames.QUEUE)
+            + " WHERE entry_id < 0",
+        Entries.CHUNK,
+        row -> {
+          JsonFields origin = JsonFields.of(row.getString(2));
+          RowAddress address =
+              new RowAddress(
+                  new TableId(origin.text("schema"), origin.text("table")), row.getString(3));
+          if (rows.targets.stream().anyMatch(target -> target.address().equals(address))
+              || !redaction.columnsWithValues(row.getString(4)).isEmpty()) {
+            throw refusal(row.getString(1), "a row of its snapshot");
+          }
+        });
+  }
+
+  private static SQLException refusal(String subscription, String what) {
+    return new SQLException(
+        "Nothing was erased, because the subscription %s has not had %s yet. Deliver or drop its messages first."
+            .formatted(subscription, what),
+        "55000");
   }
 }

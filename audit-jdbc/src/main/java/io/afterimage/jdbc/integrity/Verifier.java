@@ -12,7 +12,7 @@ import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.ByKey;
 import io.afterimage.jdbc.internal.history.Comparison;
-import io.afterimage.jdbc.internal.history.Coverage;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.Touch;
@@ -241,18 +241,18 @@ final class Verifier {
 
   private void open(TableId table, @Nullable StoredShape live, Predicate<Events.Event> trusted)
       throws SQLException {
-    Coverage coverage = Coverage.of(connection, trail.names(), shapes, table, trusted);
-    Instant forgotten = coverage.forgottenBefore();
+    Completeness completeness = Completeness.of(connection, trail.names(), shapes, table, trusted);
+    Instant forgotten = completeness.forgottenBefore();
     boolean queueOnly = !trail.settings().keepsTrail() || Instant.MAX.equals(forgotten);
     if (queueOnly) {
       findings.unchecked(table + ", of which the trail keeps only undelivered entries");
     } else if (forgotten != null) {
       findings.unchecked(
           table + " before " + forgotten + ", since entries have been purged or their keys erased");
-    } else if (coverage.began() != null) {
-      findings.unchecked(table + " before " + coverage.began() + ", when its trail began");
+    } else if (completeness.began() != null) {
+      findings.unchecked(table + " before " + completeness.began() + ", when its trail began");
     }
-    List<Coverage.Hole> holes = coverage.holes();
+    List<Completeness.Hole> holes = completeness.holes();
     holes.stream()
         .limit(MOST_HOLES_NAMED)
         .forEach(hole -> findings.unchecked(table + " during " + hole));
@@ -266,6 +266,10 @@ final class Verifier {
     tables.put(
         table,
         new ChainCheck.Table(
-            table, coverage, new Comparison(trail.dialect().values(), coverage), live, queueOnly));
+            table,
+            completeness,
+            new Comparison(trail.dialect().values(), completeness),
+            live,
+            queueOnly));
   }
 }

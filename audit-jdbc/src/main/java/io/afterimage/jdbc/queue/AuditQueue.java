@@ -60,10 +60,7 @@ public final class AuditQueue {
     return trail.borrow(
         connection -> {
           trail.require(connection, TrailNames.QUEUE);
-          return List.copyOf(
-              new FeedRegister(trail.names(), trail.dialect().values())
-                  .subscriptions(connection)
-                  .keySet());
+          return List.copyOf(FeedRegister.of(trail).subscriptions(connection).keySet());
         });
   }
 

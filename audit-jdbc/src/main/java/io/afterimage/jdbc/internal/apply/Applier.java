@@ -110,7 +110,7 @@ public final class Applier {
     List<Object> rows = new ArrayList<>();
     for (Map<String, @Nullable Object> image : List.of(change.before(), change.after())) {
       Map<String, @Nullable Object> key =
-          image.isEmpty() ? image : change.table().keyOf(image, change.key());
+          image.isEmpty() ? image : change.table().columns().keyOf(image, change.key());
       if (!key.isEmpty()) {
         rows.add(List.of(change.table().id(), new ArrayList<>(key.values())));
       }
@@ -235,14 +235,14 @@ public final class Applier {
         RowChange change = each.change;
         if (change.isNew()) {
           Map<String, @Nullable Object> loose =
-              change.table().withoutMissingParents(connection, change.after());
+              change.table().links().withoutMissingParents(connection, change.after());
           if (!each.rows.isEmpty()
               && attemptAside(each, change.as(change.operation(), Map.of(), loose))) {
             each.change = change.as(Operation.UPDATE, loose, change.after());
             each.loosened = true;
           }
         } else if (change.operation() == Operation.DELETE) {
-          for (List<String> reference : change.table().references(change.before())) {
+          for (List<String> reference : change.table().links().references(change.before())) {
             Map<String, @Nullable Object> loose = new LinkedHashMap<>(each.change.before());
             reference.forEach(name -> loose.put(name, null));
             if (attemptAside(each, change.as(Operation.UPDATE, each.change.before(), loose))) {

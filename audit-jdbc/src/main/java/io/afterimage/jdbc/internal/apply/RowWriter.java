@@ -30,23 +30,24 @@ final class RowWriter {
   @Nullable Mismatch write(RowChange change, boolean looksFirst) throws SQLException {
     TargetTable table = change.table();
     if (change.isNew()) {
-      Map<String, @Nullable Object> key = table.keyOf(change.after(), change.key());
-      boolean looks = !key.isEmpty() && (looksFirst || !table.hasPrimaryKey(key));
+      Map<String, @Nullable Object> key = table.columns().keyOf(change.after(), change.key());
+      boolean looks = !key.isEmpty() && (looksFirst || !table.columns().isPrimaryKey(key));
       Map<String, @Nullable Object> live = looks ? table.find(connection, key) : null;
       if (live == null) {
         table.insert(connection, change.after());
         return null;
       }
-      List<String> different = table.differences(live, change.after());
+      List<String> different = table.columns().differences(live, change.after());
       return change.operation() == Operation.SNAPSHOT && different.isEmpty()
           ? null
           : new Mismatch(change, Mismatch.Kind.ROW_EXISTS, different, live);
     }
-    Map<String, @Nullable Object> key = table.keyOf(change.before(), change.key());
+    Map<String, @Nullable Object> key = table.columns().keyOf(change.before(), change.key());
     Map<String, @Nullable Object> live = table.find(connection, key);
-    List<String> different = live == null ? List.of() : table.differences(live, change.before());
+    List<String> different =
+        live == null ? List.of() : table.columns().differences(live, change.before());
     if (live != null && different.isEmpty()) {
-      return change(change, key, live);
+      return updateOrDelete(change, key, live);
     }
     Mismatch mismatch =
         new Mismatch(
@@ -54,7 +55,7 @@ final class RowWriter {
             live == null ? Mismatch.Kind.ROW_MISSING : Mismatch.Kind.ROW_DIFFERS,
             different,
             live == null ? Map.of() : live);
-    if (!table.followsParents() || !Objects.equals(cascading, change.statement())) {
+    if (!table.links().followsParents() || !Objects.equals(cascading, change.statement())) {
       return mismatch;
     }
     return hasBeenCascaded(change, live) || followsEarlyCascade(change, key, live)
@@ -72,11 +73,11 @@ final class RowWriter {
       @Nullable Map<String, @Nullable Object> live)
       throws SQLException {
     TargetTable table = change.table();
-    Set<String> orphaned = table.orphanedColumns(connection, change.before());
+    Set<String> orphaned = table.links().orphanedColumns(connection, change.before());
     Map<String, @Nullable Object> before = new LinkedHashMap<>(change.before());
     Map<String, @Nullable Object> after = new LinkedHashMap<>(change.after());
     before.keySet().removeAll(orphaned);
-    Set<String> stillOrphaned = table.orphanedColumns(connection, after);
+    Set<String> stillOrphaned = table.links().orphanedColumns(connection, after);
     // A later entry of the statement says what becomes of these.
     boolean goesOn =
         after
@@ -90,18 +91,18 @@ final class RowWriter {
       return goesOn;
     }
     return !orphaned.isEmpty()
-        && table.differences(live, before).isEmpty()
-        && change(change.as(change.operation(), before, after), key, live) == null;
+        && table.columns().differences(live, before).isEmpty()
+        && updateOrDelete(change.as(change.operation(), before, after), key, live) == null;
   }
 
-  private @Nullable Mismatch change(
+  private @Nullable Mismatch updateOrDelete(
       RowChange change, Map<String, @Nullable Object> key, Map<String, @Nullable Object> live)
       throws SQLException {
     TargetTable table = change.table();
     if (change.operation() == Operation.DELETE) {
       table.delete(connection, key);
     } else {
-      Map<String, @Nullable Object> newKey = table.keyOf(change.after(), change.key());
+      Map<String, @Nullable Object> newKey = table.columns().keyOf(change.after(), change.key());
       Map<String, @Nullable Object> occupant =
           newKey.isEmpty() || SameValue.test(key, newKey) ? null : table.find(connection, newKey);
       // Under a collation that ignores case, the row may be its own occupant.
@@ -109,12 +110,12 @@ final class RowWriter {
         return new Mismatch(
             change,
             Mismatch.Kind.ROW_EXISTS,
-            table.differences(occupant, change.after()),
+            table.columns().differences(occupant, change.after()),
             occupant);
       }
       table.update(connection, key, live, change.after());
     }
-    if (table.hasChildren()) {
+    if (table.links().hasChildren()) {
       cascading = change.statement();
     }
 
@@ -129,8 +130,8 @@ final class RowWriter {
       return live == null;
     }
     Map<String, @Nullable Object> now =
-        table.find(connection, table.keyOf(change.after(), change.key()));
-    return now != null && table.differences(now, change.after()).isEmpty();
+        table.find(connection, table.columns().keyOf(change.after(), change.key()));
+    return now != null && table.columns().differences(now, change.after()).isEmpty();
   }
 
   /** Makes the row what the change would have left, whatever it is now. */
@@ -138,7 +139,7 @@ final class RowWriter {
     RowChange change = mismatch.change();
     TargetTable table = change.table();
     Map<String, @Nullable Object> oldKey =
-        change.isNew() ? Map.of() : table.keyOf(change.before(), change.key());
+        change.isNew() ? Map.of() : table.columns().keyOf(change.before(), change.key());
     Map<String, @Nullable Object> old = oldKey.isEmpty() ? null : table.find(connection, oldKey);
     if (change.operation() == Operation.DELETE) {
       if (old != null) {
@@ -146,7 +147,7 @@ final class RowWriter {
       }
       return;
     }
-    Map<String, @Nullable Object> newKey = table.keyOf(change.after(), change.key());
+    Map<String, @Nullable Object> newKey = table.columns().keyOf(change.after(), change.key());
     Map<String, @Nullable Object> occupant = table.find(connection, newKey);
     if (old != null && occupant != null && !old.equals(occupant)) {
       table.delete(connection, newKey);

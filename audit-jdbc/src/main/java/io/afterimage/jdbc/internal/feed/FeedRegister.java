@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Feeds;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
@@ -31,6 +32,10 @@ public final class FeedRegister {
   public FeedRegister(TrailNames names, Values values) {
     this.table = names.sql(TrailNames.FEED);
     this.values = values;
+  }
+
+  public static FeedRegister of(Trail trail) {
+    return new FeedRegister(trail.names(), trail.dialect().values());
   }
 
   /** Sixteen hex digits, which fit in the name of any engine's object. */

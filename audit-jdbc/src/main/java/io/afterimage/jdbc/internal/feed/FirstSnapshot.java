@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -96,11 +97,7 @@ public final class FirstSnapshot {
 
   private boolean take(Catalog catalog) throws SQLException {
     dropWhatTheRowsShow();
-    long transaction =
-        Jdbc.one(
-            connection,
-            "SELECT " + dialect.idioms().nextValue(names.sql(TrailNames.TX_SEQUENCE)),
-            row -> row.getLong(1));
+    long transaction = Sequences.next(connection, dialect, names, TrailNames.TX_SEQUENCE);
     Object now = dialect.values().time(dialect.values().now(connection));
     String user = Jdbc.strings(connection, dialect.idioms().userQuery()).get(0);
     for (AuditedTable table : ParentsFirst.of(catalog)) {

@@ -32,11 +32,11 @@ public final class Comparison {
   }
 
   private final Values values;
-  private final Coverage coverage;
+  private final Completeness completeness;
 
-  public Comparison(Values values, Coverage coverage) {
+  public Comparison(Values values, Completeness completeness) {
     this.values = values;
-    this.coverage = coverage;
+    this.completeness = completeness;
   }
 
   /** Only columns that both images have count, so masks and erasures make no difference. */
@@ -64,7 +64,7 @@ public final class Comparison {
   public boolean isSameColumn(
       String column, Instant from, StoredShape earlier, Instant to, StoredShape later) {
     return isSameColumn(column, earlier, later)
-        && coverage.shapesBetween(from, to).stream()
+        && completeness.shapesBetween(from, to).stream()
             .allMatch(shape -> isSameColumn(column, earlier, shape));
   }
 

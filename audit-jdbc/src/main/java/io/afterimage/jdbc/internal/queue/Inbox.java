@@ -59,8 +59,7 @@ public final class Inbox {
 
   private static Registered read(Connection connection, Trail trail, String name)
       throws SQLException {
-    Map<String, SubscriptionFeed> all =
-        new FeedRegister(trail.names(), trail.dialect().values()).subscriptions(connection);
+    Map<String, SubscriptionFeed> all = FeedRegister.of(trail).subscriptions(connection);
     SubscriptionFeed feed = all.get(name);
     if (feed == null) {
       throw new SQLException(

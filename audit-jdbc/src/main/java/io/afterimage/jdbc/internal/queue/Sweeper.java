@@ -40,18 +40,16 @@ public final class Sweeper {
                     "Entries are removed once they have been delivered.");
           }
           while (!ids.isEmpty()) {
-            Object[] doomed = ids.toArray();
-            String delete =
-                trail.dialect().idioms().deleteByKey(names.sql())
-                    + " WHERE id IN ("
-                    + Jdbc.markers(doomed.length)
-                    + ")";
-            count += Transactions.run(connection, () -> Jdbc.update(connection, delete, doomed));
+            List<Long> page = ids;
+            count +=
+                Transactions.run(
+                    connection,
+                    () -> new Entries(names).delete(connection, trail.dialect().idioms(), page));
             ids =
-                doomed.length < Entries.CHUNK
+                page.size() < Entries.CHUNK
                     ? List.of()
                     : Jdbc.list(
-                        connection, unwanted, row -> row.getLong(1), doomed[doomed.length - 1]);
+                        connection, unwanted, row -> row.getLong(1), page.get(page.size() - 1));
           }
           return count;
         });

@@ -24,7 +24,7 @@ public final class Grants {
       Collection<TableId> changeTables,
       String user) {
     Map<String, List<String>> tables = new LinkedHashMap<>();
-    for (String suffix : List.of("", TrailNames.SHAPE, TrailNames.EVENT)) {
+    for (String suffix : List.of(TrailNames.ENTRIES, TrailNames.SHAPE, TrailNames.EVENT)) {
       tables.put(names.sql(suffix), List.of("SELECT", "INSERT"));
     }
     tables.put(names.sql(TrailNames.FORMAT_TABLE), List.of("SELECT"));

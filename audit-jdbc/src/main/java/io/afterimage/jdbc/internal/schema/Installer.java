@@ -4,6 +4,7 @@ import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -23,11 +24,7 @@ public final class Installer {
       "Run the script from AuditSetup or the command line, or set trail.ddl: create.";
 
   private static final int ATTEMPTS = 5;
-  private static final List<String> TRAIL_COLUMNS =
-      List.of(
-          ("id tx_id tx_name statement_id changed_at table_schema table_name row_key old_row_key"
-                  + " operation old_row new_row masked_columns app_user db_user tags shape_id job_run_id")
-              .split(" ", -1));
+  private static final List<String> TRAIL_COLUMNS = List.of(Entries.COLUMNS.split(", ", -1));
   // For embedded engines, which have no lock of their own to offer.
   static final Lock IN_THIS_JVM = new ReentrantLock();
 

@@ -4,6 +4,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.StoredEntry;
+import io.afterimage.jdbc.internal.spi.Idioms;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -15,7 +16,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Reads entries back from the trail. */
+/** The entries that are in the trail, by their ids. */
 public final class Entries {
   public static final int CHUNK = 500;
 
@@ -76,6 +77,15 @@ public final class Entries {
           .forEach(entry -> found.put(entry.id(), entry));
     }
     return found;
+  }
+
+  /** Removes those with up to {@link #CHUNK} ids, and returns how many there were. */
+  public long delete(Connection connection, Idioms idioms, Collection<Long> ids)
+      throws SQLException {
+    return Jdbc.update(
+        connection,
+        idioms.deleteByKey(table) + " WHERE id IN (" + Jdbc.markers(ids.size()) + ")",
+        ids.toArray());
   }
 
   public static AuditEntry read(ResultSet row) throws SQLException {

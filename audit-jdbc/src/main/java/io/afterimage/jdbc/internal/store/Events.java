@@ -138,6 +138,10 @@ public final class Events {
         arguments);
   }
 
+  public long highestId(Connection connection) throws SQLException {
+    return Jdbc.one(connection, "SELECT COALESCE(MAX(id), 0) FROM " + table, row -> row.getLong(1));
+  }
+
   /** How many of this kind there are since the configuration last changed. */
   public long countSinceConfigured(Connection connection, Kind kind) throws SQLException {
     return Jdbc.one(

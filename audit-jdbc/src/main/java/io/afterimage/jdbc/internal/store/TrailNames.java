@@ -23,6 +23,9 @@ public record TrailNames(String schema, String trail, boolean upperCase, String 
   /** The version of the stored format that this code reads and writes. */
   public static final int FORMAT = 1;
 
+  /** The suffix of the trail's own table. Those of the other objects follow. */
+  public static final String ENTRIES = "";
+
   public static final String SHAPE = "_shape";
   public static final String EVENT = "_event";
   public static final String FEED = "_feed";
@@ -40,7 +43,7 @@ public record TrailNames(String schema, String trail, boolean upperCase, String 
   public static final String ID_SEQUENCE = "_id_seq";
   public static final String TX_SEQUENCE = "_tx_seq";
   public static final List<String> TABLES =
-      List.of("", SHAPE, EVENT, FEED, JOB, SEAL, QUEUE, SUBSCRIPTION, FORMAT_TABLE);
+      List.of(ENTRIES, SHAPE, EVENT, FEED, JOB, SEAL, QUEUE, SUBSCRIPTION, FORMAT_TABLE);
   public static final List<String> SEQUENCES = List.of(ID_SEQUENCE, TX_SEQUENCE);
 
   /** A null schema stands for the connection's own. */
@@ -134,7 +137,7 @@ public record TrailNames(String schema, String trail, boolean upperCase, String 
 
   /** The qualified, quoted name of the trail. */
   public String sql() {
-    return sql("");
+    return sql(ENTRIES);
   }
 
   public boolean owns(Relation relation) {

@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the events and the shapes say about how whole one table's trail is. */
-public final class Coverage {
+public final class Completeness {
   private static final Set<Operation> EVERYTHING =
       Set.of(Operation.INSERT, Operation.UPDATE, Operation.DELETE);
 
@@ -62,49 +62,49 @@ public final class Coverage {
   private @Nullable Instant unlistedSince;
   private boolean listedForProxy;
 
-  private Coverage(TableId table) {
+  private Completeness(TableId table) {
     this.table = table;
   }
 
   /** {@code trusted} tells which events of maintenance to believe. */
-  public static Coverage of(
+  public static Completeness of(
       Connection connection,
       TrailNames names,
       ShapeReader reader,
       TableId table,
       Predicate<Events.Event> trusted)
       throws SQLException {
-    Coverage coverage = new Coverage(table);
-    coverage.shapes.putAll(reader.timeline(connection, table));
+    Completeness completeness = new Completeness(table);
+    completeness.shapes.putAll(reader.timeline(connection, table));
     for (Events.Event event : new Events(names).concerning(connection, table)) {
       try {
         if (trusted.test(event)) {
-          coverage.take(connection, reader, event);
+          completeness.take(connection, reader, event);
         }
       } catch (IllegalArgumentException | ClassCastException | DateTimeException expected) {
         // The library did not write it so. Such an event excuses nothing, and its seal shows the
         // damage.
       }
     }
-    coverage.endUnlisted(Instant.MAX);
-    coverage
+    completeness.endUnlisted(Instant.MAX);
+    completeness
         .unended
         .values()
-        .forEach(hole -> coverage.announce(hole, coverage.baselineBegunAfter(hole.to)));
-    coverage.shapes.forEach(
+        .forEach(hole -> completeness.announce(hole, completeness.baselineBegunAfter(hole.to)));
+    completeness.shapes.forEach(
         (since, shape) -> {
           Set<Operation> unseen = EnumSet.copyOf(EVERYTHING);
           shape.operations().forEach(unseen::remove);
           if (!unseen.isEmpty()) {
-            coverage.periods.add(
+            completeness.periods.add(
                 new Hole(
                     since,
-                    Objects.requireNonNullElse(coverage.shapes.higherKey(since), Instant.MAX),
+                    Objects.requireNonNullElse(completeness.shapes.higherKey(since), Instant.MAX),
                     unseen,
                     "a configuration without " + unseen));
           }
         });
-    return coverage;
+    return completeness;
   }
 
   private void take(Connection connection, ShapeReader reader, Events.Event event)

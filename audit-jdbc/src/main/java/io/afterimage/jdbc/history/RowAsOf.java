@@ -1,0 +1,151 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.history.TimeTravel.Past;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.history.Completeness;
+import io.afterimage.jdbc.internal.history.Cut;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.Lineages;
+import io.afterimage.jdbc.internal.history.Lineages.Tenancy;
+import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.history.Touch;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Finds one row as it was at a moment, from the few entries around that. */
+final class RowAsOf {
+  /**
+   * What is known of one row.
+   *
+   * @param past null if it did not exist
+   * @param lineage its keys through time
+   */
+  record Found(@Nullable Past past, String keyThen, List<Tenancy> lineage) {}
+
+  private final Connection connection;
+  private final Trail trail;
+  private final RowAddress asked;
+  private final TimeTravel travel;
+  private final Cut cut;
+  private final Completeness completeness;
+
+  /** The connection is in autocommit. */
+  RowAsOf(Connection connection, Reading reading, RowAddress asked, Moment moment)
+      throws SQLException {
+    this.connection = connection;
+    this.trail = reading.trail();
+    this.asked = asked;
+    this.travel = new TimeTravel(connection, reading, asked.table(), moment);
+    this.cut = travel.cut();
+    this.completeness = travel.completeness();
+  }
+
+  Cut cut() {
+    return cut;
+  }
+
+  /** Empty if there was no such row. */
+  Optional<Map<String, @Nullable Object>> values() throws SQLException {
+    Past past = find().past;
+    return past == null ? Optional.empty() : Optional.of(travel.typed(past));
+  }
+
+  Found find() throws SQLException {
+    Lineages lineages = new Lineages(connection, trail, asked);
+    List<Tenancy> tenancies = lineages.tenancies();
+    for (Tenancy tenancy : tenancies) {
+      if (spans(tenancy)) {
+        return new Found(under(asked.key()), asked.key(), lineages.of(tenancy));
+      }
+    }
+    Tenancy last = tenancies.get(tenancies.size() - 1);
+    List<Tenancy> lineage = lineages.of(last);
+    for (Tenancy earlier : lineage.subList(0, lineage.indexOf(last))) {
+      if (spans(earlier)) {
+        return new Found(under(earlier.key()), earlier.key(), lineage);
+      }
+    }
+    return new Found(under(asked.key()), asked.key(), List.of());
+  }
+
+  private boolean spans(Tenancy tenancy) throws SQLException {
+    AuditEntry arrival = tenancy.arrival();
+    AuditEntry departure = tenancy.departure();
+    return (arrival == null || cut.includes(connection, trail, arrival.txId()))
+        && (departure == null || !cut.includes(connection, trail, departure.txId()));
+  }
+
+  private @Nullable Past under(String key) throws SQLException {
+    Sides sides = sidesOf(key);
+    boolean needsLiveRow =
+        sides.next == null
+            && (sides.last == null
+                || completeness.holeBetween(sides.last.time(), cut.time()) != null
+                || sides.last.shape() != travel.shapeThen().id()
+                || !completeness.shapesBetween(sides.last.time(), cut.time()).isEmpty());
+    AuditedTable live = needsLiveRow ? travel.liveTable() : null;
+    if (live == null) {
+      return travel.decide(sides, null);
+    }
+    String image = new LiveRows(connection, trail, live).imageUnder(connection, key);
+    // Asked again, since the row may have been changed before it was read.
+    return travel.decide(sidesOf(key), Touch.live(asked.table(), live.shape().id(), key, image));
+  }
+
+  private Sides sidesOf(String key) throws SQLException {
+    RowAddress address = new RowAddress(asked.table(), key);
+    // Two entries on either side are enough to put a swap of keys in order.
+    TreeMap<Long, AuditEntry> near = new TreeMap<>();
+    Set<Long> included = new HashSet<>();
+    for (EntryScan scan : List.of(address.under(trail.names()), address.movedAway(trail.names()))) {
+      Deque<AuditEntry> later = new ArrayDeque<>();
+      int before = included.size();
+      scan.backwards(
+          connection,
+          entry -> {
+            if (!cut.isLate(entry.id(), entry.changedAt())
+                && cut.includes(connection, trail, entry.txId())) {
+              near.put(entry.id(), entry);
+              included.add(entry.id());
+            } else if (later.offerFirst(entry) && later.size() > 2) {
+              later.removeLast();
+            }
+            return included.size() - before < 2;
+          });
+      later.forEach(entry -> near.put(entry.id(), entry));
+    }
+    Sides sides =
+        new Sides(touch -> included.contains(touch.entry())) {
+          @Override
+          protected boolean isTaken() throws SQLException {
+            for (Tenancy tenancy : new Lineages(connection, trail, address).tenancies()) {
+              if (spans(tenancy)) {
+                return true;
+              }
+            }
+            return false;
+          }
+        };
+    for (AuditEntry entry : near.values()) {
+      for (Touch touch : Touch.of(entry)) {
+        if (touch.key().equals(key)) {
+          sides.add(touch);
+        }
+      }
+    }
+    sides.end();
+    return sides;
+  }
+}

@@ -1,0 +1,90 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.feed.FeedRegister;
+import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** Names the places that an erasure cannot reach, each in a sentence. */
+final class RemainingCopies {
+  private final Connection connection;
+  private final Trail trail;
+  private final List<String> places = new ArrayList<>();
+
+  RemainingCopies(Connection connection, Trail trail) {
+    this.connection = connection;
+    this.trail = trail;
+  }
+
+  /** What subscriptions and sinks have made of these tables' entries. */
+  void addDeliveries(Set<TableId> tables) throws SQLException {
+    for (SubscriptionFeed feed : FeedRegister.of(trail).subscriptions(connection).values()) {
+      if (tables.stream().anyMatch(feed::takes)) {
+        places.add(
+            "Whatever the subscription "
+                + feed.name()
+                + " has delivered"
+                + destinationOf(feed)
+                + ".");
+      }
+    }
+    trail
+        .settings()
+        .sinks()
+        .forEach(
+            sink ->
+                places.add("Whatever the sink " + sink.getClass().getName() + " has been given."));
+  }
+
+  private String destinationOf(SubscriptionFeed feed) {
+    return trail.settings().subscriptions().stream()
+        .filter(rule -> rule.name().equals(feed.name()))
+        .flatMap(rule -> Stream.ofNullable(rule.destination()))
+        .map(destination -> " to its " + destination.kind() + " destination")
+        .findFirst()
+        .orElse("");
+  }
+
+  // The queue is its consumers' to change, and an error goes with its message.
+  void addQueueErrors(Redaction redaction) throws SQLException {
+    Set<String> found = new TreeSet<>();
+    Jdbc.stream(
+        connection,
+        "SELECT subscription, error FROM "
+            + trail.names().sql(TrailNames.QUEUE)
+            + " WHERE error IS NOT NULL",
+        Entries.CHUNK,
+        row -> {
+          if (!row.getString(2).equals(redaction.prose(row.getString(2)))) {
+            found.add(
+                "The errors of messages that the subscription "
+                    + row.getString(1)
+                    + " has failed on, until those are delivered or dropped.");
+          }
+        });
+    places.addAll(found);
+  }
+
+  void addChangeTables(Set<TableId> unfilled) {
+    unfilled.forEach(
+        table -> places.add("The change table " + table + ", which this trail does not fill."));
+  }
+
+  List<String> list() {
+    return Stream.concat(
+            places.stream(),
+            Stream.of(
+                "The application's own tables and sinks, subscriptions that have been removed, reports, backups and the database's logs."))
+        .toList();
+  }
+}

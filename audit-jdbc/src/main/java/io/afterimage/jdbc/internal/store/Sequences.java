@@ -1,0 +1,18 @@
+package io.afterimage.jdbc.internal.store;
+
+import io.afterimage.jdbc.internal.spi.Dialect;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/** Draws from the trail's sequences, for rows that Java puts together. */
+public final class Sequences {
+  private Sequences() {}
+
+  public static long next(Connection connection, Dialect dialect, TrailNames names, String suffix)
+      throws SQLException {
+    return Jdbc.one(
+        connection,
+        "SELECT " + dialect.idioms().nextValue(names.sql(suffix)),
+        row -> row.getLong(1));
+  }
+}
