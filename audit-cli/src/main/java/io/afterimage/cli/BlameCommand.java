@@ -8,7 +8,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import javax.sql.DataSource;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -41,7 +40,7 @@ final class BlameCommand extends DatabaseCommand {
                 column,
                 change.after().get(column),
                 entry.maskedColumns().containsKey(column),
-                Objects.requireNonNullElse(entry.appUser(), entry.dbUser()),
+                EntryText.user(entry),
                 entry.changedAt(),
                 entry.txName(),
                 entry.id());

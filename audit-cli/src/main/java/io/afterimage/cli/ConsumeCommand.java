@@ -26,7 +26,7 @@ final class ConsumeCommand extends DatabaseCommand {
   @Option(names = "--format", description = "json, xml or debezium. Default: json.")
   private MessageFormat format = MessageFormat.JSON;
 
-  @Mixin private final Running running = new Running();
+  @Mixin private final ConsumerRunner runner = new ConsumerRunner();
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException, IOException {
@@ -43,6 +43,6 @@ final class ConsumeCommand extends DatabaseCommand {
           }
         };
     Subscription source = AuditQueue.of(database, config).subscription(subscription);
-    return running.run(shell, Map.of(source, source.eachBatch(print)), 1);
+    return runner.run(shell, Map.of(source, source.eachBatch(print)), 1);
   }
 }

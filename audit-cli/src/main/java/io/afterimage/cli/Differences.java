@@ -41,7 +41,7 @@ final class Differences {
                     + (column.getValue().containsKey("masked")
                         ? "(masked)"
                         : column.getValue().values().stream()
-                            .map(Listing::json)
+                            .map(ValueText::json)
                             .collect(Collectors.joining(" -> "))))
         .collect(Collectors.joining(", "));
   }

@@ -6,7 +6,6 @@ import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryEntry;
 import io.afterimage.jdbc.history.HistoryQuery;
 import java.sql.SQLException;
-import java.util.Objects;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -73,10 +72,10 @@ final class HistoryCommand extends DatabaseCommand {
     listing.add(
         entry.id(),
         entry.changedAt(),
-        Objects.requireNonNullElse(entry.appUser(), entry.dbUser()),
+        EntryText.user(entry),
         entry.txId(),
         entry.txName(),
-        entry.tableSchema() + "." + entry.tableName(),
+        EntryText.table(entry),
         entry.rowKey(),
         entry.operation(),
         Differences.of(entry.operation(), change.differences(), output.format),

@@ -3,7 +3,6 @@ package io.afterimage.cli;
 import io.afterimage.AuditConfig;
 import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.job.JobRun;
-import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
 import javax.sql.DataSource;
@@ -23,7 +22,7 @@ final class JobsCommand extends DatabaseCommand {
   private int limit = 50;
 
   @Override
-  int run(DataSource database, AuditConfig config) throws SQLException, IOException {
+  int run(DataSource database, AuditConfig config) throws SQLException {
     JobLog log = JobLog.of(database, config);
     List<JobRun> runs = name == null ? log.latest(limit) : log.latest(name, limit);
     try (Listing listing =

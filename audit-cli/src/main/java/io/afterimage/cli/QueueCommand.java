@@ -4,7 +4,6 @@ import io.afterimage.AuditConfig;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.queue.Subscription;
-import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,7 +49,7 @@ final class QueueCommand extends DatabaseCommand {
   @Mixin private final Listing.Options output = new Listing.Options();
 
   @Override
-  int run(DataSource database, AuditConfig config) throws SQLException, IOException {
+  int run(DataSource database, AuditConfig config) throws SQLException {
     if (!ACTIONS.contains(action)) {
       throw new IllegalArgumentException(
           "There is no action " + action + ". Give one of " + String.join(", ", ACTIONS) + ".");
@@ -68,7 +67,7 @@ final class QueueCommand extends DatabaseCommand {
     return Afterimage.OK;
   }
 
-  private void status(List<Subscription> subscriptions) throws SQLException, IOException {
+  private void status(List<Subscription> subscriptions) throws SQLException {
     try (Listing listing =
         output.open(
             shell(),
@@ -91,7 +90,7 @@ final class QueueCommand extends DatabaseCommand {
     }
   }
 
-  private void deadLetters(List<Subscription> subscriptions) throws SQLException, IOException {
+  private void deadLetters(List<Subscription> subscriptions) throws SQLException {
     try (Listing listing =
         output.open(
             shell(),
@@ -110,7 +109,7 @@ final class QueueCommand extends DatabaseCommand {
               each.name(),
               message.id(),
               message.changedAt(),
-              message.tableSchema() + "." + message.tableName(),
+              EntryText.table(message),
               message.rowKey(),
               message.operation(),
               letter.attempts(),

@@ -29,7 +29,7 @@ final class RelayCommand extends DatabaseCommand {
   @Option(names = "--workers", description = "Threads for each subscription. Default: 1.")
   private int workers = 1;
 
-  @Mixin private final Running running = new Running();
+  @Mixin private final ConsumerRunner runner = new ConsumerRunner();
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException, IOException {
@@ -54,7 +54,7 @@ final class RelayCommand extends DatabaseCommand {
         Subscription subscription = AuditQueue.of(database, config).subscription(name);
         consumers.put(subscription, destinations.consumer(subscription, destination));
       }
-      return running.run(shell(), consumers, workers);
+      return runner.run(shell(), consumers, workers);
     }
   }
 }

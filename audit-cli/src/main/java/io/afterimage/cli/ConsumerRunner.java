@@ -13,7 +13,7 @@ import java.util.function.BooleanSupplier;
 import picocli.CommandLine.Option;
 
 /** Runs consumers until the queue is empty or the process is told to stop. */
-final class Running {
+final class ConsumerRunner {
   @Option(
       names = "--until-empty",
       description = "Stop when nothing is left to deliver. Exits with 1 if dead letters are.")

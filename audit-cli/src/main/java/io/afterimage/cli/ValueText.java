@@ -1,0 +1,90 @@
+package io.afterimage.cli;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.math.BigDecimal;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A value as plain text, as JSON and as a CSV field. */
+final class ValueText {
+  private static final JsonFactory JSON = new JsonFactory();
+  // A spreadsheet runs a cell that starts so, and rounds a number of more than fifteen digits.
+  private static final Pattern NOT_TEXT_IN_A_SPREADSHEET =
+      Pattern.compile("[\\s\\p{Z}]*[=+\\-@＝＋－＠]|'|\\d{16,}$");
+
+  private ValueText() {}
+
+  static String plain(Object value) {
+    if (value instanceof byte[] bytes) {
+      return "\\x" + HexFormat.of().formatHex(bytes);
+    } else if (value instanceof BigDecimal number && Math.abs(number.scale()) < 1000) {
+      return number.toPlainString();
+    }
+    return value instanceof Map<?, ?> || value instanceof Collection<?>
+        ? json(value)
+        : value.toString();
+  }
+
+  // NULL is an empty field, and the empty string a pair of quotes.
+  static String csv(@Nullable Object value) {
+    if (value == null) {
+      return "";
+    }
+    String text = plain(value);
+    if (value instanceof Number && text.replaceAll("\\D", "").length() <= 15) {
+      return text;
+    }
+    String safe =
+        text.lines().count() > 1
+            ? Stream.of(text.split("\r?\n", -1))
+                .map(Printable::of)
+                .collect(Collectors.joining("\n"))
+            : Printable.of(text);
+    return '"'
+        + (value instanceof Number || NOT_TEXT_IN_A_SPREADSHEET.matcher(text).lookingAt()
+            ? "'"
+            : "")
+        + safe.replace("\"", "\"\"")
+        + '"';
+  }
+
+  static String json(@Nullable Object value) {
+    StringWriter text = new StringWriter();
+    try (JsonGenerator json = JSON.createGenerator(text)) {
+      write(json, value);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return text.toString();
+  }
+
+  private static void write(JsonGenerator json, @Nullable Object value) throws IOException {
+    if (value instanceof Map<?, ?> map) {
+      json.writeStartObject();
+      for (Map.Entry<?, ?> member : map.entrySet()) {
+        json.writeFieldName(String.valueOf(member.getKey()));
+        write(json, member.getValue());
+      }
+      json.writeEndObject();
+    } else if (value instanceof Collection<?> items) {
+      json.writeStartArray();
+      for (Object item : items) {
+        write(json, item);
+      }
+      json.writeEndArray();
+    } else if (value == null || value instanceof Number || value instanceof Boolean) {
+      json.writeObject(value);
+    } else {
+      json.writeString(plain(value));
+    }
+  }
+}
