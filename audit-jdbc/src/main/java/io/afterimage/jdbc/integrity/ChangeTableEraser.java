@@ -11,7 +11,7 @@ import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.history.KeyText;
-import io.afterimage.jdbc.internal.schema.ChangeTableNames;
+import io.afterimage.jdbc.internal.schema.ChangeTableLayout;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Entries;
@@ -91,7 +91,7 @@ final class ChangeTableEraser {
             table,
             AuditedTable.whole(
                 relation,
-                ChangeTableNames.layoutOf(
+                ChangeTableLayout.requireFit(
                     connection, trail.dialect(), objects, relation, table.source())));
       }
     }

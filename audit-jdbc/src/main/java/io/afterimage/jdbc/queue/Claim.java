@@ -54,7 +54,7 @@ public final class Claim {
    * by {@link #nextPage}.
    */
   public List<AuditEntry> messages() throws SQLException {
-    Claim fresh = of(lease.units());
+    Claim fresh = part(lease.units());
     List<AuditEntry> all = new ArrayList<>();
     for (List<AuditEntry> page = fresh.nextPage(); !page.isEmpty(); page = fresh.nextPage()) {
       all.addAll(page);
@@ -95,7 +95,7 @@ public final class Claim {
    * transaction. A {@link ClaimHandler} reads these, and settles only the whole.
    */
   public List<Claim> parts() {
-    return lease.units().stream().map(unit -> of(List.of(unit))).toList();
+    return lease.units().stream().map(unit -> part(List.of(unit))).toList();
   }
 
   /** Returns the id of its last message. */
@@ -161,7 +161,7 @@ public final class Claim {
   }
 
   /** A claim on some of these units, to be read from its start. */
-  Claim of(List<Unit> units) {
+  Claim part(List<Unit> units) {
     return new Claim(inbox, new Lease(lease.token(), units), listed);
   }
 }

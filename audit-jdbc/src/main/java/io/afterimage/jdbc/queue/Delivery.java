@@ -64,7 +64,7 @@ final class Delivery {
       Throwable failure = attempt(List.of(unit));
       if (failure != null) {
         blocked.add(unit.head().lane());
-        claim.of(List.of(unit)).fail(failure);
+        claim.part(List.of(unit)).fail(failure);
         open.remove(unit);
         boolean dead = unit.head().attempts() >= inbox.feed().retries().most();
         // The handler's own message may hold row values, so it is only stored beside them.
@@ -83,7 +83,7 @@ final class Delivery {
   /** Returns the failure, if the messages are to blame for one. */
   private @Nullable Throwable attempt(List<Unit> units)
       throws DestinationUnavailableException, InterruptedException {
-    Claim offered = claim.of(units);
+    Claim offered = claim.part(units);
     try {
       handler.handle(offered);
     } catch (InterruptedException | DestinationUnavailableException e) {
@@ -122,11 +122,11 @@ final class Delivery {
   private void settle() throws SQLException {
     try {
       if (!toAcknowledge.isEmpty()) {
-        claim.of(toAcknowledge).acknowledge();
+        claim.part(toAcknowledge).acknowledge();
       }
     } finally {
       if (!open.isEmpty()) {
-        claim.of(List.copyOf(open)).release();
+        claim.part(List.copyOf(open)).release();
       }
     }
   }

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.queue;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.queue.DeadLetters;
 import io.afterimage.jdbc.internal.queue.Inbox;
+import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -14,8 +15,7 @@ import java.util.Optional;
 
 /** One named reader of the queue. Any number of threads and processes may consume it together. */
 public final class Subscription {
-  /** The most messages, or transactions, in one claim. */
-  public static final int LARGEST_CLAIM = 500;
+  private static final int LARGEST_CLAIM = Entries.CHUNK;
 
   /**
    * How far behind a subscription is.
@@ -56,13 +56,12 @@ public final class Subscription {
     return new QueueConsumer(
         inbox,
         true,
-        claim -> {
-          for (List<AuditEntry> page = claim.nextPage(); !page.isEmpty(); page = claim.nextPage()) {
-            for (AuditEntry message : page) {
-              handler.handle(message);
-            }
-          }
-        });
+        byPage(
+            page -> {
+              for (AuditEntry message : page) {
+                handler.handle(message);
+              }
+            }));
   }
 
   /**
@@ -70,12 +69,15 @@ public final class Subscription {
    * parts.
    */
   public QueueConsumer eachBatch(BatchHandler handler) {
-    return eachClaim(
-        claim -> {
-          for (List<AuditEntry> page = claim.nextPage(); !page.isEmpty(); page = claim.nextPage()) {
-            handler.handle(page);
-          }
-        });
+    return eachClaim(byPage(handler));
+  }
+
+  private static ClaimHandler byPage(BatchHandler handler) {
+    return claim -> {
+      for (List<AuditEntry> page = claim.nextPage(); !page.isEmpty(); page = claim.nextPage()) {
+        handler.handle(page);
+      }
+    };
   }
 
   /**
@@ -90,7 +92,7 @@ public final class Subscription {
    * Claims the next messages, for a caller with a loop of its own. Unless the claim is settled or
    * extended, they are offered again when its lease runs out.
    *
-   * @param limit of messages, or of transactions; from 1 to {@link #LARGEST_CLAIM}
+   * @param limit of messages, or of transactions; from 1 to 500
    * @return empty if none may be delivered now
    */
   public Optional<Claim> claim(int limit) throws SQLException {
@@ -114,7 +116,7 @@ public final class Subscription {
             .formatted(trail.names().sql(TrailNames.QUEUE));
     return trail.borrow(
         connection -> {
-          boolean pending = inbox.isSnapshotPending(connection, "");
+          boolean pending = inbox.isSnapshotPending(connection);
           Instant now = trail.dialect().values().now(connection);
           return Jdbc.one(
               connection,

@@ -20,15 +20,15 @@ import org.jspecify.annotations.Nullable;
  * it, and applies any number of them. Names of columns are matched whatever their letter case.
  */
 public final class Change {
-  /** The destination's transaction. */
-  interface Sink {
+  /** The destination's, in which it is applied. */
+  interface Transaction {
     Connection connection();
 
     void apply(Change change) throws SQLException;
   }
 
   /** What all changes that are derived from one entry share. */
-  record Origin(AuditEntry entry, long order, Sink sink) {}
+  record Origin(AuditEntry entry, long order, Transaction transaction) {}
 
   private final Origin origin;
   private final Operation operation;
@@ -98,7 +98,7 @@ public final class Change {
    * committed or closed.
    */
   public Connection connection() {
-    return origin.sink.connection();
+    return origin.transaction.connection();
   }
 
   /**
@@ -170,7 +170,7 @@ public final class Change {
    * it, that happens after later changes.
    */
   public void apply() throws SQLException {
-    origin.sink.apply(this);
+    origin.transaction.apply(this);
   }
 
   private Change renaming(Function<String, @Nullable String> rename) {

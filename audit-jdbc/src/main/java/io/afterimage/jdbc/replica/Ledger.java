@@ -22,7 +22,7 @@ import java.util.List;
  */
 final class Ledger {
   private static final Duration KEPT_FOR = Duration.ofDays(1);
-  private static final String MINE =
+  private static final String BY_KEY =
       " WHERE subscription = ? AND entry_id = ? AND changed_micros = ?";
 
   private final Dialect dialect;
@@ -62,7 +62,7 @@ final class Ledger {
               true,
               "The table " + names.id(TrailNames.APPLIED) + " is missing");
     }
-    if (Jdbc.strings(connection, "SELECT 1 FROM " + table + MINE, subscription, 0, 0).isEmpty()) {
+    if (Jdbc.strings(connection, "SELECT 1 FROM " + table + BY_KEY, subscription, 0, 0).isEmpty()) {
       try {
         add(connection, 0, 0, 0);
       } catch (SQLException e) {
@@ -78,7 +78,7 @@ final class Ledger {
   long lock(Connection connection) throws SQLException {
     return Jdbc.one(
         connection,
-        "SELECT apply_order FROM " + table + MINE + " FOR UPDATE",
+        "SELECT apply_order FROM " + table + BY_KEY + " FOR UPDATE",
         row -> row.getLong(1),
         subscription,
         0,
@@ -87,7 +87,7 @@ final class Ledger {
 
   void advance(Connection connection, long order) throws SQLException {
     Jdbc.update(
-        connection, "UPDATE " + table + " SET apply_order = ?" + MINE, order, subscription, 0, 0);
+        connection, "UPDATE " + table + " SET apply_order = ?" + BY_KEY, order, subscription, 0, 0);
   }
 
   /**
@@ -98,7 +98,7 @@ final class Ledger {
       throws SQLException {
     if (!Jdbc.strings(
             connection,
-            "SELECT 1 FROM " + table + MINE,
+            "SELECT 1 FROM " + table + BY_KEY,
             subscription,
             lastId,
             micros(first.changedAt()))

@@ -6,7 +6,6 @@ import io.afterimage.AuditConfigException;
 import io.afterimage.AuditEntry;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.ChangeRows;
@@ -68,44 +67,21 @@ final class RemoteChangeTables {
             new TableId(copy.schema(), local(copy.name())));
     TableId other = sources.putIfAbsent(name, shape.table());
     if (other != null && !other.equals(shape.table())) {
-      throw new AuditConfigException(
-          "%s cannot be the change table of both %s and %s. Give each its own name."
-              .formatted(name, other, shape.table()));
-    } else if (inSource
-        && source
-            .borrow(
-                own ->
-                    new FeedRegister(source.names(), source.dialect().values()).changeTables(own))
-            .stream()
-            .anyMatch(fed -> fed.name().equals(name))) {
+      throw ChangeTableNames.clash(name, other, shape.table());
+    } else if (inSource && isFedBySource(name)) {
       throw new AuditConfigException(
           name + " is the source's own change table. Give the replica's another name.");
     }
-    Relation relation = objects.table(name);
     ChangeTableLayout layout =
-        new ChangeTableLayout(
-            dialect,
-            names,
-            name,
-            relation == null
-                ? null
-                : ChangeTableNames.layoutOf(connection, dialect, objects, relation, shape.table()));
+        ChangeTableLayout.of(connection, dialect, names, objects, name, shape.table());
     List<String> wanted =
         ChangeTableNames.wanted(rule, shape.key(), List.copyOf(shape.types().keySet()));
+    Map<String, String> sourceNames = sourceNames(shape, wanted);
     Map<String, ValueType> columns = new LinkedHashMap<>();
-    Map<String, String> sourceNames = new HashMap<>();
-    for (String column : shape.recorded()) {
-      if (wanted.isEmpty() || wanted.contains(column)) {
-        String declared = requireNonNull(shape.types().get(column));
-        ValueType type = source.borrow(own -> source.dialect().values().forCopy(own, declared));
-        String own = local(column);
-        own =
-            sourceNames.containsKey(own) || (!own.equals(column) && shape.types().containsKey(own))
-                ? column
-                : own;
-        columns.put(own, sameProduct ? type : dialect.values().nearest(type));
-        sourceNames.put(own, column);
-      }
+    for (Map.Entry<String, String> column : sourceNames.entrySet()) {
+      String declared = requireNonNull(shape.types().get(column.getValue()));
+      ValueType type = source.borrow(own -> source.dialect().values().forCopy(own, declared));
+      columns.put(column.getKey(), sameProduct ? type : dialect.values().nearest(type));
     }
     layout.accommodate(OwnColumn.with(rule.metadata()), columns);
     new ScriptRunner(dialect.schema())
@@ -114,7 +90,7 @@ final class RemoteChangeTables {
             layout.statements(rule.options()),
             true,
             "The change table " + name + " is not ready");
-    if (relation == null) {
+    if (!layout.exists()) {
       // The user's options may have made it unfit, which the next look finds.
       prepare(connection, shape, rule, copy, inSource);
       return;
@@ -134,6 +110,24 @@ final class RemoteChangeTables {
             shape.id());
     String database = source.borrow(own -> source.names().databaseOf(own, shape.table()));
     byShape.put(shape.id(), new ChangeRows(table, sourceNames, names, dialect.values(), database));
+  }
+
+  private boolean isFedBySource(TableId name) throws SQLException {
+    return source.borrow(FeedRegister.of(source)::changeTables).stream()
+        .anyMatch(fed -> fed.name().equals(name));
+  }
+
+  /** The source's name for each column of the change table, in their order. */
+  private Map<String, String> sourceNames(StoredShape shape, List<String> wanted) {
+    Map<String, String> found = new LinkedHashMap<>();
+    for (String column : shape.recorded()) {
+      if (wanted.isEmpty() || wanted.contains(column)) {
+        String own = local(column);
+        boolean taken = found.containsKey(own) || shape.types().containsKey(own);
+        found.put(taken ? column : own, column);
+      }
+    }
+    return found;
   }
 
   /** A name that plain SQL finds in the source is found by plain SQL here too. */

@@ -58,7 +58,7 @@ final class ReplicaRules {
           .steps()
           .forEach(
               (operation, steps) ->
-                  rules.handle(table.name(), operation, change -> take(steps, change)));
+                  rules.handle(table.name(), operation, change -> applySteps(steps, change)));
       if (table.changeTable() != null) {
         rules.keepChangeTable(table.name(), table.changeTable());
       }
@@ -70,7 +70,8 @@ final class ReplicaRules {
     return SubscriptionDraft.qualified(written, "the replica");
   }
 
-  private static void take(List<ReplicaRule.Step> steps, Change original) throws SQLException {
+  private static void applySteps(List<ReplicaRule.Step> steps, Change original)
+      throws SQLException {
     for (ReplicaRule.Step step : steps) {
       Change change =
           step.operation() == null ? original : original.withOperation(step.operation());
@@ -115,12 +116,16 @@ final class ReplicaRules {
   }
 
   ChangeHandler handlerFor(TableId table, Operation operation) {
-    return own(table, operation)
-        .or(() -> operation == Operation.SNAPSHOT ? own(table, Operation.INSERT) : Optional.empty())
+    return givenFor(table, operation)
+        .or(
+            () ->
+                operation == Operation.SNAPSHOT
+                    ? givenFor(table, Operation.INSERT)
+                    : Optional.empty())
         .orElse(applies ? Change::apply : change -> {});
   }
 
-  private Optional<ChangeHandler> own(TableId table, Operation operation) {
+  private Optional<ChangeHandler> givenFor(TableId table, Operation operation) {
     return handlers.stream()
         .filter(
             each ->

@@ -8,7 +8,6 @@ import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.queue.Claim;
-import io.afterimage.jdbc.replica.Replicator.Destination;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -16,24 +15,24 @@ import java.util.Map;
 import java.util.Objects;
 
 /** One try at applying a claim. */
-final class ReplicaTransaction implements Change.Sink {
+final class ReplicaTransaction implements Change.Transaction {
   /** Finds a source's shape by its id. */
-  interface Shapes {
+  interface ShapeLookup {
     StoredShape get(long id) throws SQLException;
   }
 
   private final Connection connection;
-  private final Destination destination;
+  private final ReplicaDatabase destination;
   private final ReplicaRules rules;
-  private final Shapes shapes;
+  private final ShapeLookup shapes;
   private final Applier applier;
   private long order;
 
   ReplicaTransaction(
       Connection connection,
-      Destination destination,
+      ReplicaDatabase destination,
       ReplicaRules rules,
-      Shapes shapes,
+      ShapeLookup shapes,
       boolean careful)
       throws SQLException {
     this.connection = connection;
@@ -43,14 +42,7 @@ final class ReplicaTransaction implements Change.Sink {
     this.applier = new Applier(connection, destination.dialect(), careful, this::overwrites);
   }
 
-  /** Where a source table's changes go, unless a handler says otherwise. */
-  static TableId copyOf(TableId table, Destination destination, ReplicaRules rules) {
-    String usual =
-        table.schema().equals(destination.sourceSchema()) ? destination.schema() : table.schema();
-    return new TableId(rules.schemas.getOrDefault(table.schema(), usual), table.name());
-  }
-
-  Destination apply(Claim claim) throws SQLException {
+  ReplicaDatabase apply(Claim claim) throws SQLException {
     order = destination.ledger().lock(connection);
     for (Claim transaction : claim.parts()) {
       List<AuditEntry> page = transaction.nextPage();
@@ -82,7 +74,7 @@ final class ReplicaTransaction implements Change.Sink {
         new Change(
             new Change.Origin(entry, order, this),
             entry.operation(),
-            copyOf(table, destination, rules),
+            destination.copyOf(table, rules),
             shape.key(),
             Objects.requireNonNullElse(entry.before(), Map.of()),
             Objects.requireNonNullElse(entry.after(), Map.of()));
@@ -100,7 +92,7 @@ final class ReplicaTransaction implements Change.Sink {
     TargetTable table =
         destination.tables().find(connection, new TableId(change.schema(), change.table()));
     if (destination.isSource() && table.id().equals(TableId.of(entry))) {
-      throw Replicator.refusal("their own source, " + table);
+      throw ReplicaDatabase.refusal("their own source, " + table);
     }
     applier.apply(
         new RowChange(

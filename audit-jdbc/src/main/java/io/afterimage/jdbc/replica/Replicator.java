@@ -5,18 +5,14 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditConfigException;
 import io.afterimage.Images;
 import io.afterimage.jdbc.internal.apply.Applier;
-import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.dialect.Dialects;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
 import io.afterimage.jdbc.internal.queue.Inbox;
-import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
 import io.afterimage.jdbc.queue.Claim;
 import io.afterimage.jdbc.queue.ClaimHandler;
@@ -47,26 +43,13 @@ final class Replicator implements ClaimHandler {
     }
   }
 
-  /**
-   * What is known of the destination. It is found out anew after any failure, which DDL may be the
-   * cause of.
-   */
-  record Destination(
-      Dialect dialect,
-      String schema,
-      String sourceSchema,
-      boolean isSource,
-      TargetTables tables,
-      Ledger ledger,
-      RemoteChangeTables changeTables) {}
-
   private final Trail source;
   private final String subscription;
   private final DataSource dataSource;
   private final ReplicaRules rules;
   private final ShapeReader shapes;
   private final Lock lock = new ReentrantLock();
-  private @Nullable Destination known;
+  private @Nullable ReplicaDatabase known;
   private long nextPruning = System.nanoTime();
 
   Replicator(Trail source, String subscription, DataSource dataSource, ReplicaRules rules) {
@@ -89,7 +72,7 @@ final class Replicator implements ClaimHandler {
               + ".");
     }
     try (Connection connection = dataSource.getConnection()) {
-      known = Autocommit.run(connection, () -> survey(connection));
+      known = Autocommit.run(connection, () -> open(connection));
     } catch (SQLException e) {
       if (!Jdbc.isOutage(e)) {
         throw e;
@@ -97,51 +80,22 @@ final class Replicator implements ClaimHandler {
     }
   }
 
-  private Destination survey(Connection connection) throws SQLException {
-    Dialects.Factory factory = Dialects.of(connection);
-    TrailNames names = TrailNames.of(connection, null, source.settings().trailName());
-    Dialect dialect = factory.create(connection, names);
-    boolean isSource =
-        dialect
-            .idioms()
-            .databaseIdentity(connection)
-            .equals(source.borrow(source.dialect().idioms()::databaseIdentity));
-    String sourceSchema = source.borrow(own -> TrailNames.of(own, null, "").schema());
-    if (isSource && rules.isPlain() && names.schema().equals(sourceSchema)) {
-      throw refusal("the source's own tables");
-    }
-    Ledger ledger = new Ledger(dialect, names, subscription);
-    ledger.install(connection);
-    return new Destination(
-        dialect,
-        names.schema(),
-        sourceSchema,
-        isSource,
-        new TargetTables(connection, dialect, names),
-        ledger,
-        new RemoteChangeTables(source, dialect, names));
-  }
-
-  static SQLFeatureNotSupportedException refusal(String tables) {
-    return new SQLFeatureNotSupportedException(
-        "Afterimage refuses to apply changes to "
-            + tables
-            + ". Give the replica another database, schema or table.",
-        "0A000");
+  private ReplicaDatabase open(Connection connection) throws SQLException {
+    return ReplicaDatabase.open(connection, source, subscription, rules);
   }
 
   @Override
   public void handle(Claim claim) throws SQLException, DestinationUnavailableException {
     lock.lock();
     try (Connection connection = dataSource.getConnection()) {
-      Destination destination = known;
+      ReplicaDatabase destination = known;
       known = null;
       known =
           Autocommit.run(
               connection,
               () ->
                   replicate(
-                      connection, destination == null ? survey(connection) : destination, claim));
+                      connection, destination == null ? open(connection) : destination, claim));
     } catch (SQLFeatureNotSupportedException | AuditConfigException e) {
       // No message is to blame for that.
       throw new DestinationUnavailableException(String.valueOf(e.getMessage()), e);
@@ -150,10 +104,10 @@ final class Replicator implements ClaimHandler {
     }
   }
 
-  private Destination replicate(Connection connection, Destination destination, Claim claim)
+  private ReplicaDatabase replicate(Connection connection, ReplicaDatabase destination, Claim claim)
       throws SQLException {
     if (System.nanoTime() - nextPruning >= 0) {
-      destination.ledger.prune(connection, source);
+      destination.ledger().prune(connection, source);
       nextPruning = System.nanoTime() + PRUNE_INTERVAL;
     }
     boolean careful = false;
@@ -162,7 +116,7 @@ final class Replicator implements ClaimHandler {
       try {
         return Transactions.applying(
             connection,
-            destination.dialect.values(),
+            destination.dialect().values(),
             () ->
                 new ReplicaTransaction(connection, destination, rules, this::shape, withCare)
                     .apply(claim));
@@ -170,12 +124,14 @@ final class Replicator implements ClaimHandler {
         careful = true;
       } catch (NewShape e) {
         TableId table = e.shape.table();
-        destination.changeTables.prepare(
-            connection,
-            e.shape,
-            requireNonNull(rules.changeTableOf(table)),
-            ReplicaTransaction.copyOf(table, destination, rules),
-            destination.isSource);
+        destination
+            .changeTables()
+            .prepare(
+                connection,
+                e.shape,
+                requireNonNull(rules.changeTableOf(table)),
+                destination.copyOf(table, rules),
+                destination.isSource());
       }
     }
   }

@@ -172,6 +172,20 @@ class SubscriptionTest {
     assertThat(db.count("audit_log_event where kind = 'QUEUE_ONLY'")).isEqualTo(1);
   }
 
+  @OnEveryDatabase
+  void aCallerWithItsOwnLoopRemovesDeliveredEntriesItself(Database db) throws Exception {
+    Books.create(db);
+    DataSource audited =
+        db.wrap(Books.YAML + "trail: {keep: undelivered}\nsubscriptions: {a: {tables: book}}");
+    Sql.execute(audited, "delete from book");
+    AuditQueue queue = AuditQueue.of(audited);
+
+    queue.subscription("a").claim(2).orElseThrow().acknowledge();
+
+    assertThat(queue.removeDeliveredEntries()).isEqualTo(2);
+    assertThat(db.trail()).hasSize(1);
+  }
+
   @On(Engine.H2)
   void survivesACleanUpThatEmptiesAllTables(Database db) throws Exception {
     Mailbox box = new Mailbox(db, "");

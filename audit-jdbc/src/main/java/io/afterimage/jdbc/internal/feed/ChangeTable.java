@@ -33,13 +33,10 @@ public record ChangeTable(
     List<String> wanted,
     Map<String, ValueType> columns,
     long shape) {
-  public static String idFor(TableId source) {
-    return FeedRegister.idOf("change table " + Json.write(List.of(source.schema(), source.name())));
-  }
 
   /** The feed's id. A source has one change table at a time. */
   public String id() {
-    return idFor(source);
+    return FeedRegister.idOf("change table " + Json.write(List.of(source.schema(), source.name())));
   }
 
   /** The library's columns, in their order. */

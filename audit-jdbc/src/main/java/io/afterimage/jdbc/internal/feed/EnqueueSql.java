@@ -99,7 +99,7 @@ public abstract class EnqueueSql {
 
   private String isOf(NameMatch table) {
     String name = matches(entry + ".table_name", literal(table.inner()));
-    return table.hasAnyOuter()
+    return table.takesAnyOuter()
         ? name
         : name + " AND " + matches(entry + ".table_schema", literal(table.outer()));
   }

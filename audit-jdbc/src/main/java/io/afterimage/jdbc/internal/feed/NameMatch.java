@@ -17,11 +17,11 @@ public record NameMatch(String outer, String inner) {
   private static final String ANYTHING = "^";
   private static final Map<String, Pattern> COMPILED = new ConcurrentHashMap<>();
 
-  public static NameMatch of(SubscriptionRule.Qualified name) {
+  static NameMatch of(SubscriptionRule.Qualified name) {
     return of(name.qualifier(), name.name());
   }
 
-  public static NameMatch of(@Nullable NamePattern outer, NamePattern inner) {
+  static NameMatch of(@Nullable NamePattern outer, NamePattern inner) {
     return new NameMatch(outer == null ? ANYTHING : regex(outer), regex(inner));
   }
 
@@ -52,7 +52,7 @@ public record NameMatch(String outer, String inner) {
     return regex.append('$').toString();
   }
 
-  public boolean hasAnyOuter() {
+  boolean takesAnyOuter() {
     return outer.equals(ANYTHING);
   }
 

@@ -54,7 +54,7 @@ public final class QueueRows {
     return rows;
   }
 
-  public static long lane(SubscriptionFeed feed, TableId table, String key, long transaction) {
+  static long lane(SubscriptionFeed feed, TableId table, String key, long transaction) {
     return feed.byTransaction() ? transaction : lane(table, key);
   }
 

@@ -70,12 +70,8 @@ public record SubscriptionFeed(
     return names.stream().map(NameMatch::of).toList();
   }
 
-  public static String idFor(String name) {
-    return FeedRegister.idOf("subscription " + name);
-  }
-
   public String id() {
-    return idFor(name);
+    return FeedRegister.idOf("subscription " + name);
   }
 
   public boolean takes(TableId table) {
@@ -104,7 +100,7 @@ public record SubscriptionFeed(
                         .anyMatch(match -> match.matches(entry.tableName(), column.getKey())));
   }
 
-  public int priorityOf(TableId table) {
+  int priorityOf(TableId table) {
     return priorities.stream()
         .filter(each -> each.tables.matches(table.schema(), table.name()))
         .mapToInt(Priority::value)

@@ -26,7 +26,6 @@ public final class ByKey implements AutoCloseable {
           .thenComparingInt(touch -> touch.key().length())
           .thenComparing(Touch::key);
 
-  /** Takes one touch. */
   public interface Visitor {
     void accept(Touch touch) throws SQLException;
   }

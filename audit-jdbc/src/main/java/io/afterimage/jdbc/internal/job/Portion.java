@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a run has done in one stretch of a transaction, whose fate comes later. */
 final class Portion {
-  /** What became of it. */
+
   enum Fate {
     COMMITTED,
     ROLLED_BACK,

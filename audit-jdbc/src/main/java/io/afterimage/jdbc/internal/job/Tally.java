@@ -22,10 +22,9 @@ import org.jspecify.annotations.Nullable;
  * rollback.
  */
 public final class Tally {
-  /** Stands for the count of a statement that returns the rows that it changed. */
-  public static final long AS_ROWS = -1;
+  // The update count of a statement that returns the rows that it changed.
+  private static final long AS_ROWS = -1;
 
-  /** A call on the connection. */
   public interface Action {
     void run() throws SQLException;
   }

@@ -53,9 +53,10 @@ public final class DeadLetters {
         inbox.feed().name());
   }
 
-  private List<Item> items(Connection connection, String condition, long id) throws SQLException {
-    // Keeps another operator, and so a consumer, from getting in between.
-    inbox.isSnapshotPending(connection, " FOR UPDATE");
+  private List<Item> lockAndFind(Connection connection, String condition, long id)
+      throws SQLException {
+
+    inbox.lock(connection);
     return find(connection, condition, id, Entries.CHUNK).stream().map(Found::item).toList();
   }
 
@@ -66,7 +67,8 @@ public final class DeadLetters {
   }
 
   public boolean retry(long id) throws SQLException {
-    return inbox.transact(connection -> revive(connection, items(connection, "q.entry_id = ?", id)))
+    return inbox.transact(
+            connection -> revive(connection, lockAndFind(connection, "q.entry_id = ?", id)))
         > 0;
   }
 
@@ -74,10 +76,10 @@ public final class DeadLetters {
     return inbox.transact(
         connection -> {
           long count = 0;
-          List<Item> page = items(connection, "q.entry_id > ?", Long.MIN_VALUE);
+          List<Item> page = lockAndFind(connection, "q.entry_id > ?", Long.MIN_VALUE);
           for (;
               !page.isEmpty();
-              page = items(connection, "q.entry_id > ?", page.get(page.size() - 1).id())) {
+              page = lockAndFind(connection, "q.entry_id > ?", page.get(page.size() - 1).id())) {
             count += revive(connection, page);
           }
           return count;
@@ -87,7 +89,7 @@ public final class DeadLetters {
   public boolean drop(long id) throws SQLException {
     return inbox.transact(
         connection -> {
-          List<Item> heads = items(connection, "q.entry_id = ?", id);
+          List<Item> heads = lockAndFind(connection, "q.entry_id = ?", id);
           inbox.queue().delete(connection, heads, null);
           if (inbox.feed().byTransaction()) {
             inbox.deleteMembers(

@@ -22,6 +22,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One subscription's messages. It is safe for use by many threads. */
@@ -94,7 +95,7 @@ public final class Inbox {
                 }));
   }
 
-  private Object in(Connection connection, Duration time) throws SQLException {
+  private Object timeAfter(Connection connection, Duration time) throws SQLException {
     Values values = trail.dialect().values();
     return values.time(values.now(connection).plus(time));
   }
@@ -107,7 +108,8 @@ public final class Inbox {
           if (System.nanoTime() - registered.readAt > REREAD) {
             registered = read(connection, trail, name);
           }
-          if (isSnapshotPending(connection, "") || isSnapshotPending(connection, " FOR UPDATE")) {
+          // The first look keeps it from waiting for a snapshot that is being taken.
+          if (isSnapshotPending(connection) || lock(connection)) {
             return new Lease(token, List.of());
           }
           Values values = trail.dialect().values();
@@ -131,18 +133,36 @@ public final class Inbox {
         });
   }
 
-  /** False also if the row is locked and the lock says to skip it. */
-  public boolean isSnapshotPending(Connection connection, String lock) throws SQLException {
+  public boolean isSnapshotPending(Connection connection) throws SQLException {
+    return orUnregistered(snapshotPending(connection, ""));
+  }
+
+  /**
+   * Makes other consumers and operators wait their turn, and returns whether a snapshot is pending.
+   */
+  boolean lock(Connection connection) throws SQLException {
+    return orUnregistered(snapshotPending(connection, " FOR UPDATE"));
+  }
+
+  /** Whoever is taking the snapshot holds the lock. */
+  private boolean isSnapshotAbandoned(Connection connection) throws SQLException {
+    return snapshotPending(connection, " FOR UPDATE SKIP LOCKED").orElse(false);
+  }
+
+  private Optional<Boolean> snapshotPending(Connection connection, String locking)
+      throws SQLException {
     String query =
         "SELECT snapshot_pending FROM "
             + trail.names().sql(TrailNames.SUBSCRIPTION)
             + " WHERE name = ?"
-            + lock;
-    List<Boolean> found = Jdbc.list(connection, query, row -> row.getInt(1) == 1, name);
-    if (found.isEmpty() && !lock.contains("SKIP")) {
-      throw new SQLException("The subscription " + name + " is not registered any more.", "42704");
-    }
-    return found.contains(true);
+            + locking;
+    return Jdbc.list(connection, query, row -> row.getInt(1) == 1, name).stream().findFirst();
+  }
+
+  private boolean orUnregistered(Optional<Boolean> pending) throws SQLException {
+    return pending.orElseThrow(
+        () ->
+            new SQLException("The subscription " + name + " is not registered any more.", "42704"));
   }
 
   /** The messages for these items, as the subscription shows them. */
@@ -215,7 +235,7 @@ public final class Inbox {
                 dead ? "DEAD" : "READY",
                 failures,
                 error,
-                dead ? null : in(connection, retries.delayAfter(failures)));
+                dead ? null : timeAfter(connection, retries.delayAfter(failures)));
           }
           return true;
         });
@@ -237,7 +257,7 @@ public final class Inbox {
                 lease.heads(),
                 lease.token,
                 "held_until = ?",
-                in(connection, feed().lease())));
+                timeAfter(connection, feed().lease())));
   }
 
   public SQLException lost() {
@@ -250,8 +270,8 @@ public final class Inbox {
   public boolean hasMoreToCome() throws SQLException {
     return transact(
         connection -> {
-          if (isSnapshotPending(connection, "")) {
-            if (isSnapshotPending(connection, " FOR UPDATE SKIP LOCKED")) {
+          if (isSnapshotPending(connection)) {
+            if (isSnapshotAbandoned(connection)) {
               throw new SQLException(
                   "The subscription "
                       + name
@@ -263,7 +283,7 @@ public final class Inbox {
           String held =
               "SELECT 1 FROM %s WHERE q.subscription = ? AND q.held_until > ? FETCH FIRST ROW ONLY"
                   .formatted(queue.by(TrailNames.QUEUE_ORDER, "q"));
-          Object now = in(connection, Duration.ZERO);
+          Object now = timeAfter(connection, Duration.ZERO);
           // In this order, since whatever stops being held leaves something to claim or nothing at
           // all.
           return !Jdbc.strings(connection, held, name, now).isEmpty()

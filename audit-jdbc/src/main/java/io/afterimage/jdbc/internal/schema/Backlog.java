@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 final class Backlog {
   private static final int PAGE = 50_000;
 
+  /** An entry, and its place in its transaction. */
+  private record Place(long entry, long order) {}
+
   private final Dialect dialect;
   private final TrailNames names;
   private final Entries entries;
@@ -96,11 +99,11 @@ final class Backlog {
         FETCH FIRST %1$s ROWS ONLY"""
             .formatted(PAGE, names.sql(), fed);
     TableId source = table.source();
-    List<long[]> places =
+    List<Place> places =
         Jdbc.list(
             connection,
             missed,
-            row -> new long[] {row.getLong(1), row.getLong(2)},
+            row -> new Place(row.getLong(1), row.getLong(2)),
             after,
             after,
             source.schema(),
@@ -111,12 +114,12 @@ final class Backlog {
         new ChangeRows(
             table, Map.of(), names, dialect.values(), names.databaseOf(connection, source));
     for (int start = 0; start < places.size(); start += Entries.CHUNK) {
-      List<long[]> part = places.subList(start, Math.min(places.size(), start + Entries.CHUNK));
+      List<Place> part = places.subList(start, Math.min(places.size(), start + Entries.CHUNK));
       Map<Long, AuditEntry> found =
-          entries.byId(connection, part.stream().map(place -> place[0]).toList());
+          entries.byId(connection, part.stream().map(Place::entry).toList());
       List<List<@Nullable Object>> batch = new ArrayList<>();
-      for (long[] place : part) {
-        batch.addAll(rows.of(connection, requireNonNull(found.get(place[0])), place[1]));
+      for (Place place : part) {
+        batch.addAll(rows.of(connection, requireNonNull(found.get(place.entry)), place.order));
       }
       Jdbc.withoutValues(
           "fill " + table.name(), () -> Jdbc.batch(connection, rows.insert(), batch));

@@ -2,12 +2,18 @@ package io.afterimage.jdbc.internal.schema;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.ValueType;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,8 +34,7 @@ public final class ChangeTableLayout {
   private final List<String> renamed = new ArrayList<>();
   private final List<String> alterations = new ArrayList<>();
 
-  /** {@code present} is null if there is no such table yet. */
-  public ChangeTableLayout(
+  private ChangeTableLayout(
       Dialect dialect, TrailNames names, TableId name, @Nullable Layout present) {
     this.dialect = dialect;
     this.names = names;
@@ -40,6 +45,48 @@ public final class ChangeTableLayout {
           .columns()
           .forEach(column -> columns.put(column.name(), dialect.values().type(column.type())));
     }
+  }
+
+  /** Starts from the table as it is, or from nothing if there is none of this name yet. */
+  public static ChangeTableLayout of(
+      Connection connection,
+      Dialect dialect,
+      TrailNames names,
+      ObjectIndex objects,
+      TableId name,
+      TableId source)
+      throws SQLException {
+    Relation relation = objects.table(name);
+    return new ChangeTableLayout(
+        dialect,
+        names,
+        name,
+        relation == null ? null : requireFit(connection, dialect, objects, relation, source));
+  }
+
+  /** Fails unless the relation is a change table that is safe to fill. */
+  public static Layout requireFit(
+      Connection connection, Dialect dialect, ObjectIndex objects, Relation table, TableId source)
+      throws SQLException {
+    Layout layout =
+        table.isTable()
+            ? dialect.catalogReader().layouts(connection, objects, List.of(table)).get(table.id())
+            : null;
+    if (layout == null || !layout.isOfChangeTable()) {
+      throw new AuditConfigException(
+          "%s exists and is not a change table. Give the change table of %s another name."
+              .formatted(table, source));
+    }
+    AuditedTable.Problem unfit = layout.unfit();
+    if (unfit != null) {
+      throw new AuditConfigException(
+          "The change table %s is unfit: %s. %s.".formatted(table, unfit.cause(), unfit.remedy()));
+    }
+    return layout;
+  }
+
+  public boolean exists() {
+    return exists;
   }
 
   /**

@@ -3,10 +3,7 @@ package io.afterimage.jdbc.internal.schema;
 import io.afterimage.AuditConfigException;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.NamePattern;
-import io.afterimage.jdbc.internal.catalog.AuditedTable;
-import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -76,24 +73,10 @@ public final class ChangeTableNames {
     return List.copyOf(wanted);
   }
 
-  /** Fails unless the relation is a change table that is safe to fill. */
-  public static Layout layoutOf(
-      Connection connection, Dialect dialect, ObjectIndex objects, Relation table, TableId source)
-      throws SQLException {
-    Layout layout =
-        table.isTable()
-            ? dialect.catalogReader().layouts(connection, objects, List.of(table)).get(table.id())
-            : null;
-    if (layout == null || !layout.isOfChangeTable()) {
-      throw new AuditConfigException(
-          "%s exists and is not a change table. Give the change table of %s another name."
-              .formatted(table, source));
-    }
-    AuditedTable.Problem unfit = layout.unfit();
-    if (unfit != null) {
-      throw new AuditConfigException(
-          "The change table %s is unfit: %s. %s.".formatted(table, unfit.cause(), unfit.remedy()));
-    }
-    return layout;
+  /** The error for two sources whose change tables have one name. */
+  public static AuditConfigException clash(TableId name, TableId one, TableId other) {
+    return new AuditConfigException(
+        "%s cannot be the change table of both %s and %s. Give each its own name."
+            .formatted(name, one, other));
   }
 }

@@ -2,13 +2,11 @@ package io.afterimage.jdbc.internal.schema;
 
 import static java.util.Objects.requireNonNull;
 
-import io.afterimage.AuditConfigException;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
@@ -31,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** Compares the change tables in the database with those that the configuration asks for. */
 public final class ChangeTableSurvey {
   /** How much it matters that a change table is not as it should be. */
-  public enum Need {
+  enum Need {
     /** It gets no rows, so those that the trail has meanwhile must be copied. */
     MISSING("is not installed"),
     OTHER_OPTIONS("is installed with other options"),
@@ -140,9 +138,7 @@ public final class ChangeTableSurvey {
         continue;
       }
       if (catalog.objects().table(other) != null) {
-        throw new AuditConfigException(
-            "%s cannot be the change table of both %s and %s. Give each its own name."
-                .formatted(name, other, source));
+        throw ChangeTableNames.clash(name, other, source);
       }
       // That source was renamed or dropped. A later table of its name must not write here.
       stop(requireNonNull(registered.get(other)));
@@ -163,16 +159,8 @@ public final class ChangeTableSurvey {
     TableId name =
         ChangeTableNames.resolve(connection, dialect, names, catalog.objects(), rule, source);
     claim(name, source);
-    Relation relation = catalog.objects().table(name);
     ChangeTableLayout layout =
-        new ChangeTableLayout(
-            dialect,
-            names,
-            name,
-            relation == null
-                ? null
-                : ChangeTableNames.layoutOf(
-                    connection, dialect, catalog.objects(), relation, source));
+        ChangeTableLayout.of(connection, dialect, names, catalog.objects(), name, source);
     List<String> wanted =
         ChangeTableNames.wanted(
             rule, Column.names(table.key()), Column.names(table.layout().columns()));
@@ -198,7 +186,7 @@ public final class ChangeTableSurvey {
     List<List<String>> work = new ArrayList<>();
     boolean fed =
         present != null
-            && relation != null
+            && layout.exists()
             && present.name().equals(name)
             && active.contains(target.id());
     if (fed && !layout.renamed().isEmpty()) {
@@ -210,7 +198,7 @@ public final class ChangeTableSurvey {
     work.add(feeding(target));
     steps.addAll(work);
     if (!fed) {
-      tasks.add(new Task(target, Need.MISSING, relation == null, work));
+      tasks.add(new Task(target, Need.MISSING, !layout.exists(), work));
     } else if (!target.hasOptionsOf(requireNonNull(present))) {
       tasks.add(new Task(target, Need.OTHER_OPTIONS, false, work));
     } else if (!ddl.isEmpty() || !target.hasColumnsOf(present)) {

@@ -1,7 +1,5 @@
 package io.afterimage.jdbc.internal.schema;
 
-import static java.util.Objects.requireNonNull;
-
 import io.afterimage.AuditConfigException;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.SubscriptionRule;
@@ -120,18 +118,24 @@ public final class SubscriptionSurvey {
       String fault = task.fault();
       if (fault != null && settings.validateOnly()) {
         throw new SQLException(fault + ". " + Installer.REMEDY, "55000");
-      }
-      for (List<String> step : fault == null ? List.<List<String>>of() : task.steps()) {
-        try {
-          new ScriptRunner(dialect.schema()).require(connection, step, true, requireNonNull(fault));
-        } catch (SQLException e) {
-          if (!String.valueOf(e.getSQLState()).matches("23.*|90114")) {
-            throw e;
-          }
-          // Another instance has been registering it too. The second state is H2's for that.
-          new ScriptRunner(dialect.schema()).require(connection, step, true, requireNonNull(fault));
+      } else if (fault != null) {
+        for (List<String> step : task.steps()) {
+          run(connection, step, fault);
         }
       }
+    }
+  }
+
+  private void run(Connection connection, List<String> step, String fault) throws SQLException {
+    ScriptRunner scripts = new ScriptRunner(dialect.schema());
+    try {
+      scripts.require(connection, step, true, fault);
+    } catch (SQLException e) {
+      if (!String.valueOf(e.getSQLState()).matches("23.*|90114")) {
+        throw e;
+      }
+      // Another instance has been registering it too. The second state is H2's for that.
+      scripts.require(connection, step, true, fault);
     }
   }
 }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The library's own small queries. */
 public final class Jdbc {
-  /** Makes a value of the current row. */
+
   public interface RowReader<T> {
     T read(ResultSet row) throws SQLException;
   }
@@ -63,7 +63,6 @@ public final class Jdbc {
     }
   }
 
-  /** Takes the current row. */
   public interface RowVisitor {
     void accept(ResultSet row) throws SQLException;
   }

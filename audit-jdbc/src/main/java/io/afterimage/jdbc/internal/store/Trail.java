@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param dataSource beneath the wrapper, where there is one
  */
 public record Trail(DataSource dataSource, Dialect dialect, TrailNames names, Settings settings) {
-  /** Work with a connection. */
+
   public interface Use<T extends @Nullable Object> {
     T with(Connection connection) throws SQLException;
   }
