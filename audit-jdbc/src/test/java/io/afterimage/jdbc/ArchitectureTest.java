@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
   private static final String JDBC = "io.afterimage.jdbc..";
   private static final String INTERNAL = "io.afterimage.jdbc.internal.";
-  private static final JavaClasses CLASSES =
+  static final JavaClasses CLASSES =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("io.afterimage");
@@ -162,6 +162,30 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .resideInAPackage(INTERNAL + "proxy..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theWritePathDoesNotKnowTheFeatures() {
+    String[] features =
+        Stream.of(
+                "history",
+                "integrity",
+                "job",
+                "queue",
+                "replica",
+                "report",
+                "internal.apply",
+                "internal.history",
+                "internal.queue")
+            .map(name -> "io.afterimage.jdbc." + name + "..")
+            .toArray(String[]::new);
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(features)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(features)
         .check(CLASSES);
   }
 
