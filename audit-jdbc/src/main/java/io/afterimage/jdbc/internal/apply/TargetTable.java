@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.apply;
 
-
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;

@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.history;
 
-
 import io.afterimage.internal.NearestName;
 import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.config.SubscriptionDraft;
