@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -31,11 +32,11 @@ public final class Comparison {
   }
 
   private final Values values;
-  private final Coverage coverage;
+  private final Completeness completeness;
 
-  public Comparison(Values values, Coverage coverage) {
+  public Comparison(Values values, Completeness completeness) {
     this.values = values;
-    this.coverage = coverage;
+    this.completeness = completeness;
   }
 
   /** Only columns that both images have count, so masks and erasures make no difference. */
@@ -63,7 +64,7 @@ public final class Comparison {
   public boolean isSameColumn(
       String column, Instant from, StoredShape earlier, Instant to, StoredShape later) {
     return isSameColumn(column, earlier, later)
-        && coverage.shapesBetween(from, to).stream()
+        && completeness.shapesBetween(from, to).stream()
             .allMatch(shape -> isSameColumn(column, earlier, shape));
   }
 
@@ -103,10 +104,12 @@ public final class Comparison {
         && one.key().stream()
             .allMatch(
                 column -> {
-                  String from = requireNonNull(one.types().get(column));
-                  String to = requireNonNull(other.types().get(column));
-                  return from.equals(to)
-                      || (keepsValues(from, to)
+                  String from = one.types().get(column);
+                  String to = other.types().get(column);
+                  return Objects.equals(from, to)
+                      || (from != null
+                          && to != null
+                          && keepsValues(from, to)
                           && values.type(from).kind() != ValueType.Kind.DECIMAL
                           && values.type(from).scale() == values.type(to).scale());
                 });
