@@ -1,13 +1,9 @@
 package io.afterimage.jdbc.internal.scan;
 
 import io.afterimage.jdbc.internal.scan.Effects.Touch;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /** One statement of a script. Commands compare by identity. */
 public final class Command {
@@ -33,7 +29,7 @@ public final class Command {
   private final Span span;
   private final Kind kind;
   private final Span main;
-  private final List<Write> writes = new ArrayList<>();
+  private final List<Write> writes;
   private final Effects effects;
   private final List<Touch> otherWrites;
 
@@ -43,28 +39,15 @@ public final class Command {
 
   private Command(Span span, boolean mayHaveEscapes) {
     this.span = span;
-    Span statement = span.unwrapped();
-    this.main = statement.is(0, "WITH") ? readCommonTables(statement) : afterSettings(statement);
+    Outline outline = new Outline(span);
+    this.main = outline.main();
     this.kind = classify(main);
     this.effects = Effects.of(executedPart(), span.is(0, "DO"));
-    if (mayHaveEscapes && anywhere(at -> span.is(at, '{'))) {
+    if (mayHaveEscapes && span.anywhere(at -> span.is(at, '{'))) {
       effects.include(new Command(JdbcEscapes.erase(span), false).effects);
     }
-    if (span.follows(Syntax.Rule.JOINED_WRITES)) {
-      // Routing starts from the effects, which read malformed text in their own way.
-      List<Write> parsed = JoinedWriteParser.parse(main);
-      writes.clear();
-      List<Name> touched = effects.writes().stream().map(Touch::table).toList();
-      if (parsed.stream().allMatch(write -> touched.contains(write.head().table()))) {
-        writes.addAll(parsed);
-      }
-    } else {
-      add(main, null);
-      readDeltaTables();
-    }
-    if (kind != Kind.DATA || isMalformed()) {
-      writes.clear();
-    }
+    boolean understood = kind == Kind.DATA && !isMalformed() && agreeWithEffects(outline.writes());
+    this.writes = understood ? outline.writes() : List.of();
     Set<Span> verbs = new HashSet<>();
     writes.forEach(write -> verbs.add(write.head().whole().slice(0, 1)));
     this.otherWrites = effects.writes().stream().filter(w -> !verbs.contains(w.verb())).toList();
@@ -102,23 +85,29 @@ public final class Command {
     return effects;
   }
 
+  /** Routing starts from the effects, which read a malformed join in their own way. */
+  private boolean agreeWithEffects(List<Write> parsed) {
+    if (!span.follows(Syntax.Rule.JOINED_WRITES)) {
+      return true;
+    }
+    List<Name> touched = effects.writes().stream().map(Touch::table).toList();
+    return parsed.stream().allMatch(write -> touched.contains(write.head().table()));
+  }
+
   /**
    * Whether a quote, a comment or a bracket of the script is left open, or it has a {@code $1} that
    * the driver does not bind, and which would take the value of a parameter of ours, or a second
    * statement that the server will not take.
    */
   private boolean isMalformed() {
-    for (int at = 0; at < span.size(); at++) {
-      if (span.is(at, '$') || (span.is(at, ';') && span.follows(Syntax.Rule.SINGLE_STATEMENT))) {
-        return true;
-      }
-    }
-    return span.tokens().malformed;
+    boolean single = span.follows(Syntax.Rule.SINGLE_STATEMENT);
+    return span.tokens().malformed
+        || span.anywhere(at -> span.is(at, '$') || (single && span.is(at, ';')));
   }
 
   /** Whether it is a query, or a write with a RETURNING clause. */
   public boolean returnsRows() {
-    return !WriteParser.startsWrite(main, 0) ? kind == Kind.DATA : main.has("RETURNING");
+    return WriteParser.startsWrite(main, 0) ? main.has("RETURNING") : kind == Kind.DATA;
   }
 
   /** About how many bytes of heap it holds on to, which includes its script's text. */
@@ -158,14 +147,6 @@ public final class Command {
         "\n");
   }
 
-  private static Span afterSettings(Span statement) {
-    Span rest = statement;
-    while (rest.is(0, "SET") && rest.is(1, "STATEMENT") && rest.has("FOR")) {
-      rest = rest.skip(rest.find("FOR") + 1);
-    }
-    return rest;
-  }
-
   private static Kind classify(Span main) {
     if (main.startsQuery() || main.is(0, '(')) {
       return main.has("INTO") && !main.follows(Syntax.Rule.INTO_VARIABLES) ? Kind.DDL : Kind.DATA;
@@ -199,8 +180,10 @@ public final class Command {
   /** Leaves out what is only defined or explained. */
   private Span executedPart() {
     if (span.isAny(0, "EXPLAIN", "DESCRIBE", "DESC")) {
-      return anywhere(this::asksToAnalyze) ? span : span.end();
-    } else if (kind != Kind.DDL || main.startsQuery() || anywhere(this::startsDeltaTable)) {
+      return span.anywhere(this::asksToAnalyze) ? span : span.end();
+    } else if (kind != Kind.DDL
+        || main.startsQuery()
+        || span.anywhere(at -> Outline.startsDeltaTable(span, at))) {
       return span;
     } else if (main.is(0, "ALTER") && main.is(1, "TABLE")) {
       return main.skip(main.has("ADD") ? main.find("USING", "DEFAULT") : main.find("USING"));
@@ -222,70 +205,10 @@ public final class Command {
                     || (main.is(at, '(') && main.inside(at).unwrapped().startsQuery())));
   }
 
-  private boolean anywhere(IntPredicate test) {
-    return IntStream.range(0, span.size()).anyMatch(test);
-  }
-
   // The option's name may be quoted.
   private boolean asksToAnalyze(int at) {
     boolean turnedOff =
         span.isAny(at + 1, "FALSE", "OFF") && (span.is(at + 2, ',') || span.is(at + 2, ')'));
     return span.isName(at) && ANALYZE.contains(span.identifier(at).key()) && !turnedOff;
-  }
-
-  private boolean startsDeltaTable(int at) {
-    return span.is(at + 1, "TABLE")
-        && span.is(at + 2, '(')
-        && span.isAny(at, "OLD", "NEW", "FINAL");
-  }
-
-  /** Reads {@code WITH name [(columns)] AS [hint] (body) [options], ...} and returns the rest. */
-  private Span readCommonTables(Span statement) {
-    Span rest = statement.skip(statement.is(1, "RECURSIVE") && !statement.is(2, "AS") ? 2 : 1);
-    while (true) {
-      Span table = rest;
-      int as = table.is(1, '(') ? table.next(1) : 1;
-      int body = as + (table.is(as + 1, "NOT") ? 3 : table.is(as + 1, "MATERIALIZED") ? 2 : 1);
-      if (!table.isName(0) || !table.is(as, "AS") || !table.is(body, '(')) {
-        return table;
-      }
-      Span inside = table.inside(body);
-      Span columns = as > 1 ? table.inside(1) : table.start();
-      add(
-          inside.is(0, "WITH")
-              ? inside.skip(inside.find(at -> startsMainWrite(inside, at)))
-              : inside,
-          new Write.CommonTable(table.slice(0, table.next(body)), table.slice(0, 1), columns));
-      rest = skipSearchAndCycle(table.skip(table.next(body)));
-      if (!rest.is(0, ',')) {
-        return rest;
-      }
-      rest = rest.skip(1);
-    }
-  }
-
-  private static boolean startsMainWrite(Span span, int at) {
-    return span.is(at - 1, ')') && WriteParser.startsWrite(span, at);
-  }
-
-  private static Span skipSearchAndCycle(Span options) {
-    Span rest = options.is(0, "SEARCH") ? options.skip(options.find("SET") + 2) : options;
-    return rest.is(0, "CYCLE") ? rest.skip(rest.find("USING") + 2) : rest;
-  }
-
-  private void readDeltaTables() {
-    for (int at = 0; at < span.size(); at++) {
-      if (startsDeltaTable(at)) {
-        add(span.inside(at + 2), new Write.DeltaTable(span.slice(at, span.next(at + 2))));
-      }
-    }
-  }
-
-  private void add(Span candidate, Write.@Nullable Enclosure enclosure) {
-    Write write =
-        WriteParser.startsWrite(candidate, 0) ? WriteParser.parse(candidate, enclosure) : null;
-    if (write != null) {
-      writes.add(write);
-    }
   }
 }

@@ -179,7 +179,7 @@ public final class Effects {
     Span verb = span.slice(at, at + 1);
     if (span.is(at, "COPY")) {
       Name table = Name.at(span, at + (span.is(at + 1, "BINARY") ? 2 : 1));
-      int after = table == null ? at : table.span().to() - span.from();
+      int after = table == null ? at : span.offsetAfter(table.span());
       if (table != null && span.is(span.is(after, '(') ? span.next(after) : after, "FROM")) {
         writes.add(new Touch(verb, table, false, Set.of(Change.INSERT), false));
       }
@@ -201,7 +201,7 @@ public final class Effects {
       return false;
     }
     if (span.is(verb, "UPDATE")) {
-      return span.is(verb + 1, "SET") || !span.is(target.span().to() - span.from(), "SET");
+      return span.is(verb + 1, "SET") || !span.is(span.offsetAfter(target.span()), "SET");
     }
     return span.is(verb, "DELETE") && !span.is(verb + 1, "FROM");
   }
@@ -224,7 +224,7 @@ public final class Effects {
     at += span.is(at, '.') ? 1 : 0;
     for (Target target = Target.at(span, at, false); target != null; ) {
       targets.add(target);
-      at = target.span().to() - span.from();
+      at = span.offsetAfter(target.span());
       target = span.is(at, ',') ? Target.at(span, at + 1, false) : null;
     }
     boolean cascades = span.slice(at, at + 3).has("CASCADE");

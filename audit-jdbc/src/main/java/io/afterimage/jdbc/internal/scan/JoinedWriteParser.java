@@ -117,7 +117,7 @@ final class JoinedWriteParser {
     }
     int duplicate = body.find(at -> body.is(at, "DUPLICATE") && body.is(at + 2, "UPDATE"));
     Span branch = body.skip(duplicate + 3);
-    List<Assignment> assignments = WriteParser.assignmentsOf(branch);
+    List<Assignment> assignments = AssignmentParser.parse(branch);
     return assignments == null
         ? List.of()
         : List.of(new Write.Insert(head, branch, assignments, body.end()));
@@ -128,7 +128,7 @@ final class JoinedWriteParser {
     Span clauses = body.skip(tables.size() + 1);
     Span set = clauses.slice(0, clauses.find("WHERE", "ORDER", "LIMIT"));
     Join join = Join.of(tables);
-    List<Assignment> assignments = WriteParser.assignmentsOf(set);
+    List<Assignment> assignments = AssignmentParser.parse(set);
     if (join == null || assignments == null || assignments.isEmpty()) {
       return List.of();
     }

@@ -35,6 +35,11 @@ public record Span(Tokens tokens, int from, int to) {
     return covers(offset) && tokens.isName(from + offset);
   }
 
+  /** Whether the token is a name with this {@linkplain Identifier#key key}. */
+  public boolean isName(int offset, String key) {
+    return isName(offset) && identifier(offset).key().equals(key);
+  }
+
   public boolean isString(int offset) {
     return covers(offset) && tokens.is(from + offset, Kind.STRING);
   }
@@ -93,6 +98,16 @@ public record Span(Tokens tokens, int from, int to) {
     return new Span(tokens, from, later.from);
   }
 
+  /** What follows a part of this span. */
+  public Span after(Span part) {
+    return new Span(tokens, part.to, to);
+  }
+
+  /** The offset of the token that follows a part of this span. */
+  int offsetAfter(Span part) {
+    return part.to - from;
+  }
+
   /** What the bracket at the offset encloses. */
   public Span inside(int offset) {
     return slice(offset + 1, next(offset) - 1);
@@ -117,14 +132,24 @@ public record Span(Tokens tokens, int from, int to) {
     return find(keywords) < size();
   }
 
-  /** Whether one of these keywords stands at any depth. */
-  public boolean mentions(String... keywords) {
+  /** Whether an offset at any depth passes the test. */
+  public boolean anywhere(IntPredicate test) {
     for (int offset = 0; offset < size(); offset++) {
-      if (isAny(offset, keywords)) {
+      if (test.test(offset)) {
         return true;
       }
     }
     return false;
+  }
+
+  /** Whether one of these keywords stands at any depth. */
+  public boolean mentions(String... keywords) {
+    return anywhere(offset -> isAny(offset, keywords));
+  }
+
+  /** Whether a name with this {@linkplain Identifier#key key} stands at any depth. */
+  public boolean mentionsName(String key) {
+    return anywhere(offset -> isName(offset, key));
   }
 
   /** The parts between top-level commas; none if the span is empty. */

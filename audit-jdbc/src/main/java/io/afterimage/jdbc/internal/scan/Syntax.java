@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.scan;
 
+import java.util.EnumSet;
 import java.util.Set;
 
 /**
@@ -53,6 +54,12 @@ public record Syntax(Set<Rule> rules, int version) {
 
   public static Syntax of(Rule... rules) {
     return new Syntax(Set.of(rules));
+  }
+
+  public Syntax with(Rule rule) {
+    Set<Rule> more = EnumSet.of(rule);
+    more.addAll(rules);
+    return new Syntax(more, version);
   }
 
   boolean has(Rule rule) {

@@ -54,7 +54,7 @@ record Target(Name name, boolean only, Span span, String rowName) {
       return false;
     }
     Target target = after(span, verb);
-    int end = target == null ? verb : target.span().to() - span.from();
+    int end = target == null ? verb : span.offsetAfter(target.span());
     return end < span.size() && !span.is(end, ';') && !span.isAny(end, "SET", "WHERE", "ORDER");
   }
 
@@ -69,7 +69,7 @@ record Target(Name name, boolean only, Span span, String rowName) {
     if (name == null) {
       return null;
     }
-    int end = name.span().to() - span.from() + (parenthesized ? 1 : 0);
+    int end = span.offsetAfter(name.span()) + (parenthesized ? 1 : 0);
     end += span.is(end, '*') ? 1 : 0;
     String rowName = name.span().text();
     int alias = span.is(end, "AS") ? end + 1 : end;

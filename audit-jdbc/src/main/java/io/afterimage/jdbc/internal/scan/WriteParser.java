@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.scan.Write.Assignment;
 import io.afterimage.jdbc.internal.scan.Write.Branch;
 import io.afterimage.jdbc.internal.scan.Write.Enclosure;
 import io.afterimage.jdbc.internal.scan.Write.Head;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -14,7 +13,7 @@ final class WriteParser {
   private final @Nullable Enclosure enclosure;
   private final Span body;
   private final Span returning;
-  private boolean understood = true;
+  private boolean understood;
 
   private WriteParser(Span whole, @Nullable Enclosure enclosure) {
     this.whole = whole;
@@ -49,7 +48,7 @@ final class WriteParser {
             target.rowName(),
             returning,
             enclosure);
-    Span rest = target.span().end().upTo(body.end());
+    Span rest = body.after(target.span());
     if (body.is(0, "INSERT")) {
       return insert(head, rest);
     } else if (body.is(0, "UPDATE")) {
@@ -150,47 +149,9 @@ final class WriteParser {
     return new Write.MergeByKey(head, columns, keys, rest);
   }
 
-  /** Null if they are not understood. */
-  static @Nullable List<Assignment> assignmentsOf(Span set) {
-    WriteParser parser = new WriteParser(set, null);
-    List<Assignment> assignments = parser.assignments(set);
-    return parser.understood ? assignments : null;
-  }
-
   private List<Assignment> assignments(Span set) {
-    List<Assignment> assignments = new ArrayList<>();
-    for (Span item : set.items()) {
-      int equals = item.find(at -> item.is(at, '='));
-      Span left = item.slice(0, equals);
-      Span value = item.skip(equals + 1);
-      understood &= !left.isEmpty() && !value.isEmpty();
-      if (!left.isParenthesized()) {
-        assignments.add(single(left, value));
-        continue;
-      }
-      List<Span> columns = left.inside(0).items();
-      Span row = value.is(0, "ROW") ? value.skip(1) : value;
-      List<Span> values = row.isParenthesized() ? row.inside(0).items() : List.of();
-      if (values.size() == columns.size() && !row.unwrapped().startsQuery()) {
-        for (int i = 0; i < columns.size(); i++) {
-          assignments.add(single(columns.get(i), values.get(i)));
-        }
-      } else {
-        List<Identifier> names = columns.stream().flatMap(c -> columnOf(c).stream()).toList();
-        assignments.add(new Assignment(names, value, true, true));
-      }
-    }
-    return assignments;
-  }
-
-  private Assignment single(Span left, Span value) {
-    return new Assignment(columnOf(left), value, left.size() == 1, false);
-  }
-
-  // "a.b" is a field of column a in one engine and column b of table a in another: keep both.
-  private List<Identifier> columnOf(Span left) {
-    Name name = Name.at(left, 0);
-    understood &= name != null;
-    return name == null ? List.of() : name.parts();
+    List<Assignment> assignments = AssignmentParser.parse(set);
+    understood &= assignments != null;
+    return assignments == null ? List.of() : assignments;
   }
 }

@@ -17,8 +17,6 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.h2.value.Value;
 import org.h2.value.ValueArray;
 
@@ -150,10 +148,7 @@ final class DeltaTableCapture implements Capture {
   // A table value has no invisible columns, and * must not find one.
   private boolean isNamedOutside(Inner write, Column column) {
     String key = Identifier.key(column.name());
-    return Stream.of(statement.upTo(write.whole), write.whole.end().upTo(statement.end()))
-        .anyMatch(
-            span ->
-                IntStream.range(0, span.size())
-                    .anyMatch(at -> span.isName(at) && span.identifier(at).key().equals(key)));
+    return statement.upTo(write.whole).mentionsName(key)
+        || statement.after(write.whole).mentionsName(key);
   }
 }

@@ -14,8 +14,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
 
@@ -24,10 +22,7 @@ final class H2Driver implements Driver {
   static final Syntax SYNTAX =
       Syntax.of(
           Rule.NUMBERED_MARKERS, Rule.BACKTICK_NAMES, Rule.DOUBLE_SLASH_COMMENTS, Rule.JAVA_NAMES);
-  private static final Syntax WITH_BRACKET_NAMES =
-      new Syntax(
-          Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BRACKET_NAMES))
-              .collect(Collectors.toUnmodifiableSet()));
+  private static final Syntax WITH_BRACKET_NAMES = SYNTAX.with(Rule.BRACKET_NAMES);
   private static final Conventions CONVENTIONS =
       new Conventions(true, "90002", "90001", false, true, false);
   private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");

@@ -85,14 +85,8 @@ final class H2Planner implements Planner {
   private static boolean readsCommonTable(Command command, Write write) {
     Span whole = write.head().whole();
     Span with = command.with();
-    for (Span table : with.skip(with.is(1, "RECURSIVE") ? 2 : 1).items()) {
-      for (int at = 0; table.isName(0) && at < whole.size(); at++) {
-        if (whole.isName(at) && whole.identifier(at).key().equals(table.identifier(0).key())) {
-          return true;
-        }
-      }
-    }
-    return false;
+    return with.skip(with.is(1, "RECURSIVE") ? 2 : 1).items().stream()
+        .anyMatch(table -> table.isName(0) && whole.mentionsName(table.identifier(0).key()));
   }
 
   private static void checkNotReplaced(Catalog catalog, StoredTable table, Change change)

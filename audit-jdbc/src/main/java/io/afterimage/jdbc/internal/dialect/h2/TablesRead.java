@@ -9,7 +9,6 @@ import io.afterimage.jdbc.internal.scan.Write;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /** The tables of which H2 would take a snapshot for a write, if it ran by itself. */
 final class TablesRead {
@@ -21,7 +20,7 @@ final class TablesRead {
     if (readsOwnRows(target, write)) {
       tables.add(target.relation());
     }
-    Span body = write.head().target().end().upTo(write.head().whole().end());
+    Span body = write.head().whole().after(write.head().target());
     for (Name source : command.effects().sources()) {
       List<Relation> candidates = catalog.objects().candidates(source);
       if (source.span().from() >= body.from()
@@ -46,8 +45,7 @@ final class TablesRead {
   }
 
   private static boolean namesColumn(StoredTable table, Span expression) {
-    return IntStream.range(0, expression.size())
-        .filter(expression::isName)
-        .anyMatch(at -> table.column(expression.identifier(at)).isPresent());
+    return expression.anywhere(
+        at -> expression.isName(at) && table.column(expression.identifier(at)).isPresent());
   }
 }

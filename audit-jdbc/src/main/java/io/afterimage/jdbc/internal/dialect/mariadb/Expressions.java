@@ -5,8 +5,6 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Write;
-import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** What can be told of the caller's expressions from their words. */
@@ -45,8 +43,7 @@ final class Expressions {
   /** Whether evaluating it a second time would be wrong even at the same instant. */
   static boolean isVolatile(Span text) {
     return assignsVariable(text)
-        || any(
-            text,
+        || text.anywhere(
             at ->
                 (text.isAny(at, RANDOM_OR_ACTING) && text.is(at + 1, '('))
                     || (text.is(at, "NEXT") && text.is(at + 1, "VALUE")));
@@ -56,13 +53,12 @@ final class Expressions {
   static boolean isStable(Catalog catalog, Span text) {
     return !isVolatile(text)
         && !text.mentions(DRIFTING_WORDS)
-        && !any(text, at -> text.isAny(at, DRIFTING) && text.is(at + 1, '('))
+        && !text.anywhere(at -> text.isAny(at, DRIFTING) && text.is(at + 1, '('))
         && !callsRoutine(catalog, text);
   }
 
   static boolean callsRoutine(Catalog catalog, Span text) {
-    return any(
-        text,
+    return text.anywhere(
         at ->
             text.isName(at)
                 && text.is(at + 1, '(')
@@ -70,20 +66,16 @@ final class Expressions {
   }
 
   static boolean assignsVariable(Span text) {
-    return any(text, at -> text.is(at, ':') && text.is(at + 1, '='));
+    return text.anywhere(at -> text.is(at, ':') && text.is(at + 1, '='));
   }
 
   static boolean usesVariable(Span text) {
-    return any(text, at -> text.is(at, '@'));
+    return text.anywhere(at -> text.is(at, '@'));
   }
 
   static boolean setsLastInsertId(Span text) {
-    return any(
-        text, at -> text.is(at, "LAST_INSERT_ID") && text.is(at + 1, '(') && !text.is(at + 2, ')'));
-  }
-
-  static boolean mentions(Span text, String nameKey) {
-    return any(text, at -> text.isName(at) && text.identifier(at).key().equals(nameKey));
+    return text.anywhere(
+        at -> text.is(at, "LAST_INSERT_ID") && text.is(at + 1, '(') && !text.is(at + 2, ')'));
   }
 
   /** The last assignment to the column. */
@@ -104,9 +96,5 @@ final class Expressions {
     int table =
         whole.find(at -> at > 0 && !whole.isAny(at, "LOW_PRIORITY", "HIGH_PRIORITY", "QUICK"));
     return whole.is(table, "IGNORE");
-  }
-
-  private static boolean any(Span text, IntPredicate test) {
-    return IntStream.range(0, text.size()).anyMatch(test);
   }
 }

@@ -83,7 +83,7 @@ final class NewKey {
   }
 
   private static boolean reads(Span value, Write.Assignment other) {
-    return Expressions.mentions(value, Expressions.assigned(other))
+    return value.mentionsName(Expressions.assigned(other))
         || (Expressions.assignsVariable(other.value()) && Expressions.usesVariable(value));
   }
 

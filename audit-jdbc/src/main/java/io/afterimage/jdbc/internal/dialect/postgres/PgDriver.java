@@ -16,7 +16,6 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
@@ -33,10 +32,7 @@ final class PgDriver implements Driver {
           Rule.ESCAPE_STRINGS,
           Rule.QUESTION_MARK_OPERATOR,
           Rule.SHORT_NAMES);
-  private static final Syntax WITH_BACKSLASHES =
-      new Syntax(
-          Stream.concat(SYNTAX.rules().stream(), Stream.of(Rule.BACKSLASH_ESCAPES))
-              .collect(Collectors.toUnmodifiableSet()));
+  private static final Syntax WITH_BACKSLASHES = SYNTAX.with(Rule.BACKSLASH_ESCAPES);
   private static final Conventions CONVENTIONS =
       new Conventions(false, "02000", "0100E", true, true, true);
 

@@ -54,8 +54,7 @@ final class ReturnedNames {
       return hasOneTable(write) && (table != null || star.size() == 1);
     }
     Span target = write.head().target();
-    return target.isName(target.size() - 1)
-        && target.identifier(target.size() - 1).key().equals(table.last().key());
+    return target.isName(target.size() - 1, table.last().key());
   }
 
   private static String name(Span item) {
@@ -82,7 +81,7 @@ final class ReturnedNames {
     if (name == null) {
       return UNNAMED;
     }
-    Span rest = name.span().end().upTo(value.end());
+    Span rest = value.after(name.span());
     return rest.isEmpty() || rest.isParenthesized() || value.is(0, "CASE")
         ? PgText.fold(name.last())
         : UNNAMED;

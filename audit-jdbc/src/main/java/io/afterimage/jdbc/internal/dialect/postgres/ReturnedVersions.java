@@ -6,7 +6,6 @@ import io.afterimage.jdbc.internal.scan.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 
 /** From version 18, RETURNING has both rows, as {@code old} and {@code new}. */
 final class ReturnedVersions implements Versions {
@@ -30,9 +29,7 @@ final class ReturnedVersions implements Versions {
       }
     }
     // A table or an alias of the same name would take the word's meaning.
-    Span write = head.whole().upTo(returning);
-    if (IntStream.range(0, write.size())
-        .anyMatch(at -> write.isName(at) && write.identifier(at).key().equals(side))) {
+    if (head.whole().upTo(returning).mentionsName(side)) {
       aliases.add(side + " AS afterimage_" + side);
       return "afterimage_" + side;
     }

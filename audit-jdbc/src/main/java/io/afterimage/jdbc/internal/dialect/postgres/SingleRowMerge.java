@@ -21,7 +21,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -208,14 +207,13 @@ final class SingleRowMerge implements Plan {
   }
 
   private static boolean callsFunction(Span value) {
-    return IntStream.range(0, value.size())
-        .anyMatch(
-            at ->
-                value.isName(at)
-                    && value.is(at + 1, '(')
-                    && !value.is(at, "CAST")
-                    && !value.is(at - 1, "AS")
-                    && !value.is(at - 1, ':'));
+    return value.anywhere(
+        at ->
+            value.isName(at)
+                && value.is(at + 1, '(')
+                && !value.is(at, "CAST")
+                && !value.is(at - 1, "AS")
+                && !value.is(at - 1, ':'));
   }
 
   private Refusal refusal(String fault) {
