@@ -38,9 +38,7 @@ public record AuditedTable(
   public static AuditedTable whole(Relation relation, Layout layout) {
     List<Column> all = layout.columns();
     List<Column> key =
-        layout.primaryKey().isEmpty()
-            ? all.subList(0, 1)
-            : layout.primaryKey().stream().map(layout::column).toList();
+        layout.primaryKey().isEmpty() ? all.subList(0, 1) : layout.primaryKeyColumns();
     return new AuditedTable(
         relation,
         layout,
@@ -55,12 +53,6 @@ public record AuditedTable(
         null);
   }
 
-  /** Whether the database guarantees that the key finds one row. */
-  public boolean keyIsUnique() {
-    return !layout.primaryKey().isEmpty()
-        && key.stream().map(Column::name).toList().containsAll(layout.primaryKey());
-  }
-
   public boolean records(Change change) {
     return changes.contains(change);
   }
@@ -71,7 +63,11 @@ public record AuditedTable(
 
   /** Differs whenever a trigger for this table would have to. */
   public String signature() {
-    return shape.id() + (recordsNewColumns ? "r" : "m");
+    return signature(shape.id(), recordsNewColumns);
+  }
+
+  public static String signature(long shape, boolean recordsNewColumns) {
+    return shape + (recordsNewColumns ? "r" : "m");
   }
 
   /** The same table, with these changes left to someone else. */

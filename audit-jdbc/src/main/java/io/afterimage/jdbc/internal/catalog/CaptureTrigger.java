@@ -11,7 +11,7 @@ import java.util.Set;
  * @param handles the dialect's ids for them
  * @param sees the changes that they record; the wrapper records the others
  * @param seesCascades whether they also fire for the actions of foreign keys
- * @param signature the {@link AuditedTable#signature} that they were made from
+ * @param signature the {@link AuditedTable#signature()} that they were made from
  * @param sound false if one is missing or disabled, or the table's columns have changed since
  */
 public record CaptureTrigger(

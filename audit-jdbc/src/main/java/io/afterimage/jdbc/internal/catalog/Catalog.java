@@ -23,7 +23,7 @@ public final class Catalog {
   private final Map<Long, Layout> layouts;
   private final TableMatcher matcher;
   private final Map<Long, AuditedTable> audited = new LinkedHashMap<>();
-  // Each write asks, and the walk would be a third of the wrapper's time for an unaudited one.
+  // Every write asks for its table's owner, even an unaudited one.
   private final Map<Long, Optional<AuditedTable>> owners = new ConcurrentHashMap<>();
 
   /** {@code layouts} must cover {@link #needingLayouts}. */
@@ -63,22 +63,24 @@ public final class Catalog {
   /** Fails where the configuration names a table or a column that does not exist. */
   public void checkConfiguration() {
     matcher.check(objects);
-    for (Relation relation : objects.inventory().relations()) {
-      for (TableRule rule :
-          audited.containsKey(relation.id())
-              ? List.<TableRule>of()
-              : matcher.rulesFor(relation, objects)) {
-        if (!rule.table().wildcard()) {
-          throw TableMatcher.error(rule.table(), "is a change table, and those are never audited.");
-        }
-      }
-    }
+    checkNoneNamesAChangeTable();
     for (AuditedTable table : audited.values()) {
       new ColumnSelector(
               table.relation(), table.layout(), matcher.rulesFor(table.relation(), objects))
           .check(table);
     }
     matcher.subscriptions().forEach(rule -> FilterCheck.check(rule, audited.values()));
+  }
+
+  // Only a change table matches a rule without being audited.
+  private void checkNoneNamesAChangeTable() {
+    for (Relation relation : objects.inventory().relations()) {
+      for (TableRule rule : matcher.rulesFor(relation, objects)) {
+        if (!audited.containsKey(relation.id()) && !rule.table().wildcard()) {
+          throw TableMatcher.error(rule.table(), "is a change table, and those are never audited.");
+        }
+      }
+    }
   }
 
   public ObjectIndex objects() {
@@ -140,8 +142,7 @@ public final class Catalog {
 
   /** Whether the relation or a descendant has code of this timing for the change. */
   public boolean hasTrigger(Relation relation, Timing timing, Change change) {
-    return objects.triggersOf(relation).stream()
-        .anyMatch(trigger -> trigger.timing() == timing && trigger.events().contains(change));
+    return objects.triggersOf(relation).stream().anyMatch(trigger -> trigger.fires(timing, change));
   }
 
   /** The columns that an update may change, given those that it assigns. */
@@ -152,8 +153,7 @@ public final class Catalog {
                     .filter(column -> column.name().equals(name))
                     .anyMatch(c -> c.is(Column.Trait.GENERATED) || c.is(Column.Trait.SET_ON_UPDATE))
                 || objects.triggersOf(relation).stream()
-                    .filter(
-                        t -> t.timing() == Timing.BEFORE_ROW && t.events().contains(Change.UPDATE))
+                    .filter(t -> t.fires(Timing.BEFORE_ROW, Change.UPDATE))
                     .anyMatch(t -> t.code().maySet(Identifier.key(name))));
   }
 }

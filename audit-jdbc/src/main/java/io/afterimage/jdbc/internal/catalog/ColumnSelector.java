@@ -118,7 +118,7 @@ final class ColumnSelector {
     for (NamePattern name : required) {
       boolean mayBeAbsent = name.optional() || (name.wildcard() && !rule.include().contains(name));
       if (!mayBeAbsent && named(name).isEmpty()) {
-        List<String> names = layout.columns().stream().map(Column::name).toList();
+        List<String> names = Column.names(layout.columns());
         return "%s: table %s has no column \"%s\".%s"
             .formatted(
                 name.location(), relation, name.text(), NearestName.hint(name.text(), names));
@@ -137,7 +137,7 @@ final class ColumnSelector {
 
   private List<Column> key() {
     return rule.key().isEmpty()
-        ? layout.primaryKey().stream().map(layout::column).toList()
+        ? layout.primaryKeyColumns()
         : rule.key().stream().flatMap(name -> named(name).stream()).distinct().toList();
   }
 

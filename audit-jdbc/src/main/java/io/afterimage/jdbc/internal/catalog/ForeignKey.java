@@ -33,7 +33,12 @@ public record ForeignKey(
     NONE,
     CASCADE,
     /** SET NULL or SET DEFAULT. */
-    SET
+    SET;
+
+    /** Reads a rule as the information schema spells it. */
+    public static Action of(String rule) {
+      return rule.equals("CASCADE") ? CASCADE : rule.startsWith("SET") ? SET : NONE;
+    }
   }
 
   public boolean acts() {

@@ -35,6 +35,14 @@ public record Layout(
         .orElseThrow(() -> new IllegalStateException("The catalog has no column " + name));
   }
 
+  public List<Column> columns(List<String> names) {
+    return names.stream().map(this::column).toList();
+  }
+
+  public List<Column> primaryKeyColumns() {
+    return columns(primaryKey);
+  }
+
   /** Whether it has the columns that mark a change table, which is never audited itself. */
   public boolean isOfChangeTable() {
     return Stream.of("entry_id$", "operation$", "value_type$", "overflow$")

@@ -94,7 +94,12 @@ public final class ObjectIndex {
     return captureTriggers.get(relation.id());
   }
 
-  public @Nullable View view(Relation relation) {
+  /** For a relation that is known to have them. */
+  public CaptureTrigger requireCaptureTrigger(Relation relation) {
+    return Objects.requireNonNull(captureTrigger(relation), relation.name());
+  }
+
+  @Nullable View view(Relation relation) {
     return views.get(relation.id());
   }
 

@@ -108,7 +108,8 @@ public final class Reach {
       for (Change change : changes) {
         if (!catalog.hasTrigger(relation, Trigger.Timing.INSTEAD, change)) {
           for (Relation base : bases(view)) {
-            throughUnseenWrite(base, Set.of(change), false, or(route, "the view " + relation));
+            throughUnseenWrite(
+                base, Set.of(change), false, outermost(route, "the view " + relation));
           }
         }
       }
@@ -120,7 +121,7 @@ public final class Reach {
     boolean moves = relation.kind() == Relation.Kind.PARTITIONED && changes.contains(Change.UPDATE);
     for (Trigger trigger : objects.triggersOf(relation)) {
       if ((moves || !Collections.disjoint(trigger.events(), changes)) && visited.add(trigger)) {
-        throughCode(trigger.code().effects(), or(route, describe(trigger)));
+        throughCode(trigger.code().effects(), outermost(route, describe(trigger)));
       }
     }
   }
@@ -135,7 +136,7 @@ public final class Reach {
     for (String name : Stream.concat(code.calls().stream(), code.notations().stream()).toList()) {
       for (Routine routine : objects.routinesNamed(name)) {
         if (visited.add(routine)) {
-          throughCode(routine.code().effects(), or(route, "the routine " + routine.name()));
+          throughCode(routine.code().effects(), outermost(route, "the routine " + routine.name()));
         }
       }
     }
@@ -148,7 +149,7 @@ public final class Reach {
     for (Relation relation : relations) {
       View view = objects.view(relation);
       if (view != null && visited.add(view)) {
-        String through = or(route, "the view " + relation);
+        String through = outermost(route, "the view " + relation);
         throughCode(view.code().effects(), through);
         read(bases(view), through);
       }
@@ -169,7 +170,7 @@ public final class Reach {
     }
   }
 
-  private static String or(String outerRoute, String route) {
+  private static String outermost(String outerRoute, String route) {
     return outerRoute.isEmpty() ? route : outerRoute;
   }
 }

@@ -38,7 +38,7 @@ public record Shape(long id, String schema, String table, String definition) {
                   return fields;
                 })
             .toList());
-    definition.put("key", key.stream().map(Column::name).toList());
+    definition.put("key", Column.names(key));
     definition.put("operations", operations.stream().sorted().map(Operation::name).toList());
     definition.put("skipUnchanged", skipUnchanged);
     String json = Json.write(definition);

@@ -70,7 +70,7 @@ public final class TableMatcher {
   }
 
   /** Fails on an entry that names no table, or not one alone. */
-  public void check(ObjectIndex objects) {
+  void check(ObjectIndex objects) {
     for (TableRule rule : rules) {
       List<Relation> named =
           objects.inventory().relations().stream()

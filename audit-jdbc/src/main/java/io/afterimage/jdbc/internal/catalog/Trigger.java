@@ -21,4 +21,8 @@ public record Trigger(
     INSTEAD,
     OTHER
   }
+
+  public boolean fires(Timing when, Change change) {
+    return timing == when && events.contains(change);
+  }
 }

@@ -41,7 +41,9 @@ public interface CatalogReader {
   Set<String> builtInNames(Connection connection) throws SQLException;
 
   /** How long a version may be trusted, given what is configured. */
-  Duration checkInterval(Duration configured);
+  default Duration checkInterval(Duration configured) {
+    return configured;
+  }
 
   Version version(Connection connection) throws SQLException;
 

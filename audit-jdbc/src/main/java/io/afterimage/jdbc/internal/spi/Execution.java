@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.spi;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 
@@ -40,6 +41,27 @@ public interface Execution {
    * It stays open as long as the caller's results do.
    */
   PreparedStatement prepareForCaller(Sql sql) throws SQLException;
+
+  /** Prepares and binds a statement whose generated keys go to the caller. */
+  default PreparedStatement prepareForKeys(Sql sql, KeyRequest keys) throws SQLException {
+    PreparedStatement statement = keys.prepare(connection(), sql.text());
+    keepOpen(statement);
+    bind(statement, sql);
+    return statement;
+  }
+
+  /**
+   * Prepares and binds a query whose rows are read, and then go to the caller as generated keys.
+   */
+  default PreparedStatement prepareScrollable(Sql sql) throws SQLException {
+    PreparedStatement statement =
+        connection()
+            .prepareStatement(
+                sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
+    keepOpen(statement);
+    bind(statement, sql);
+    return statement;
+  }
 
   /** Leaves the statement open as long as the caller's results are. */
   void keepOpen(Statement statement);

@@ -29,9 +29,7 @@ public interface Feeds {
    */
   List<String> activation();
 
-  /**
-   * Creates a table, given as its quoted name, that takes any row whatever the user's options are.
-   */
+  /** Creates a table that takes any row, whatever the user's options are. */
   List<String> creation(String schema, String name, String columns, String options);
 
   /** The clause of ALTER TABLE that gives a column another type. */

@@ -11,7 +11,9 @@ import java.util.concurrent.locks.LockSupport;
 /** How an engine spells what the queue, the replica and the trail's readers need of it. */
 public interface Idioms {
   /** An expression that draws from a sequence, given as its quoted name. */
-  String nextValue(String sequence);
+  default String nextValue(String sequence) {
+    return "NEXT VALUE FOR " + sequence;
+  }
 
   /** A query for the user who logged in, as an entry names them. */
   String userQuery();

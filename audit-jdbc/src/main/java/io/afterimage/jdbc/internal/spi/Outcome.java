@@ -17,6 +17,11 @@ public record Outcome(List<Result> results, List<Rows> keys) {
   /** Rows, or else an update count. */
   public record Result(long count, @Nullable Rows rows) {}
 
+  /** The update count of the first result, or -1 if that is rows. */
+  public long firstCount() {
+    return results.get(0).count();
+  }
+
   public static Outcome count(long count) {
     return count(count, List.of());
   }

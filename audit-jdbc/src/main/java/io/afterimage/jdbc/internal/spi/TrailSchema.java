@@ -1,8 +1,10 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** An engine's DDL for the library's own objects. */
 public interface TrailSchema {
@@ -12,6 +14,11 @@ public interface TrailSchema {
   /** The qualified names of the objects that do not exist. */
   List<String> missingObjects(Connection connection) throws SQLException;
 
+  /** The suffixes of the tables and sequences that every engine has, and then an engine's own. */
+  static Stream<String> objectsWith(List<String> own) {
+    return Stream.of(TrailNames.TABLES, TrailNames.SEQUENCES, own).flatMap(List::stream);
+  }
+
   /** The rights on the library's objects that the user lacks, such as "INSERT on audit_log". */
   List<String> missingPrivileges(Connection connection, boolean writesTrail, boolean readsTrail)
       throws SQLException;
@@ -19,8 +26,11 @@ public interface TrailSchema {
   /** Whether the database takes no writes, as a standby. */
   boolean isReadOnly(Connection connection) throws SQLException;
 
-  /** Keeps other installers out until the open transaction ends, where the engine can. */
-  void lockForInstallation(Connection connection) throws SQLException;
+  /**
+   * Keeps other installers out until the open transaction ends. Where DDL commits, no lock would
+   * last.
+   */
+  default void lockForInstallation(Connection connection) throws SQLException {}
 
   /**
    * Runs one script on a connection in autocommit, atomically if the engine can. Other writers

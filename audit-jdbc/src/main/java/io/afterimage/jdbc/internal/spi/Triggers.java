@@ -22,7 +22,9 @@ public interface Triggers {
   String JOB = "afterimage.job_run_id";
 
   /** What the triggers of all tables need. Like the other scripts, it can be run again. */
-  List<String> setUp();
+  default List<String> setUp() {
+    return List.of();
+  }
 
   /**
    * Creates or renews those of one table and its descendants, with no moment at which a write is
@@ -35,7 +37,9 @@ public interface Triggers {
   List<String> removal(Catalog catalog, List<Relation> relations);
 
   /** Undoes {@link #setUp}, once all triggers have been removed. */
-  List<String> tearDown();
+  default List<String> tearDown() {
+    return List.of();
+  }
 
   /**
    * Runs a statement that relies on these triggers, in an open transaction or one that it begins.
@@ -52,5 +56,7 @@ public interface Triggers {
       throws SQLException;
 
   /** Whether {@link #relyOn} may throw after the statement has run, and so needs a savepoint. */
-  boolean checksAfterwards();
+  default boolean checksAfterwards() {
+    return false;
+  }
 }

@@ -23,7 +23,9 @@ public interface Values {
   ValueType nearest(ValueType type);
 
   /** An expression with one marker, for a {@link #parameter} of this type. */
-  String marker(ValueType type);
+  default String marker(ValueType type) {
+    return "?";
+  }
 
   /** What to bind for a value from an image, or none if the column cannot hold it exactly. */
   Optional<Object> parameter(Connection connection, ValueType type, Object value)

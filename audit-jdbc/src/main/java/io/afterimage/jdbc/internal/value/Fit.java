@@ -35,7 +35,9 @@ public final class Fit {
           Kind.UUID,
               Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}(?<fraction>)"));
   private static final Pattern HEX = Pattern.compile("\\\\x[0-9a-f]*+");
-  private static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
+
+  /** The numbers that an image holds as strings. */
+  public static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
 
   private Fit() {}
 
@@ -46,7 +48,7 @@ public final class Fit {
           case BOOLEAN -> truth(value);
           case INTEGER, DECIMAL -> exact(type, value);
           case FLOAT -> approximate(type, value);
-          case CHAR, TEXT -> text(type, value);
+          case CHAR, TEXT -> shortEnough(type, value);
           case BINARY ->
               value instanceof String hex
                       && HEX.matcher(hex).matches()
@@ -75,7 +77,7 @@ public final class Fit {
     return value instanceof String text ? text : Json.write(value);
   }
 
-  private static @Nullable Object text(ValueType type, Object value) {
+  private static @Nullable Object shortEnough(ValueType type, Object value) {
     String text = text(value);
     return text.codePointCount(0, text.length()) <= type.size() ? text : null;
   }
@@ -107,7 +109,7 @@ public final class Fit {
 
   private static @Nullable Object approximate(ValueType type, Object value) {
     if (value instanceof BigDecimal number) {
-      double stored = type.size() <= 24 ? number.floatValue() : number.doubleValue();
+      double stored = type.isSinglePrecision() ? number.floatValue() : number.doubleValue();
       return Double.isFinite(stored)
               && new BigDecimal(stored)
                       .round(new MathContext(number.stripTrailingZeros().precision()))

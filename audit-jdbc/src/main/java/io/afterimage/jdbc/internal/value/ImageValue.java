@@ -63,12 +63,12 @@ public final class ImageValue {
   public static Object typed(ValueType type, Object value) {
     try {
       if (type.kind() == ValueType.Kind.INTEGER && value instanceof BigDecimal number) {
-        long bits = type.size() + (type.family().equals(ValueType.UNSIGNED) ? 1 : 0);
+        long bits = type.signedBits();
         if (bits <= Integer.SIZE) {
           return number.intValueExact();
         }
         return bits <= Long.SIZE ? number.longValueExact() : number.toBigIntegerExact();
-      } else if (type.kind() == ValueType.Kind.FLOAT && type.size() <= 24) {
+      } else if (type.kind() == ValueType.Kind.FLOAT && type.isSinglePrecision()) {
         return Float.valueOf(value.toString());
       } else if (type.kind() == ValueType.Kind.FLOAT) {
         return Double.valueOf(value.toString());

@@ -81,7 +81,7 @@ public record TypeName(String sql, String words, List<Long> numbers) {
         switch (type.kind()) {
           case BOOLEAN -> "boolean";
           case INTEGER -> {
-            long bits = type.size() + (type.family().equals(ValueType.UNSIGNED) ? 1 : 0);
+            long bits = type.signedBits();
             yield bits <= 16
                 ? "smallint"
                 : bits <= 32 ? "integer" : bits <= 64 ? "bigint" : "numeric(20,0)";
@@ -90,7 +90,7 @@ public record TypeName(String sql, String words, List<Long> numbers) {
               type.size() <= mostDigits && type.scale() >= 0 && type.scale() <= type.size()
                   ? "numeric(" + type.size() + "," + type.scale() + ")"
                   : null;
-          case FLOAT -> type.size() <= 24 ? "real" : "double precision";
+          case FLOAT -> type.isSinglePrecision() ? "real" : "double precision";
           case DATE -> "date";
           case TIME -> "time(" + seconds + ")";
           case TIMESTAMP -> "timestamp(" + seconds + ")";

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.value;
 
+
 import java.math.BigDecimal;
 import java.util.Optional;
 
@@ -23,6 +24,7 @@ public record ValueType(Kind kind, long size, int scale, String family, String s
 
   public static final ValueType LONG = of(Kind.INTEGER, 64, 0);
   public static final ValueType TEXT = of(Kind.TEXT, ANY, 0);
+  public static final ValueType BYTES = of(Kind.BINARY, ANY, 0);
   public static final ValueType INSTANT = of(Kind.INSTANT, 0, 6);
   public static final ValueType JSON = of(Kind.JSON, ANY, 0);
 
@@ -63,6 +65,16 @@ public record ValueType(Kind kind, long size, int scale, String family, String s
 
   public boolean isText() {
     return kind == Kind.TEXT || kind == Kind.CHAR;
+  }
+
+  /** Of a float: whether it has four bytes and not eight. */
+  public boolean isSinglePrecision() {
+    return size <= 24;
+  }
+
+  /** Of an integer: the bits of a signed one that holds it. */
+  long signedBits() {
+    return size + (family.equals(UNSIGNED) ? 1 : 0);
   }
 
   /** Whether every value of the other type is one of this type too. */

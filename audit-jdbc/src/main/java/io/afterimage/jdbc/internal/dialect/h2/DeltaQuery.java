@@ -78,13 +78,7 @@ final class DeltaQuery {
         return read(statement.getResultSet(), 0, reader);
       }
     }
-    PreparedStatement statement =
-        execution
-            .connection()
-            .prepareStatement(
-                query.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
-    execution.keepOpen(statement);
-    execution.bind(statement, query);
+    PreparedStatement statement = execution.prepareScrollable(query);
     execution.execute(statement);
     return read(statement.getResultSet(), keyColumns.size(), reader);
   }

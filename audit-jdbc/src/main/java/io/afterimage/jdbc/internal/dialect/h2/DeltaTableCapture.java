@@ -81,14 +81,8 @@ final class DeltaTableCapture implements Capture {
   /** For a statement whose own verb writes nothing that is recorded. */
   static Capture unrecorded(Sql sql, KeyRequest keys) {
     return (execution, changes) -> {
-      PreparedStatement rest;
-      if (keys.wanted()) {
-        rest = keys.prepare(execution.connection(), sql.text());
-        execution.keepOpen(rest);
-        execution.bind(rest, sql);
-      } else {
-        rest = execution.prepareForCaller(sql);
-      }
+      PreparedStatement rest =
+          keys.wanted() ? execution.prepareForKeys(sql, keys) : execution.prepareForCaller(sql);
       if (execution.execute(rest)) {
         return Outcome.rows(rest.getResultSet(), 0);
       }

@@ -12,10 +12,6 @@ import org.h2.engine.SessionLocal;
 
 /** H2's spellings. */
 final class H2Idioms implements Idioms {
-  @Override
-  public String nextValue(String sequence) {
-    return "NEXT VALUE FOR " + sequence;
-  }
 
   @Override
   public String userQuery() {

@@ -103,7 +103,7 @@ final class H2Schema implements TrailSchema {
             UNION ALL
             SELECT SEQUENCE_NAME FROM INFORMATION_SCHEMA.SEQUENCES WHERE SEQUENCE_SCHEMA = ?1""",
             names.schema());
-    return Stream.concat(TrailNames.TABLES.stream(), TrailNames.SEQUENCES.stream())
+    return TrailSchema.objectsWith(List.of())
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
         .toList();
@@ -132,11 +132,6 @@ final class H2Schema implements TrailSchema {
   @Override
   public boolean isReadOnly(Connection connection) throws SQLException {
     return Jdbc.test(connection, "SELECT READONLY()");
-  }
-
-  @Override
-  public void lockForInstallation(Connection connection) {
-    // DDL commits, so no lock would last.
   }
 
   @Override

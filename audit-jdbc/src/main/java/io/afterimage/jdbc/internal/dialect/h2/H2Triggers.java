@@ -70,11 +70,6 @@ final class H2Triggers implements Triggers {
   }
 
   @Override
-  public List<String> setUp() {
-    return List.of();
-  }
-
-  @Override
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table) {
     List<String> statements = new ArrayList<>();
     // The trigger reads the table's options from its shape.
@@ -113,11 +108,6 @@ final class H2Triggers implements Triggers {
     return Sql.quote(table.schema()) + "." + Sql.quote(trigger);
   }
 
-  @Override
-  public List<String> tearDown() {
-    return List.of();
-  }
-
   // DDL on triggers waits for no writer, so only a look afterwards shows that they were there.
   @Override
   public <T extends @Nullable Object> T relyOn(
@@ -149,7 +139,7 @@ final class H2Triggers implements Triggers {
     for (Relation table : relations) {
       if (!H2Session.of(connection)
           .triggersOn(table)
-          .containsAll(Objects.requireNonNull(catalog.objects().captureTrigger(table)).handles())) {
+          .containsAll(catalog.objects().requireCaptureTrigger(table).handles())) {
         throw new StaleCatalog(true);
       }
     }

@@ -58,11 +58,6 @@ final class H2Values implements Values {
   }
 
   @Override
-  public String marker(ValueType type) {
-    return "?";
-  }
-
-  @Override
   public Optional<Object> parameter(Connection connection, ValueType type, Object value)
       throws SQLException {
     Optional<Object> fitting = Fit.into(type, value);

@@ -196,17 +196,11 @@ final class InventoryReader {
                 from.columns(),
                 parent.id(),
                 from.referencedPositions().stream().map(i -> to.columns().get(i - 1)).toList(),
-                action(row[4]),
-                action(row[5])));
+                Action.of(row[4]),
+                Action.of(row[5])));
       }
     }
     return keys;
-  }
-
-  private static Action action(String rule) {
-    return rule.equals("CASCADE")
-        ? Action.CASCADE
-        : rule.startsWith("SET") ? Action.SET : Action.NONE;
   }
 
   private List<String[]> rows(String query) throws SQLException {

@@ -57,7 +57,7 @@ final class LayoutReader {
             new Column(row[0], columns.size() + 1, row[1], row[2], traits(connection, row)));
       }
       List<String> key = primaryKeys.getOrDefault(List.of(table.schema(), table.name()), List.of());
-      if (!columns.isEmpty() && columns.stream().map(Column::name).toList().containsAll(key)) {
+      if (!columns.isEmpty() && Column.names(columns).containsAll(key)) {
         layouts.put(
             table.id(), new Layout(columns, key, "", whyUnreadable(connection, table), null));
       }

@@ -82,7 +82,7 @@ final class MergeByKeyCapture implements Capture {
     List<Value> keyValues = evaluate(execution, given, row);
     Capture update = (sameExecution, listener) -> update(sameExecution, row, keyValues, listener);
     Outcome updated = withCascade(execution, keyValues, update, changes);
-    if (updated.results().get(0).count() > 0) {
+    if (updated.firstCount() > 0) {
       return updated;
     }
     try {
@@ -93,7 +93,7 @@ final class MergeByKeyCapture implements Capture {
       }
       // Another transaction may have committed the key meanwhile.
       updated = withCascade(execution, keyValues, update, changes);
-      if (updated.results().get(0).count() == 0) {
+      if (updated.firstCount() == 0) {
         throw e;
       }
       return updated;

@@ -50,7 +50,7 @@ final class RowByRow {
   }
 
   private void add(Outcome row) {
-    count += row.results().get(0).count();
+    count += row.firstCount();
     keys.addAll(row.keys());
   }
 

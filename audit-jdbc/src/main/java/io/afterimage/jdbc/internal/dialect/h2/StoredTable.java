@@ -39,11 +39,11 @@ record StoredTable(Relation relation, Layout layout, @Nullable AuditedTable audi
   }
 
   List<Column> columns(List<String> names) {
-    return names.stream().map(layout::column).toList();
+    return layout.columns(names);
   }
 
   List<Column> primaryKey() {
-    return columns(layout.primaryKey());
+    return layout.primaryKeyColumns();
   }
 
   /** The column that a name means: the one of that spelling, or else the one in any letter case. */

@@ -54,9 +54,8 @@ record TriggerName(
         UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8)).getLeastSignificantBits());
   }
 
-  /** As {@link AuditedTable#signature}. */
   String signature() {
-    return shape + (recordsNewColumns ? "r" : "m");
+    return AuditedTable.signature(shape, recordsNewColumns);
   }
 
   String text() {

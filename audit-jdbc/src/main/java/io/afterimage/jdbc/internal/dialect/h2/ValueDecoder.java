@@ -60,8 +60,7 @@ final class ValueDecoder {
           case Value.BINARY, Value.VARBINARY, Value.BLOB, Value.JAVA_OBJECT, Value.GEOMETRY ->
               ValueVarbinary.getNoCopy(
                   Fit.bytes(
-                      Fit.into(ValueType.of(ValueType.Kind.BINARY, ValueType.ANY, 0), value)
-                          .orElseThrow(IllegalArgumentException::new)));
+                      Fit.into(ValueType.BYTES, value).orElseThrow(IllegalArgumentException::new)));
           case Value.JSON -> ValueJson.fromJson(text);
           case Value.TINYINT, Value.SMALLINT, Value.INTEGER, Value.BIGINT ->
               ValueVarchar.get(new BigDecimal(text).toBigIntegerExact().toString());

@@ -1,10 +1,10 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.value.Fit;
 import java.math.BigDecimal;
 import java.util.HexFormat;
 import java.util.Map;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.regex.Pattern;
 import org.h2.value.ExtTypeInfoRow;
@@ -16,7 +16,6 @@ import org.h2.value.ValueRow;
 
 /** Turns H2's values into JSON, without loss, and whatever the JVM's and the session's settings. */
 final class ValueEncoder {
-  private static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
   private static final Pattern LONG_YEAR = Pattern.compile("\\d{5}");
   private static final Pattern WHOLE_HOUR_OFFSET = Pattern.compile("[+-]\\d\\d$");
   private static final long SECOND = 1_000_000_000L;
@@ -52,7 +51,7 @@ final class ValueEncoder {
   }
 
   private static String number(String digits) {
-    return NOT_FINITE.contains(digits) ? Json.quote(digits) : digits;
+    return Fit.NOT_FINITE.contains(digits) ? Json.quote(digits) : digits;
   }
 
   // Some modes store CHAR without its padding, and add it to some results.

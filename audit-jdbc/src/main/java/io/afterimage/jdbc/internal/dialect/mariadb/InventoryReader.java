@@ -143,22 +143,17 @@ final class InventoryReader {
   private static ForeignKey.Action action(
       Connection connection, Relation child, String name, @Nullable Row rules, String event)
       throws SQLException {
-    String rule;
     try {
-      rule =
+      return ForeignKey.Action.of(
           rules != null
               ? rules.get(event + "_RULE")
-              : TableDefinition.read(connection, Text.name(child)).rule(name, event);
+              : TableDefinition.read(connection, Text.name(child)).rule(name, event));
     } catch (SQLException e) {
       if (!Errors.isDenied(e) && !Errors.isMissing(e)) {
         throw e;
       }
       // The table then turns out to be unreadable, and writes that might reach it are refused.
-      rule = "CASCADE";
-    }
-    if (rule.equals("CASCADE")) {
       return ForeignKey.Action.CASCADE;
     }
-    return rule.startsWith("SET") ? ForeignKey.Action.SET : ForeignKey.Action.NONE;
   }
 }

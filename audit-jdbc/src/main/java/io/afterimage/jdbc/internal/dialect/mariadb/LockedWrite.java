@@ -220,7 +220,7 @@ final class LockedWrite implements Capture {
   private boolean wroteAll(Outcome outcome, long locked) {
     return write instanceof Write.Update
         && !Expressions.ignoresErrors(write)
-        && (stable || !joined || outcome.results().get(0).count() >= locked);
+        && (stable || !joined || outcome.firstCount() >= locked);
   }
 
   private Sql restriction(Root root, List<String> locators) {
@@ -269,9 +269,7 @@ final class LockedWrite implements Capture {
     } else if (!keys.wanted()) {
       return Outcome.count(execution.update(sql));
     }
-    PreparedStatement statement = keys.prepare(execution.connection(), sql.text());
-    execution.keepOpen(statement);
-    execution.bind(statement, sql);
+    PreparedStatement statement = execution.prepareForKeys(sql, keys);
     execution.execute(statement);
     return Outcome.count(
         statement.getLargeUpdateCount(),

@@ -51,11 +51,6 @@ final class MariaCatalogReader implements CatalogReader {
   }
 
   @Override
-  public Duration checkInterval(Duration configured) {
-    return configured;
-  }
-
-  @Override
   public Version version(Connection connection) throws SQLException {
     sessions.of(connection).precede();
     return new Version(

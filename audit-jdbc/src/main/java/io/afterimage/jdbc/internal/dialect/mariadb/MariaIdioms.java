@@ -9,10 +9,6 @@ import java.util.stream.Collectors;
 
 /** MariaDB's spellings. */
 final class MariaIdioms implements Idioms {
-  @Override
-  public String nextValue(String sequence) {
-    return "NEXT VALUE FOR " + sequence;
-  }
 
   @Override
   public String userQuery() {

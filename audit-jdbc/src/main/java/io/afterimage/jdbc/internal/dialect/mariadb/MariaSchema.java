@@ -95,7 +95,7 @@ final class MariaSchema implements TrailSchema {
   @Override
   public List<String> missingObjects(Connection connection) throws SQLException {
     List<String> missing = new ArrayList<>();
-    for (String suffix : Stream.concat(TrailNames.TABLES.stream(), SEQUENCES.stream()).toList()) {
+    for (String suffix : TrailSchema.objectsWith(List.of(EntrySql.PERMIT)).toList()) {
       // The catalog hides an object on which the user has no right, and that is reported later.
       if (!isListed(connection, suffix) && !isHidden(connection, suffix)) {
         missing.add(names.sql(suffix));
@@ -153,11 +153,6 @@ final class MariaSchema implements TrailSchema {
   @Override
   public boolean isReadOnly(Connection connection) throws SQLException {
     return Jdbc.test(connection, "SELECT @@read_only OR @@innodb_read_only OR @@tx_read_only");
-  }
-
-  @Override
-  public void lockForInstallation(Connection connection) {
-    // DDL commits, so no lock would last.
   }
 
   @Override

@@ -91,11 +91,6 @@ final class MariaTriggers implements Triggers {
   }
 
   @Override
-  public List<String> setUp() {
-    return List.of();
-  }
-
-  @Override
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
     Relation relation = table.relation();
@@ -183,8 +178,7 @@ final class MariaTriggers implements Triggers {
     List<String> statements = new ArrayList<>();
     for (Relation table : relations) {
       statements.add(lock(table));
-      statements.addAll(
-          drop(table, Objects.requireNonNull(catalog.objects().captureTrigger(table)).handles()));
+      statements.addAll(drop(table, catalog.objects().requireCaptureTrigger(table).handles()));
       statements.add("UNLOCK TABLES");
     }
     return statements;
@@ -197,11 +191,6 @@ final class MariaTriggers implements Triggers {
         .toList();
   }
 
-  @Override
-  public List<String> tearDown() {
-    return List.of();
-  }
-
   // The lock on a table's definition covers its triggers, and lasts as long as the transaction.
   @Override
   public <T extends @Nullable Object> T relyOn(
@@ -212,7 +201,7 @@ final class MariaTriggers implements Triggers {
       Work<T> statement)
       throws SQLException {
     for (Relation table : relations) {
-      CaptureTrigger known = Objects.requireNonNull(catalog.objects().captureTrigger(table));
+      CaptureTrigger known = catalog.objects().requireCaptureTrigger(table);
       if (!transaction.undoable().containsKey(known)) {
         if (!isStillSound(connection, table)) {
           throw new StaleCatalog(true);
@@ -235,10 +224,5 @@ final class MariaTriggers implements Triggers {
     List<Row> ours =
         InformationSchema.TRIGGERS.read(connection, table).stream().filter(this::isOurs).toList();
     return !ours.isEmpty() && describe(connection, table, ours).sound();
-  }
-
-  @Override
-  public boolean checksAfterwards() {
-    return false;
   }
 }

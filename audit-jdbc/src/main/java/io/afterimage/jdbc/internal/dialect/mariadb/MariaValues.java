@@ -88,7 +88,7 @@ final class MariaValues implements Values {
     return type(
         switch (type.kind()) {
           case BOOLEAN -> "tinyint(1)";
-          case FLOAT -> type.size() <= 24 ? "float" : "double";
+          case FLOAT -> type.isSinglePrecision() ? "float" : "double";
           case BINARY -> "longblob";
           // TIMESTAMP ends in 2038.
           case TIMESTAMP, INSTANT -> seconds == 0 ? "datetime" : "datetime(" + seconds + ")";
@@ -111,11 +111,6 @@ final class MariaValues implements Values {
   }
 
   @Override
-  public String marker(ValueType type) {
-    return "?";
-  }
-
-  @Override
   public Optional<Object> parameter(Connection connection, ValueType type, Object value) {
     return Fit.into(type, value).map(fitting -> bindable(type, fitting));
   }
@@ -127,8 +122,7 @@ final class MariaValues implements Values {
       case FLOAT -> value instanceof Number number ? (double) number.floatValue() : null;
       case DOUBLE -> value instanceof Number number ? number.doubleValue() : null;
       case TEXT, LABEL, TIME -> Fit.text(value);
-      case BINARY ->
-          Fit.into(ValueType.of(Kind.BINARY, ValueType.ANY, 0), value).map(Fit::bytes).orElse(null);
+      case BINARY -> Fit.into(ValueType.BYTES, value).map(Fit::bytes).orElse(null);
       case DATE, DATETIME -> withFourDigitYear((String) value);
       case TIMESTAMP -> withFourDigitYear(Fit.inUtc((String) value));
     };

@@ -48,8 +48,7 @@ final class NewKey {
   /** Refuses an assignment to the key that a trigger may override. */
   static void check(Catalog catalog, Write write, WatchedTable table) throws Refusal {
     for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
-      if (trigger.timing() == Trigger.Timing.BEFORE_ROW
-          && trigger.events().contains(Change.UPDATE)
+      if (trigger.fires(Trigger.Timing.BEFORE_ROW, Change.UPDATE)
           && table.locator().columns().stream().anyMatch(c -> mayAssign(trigger, c))) {
         throw table.refusal(
             "the trigger " + trigger.name() + " may override the new key", "Use capture: trigger");

@@ -101,9 +101,7 @@ final class ReplaceCapture implements Capture {
         && command.effects().sources().stream()
             .flatMap(name -> catalog.objects().candidates(name).stream())
             .noneMatch(source -> source.kind() == Relation.Kind.VIEW)
-        && catalog.objects().triggersOf(table.relation()).stream()
-            .noneMatch(
-                t -> t.timing() == Trigger.Timing.BEFORE_ROW && t.events().contains(Change.INSERT));
+        && !catalog.hasTrigger(table.relation(), Trigger.Timing.BEFORE_ROW, Change.INSERT);
   }
 
   @Override

@@ -20,7 +20,7 @@ final class SkippedRow {
         Stream.concat(table.recorded().stream(), table.masked().stream())
             .filter(column -> !column.is(Column.Trait.GENERATED))
             .toList();
-    List<Column> key = table.layout().primaryKey().stream().map(table.layout()::column).toList();
+    List<Column> key = table.layout().primaryKeyColumns();
     if (key.isEmpty()) {
       // Without one, a row could be taken for its double.
       throw new Refusal(

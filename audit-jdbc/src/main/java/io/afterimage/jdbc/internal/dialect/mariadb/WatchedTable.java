@@ -39,7 +39,7 @@ record WatchedTable(
 
   /** The table in a FROM clause, to be searched by these columns. A scan would lock every row. */
   String searchedBy(List<Column> columns, String alias) {
-    List<String> names = columns.stream().map(Column::name).toList();
+    List<String> names = Column.names(columns);
     return Text.name(relation)
         + " "
         + alias

@@ -42,7 +42,7 @@ final class WatchedTables {
     boolean hasKey = !layout.primaryKey().isEmpty();
     List<Column> columns;
     if (hasKey) {
-      columns = layout.primaryKey().stream().map(layout::column).toList();
+      columns = layout.primaryKeyColumns();
     } else {
       columns = audited != null ? audited.key() : linkingColumns(relation, layout);
     }

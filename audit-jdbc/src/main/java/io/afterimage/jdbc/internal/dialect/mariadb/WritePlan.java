@@ -49,7 +49,7 @@ record WritePlan(
         () -> {
           for (int i = 0; i < counts.length; i++) {
             Outcome outcome = capture.run(first.next(elements.get(i)));
-            counts[i] = outcome.results().get(0).count();
+            counts[i] = outcome.firstCount();
             keys.addAll(outcome.keys());
           }
           boolean known =

@@ -136,7 +136,7 @@ final class Encoder {
     return switch (type.kind()) {
       case BOOLEAN -> "bool";
       case INTEGER, DECIMAL -> "numeric";
-      case FLOAT -> type.size() <= 24 ? "float4" : "float8";
+      case FLOAT -> type.isSinglePrecision() ? "float4" : "float8";
       case CHAR, TEXT -> "text";
       case BINARY -> "bytea";
       case DATE -> "date";

@@ -68,9 +68,7 @@ final class EntrySql {
         PgText.literal(table.relation().schema()) + "::text",
         PgText.literal(table.relation().name()) + "::text",
         "CASE WHEN " + guard + " THEN " + table.shape().id() + "::bigint END",
-        table.masked().isEmpty()
-            ? "NULL::text[]"
-            : PgText.textArray(table.masked().stream().map(Column::name).toList()),
+        table.masked().isEmpty() ? "NULL::text[]" : PgText.textArray(Column.names(table.masked())),
         all ? "NULL::text[]" : PgText.textArray(operations),
         Boolean.toString(table.skipUnchanged()));
   }

@@ -47,11 +47,6 @@ final class PgCatalogReader implements CatalogReader {
   }
 
   @Override
-  public Duration checkInterval(Duration configured) {
-    return configured;
-  }
-
-  @Override
   public Version version(Connection connection) throws SQLException {
     return Jdbc.one(
         connection,

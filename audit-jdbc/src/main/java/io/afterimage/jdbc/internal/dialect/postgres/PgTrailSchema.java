@@ -8,7 +8,6 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -116,11 +115,7 @@ final class PgTrailSchema implements TrailSchema {
             JOIN pg_namespace n ON n.oid = namespace WHERE nspname = ? AND starts_with(name, ?)""",
             names.schema(),
             names.trail());
-    return Stream.of(
-            TrailNames.TABLES.stream(),
-            TrailNames.SEQUENCES.stream(),
-            Arrays.stream(Routine.values()).map(Routine::suffix))
-        .flatMap(suffixes -> suffixes)
+    return TrailSchema.objectsWith(Stream.of(Routine.values()).map(Routine::suffix).toList())
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
         .toList();

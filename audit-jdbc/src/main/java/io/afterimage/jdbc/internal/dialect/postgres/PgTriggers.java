@@ -192,7 +192,7 @@ final class PgTriggers implements Triggers {
       Work<T> statement)
       throws SQLException {
     for (Relation relation : relations) {
-      CaptureTrigger triggers = Objects.requireNonNull(catalog.objects().captureTrigger(relation));
+      CaptureTrigger triggers = catalog.objects().requireCaptureTrigger(relation);
       if (!transaction.undoable().containsKey(triggers)) {
         String present =
             """
@@ -209,10 +209,5 @@ final class PgTriggers implements Triggers {
       }
     }
     return statement.run();
-  }
-
-  @Override
-  public boolean checksAfterwards() {
-    return false;
   }
 }

@@ -49,7 +49,7 @@ final class SingleRowMerge implements Plan {
     this.keyMayBeReplaced =
         catalog.hasTrigger(target.relation(), Trigger.Timing.BEFORE_ROW, Change.INSERT);
     Layout layout = catalog.layout(target.relation());
-    List<Column> key = layout.primaryKey().stream().map(layout::column).toList();
+    List<Column> key = layout.primaryKeyColumns();
     if (key.isEmpty()
         || catalog.objects().withDescendants(target.relation()).stream()
             .anyMatch(r -> !r.partition() && !r.equals(target.relation()))) {
@@ -192,7 +192,7 @@ final class SingleRowMerge implements Plan {
             ? insert.inside(1).items().stream()
                 .map(item -> item.isName(0) ? PgText.fold(item.identifier(0)) : "")
                 .toList()
-            : layout.columns().stream().map(Column::name).toList();
+            : Column.names(layout.columns());
     int list = insert.find("VALUES") + 1;
     List<Span> values =
         insert.is(list, '(') && !insert.has("USER") ? insert.inside(list).items() : List.of();

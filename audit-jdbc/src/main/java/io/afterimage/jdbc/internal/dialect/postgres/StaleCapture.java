@@ -132,7 +132,7 @@ final class StaleCapture {
     table.masked().forEach(column -> columns.put(column.name(), "masked"));
     Map<String, Object> options = new LinkedHashMap<>();
     options.put("columns", columns);
-    options.put("key", table.key().stream().map(Column::name).toList());
+    options.put("key", Column.names(table.key()));
     options.put(
         "operations",
         table.changes().stream()

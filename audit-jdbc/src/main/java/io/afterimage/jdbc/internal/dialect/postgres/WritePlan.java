@@ -81,13 +81,7 @@ final class WritePlan implements Plan {
       execute(execution, statement, inSavepoint);
       return Outcome.rows(statement.getResultSet(), single.hiddenColumns());
     } else if (single.returned() == Yield.KEYS) {
-      PreparedStatement statement =
-          execution
-              .connection()
-              .prepareStatement(
-                  sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
-      execution.keepOpen(statement);
-      execution.bind(statement, sql);
+      PreparedStatement statement = execution.prepareScrollable(sql);
       execute(execution, statement, inSavepoint);
       ResultSet keys = statement.getResultSet();
       long count = keys.last() ? keys.getRow() : 0;
