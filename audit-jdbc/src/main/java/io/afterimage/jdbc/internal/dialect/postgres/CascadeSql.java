@@ -117,7 +117,7 @@ final class CascadeSql {
         tools
             .functions()
             .call(
-                Routine.WALK,
+                OwnFunction.WALK,
                 "seeds",
                 PgText.literal(lock),
                 "" + oneLevel,
@@ -127,7 +127,7 @@ final class CascadeSql {
   }
 
   /** The second statement. */
-  Sql finish(List<Object> stamp) {
+  Sql finish() {
     List<String> arms = new ArrayList<>();
     for (Relation child : auditedChildren()) {
       AuditedTable table = Objects.requireNonNull(catalog.forCascades(child));
@@ -150,9 +150,9 @@ final class CascadeSql {
     }
     return Sql.of(
         "WITH drained AS (SELECT * FROM "
-            + tools.functions().call(Routine.DRAIN)
+            + tools.functions().call(OwnFunction.DRAIN)
             + " WITH ORDINALITY) ",
-        tools.entries().insert(Sql.of(String.join(" UNION ALL ", arms)), stamp),
+        tools.entries().insert(Sql.of(String.join(" UNION ALL ", arms)), EntrySql.BOUND_STAMP),
         " ORDER BY e.ordinality");
   }
 
@@ -201,7 +201,7 @@ final class CascadeSql {
           }
           starts.add(
               "SELECT c.* FROM (SELECT s::text[] FROM unnest($1) s WHERE s LIKE '{%s,%%' OFFSET 0) s (seed), LATERAL (%s) c"
-                  .formatted(steps.indexOf(step), children(step, "", values, lock)));
+                  .formatted(steps.indexOf(step), childRows(step, "", values, lock)));
         });
     List<String> continuations = new ArrayList<>();
     following.forEach(
@@ -214,7 +214,7 @@ final class CascadeSql {
                 step.key().parentColumns().stream()
                     .map(column -> "p." + Sql.quote(column))
                     .toList();
-            continuations.add("SELECT * FROM (" + children(step, parent, values, lock) + ") c");
+            continuations.add("SELECT * FROM (" + childRows(step, parent, values, lock) + ") c");
           }
         });
     String recursion =
@@ -230,7 +230,7 @@ final class CascadeSql {
         + ")";
   }
 
-  private String children(Step step, String parent, List<String> values, boolean lock) {
+  private String childRows(Step step, String parent, List<String> values, boolean lock) {
     boolean changesKey =
         step.effect() == Change.DELETE || !following.getOrDefault(step, Set.of()).isEmpty();
     List<String> matches = new ArrayList<>();
@@ -250,19 +250,17 @@ final class CascadeSql {
   }
 
   private String guards() {
-    return steps.stream()
-        .map(Step::child)
-        .distinct()
+    return children()
         .map(child -> tools.functions().guard(child.sql(), child, catalog.layout(child)))
         .collect(Collectors.joining(" AND "));
   }
 
+  private Stream<Relation> children() {
+    return steps.stream().map(Step::child).distinct();
+  }
+
   private List<Relation> auditedChildren() {
-    return steps.stream()
-        .map(Step::child)
-        .distinct()
-        .filter(child -> catalog.forCascades(child) != null)
-        .toList();
+    return children().filter(child -> catalog.forCascades(child) != null).toList();
   }
 
   private int number(Relation child) {

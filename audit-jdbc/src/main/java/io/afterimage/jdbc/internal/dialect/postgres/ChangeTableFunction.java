@@ -67,7 +67,7 @@ final class ChangeTableFunction {
             Map.of(
                 "sides", PgText.textArray(table.sidesOfUpdate()),
                 "shape", Long.toString(table.shape()),
-                "split", tools.functions().name(Routine.SPLIT),
+                "split", tools.functions().name(OwnFunction.SPLIT),
                 "wanted", PgText.textArray(table.wanted()),
                 "columns", PgText.textArray(table.columns().keySet()),
                 "trials", PgText.textArray(trials),
@@ -79,7 +79,7 @@ final class ChangeTableFunction {
 
   private String decode(ValueType type, String text) {
     return PgValues.cast(
-        type, PgValues.hasYear(type) ? tools.functions().call(Routine.ERA, text) : text);
+        type, PgValues.hasYear(type) ? tools.functions().call(OwnFunction.ERA, text) : text);
   }
 
   private static String own(OwnColumn column) {

@@ -69,7 +69,8 @@ final class Encoder {
                 moments.stream()
                     .map(column -> isFar(row + "." + column.sql()))
                     .collect(Collectors.joining(" OR ")),
-                functions.call(Routine.FAR_YEARS, whole, PgText.textArray(Column.names(moments))),
+                functions.call(
+                    OwnFunction.FAR_YEARS, whole, PgText.textArray(Column.names(moments))),
                 whole);
   }
 
@@ -175,15 +176,15 @@ final class Encoder {
               .formatted(
                   value,
                   toJson(value) + "::text",
-                  functions.call(Routine.TEXT, value + "::" + encoding));
-      case "money" -> "translate(" + functions.call(Routine.TEXT, value) + ", '$,', '')";
+                  functions.call(OwnFunction.TEXT, value + "::" + encoding));
+      case "money" -> "translate(" + functions.call(OwnFunction.TEXT, value) + ", '$,', '')";
       case "bytea" -> "(E'\"\\\\\\\\x' || encode(" + value + ", 'hex') || '\"')";
       case "date", "timestamp" -> moment(value, toJson(value) + "::text", "");
       case "timestamptz" -> {
         String utc = "(" + value + " AT TIME ZONE 'UTC')";
         yield moment(utc, "(left(" + toJson(utc) + "::text, -1) || 'Z\"')", "Z");
       }
-      default -> toJson(functions.call(Routine.TEXT, value));
+      default -> toJson(functions.call(OwnFunction.TEXT, value));
     };
   }
 
@@ -191,7 +192,7 @@ final class Encoder {
     return "CASE WHEN %s THEN %s ELSE %s END"
         .formatted(
             isFar(value),
-            functions.call(Routine.ISO, toJson(value) + "::text", "'" + zone + "'"),
+            functions.call(OwnFunction.ISO, toJson(value) + "::text", "'" + zone + "'"),
             usual);
   }
 

@@ -56,12 +56,7 @@ final class EntrySql {
   /** As above, for entries of these changes alone. */
   static String constants(AuditedTable table, String guard, Set<Change> changes) {
 
-    List<String> operations =
-        changes.stream()
-            .filter(change -> change != Change.TRUNCATE)
-            .sorted()
-            .map(Change::name)
-            .toList();
+    List<String> operations = operations(changes);
     boolean all = operations.size() == 3;
     return String.join(
         ", ",
@@ -71,6 +66,15 @@ final class EntrySql {
         table.masked().isEmpty() ? "NULL::text[]" : PgText.textArray(Column.names(table.masked())),
         all ? "NULL::text[]" : PgText.textArray(operations),
         Boolean.toString(table.skipUnchanged()));
+  }
+
+  /** The names of these changes as entries have them. A TRUNCATE's are DELETE. */
+  static List<String> operations(Set<Change> changes) {
+    return changes.stream()
+        .filter(change -> change != Change.TRUNCATE)
+        .sorted()
+        .map(Change::name)
+        .toList();
   }
 
   /**
@@ -111,7 +115,7 @@ final class EntrySql {
   private List<Derived> derived(@Nullable Change known) {
     String masked =
         functions.call(
-            Routine.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
+            OwnFunction.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
     return List.of(
         new Derived(
             "row_key",
@@ -135,7 +139,7 @@ final class EntrySql {
    * restored, so ours is drawn once and kept in a setting that ends with the transaction.
    */
   String transactionId() {
-    String setting = "'afterimage.tx_" + Integer.toHexString(names.sql().hashCode()) + "'";
+    String setting = PgText.setting(names, "tx");
     return "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
         .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
   }
@@ -148,7 +152,7 @@ final class EntrySql {
           Sql.of("(", change.get(typed.size()), part.endsWith("_row") ? ")::json" : ")::text"));
     }
     return Sql.of(
-        functions.name(Routine.RECORD),
+        functions.name(OwnFunction.RECORD),
         "(",
         constants,
         ", ",

@@ -3,10 +3,12 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Stamp;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Values that one part of a statement leaves for another, in settings local to the transaction.
@@ -39,6 +41,24 @@ final class Notes {
     List<Sql> calls = new ArrayList<>(List.of(further));
     settingsByValue.forEach((value, name) -> calls.add(set(name, value)));
     return Sql.of("num_nulls(", Sql.join(", ", calls), ") = 0");
+  }
+
+  /** A statement that notes the stamp for a later one. */
+  Sql takeStamp() {
+    return Sql.of(
+        "SELECT ",
+        Sql.join(
+            ", ",
+            Stream.of(Stamp.Field.values())
+                .map(field -> set(field.name(), Sql.of(field, "::text")))
+                .toList()));
+  }
+
+  /** The expressions that read back the fields of {@link #takeStamp}. */
+  List<Object> stamp() {
+    return Stream.of(Stamp.Field.values())
+        .<Object>map(field -> "nullif(" + get(field.name()) + ", '')")
+        .toList();
   }
 
   /** Adds a note to a condition that may be empty, to be taken only if the condition holds. */

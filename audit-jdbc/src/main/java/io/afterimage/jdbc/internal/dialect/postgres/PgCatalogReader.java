@@ -50,7 +50,7 @@ final class PgCatalogReader implements CatalogReader {
   public Version version(Connection connection) throws SQLException {
     return Jdbc.one(
         connection,
-        PgInventory.VERSION,
+        InventoryReader.VERSION,
         row ->
             new Version(
                 row.getString(1), Duration.of(Math.max(0, row.getLong(2)), ChronoUnit.MICROS)));
@@ -58,13 +58,13 @@ final class PgCatalogReader implements CatalogReader {
 
   @Override
   public Inventory inventory(Connection connection) throws SQLException {
-    return PgInventory.read(connection, triggers);
+    return InventoryReader.read(connection, triggers);
   }
 
   @Override
   public Map<Long, Layout> layouts(
       Connection connection, ObjectIndex objects, Collection<Relation> tables) throws SQLException {
-    return new PgLayouts(connection).read(objects, tables);
+    return new LayoutReader(connection).read(objects, tables);
   }
 
   // Every plan has a guard that compares the name with the table.

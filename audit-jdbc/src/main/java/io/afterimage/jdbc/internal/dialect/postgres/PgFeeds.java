@@ -117,8 +117,7 @@ final class PgFeeds implements Feeds {
                 "trigger", Sql.quote(names.name(DISPATCHER)),
                 "dispatcher", names.sql(DISPATCHER),
                 "dispatcher_literal", PgText.literal(names.sql(DISPATCHER)),
-                "counter",
-                    "'afterimage.order_" + Integer.toHexString(names.sql().hashCode()) + "'")));
+                "counter", PgText.setting(names, "order"))));
   }
 
   @Override

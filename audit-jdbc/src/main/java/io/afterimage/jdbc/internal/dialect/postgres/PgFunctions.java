@@ -1,15 +1,17 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Calls and definitions of the {@link Routine}s, which run with the rights of their caller. */
+/** Calls and definitions of the {@link OwnFunction}s, which run with the rights of their caller. */
 final class PgFunctions {
   /**
    * Raised for a plan that does not fit the table. Pools evict a connection on 0A000, so not that.
@@ -25,12 +27,12 @@ final class PgFunctions {
     this.names = names;
   }
 
-  String name(Routine routine) {
-    return names.sql(routine.suffix());
+  String name(OwnFunction function) {
+    return names.sql(function.suffix());
   }
 
-  String call(Routine routine, String... arguments) {
-    return name(routine) + "(" + String.join(", ", arguments) + ")";
+  String call(OwnFunction function, String... arguments) {
+    return name(function) + "(" + String.join(", ", arguments) + ")";
   }
 
   /**
@@ -39,32 +41,41 @@ final class PgFunctions {
    */
   String guard(String regclass, Relation table, Layout layout) {
     return call(
-        Routine.GUARD,
+        OwnFunction.GUARD,
         PgText.literal(regclass) + "::regclass",
         table.id() + "::oid",
         PgText.literal(layout.fingerprint()));
   }
 
-  /** A condition that raises {@link #REFUSED}. */
-  String refuse(String cause) {
-    return call(Routine.REFUSE, PgText.literal(cause));
+  /** The same for the table of a write, under the name that the write gives it. */
+  String guard(Catalog catalog, Planner.Target target) {
+    return guard(
+        PgText.regclass(target.write().head().table()),
+        target.relation(),
+        catalog.layout(target.relation()));
   }
 
-  List<String> definitions(List<Routine> routines) {
+  /** A condition that raises {@link #REFUSED}. */
+  String refuse(String cause) {
+    return call(OwnFunction.REFUSE, PgText.literal(cause));
+  }
+
+  List<String> definitions(List<OwnFunction> functions) {
     Map<String, String> values = new HashMap<>();
     values.put("stale", STALE);
     values.put("refused", REFUSED);
-    values.put("fingerprint_sql", PgLayouts.FINGERPRINT);
+    values.put("fingerprint_sql", LayoutReader.FINGERPRINT);
     values.put("record_sql", new EntrySql(names, this).recordBody());
     values.put("id_sequence", PgText.literal(names.sql(TrailNames.ID_SEQUENCE)));
     values.put("tx_sequence", PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
-    Arrays.stream(Routine.values()).forEach(routine -> values.put(routine.suffix(), name(routine)));
-    return routines.stream()
+    Arrays.stream(OwnFunction.values())
+        .forEach(function -> values.put(function.suffix(), name(function)));
+    return functions.stream()
         .map(
-            routine ->
+            function ->
                 "CREATE OR REPLACE FUNCTION "
-                    + name(routine)
-                    + Sql.fill(routine.definition, values))
+                    + name(function)
+                    + Sql.fill(function.definition, values))
         .toList();
   }
 }

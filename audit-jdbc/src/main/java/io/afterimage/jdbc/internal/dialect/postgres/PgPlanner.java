@@ -13,7 +13,6 @@ import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -53,18 +52,10 @@ final class PgPlanner implements Planner {
     if (single.sql().slots().size() > MOST_PARAMETERS) {
       // The caller's parameters leave no room for ours, so the stamp is sent ahead.
       Notes notes = new Notes(targets.size());
-      List<Stamp.Field> fields = List.of(Stamp.Field.values());
-      before =
-          Sql.of(
-              "SELECT ",
-              Sql.join(
-                  ", ",
-                  fields.stream().map(f -> notes.set(f.name(), Sql.of(f, "::text"))).toList()));
-      stamp =
-          fields.stream()
-              .<Object>map(field -> "nullif(" + notes.get(field.name()) + ", '')")
-              .toList();
-      single = new Rewriter(tools, catalog, command, cascades, stamp).rewrite(targets, keys, false);
+      before = notes.takeStamp();
+      single =
+          new Rewriter(tools, catalog, command, cascades, notes.stamp())
+              .rewrite(targets, keys, false);
     }
     Rewritten batched = null;
     if (before == null
@@ -79,7 +70,7 @@ final class PgPlanner implements Planner {
         targets.stream()
             .map(t -> t.write().head().table() + ":" + catalog.layout(t.relation()).fingerprint())
             .collect(Collectors.joining());
-    Sql after = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
+    Sql after = cascades.isEmpty() ? null : cascades.finish();
     return new WritePlan(
         tools.driver(), targets.get(0).subject(), guarded, single, batched, before, after);
   }
@@ -133,7 +124,8 @@ final class PgPlanner implements Planner {
       throws SQLException {
     if (calls.contains("LASTVAL")
         && (writesEntries
-            || Jdbc.test(connection, "SELECT " + tools.functions().call(Routine.OWNS_LASTVAL)))) {
+            || Jdbc.test(
+                connection, "SELECT " + tools.functions().call(OwnFunction.OWNS_LASTVAL)))) {
       throw new Refusal(
           null,
           "lastval() may return the id of an audit entry",

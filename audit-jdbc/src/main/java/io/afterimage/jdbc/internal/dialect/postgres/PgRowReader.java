@@ -21,7 +21,7 @@ final class PgRowReader implements RowReader {
 
   @Override
   public List<String> setUp() {
-    return tools.functions().definitions(List.of(Routine.TEXT, Routine.ISO));
+    return tools.functions().definitions(List.of(OwnFunction.TEXT, OwnFunction.ISO));
   }
 
   @Override

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.Collection;
 import java.util.stream.Collectors;
 
@@ -55,5 +56,10 @@ final class PgText {
   /** The table in a FROM clause: with its partitions, but without tables that inherit from it. */
   static String ownRows(Relation table) {
     return (table.kind() == Relation.Kind.PARTITIONED ? "" : "ONLY ") + table.sql();
+  }
+
+  /** The literal name of a setting, which no other trail in the database shares. */
+  static String setting(TrailNames trail, String name) {
+    return "'afterimage." + name + "_" + Integer.toHexString(trail.sql().hashCode()) + "'";
   }
 }

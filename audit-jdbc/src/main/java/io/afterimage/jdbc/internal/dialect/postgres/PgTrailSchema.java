@@ -95,7 +95,7 @@ final class PgTrailSchema implements TrailSchema {
         "CREATE TABLE IF NOT EXISTS "
             + names.sql(TrailNames.FORMAT_TABLE)
             + " (version int PRIMARY KEY)");
-    statements.addAll(functions.definitions(List.of(Routine.values())));
+    statements.addAll(functions.definitions(List.of(OwnFunction.values())));
     return statements;
   }
 
@@ -115,7 +115,8 @@ final class PgTrailSchema implements TrailSchema {
             JOIN pg_namespace n ON n.oid = namespace WHERE nspname = ? AND starts_with(name, ?)""",
             names.schema(),
             names.trail());
-    return TrailSchema.objectsWith(Stream.of(Routine.values()).map(Routine::suffix).toList())
+    return TrailSchema.objectsWith(
+            Stream.of(OwnFunction.values()).map(OwnFunction::suffix).toList())
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
         .toList();
@@ -133,8 +134,8 @@ final class PgTrailSchema implements TrailSchema {
     require(connection, missing, "table", TrailNames.FEED, "SELECT");
     require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
     require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
-    for (Routine routine : Routine.values()) {
-      String function = functions.name(routine);
+    for (OwnFunction own : OwnFunction.values()) {
+      String function = functions.name(own);
       if (!Jdbc.test(
           connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {
         missing.add("EXECUTE on " + function);
@@ -230,7 +231,9 @@ final class PgTrailSchema implements TrailSchema {
                 user),
         "GRANT EXECUTE ON FUNCTION %s TO %s"
             .formatted(
-                Stream.of(Routine.values()).map(functions::name).collect(Collectors.joining(", ")),
+                Stream.of(OwnFunction.values())
+                    .map(functions::name)
+                    .collect(Collectors.joining(", ")),
                 user));
   }
 }

@@ -17,12 +17,11 @@ import java.sql.Array;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +42,7 @@ final class PgTriggers implements Triggers {
       JOIN pg_proc p ON p.pronamespace = never.pronamespace
         AND p.proname = encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape'),
       regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made GROUP BY tgrelid"""
-          .formatted(PgLayouts.COLUMNS_HASH);
+          .formatted(LayoutReader.COLUMNS_HASH);
 
   private final TrailNames names;
   private final TriggerFunctions functions;
@@ -65,7 +64,7 @@ final class PgTriggers implements Triggers {
         INSTALLED,
         row -> {
           Array handles = row.getArray(2);
-          Set<Change> sees = PgInventory.events(row.getInt(3));
+          Set<Change> sees = InventoryReader.events(row.getInt(3));
           return new CaptureTrigger(
               row.getLong(1),
               handles == null ? List.of() : List.of((String[]) handles.getArray()),
@@ -85,17 +84,20 @@ final class PgTriggers implements Triggers {
   @Override
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
-    List<String> statements = new ArrayList<>(functions.of(connection, table));
+    List<String> statements = new ArrayList<>(functions.forTable(connection, table));
     statements.add(Shapes.storing(names, table.shape(), PgText::literal));
     for (Relation part : catalog.partsOf(table)) {
-      for (Change change : Change.values()) {
-        // Partitions get copies of their parent's row triggers.
-        if (change == Change.TRUNCATE || !part.partition()) {
-          statements.add(create(table, part, change));
-        }
-      }
+      events(part).forEach(change -> statements.add(create(table, part, change)));
     }
     return statements;
+  }
+
+  /**
+   * Those for which it has triggers of its own. A partition gets copies of its parent's row
+   * triggers.
+   */
+  private static Stream<Change> events(Relation part) {
+    return part.partition() ? Stream.of(Change.TRUNCATE) : Stream.of(Change.values());
   }
 
   // Only where it is missing or disabled: renewing a function alone takes no lock on the table.
@@ -107,21 +109,23 @@ final class PgTriggers implements Triggers {
     String call = schema() + "." + function + "(" + root + ", '" + change + "'";
     String timing =
         switch (change) {
-          case INSERT -> "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escape(call) + ", NEW, NEW))";
+          case INSERT ->
+              "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", NEW, NEW))";
           // An update that moves a row is recorded by the two partitions, and then shown to the
           // root.
           case UPDATE ->
               "AFTER UPDATE ON %s FOR EACH ROW WHEN (CASE WHEN NEW.tableoid = OLD.tableoid"
                   + (part.kind() == Relation.Kind.PARTITIONED
-                      ? " AND " + escape(schema()) + ".is_leaf(NEW.tableoid)"
+                      ? " AND " + escapePercent(schema()) + ".is_leaf(NEW.tableoid)"
                       : "")
                   + " THEN "
-                  + escape(call)
+                  + escapePercent(call)
                   + ", OLD, NEW) END)";
-          case DELETE -> "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escape(call) + ", OLD, OLD))";
+          case DELETE ->
+              "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", OLD, OLD))";
           case TRUNCATE ->
               "BEFORE TRUNCATE ON %s FOR EACH STATEMENT WHEN ("
-                  + escape(schema() + ".truncating(" + root + ", " + own)
+                  + escapePercent(schema() + ".truncating(" + root + ", " + own)
                   + ", '"
                   + function
                   + "'))";
@@ -137,21 +141,16 @@ final class PgTriggers implements Triggers {
         END $install$"""
         .formatted(
             own,
-            PgText.literal(triggerName(change)),
+            PgText.literal(functions.triggerName(change)),
             function,
-            Sql.quote(triggerName(change)),
+            Sql.quote(functions.triggerName(change)),
             timing.formatted(part.sql()),
             schema(),
             part.sql());
   }
 
-  private static String escape(String text) {
+  private static String escapePercent(String text) {
     return text.replace("%", "%%");
-  }
-
-  // A trigger belongs to its table, so that two trails in one database need different names.
-  private String triggerName(Change change) {
-    return functions.prefix() + "_" + change.name().toLowerCase(Locale.ROOT);
   }
 
   @Override
@@ -163,12 +162,11 @@ final class PgTriggers implements Triggers {
               .formatted(
                   LOCK,
                   PgText.literal(relation.sql()),
-                  Arrays.stream(Change.values())
-                      .filter(change -> change == Change.TRUNCATE || !relation.partition())
+                  events(relation)
                       .map(
                           change ->
                               "\n  DROP TRIGGER IF EXISTS "
-                                  + Sql.quote(triggerName(change))
+                                  + Sql.quote(functions.triggerName(change))
                                   + " ON "
                                   + relation.sql()
                                   + ";")

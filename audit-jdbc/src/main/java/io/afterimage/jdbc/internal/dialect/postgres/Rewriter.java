@@ -251,12 +251,7 @@ final class Rewriter {
   }
 
   private String guard(Target target) {
-    return tools
-        .functions()
-        .guard(
-            PgText.regclass(target.write().head().table()),
-            target.relation(),
-            catalog.layout(target.relation()));
+    return tools.functions().guard(catalog, target);
   }
 
   /** The RETURNING list that the driver would add, if it would. */

@@ -67,7 +67,7 @@ final class SingleRowMerge implements Plan {
     this.entry = table == null ? null : entry(notes, table, key, row);
     Splice splice = new Splice(command.span());
     CascadeSql cascades = new CascadeSql(tools, catalog, List.of(target));
-    this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
+    this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish();
     if (!cascades.isEmpty()) {
       // A write in WITH that nothing reads runs when the MERGE is over.
       String seeds =
@@ -89,8 +89,7 @@ final class SingleRowMerge implements Plan {
         Notes.whenTrue(splice, branch.condition(), "AND", note(notes, branch, key, layout, row));
       }
     }
-    String guard =
-        tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
+    String guard = tools.functions().guard(catalog, target);
     splice.replace(write.on(), "(", write.on(), ") AND ", guard);
     this.begin =
         Sql.of(

@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
@@ -103,8 +102,9 @@ final class StaleCapture {
         "identity[1], identity[2], shape, masked_names, ARRAY(SELECT jsonb_array_elements_text(options -> 'operations')),"
             + " (options -> 'skipUnchanged')::boolean";
     return Map.of(
-        "live_columns", PgLayouts.LIVE_COLUMNS,
-        "templates", tools.encoder().templates(PgLayouts.ENCODING.formatted("col.atttypid"), "v.v"),
+        "live_columns", LayoutReader.LIVE_COLUMNS,
+        "templates",
+            tools.encoder().templates(LayoutReader.ENCODING.formatted("col.atttypid"), "v.v"),
         "shapes", names.sql(TrailNames.SHAPE),
         "record", tools.entries().record(constants, change, stamp).text());
   }
@@ -133,13 +133,7 @@ final class StaleCapture {
     Map<String, Object> options = new LinkedHashMap<>();
     options.put("columns", columns);
     options.put("key", Column.names(table.key()));
-    options.put(
-        "operations",
-        table.changes().stream()
-            .filter(c -> c != Change.TRUNCATE)
-            .sorted()
-            .map(Change::name)
-            .toList());
+    options.put("operations", EntrySql.operations(table.changes()));
     options.put("skipUnchanged", table.skipUnchanged());
     options.put("recordsNewColumns", table.recordsNewColumns());
     return Json.write(options);

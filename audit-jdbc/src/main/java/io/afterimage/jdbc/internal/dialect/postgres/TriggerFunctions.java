@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -10,6 +11,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
@@ -115,7 +117,7 @@ final class TriggerFunctions {
   }
 
   /** What sets this trail's triggers, and their schema, apart from another trail's. */
-  String prefix() {
+  private String prefix() {
     return names.schema().equals("public")
         ? names.trail()
         : names.trail() + "_" + Integer.toHexString(names.schema().hashCode());
@@ -123,6 +125,11 @@ final class TriggerFunctions {
 
   String schema() {
     return Sql.quote(prefix() + "_triggers");
+  }
+
+  // A trigger belongs to its table, so that two trails in one database need different names.
+  String triggerName(Change change) {
+    return prefix() + "_" + change.name().toLowerCase(Locale.ROOT);
   }
 
   String nameFor(AuditedTable table) {
@@ -133,14 +140,14 @@ final class TriggerFunctions {
   List<String> shared() {
     Map<String, String> values = common();
     values.put("schema_literal", PgText.literal(schema()));
-    values.put("truncate_trigger", PgText.literal(prefix() + "_truncate"));
-    values.put("columns_hash", PgLayouts.COLUMNS_HASH);
+    values.put("truncate_trigger", PgText.literal(triggerName(Change.TRUNCATE)));
+    values.put("columns_hash", LayoutReader.COLUMNS_HASH);
     values.putAll(StaleCapture.values(names, tools, STAMP));
     return SHARED.stream().map(template -> Sql.fill(template, values)).toList();
   }
 
   /** The statements that create one table's function. */
-  List<String> of(Connection connection, AuditedTable table) throws SQLException {
+  List<String> forTable(Connection connection, AuditedTable table) throws SQLException {
     Map<String, String> values = common();
     values.put("name", nameFor(table));
     values.put("table", PgText.literal(table.relation().sql()));
@@ -165,7 +172,7 @@ final class TriggerFunctions {
         Jdbc.strings(
             connection,
             "SELECT %s FROM pg_class c WHERE c.oid = ?::oid AND %s = ?"
-                .formatted(PgLayouts.COLUMNS_HASH, PgLayouts.FINGERPRINT),
+                .formatted(LayoutReader.COLUMNS_HASH, LayoutReader.FINGERPRINT),
             table.relation().id(),
             table.layout().fingerprint());
     return hash.isEmpty() ? "0" : hash.get(0);

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * Reads columns, keys and rights. Under REPEATABLE READ the catalog's tables show an old state, so
  * the names of columns come from functions that read the server's caches.
  */
-final class PgLayouts {
+final class LayoutReader {
   // The columns of pg_class c, as (number, name).
   static final String LIVE_COLUMNS =
       """
@@ -108,7 +108,7 @@ final class PgLayouts {
   private final Connection connection;
   private final Map<List<Object>, Type> types = new HashMap<>();
 
-  PgLayouts(Connection connection) {
+  LayoutReader(Connection connection) {
     this.connection = connection;
   }
 
@@ -118,9 +118,9 @@ final class PgLayouts {
             .map(r -> Long.toString(r.id()))
             .collect(Collectors.joining(",", "{", "}"));
     // Fingerprints first: if DDL comes between the two queries, the plans fail their guard.
-    List<Table> tables = Jdbc.list(connection, TABLES, PgLayouts::table, ids);
+    List<Table> tables = Jdbc.list(connection, TABLES, LayoutReader::table, ids);
     Map<Long, List<Column>> columns = new HashMap<>();
-    for (Attribute attribute : Jdbc.list(connection, COLUMNS, PgLayouts::attribute, ids)) {
+    for (Attribute attribute : Jdbc.list(connection, COLUMNS, LayoutReader::attribute, ids)) {
       Type type = type(attribute, objects.get(attribute.table));
       columns
           .computeIfAbsent(attribute.table, id -> new ArrayList<>())

@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the users' objects. Object ids below 16384 are the server's own. */
-final class PgInventory {
+final class InventoryReader {
   // A temporary table counts only if a write to it can lead somewhere else.
   private static final String RELEVANT =
       """
@@ -165,18 +165,19 @@ final class PgInventory {
   private static final Map<Change, Integer> EVENT_BITS =
       Map.of(Change.INSERT, 4, Change.DELETE, 8, Change.UPDATE, 16, Change.TRUNCATE, 32);
 
-  private PgInventory() {}
+  private InventoryReader() {}
 
   static Inventory read(Connection connection, PgTriggers ours) throws SQLException {
-    List<Relation> relations = Jdbc.list(connection, RELATIONS, PgInventory::relation);
+    List<Relation> relations = Jdbc.list(connection, RELATIONS, InventoryReader::relation);
     Set<Long> ids = relations.stream().map(Relation::id).collect(Collectors.toSet());
-    List<Trigger> triggers = Jdbc.list(connection, TRIGGERS, PgInventory::trigger, ours.schema());
-    triggers.addAll(Jdbc.list(connection, RULES, PgInventory::rule));
-    triggers.addAll(Jdbc.list(connection, EXPRESSIONS, PgInventory::expression));
+    List<Trigger> triggers =
+        Jdbc.list(connection, TRIGGERS, InventoryReader::trigger, ours.schema());
+    triggers.addAll(Jdbc.list(connection, RULES, InventoryReader::rule));
+    triggers.addAll(Jdbc.list(connection, EXPRESSIONS, InventoryReader::expression));
     triggers.removeIf(trigger -> !ids.contains(trigger.relation()));
     return new Inventory(
         relations,
-        Jdbc.list(connection, FOREIGN_KEYS, PgInventory::foreignKey),
+        Jdbc.list(connection, FOREIGN_KEYS, InventoryReader::foreignKey),
         triggers,
         Jdbc.list(connection, ROUTINES, row -> new Routine(row.getString(1), code(row, 2))),
         Jdbc.list(

@@ -3,7 +3,7 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import java.util.Locale;
 
 /** The functions that plans call. {@link PgFunctions} fills in the placeholders. */
-enum Routine {
+enum OwnFunction {
   /** Volatile, so that it sees DDL for which the statement had to wait. */
   FINGERPRINT(
       """
@@ -198,7 +198,7 @@ enum Routine {
   /** All that follows the name in CREATE FUNCTION. */
   final String definition;
 
-  Routine(String definition) {
+  OwnFunction(String definition) {
     this.definition = definition.stripTrailing();
   }
 
