@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -81,6 +82,14 @@ public interface Execution {
 
   /** As {@link #execute}, for a batch. */
   long[] executeBatch(PreparedStatement statement) throws SQLException;
+
+  /**
+   * Has the driver prepare a statement of the caller's that will not run as written, for its
+   * errors.
+   */
+  default void checkText(Span statement) throws SQLException {
+    prepare(Sql.of(statement)).close();
+  }
 
   /** Prepares, binds, executes and closes, and returns the update count. */
   default long update(Sql sql) throws SQLException {

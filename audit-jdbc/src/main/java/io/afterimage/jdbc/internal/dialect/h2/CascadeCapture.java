@@ -16,15 +16,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A write that sets off foreign-key actions. Its rows are locked first, to find their children. */
-final class CascadeCapture implements Capture {
+final class CascadeCapture implements WriteCapture {
   /** Makes the capture of the write itself, given the rows that it may change. */
   private interface OwnCapture {
-    Capture of(List<Row> locked) throws Refusal;
+    WriteCapture of(List<Row> locked) throws Refusal;
   }
 
   /** Makes the capture of the write with one more edit, which must be made after its own. */
   interface EditedCapture {
-    Capture of(UnaryOperator<Splice> edit) throws Refusal;
+    WriteCapture of(UnaryOperator<Splice> edit) throws Refusal;
   }
 
   private final CascadeGraph graph;
@@ -40,7 +40,7 @@ final class CascadeCapture implements Capture {
   }
 
   /** UPDATE or DELETE: only the lock evaluates its condition, and it is held to the locked rows. */
-  static Capture restricting(
+  static WriteCapture restricting(
       CascadeGraph graph, Write write, Span where, Span limit, EditedCapture capture) {
     Write.Head head = write.head();
     Span afterVerb = head.whole().skip(1).upTo(head.target());
@@ -81,8 +81,8 @@ final class CascadeCapture implements Capture {
   }
 
   /** MERGE or UPDATE ... FROM: every row that the join finds is locked, and it runs as it is. */
-  static Capture joining(CascadeGraph graph, Write write, Span source, Span on, Capture capture)
-      throws Refusal {
+  static WriteCapture joining(
+      CascadeGraph graph, Write write, Span source, Span on, WriteCapture capture) throws Refusal {
     StoredTable root = graph.root();
     if (Stream.of(source, on)
         .anyMatch(
@@ -99,12 +99,12 @@ final class CascadeCapture implements Capture {
             source,
             on.isEmpty() ? "" : Sql.of(" WHERE ", on),
             " FOR UPDATE");
-    Capture checked = graph.returnsToRoot() ? aloneIfItCascades(graph, capture) : capture;
+    WriteCapture checked = graph.returnsToRoot() ? aloneIfItCascades(graph, capture) : capture;
     return new CascadeCapture(graph, write, lock, locked -> checked);
   }
 
   /** H2 cascades after each row of a join, so the next may already have been changed unseen. */
-  private static Capture aloneIfItCascades(CascadeGraph graph, Capture capture) {
+  private static WriteCapture aloneIfItCascades(CascadeGraph graph, WriteCapture capture) {
     return (execution, changes) -> {
       List<RowChange> own = new ArrayList<>();
       Outcome outcome = capture.run(execution, changes.observedBy(own::add));
@@ -122,7 +122,7 @@ final class CascadeCapture implements Capture {
   @Override
   public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
     // An error in the caller's text must not be lost with the clauses that are replaced.
-    execution.prepare(Sql.of(write.head().whole())).close();
+    execution.checkText(write.head().whole());
     List<Row> locked;
     try (PreparedStatement query = execution.prepare(lock)) {
       locked = RowLookup.read(execution, query);

@@ -68,7 +68,7 @@ final class CascadeWatch {
   }
 
   /** Runs the write, and reports what it has set off after its own changes. */
-  Outcome around(Capture write, RowChange.Listener changes) throws SQLException {
+  Outcome around(WriteCapture write, RowChange.Listener changes) throws SQLException {
     try {
       // H2 does not lock a parent for a new child, so one can be committed at any moment.
       UndoLog undoLog = UndoLog.of(execution.connection());
@@ -82,7 +82,7 @@ final class CascadeWatch {
       }
       List<RowChange> own = new ArrayList<>();
       Outcome outcome = write.run(execution, changes.observedBy(own::add));
-      apply(own);
+      takeInOwnChanges(own);
       readAgain();
       if (undoLog != null && own.stream().anyMatch(graph::isSetOffBy)) {
         checkAllWereWatched(undoLog);
@@ -127,7 +127,7 @@ final class CascadeWatch {
   }
 
   /** Brings the written rows up to date. */
-  private void apply(List<RowChange> own) throws StaleCatalog {
+  private void takeInOwnChanges(List<RowChange> own) throws StaleCatalog {
     for (int i = 0; i < own.size(); i++) {
       RowChange change = own.get(i);
       Row before = change.before();

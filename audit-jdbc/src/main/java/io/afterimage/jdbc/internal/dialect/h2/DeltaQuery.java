@@ -69,7 +69,7 @@ final class DeltaQuery {
   }
 
   Result run(Execution execution, Reader reader) throws SQLException {
-    List<Column> keyColumns = keyColumns();
+    List<Column> keyColumns = keyColumns(table, keys);
     String first = keyColumns.stream().map(key -> key.sql() + ", ").collect(Collectors.joining());
     Sql query = Sql.of("SELECT ", first, table.columnList(""), " FROM ", source, " FOR UPDATE");
     if (keyColumns.isEmpty()) {
@@ -87,7 +87,7 @@ final class DeltaQuery {
   static Result throughGeneratedKeys(
       Execution execution, StoredTable table, Sql write, KeyRequest keys, Reader reader)
       throws SQLException {
-    List<Column> keyColumns = new DeltaQuery(table, write, keys).keyColumns();
+    List<Column> keyColumns = keyColumns(table, keys);
     String[] names =
         Stream.concat(keyColumns.stream(), table.columns().stream())
             .map(Column::name)
@@ -118,7 +118,7 @@ final class DeltaQuery {
   }
 
   /** The columns that H2's driver would return for the request. */
-  private List<Column> keyColumns() throws SQLException {
+  private static List<Column> keyColumns(StoredTable table, KeyRequest keys) throws SQLException {
     List<Column> columns = new ArrayList<>();
     for (String name : keys.names()) {
       columns.add(table.column(name).orElseThrow(() -> noSuchColumn(name)));
@@ -130,11 +130,11 @@ final class DeltaQuery {
       columns.add(table.columns().get(index - 1));
     }
     return keys.wanted() && columns.isEmpty()
-        ? table.columns().stream().filter(this::isDefaultKey).toList()
+        ? table.columns().stream().filter(column -> isDefaultKey(table, column)).toList()
         : columns;
   }
 
-  private boolean isDefaultKey(Column column) {
+  private static boolean isDefaultKey(StoredTable table, Column column) {
     return column.is(Trait.IDENTITY)
         || column.is(Trait.COMPUTED_DEFAULT)
         || table.layout().primaryKey().contains(column.name());

@@ -3,12 +3,14 @@ package io.afterimage.jdbc.internal.dialect.h2;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Column.Trait;
+import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
@@ -24,15 +26,15 @@ import org.h2.value.ValueArray;
  * A statement with audited writes in OLD, NEW or FINAL TABLE. Each write is captured by itself, and
  * the statement then runs with a table value of the same rows in its place.
  */
-final class DeltaTableCapture implements Capture {
+final class DeltaTableCapture implements WriteCapture {
   private static final int MOST_ARRAY_ELEMENTS = 65_536;
 
   /** One write in a delta table. {@code whole} is the delta table's text. */
-  record Inner(StoredTable table, Span whole, Capture capture) {}
+  record Inner(StoredTable table, Span whole, WriteCapture capture) {}
 
   /** Makes the capture of the statement, once its delta tables have been replaced. */
   interface Outer {
-    Capture of(Sql statement);
+    WriteCapture of(Sql statement);
   }
 
   private final Span statement;
@@ -43,6 +45,25 @@ final class DeltaTableCapture implements Capture {
     this.statement = statement;
     this.writes = writes;
     this.outer = outer;
+  }
+
+  /** Refuses a delta table whose rows a capture cannot give. */
+  static void checkRowsAreKnown(
+      Catalog catalog, StoredTable table, Write write, Span whole, List<Inner> earlier)
+      throws Refusal {
+    if (earlier.stream().anyMatch(other -> other.whole().to() > whole.from())) {
+      throw table.refusal(
+          "its delta table stands inside that of another audited write", "Run them one by one");
+    } else if (whole.is(0, "NEW")
+        && write.changes().stream()
+            .anyMatch(change -> catalog.hasTrigger(table.relation(), Timing.BEFORE_ROW, change))) {
+      throw table.refusal(
+          "NEW TABLE shows rows before a trigger has changed them", "Use FINAL TABLE");
+    } else if (whole.is(0, "NEW")
+        && write instanceof Write.Insert
+        && write.head().whole().has("IGNORE", "CONFLICT", "DUPLICATE")) {
+      throw table.refusal("NEW TABLE shows rows that are not inserted", "Use FINAL TABLE");
+    }
   }
 
   /** Refuses a write whose statement could tell that it has run beforehand, and exactly once. */
@@ -79,7 +100,7 @@ final class DeltaTableCapture implements Capture {
   }
 
   /** For a statement whose own verb writes nothing that is recorded. */
-  static Capture unrecorded(Sql sql, KeyRequest keys) {
+  static WriteCapture unrecorded(Sql sql, KeyRequest keys) {
     return (execution, changes) -> {
       PreparedStatement rest =
           keys.wanted() ? execution.prepareForKeys(sql, keys) : execution.prepareForCaller(sql);
@@ -94,7 +115,7 @@ final class DeltaTableCapture implements Capture {
   @Override
   public Outcome run(Execution execution, RowChange.Listener changes) throws SQLException {
     // H2 checks the whole text, and that each write has the side that is asked of it.
-    execution.prepare(Sql.of(statement)).close();
+    execution.checkText(statement);
     Splice text = new Splice(statement);
     for (Inner write : writes) {
       List<Row> rows = new ArrayList<>();

@@ -5,7 +5,6 @@ import io.afterimage.Operation;
 import io.afterimage.internal.StoredEntry;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.scan.Change;
-import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -17,8 +16,6 @@ import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import org.h2.engine.SessionLocal;
-import org.h2.value.Value;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the entries of one execution, a bounded chunk at a time. */
@@ -36,38 +33,12 @@ final class EntryWriter implements RowChange.Listener {
       @Nullable String masked) {}
 
   private final TrailNames names;
-  private final Origin origin;
+  private final EntryOrigin origin;
   private final List<Entry> pending = new ArrayList<>();
   private long characters;
   private @Nullable OffsetDateTime time;
 
-  /** Whose entries they are: a statement's of the wrapper, or a trigger's. */
-  interface Origin {
-    Connection connection();
-
-    Stamp stamp();
-
-    long transactionId() throws SQLException;
-
-    /** For queries that have nothing to do with the transaction. */
-    Connection aside();
-
-    List<Long> ids(int count) throws SQLException;
-
-    /** Adds to the number of the transaction's entries, and returns what that was before. */
-    long count(int entries) throws SQLException;
-
-    List<String> firstRow(String query) throws SQLException;
-
-    /** Runs the statement with each list of parameters. */
-    void insert(String sql, List<List<@Nullable Object>> rows) throws SQLException;
-  }
-
-  EntryWriter(TrailNames names, Execution execution) {
-    this(names, new PlannedOrigin(names, execution));
-  }
-
-  EntryWriter(TrailNames names, Origin origin) {
+  EntryWriter(TrailNames names, EntryOrigin origin) {
     this.names = names;
     this.origin = origin;
   }
@@ -87,8 +58,8 @@ final class EntryWriter implements RowChange.Listener {
             && !change.changes(table.masked()))) {
       return;
     }
-    String key = change.latest().json(table.key());
-    String oldKey = change.before() == null ? key : change.before().json(table.key());
+    String key = change.latest().array(table.key());
+    String oldKey = change.before() == null ? key : change.before().array(table.key());
     pending.add(
         new Entry(
             table,
@@ -116,13 +87,16 @@ final class EntryWriter implements RowChange.Listener {
     if (pending.isEmpty()) {
       return;
     }
-    H2Session session = H2Session.of(origin.connection());
-    // In PostgreSQL mode, the values that we draw from sequences would become LASTVAL().
-    SessionLocal embedded = session.embedded();
-    Value lastIdentity = embedded == null ? null : embedded.getLastIdentity();
+    Connection connection = origin.connection();
     try {
-      time = time == null ? session.now() : time;
-      insert(origin.transactionId(), time);
+      OffsetDateTime changedAt = time != null ? time : H2Session.of(connection).now();
+      time = changedAt;
+      LastValue.preserving(
+          connection,
+          () -> {
+            insert(origin.transactionId(), changedAt);
+            return true;
+          });
     } catch (SQLException e) {
       // H2's message quotes the values, so it is neither repeated nor chained.
       throw new SQLException(
@@ -130,10 +104,6 @@ final class EntryWriter implements RowChange.Listener {
               .formatted(names.sql(), e.getErrorCode()),
           e.getSQLState(),
           e.getErrorCode());
-    } finally {
-      if (embedded != null) {
-        embedded.setLastIdentity(lastIdentity);
-      }
     }
     pending.clear();
     characters = 0;
@@ -148,7 +118,7 @@ final class EntryWriter implements RowChange.Listener {
             + " VALUES ("
             + Jdbc.markers(17)
             + ", "
-            + H2Schema.USER
+            + H2TrailSchema.USER
             + ")";
     Stamp stamp = origin.stamp();
     List<Long> ids = origin.ids(pending.size());
@@ -183,7 +153,7 @@ final class EntryWriter implements RowChange.Listener {
 
   private void feed(Feeder feeder, List<Long> ids, long transactionId, Instant changedAt)
       throws SQLException {
-    List<String> session = origin.firstRow("SELECT " + H2Schema.USER + ", CURRENT_CATALOG");
+    List<String> session = origin.firstRow("SELECT " + H2TrailSchema.USER + ", CURRENT_CATALOG");
     Stamp stamp = origin.stamp();
     List<AuditEntry> entries = new ArrayList<>();
     for (Entry entry : pending) {

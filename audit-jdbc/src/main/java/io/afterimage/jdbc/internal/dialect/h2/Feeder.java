@@ -33,13 +33,13 @@ final class Feeder {
   private record Feed(Predicate<AuditEntry> takes, String insert, Rows rows) {}
 
   private final TrailNames names;
-  private final EntryWriter.Origin origin;
+  private final EntryOrigin origin;
   private final Collection<String> definitions;
 
   /**
    * The entries' lock on the trail is held, so no feed can start unseen before they are committed.
    */
-  Feeder(TrailNames names, EntryWriter.Origin origin) throws SQLException {
+  Feeder(TrailNames names, EntryOrigin origin) throws SQLException {
     this.names = names;
     this.origin = origin;
     this.definitions = H2Feeds.definitions(origin.connection(), names).values();
@@ -50,7 +50,7 @@ final class Feeder {
   }
 
   void feed(String database, List<AuditEntry> entries) throws SQLException {
-    long before = origin.count(entries.size());
+    long before = origin.countEntries(entries.size());
     for (String definition : definitions) {
       Feed feed = parse(definition, database);
       List<List<@Nullable Object>> rows = new ArrayList<>();

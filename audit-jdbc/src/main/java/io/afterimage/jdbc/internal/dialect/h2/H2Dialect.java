@@ -16,11 +16,12 @@ public final class H2Dialect {
           "Afterimage cannot read H2's old catalog. Remove OLD_INFORMATION_SCHEMA from the URL.",
           "0A000");
     }
-    H2Triggers triggers = new H2Triggers(names);
+    H2Driver driver = new H2Driver();
+    H2Triggers triggers = new H2Triggers(names, driver);
     return new Dialect(
-        new H2Driver(),
+        driver,
         new H2CatalogReader(triggers),
-        new H2Schema(names),
+        new H2TrailSchema(names),
         new H2Planner(names),
         triggers,
         new H2Values(),

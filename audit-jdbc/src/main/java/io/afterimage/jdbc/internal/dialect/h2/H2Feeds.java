@@ -81,18 +81,22 @@ final class H2Feeds implements Feeds {
     String name = names.sql(FEED + id);
     return List.of(
         "CREATE CONSTANT IF NOT EXISTS " + name + " VALUE 1",
-        "COMMENT ON CONSTANT " + name + " IS " + H2Values.quote(definition));
+        "COMMENT ON CONSTANT " + name + " IS " + H2Text.literal(definition));
   }
 
   @Override
   public List<String> removal(String id) {
-    return List.of("DROP CONSTANT IF EXISTS " + names.sql(FEED + id), activation().get(0));
+    return List.of("DROP CONSTANT IF EXISTS " + names.sql(FEED + id), lockTrail());
   }
 
-  // It changes nothing, but takes the trail's exclusive lock.
   @Override
   public List<String> activation() {
-    return List.of("ALTER TABLE " + names.sql() + " ALTER COLUMN id SET VISIBLE");
+    return List.of(lockTrail());
+  }
+
+  /** A statement that changes nothing, but takes the trail's exclusive lock. */
+  private String lockTrail() {
+    return "ALTER TABLE " + names.sql() + " ALTER COLUMN id SET VISIBLE";
   }
 
   @Override

@@ -15,7 +15,7 @@ final class H2Idioms implements Idioms {
 
   @Override
   public String userQuery() {
-    return "SELECT " + H2Schema.USER;
+    return "SELECT " + H2TrailSchema.USER;
   }
 
   @Override

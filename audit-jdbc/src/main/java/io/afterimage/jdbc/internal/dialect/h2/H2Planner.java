@@ -16,7 +16,6 @@ import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Planner.Target;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -24,7 +23,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.UnaryOperator;
-import org.h2.api.ErrorCode;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses how each write is captured. */
@@ -49,7 +47,7 @@ final class H2Planner implements Planner {
       check(catalog, command, table, target);
       weight += (long) BYTES_PER_COLUMN * table.columns().size();
       if (target.write().head().enclosure() instanceof Write.DeltaTable delta) {
-        checkDeltaTable(catalog, table, target.write(), delta.whole(), inner);
+        DeltaTableCapture.checkRowsAreKnown(catalog, table, target.write(), delta.whole(), inner);
         DeltaTableCapture.checkMayRunFirst(catalog, command, table, delta.whole());
         inner.add(
             new DeltaTableCapture.Inner(
@@ -58,7 +56,7 @@ final class H2Planner implements Planner {
         main = target;
       }
     }
-    Capture capture =
+    WriteCapture capture =
         main != null && inner.isEmpty()
             ? capture(catalog, command, main, keys)
             : new DeltaTableCapture(command.span(), inner, outer(catalog, main, keys));
@@ -97,28 +95,6 @@ final class H2Planner implements Planner {
     }
   }
 
-  private static void checkDeltaTable(
-      Catalog catalog,
-      StoredTable table,
-      Write write,
-      Span whole,
-      List<DeltaTableCapture.Inner> earlier)
-      throws Refusal {
-    if (earlier.stream().anyMatch(other -> other.whole().to() > whole.from())) {
-      throw table.refusal(
-          "its delta table stands inside that of another audited write", "Run them one by one");
-    } else if (whole.is(0, "NEW")
-        && write.changes().stream()
-            .anyMatch(change -> catalog.hasTrigger(table.relation(), Timing.BEFORE_ROW, change))) {
-      throw table.refusal(
-          "NEW TABLE shows rows before a trigger has changed them", "Use FINAL TABLE");
-    } else if (whole.is(0, "NEW")
-        && write instanceof Write.Insert
-        && write.head().whole().has("IGNORE", "CONFLICT", "DUPLICATE")) {
-      throw table.refusal("NEW TABLE shows rows that are not inserted", "Use FINAL TABLE");
-    }
-  }
-
   private static DeltaTableCapture.Outer outer(
       Catalog catalog, @Nullable Target main, KeyRequest keys) throws Refusal {
     if (main == null) {
@@ -133,8 +109,8 @@ final class H2Planner implements Planner {
         "Run them one by one");
   }
 
-  private static Capture capture(Catalog catalog, Command command, Target target, KeyRequest keys)
-      throws Refusal {
+  private static WriteCapture capture(
+      Catalog catalog, Command command, Target target, KeyRequest keys) throws Refusal {
     Write write = target.write();
     StoredTable table = StoredTable.of(catalog, target.relation());
     CascadeGraph cascade = new CascadeGraph(catalog, table, target.cascade());
@@ -165,7 +141,7 @@ final class H2Planner implements Planner {
           ? PlainCaptures.updateKeepingKey(table, text, read)
           : notedUpdate(cascade, update, keys, read);
     } else if (write instanceof Write.Merge merge) {
-      Capture noted = NotedCapture.merge(table, merge, keys, read);
+      WriteCapture noted = NotedCapture.merge(table, merge, keys, read);
       return cascade.isEmpty()
           ? noted
           : CascadeCapture.joining(cascade, merge, merge.source(), merge.on(), noted);
@@ -173,12 +149,12 @@ final class H2Planner implements Planner {
     return new MergeByKeyCapture(catalog, table, (Write.MergeByKey) write, keys);
   }
 
-  private static Capture notedUpdate(
+  private static WriteCapture notedUpdate(
       CascadeGraph cascade, Write.Update update, KeyRequest keys, List<Relation> read)
       throws Refusal {
     CascadeCapture.EditedCapture noted =
         edit -> NotedCapture.update(cascade.root(), update, edit, keys, read);
-    Capture unedited = noted.of(UnaryOperator.identity());
+    WriteCapture unedited = noted.of(UnaryOperator.identity());
     if (cascade.isEmpty()) {
       return unedited;
     }
@@ -201,37 +177,14 @@ final class H2Planner implements Planner {
     return SessionCode.of(connection, command.main());
   }
 
-  /**
-   * In PostgreSQL mode, LASTVAL() is the value last drawn from any sequence. Only an embedded
-   * session can have it put back after entries, and no session after an event.
-   */
   @Override
   public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
       throws SQLException {
-    if (calls.contains("LASTVAL") && isLastValueOurs(connection)) {
+    if (calls.contains("LASTVAL") && LastValue.isOurs(connection, names)) {
       throw new Refusal(
           null,
           "LASTVAL() would return an id of the trail",
           "Use generated keys or CURRENT VALUE FOR");
-    }
-  }
-
-  private boolean isLastValueOurs(Connection connection) throws SQLException {
-    H2Session session = H2Session.of(connection);
-    if (!session.mode().takeGeneratedSequenceValue) {
-      return false;
-    }
-    String ours = "LASTVAL() = CURRENT VALUE FOR " + names.sql(TrailNames.ID_SEQUENCE);
-    if (session.embedded() != null) {
-      ours += " AND LASTVAL() IN (SELECT id FROM " + names.sql(TrailNames.EVENT) + ")";
-    }
-    try {
-      return Jdbc.test(connection, "SELECT " + ours);
-    } catch (SQLException e) {
-      if (e.getErrorCode() == ErrorCode.CURRENT_SEQUENCE_VALUE_IS_NOT_DEFINED_IN_SESSION_1) {
-        return false;
-      }
-      throw e;
     }
   }
 }

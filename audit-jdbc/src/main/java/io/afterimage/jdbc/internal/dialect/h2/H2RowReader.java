@@ -36,6 +36,6 @@ final class H2RowReader implements RowReader {
 
   private static Image image(AuditedTable table, ResultSet rows) throws SQLException {
     Row row = new Row(null, Row.values(rows, 0), Row.types(rows, 0));
-    return new Image(row.json(table.key()), row.object(table.recorded()));
+    return new Image(row.array(table.key()), row.object(table.recorded()));
   }
 }

@@ -78,8 +78,7 @@ record H2Session(JdbcConnection connection) {
           relation.schema(),
           relation.name());
     }
-    Schema schema = local.getDatabase().findSchema(relation.schema());
-    Table table = schema == null ? null : schema.findTableOrView(local, relation.name());
+    Table table = table(local, relation);
     List<TriggerObject> triggers = table == null ? null : table.getTriggers();
     // DDL may be changing the list, or the trigger, meanwhile.
     return new ArrayList<>(triggers == null ? List.<TriggerObject>of() : triggers)
@@ -88,6 +87,16 @@ record H2Session(JdbcConnection connection) {
             .map(TriggerObject::getName)
             .filter(Objects::nonNull)
             .toList();
+  }
+
+  static @Nullable Table table(SessionLocal session, Relation relation) {
+    Schema schema = session.getDatabase().findSchema(relation.schema());
+    return schema == null ? null : schema.findTableOrView(session, relation.name());
+  }
+
+  /** In milliseconds. */
+  long lockTimeout() throws SQLException {
+    return Jdbc.one(connection, "SELECT LOCK_TIMEOUT()", row -> row.getLong(1));
   }
 
   private static String ofThisSession(String column) {

@@ -29,10 +29,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class H2Triggers implements Triggers {
   private final TrailNames names;
-  private final H2Driver driver = new H2Driver();
+  private final H2Driver driver;
 
-  H2Triggers(TrailNames names) {
+  H2Triggers(TrailNames names, H2Driver driver) {
     this.names = names;
+    this.driver = driver;
   }
 
   /** Whether a trigger of this name is one of this trail's. */
@@ -73,7 +74,7 @@ final class H2Triggers implements Triggers {
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table) {
     List<String> statements = new ArrayList<>();
     // The trigger reads the table's options from its shape.
-    statements.add(Shapes.storing(names, table.shape(), H2Values::quote));
+    statements.add(Shapes.storing(names, table.shape(), H2Text::literal));
     List<String> wanted = new ArrayList<>();
     for (boolean before : List.of(true, false)) {
       String name = TriggerName.of(before, table, names).text();
@@ -84,7 +85,7 @@ final class H2Triggers implements Triggers {
                   qualified(table.relation(), name),
                   before ? "BEFORE" : "AFTER",
                   table.relation().sql(),
-                  H2Values.quote(RecordingTrigger.class.getName())));
+                  H2Text.literal(RecordingTrigger.class.getName())));
     }
     statements.addAll(drop(catalog, table.relation(), wanted));
     return statements;
@@ -118,7 +119,7 @@ final class H2Triggers implements Triggers {
       Work<T> statement)
       throws SQLException {
     requirePresent(connection, catalog, relations);
-    TransactionIds.check(connection, transaction);
+    TransactionIds.forgetIfEnded(connection, transaction);
     Map<String, String> id =
         Map.of(
             RecordingTrigger.TRANSACTION_ID,

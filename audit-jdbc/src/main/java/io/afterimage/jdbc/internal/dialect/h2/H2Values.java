@@ -95,11 +95,7 @@ final class H2Values implements Values {
 
   @Override
   public String literal(String text) {
-    return quote(text);
-  }
-
-  static String quote(String text) {
-    return "'" + text.replace("'", "''") + "'";
+    return H2Text.literal(text);
   }
 
   @Override

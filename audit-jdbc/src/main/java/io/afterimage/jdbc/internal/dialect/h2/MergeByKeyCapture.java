@@ -29,7 +29,7 @@ import org.h2.value.Value;
  * MERGE ... KEY and REPLACE, a row at a time as H2 does them: an UPDATE of the row that has the
  * key, or else an INSERT. H2's own statement would not tell which of the two it was.
  */
-final class MergeByKeyCapture implements Capture {
+final class MergeByKeyCapture implements WriteCapture {
 
   private static final Pattern SEQUENCE =
       Pattern.compile("(?i)\\b(NEXTVAL|CURRVAL|VALUE\\s+FOR)\\b");
@@ -80,7 +80,8 @@ final class MergeByKeyCapture implements Capture {
     }
     List<Sql> row = new ArrayList<>(expressions);
     List<Value> keyValues = evaluate(execution, given, row);
-    Capture update = (sameExecution, listener) -> update(sameExecution, row, keyValues, listener);
+    WriteCapture update =
+        (sameExecution, listener) -> update(sameExecution, row, keyValues, listener);
     Outcome updated = withCascade(execution, keyValues, update, changes);
     if (updated.firstCount() > 0) {
       return updated;
@@ -101,7 +102,7 @@ final class MergeByKeyCapture implements Capture {
   }
 
   private Outcome withCascade(
-      Execution execution, List<Value> keyValues, Capture update, RowChange.Listener changes)
+      Execution execution, List<Value> keyValues, WriteCapture update, RowChange.Listener changes)
       throws SQLException {
     if (cascade.isEmpty()) {
       return update.run(execution, changes);
@@ -156,7 +157,7 @@ final class MergeByKeyCapture implements Capture {
     }
   }
 
-  private Capture insert(List<Column> given, List<Sql> row) {
+  private WriteCapture insert(List<Column> given, List<Sql> row) {
     Sql names = Sql.join(", ", given.stream().map(Column::sql).toList());
     return PlainCaptures.insert(
         table,

@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** UPDATE of any column, and MERGE ... USING: pairs the noted old rows with the new by position. */
-final class NotedCapture implements Capture {
+final class NotedCapture implements WriteCapture {
   private final StoredTable table;
   private final RowNotes notes;
   private final DeltaQuery query;
@@ -27,7 +27,7 @@ final class NotedCapture implements Capture {
     this.query = query;
   }
 
-  static Capture update(
+  static WriteCapture update(
       StoredTable table,
       Write.Update update,
       UnaryOperator<Splice> edit,
@@ -44,8 +44,8 @@ final class NotedCapture implements Capture {
     return new NotedCapture(table, notes, query.withSnapshotOf(read));
   }
 
-  static Capture merge(StoredTable table, Write.Merge merge, KeyRequest keys, List<Relation> read)
-      throws Refusal {
+  static WriteCapture merge(
+      StoredTable table, Write.Merge merge, KeyRequest keys, List<Relation> read) throws Refusal {
     RowNotes notes = new RowNotes(table, table.rowName(merge.head()));
     Splice text = new Splice(merge.head().whole());
     for (Write.Branch branch : merge.branches()) {

@@ -10,20 +10,20 @@ import java.util.List;
 final class PlainCaptures {
   private PlainCaptures() {}
 
-  static Capture insert(StoredTable table, Sql insert, KeyRequest keys, List<Relation> read) {
+  static WriteCapture insert(StoredTable table, Sql insert, KeyRequest keys, List<Relation> read) {
     DeltaQuery query = DeltaQuery.finalRows(table, insert, keys).withSnapshotOf(read);
     return (execution, changes) ->
         query.run(execution, row -> changes.written(new RowChange(table, null, row))).outcome();
   }
 
-  static Capture delete(StoredTable table, Sql delete, List<Relation> read) {
+  static WriteCapture delete(StoredTable table, Sql delete, List<Relation> read) {
     DeltaQuery query = DeltaQuery.oldRows(table, delete).withSnapshotOf(read);
     return (execution, changes) ->
         query.run(execution, row -> changes.written(new RowChange(table, row, null))).outcome();
   }
 
   /** For an UPDATE that cannot change the primary key, by which the locked new rows are found. */
-  static Capture updateKeepingKey(StoredTable table, Sql update, List<Relation> read) {
+  static WriteCapture updateKeepingKey(StoredTable table, Sql update, List<Relation> read) {
     DeltaQuery query = DeltaQuery.oldRows(table, update).withSnapshotOf(read);
     List<Column> key = table.primaryKey();
     return (execution, changes) -> {

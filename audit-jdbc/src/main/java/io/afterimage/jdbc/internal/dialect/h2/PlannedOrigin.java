@@ -13,7 +13,7 @@ import org.h2.engine.SessionLocal;
 import org.jspecify.annotations.Nullable;
 
 /** The wrapper's own statement, as the origin of entries. */
-record PlannedOrigin(TrailNames names, Execution execution) implements EntryWriter.Origin {
+record PlannedOrigin(TrailNames names, Execution execution) implements EntryOrigin {
   @Override
   public Connection connection() {
     return execution.connection();
@@ -49,11 +49,11 @@ record PlannedOrigin(TrailNames names, Execution execution) implements EntryWrit
   }
 
   @Override
-  public long count(int entries) throws SQLException {
+  public long countEntries(int entries) throws SQLException {
     // The triggers of the same transaction count there too.
     SessionLocal session = H2Session.of(connection()).embedded();
     if (session != null) {
-      return TriggerState.of(session, names).count(entries);
+      return TriggerState.of(session, names).countEntries(entries);
     }
     Object key = List.of(PlannedOrigin.class, transactionId());
     long before = (Long) execution.transaction().lasting().getOrDefault(key, 0L);

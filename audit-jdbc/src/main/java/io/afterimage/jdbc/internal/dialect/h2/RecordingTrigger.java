@@ -60,14 +60,14 @@ public final class RecordingTrigger extends TriggerAdapter {
     Known current = table(running, relation, name, meta, types);
     AuditedTable audited = Objects.requireNonNull(current.table.audited());
     // A new row has no key yet.
-    Object row = List.of(relation, before == null ? "" : before.json(audited.key()));
+    Object row = List.of(relation, before == null ? "" : before.array(audited.key()));
     TriggerState state = TriggerState.of(session, name.trail());
     if (name.before()) {
       state.reserve(running, row);
       return;
     }
     if (current.stale) {
-      running.update(Shapes.storing(name.trail(), audited.shape(), H2Values::quote), List.of());
+      running.update(Shapes.storing(name.trail(), audited.shape(), H2Text::literal), List.of());
     }
     EntryWriter entries = new EntryWriter(name.trail(), state.origin(running, row, before == null));
     entries.written(new RowChange(current.table, before, after));

@@ -66,12 +66,12 @@ final class Row {
     return columns.stream().map(this::get).toList();
   }
 
-  String json(Column column) {
+  private String json(Column column) {
     return ValueEncoder.encode(get(column), types.get(column.position() - 1));
   }
 
   /** A JSON array. Unlike H2's comparison, it tells apart "a" and "A" in any collation. */
-  String json(List<Column> columns) {
+  String array(List<Column> columns) {
     return columns.stream().map(this::json).collect(Collectors.joining(",", "[", "]"));
   }
 

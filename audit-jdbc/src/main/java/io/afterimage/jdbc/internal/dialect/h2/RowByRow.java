@@ -30,7 +30,7 @@ final class RowByRow {
   static Outcome run(Execution execution, Span statement, Span source, RowWrite write)
       throws SQLException {
     // H2 checks names, syntax and the number of values.
-    execution.prepare(Sql.of(statement)).close();
+    execution.checkText(statement);
     RowByRow total = new RowByRow();
     if (source.is(0, "VALUES")) {
       for (Span row : source.skip(1).items()) {

@@ -25,9 +25,9 @@ final class TriggerState {
 
   private record Reservation(long id, long statement) {}
 
-  private record Origin(
+  private record TriggerOrigin(
       RunningStatement running, TriggerState state, Stamp stamp, long transactionId, long id)
-      implements EntryWriter.Origin {
+      implements EntryOrigin {
     @Override
     public Connection connection() {
       return running.session().createConnection(false);
@@ -44,8 +44,8 @@ final class TriggerState {
     }
 
     @Override
-    public long count(int entries) {
-      return state.count(entries);
+    public long countEntries(int entries) {
+      return state.countEntries(entries);
     }
 
     @Override
@@ -86,8 +86,8 @@ final class TriggerState {
     }
   }
 
-  /** As {@link EntryWriter.Origin#count}. */
-  long count(int entries) {
+  /** As {@link EntryOrigin#countEntries}. */
+  long countEntries(int entries) {
     counted += entries;
     return counted - entries;
   }
@@ -101,7 +101,7 @@ final class TriggerState {
         .push(new Reservation(lastReserved, statement));
   }
 
-  EntryWriter.Origin origin(RunningStatement running, Object row, boolean inserted) {
+  EntryOrigin origin(RunningStatement running, Object row, boolean inserted) {
     SessionLocal session = running.session();
     Deque<Reservation> reservations = pending.getOrDefault(row, new ArrayDeque<>(0));
     Reservation reserved = reservations.poll();
@@ -128,7 +128,7 @@ final class TriggerState {
         reserved != null && !(inserted && reserved.id == lastReserved)
             ? reserved.id
             : running.next(trail, TrailNames.ID_SEQUENCE);
-    return new Origin(running, this, stamp, transactionId, id);
+    return new TriggerOrigin(running, this, stamp, transactionId, id);
   }
 
   private static @Nullable String variable(SessionLocal session, String name) {

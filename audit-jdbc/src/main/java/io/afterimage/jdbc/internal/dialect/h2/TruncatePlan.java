@@ -39,7 +39,8 @@ final class TruncatePlan implements Plan {
             "Use DELETE");
       }
     }
-    Capture capture = PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()), List.of());
+    WriteCapture capture =
+        PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()), List.of());
     this.delete = new WritePlan(names, relation, capture, 0);
   }
 
@@ -55,7 +56,7 @@ final class TruncatePlan implements Plan {
 
   @Override
   public void before(Execution execution) throws SQLException {
-    execution.prepare(Sql.of(truncate)).close();
+    execution.checkText(truncate);
     H2Session.of(execution.connection()).commitAsDdl();
   }
 

@@ -7,7 +7,6 @@ import java.util.function.LongPredicate;
 import org.h2.engine.SessionLocal;
 import org.h2.mvstore.db.MVIndex;
 import org.h2.mvstore.tx.TransactionStore;
-import org.h2.schema.Schema;
 import org.h2.table.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +31,7 @@ final class UndoLog {
 
   /** Whether the _ROWID_ of every changed row of the table passes the test. */
   boolean changedOnly(Relation relation, LongPredicate expected) {
-    Schema schema = session.getDatabase().findSchema(relation.schema());
-    Table table = schema == null ? null : schema.findTableOrView(session, relation.name());
+    Table table = H2Session.table(session, relation);
     if (table == null || !(table.getScanIndex(session) instanceof MVIndex<?, ?> rows)) {
       return false;
     }

@@ -19,7 +19,7 @@ import java.util.List;
  * fails on its parameters. An inserted row comes back as generated keys; an updated one is noted in
  * a variable, and read again by its primary key.
  */
-final class UpsertCapture implements Capture {
+final class UpsertCapture implements WriteCapture {
 
   private final StoredTable table;
   private final Span whole;

@@ -28,10 +28,10 @@ final class WritePlan implements Plan {
 
   private final TrailNames names;
   private final Relation subject;
-  private final Capture capture;
+  private final WriteCapture capture;
   private final long weight;
 
-  WritePlan(TrailNames names, Relation subject, Capture capture, long weight) {
+  WritePlan(TrailNames names, Relation subject, WriteCapture capture, long weight) {
     this.names = names;
     this.subject = subject;
     this.capture = capture;
@@ -50,7 +50,7 @@ final class WritePlan implements Plan {
 
   @Override
   public void lock(Execution execution) throws SQLException {
-    TransactionIds.check(execution.connection(), execution.transaction());
+    TransactionIds.forgetIfEnded(execution.connection(), execution.transaction());
   }
 
   @Override
@@ -60,7 +60,7 @@ final class WritePlan implements Plan {
     long start = System.nanoTime();
     while (true) {
       try {
-        EntryWriter entries = new EntryWriter(names, execution);
+        EntryWriter entries = new EntryWriter(names, new PlannedOrigin(names, execution));
         Outcome outcome = capture.run(execution, entries);
         entries.flush();
         // From the write on, its lock on the table keeps DDL out.
@@ -71,7 +71,7 @@ final class WritePlan implements Plan {
           throw failure(execution, e);
         }
         Jdbc.execute(connection, "ROLLBACK TO SAVEPOINT " + SAVEPOINT);
-        long timeout = Jdbc.one(connection, "SELECT LOCK_TIMEOUT()", row -> row.getLong(1));
+        long timeout = H2Session.of(connection).lockTimeout();
         if (System.nanoTime() - start > TimeUnit.MILLISECONDS.toNanos(timeout)) {
           throw DbException.get(ErrorCode.LOCK_TIMEOUT_1, subject.name()).getSQLException();
         }

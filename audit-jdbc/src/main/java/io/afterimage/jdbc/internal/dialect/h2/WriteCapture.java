@@ -5,7 +5,7 @@ import io.afterimage.jdbc.internal.spi.Outcome;
 import java.sql.SQLException;
 
 /** Runs one write and reports its rows. Immutable. */
-interface Capture {
+interface WriteCapture {
   /** Returns the count and the keys that H2 would have returned. */
   Outcome run(Execution execution, RowChange.Listener changes) throws SQLException;
 }

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import org.h2.api.ErrorCode;
 
 /** The library's tables and sequences in H2. */
-final class H2Schema implements TrailSchema {
+final class H2TrailSchema implements TrailSchema {
   // The user's name may be empty, which is NULL in Oracle mode.
   static final String USER = "COALESCE(CURRENT_USER, ' ')";
 
@@ -24,7 +24,7 @@ final class H2Schema implements TrailSchema {
 
   private final TrailNames names;
 
-  H2Schema(TrailNames names) {
+  H2TrailSchema(TrailNames names) {
     this.names = names;
   }
 
@@ -136,7 +136,7 @@ final class H2Schema implements TrailSchema {
 
   @Override
   public boolean run(Connection connection, List<String> script) throws SQLException {
-    long patience = Jdbc.one(connection, "SELECT LOCK_TIMEOUT()", row -> row.getLong(1));
+    long patience = H2Session.of(connection).lockTimeout();
     Jdbc.execute(connection, "SET LOCK_TIMEOUT 700");
     try {
       for (String statement : script) {
