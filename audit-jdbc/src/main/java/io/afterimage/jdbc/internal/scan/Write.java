@@ -14,6 +14,11 @@ public sealed interface Write {
   /** Every assignment to a column of an existing row. */
   List<Assignment> assignments();
 
+  /** Whether it is an INSERT with an update branch. */
+  default boolean isUpsert() {
+    return false;
+  }
+
   /** Whether the statement itself may give this column of an existing row a new value. */
   default boolean assigns(String column) {
     String key = Identifier.key(column);
@@ -65,7 +70,12 @@ public sealed interface Write {
       implements Write {
     @Override
     public Set<Change> changes() {
-      return updateBranch.isEmpty() ? Set.of(Change.INSERT) : Set.of(Change.INSERT, Change.UPDATE);
+      return isUpsert() ? Set.of(Change.INSERT, Change.UPDATE) : Set.of(Change.INSERT);
+    }
+
+    @Override
+    public boolean isUpsert() {
+      return !updateBranch.isEmpty();
     }
   }
 

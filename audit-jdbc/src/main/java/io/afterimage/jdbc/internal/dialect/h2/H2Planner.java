@@ -101,7 +101,7 @@ final class H2Planner implements Planner {
       return sql -> DeltaTableCapture.unrecorded(sql, keys);
     }
     StoredTable table = StoredTable.of(catalog, main.relation());
-    if (main.write() instanceof Write.Insert insert && insert.updateBranch().isEmpty()) {
+    if (main.write() instanceof Write.Insert insert && !insert.isUpsert()) {
       return sql -> PlainCaptures.insert(table, sql, keys, List.of());
     }
     throw table.refusal(
@@ -118,9 +118,9 @@ final class H2Planner implements Planner {
     List<Relation> read = TablesRead.by(catalog, command, table, write);
 
     if (write instanceof Write.Insert insert) {
-      return insert.updateBranch().isEmpty()
-          ? PlainCaptures.insert(table, text, keys, read)
-          : new UpsertCapture(table, insert, keys, cascade.referencedColumns(), read);
+      return insert.isUpsert()
+          ? new UpsertCapture(table, insert, keys, cascade.referencedColumns(), read)
+          : PlainCaptures.insert(table, text, keys, read);
     } else if (write instanceof Write.Delete delete) {
       return cascade.isEmpty()
           ? PlainCaptures.delete(table, text, read)

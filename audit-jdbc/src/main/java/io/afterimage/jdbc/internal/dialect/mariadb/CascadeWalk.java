@@ -61,9 +61,9 @@ final class CascadeWalk {
             IntStream.range(0, columns.size())
                 .mapToObj(
                     i ->
-                        Text.column("c", columns.get(i))
+                        MariaText.column("c", columns.get(i))
                             + " = "
-                            + Text.column("p", referenced.get(i)))
+                            + MariaText.column("p", referenced.get(i)))
                 .collect(Collectors.joining(" AND ")),
             parent.slot());
   }
@@ -126,7 +126,7 @@ final class CascadeWalk {
                 column ->
                     columns.contains(column)
                         ? Locator.part(
-                            column, Text.column("p", referenced.get(columns.indexOf(column))))
+                            column, MariaText.column("p", referenced.get(columns.indexOf(column))))
                         : child.locator().partOf(column, "c.new_locator"));
     return Sql.fill(
         "UPDATE ${stage} link STRAIGHT_JOIN ${stage} s ON s.slot = ${parent} AND s.digest = link.locator"

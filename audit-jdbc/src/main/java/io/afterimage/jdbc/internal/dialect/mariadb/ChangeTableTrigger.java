@@ -79,8 +79,8 @@ final class ChangeTableTrigger {
     }
     Map<String, String> parts = new HashMap<>();
     parts.put("counting", table.ownColumns().contains(OwnColumn.TX_ORDER) ? counting() : "");
-    parts.put("source_name", Text.literal(table.source().name()));
-    parts.put("source_schema", Text.literal(table.source().schema()));
+    parts.put("source_name", MariaText.literal(table.source().name()));
+    parts.put("source_schema", MariaText.literal(table.source().schema()));
     parts.put("first_side", table.sidesOfUpdate().get(0));
     parts.put("both", table.sidesOfUpdate().size() > 1 ? "TRUE" : "FALSE");
     parts.put("text", TEXT);
@@ -122,7 +122,7 @@ final class ChangeTableTrigger {
     for (String column : table.wanted()) {
       String member =
           "CONCAT(%s, JSON_EXTRACT(image, %s))"
-              .formatted(Text.literal(Json.quote(column) + ":"), path(column));
+              .formatted(MariaText.literal(Json.quote(column) + ":"), path(column));
       members.add(
           columns.contains(column)
               ? "IF(fits%s, NULL, %s)".formatted(columns.indexOf(column), member)
@@ -133,7 +133,7 @@ final class ChangeTableTrigger {
   }
 
   private static String path(String column) {
-    return Text.literal("$." + Json.quote(column));
+    return MariaText.literal("$." + Json.quote(column));
   }
 
   private static String decode(Column variable) {
@@ -153,7 +153,7 @@ final class ChangeTableTrigger {
     if (type.kind() == ValueType.Kind.INSTANT) {
       again = "CONCAT(TRIM(TRAILING '\"' FROM " + again + "), 'Z\"')";
     }
-    String same = "NOT " + RowVersion.differ("raw", again) + " AND raw IS NOT NULL";
+    String same = "NOT " + MariaText.differ("raw", again) + " AND raw IS NOT NULL";
     return type.isExactNumber()
         ? same + " OR " + withoutZeros("raw") + " = " + withoutZeros(again)
         : same;

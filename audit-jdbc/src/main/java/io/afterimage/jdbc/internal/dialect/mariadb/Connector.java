@@ -41,6 +41,10 @@ interface Connector {
   /** The flags of the server's last answer, as far as the driver has kept them. */
   int lastFlags(Connection connection) throws SQLException;
 
+  default boolean isInTransaction(Connection connection) throws SQLException {
+    return (lastFlags(connection) & IN_TRANSACTION) != 0;
+  }
+
   /** Whether the driver has dropped the flags, as for a ping. */
   boolean lostFlags(Connection connection) throws SQLException;
 
@@ -63,8 +67,4 @@ interface Connector {
 
   /** How many keys the driver derives from the id of a statement that wrote so many rows. */
   long keyCount(Write write, long rows, long updateCount);
-
-  static boolean upserts(Write write) {
-    return write instanceof Write.Insert insert && !insert.updateBranch().isEmpty();
-  }
 }

@@ -60,7 +60,8 @@ enum Encoding {
                   + " CAST(CONCAT(%1$s) AS DOUBLE), CAST(%1$s AS DOUBLE)))")
               .formatted(value);
       case TEXT, LABEL -> "JSON_QUOTE(CONVERT(" + unpadded(column, value) + " USING utf8mb4))";
-      case BINARY -> "CONCAT(" + Text.literal("\"\\\\x") + ", LOWER(HEX(" + value + ")), '\"')";
+      case BINARY ->
+          "CONCAT(" + MariaText.literal("\"\\\\x") + ", LOWER(HEX(" + value + ")), '\"')";
       case DATE -> "CONCAT('\"', " + value + ", '\"')";
       case TIME, DATETIME -> "CONCAT('\"', " + iso(column, value) + ", '\"')";
       // Only UNIX_TIMESTAMP reads the stored instant without passing through the session's zone.
@@ -132,7 +133,7 @@ enum Encoding {
     return Sql.of(
         "CONVERT(",
         text,
-        " USING " + collation.group(1) + ") COLLATE " + Text.quote(collation.group(2)));
+        " USING " + collation.group(1) + ") COLLATE " + MariaText.quote(collation.group(2)));
   }
 
   private static MatchResult collation(Column column) {

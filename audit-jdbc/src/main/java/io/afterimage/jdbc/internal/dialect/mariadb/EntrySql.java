@@ -18,7 +18,7 @@ final class EntrySql {
   static final int FIELDS = 6;
 
   /** The suffix of the sequence that only a session with rights on the trail can draw from. */
-  static final String PERMIT = "_mute_seq";
+  static final String MUTE_SEQUENCE = "_mute_seq";
 
   /** The user who logged in, without the host. */
   static final String DB_USER =
@@ -33,7 +33,7 @@ final class EntrySql {
 
   EntrySql(TrailNames names) {
     this.names = names;
-    this.variables = "@afterimage_" + Text.hash(names.schema() + "." + names.trail());
+    this.variables = "@afterimage_" + MariaText.hash(names);
     this.transactionId = new TransactionId(names, this::variable);
   }
 
@@ -50,9 +50,9 @@ final class EntrySql {
   String mute(List<Relation> tables, Execution execution) {
     return "DO IFNULL(PREVIOUS VALUE FOR %1$s, NEXT VALUE FOR %1$s); SET %2$s = '-%3$s', %4$s = %5$s%6$s;"
         .formatted(
-            names.sql(PERMIT),
+            names.sql(MUTE_SEQUENCE),
             variable("muted"),
-            tables.stream().map(Text::hash).collect(Collectors.joining(",")),
+            tables.stream().map(MariaText::hash).collect(Collectors.joining(",")),
             variable("statement"),
             execution.stamp().statement(),
             transactionId.resetIfNew(execution.transaction()));
@@ -65,7 +65,7 @@ final class EntrySql {
   /** Any client can set the variable, so that alone must not be enough. */
   String isAudible(Relation table) {
     return "(IFNULL(LOCATE('%s', %s), 0) = 0 OR PREVIOUS VALUE FOR %s IS NULL)"
-        .formatted(Text.hash(table), variable("muted"), names.sql(PERMIT));
+        .formatted(MariaText.hash(table), variable("muted"), names.sql(MUTE_SEQUENCE));
   }
 
   TransactionId transactionId() {
@@ -89,8 +89,8 @@ final class EntrySql {
             transactionId.variable(),
             "UTC_TIMESTAMP(6)",
             DB_USER,
-            Text.literal(table.relation().schema()),
-            Text.literal(table.relation().name()),
+            MariaText.literal(table.relation().schema()),
+            MariaText.literal(table.relation().name()),
             Long.toString(table.shape().id())));
   }
 
@@ -133,7 +133,7 @@ final class EntrySql {
         "'" + change + "'",
         change == Change.DELETE ? before.key() : after.key(),
         change == Change.UPDATE
-            ? "IF(" + RowVersion.differ(before.key(), after.key()) + ", " + before.key() + ", NULL)"
+            ? "IF(" + MariaText.differ(before.key(), after.key()) + ", " + before.key() + ", NULL)"
             : "NULL",
         before.image(),
         after.image(),
@@ -144,12 +144,10 @@ final class EntrySql {
     List<String> parts = new ArrayList<>();
     for (int i = 0; i < table.masked().size(); i++) {
       String name = Json.quote(table.masked().get(i).name());
-      parts.add(Text.literal((i == 0 ? "{" : ",") + name + ":"));
+      parts.add(MariaText.literal((i == 0 ? "{" : ",") + name + ":"));
       parts.add(
           change(before, after) == Change.UPDATE
-              ? "IF("
-                  + RowVersion.differ(digest(before, i), digest(after, i))
-                  + ", 'true', 'false')"
+              ? "IF(" + MariaText.differ(digest(before, i), digest(after, i)) + ", 'true', 'false')"
               : "'true'");
     }
     return parts.isEmpty() ? "NULL" : "CONCAT(" + String.join(", ", parts) + ", '}')";

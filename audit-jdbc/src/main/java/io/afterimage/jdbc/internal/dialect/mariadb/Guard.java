@@ -61,12 +61,12 @@ final class Guard {
 
   /** A subquery that takes the metadata lock of a write, and reads no row. */
   static String lockDefinition(Relation table) {
-    return "(SELECT 1 FROM " + Text.name(table) + " WHERE FALSE FOR UPDATE)";
+    return "(SELECT 1 FROM " + MariaText.name(table) + " WHERE FALSE FOR UPDATE)";
   }
 
   Outcome around(Run run, Work<Outcome> work) throws SQLException {
     checkSession(run);
-    List<String> names = layouts.keySet().stream().map(Text::name).toList();
+    List<String> names = layouts.keySet().stream().map(MariaText::name).toList();
     try (Cleanup unmute = () -> unmute(run.connection())) {
       String mute = entries.mute(recorded, run.execution());
       Iterator<TableDefinition> found =
@@ -84,11 +84,6 @@ final class Guard {
       }
       return work.run();
     }
-  }
-
-  private interface Cleanup extends AutoCloseable {
-    @Override
-    void close() throws SQLException;
   }
 
   private record Session(@Nullable String database, boolean inTransaction, boolean oracleMode) {}

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
  * INSERT. Its update branch, if it has one, first notes the row that it found in session variables.
  * RETURNING is evaluated after each row, and reads and clears them.
  */
-final class InsertCapture implements Capture {
+final class InsertCapture implements WriteCapture {
   private static final RowVersion NOTED = RowVersion.stored("@afterimage_old_");
   private static final String NOTED_LINKS = "@afterimage_old_links";
   private static final List<String> VARIABLES =
@@ -36,7 +36,7 @@ final class InsertCapture implements Capture {
       Toolkit tools, Command command, Write.Insert write, WatchedTables tables, KeyRequest keys)
       throws Refusal {
     this.table = tables.writtenBy(write);
-    this.upserts = !write.updateBranch().isEmpty();
+    this.upserts = write.isUpsert();
     this.countsUnchanged = tools.connector().countsMatchedRows();
     String row = write.head().rowName();
     RowVersion now = table.version(row);
@@ -63,7 +63,7 @@ final class InsertCapture implements Capture {
                 assigning(VARIABLES),
                 isNew,
                 Fate.INSERTED.sql(),
-                RowVersion.differ(NOTED_LINKS, links),
+                MariaText.differ(NOTED_LINKS, links),
                 Fate.CASCADING.sql(),
                 now.differsFrom(NOTED),
                 Fate.CHANGED.sql(),
@@ -109,7 +109,7 @@ final class InsertCapture implements Capture {
                 () -> table.refusal("it has no column of a plain type", "Use UPDATE and INSERT"));
     List<String> values = Stream.concat(version.parts().stream(), Stream.of(links)).toList();
     return "%1$s = IF(%2$s < 0, %1$s, %1$s)"
-        .formatted(Text.column(row, carrier), assigning(values));
+        .formatted(MariaText.column(row, carrier), assigning(values));
   }
 
   /** A number that is never negative. */

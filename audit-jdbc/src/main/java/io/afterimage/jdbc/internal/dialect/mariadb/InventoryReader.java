@@ -147,7 +147,7 @@ final class InventoryReader {
       return ForeignKey.Action.of(
           rules != null
               ? rules.get(event + "_RULE")
-              : TableDefinition.read(connection, Text.name(child)).rule(name, event));
+              : TableDefinition.read(connection, MariaText.name(child)).rule(name, event));
     } catch (SQLException e) {
       if (!Errors.isDenied(e) && !Errors.isMissing(e)) {
         throw e;

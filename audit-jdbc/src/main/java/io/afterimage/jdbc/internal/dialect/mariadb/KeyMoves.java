@@ -33,7 +33,7 @@ final class KeyMoves {
             .filter(Encoding::survivesAssignment)
             .findFirst()
             .orElseThrow(() -> NewKey.untold(table));
-    this.carrier = Text.column(update.head().rowName(), column);
+    this.carrier = MariaText.column(update.head().rowName(), column);
   }
 
   void begin(Run run, long rows) throws SQLException {

@@ -35,7 +35,7 @@ final class LayoutReader {
     // First, so that DDL in between makes the fingerprint too old and never too new.
     String fingerprint = "";
     try {
-      fingerprint = TableDefinition.read(connection, Text.name(table)).text();
+      fingerprint = TableDefinition.read(connection, MariaText.name(table)).text();
     } catch (SQLException e) {
       if (Errors.isMissing(e)) {
         return null;
@@ -126,7 +126,7 @@ final class LayoutReader {
               .noneMatch(r -> r.schema().equals(schema))
           && Stream.of("DELETE", "UPDATE")
               .anyMatch(e -> definition.rule(name, e).matches("CASCADE|SET"))
-          && Errors.deniesReading(connection, Text.quote(schema) + "." + Text.quote(parent))) {
+          && Rights.denyReading(connection, MariaText.name(schema, parent))) {
         return "the database user lacks SELECT on "
             + schema
             + "."

@@ -26,7 +26,7 @@ record Locator(List<Column> columns, boolean isPrimaryKey) {
   }
 
   String of(String row) {
-    return ofParts(column -> part(column, Text.column(row, column))).text();
+    return ofParts(column -> part(column, MariaText.column(row, column))).text();
   }
 
   Sql ofParts(Function<Column, Sql> part) {
@@ -52,7 +52,7 @@ record Locator(List<Column> columns, boolean isPrimaryKey) {
     for (Column column : columns) {
       conditions.add(
           Sql.of(
-              Text.column(row, column) + (isPrimaryKey ? " = " : " <=> "),
+              MariaText.column(row, column) + (isPrimaryKey ? " = " : " <=> "),
               Encoding.value(column, Sql.of("UNHEX(", partOf(column, locator), ")"))));
     }
     return Sql.of("(", Sql.join(" AND ", conditions), ")");

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * UPDATE and DELETE. The rows are locked and staged first, and the write is held to them, so that
  * neither chance nor a row that is committed in between can make the two disagree.
  */
-final class LockedWrite implements Capture {
+final class LockedWrite implements WriteCapture {
   // Beyond this, the write looks its rows up in the stage.
   private static final int MOST_LISTED = 1000;
 
@@ -100,7 +100,7 @@ final class LockedWrite implements Capture {
     }
     KeyMoves moves = null;
     if (NewKey.isAssigned(own, table)) {
-      NewKey.check(catalog, own, table);
+      NewKey.checkNoTriggerOverrides(catalog, own, table);
       boolean foretold = NewKey.isForetold(catalog, command, own, table, joined);
       boolean cascadedTo = tables.isCascadedTo(table);
       if ((joined && (!foretold || !alone || cascadedTo))
@@ -151,7 +151,7 @@ final class LockedWrite implements Capture {
   }
 
   private static String firstKeyColumn(WatchedTable table, String row) {
-    return Text.column(row, table.locator().columns().get(0));
+    return MariaText.column(row, table.locator().columns().get(0));
   }
 
   @Override

@@ -105,7 +105,7 @@ final class MariaCatalogReader implements CatalogReader {
             .findFirst()
             .orElse(null);
     try {
-      String table = Text.quote(path.get(0)) + "." + Text.quote(name.last().text());
+      String table = MariaText.name(path.get(0), name.last().text());
       return TableDefinition.read(connection, table).isTemporary()
           ? Resolution.NOTHING
           : new Resolution(known, known == null);

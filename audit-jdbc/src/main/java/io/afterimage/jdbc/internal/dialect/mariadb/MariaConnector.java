@@ -62,7 +62,7 @@ final class MariaConnector implements Connector {
       return Batching.ONE_BY_ONE;
     } else if (write instanceof Write.Insert) {
       boolean bulk = settings.useBulkStmts() || settings.useBulkStmtsForInserts();
-      return settings.rewriteBatchedStatements() || (bulk && !Connector.upserts(write))
+      return settings.rewriteBatchedStatements() || (bulk && !write.isUpsert())
           ? Batching.AS_ONE_INSERT
           : Batching.ONE_BY_ONE;
     }
@@ -76,7 +76,7 @@ final class MariaConnector implements Connector {
 
   @Override
   public long keyCount(Write write, long rows, long updateCount) {
-    return settings.returnMultiValuesGeneratedIds() && !Connector.upserts(write)
+    return settings.returnMultiValuesGeneratedIds() && !write.isUpsert()
         ? Math.max(1, updateCount)
         : 1;
   }

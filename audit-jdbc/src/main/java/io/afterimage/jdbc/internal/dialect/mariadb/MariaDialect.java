@@ -37,9 +37,10 @@ public final class MariaDialect {
     Syntaxes syntaxes = new Syntaxes(version(meta.getDatabaseProductVersion()));
     Sessions sessions = new Sessions(connector);
     EntrySql entries = new EntrySql(names);
+    Diagnostics diagnostics = new Diagnostics(connector, sessions, new RowCount(names));
+    MariaValues values = new MariaValues();
     MariaDriver driver =
-        new MariaDriver(
-            connector, syntaxes, sessions, entries.transactionId(), new RowCount(names));
+        new MariaDriver(connector, syntaxes, sessions, entries.transactionId(), diagnostics);
     Stage stage = new Stage(names);
     MariaTriggers triggers = new MariaTriggers(names, entries);
     return new Dialect(
@@ -48,14 +49,15 @@ public final class MariaDialect {
             new InventoryReader(syntaxes, triggers),
             sessions,
             Jdbc.test(connection, "SELECT @@lower_case_table_names > 0")),
-        new MariaSchema(names, stage),
+        new MariaTrailSchema(names, stage),
         new MariaPlanner(
-            new Toolkit(connector, driver, sessions, entries, stage),
-            new DynamicSql(driver, sessions)),
+            new Toolkit(connector, sessions, entries, stage),
+            new DynamicSql(driver, sessions),
+            diagnostics),
         triggers,
-        new MariaValues(),
+        values,
         new MariaFeeds(names, entries),
         new MariaIdioms(),
-        new MariaRowReader(connector, new MariaValues()));
+        new MariaRowReader(connector, values));
   }
 }

@@ -24,19 +24,19 @@ final class MariaDriver implements Driver {
   private final Syntaxes syntaxes;
   private final Sessions sessions;
   private final TransactionId transactionId;
-  private final RowCount rowCount;
+  private final Diagnostics diagnostics;
 
   MariaDriver(
       Connector connector,
       Syntaxes syntaxes,
       Sessions sessions,
       TransactionId transactionId,
-      RowCount rowCount) {
-    this.rowCount = rowCount;
-    this.transactionId = transactionId;
+      Diagnostics diagnostics) {
     this.connector = connector;
     this.syntaxes = syntaxes;
     this.sessions = sessions;
+    this.transactionId = transactionId;
+    this.diagnostics = diagnostics;
   }
 
   @Override
@@ -84,7 +84,7 @@ final class MariaDriver implements Driver {
 
   @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
-    return (connector.lastFlags(connection) & Connector.IN_TRANSACTION) != 0;
+    return connector.isInTransaction(connection);
   }
 
   @Override
@@ -99,24 +99,7 @@ final class MariaDriver implements Driver {
 
   @Override
   public void counted(Connection connection, Work<Long> count) throws SQLException {
-    sessions.of(connection).count =
-        new RowCount.Known(count.run(), hasUncommittedWrites(connection));
-  }
-
-  /** Whether {@link #restoreRowCount} can make ROW_COUNT() the caller's. */
-  boolean knowsRowCount(Connection connection) throws SQLException {
-    RowCount.Known known = sessions.of(connection).count;
-    return known != null && known.inTransaction() == hasUncommittedWrites(connection);
-  }
-
-  /** Must be the last of our statements before the caller's. */
-  void restoreRowCount(Connection connection) throws SQLException {
-    Sessions.Memory session = sessions.of(connection);
-    RowCount.Known known = session.count;
-    if (session.countWanted && known != null) {
-      session.precede();
-      rowCount.restore(connection, known.count());
-    }
+    diagnostics.counted(connection, count.run());
   }
 
   @Override
@@ -148,7 +131,7 @@ final class MariaDriver implements Driver {
         connection,
         assigning(values, "?") + transactionId.resetIfNew(transaction),
         values.values().toArray());
-    restoreRowCount(connection);
+    diagnostics.restoreRowCount(connection);
   }
 
   @Override
@@ -161,7 +144,7 @@ final class MariaDriver implements Driver {
 
   private static String assigning(Map<String, String> values, String value) {
     return values.keySet().stream()
-        .map(name -> "@" + Text.quote(name) + " = " + value)
+        .map(name -> "@" + MariaText.quote(name) + " = " + value)
         .collect(Collectors.joining(", ", "SET ", ""));
   }
 

@@ -15,7 +15,7 @@ final class MariaEnqueueSql extends EnqueueSql {
 
   @Override
   protected String literal(String text) {
-    return Text.literal(text);
+    return MariaText.literal(text);
   }
 
   @Override
@@ -30,11 +30,11 @@ final class MariaEnqueueSql extends EnqueueSql {
             ANY_MEMBER.formatted(
                 "NEW.new_row",
                 regexLiteral,
-                RowVersion.differ(member("old_row"), member("new_row"))),
+                MariaText.differ(member("old_row"), member("new_row"))),
             ANY_MEMBER.formatted(
                 "NEW.masked_columns",
                 regexLiteral,
-                "NOT " + RowVersion.differ(member("masked_columns"), "'true'")));
+                "NOT " + MariaText.differ(member("masked_columns"), "'true'")));
   }
 
   private static String member(String column) {

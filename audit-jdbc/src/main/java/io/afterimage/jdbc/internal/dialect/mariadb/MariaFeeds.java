@@ -58,7 +58,7 @@ final class MariaFeeds implements Feeds {
 
   private List<String> trigger(String id, String body) {
     return List.of(
-        Text.asOneStatement(
+        MariaText.asOneStatement(
             "CREATE OR REPLACE TRIGGER %s AFTER INSERT ON %s FOR EACH ROW\n%s"
                 .formatted(names.quoted(names.schema(), prefix(names) + id), names.sql(), body)));
   }
@@ -81,7 +81,7 @@ final class MariaFeeds implements Feeds {
             .formatted(
                 names.quoted(schema, name),
                 columns,
-                Text.quote(OwnColumn.ENTRY_ID.nameIn(names)),
+                MariaText.quote(OwnColumn.ENTRY_ID.nameIn(names)),
                 options)
             .strip());
   }

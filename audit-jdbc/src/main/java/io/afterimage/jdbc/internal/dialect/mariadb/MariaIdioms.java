@@ -25,7 +25,7 @@ final class MariaIdioms implements Idioms {
 
   @Override
   public String usingIndex(String index) {
-    return " FORCE INDEX (" + Text.quote(index) + ")";
+    return " FORCE INDEX (" + MariaText.quote(index) + ")";
   }
 
   // A small table would be scanned, and the scan would lock the gaps that writers insert into.
@@ -65,7 +65,7 @@ final class MariaIdioms implements Idioms {
               .map(table -> table + " READ")
               .collect(Collectors.joining(", ", "LOCK TABLES ", " NOWAIT")));
     } catch (SQLException e) {
-      if (e.getErrorCode() != Errors.LOCK_WAIT_TIMEOUT && e.getErrorCode() != Errors.DEADLOCK) {
+      if (!Errors.isLockConflict(e)) {
         throw e;
       }
       return List.of("some");

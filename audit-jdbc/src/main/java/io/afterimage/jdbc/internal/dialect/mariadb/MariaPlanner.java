@@ -26,10 +26,12 @@ final class MariaPlanner implements Planner {
 
   private final Toolkit tools;
   private final DynamicSql dynamicSql;
+  private final Diagnostics diagnostics;
 
-  MariaPlanner(Toolkit tools, DynamicSql dynamicSql) {
+  MariaPlanner(Toolkit tools, DynamicSql dynamicSql, Diagnostics diagnostics) {
     this.tools = tools;
     this.dynamicSql = dynamicSql;
+    this.diagnostics = diagnostics;
   }
 
   @Override
@@ -48,7 +50,7 @@ final class MariaPlanner implements Planner {
     WatchedTables tables = new WatchedTables(catalog, targets);
     checkCascades(catalog, command, targets, tables);
     Write write = all.get(0).write();
-    Capture capture;
+    WriteCapture capture;
     if (write instanceof Write.Insert insert) {
       capture = new InsertCapture(tools, command, insert, tables, keys);
     } else if (write instanceof Write.Replace replace) {
@@ -121,56 +123,17 @@ final class MariaPlanner implements Planner {
 
   @Override
   public @Nullable Effects sessionCode(Connection connection, Command command) throws SQLException {
-    checkDiagnostics(connection, command);
+    // Not in checkCalls, since stored code asks about its own statements.
+    diagnostics.check(connection, command);
     return dynamicSql.runBy(connection, command);
-  }
-
-  // Not in checkCalls, since stored code asks about its own statements.
-  private void checkDiagnostics(Connection connection, Command command) throws SQLException {
-    Span main = command.main();
-    Set<String> calls = command.effects().calls();
-    Set<String> words = command.effects().words();
-    boolean aboutCount = calls.contains("ROW_COUNT");
-    boolean aboutLast =
-        words.contains("WARNING_COUNT")
-            || (main.is(0, "SHOW") && main.has("WARNINGS"))
-            || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
-    boolean aboutLastQuery = calls.contains("FOUND_ROWS");
-    if (!(aboutCount || aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
-      return;
-    }
-    Sessions.Memory session = tools.sessions().of(connection);
-    boolean restorable = aboutCount && tools.driver().knowsRowCount(connection);
-    aboutLast |= aboutCount && !restorable;
-    // Queries of ours may still come before a write.
-    boolean writes = !command.writes().isEmpty();
-    if ((aboutLast && (writes || session.lastWasOurs()))
-        || (aboutLastQuery && (writes || session.lastQueryWasOurs()))) {
-      throw describesOurs();
-    }
-    session.countWanted = restorable;
-  }
-
-  private static Refusal describesOurs() {
-    return new Refusal(
-        null,
-        "ROW_COUNT(), FOUND_ROWS() or SHOW WARNINGS would describe a statement of the library's",
-        "Use the update count and Statement.getWarnings()");
   }
 
   // Entries take their ids from a sequence, which leaves LAST_INSERT_ID() alone.
   @Override
   public void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
       throws SQLException {
-    if (!calls.contains("ROW_COUNT")) {
-      return;
-    }
-    Sessions.Memory session = tools.sessions().of(connection);
-    if (session.countWanted && writesEntries) {
-      session.countWanted = false;
-      throw describesOurs();
-    } else if (session.lastWasOurs()) {
-      tools.driver().restoreRowCount(connection);
+    if (calls.contains("ROW_COUNT")) {
+      diagnostics.beforeRowCount(connection, writesEntries);
     }
   }
 }

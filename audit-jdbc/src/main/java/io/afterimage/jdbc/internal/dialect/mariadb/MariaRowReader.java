@@ -52,7 +52,7 @@ final class MariaRowReader implements RowReader {
     RowVersion row = RowVersion.of(table.layout(), table, "t");
     return values.withFixedSettings(
         "SELECT CONVERT(%s USING binary), CONVERT(%s USING binary) FROM %s t %s"
-            .formatted(row.key(), row.image(), Text.name(table.relation()), clauses));
+            .formatted(row.key(), row.image(), MariaText.name(table.relation()), clauses));
   }
 
   private static String text(byte @Nullable [] bytes) {

@@ -43,13 +43,12 @@ final class MariaTriggers implements Triggers {
   private final TrailNames names;
   private final EntrySql entries;
   private final String prefix;
-  private final String feedPrefix;
 
   MariaTriggers(TrailNames names, EntrySql entries) {
     this.names = names;
     this.entries = entries;
-    this.feedPrefix = MariaFeeds.prefix(names);
-    this.prefix = "afterimage_" + Text.hash(names.schema() + "." + names.trail()) + "_";
+
+    this.prefix = "afterimage_" + MariaText.hash(names) + "_";
   }
 
   boolean isOurs(Row trigger) {
@@ -57,7 +56,7 @@ final class MariaTriggers implements Triggers {
   }
 
   boolean isFeed(Row trigger) {
-    return trigger.get("TRIGGER_NAME").startsWith(feedPrefix);
+    return trigger.get("TRIGGER_NAME").startsWith(MariaFeeds.prefix(names));
   }
 
   CaptureTrigger describe(Connection connection, Relation table, List<Row> triggers)
@@ -84,10 +83,10 @@ final class MariaTriggers implements Triggers {
   }
 
   private static String hash(Relation table, List<Column> columns) {
-    return Text.hash(
+    return MariaText.hash(
         columns.stream()
-            .map(column -> Text.quote(column.name()) + column.type())
-            .collect(Collectors.joining(",", Text.name(table), "")));
+            .map(column -> MariaText.quote(column.name()) + column.type())
+            .collect(Collectors.joining(",", MariaText.name(table), "")));
   }
 
   @Override
@@ -95,7 +94,7 @@ final class MariaTriggers implements Triggers {
       throws SQLException {
     Relation relation = table.relation();
     List<String> statements = new ArrayList<>();
-    statements.add(Shapes.storing(names, table.shape(), Text::literal));
+    statements.add(Shapes.storing(names, table.shape(), MariaText::literal));
     List<String> wanted = EVENTS.stream().map(event -> name(relation, event)).toList();
     // Triggers go with a table that is renamed, and keep their names.
     for (CaptureTrigger other : catalog.objects().inventory().captureTriggers()) {
@@ -110,7 +109,7 @@ final class MariaTriggers implements Triggers {
     statements.addAll(
         drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
     for (Change event : EVENTS) {
-      statements.add(Text.asOneStatement(create(table, event, present)));
+      statements.add(MariaText.asOneStatement(create(table, event, present)));
     }
     statements.add("UNLOCK TABLES");
     return statements;
@@ -118,7 +117,7 @@ final class MariaTriggers implements Triggers {
 
   // DDL is not transactional, so writers are kept out until all three have been changed.
   private static String lock(Relation table) {
-    return "LOCK TABLES " + Text.name(table) + " WRITE";
+    return "LOCK TABLES " + MariaText.name(table) + " WRITE";
   }
 
   private String create(AuditedTable table, Change event, List<Row> present) throws Refusal {
@@ -128,14 +127,14 @@ final class MariaTriggers implements Triggers {
             .filter(row -> !isOurs(row) && row.get("ACTION_TIMING").equals("AFTER"))
             .filter(row -> row.get("EVENT_MANIPULATION").equals(event.name()))
             .min(Comparator.comparingInt(row -> row.number("ACTION_ORDER")))
-            .map(row -> " PRECEDES " + Text.quote(row.get("TRIGGER_NAME")))
+            .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
     return "CREATE OR REPLACE TRIGGER %s.%s AFTER %s ON %s FOR EACH ROW%s\nBEGIN /* for %s %s */\n%sEND"
         .formatted(
-            Text.quote(relation.schema()),
-            Text.quote(name(relation, event)),
+            MariaText.quote(relation.schema()),
+            MariaText.quote(name(relation, event)),
             event,
-            Text.name(relation),
+            MariaText.name(relation),
             order,
             table.signature(),
             hash(relation, table.layout().columns()),
@@ -170,7 +169,7 @@ final class MariaTriggers implements Triggers {
   }
 
   private String name(Relation table, Change event) {
-    return prefix + Text.hash(table) + "_" + event.name().toLowerCase(Locale.ROOT);
+    return prefix + MariaText.hash(table) + "_" + event.name().toLowerCase(Locale.ROOT);
   }
 
   @Override
@@ -186,8 +185,7 @@ final class MariaTriggers implements Triggers {
 
   private static List<String> drop(Relation table, List<String> triggers) {
     return triggers.stream()
-        .map(
-            name -> "DROP TRIGGER IF EXISTS " + Text.quote(table.schema()) + "." + Text.quote(name))
+        .map(name -> "DROP TRIGGER IF EXISTS " + MariaText.name(table.schema(), name))
         .toList();
   }
 

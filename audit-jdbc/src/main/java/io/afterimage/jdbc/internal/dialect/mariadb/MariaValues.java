@@ -139,11 +139,6 @@ final class MariaValues implements Values {
     return "SET STATEMENT time_zone = '+00:00', sql_mode = '" + MODE + "' FOR " + statement;
   }
 
-  private interface Restoring extends AutoCloseable {
-    @Override
-    void close() throws SQLException;
-  }
-
   @Override
   public <T> T withFixedSession(Connection connection, Work<T> work) throws SQLException {
     String set = "SET time_zone = ?, sql_mode = ?";
@@ -158,14 +153,14 @@ final class MariaValues implements Values {
         set,
         "+00:00",
         MODE + (usual.get(1).contains("NO_BACKSLASH_ESCAPES") ? ",NO_BACKSLASH_ESCAPES" : ""));
-    try (Restoring restoring = () -> Jdbc.update(connection, set, usual.toArray())) {
+    try (Cleanup restore = () -> Jdbc.update(connection, set, usual.toArray())) {
       return work.run();
     }
   }
 
   @Override
   public String literal(String text) {
-    return Text.literal(text);
+    return MariaText.literal(text);
   }
 
   @Override

@@ -79,7 +79,7 @@ final class MysqlConnector implements Connector {
 
   @Override
   public long keyCount(Write write, long rows, long updateCount) {
-    if (Connector.upserts(write)) {
+    if (write.isUpsert()) {
       return 1;
     }
     return rows > 1 ? rows : updateCount;

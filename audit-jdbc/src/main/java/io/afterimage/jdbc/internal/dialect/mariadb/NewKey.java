@@ -40,13 +40,14 @@ final class NewKey {
               return Locator.part(
                   column,
                   assignment == null
-                      ? Text.column(write.head().rowName(), column)
+                      ? MariaText.column(write.head().rowName(), column)
                       : Sql.of("(", assignment.value(), ")"));
             });
   }
 
   /** Refuses an assignment to the key that a trigger may override. */
-  static void check(Catalog catalog, Write write, WatchedTable table) throws Refusal {
+  static void checkNoTriggerOverrides(Catalog catalog, Write write, WatchedTable table)
+      throws Refusal {
     for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
       if (trigger.fires(Trigger.Timing.BEFORE_ROW, Change.UPDATE)
           && table.locator().columns().stream().anyMatch(c -> mayAssign(trigger, c))) {

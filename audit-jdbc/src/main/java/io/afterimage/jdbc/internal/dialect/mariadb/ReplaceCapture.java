@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * Otherwise it is undone, the rows in its way are staged, and it is run again. The session's count
  * of deleted rows then proves that it has deleted those and no others.
  */
-final class ReplaceCapture implements Capture {
+final class ReplaceCapture implements WriteCapture {
   private static final String SAVEPOINT = "SAVEPOINT afterimage_replace";
   private static final int RETRIES = 2;
   // The stage's slots: this for the new rows, and one below it for the values of each unique key.
@@ -118,7 +118,7 @@ final class ReplaceCapture implements Capture {
         throw table.refusal(
             "it sets a variable and would have to be run twice", "Use DELETE and INSERT");
       }
-      firstId = reusesIds ? ReturningInsert.firstGeneratedId(run, trial) : "0";
+      firstId = reusesIds ? GeneratedKeys.firstGeneratedId(run, trial.rows()) : "0";
       // The locks on the rows in the way are kept.
       Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
       run.update(Sql.of("DO LAST_INSERT_ID(CAST(", new Sql.Value(lastId), " AS UNSIGNED))"));
@@ -160,8 +160,7 @@ final class ReplaceCapture implements Capture {
   }
 
   private void stageLocators(Run run, ReturningInsert.Result result, int slot) throws SQLException {
-    Run.Chunks chunks =
-        new Run.Chunks(values -> run.update(Sql.of(stage.insertLocators(), values)));
+    Chunks chunks = new Chunks(values -> run.update(Sql.of(stage.insertLocators(), values)));
     String[] digest = Stage.digest("%").split("%", -1);
     result
         .rows()

@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Command;
-import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
@@ -82,7 +81,9 @@ final class ReturningInsert {
     String id =
         table.layout().columns().stream()
             .filter(column -> column.is(Column.Trait.IDENTITY))
-            .map(column -> "CAST(" + Text.column(write.head().rowName(), column) + " AS UNSIGNED)")
+            .map(
+                column ->
+                    "CAST(" + MariaText.column(write.head().rowName(), column) + " AS UNSIGNED)")
             .findFirst()
             .orElse("0");
     List<String> added = Stream.of(List.of(fate, id), entry, extra).flatMap(List::stream).toList();
@@ -163,6 +164,11 @@ final class ReturningInsert {
     return Fate.valueOf(text(row, FATE));
   }
 
+  /** The row's AUTO_INCREMENT value, or 0. */
+  static String id(List<byte @Nullable []> row) {
+    return text(row, ID);
+  }
+
   private static String text(List<byte @Nullable []> row, int column) {
     return new String(Objects.requireNonNull(row.get(column)), StandardCharsets.US_ASCII);
   }
@@ -173,8 +179,7 @@ final class ReturningInsert {
       return;
     }
     Sql constants = tools.entries().constants(audited, EntrySql.BOUND_STAMP);
-    Run.Chunks chunks =
-        new Run.Chunks(values -> run.record(Sql.of(tools.entries().insertInto(), values)));
+    Chunks chunks = new Chunks(values -> run.record(Sql.of(tools.entries().insertInto(), values)));
     result.rows.forEach(
         row -> {
           if (text(row, WANTED).equals("1")) {
@@ -192,58 +197,7 @@ final class ReturningInsert {
     } else if (!keys.wanted()) {
       return Outcome.count(count);
     }
-    String id = reportedId(run, result.rows);
-    long size = id.equals("0") ? 0 : tools.connector().keyCount(write, result.rows.size(), count);
-    Sql query =
-        Sql.of(
-            "SELECT CAST(CAST(",
-            new Sql.Value(id),
-            " AS DECIMAL(20)) + (n - 1) * @@auto_increment_increment AS UNSIGNED) AS "
-                + tools.connector().keyLabel(),
-            " FROM JSON_TABLE(CONCAT('[0', IFNULL(REPEAT(',0', ",
-            new Sql.Value(size),
-            "), ',0'), ']'), '$[*]' COLUMNS (n FOR ORDINALITY)) k LIMIT ",
-            new Sql.Value(size));
-    PreparedStatement statement = run.execution().prepare(query);
-    run.execution().keepOpen(statement);
-    statement.setFetchSize(0);
-    return Outcome.count(count, List.of(new Outcome.Rows(statement.executeQuery(), 0)));
-  }
-
-  /** The session's last generated id if one of the rows has it, and otherwise 0. */
-  static String firstGeneratedId(Run run, Result result) throws SQLException {
-    String id = run.lastInsertId();
-    boolean[] found = {false};
-    result.rows.forEach(row -> found[0] |= text(row, ID).equals(id));
-    return found[0] ? id : "0";
-  }
-
-  /** The first generated id; or else what LAST_INSERT_ID was given; or else the last row's id. */
-  private String reportedId(Run run, Spool rows) throws SQLException {
-    boolean isSet = Expressions.setsLastInsertId(write.head().whole());
-    String sessions = isSet || rows.size() > 1 ? run.lastInsertId() : "";
-    var seen =
-        new Object() {
-          boolean generated;
-          boolean updated;
-          boolean changed;
-          String last = "0";
-        };
-    rows.forEach(
-        row -> {
-          seen.last = text(row, ID);
-          seen.generated |= fate(row) == Fate.INSERTED && seen.last.equals(sessions);
-          seen.updated |= fate(row) != Fate.INSERTED;
-          seen.changed |= fate(row) != Fate.UNCHANGED;
-        });
-    if (seen.generated || (isSet && (seen.updated || setsIdOnInsert()))) {
-      return sessions;
-    }
-    return seen.changed ? seen.last : "0";
-  }
-
-  private boolean setsIdOnInsert() {
-    Span whole = write.head().whole();
-    return Expressions.setsLastInsertId(whole.slice(0, whole.find("DUPLICATE")));
+    return Outcome.count(
+        count, List.of(new GeneratedKeys(tools.connector(), write).of(run, result.rows, count)));
   }
 }

@@ -60,16 +60,15 @@ record RowVersion(String key, String image, String masked, String rest) {
 
   /** Whether anything that an entry shows differs. */
   String showsChangeFrom(RowVersion other) {
-    return "(" + differ(image, other.image) + " OR " + differ(masked, other.masked) + ")";
+    return "("
+        + MariaText.differ(image, other.image)
+        + " OR "
+        + MariaText.differ(masked, other.masked)
+        + ")";
   }
 
   String differsFrom(RowVersion other) {
-    return "(" + showsChangeFrom(other) + " OR " + differ(rest, other.rest) + ")";
-  }
-
-  /** Byte by byte, whatever the collation. */
-  static String differ(String one, String other) {
-    return "((CONVERT(%s USING binary) <=> CONVERT(%s USING binary)) = 0)".formatted(one, other);
+    return "(" + showsChangeFrom(other) + " OR " + MariaText.differ(rest, other.rest) + ")";
   }
 
   static String digests(List<Column> columns, String row) {
@@ -77,7 +76,7 @@ record RowVersion(String key, String image, String masked, String rest) {
       return NOTHING;
     }
     return columns.stream()
-        .map(column -> Encoding.bytes(column, Text.column(row, column)).text())
+        .map(column -> Encoding.bytes(column, MariaText.column(row, column)).text())
         .map(bytes -> "IFNULL(SHA2(" + bytes + ", 256), SPACE(" + DIGEST_LENGTH + "))")
         .collect(Collectors.joining(", ", "CONCAT(", ")"));
   }
@@ -89,9 +88,9 @@ record RowVersion(String key, String image, String masked, String rest) {
       String before =
           (parts.size() > 1 ? "," : "") + (named ? Json.quote(column.name()) + ":" : "");
       if (!before.isEmpty()) {
-        parts.add(Text.literal(before));
+        parts.add(MariaText.literal(before));
       }
-      String value = Text.column(row, column);
+      String value = MariaText.column(row, column);
       // Unlike IS NULL, this never takes a zero date or the last generated id for NULL.
       parts.add("IF(" + value + " <=> NULL, 'null', " + Encoding.json(column, value) + ")");
     }

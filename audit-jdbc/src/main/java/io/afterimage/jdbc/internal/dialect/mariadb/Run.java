@@ -13,8 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One execution, with the means to run statements of ours whose warnings are not the caller's. */
 final class Run {
-  private static final int MOST_ROWS = 500;
-  private static final int MOST_BYTES = 512 << 10;
 
   private final Toolkit tools;
   private final Execution execution;
@@ -100,41 +98,6 @@ final class Run {
               .formatted(tools.entries().trail(), e.getErrorCode()),
           e.getSQLState(),
           e.getErrorCode());
-    }
-  }
-
-  /** Collects the rows of a VALUES list, and sends them a bounded chunk at a time. */
-  static final class Chunks {
-    /** Takes the VALUES list of one chunk. */
-    interface Sender {
-      long send(Sql values) throws SQLException;
-    }
-
-    private final Sender sender;
-    private final List<Sql> rows = new ArrayList<>();
-    private long bytes;
-
-    Chunks(Sender sender) {
-      this.sender = sender;
-    }
-
-    void add(Sql row) throws SQLException {
-      rows.add(Sql.of("(", row, ")"));
-      for (Sql.Slot slot : row.slots()) {
-        bytes +=
-            slot instanceof Sql.Value own && own.value() instanceof byte[] cell ? cell.length : 0;
-      }
-      if (rows.size() >= MOST_ROWS || bytes >= MOST_BYTES) {
-        flush();
-      }
-    }
-
-    void flush() throws SQLException {
-      if (!rows.isEmpty()) {
-        sender.send(Sql.of("VALUES ", Sql.join(", ", rows)));
-        rows.clear();
-        bytes = 0;
-      }
     }
   }
 }

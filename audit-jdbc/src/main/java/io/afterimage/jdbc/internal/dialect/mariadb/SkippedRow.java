@@ -40,7 +40,7 @@ final class SkippedRow {
         """
         .formatted(
             sameAsOld(shown, "NEW"),
-            Text.name(table.relation()),
+            MariaText.name(table.relation()),
             sameAsOld(key, "t"),
             sameAsOld(shown, "t"),
             statements);
@@ -48,7 +48,7 @@ final class SkippedRow {
 
   private static String sameAsOld(List<Column> columns, String row) {
     return columns.stream()
-        .map(column -> same(column, Text.column(row, column), Text.column("OLD", column)))
+        .map(column -> same(column, MariaText.column(row, column), MariaText.column("OLD", column)))
         .collect(Collectors.joining(" AND "));
   }
 
@@ -56,7 +56,7 @@ final class SkippedRow {
   private static String same(Column column, String one, String other) {
     String equal = one + " <=> " + other;
     return Encoding.of(column) == Encoding.TEXT
-        ? equal + " AND " + RowVersion.differ(one, other) + " = 0"
+        ? equal + " AND " + MariaText.differ(one, other) + " = 0"
         : equal;
   }
 }

@@ -81,7 +81,7 @@ final class StoredCode {
                 base ->
                     query.isEmpty()
                         ? base.isTable() && base.schema().equals(view.schema())
-                        : query.contains(Text.name(base)))
+                        : query.contains(MariaText.name(base)))
             .map(Relation::id)
             .toList();
     return new Inventory.View(view.id(), bases, Code.sql(query, syntaxes.ofStored("")));
@@ -94,7 +94,7 @@ final class StoredCode {
     if (listed == null || (listed.indexOf('\'') < 0 && listed.indexOf('"') < 0)) {
       return listed;
     }
-    String show = "SHOW CREATE " + type + " " + Text.quote(row.schema()) + "." + Text.quote(name);
+    String show = "SHOW CREATE " + type + " " + MariaText.name(row.schema(), name);
     try (Statement query = connection.createStatement();
         ResultSet shown = query.executeQuery(show)) {
       String statement = shown.next() ? shown.getString(3) : null;
@@ -117,7 +117,7 @@ final class StoredCode {
   private String writingAnything(String schema, @Nullable Relation except) {
     return relations.stream()
         .filter(table -> table.isTable() && table.schema().equals(schema) && !table.equals(except))
-        .map(table -> "REPLACE " + Text.name(table) + ";")
+        .map(table -> "REPLACE " + MariaText.name(table) + ";")
         .collect(Collectors.joining());
   }
 }

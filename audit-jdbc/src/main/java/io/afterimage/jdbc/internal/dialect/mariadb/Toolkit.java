@@ -1,5 +1,4 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
 /** What all plans of one DataSource share. */
-record Toolkit(
-    Connector connector, MariaDriver driver, Sessions sessions, EntrySql entries, Stage stage) {}
+record Toolkit(Connector connector, Sessions sessions, EntrySql entries, Stage stage) {}

@@ -40,13 +40,13 @@ record WatchedTable(
   /** The table in a FROM clause, to be searched by these columns. A scan would lock every row. */
   String searchedBy(List<Column> columns, String alias) {
     List<String> names = Column.names(columns);
-    return Text.name(relation)
+    return MariaText.name(relation)
         + " "
         + alias
         + indexes().stream()
             .filter(index -> Collections.indexOfSubList(index.columns(), names) == 0)
             .findFirst()
-            .map(index -> " FORCE INDEX (" + Text.quote(index.name()) + ")")
+            .map(index -> " FORCE INDEX (" + MariaText.quote(index.name()) + ")")
             .orElse("");
   }
 

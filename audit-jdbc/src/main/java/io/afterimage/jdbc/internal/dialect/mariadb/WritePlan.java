@@ -20,7 +20,7 @@ record WritePlan(
     Toolkit tools,
     Relation subject,
     Guard guard,
-    Capture capture,
+    WriteCapture capture,
     Connector.Batching batching,
     long weight)
     implements Plan {

@@ -15,15 +15,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The library's tables and sequences in MariaDB. */
-final class MariaSchema implements TrailSchema {
+final class MariaTrailSchema implements TrailSchema {
   private static final String OPTIONS = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
   private static final List<String> SEQUENCES =
-      List.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE, EntrySql.PERMIT);
+      List.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE, EntrySql.MUTE_SEQUENCE);
 
   private final TrailNames names;
   private final Stage stage;
 
-  MariaSchema(TrailNames names, Stage stage) {
+  MariaTrailSchema(TrailNames names, Stage stage) {
     this.names = names;
     this.stage = stage;
   }
@@ -35,7 +35,7 @@ final class MariaSchema implements TrailSchema {
     return List.of(
         "CREATE SEQUENCE IF NOT EXISTS " + ids + " ENGINE=InnoDB",
         "CREATE SEQUENCE IF NOT EXISTS " + names.sql(TrailNames.TX_SEQUENCE) + " ENGINE=InnoDB",
-        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(EntrySql.PERMIT) + " ENGINE=InnoDB",
+        "CREATE SEQUENCE IF NOT EXISTS " + names.sql(EntrySql.MUTE_SEQUENCE) + " ENGINE=InnoDB",
         """
         CREATE TABLE IF NOT EXISTS %s (
           id BIGINT NOT NULL DEFAULT (NEXT VALUE FOR %s) PRIMARY KEY,
@@ -95,7 +95,7 @@ final class MariaSchema implements TrailSchema {
   @Override
   public List<String> missingObjects(Connection connection) throws SQLException {
     List<String> missing = new ArrayList<>();
-    for (String suffix : TrailSchema.objectsWith(List.of(EntrySql.PERMIT)).toList()) {
+    for (String suffix : TrailSchema.objectsWith(List.of(EntrySql.MUTE_SEQUENCE)).toList()) {
       // The catalog hides an object on which the user has no right, and that is reported later.
       if (!isListed(connection, suffix) && !isHidden(connection, suffix)) {
         missing.add(names.sql(suffix));
@@ -115,7 +115,7 @@ final class MariaSchema implements TrailSchema {
   private boolean isHidden(Connection connection, String suffix) throws SQLException {
     return !suffix.equals(TrailNames.FORMAT_TABLE)
         && isListed(connection, TrailNames.FORMAT_TABLE)
-        && Errors.deniesReading(connection, names.sql(suffix));
+        && Rights.denyReading(connection, names.sql(suffix));
   }
 
   @Override
@@ -140,10 +140,10 @@ final class MariaSchema implements TrailSchema {
           "SELECT and INSERT on " + names.sql(suffix),
           "SELECT NEXT VALUE FOR %1$s FROM %1$s LIMIT 0".formatted(names.sql(suffix)));
     }
-    trials.put("CREATE TEMPORARY TABLES on " + Text.quote(names.schema()), stage.create());
+    trials.put("CREATE TEMPORARY TABLES on " + MariaText.quote(names.schema()), stage.create());
     List<String> missing = new ArrayList<>();
     for (Map.Entry<String, String> trial : trials.entrySet()) {
-      if (!Errors.allows(connection, trial.getValue())) {
+      if (!Rights.allow(connection, trial.getValue())) {
         missing.add(trial.getKey());
       }
     }
@@ -171,8 +171,7 @@ final class MariaSchema implements TrailSchema {
         throw new SQLException(
             "A user who is to get the grants does not exist. Write name@host unless the host is %.",
             e.getSQLState(), e.getErrorCode(), e);
-      } else if (e.getErrorCode() != Errors.LOCK_WAIT_TIMEOUT
-          && e.getErrorCode() != Errors.DEADLOCK) {
+      } else if (!Errors.isLockConflict(e)) {
         throw e;
       }
       return false;
@@ -196,8 +195,8 @@ final class MariaSchema implements TrailSchema {
   public String spellingOfUser(Connection connection, String user) {
     int at = user.lastIndexOf('@');
     return at < 0
-        ? Text.quote(user)
-        : Text.quote(user.substring(0, at)) + "@" + Text.quote(user.substring(at + 1));
+        ? MariaText.quote(user)
+        : MariaText.quote(user.substring(0, at)) + "@" + MariaText.quote(user.substring(at + 1));
   }
 
   // REVOKE fails on a table on which the user has no right at all.
@@ -216,7 +215,7 @@ final class MariaSchema implements TrailSchema {
     return Stream.concat(
             Stream.of(
                 "GRANT CREATE TEMPORARY TABLES ON %s.* TO %s"
-                    .formatted(Text.quote(names.schema()), user)),
+                    .formatted(MariaText.quote(names.schema()), user)),
             SEQUENCES.stream()
                 .map(
                     suffix ->
@@ -226,6 +225,7 @@ final class MariaSchema implements TrailSchema {
 
   @Override
   public List<String> grantsForSealing(String user) {
-    return List.of("GRANT LOCK TABLES ON %s.* TO %s".formatted(Text.quote(names.schema()), user));
+    return List.of(
+        "GRANT LOCK TABLES ON %s.* TO %s".formatted(MariaText.quote(names.schema()), user));
   }
 }

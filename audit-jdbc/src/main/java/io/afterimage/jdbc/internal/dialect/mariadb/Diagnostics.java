@@ -1,0 +1,87 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Set;
+
+/** Keeps ROW_COUNT(), FOUND_ROWS() and the list of warnings from describing a statement of ours. */
+final class Diagnostics {
+  private final Connector connector;
+  private final Sessions sessions;
+  private final RowCount rowCount;
+
+  Diagnostics(Connector connector, Sessions sessions, RowCount rowCount) {
+    this.connector = connector;
+    this.sessions = sessions;
+    this.rowCount = rowCount;
+  }
+
+  /** Notes the update count of the caller's statement. */
+  void counted(Connection connection, long count) throws SQLException {
+    sessions.of(connection).count =
+        new RowCount.Known(count, connector.isInTransaction(connection));
+  }
+
+  /** Refuses a command that would be told about a statement of ours. */
+  void check(Connection connection, Command command) throws SQLException {
+    Span main = command.main();
+    Set<String> calls = command.effects().calls();
+    Set<String> words = command.effects().words();
+    boolean aboutCount = calls.contains("ROW_COUNT");
+    boolean aboutLast =
+        words.contains("WARNING_COUNT")
+            || (main.is(0, "SHOW") && main.has("WARNINGS"))
+            || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
+    boolean aboutLastQuery = calls.contains("FOUND_ROWS");
+    if (!(aboutCount || aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
+      return;
+    }
+    Sessions.Memory session = sessions.of(connection);
+    boolean restorable = aboutCount && knowsRowCount(connection);
+    aboutLast |= aboutCount && !restorable;
+    // Queries of ours may still come before a write.
+    boolean writes = !command.writes().isEmpty();
+    if ((aboutLast && (writes || session.lastWasOurs()))
+        || (aboutLastQuery && (writes || session.lastQueryWasOurs()))) {
+      throw describesOurs();
+    }
+    session.countWanted = restorable;
+  }
+
+  /** For a statement that may call ROW_COUNT(), itself or through stored code. */
+  void beforeRowCount(Connection connection, boolean writesEntries) throws SQLException {
+    Sessions.Memory session = sessions.of(connection);
+    if (session.countWanted && writesEntries) {
+      session.countWanted = false;
+      throw describesOurs();
+    } else if (session.lastWasOurs()) {
+      restoreRowCount(connection);
+    }
+  }
+
+  /** Must be the last of our statements before the caller's. */
+  void restoreRowCount(Connection connection) throws SQLException {
+    Sessions.Memory session = sessions.of(connection);
+    RowCount.Known known = session.count;
+    if (session.countWanted && known != null) {
+      session.precede();
+      rowCount.restore(connection, known.count());
+    }
+  }
+
+  /** Whether {@link #restoreRowCount} can make ROW_COUNT() the caller's. */
+  private boolean knowsRowCount(Connection connection) throws SQLException {
+    RowCount.Known known = sessions.of(connection).count;
+    return known != null && known.inTransaction() == connector.isInTransaction(connection);
+  }
+
+  private static Refusal describesOurs() {
+    return new Refusal(
+        null,
+        "ROW_COUNT(), FOUND_ROWS() or SHOW WARNINGS would describe a statement of the library's",
+        "Use the update count and Statement.getWarnings()");
+  }
+}
