@@ -101,9 +101,9 @@ final class AuditResultSet extends ForwardingResultSet {
 
   @Override
   public @Nullable Statement getStatement() throws SQLException {
-    Statement drivers = delegate.getStatement();
-    if (statement == null && drivers != null) {
-      statement = new AuditStatement<>(connection, drivers);
+    Statement ofDriver = delegate.getStatement();
+    if (statement == null && ofDriver != null) {
+      statement = new AuditStatement<>(connection, ofDriver);
     }
     return statement;
   }

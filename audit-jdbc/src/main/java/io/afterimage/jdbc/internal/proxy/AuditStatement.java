@@ -102,7 +102,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   /**
    * Tells a job run how many rows the last write returned. It comes before those rows are given up.
    */
-  final void countRows() {
+  private void countRows() {
     LongConsumer owed = owedRowCount;
     owedRowCount = null;
     try {
@@ -178,7 +178,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
     return new Call(substitutes, sql, null, request, expected);
   }
 
-  private Call counting(String sql, KeyRequest request) throws SQLException {
+  private Call expectingCount(String sql, KeyRequest request) throws SQLException {
     return call(sql, request, Expected.COUNT);
   }
 
@@ -189,48 +189,52 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
 
   @Override
   public int executeUpdate(String sql) throws SQLException {
-    return update(counting(sql, KeyRequest.NONE), () -> delegate.executeUpdate(sql));
+    return update(expectingCount(sql, KeyRequest.NONE), () -> delegate.executeUpdate(sql));
   }
 
   @Override
   public int executeUpdate(String sql, int request) throws SQLException {
     return update(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
   }
 
   @Override
   public int executeUpdate(String sql, int[] request) throws SQLException {
     return update(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
   }
 
   @Override
   public int executeUpdate(String sql, String[] request) throws SQLException {
     return update(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)), () -> delegate.executeUpdate(sql, request));
   }
 
   @Override
   public long executeLargeUpdate(String sql) throws SQLException {
-    return largeUpdate(counting(sql, KeyRequest.NONE), () -> delegate.executeLargeUpdate(sql));
+    return largeUpdate(
+        expectingCount(sql, KeyRequest.NONE), () -> delegate.executeLargeUpdate(sql));
   }
 
   @Override
   public long executeLargeUpdate(String sql, int request) throws SQLException {
     return largeUpdate(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)),
+        () -> delegate.executeLargeUpdate(sql, request));
   }
 
   @Override
   public long executeLargeUpdate(String sql, int[] request) throws SQLException {
     return largeUpdate(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)),
+        () -> delegate.executeLargeUpdate(sql, request));
   }
 
   @Override
   public long executeLargeUpdate(String sql, String[] request) throws SQLException {
     return largeUpdate(
-        counting(sql, KeyRequest.of(request)), () -> delegate.executeLargeUpdate(sql, request));
+        expectingCount(sql, KeyRequest.of(request)),
+        () -> delegate.executeLargeUpdate(sql, request));
   }
 
   @Override
@@ -259,7 +263,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   @Override
   public void addBatch(String sql) throws SQLException {
     delegate.addBatch(sql);
-    batch.add(counting(sql, KeyRequest.NONE));
+    batch.add(expectingCount(sql, KeyRequest.NONE));
     connection.session.addedToBatch();
   }
 
@@ -376,8 +380,8 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
 
   @Override
   public @Nullable SQLWarning getWarnings() throws SQLException {
-    SQLWarning drivers = delegate.getWarnings();
-    return drivers != null ? drivers : substitutes.warnings();
+    SQLWarning ofDriver = delegate.getWarnings();
+    return ofDriver != null ? ofDriver : substitutes.warnings();
   }
 
   @Override

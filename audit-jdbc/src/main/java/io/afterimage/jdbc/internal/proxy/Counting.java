@@ -33,10 +33,10 @@ final class Counting {
     try {
       result = work.run();
     } catch (SQLException e) {
-      aside(tally, true, () -> tally.failed(session.commands(call), e));
+      quietly(tally, true, () -> tally.failed(session.commands(call), e));
       throw e;
     }
-    aside(
+    quietly(
         tally,
         false,
         () -> {
@@ -57,15 +57,17 @@ final class Counting {
     } catch (SQLException e) {
       long[] partial =
           e instanceof BatchUpdateException batch ? batch.getLargeUpdateCounts() : null;
-      aside(
-          tally, true, () -> elements(session, calls, partial == null ? new long[0] : partial, e));
+      quietly(
+          tally,
+          true,
+          () -> countElements(session, calls, partial == null ? new long[0] : partial, e));
       throw e;
     }
-    aside(tally, false, () -> elements(session, calls, counts, null));
+    quietly(tally, false, () -> countElements(session, calls, counts, null));
     return counts;
   }
 
-  private static void elements(
+  private static void countElements(
       Session session, List<Call> calls, long[] counts, @Nullable SQLException failure)
       throws SQLException {
     Tally tally = session.tally();
@@ -89,7 +91,7 @@ final class Counting {
   }
 
   // The application's own result or exception must stand.
-  private static void aside(Tally tally, boolean failed, Tally.Action counting) {
+  private static void quietly(Tally tally, boolean failed, Tally.Action counting) {
     try {
       counting.run();
       tally.afterStatement(failed);

@@ -19,10 +19,13 @@ import java.sql.SQLXML;
 import java.sql.Time;
 import java.sql.Timestamp;
 import java.util.Calendar;
+import org.jspecify.annotations.Nullable;
 
 /** Turns each setter of a prepared statement into a binding that can be repeated. */
 abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatement<S>
     implements PreparedStatement {
+  private static final long ALL = -1;
+
   /** Binds a value that can change or be used up. */
   interface Setter<T> {
     void set(PreparedStatement statement, int index, T value) throws SQLException;
@@ -34,7 +37,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   abstract void set(int index, Call.Parameter immutable) throws SQLException;
 
-  /** {@code length} is how much of a stream to read, or negative for all of it. */
+  /** {@code length} is how much of a stream to read, or {@link #ALL}. */
   abstract <T> void set(int index, T value, Class<T> type, long length, Setter<T> setter)
       throws SQLException;
 
@@ -44,7 +47,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setArray(int index, Array value) throws SQLException {
-    set(index, value, Array.class, -1, (statement, at, copy) -> statement.setArray(at, copy));
+    set(index, value, Array.class, ALL, PreparedStatement::setArray);
   }
 
   @Override
@@ -69,12 +72,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setAsciiStream(int index, InputStream value) throws SQLException {
-    set(
-        index,
-        value,
-        InputStream.class,
-        -1,
-        (statement, at, copy) -> statement.setAsciiStream(at, copy));
+    set(index, value, InputStream.class, ALL, PreparedStatement::setAsciiStream);
   }
 
   @Override
@@ -104,12 +102,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setBinaryStream(int index, InputStream value) throws SQLException {
-    set(
-        index,
-        value,
-        InputStream.class,
-        -1,
-        (statement, at, copy) -> statement.setBinaryStream(at, copy));
+    set(index, value, InputStream.class, ALL, PreparedStatement::setBinaryStream);
   }
 
   @Override
@@ -124,14 +117,12 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setBlob(int index, InputStream stream) throws SQLException {
-    setLargeObject(
-        index, stream, InputStream.class, -1, (statement, at, copy) -> statement.setBlob(at, copy));
+    setLargeObject(index, stream, InputStream.class, ALL, PreparedStatement::setBlob);
   }
 
   @Override
   public void setBlob(int index, Blob value) throws SQLException {
-    setLargeObject(
-        index, value, Blob.class, -1, (statement, at, copy) -> statement.setBlob(at, copy));
+    setLargeObject(index, value, Blob.class, ALL, PreparedStatement::setBlob);
   }
 
   @Override
@@ -141,7 +132,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setBytes(int index, byte[] value) throws SQLException {
-    set(index, value, byte[].class, -1, (statement, at, copy) -> statement.setBytes(at, copy));
+    set(index, value, byte[].class, ALL, PreparedStatement::setBytes);
   }
 
   @Override
@@ -171,12 +162,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setCharacterStream(int index, Reader reader) throws SQLException {
-    set(
-        index,
-        reader,
-        Reader.class,
-        -1,
-        (statement, at, copy) -> statement.setCharacterStream(at, copy));
+    set(index, reader, Reader.class, ALL, PreparedStatement::setCharacterStream);
   }
 
   @Override
@@ -191,25 +177,23 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setClob(int index, Reader reader) throws SQLException {
-    setLargeObject(
-        index, reader, Reader.class, -1, (statement, at, copy) -> statement.setClob(at, copy));
+    setLargeObject(index, reader, Reader.class, ALL, PreparedStatement::setClob);
   }
 
   @Override
   public void setClob(int index, Clob value) throws SQLException {
-    setLargeObject(
-        index, value, Clob.class, -1, (statement, at, copy) -> statement.setClob(at, copy));
+    setLargeObject(index, value, Clob.class, ALL, PreparedStatement::setClob);
   }
 
   @Override
   public void setDate(int index, Date value, Calendar calendar) throws SQLException {
-    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
-    set(index, value, Date.class, -1, (statement, at, copy) -> statement.setDate(at, copy, zone));
+    Calendar zone = copyOf(calendar);
+    set(index, value, Date.class, ALL, (statement, at, copy) -> statement.setDate(at, copy, zone));
   }
 
   @Override
   public void setDate(int index, Date value) throws SQLException {
-    set(index, value, Date.class, -1, (statement, at, copy) -> statement.setDate(at, copy));
+    set(index, value, Date.class, ALL, PreparedStatement::setDate);
   }
 
   @Override
@@ -244,12 +228,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setNCharacterStream(int index, Reader value) throws SQLException {
-    set(
-        index,
-        value,
-        Reader.class,
-        -1,
-        (statement, at, copy) -> statement.setNCharacterStream(at, copy));
+    set(index, value, Reader.class, ALL, PreparedStatement::setNCharacterStream);
   }
 
   @Override
@@ -264,14 +243,12 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setNClob(int index, Reader reader) throws SQLException {
-    setLargeObject(
-        index, reader, Reader.class, -1, (statement, at, copy) -> statement.setNClob(at, copy));
+    setLargeObject(index, reader, Reader.class, ALL, PreparedStatement::setNClob);
   }
 
   @Override
   public void setNClob(int index, NClob value) throws SQLException {
-    setLargeObject(
-        index, value, NClob.class, -1, (statement, at, copy) -> statement.setNClob(at, copy));
+    setLargeObject(index, value, NClob.class, ALL, PreparedStatement::setNClob);
   }
 
   @Override
@@ -296,7 +273,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         index,
         value,
         Object.class,
-        -1,
+        ALL,
         (statement, at, copy) -> statement.setObject(at, copy, targetSqlType, scaleOrLength));
   }
 
@@ -306,7 +283,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         index,
         value,
         Object.class,
-        -1,
+        ALL,
         (statement, at, copy) -> statement.setObject(at, copy, targetSqlType));
   }
 
@@ -317,7 +294,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         index,
         value,
         Object.class,
-        -1,
+        ALL,
         (statement, at, copy) -> statement.setObject(at, copy, targetSqlType, scaleOrLength));
   }
 
@@ -327,13 +304,13 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         index,
         value,
         Object.class,
-        -1,
+        ALL,
         (statement, at, copy) -> statement.setObject(at, copy, targetSqlType));
   }
 
   @Override
   public void setObject(int index, Object value) throws SQLException {
-    set(index, value, Object.class, -1, (statement, at, copy) -> statement.setObject(at, copy));
+    set(index, value, Object.class, ALL, PreparedStatement::setObject);
   }
 
   @Override
@@ -348,7 +325,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setSQLXML(int index, SQLXML xmlObject) throws SQLException {
-    set(index, xmlObject, SQLXML.class, -1, (statement, at, copy) -> statement.setSQLXML(at, copy));
+    set(index, xmlObject, SQLXML.class, ALL, PreparedStatement::setSQLXML);
   }
 
   @Override
@@ -363,34 +340,29 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setTimestamp(int index, Timestamp value, Calendar calendar) throws SQLException {
-    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
+    Calendar zone = copyOf(calendar);
     set(
         index,
         value,
         Timestamp.class,
-        -1,
+        ALL,
         (statement, at, copy) -> statement.setTimestamp(at, copy, zone));
   }
 
   @Override
   public void setTimestamp(int index, Timestamp value) throws SQLException {
-    set(
-        index,
-        value,
-        Timestamp.class,
-        -1,
-        (statement, at, copy) -> statement.setTimestamp(at, copy));
+    set(index, value, Timestamp.class, ALL, PreparedStatement::setTimestamp);
   }
 
   @Override
   public void setTime(int index, Time value, Calendar calendar) throws SQLException {
-    Calendar zone = calendar == null ? null : (Calendar) calendar.clone();
-    set(index, value, Time.class, -1, (statement, at, copy) -> statement.setTime(at, copy, zone));
+    Calendar zone = copyOf(calendar);
+    set(index, value, Time.class, ALL, (statement, at, copy) -> statement.setTime(at, copy, zone));
   }
 
   @Override
   public void setTime(int index, Time value) throws SQLException {
-    set(index, value, Time.class, -1, (statement, at, copy) -> statement.setTime(at, copy));
+    set(index, value, Time.class, ALL, PreparedStatement::setTime);
   }
 
   @Override
@@ -407,5 +379,9 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         InputStream.class,
         length,
         (statement, at, copy) -> statement.setUnicodeStream(at, copy, length));
+  }
+
+  private static @Nullable Calendar copyOf(@Nullable Calendar calendar) {
+    return calendar == null ? null : (Calendar) calendar.clone();
   }
 }

@@ -115,8 +115,7 @@ final class SingleRowMerge implements Plan {
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
 
     // Some minor releases let a MERGE at REPEATABLE READ change a row that is newer than its
-    // snapshot,
-    // which then shows two versions. Only ours is no older than the transaction.
+    // snapshot, which then shows two versions. Only ours is no older than the transaction.
     String changes =
         """
         SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s AND age(c.xmin) <= 0 OFFSET 0)
