@@ -11,7 +11,6 @@ import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,12 +24,17 @@ import org.junit.jupiter.api.io.TempDir;
 /** Work whose entries are far larger than the heap of the {@link ChildJvm} that does it. */
 class SmallHeapTest {
   private static final int STATEMENTS = 5_000;
+  // Versions differ only in the SQL that runs on the server, so these slow tests leave this one
+  // out.
+  private static final int NEWER_POSTGRESQL = 18;
   private static final String ITEM =
       "create table item (id int primary key, qty int, note varchar(4000))";
   private static final String PART =
       "create table part (id int primary key, item_id int references item (id) on delete cascade, note varchar(200))";
 
-  @On({MARIADB, POSTGRESQL})
+  @On(
+      value = {MARIADB, POSTGRESQL},
+      before = NEWER_POSTGRESQL)
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void oneUpdateOfAMillionRows(Database db) throws Exception {
     db.execute(
@@ -45,7 +49,9 @@ class SmallHeapTest {
         .isEqualTo("1000000|1000000");
   }
 
-  @On({MARIADB, POSTGRESQL})
+  @On(
+      value = {MARIADB, POSTGRESQL},
+      before = NEWER_POSTGRESQL)
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void aDeleteThatCascadesToManyChildren(Database db) throws Exception {
     db.execute(
@@ -73,7 +79,9 @@ class SmallHeapTest {
         .isEqualTo("50000 rows, 50000 entries");
   }
 
-  @OnEveryDatabase
+  @On(
+      value = {Engine.H2, MARIADB, POSTGRESQL},
+      before = NEWER_POSTGRESQL)
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void manyStatementsInOneTransaction(Database db, @TempDir Path directory) throws Exception {
     String url =

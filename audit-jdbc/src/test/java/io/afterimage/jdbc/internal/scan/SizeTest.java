@@ -90,10 +90,10 @@ class SizeTest {
   @Timeout(value = 120, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
   void timeGrowsLinearly(IntFunction<String> shape) {
     for (Syntax syntax : List.of(Scans.POSTGRES, Scans.MARIADB)) {
-      long small = leastProcessorTime(shape.apply(SMALL), syntax);
-      long large = leastProcessorTime(shape.apply(SMALL * GROWTH), syntax);
+      long small = leastProcessorTime(shape.apply(SMALL), syntax, 0);
+      long limit = small * TOLERATED_GROWTH + NOISE_NANOS;
 
-      assertThat(large).isLessThan(small * TOLERATED_GROWTH + NOISE_NANOS);
+      assertThat(leastProcessorTime(shape.apply(SMALL * GROWTH), syntax, limit)).isLessThan(limit);
     }
   }
 
@@ -129,11 +129,14 @@ class SizeTest {
     return Named.of(name, text);
   }
 
-  /** The thread's own time does not depend on what else the machine does. */
-  private static long leastProcessorTime(String text, Syntax syntax) {
+  /**
+   * The best of three rounds, or the first below {@code enough}. The thread's own time does not
+   * depend on what else the machine does.
+   */
+  private static long leastProcessorTime(String text, Syntax syntax, long enough) {
     ThreadMXBean clock = ManagementFactory.getThreadMXBean();
     long least = Long.MAX_VALUE;
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < 3 && least >= enough; round++) {
       long start = clock.getCurrentThreadCpuTime();
       Script script = Script.scan(text, syntax, true);
       least = Math.min(least, clock.getCurrentThreadCpuTime() - start);
