@@ -83,10 +83,7 @@ public interface Execution {
   /** As {@link #execute}, for a batch. */
   long[] executeBatch(PreparedStatement statement) throws SQLException;
 
-  /**
-   * Has the driver prepare a statement of the caller's that will not run as written, for its
-   * errors.
-   */
+  /** Has the driver report the errors in a text of the caller's that will not run as written. */
   default void checkText(Span statement) throws SQLException {
     prepare(Sql.of(statement)).close();
   }

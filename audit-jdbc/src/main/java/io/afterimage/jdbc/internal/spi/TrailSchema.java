@@ -26,10 +26,7 @@ public interface TrailSchema {
   /** Whether the database takes no writes, as a standby. */
   boolean isReadOnly(Connection connection) throws SQLException;
 
-  /**
-   * Keeps other installers out until the open transaction ends. Where DDL commits, no lock would
-   * last.
-   */
+  /** Keeps other installers out until the open transaction ends, unless DDL would end it. */
   default void lockForInstallation(Connection connection) throws SQLException {}
 
   /**

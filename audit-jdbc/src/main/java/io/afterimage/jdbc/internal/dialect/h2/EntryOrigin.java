@@ -6,7 +6,7 @@ import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Whose entries they are: a statement's of the wrapper, or a trigger's. */
+/** Where entries come from: a statement of the wrapper's, or a trigger. */
 interface EntryOrigin {
   Connection connection();
 

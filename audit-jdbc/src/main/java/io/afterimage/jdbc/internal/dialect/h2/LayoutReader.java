@@ -31,8 +31,7 @@ final class LayoutReader {
       SELECT DOMAIN_DEFAULT, DOMAIN_ON_UPDATE, PARENT_DOMAIN_SCHEMA, PARENT_DOMAIN_NAME
       FROM INFORMATION_SCHEMA.DOMAINS WHERE DOMAIN_SCHEMA = ? AND DOMAIN_NAME = ?""";
 
-  // H2 has folded a constant default, so it prints as literals and casts, which have only these
-  // words.
+  // H2 folds a constant default, which then prints as literals and casts with only these words.
   private static final Pattern STRINGS_AND_TYPES = Pattern.compile("'[^']*+'|\\bAS [^)]*+");
   private static final Pattern OTHER_WORD =
       Pattern.compile(

@@ -54,8 +54,7 @@ final class MariaIdioms implements Idioms {
     return " LOCK IN SHARE MODE";
   }
 
-  // Nothing lists them without rights on the whole server, so this only tells whether there are
-  // any.
+  // Listing them takes rights on the whole server, so this only tells whether there are any.
   @Override
   public List<String> writers(Connection connection, List<String> tables) throws SQLException {
     try {

@@ -156,8 +156,7 @@ final class CascadeSql {
         " ORDER BY e.ordinality");
   }
 
-  // Where one key would delete a row and another update it, the first to act decides: doomed is
-  // NULL.
+  // If one key would delete a row and another update it, doomed is NULL: the first to act decides.
   private String images() {
     List<String> arms = new ArrayList<>();
     for (Relation child : auditedChildren()) {

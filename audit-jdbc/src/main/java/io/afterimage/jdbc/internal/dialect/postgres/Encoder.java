@@ -24,8 +24,7 @@ final class Encoder {
               .split(" ", -1));
 
   private static final Set<String> MOMENTS = Set.of("date", "timestamp");
-  // The types to which to_json of a row gives their form, whatever the settings and the user's
-  // casts.
+  // The types whose form to_json of a row gives, whatever the settings and the user's casts.
   private static final Set<String> AS_IN_A_ROW =
       Set.of(
           "int2 int4 int8 bool numeric text varchar bpchar name uuid time timetz date timestamp"

@@ -128,8 +128,7 @@ final class InventoryReader {
         JOIN pg_depend user_of ON refclassid = t.tableoid AND refobjid = t.oid AND user_of.classid = 'pg_class'::regclass
       ORDER BY 2, 1""";
 
-  // An aggregate's functions and those in default arguments are in no source. The rest are
-  // notations.
+  // No source names an aggregate's functions or those in default arguments. The rest are notations.
   private static final String ROUTINES =
       USES
           + """

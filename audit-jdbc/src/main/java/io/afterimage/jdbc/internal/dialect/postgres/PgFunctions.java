@@ -11,7 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Calls and definitions of the {@link OwnFunction}s, which run with the rights of their caller. */
+/** Calls and definitions of the {@link OwnFunction}s, which run with their caller's rights. */
 final class PgFunctions {
   /**
    * Raised for a plan that does not fit the table. Pools evict a connection on 0A000, so not that.

@@ -179,8 +179,7 @@ final class PgTrailSchema implements TrailSchema {
       lockForInstallation(connection);
       // Below deadlock_timeout, so that the installer gives way and not the application.
       Jdbc.execute(connection, "SET LOCAL lock_timeout = '700ms'");
-      // A view that is in the way gives SQLState 0A000, for which a pool would close the
-      // connection.
+      // A view in the way gives SQLState 0A000, for which a pool would close the connection.
       Connection physical = connection.unwrap(BaseConnection.class);
       for (String statement : script) {
         Jdbc.execute(physical, statement);

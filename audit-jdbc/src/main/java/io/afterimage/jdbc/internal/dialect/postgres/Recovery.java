@@ -88,8 +88,7 @@ final class Recovery {
     if (PgFunctions.STALE.equals(state)) {
       return new StaleCatalog(repeatable && undo());
     }
-    // If the fault is the caller's, the second attempt reports it and leaves the transaction
-    // doomed.
+    // If the fault is the caller's, the second attempt reports it and dooms the transaction.
     return repeatable
             && execution.attempt() == 0
             && state != null

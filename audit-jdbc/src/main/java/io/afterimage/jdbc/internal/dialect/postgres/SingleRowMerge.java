@@ -166,8 +166,7 @@ final class SingleRowMerge implements Plan {
             " END");
     Sql action = notes.set("action", "'" + branch.change() + "'");
     Sql keyNote = notes.set("key", Sql.of("CASE WHEN ", sameRow, " THEN ", located, " END"));
-    // If a trigger gives the new row another key, a row that had the noted one must not pass for
-    // it.
+    // If a trigger gives the new row another key, a row with the noted one must not pass for it.
     Object taken =
         keyMayBeReplaced
             ? notes.set(
