@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.value;
 
-
 import java.math.BigDecimal;
 import java.util.Optional;
 
