@@ -213,8 +213,7 @@ class TriggerCaptureTest {
           committed +=
               Sql.update(c, "update book set qty = qty + 1 where id = ?", autocommit ? 1 : 2);
         } catch (SQLException e) {
-          // H2 fails a statement whose table gains or loses a trigger at that very moment.
-          if (!(e.getCause() instanceof ConcurrentModificationException)) {
+          if (!metTriggerDdlInH2(e)) {
             throw e;
           }
         }
@@ -224,6 +223,14 @@ class TriggerCaptureTest {
       }
     }
     return committed;
+  }
+
+  /** H2 fails a statement whose table gains or loses a trigger at that very moment. */
+  private static boolean metTriggerDdlInH2(SQLException e) {
+    Throwable cause = e.getCause();
+    return cause instanceof ConcurrentModificationException
+        || (cause instanceof NullPointerException
+            && cause.getStackTrace()[0].getClassName().equals("org.h2.schema.TriggerObject"));
   }
 
   @OnEveryDatabase
