@@ -1,8 +1,10 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 
@@ -41,6 +43,27 @@ public interface Execution {
    */
   PreparedStatement prepareForCaller(Sql sql) throws SQLException;
 
+  /** Prepares and binds a statement whose generated keys go to the caller. */
+  default PreparedStatement prepareForKeys(Sql sql, KeyRequest keys) throws SQLException {
+    PreparedStatement statement = keys.prepare(connection(), sql.text());
+    keepOpen(statement);
+    bind(statement, sql);
+    return statement;
+  }
+
+  /**
+   * Prepares and binds a query whose rows are read, and then go to the caller as generated keys.
+   */
+  default PreparedStatement prepareScrollable(Sql sql) throws SQLException {
+    PreparedStatement statement =
+        connection()
+            .prepareStatement(
+                sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
+    keepOpen(statement);
+    bind(statement, sql);
+    return statement;
+  }
+
   /** Leaves the statement open as long as the caller's results are. */
   void keepOpen(Statement statement);
 
@@ -59,6 +82,11 @@ public interface Execution {
 
   /** As {@link #execute}, for a batch. */
   long[] executeBatch(PreparedStatement statement) throws SQLException;
+
+  /** Has the driver report the errors in a text of the caller's that will not run as written. */
+  default void checkText(Span statement) throws SQLException {
+    prepare(Sql.of(statement)).close();
+  }
 
   /** Prepares, binds, executes and closes, and returns the update count. */
   default long update(Sql sql) throws SQLException {

@@ -69,7 +69,7 @@ final class DeltaQuery {
   }
 
   Result run(Execution execution, Reader reader) throws SQLException {
-    List<Column> keyColumns = keyColumns();
+    List<Column> keyColumns = keyColumns(table, keys);
     String first = keyColumns.stream().map(key -> key.sql() + ", ").collect(Collectors.joining());
     Sql query = Sql.of("SELECT ", first, table.columnList(""), " FROM ", source, " FOR UPDATE");
     if (keyColumns.isEmpty()) {
@@ -78,13 +78,7 @@ final class DeltaQuery {
         return read(statement.getResultSet(), 0, reader);
       }
     }
-    PreparedStatement statement =
-        execution
-            .connection()
-            .prepareStatement(
-                query.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
-    execution.keepOpen(statement);
-    execution.bind(statement, query);
+    PreparedStatement statement = execution.prepareScrollable(query);
     execution.execute(statement);
     return read(statement.getResultSet(), keyColumns.size(), reader);
   }
@@ -93,7 +87,7 @@ final class DeltaQuery {
   static Result throughGeneratedKeys(
       Execution execution, StoredTable table, Sql write, KeyRequest keys, Reader reader)
       throws SQLException {
-    List<Column> keyColumns = new DeltaQuery(table, write, keys).keyColumns();
+    List<Column> keyColumns = keyColumns(table, keys);
     String[] names =
         Stream.concat(keyColumns.stream(), table.columns().stream())
             .map(Column::name)
@@ -124,7 +118,7 @@ final class DeltaQuery {
   }
 
   /** The columns that H2's driver would return for the request. */
-  private List<Column> keyColumns() throws SQLException {
+  private static List<Column> keyColumns(StoredTable table, KeyRequest keys) throws SQLException {
     List<Column> columns = new ArrayList<>();
     for (String name : keys.names()) {
       columns.add(table.column(name).orElseThrow(() -> noSuchColumn(name)));
@@ -136,11 +130,11 @@ final class DeltaQuery {
       columns.add(table.columns().get(index - 1));
     }
     return keys.wanted() && columns.isEmpty()
-        ? table.columns().stream().filter(this::isDefaultKey).toList()
+        ? table.columns().stream().filter(column -> isDefaultKey(table, column)).toList()
         : columns;
   }
 
-  private boolean isDefaultKey(Column column) {
+  private static boolean isDefaultKey(StoredTable table, Column column) {
     return column.is(Trait.IDENTITY)
         || column.is(Trait.COMPUTED_DEFAULT)
         || table.layout().primaryKey().contains(column.name());

@@ -58,11 +58,6 @@ final class H2Values implements Values {
   }
 
   @Override
-  public String marker(ValueType type) {
-    return "?";
-  }
-
-  @Override
   public Optional<Object> parameter(Connection connection, ValueType type, Object value)
       throws SQLException {
     Optional<Object> fitting = Fit.into(type, value);
@@ -100,11 +95,7 @@ final class H2Values implements Values {
 
   @Override
   public String literal(String text) {
-    return quote(text);
-  }
-
-  static String quote(String text) {
-    return "'" + text.replace("'", "''") + "'";
+    return H2Text.literal(text);
   }
 
   @Override

@@ -31,8 +31,7 @@ final class LayoutReader {
       SELECT DOMAIN_DEFAULT, DOMAIN_ON_UPDATE, PARENT_DOMAIN_SCHEMA, PARENT_DOMAIN_NAME
       FROM INFORMATION_SCHEMA.DOMAINS WHERE DOMAIN_SCHEMA = ? AND DOMAIN_NAME = ?""";
 
-  // H2 has folded a constant default, so it prints as literals and casts, which have only these
-  // words.
+  // H2 folds a constant default, which then prints as literals and casts with only these words.
   private static final Pattern STRINGS_AND_TYPES = Pattern.compile("'[^']*+'|\\bAS [^)]*+");
   private static final Pattern OTHER_WORD =
       Pattern.compile(
@@ -57,7 +56,7 @@ final class LayoutReader {
             new Column(row[0], columns.size() + 1, row[1], row[2], traits(connection, row)));
       }
       List<String> key = primaryKeys.getOrDefault(List.of(table.schema(), table.name()), List.of());
-      if (!columns.isEmpty() && columns.stream().map(Column::name).toList().containsAll(key)) {
+      if (!columns.isEmpty() && Column.names(columns).containsAll(key)) {
         layouts.put(
             table.id(), new Layout(columns, key, "", whyUnreadable(connection, table), null));
       }

@@ -9,10 +9,6 @@ import java.util.stream.Collectors;
 
 /** MariaDB's spellings. */
 final class MariaIdioms implements Idioms {
-  @Override
-  public String nextValue(String sequence) {
-    return "NEXT VALUE FOR " + sequence;
-  }
 
   @Override
   public String userQuery() {
@@ -29,7 +25,7 @@ final class MariaIdioms implements Idioms {
 
   @Override
   public String usingIndex(String index) {
-    return " FORCE INDEX (" + Text.quote(index) + ")";
+    return " FORCE INDEX (" + MariaText.quote(index) + ")";
   }
 
   // A small table would be scanned, and the scan would lock the gaps that writers insert into.
@@ -58,8 +54,7 @@ final class MariaIdioms implements Idioms {
     return " LOCK IN SHARE MODE";
   }
 
-  // Nothing lists them without rights on the whole server, so this only tells whether there are
-  // any.
+  // Listing them takes rights on the whole server, so this only tells whether there are any.
   @Override
   public List<String> writers(Connection connection, List<String> tables) throws SQLException {
     try {
@@ -69,7 +64,7 @@ final class MariaIdioms implements Idioms {
               .map(table -> table + " READ")
               .collect(Collectors.joining(", ", "LOCK TABLES ", " NOWAIT")));
     } catch (SQLException e) {
-      if (e.getErrorCode() != Errors.LOCK_WAIT_TIMEOUT && e.getErrorCode() != Errors.DEADLOCK) {
+      if (!Errors.isLockConflict(e)) {
         throw e;
       }
       return List.of("some");

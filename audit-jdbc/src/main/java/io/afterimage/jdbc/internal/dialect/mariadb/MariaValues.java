@@ -88,7 +88,7 @@ final class MariaValues implements Values {
     return type(
         switch (type.kind()) {
           case BOOLEAN -> "tinyint(1)";
-          case FLOAT -> type.size() <= 24 ? "float" : "double";
+          case FLOAT -> type.isSinglePrecision() ? "float" : "double";
           case BINARY -> "longblob";
           // TIMESTAMP ends in 2038.
           case TIMESTAMP, INSTANT -> seconds == 0 ? "datetime" : "datetime(" + seconds + ")";
@@ -111,11 +111,6 @@ final class MariaValues implements Values {
   }
 
   @Override
-  public String marker(ValueType type) {
-    return "?";
-  }
-
-  @Override
   public Optional<Object> parameter(Connection connection, ValueType type, Object value) {
     return Fit.into(type, value).map(fitting -> bindable(type, fitting));
   }
@@ -127,8 +122,7 @@ final class MariaValues implements Values {
       case FLOAT -> value instanceof Number number ? (double) number.floatValue() : null;
       case DOUBLE -> value instanceof Number number ? number.doubleValue() : null;
       case TEXT, LABEL, TIME -> Fit.text(value);
-      case BINARY ->
-          Fit.into(ValueType.of(Kind.BINARY, ValueType.ANY, 0), value).map(Fit::bytes).orElse(null);
+      case BINARY -> Fit.into(ValueType.BYTES, value).map(Fit::bytes).orElse(null);
       case DATE, DATETIME -> withFourDigitYear((String) value);
       case TIMESTAMP -> withFourDigitYear(Fit.inUtc((String) value));
     };
@@ -145,11 +139,6 @@ final class MariaValues implements Values {
     return "SET STATEMENT time_zone = '+00:00', sql_mode = '" + MODE + "' FOR " + statement;
   }
 
-  private interface Restoring extends AutoCloseable {
-    @Override
-    void close() throws SQLException;
-  }
-
   @Override
   public <T> T withFixedSession(Connection connection, Work<T> work) throws SQLException {
     String set = "SET time_zone = ?, sql_mode = ?";
@@ -164,14 +153,14 @@ final class MariaValues implements Values {
         set,
         "+00:00",
         MODE + (usual.get(1).contains("NO_BACKSLASH_ESCAPES") ? ",NO_BACKSLASH_ESCAPES" : ""));
-    try (Restoring restoring = () -> Jdbc.update(connection, set, usual.toArray())) {
+    try (Cleanup restore = () -> Jdbc.update(connection, set, usual.toArray())) {
       return work.run();
     }
   }
 
   @Override
   public String literal(String text) {
-    return Text.literal(text);
+    return MariaText.literal(text);
   }
 
   @Override

@@ -40,16 +40,16 @@ final class NewKey {
               return Locator.part(
                   column,
                   assignment == null
-                      ? Text.column(write.head().rowName(), column)
+                      ? MariaText.column(write.head().rowName(), column)
                       : Sql.of("(", assignment.value(), ")"));
             });
   }
 
   /** Refuses an assignment to the key that a trigger may override. */
-  static void check(Catalog catalog, Write write, WatchedTable table) throws Refusal {
+  static void checkNoTriggerOverrides(Catalog catalog, Write write, WatchedTable table)
+      throws Refusal {
     for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
-      if (trigger.timing() == Trigger.Timing.BEFORE_ROW
-          && trigger.events().contains(Change.UPDATE)
+      if (trigger.fires(Trigger.Timing.BEFORE_ROW, Change.UPDATE)
           && table.locator().columns().stream().anyMatch(c -> mayAssign(trigger, c))) {
         throw table.refusal(
             "the trigger " + trigger.name() + " may override the new key", "Use capture: trigger");
@@ -83,7 +83,7 @@ final class NewKey {
   }
 
   private static boolean reads(Span value, Write.Assignment other) {
-    return Expressions.mentions(value, Expressions.assigned(other))
+    return value.mentionsName(Expressions.assigned(other))
         || (Expressions.assignsVariable(other.value()) && Expressions.usesVariable(value));
   }
 

@@ -20,7 +20,7 @@ record WritePlan(
     Toolkit tools,
     Relation subject,
     Guard guard,
-    Capture capture,
+    WriteCapture capture,
     Connector.Batching batching,
     long weight)
     implements Plan {
@@ -49,7 +49,7 @@ record WritePlan(
         () -> {
           for (int i = 0; i < counts.length; i++) {
             Outcome outcome = capture.run(first.next(elements.get(i)));
-            counts[i] = outcome.results().get(0).count();
+            counts[i] = outcome.firstCount();
             keys.addAll(outcome.keys());
           }
           boolean known =

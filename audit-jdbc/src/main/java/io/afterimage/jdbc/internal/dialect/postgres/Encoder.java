@@ -24,8 +24,7 @@ final class Encoder {
               .split(" ", -1));
 
   private static final Set<String> MOMENTS = Set.of("date", "timestamp");
-  // The types to which to_json of a row gives their form, whatever the settings and the user's
-  // casts.
+  // The types whose form to_json of a row gives, whatever the settings and the user's casts.
   private static final Set<String> AS_IN_A_ROW =
       Set.of(
           "int2 int4 int8 bool numeric text varchar bpchar name uuid time timetz date timestamp"
@@ -69,7 +68,8 @@ final class Encoder {
                 moments.stream()
                     .map(column -> isFar(row + "." + column.sql()))
                     .collect(Collectors.joining(" OR ")),
-                functions.call(Routine.FAR_YEARS, whole, PgText.textArray(Column.names(moments))),
+                functions.call(
+                    OwnFunction.FAR_YEARS, whole, PgText.textArray(Column.names(moments))),
                 whole);
   }
 
@@ -136,7 +136,7 @@ final class Encoder {
     return switch (type.kind()) {
       case BOOLEAN -> "bool";
       case INTEGER, DECIMAL -> "numeric";
-      case FLOAT -> type.size() <= 24 ? "float4" : "float8";
+      case FLOAT -> type.isSinglePrecision() ? "float4" : "float8";
       case CHAR, TEXT -> "text";
       case BINARY -> "bytea";
       case DATE -> "date";
@@ -175,15 +175,15 @@ final class Encoder {
               .formatted(
                   value,
                   toJson(value) + "::text",
-                  functions.call(Routine.TEXT, value + "::" + encoding));
-      case "money" -> "translate(" + functions.call(Routine.TEXT, value) + ", '$,', '')";
+                  functions.call(OwnFunction.TEXT, value + "::" + encoding));
+      case "money" -> "translate(" + functions.call(OwnFunction.TEXT, value) + ", '$,', '')";
       case "bytea" -> "(E'\"\\\\\\\\x' || encode(" + value + ", 'hex') || '\"')";
       case "date", "timestamp" -> moment(value, toJson(value) + "::text", "");
       case "timestamptz" -> {
         String utc = "(" + value + " AT TIME ZONE 'UTC')";
         yield moment(utc, "(left(" + toJson(utc) + "::text, -1) || 'Z\"')", "Z");
       }
-      default -> toJson(functions.call(Routine.TEXT, value));
+      default -> toJson(functions.call(OwnFunction.TEXT, value));
     };
   }
 
@@ -191,7 +191,7 @@ final class Encoder {
     return "CASE WHEN %s THEN %s ELSE %s END"
         .formatted(
             isFar(value),
-            functions.call(Routine.ISO, toJson(value) + "::text", "'" + zone + "'"),
+            functions.call(OwnFunction.ISO, toJson(value) + "::text", "'" + zone + "'"),
             usual);
   }
 

@@ -56,23 +56,25 @@ final class EntrySql {
   /** As above, for entries of these changes alone. */
   static String constants(AuditedTable table, String guard, Set<Change> changes) {
 
-    List<String> operations =
-        changes.stream()
-            .filter(change -> change != Change.TRUNCATE)
-            .sorted()
-            .map(Change::name)
-            .toList();
+    List<String> operations = operations(changes);
     boolean all = operations.size() == 3;
     return String.join(
         ", ",
         PgText.literal(table.relation().schema()) + "::text",
         PgText.literal(table.relation().name()) + "::text",
         "CASE WHEN " + guard + " THEN " + table.shape().id() + "::bigint END",
-        table.masked().isEmpty()
-            ? "NULL::text[]"
-            : PgText.textArray(table.masked().stream().map(Column::name).toList()),
+        table.masked().isEmpty() ? "NULL::text[]" : PgText.textArray(Column.names(table.masked())),
         all ? "NULL::text[]" : PgText.textArray(operations),
         Boolean.toString(table.skipUnchanged()));
+  }
+
+  /** The names of these changes as entries have them. A TRUNCATE's are DELETE. */
+  static List<String> operations(Set<Change> changes) {
+    return changes.stream()
+        .filter(change -> change != Change.TRUNCATE)
+        .sorted()
+        .map(Change::name)
+        .toList();
   }
 
   /**
@@ -113,7 +115,7 @@ final class EntrySql {
   private List<Derived> derived(@Nullable Change known) {
     String masked =
         functions.call(
-            Routine.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
+            OwnFunction.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
     return List.of(
         new Derived(
             "row_key",
@@ -137,7 +139,7 @@ final class EntrySql {
    * restored, so ours is drawn once and kept in a setting that ends with the transaction.
    */
   String transactionId() {
-    String setting = "'afterimage.tx_" + Integer.toHexString(names.sql().hashCode()) + "'";
+    String setting = PgText.setting(names, "tx");
     return "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
         .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
   }
@@ -150,7 +152,7 @@ final class EntrySql {
           Sql.of("(", change.get(typed.size()), part.endsWith("_row") ? ")::json" : ")::text"));
     }
     return Sql.of(
-        functions.name(Routine.RECORD),
+        functions.name(OwnFunction.RECORD),
         "(",
         constants,
         ", ",

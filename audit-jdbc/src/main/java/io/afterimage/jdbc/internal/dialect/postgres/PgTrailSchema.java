@@ -8,7 +8,6 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -96,7 +95,7 @@ final class PgTrailSchema implements TrailSchema {
         "CREATE TABLE IF NOT EXISTS "
             + names.sql(TrailNames.FORMAT_TABLE)
             + " (version int PRIMARY KEY)");
-    statements.addAll(functions.definitions(List.of(Routine.values())));
+    statements.addAll(functions.definitions(List.of(OwnFunction.values())));
     return statements;
   }
 
@@ -116,11 +115,8 @@ final class PgTrailSchema implements TrailSchema {
             JOIN pg_namespace n ON n.oid = namespace WHERE nspname = ? AND starts_with(name, ?)""",
             names.schema(),
             names.trail());
-    return Stream.of(
-            TrailNames.TABLES.stream(),
-            TrailNames.SEQUENCES.stream(),
-            Arrays.stream(Routine.values()).map(Routine::suffix))
-        .flatMap(suffixes -> suffixes)
+    return TrailSchema.objectsWith(
+            Stream.of(OwnFunction.values()).map(OwnFunction::suffix).toList())
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
         .toList();
@@ -138,8 +134,8 @@ final class PgTrailSchema implements TrailSchema {
     require(connection, missing, "table", TrailNames.FEED, "SELECT");
     require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
     require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
-    for (Routine routine : Routine.values()) {
-      String function = functions.name(routine);
+    for (OwnFunction own : OwnFunction.values()) {
+      String function = functions.name(own);
       if (!Jdbc.test(
           connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {
         missing.add("EXECUTE on " + function);
@@ -183,8 +179,7 @@ final class PgTrailSchema implements TrailSchema {
       lockForInstallation(connection);
       // Below deadlock_timeout, so that the installer gives way and not the application.
       Jdbc.execute(connection, "SET LOCAL lock_timeout = '700ms'");
-      // A view that is in the way gives SQLState 0A000, for which a pool would close the
-      // connection.
+      // A view in the way gives SQLState 0A000, for which a pool would close the connection.
       Connection physical = connection.unwrap(BaseConnection.class);
       for (String statement : script) {
         Jdbc.execute(physical, statement);
@@ -235,7 +230,9 @@ final class PgTrailSchema implements TrailSchema {
                 user),
         "GRANT EXECUTE ON FUNCTION %s TO %s"
             .formatted(
-                Stream.of(Routine.values()).map(functions::name).collect(Collectors.joining(", ")),
+                Stream.of(OwnFunction.values())
+                    .map(functions::name)
+                    .collect(Collectors.joining(", ")),
                 user));
   }
 }

@@ -21,7 +21,6 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +49,7 @@ final class SingleRowMerge implements Plan {
     this.keyMayBeReplaced =
         catalog.hasTrigger(target.relation(), Trigger.Timing.BEFORE_ROW, Change.INSERT);
     Layout layout = catalog.layout(target.relation());
-    List<Column> key = layout.primaryKey().stream().map(layout::column).toList();
+    List<Column> key = layout.primaryKeyColumns();
     if (key.isEmpty()
         || catalog.objects().withDescendants(target.relation()).stream()
             .anyMatch(r -> !r.partition() && !r.equals(target.relation()))) {
@@ -68,7 +67,7 @@ final class SingleRowMerge implements Plan {
     this.entry = table == null ? null : entry(notes, table, key, row);
     Splice splice = new Splice(command.span());
     CascadeSql cascades = new CascadeSql(tools, catalog, List.of(target));
-    this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish(EntrySql.BOUND_STAMP);
+    this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish();
     if (!cascades.isEmpty()) {
       // A write in WITH that nothing reads runs when the MERGE is over.
       String seeds =
@@ -90,8 +89,7 @@ final class SingleRowMerge implements Plan {
         Notes.whenTrue(splice, branch.condition(), "AND", note(notes, branch, key, layout, row));
       }
     }
-    String guard =
-        tools.functions().guard(PgText.regclass(write.head().table()), target.relation(), layout);
+    String guard = tools.functions().guard(catalog, target);
     splice.replace(write.on(), "(", write.on(), ") AND ", guard);
     this.begin =
         Sql.of(
@@ -117,8 +115,7 @@ final class SingleRowMerge implements Plan {
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
 
     // Some minor releases let a MERGE at REPEATABLE READ change a row that is newer than its
-    // snapshot,
-    // which then shows two versions. Only ours is no older than the transaction.
+    // snapshot, which then shows two versions. Only ours is no older than the transaction.
     String changes =
         """
         SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s AND age(c.xmin) <= 0 OFFSET 0)
@@ -169,8 +166,7 @@ final class SingleRowMerge implements Plan {
             " END");
     Sql action = notes.set("action", "'" + branch.change() + "'");
     Sql keyNote = notes.set("key", Sql.of("CASE WHEN ", sameRow, " THEN ", located, " END"));
-    // If a trigger gives the new row another key, a row that had the noted one must not pass for
-    // it.
+    // If a trigger gives the new row another key, a row with the noted one must not pass for it.
     Object taken =
         keyMayBeReplaced
             ? notes.set(
@@ -193,7 +189,7 @@ final class SingleRowMerge implements Plan {
             ? insert.inside(1).items().stream()
                 .map(item -> item.isName(0) ? PgText.fold(item.identifier(0)) : "")
                 .toList()
-            : layout.columns().stream().map(Column::name).toList();
+            : Column.names(layout.columns());
     int list = insert.find("VALUES") + 1;
     List<Span> values =
         insert.is(list, '(') && !insert.has("USER") ? insert.inside(list).items() : List.of();
@@ -208,14 +204,13 @@ final class SingleRowMerge implements Plan {
   }
 
   private static boolean callsFunction(Span value) {
-    return IntStream.range(0, value.size())
-        .anyMatch(
-            at ->
-                value.isName(at)
-                    && value.is(at + 1, '(')
-                    && !value.is(at, "CAST")
-                    && !value.is(at - 1, "AS")
-                    && !value.is(at - 1, ':'));
+    return value.anywhere(
+        at ->
+            value.isName(at)
+                && value.is(at + 1, '(')
+                && !value.is(at, "CAST")
+                && !value.is(at - 1, "AS")
+                && !value.is(at - 1, ':'));
   }
 
   private Refusal refusal(String fault) {

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import org.h2.api.ErrorCode;
 
 /** The library's tables and sequences in H2. */
-final class H2Schema implements TrailSchema {
+final class H2TrailSchema implements TrailSchema {
   // The user's name may be empty, which is NULL in Oracle mode.
   static final String USER = "COALESCE(CURRENT_USER, ' ')";
 
@@ -24,7 +24,7 @@ final class H2Schema implements TrailSchema {
 
   private final TrailNames names;
 
-  H2Schema(TrailNames names) {
+  H2TrailSchema(TrailNames names) {
     this.names = names;
   }
 
@@ -103,7 +103,7 @@ final class H2Schema implements TrailSchema {
             UNION ALL
             SELECT SEQUENCE_NAME FROM INFORMATION_SCHEMA.SEQUENCES WHERE SEQUENCE_SCHEMA = ?1""",
             names.schema());
-    return Stream.concat(TrailNames.TABLES.stream(), TrailNames.SEQUENCES.stream())
+    return TrailSchema.objectsWith(List.of())
         .filter(suffix -> !present.contains(names.name(suffix)))
         .map(names::sql)
         .toList();
@@ -135,13 +135,8 @@ final class H2Schema implements TrailSchema {
   }
 
   @Override
-  public void lockForInstallation(Connection connection) {
-    // DDL commits, so no lock would last.
-  }
-
-  @Override
   public boolean run(Connection connection, List<String> script) throws SQLException {
-    long patience = Jdbc.one(connection, "SELECT LOCK_TIMEOUT()", row -> row.getLong(1));
+    long patience = H2Session.of(connection).lockTimeout();
     Jdbc.execute(connection, "SET LOCK_TIMEOUT 700");
     try {
       for (String statement : script) {
