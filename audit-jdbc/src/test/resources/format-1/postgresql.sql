@@ -11,8 +11,8 @@ BEGIN
   ELSIF change = 'DELETE' THEN
     after := NULL;
   END IF;
-  IF root = '311813'::regclass AND "audit_log_triggers".has_columns('311813'::regclass, '30f555df08b101f0a81fc16114e0693e') THEN
-    RETURN NOT "public"."audit_log_record"('public'::text, 'customer'::text, CASE WHEN true THEN 5937899699737733483::bigint END, ARRAY['card']::text[], NULL::text[], false, (
+  IF root = '332233'::regclass AND "audit_log_triggers".has_columns('332233'::regclass, '30f555df08b101f0a81fc16114e0693e') THEN
+    RETURN NOT "public"."audit_log_record"('public'::text, 'customer'::text, CASE WHEN true THEN 385870850499623657::bigint END, ARRAY['card']::text[], NULL::text[], false, (
       CASE WHEN num_nulls(before) = 0 THEN (pg_catalog.format('{"id":%s,"name":%s}', coalesce(before."id"::text, 'null'), coalesce(pg_catalog.to_json(before."name"), 'null'))) END)::json, (
       CASE WHEN num_nulls(before) = 0 THEN (pg_catalog.format('[%s]', coalesce(before."id"::text, 'null'))) END)::text, (
       CASE WHEN num_nulls(before) = 0 THEN ARRAY[pg_catalog.to_json(before."card")::text]::text END)::text, (
@@ -20,7 +20,7 @@ BEGIN
       CASE WHEN num_nulls(after) = 0 THEN (pg_catalog.format('[%s]', coalesce(after."id"::text, 'null'))) END)::text, (
       CASE WHEN num_nulls(after) = 0 THEN ARRAY[pg_catalog.to_json(after."card")::text]::text END)::text, nullif(current_setting('afterimage.app_user', true), '')::text, nullif(current_setting('afterimage.tx_name', true), '')::text, nullif(current_setting('afterimage.tags', true), '')::json, nullif(current_setting('afterimage.job_run_id', true), '')::bigint, (extract(epoch FROM statement_timestamp()) * 1000000)::bigint);
   END IF;
-  RETURN "audit_log_triggers".capture_stale(root, before, after, '311813', '{"1": "id", "2": "name", "3": "card"}', '{"columns":{"id":"recorded","name":"recorded","card":"masked"},"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false,"recordsNewColumns":false}');
+  RETURN "audit_log_triggers".capture_stale(root, before, after, '332233', '{"1": "id", "2": "name", "3": "card"}', '{"columns":{"id":"recorded","name":"recorded","card":"masked"},"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false,"recordsNewColumns":false}');
 END $$;
 CREATE FUNCTION audit_log_triggers.capture_stale(root regclass, before anyelement, after anyelement, made_for oid, numbers jsonb, options jsonb) RETURNS boolean
     LANGUAGE plpgsql
@@ -124,7 +124,7 @@ SELECT CASE WHEN typtype = 'e' THEN 'enum' WHEN typnamespace = 'pg_catalog'::reg
   END LOOP;
   shape_json := json_build_object('schema', identity[1], 'table', identity[2], 'columns', columns,
     'key', key_names, 'operations', options -> 'operations', 'skipUnchanged', options -> 'skipUnchanged');
-  shape := ('x' || left(md5(shape_json), 15))::bit(60)::bigint;
+  shape := ('x' || left(md5(convert_to(shape_json, 'UTF8')), 15))::bit(60)::bigint;
   INSERT INTO "public"."audit_log_shape" (shape_id, table_schema, table_name, definition)
     SELECT shape, identity[1], identity[2], shape_json
     WHERE NOT EXISTS (SELECT FROM "public"."audit_log_shape" WHERE shape_id = shape);
@@ -249,7 +249,7 @@ BEGIN
   FOREACH side IN ARRAY CASE e.operation WHEN 'UPDATE' THEN ARRAY['OLD', 'NEW']::text[]
       WHEN 'DELETE' THEN ARRAY['OLD'] WHEN 'INSERT' THEN ARRAY['NEW'] ELSE '{}' END LOOP
     image := CASE side WHEN 'OLD' THEN e.old_row ELSE e.new_row END;
-    IF e.shape_id <> 6219273087655266630 THEN
+    IF e.shape_id <> 523829382960934341 THEN
       SELECT * INTO image, overflow FROM "public"."audit_log_split"(image, ARRAY[]::text[], ARRAY['id', 'price', 'published', 'title']::text[], ARRAY['SELECT pg_catalog.to_json(t.v)::text FROM (SELECT $1::integer) t (v)', 'SELECT pg_catalog.to_json(t.v)::text FROM (SELECT $1::numeric(6,2)) t (v)', 'SELECT CASE WHEN t.v < ''0001-01-01'' OR t.v >= ''10000-01-01'' THEN "public"."audit_log_iso"(pg_catalog.to_json(t.v)::text, '''') ELSE pg_catalog.to_json(t.v)::text END::text FROM (SELECT "public"."audit_log_era"($1)::date) t (v)', 'SELECT pg_catalog.to_json(t.v)::text FROM (SELECT $1::character varying(40)) t (v)']::text[]);
     END IF;
     INSERT INTO "public"."book_changes" ("entry_id$", "operation$", "value_type$", "overflow$", "app_user$", "changed_at$", "tx_id$", "id", "price", "published", "title")
@@ -567,31 +567,31 @@ CREATE TABLE public.customer (
     name character varying(40),
     card character varying(20)
 );
-INSERT INTO public.audit_log VALUES (1000002, 1000000001, 1000000001, '2026-12-31 10:46:12.487341+00', 6219273087655266630, NULL, NULL, 'public', 'book', '[1]', NULL, 'SNAPSHOT', NULL, '{"id":1,"title":"Dune","price":12.50,"published":"1965-08-01"}', NULL, NULL, 'postgres', NULL);
-INSERT INTO public.audit_log VALUES (1000004, 1000000002, 4287351039548529995, '2026-12-31 10:46:12.64176+00', 6219273087655266630, 3772176604870199022, 'stock', 'public', 'book', '[2]', NULL, 'INSERT', NULL, '{"id":2,"title":"Emma","price":null,"published":null}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
-INSERT INTO public.audit_log VALUES (1000005, 1000000003, 4287351039548529996, '2026-12-31 10:46:12.676734+00', 6219273087655266630, NULL, 'stock', 'public', 'book', '[1]', NULL, 'UPDATE', '{"id":1,"title":"Dune","price":12.50,"published":"1965-08-01"}', '{"id":1,"title":"Dune","price":10.00,"published":"1965-08-01"}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
-INSERT INTO public.audit_log VALUES (1000006, 1000000004, 4287351039548529997, '2026-12-31 10:46:12.694522+00', 6219273087655266630, NULL, 'stock', 'public', 'book', '[3]', '[2]', 'UPDATE', '{"id":2,"title":"Emma","price":null,"published":null}', '{"id":3,"title":"Emma","price":null,"published":null}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
-INSERT INTO public.audit_log VALUES (1000007, 1000000005, 4287351039548529998, '2026-12-31 10:46:12.700736+00', 6219273087655266630, NULL, 'stock', 'public', 'book', '[3]', NULL, 'DELETE', '{"id":3,"title":"Emma","price":null,"published":null}', NULL, NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
-INSERT INTO public.audit_log VALUES (1000008, 1000000006, 1798713972719932, '2026-12-31 10:46:12.72154+00', 5937899699737733483, NULL, 'stock', 'public', 'customer', '[7]', NULL, 'INSERT', NULL, '{"id":7,"name":"Ann"}', '{"card":true}', 'alice', 'postgres', '{"ticket":"T-17"}');
-INSERT INTO public.audit_log_event VALUES (1000001, '2026-12-31 10:46:12.413341+00', 'CONFIGURATION', NULL, NULL, '{"tables":{"public.book":{"capture":"PROXY","shape":6219273087655266630},"public.customer":{"capture":"TRIGGER","shape":5937899699737733483}},"trial":false}', NULL, 'postgres', NULL, NULL, NULL);
-INSERT INTO public.audit_log_event VALUES (1000003, '2026-12-31 10:46:12.504001+00', 'BASELINE', 'public', 'book', '{"began":"2026-12-31T10:46:12.457576Z","rows":1}', NULL, 'postgres', NULL, NULL, NULL);
+INSERT INTO public.audit_log VALUES (1000002, 1000000001, 1000000001, '2026-12-31 11:10:53.281821+00', 523829382960934341, NULL, NULL, 'public', 'book', '[1]', NULL, 'SNAPSHOT', NULL, '{"id":1,"title":"Dune","price":12.50,"published":"1965-08-01"}', NULL, NULL, 'postgres', NULL);
+INSERT INTO public.audit_log VALUES (1000004, 1000000002, 4293927456178756610, '2026-12-31 11:10:53.349395+00', 523829382960934341, 3772179710298604838, 'stock', 'public', 'book', '[2]', NULL, 'INSERT', NULL, '{"id":2,"title":"Emma","price":null,"published":null}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
+INSERT INTO public.audit_log VALUES (1000005, 1000000003, 4293927456178756611, '2026-12-31 11:10:53.363649+00', 523829382960934341, NULL, 'stock', 'public', 'book', '[1]', NULL, 'UPDATE', '{"id":1,"title":"Dune","price":12.50,"published":"1965-08-01"}', '{"id":1,"title":"Dune","price":10.00,"published":"1965-08-01"}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
+INSERT INTO public.audit_log VALUES (1000006, 1000000004, 4293927456178756612, '2026-12-31 11:10:53.366712+00', 523829382960934341, NULL, 'stock', 'public', 'book', '[3]', '[2]', 'UPDATE', '{"id":2,"title":"Emma","price":null,"published":null}', '{"id":3,"title":"Emma","price":null,"published":null}', NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
+INSERT INTO public.audit_log VALUES (1000007, 1000000005, 4293927456178756613, '2026-12-31 11:10:53.36934+00', 523829382960934341, NULL, 'stock', 'public', 'book', '[3]', NULL, 'DELETE', '{"id":3,"title":"Emma","price":null,"published":null}', NULL, NULL, 'alice', 'postgres', '{"ticket":"T-17"}');
+INSERT INTO public.audit_log VALUES (1000008, 1000000006, 1798715453374577, '2026-12-31 11:10:53.376156+00', 385870850499623657, NULL, 'stock', 'public', 'customer', '[7]', NULL, 'INSERT', NULL, '{"id":7,"name":"Ann"}', '{"card":true}', 'alice', 'postgres', '{"ticket":"T-17"}');
+INSERT INTO public.audit_log_event VALUES (1000001, '2026-12-31 11:10:53.242159+00', 'CONFIGURATION', NULL, NULL, '{"tables":{"public.book":{"capture":"PROXY","shape":523829382960934341},"public.customer":{"capture":"TRIGGER","shape":385870850499623657}},"trial":false}', NULL, 'postgres', NULL, NULL, NULL);
+INSERT INTO public.audit_log_event VALUES (1000003, '2026-12-31 11:10:53.287832+00', 'BASELINE', 'public', 'book', '{"began":"2026-12-31T11:10:53.273035Z","rows":1}', NULL, 'postgres', NULL, NULL, NULL);
 INSERT INTO public.audit_log_feed VALUES ('7f6bb4bff2613450', 'SUBSCRIPTION', NULL, NULL, '{"name":"warehouse","by":"row","tables":[{"in":"^","name":"^[bB][oO][oO][kK]$"}],"operations":["DELETE"],"columns":[],"whenChanged":[],"images":"BOTH","priorities":[],"maxRetries":5,"retryDelayMs":1000,"maxRetryDelayMs":300000,"leaseMs":20000}');
-INSERT INTO public.audit_log_feed VALUES ('e2c02fe7de4e2905', 'CHANGE_TABLE', 'public', 'book', '{"columns":{"id":"integer","price":"numeric(6,2)","published":"date","title":"character varying(40)"},"metadata":["APP_USER","CHANGED_AT","TX_ID"],"shape":6219273087655266630,"source":["public","book"],"table":["public","book_changes"],"values":"BOTH","wanted":[]}');
+INSERT INTO public.audit_log_feed VALUES ('e2c02fe7de4e2905', 'CHANGE_TABLE', 'public', 'book', '{"columns":{"id":"integer","price":"numeric(6,2)","published":"date","title":"character varying(40)"},"metadata":["APP_USER","CHANGED_AT","TX_ID"],"shape":523829382960934341,"source":["public","book"],"table":["public","book_changes"],"values":"BOTH","wanted":[]}');
 INSERT INTO public.audit_log_format VALUES (1);
-INSERT INTO public.audit_log_job VALUES (3772176604870199022, 'load', NULL, 'alice', '2026-12-31 10:46:12.506634+00', '2026-12-31 10:46:12.648497+00', 141, 'SUCCEEDED', 1, 0, 0, 0, NULL, '2026-12-31 10:46:12.651568+00', '2026-12-31 10:46:27.651568+00', 11785);
-INSERT INTO public.audit_log_queue VALUES (1000007, 'warehouse', 0, 970434480922600080, NULL, 0, '2026-12-31 10:46:12.700736+00', 'READY', 0, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO public.audit_log_seal VALUES (0, '2026-12-31 10:46:11.70824+00', NULL, NULL, '-', '-', '-', '-', '-', '-');
-INSERT INTO public.audit_log_seal VALUES (1, '2026-12-31 10:46:12.7572+00', 1000001, 1000008, '{"kind":"SEAL","origin":1000008,"removed":[],"settled":1000008}', '[1000001:7AfOSZCQZM4L0fE+s5m2Ql4RtfLEalVc,1000002:uRkPt+wZHBOuL+/VO64vk+zW/cWrfn2M,1000003:vv3Ayh+PmBkNK25FY69gt8+Df3cF/X87,1000004:ospppa26hoBX8zJOJXI+1bLC5RTAnoNS,1000005:pYYkfaff/KUbG4krcMIKQSKAvpxWrMsa,1000006:2vC9rKKF5U5NzAS6W8hXp+jtuX5I5wUL,1000007:lhN7g1leYbXaPFzGeeWoMqJ4WDNXG6zo,1000008:aD7STSwPqCIpkxqh1oSqFY5uhzhk268u]', '[r0gTiD80sQEqJ4WyoowaYsSjASeX2UwlJ8u8R31PsIhvKjGTYZagwu7bUZciZtLkTd4gtySPsOAqp41b6L/dkgngLEeln/jr6jHlx/MRU1V359Jp7hUmvgGLGSegBiOK]', 'none', '967e1a6f8d06f4bf7792d8dbb4dfdc257c6f7864ec2f2908005d2bef984e58c5', 'b634812ee3aff1219e3f61786f4707c5b00d876297e0d3cfae881d3403d092ed');
-INSERT INTO public.audit_log_shape VALUES (6219273087655266630, '2026-12-31 10:46:12.033843+00', 'public', 'book', '{"schema":"public","table":"book","columns":[{"name":"id","type":"integer","audit":"recorded"},{"name":"title","type":"character varying(40)","audit":"recorded"},{"name":"price","type":"numeric(6,2)","audit":"recorded"},{"name":"published","type":"date","audit":"recorded"}],"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false}');
-INSERT INTO public.audit_log_shape VALUES (5937899699737733483, '2026-12-31 10:46:12.039844+00', 'public', 'customer', '{"schema":"public","table":"customer","columns":[{"name":"id","type":"integer","audit":"recorded"},{"name":"name","type":"character varying(40)","audit":"recorded"},{"name":"card","type":"character varying(20)","audit":"masked"}],"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false}');
+INSERT INTO public.audit_log_job VALUES (3772179710298604838, 'load', NULL, 'alice', '2026-12-31 11:10:53.291109+00', '2026-12-31 11:10:53.353242+00', 62, 'SUCCEEDED', 1, 0, 0, 0, NULL, '2026-12-31 11:10:53.35413+00', '2026-12-31 11:11:08.35413+00', 10764);
+INSERT INTO public.audit_log_queue VALUES (1000007, 'warehouse', 0, 970434480922600080, NULL, 0, '2026-12-31 11:10:53.36934+00', 'READY', 0, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.audit_log_seal VALUES (0, '2026-12-31 11:10:53.009918+00', NULL, NULL, '-', '-', '-', '-', '-', '-');
+INSERT INTO public.audit_log_seal VALUES (1, '2026-12-31 11:10:53.3942+00', 1000001, 1000008, '{"kind":"SEAL","origin":1000008,"removed":[],"settled":1000008}', '[1000001:Z4qhpRdh911bsaPMrrctArcV7aeEhpY2,1000002:p0Z3PGc4DHKn6B/Rh36Y7ToAvlYbgSUM,1000003:vQ3kPKbf/vLBOOaabbrST5MkqCTmaWmM,1000004:h3iPRvStG7BxFxH84GttSBnbP31VUxqg,1000005:2UaKFbSg8F19znrtBgyMgF/rG/O9WwQ6,1000006:j8xZ+HIZjgFWDJvB7rNZAoDUcqJLLbia,1000007:1StQaten1Z7uPWk4KqHVFFKNoShaCrac,1000008:1GXwMt72VLlVSyk2/y7QTJI7yB9uJps6]', '[Vs5ABR/+ecZ69YtbRtxsYw4Nz6n/Dyu1LYoI12vCIopL42CIPvM1oxfEGnxmK3G8f+J2Uo+Xg2OJgVmTfH/Djr2/62cdxBex+U2+dhNGmJT57eUKlmdBQWxEMsRFgKoH]', 'none', '079eb1244eee37a7c926076425301fcdb4da2d4046025c4d40b0ca61bbc7e974', '98665c20d26d482da3ceb3139eac44e7364e189e3052a91747b8a4e9b99070cc');
+INSERT INTO public.audit_log_shape VALUES (523829382960934341, '2026-12-31 11:10:53.097367+00', 'public', 'book', '{"schema":"public","table":"book","columns":[{"name":"id","type":"integer","audit":"recorded"},{"name":"title","type":"character varying(40)","audit":"recorded"},{"name":"price","type":"numeric(6,2)","audit":"recorded"},{"name":"published","type":"date","audit":"recorded"}],"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false}');
+INSERT INTO public.audit_log_shape VALUES (385870850499623657, '2026-12-31 11:10:53.098932+00', 'public', 'customer', '{"schema":"public","table":"customer","columns":[{"name":"id","type":"integer","audit":"recorded"},{"name":"name","type":"character varying(40)","audit":"recorded"},{"name":"card","type":"character varying(20)","audit":"masked"}],"key":["id"],"operations":["INSERT","UPDATE","DELETE"],"skipUnchanged":false}');
 INSERT INTO public.audit_log_subscription VALUES ('warehouse', 0);
 INSERT INTO public.book VALUES (1, 'Dune', 10.00, '1965-08-01');
-INSERT INTO public.book_changes VALUES (1000004, 'INSERT', 'NEW', NULL, 'alice', '2026-12-31 10:46:12.64176+00', 1000000002, 2, 'Emma', NULL, NULL);
-INSERT INTO public.book_changes VALUES (1000005, 'UPDATE', 'OLD', NULL, 'alice', '2026-12-31 10:46:12.676734+00', 1000000003, 1, 'Dune', 12.50, '1965-08-01');
-INSERT INTO public.book_changes VALUES (1000005, 'UPDATE', 'NEW', NULL, 'alice', '2026-12-31 10:46:12.676734+00', 1000000003, 1, 'Dune', 10.00, '1965-08-01');
-INSERT INTO public.book_changes VALUES (1000006, 'UPDATE', 'OLD', NULL, 'alice', '2026-12-31 10:46:12.694522+00', 1000000004, 2, 'Emma', NULL, NULL);
-INSERT INTO public.book_changes VALUES (1000006, 'UPDATE', 'NEW', NULL, 'alice', '2026-12-31 10:46:12.694522+00', 1000000004, 3, 'Emma', NULL, NULL);
-INSERT INTO public.book_changes VALUES (1000007, 'DELETE', 'OLD', NULL, 'alice', '2026-12-31 10:46:12.700736+00', 1000000005, 3, 'Emma', NULL, NULL);
+INSERT INTO public.book_changes VALUES (1000004, 'INSERT', 'NEW', NULL, 'alice', '2026-12-31 11:10:53.349395+00', 1000000002, 2, 'Emma', NULL, NULL);
+INSERT INTO public.book_changes VALUES (1000005, 'UPDATE', 'OLD', NULL, 'alice', '2026-12-31 11:10:53.363649+00', 1000000003, 1, 'Dune', 12.50, '1965-08-01');
+INSERT INTO public.book_changes VALUES (1000005, 'UPDATE', 'NEW', NULL, 'alice', '2026-12-31 11:10:53.363649+00', 1000000003, 1, 'Dune', 10.00, '1965-08-01');
+INSERT INTO public.book_changes VALUES (1000006, 'UPDATE', 'OLD', NULL, 'alice', '2026-12-31 11:10:53.366712+00', 1000000004, 2, 'Emma', NULL, NULL);
+INSERT INTO public.book_changes VALUES (1000006, 'UPDATE', 'NEW', NULL, 'alice', '2026-12-31 11:10:53.366712+00', 1000000004, 3, 'Emma', NULL, NULL);
+INSERT INTO public.book_changes VALUES (1000007, 'DELETE', 'OLD', NULL, 'alice', '2026-12-31 11:10:53.36934+00', 1000000005, 3, 'Emma', NULL, NULL);
 INSERT INTO public.customer VALUES (7, 'Ann', '4111');
 SELECT pg_catalog.setval('public.audit_log_id_seq', 1000008, true);
 SELECT pg_catalog.setval('public.audit_log_tx_seq', 1000000006, true);

@@ -67,7 +67,7 @@ public final class AuditSetup {
    * Returns the SQL that takes the database from its present state to the configured one. It
    * changes nothing.
    *
-   * @throws AuditConfigException if a configured table or column does not exist
+   * @throws io.afterimage.AuditConfigException if a configured table or column does not exist
    * @throws SQLException if ordinary writes to an audited table could not be recorded
    */
   public String script() throws SQLException {
@@ -109,7 +109,7 @@ public final class AuditSetup {
   /**
    * Returns what {@link AuditDataSource#coverage} would, without creating anything.
    *
-   * @throws AuditConfigException if a configured table or column does not exist
+   * @throws io.afterimage.AuditConfigException if a configured table or column does not exist
    */
   public CoverageReport coverage() throws SQLException {
     return trail.borrow(
@@ -120,7 +120,7 @@ public final class AuditSetup {
    * Returns what is missing, disabled or out of date, and any gaps that trial mode has left, each
    * as a sentence. It changes nothing.
    *
-   * @throws AuditConfigException if a configured table or column does not exist
+   * @throws io.afterimage.AuditConfigException if a configured table or column does not exist
    */
   public List<String> faults() throws SQLException {
     return trail.borrow(

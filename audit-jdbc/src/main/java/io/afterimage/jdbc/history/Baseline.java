@@ -57,7 +57,7 @@ final class Baseline {
   private final TrailNames names;
   private final AuditedTable table;
   private final LiveRows rows;
-  private final Stamp stamp = Stamp.of(AuditContext.current().orElse(null), 0);
+  private final Stamp stamp = Stamp.of(AuditContext.current().orElse(null));
   private final String user;
   private final List<String> pending = new ArrayList<>();
   private long recorded;

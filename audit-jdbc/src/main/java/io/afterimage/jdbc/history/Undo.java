@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Undo {
   /**
-   * One change to a row. Values are as {@link AuditEntry#before} decodes them.
+   * One change to a row. Values are as {@link io.afterimage.AuditEntry#before} decodes them.
    *
    * @param table its schema and name, joined by a dot
    * @param before empty for an insert

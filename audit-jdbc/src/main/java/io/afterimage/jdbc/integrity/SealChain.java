@@ -183,7 +183,7 @@ final class SealChain {
             id,
             kind,
             Json.write(new TreeMap<>(detail)),
-            Stamp.of(AuditContext.current().orElse(null), 0));
+            Stamp.of(AuditContext.current().orElse(null)));
     amend(kind.name(), Set.of(id), Set.of());
     return true;
   }

@@ -119,8 +119,8 @@ public final class Replica {
   /**
    * Returns the consumer that does the work. One worker is enough, and more only stand by.
    *
-   * @throws SQLFeatureNotSupportedException if the destination is not supported, or changes would
-   *     be applied to the source's own tables
+   * @throws java.sql.SQLFeatureNotSupportedException if the destination is not supported, or
+   *     changes would be applied to the source's own tables
    */
   public QueueConsumer consumer() throws SQLException {
     Replicator replicator = new Replicator(source, subscription.name(), destination, rules.copy());

@@ -31,34 +31,35 @@ public final class Auditor {
   final Entries entries;
   final Events events;
   final Shapes shapes;
-  final TrailNames trail;
-  private final Trail target;
+  final TrailNames trailNames;
+  private final Trail trail;
   private final Upkeep upkeep;
   private final LongAdder refusals = new LongAdder();
   // A random start keeps the numbers of different instances apart.
   private final AtomicLong statements = new AtomicLong(new SecureRandom().nextLong() >>> 2);
 
   /** Reads the catalog and changes nothing. The connection is in autocommit. */
-  public Auditor(Connection connection, Trail target) throws SQLException {
-    this.target = target;
-    this.settings = target.settings();
-    this.dialect = target.dialect();
-    this.trail = target.names();
+  public Auditor(Connection connection, Trail trail) throws SQLException {
+    this.trail = trail;
+    this.settings = trail.settings();
+    this.dialect = trail.dialect();
+    this.trailNames = trail.names();
     this.scripts = new Scripts(dialect.driver());
-    this.entries = new Entries(trail);
-    this.events = new Events(trail);
-    this.shapes = new Shapes(trail, dialect.driver());
+    this.entries = new Entries(trailNames);
+    this.events = new Events(trailNames);
+    this.shapes = new Shapes(trailNames, dialect.driver());
     this.matcher =
-        new TableMatcher(settings, dialect.catalogReader().searchPath(connection), trail::owns);
+        new TableMatcher(
+            settings, dialect.catalogReader().searchPath(connection), trailNames::owns);
     this.names = new KnownNames(dialect.catalogReader().builtInNames(connection));
     this.catalog =
         new SharedCatalog(
             connection, dialect.catalogReader(), matcher, masks, settings.catalogCheckInterval());
-    this.upkeep = new Upkeep(this, trail);
+    this.upkeep = new Upkeep(this, trailNames);
   }
 
   public Trail trail() {
-    return target;
+    return trail;
   }
 
   public Settings settings() {

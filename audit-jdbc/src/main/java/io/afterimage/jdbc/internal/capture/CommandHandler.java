@@ -21,6 +21,7 @@ final class CommandHandler {
   private final Router router;
   private final Gate gate;
   private final Runner runner;
+  private final PassThrough passing;
   private final TransactionState transaction;
 
   CommandHandler(
@@ -29,12 +30,14 @@ final class CommandHandler {
       Router router,
       Gate gate,
       Runner runner,
+      PassThrough passing,
       TransactionState transaction) {
     this.names = names;
     this.view = view;
     this.router = router;
     this.gate = gate;
     this.runner = runner;
+    this.passing = passing;
     this.transaction = transaction;
   }
 
@@ -63,8 +66,8 @@ final class CommandHandler {
               Route route = router.route(command, call.keys());
               if (oneByOne != null
                   && route.passes()
-                  && !runner.sendsBatchAsOne(command, call.keys())
-                  && !runner.keepsGroupIntact(List.of(command), List.of(route))) {
+                  && !passing.sendsBatchAsOne(command, call.keys())
+                  && !passing.keepsGroupIntact(List.of(command), List.of(route))) {
                 return oneByOne.run();
               }
               if (!gate.mustRecord(command, route)) {
@@ -90,7 +93,7 @@ final class CommandHandler {
           () ->
               outcome == null
                   ? call.caller().original().getLargeUpdateCount()
-                  : outcome.results().get(0).count());
+                  : outcome.firstCount());
     }
     return outcome;
   }
@@ -127,14 +130,14 @@ final class CommandHandler {
   /** Whether commands that all pass can go to the database in one piece. */
   boolean canPassTogether(List<Command> commands, List<Route> routes) {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
-        && runner.keepsGroupIntact(commands, routes);
+        && passing.keepsGroupIntact(commands, routes);
   }
 
   /** Runs work that sends all these commands as they are. */
   @Nullable Outcome pass(
       Call call, List<Command> commands, List<Route> routes, Work<@Nullable Outcome> work)
       throws SQLException {
-    return observed(commands, routes, () -> runner.pass(call, commands, routes, work));
+    return observed(commands, routes, () -> passing.run(call, commands, routes, work));
   }
 
   private <T extends @Nullable Object> T observed(

@@ -92,7 +92,7 @@ final class Dispatcher {
     return routes != null ? handler.pass(first, commands, routes, direct.asWork()) : oneByOne.run();
   }
 
-  private List<Command> commands(Call call) throws SQLException {
+  List<Command> commands(Call call) throws SQLException {
     return auditor.scripts.scan(connection, call.sql(), call.isPrepared()).commands();
   }
 
@@ -183,7 +183,7 @@ final class Dispatcher {
     for (int i = 0; i < counts.length; i++) {
       try {
         Outcome element = runScript(calls.get(i));
-        counts[i] = Math.max(0, element.results().get(0).count());
+        counts[i] = Math.max(0, element.firstCount());
         keys.addAll(element.keys());
       } catch (SQLException e) {
         if (e instanceof Refusal && (i == 0 || conventions.groupsAreAtomic())) {

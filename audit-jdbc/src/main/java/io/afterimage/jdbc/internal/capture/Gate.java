@@ -112,7 +112,7 @@ final class Gate {
   }
 
   private void requireUser(@Nullable Relation table) throws SQLException {
-    if (auditor.settings.requireUser() && Stamp.of(transaction.context(), 0).user() == null) {
+    if (auditor.settings.requireUser() && Stamp.of(transaction.context()).user() == null) {
       refuseOrLeaveGap(
           new Refusal(
               table,
@@ -129,7 +129,7 @@ final class Gate {
             ? List.of(Optional.ofNullable(refusal == null ? null : refusal.table()))
             : route.tables().stream().map(AuditedTable::relation).map(Optional::of).toList();
     for (Optional<Relation> table : tables) {
-      Excuse excuse = new Excuse(table, reason, Stamp.of(transaction.context(), 0));
+      Excuse excuse = new Excuse(table, reason, Stamp.of(transaction.context()));
       if (!transaction.notes().undoable().containsKey(excuse)) {
         add(Kind.UNAUDITED, table.orElse(null), reason);
         transaction.notes().undoable().put(excuse, true);
@@ -138,7 +138,7 @@ final class Gate {
   }
 
   private void add(Kind kind, @Nullable Relation table, String detail) throws SQLException {
-    Stamp stamp = Stamp.of(transaction.context(), 0);
+    Stamp stamp = Stamp.of(transaction.context());
     if (kind == Kind.DDL) {
       auditor.events.add(connection, kind, table, detail, stamp);
     } else {

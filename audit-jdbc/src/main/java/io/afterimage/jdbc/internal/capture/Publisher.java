@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Triggers;
@@ -8,11 +10,13 @@ import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Shows the context to our triggers, and under the configured names to the database's own. */
 final class Publisher {
+  private final Auditor auditor;
   private final Settings settings;
   private final Driver driver;
   private final Connection connection;
@@ -21,6 +25,7 @@ final class Publisher {
 
   Publisher(
       Auditor auditor, Connection connection, TransactionState transaction, CatalogView view) {
+    this.auditor = auditor;
     this.view = view;
     this.settings = auditor.settings;
     this.driver = auditor.dialect.driver();
@@ -45,7 +50,7 @@ final class Publisher {
     if (!isActive(true)) {
       return work.run();
     }
-    Stamp stamp = Stamp.of(transaction.context(), 0);
+    Stamp stamp = Stamp.of(transaction.context());
     Map<String, String> values = new LinkedHashMap<>();
     put(values, settings.publishUserAs(), stamp.user());
     put(values, settings.publishNameAs(), stamp.transactionName());
@@ -69,5 +74,32 @@ final class Publisher {
     if (name != null) {
       values.put(name, value == null ? "" : value);
     }
+  }
+
+  /** Whether work that relies on these triggers may have to be undone. */
+  boolean needsSavepoint(List<Relation> triggered) {
+    return !triggered.isEmpty() && auditor.dialect.triggers().checksAfterwards();
+  }
+
+  /**
+   * As {@link #around(Work)}, for work whose changes to these relations are left to our triggers.
+   */
+  <T extends @Nullable Object> T around(List<Relation> triggered, Work<T> work)
+      throws SQLException {
+    if (triggered.isEmpty()) {
+      return around(work);
+    }
+    for (Relation relation : triggered) {
+      AuditedTable table = view.routed().catalog().tableOf(relation);
+      if (table != null && table.problem() == null) {
+        auditor.shapes.store(connection, table.shape());
+      }
+    }
+    return around(
+        () ->
+            auditor
+                .dialect
+                .triggers()
+                .relyOn(connection, transaction.notes(), view.routed().catalog(), triggered, work));
   }
 }

@@ -23,7 +23,7 @@ record Route(
     List<Relation> replaced,
     Behaviour behaviour) {
 
-  static final Route PASS = new Route(null, null, List.of(), List.of(), List.of(), Behaviour.NONE);
+  static final Route PASS = passing(Behaviour.NONE);
 
   /**
    * What else the command and the code behind it do.
@@ -56,12 +56,11 @@ record Route(
     return new Route(null, reason, tables, List.of(), replaced, behaviour);
   }
 
-  /** As if nothing were audited. */
-  Route ignored() {
+  static Route passing(Behaviour behaviour) {
     return new Route(null, null, List.of(), List.of(), List.of(), behaviour);
   }
 
-  Route passing() {
+  Route unrefused() {
     return new Route(null, null, List.of(), List.of(), replaced, behaviour);
   }
 }

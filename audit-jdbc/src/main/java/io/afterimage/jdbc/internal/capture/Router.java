@@ -1,19 +1,16 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Name;
-import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -32,16 +29,15 @@ final class Router {
   private final Auditor auditor;
   private final Connection connection;
   private final CatalogView view;
-  private final CatalogReader reader;
+  private final NameResolver resolver;
   private final Planner planner;
   private boolean presumes = true;
-  private long questions;
 
   Router(Auditor auditor, Connection connection, CatalogView view) {
     this.auditor = auditor;
     this.connection = connection;
     this.view = view;
-    this.reader = auditor.dialect.catalogReader();
+    this.resolver = new NameResolver(auditor, connection, view);
     this.planner = auditor.dialect.planner();
   }
 
@@ -68,7 +64,7 @@ final class Router {
       route = find(command, keys, presumes);
     }
     if (!route.passes() && awaitsTrail()) {
-      return route.ignored();
+      return Route.passing(route.behaviour());
     } else if (route.refusal() != null) {
       // Nothing is refused on old knowledge or on a guess.
       view.check(false);
@@ -95,7 +91,7 @@ final class Router {
 
   /** Whether the command's route can depend on what its table names mean in the session. */
   boolean dependsOnNames(Command command) {
-    return writesAny(command, Router::matters);
+    return writesAny(command, NameResolver::matters);
   }
 
   /** Whether the command, judged without asking the database, can come to have a plan. */
@@ -128,17 +124,13 @@ final class Router {
     Reach reach = new Reach(view.routed().catalog());
     for (Name name :
         queries.stream().flatMap(query -> query.effects().sources().stream()).toList()) {
-      resolve(name, false)
+      resolver
+          .resolve(name, false)
           .ifPresent(
               r -> reach.throughUnseenWrite(r, Set.of(change), false, "an updatable result set"));
     }
     Route pass =
-        new Route(
-            null,
-            null,
-            List.of(),
-            List.of(),
-            List.of(),
+        Route.passing(
             new Route.Behaviour(
                 Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
     return awaitsTrail()
@@ -154,13 +146,8 @@ final class Router {
     try {
       sessionCode = planner.sessionCode(connection, command);
     } catch (Refusal refusal) {
-      return new Route(
-          null,
-          refusal,
-          List.of(),
-          List.of(),
-          List.of(),
-          new Route.Behaviour(Set.of(), true, true, true, List.of()));
+      return Route.passing(new Route.Behaviour(Set.of(), true, true, true, List.of()))
+          .refusing(refusal);
     }
     Snapshot snapshot = view.known();
     Snapshot.RouteKey presumed = new Snapshot.RouteKey(command, keys, null);
@@ -169,19 +156,19 @@ final class Router {
       view.routedBy(snapshot);
       return route;
     }
-    long askedBefore = questions;
+    long askedBefore = resolver.questions();
     List<Optional<Relation>> targets = new ArrayList<>();
     // Resolving a name can bring a newer catalog, which the other names must then come from too.
     do {
       snapshot = view.known();
       targets.clear();
       for (Name name : RouteFinder.targetNames(command)) {
-        targets.add(resolve(name, mayPresume));
+        targets.add(resolver.resolve(name, mayPresume));
       }
     } while (!targets.isEmpty() && !view.known().equals(snapshot));
     view.routedBy(snapshot);
     Snapshot.RouteKey key =
-        mayPresume && questions == askedBefore
+        mayPresume && resolver.questions() == askedBefore
             ? presumed
             : new Snapshot.RouteKey(command, keys, targets);
     route = sessionCode == null ? snapshot.routes().get(key) : null;
@@ -198,53 +185,10 @@ final class Router {
     return route;
   }
 
-  private Optional<Relation> resolve(Name name, boolean mayPresume) throws SQLException {
-    Catalog catalog = view.known().catalog();
-    List<Relation> candidates = catalog.objects().candidates(name);
-    Relation presumed = mayPresume ? reader.presume(name, candidates) : null;
-    // What is left to triggers has no plan, and so no guard to notice a new tenant's table.
-    if (presumed != null
-        && catalog.tableOf(presumed) != null
-        && (catalog.objects().captureTrigger(presumed) == null
-            || !auditor.matcher.matchesInManySchemas(name))) {
-      return Optional.of(presumed);
-    }
-    if (!auditor.matcher.mayMatch(name)) {
-      // If the one table of this name is not the one meant, the one meant is temporary.
-      if (presumed != null || candidates.stream().noneMatch(r -> matters(catalog, r))) {
-        return Optional.ofNullable(presumed);
-      }
-    }
-    CatalogReader.Resolution found = ask(name);
-    if (found.unknown() && view.check(false)) {
-      found = ask(name);
-    }
-    if (found.unknown()) {
-      // It is newer than the transaction's snapshot, so nothing can be read about it.
-      throw new StaleCatalog(false);
-    }
-    return Optional.ofNullable(found.relation());
-  }
-
-  private CatalogReader.Resolution ask(Name name) throws SQLException {
-    questions++;
-    ObjectIndex objects = view.known().catalog().objects();
-    return view.aside(() -> reader.resolve(connection, name, objects));
-  }
-
-  /** Whether a write to the relation can have any consequence for us. */
-  private static boolean matters(Catalog catalog, Relation relation) {
-    ObjectIndex objects = catalog.objects();
-    return relation.kind() == Relation.Kind.VIEW
-        || objects.withDescendants(relation).stream().anyMatch(r -> catalog.tableOf(r) != null)
-        || !objects.triggersOf(relation).isEmpty()
-        || !objects.keysReferringTo(relation).isEmpty();
-  }
-
   /** Applies what depends on the session's state and on the data. */
   private Route checkSession(Route route) throws SQLException {
     if (!route.unlessEmpty().isEmpty() && areEmpty(route.unlessEmpty())) {
-      return route.passing();
+      return route.unrefused();
     }
     try {
       if (route.refusal() == null && !route.behaviour().calls().isEmpty()) {
@@ -263,7 +207,7 @@ final class Router {
     for (Relation relation : relations) {
       String anyRow =
           "SELECT 1 FROM "
-              + auditor.trail.quoted(relation.schema(), relation.name())
+              + auditor.trailNames.quoted(relation.schema(), relation.name())
               + " FETCH FIRST ROW ONLY";
       if (!Jdbc.strings(connection, anyRow).isEmpty()) {
         return false;

@@ -1,12 +1,10 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
-import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
@@ -15,12 +13,11 @@ import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one command, by its plan or as it is, with the context published and the sinks fed. */
+/** Runs a command on statements of ours, with the context published and the sinks fed. */
 final class Runner {
   private final Auditor auditor;
   private final Connection connection;
@@ -37,6 +34,7 @@ final class Runner {
       CatalogView view,
       TransactionState transaction,
       Enclosure enclosure,
+      Publisher publisher,
       SinkFeed sinks) {
     this.auditor = auditor;
     this.connection = connection;
@@ -44,7 +42,7 @@ final class Runner {
     this.view = view;
     this.transaction = transaction;
     this.enclosure = enclosure;
-    this.publisher = new Publisher(auditor, connection, transaction, view);
+    this.publisher = publisher;
     this.sinks = sinks;
   }
 
@@ -58,11 +56,11 @@ final class Runner {
         !plan.isAtomic()
             || sinks.isActive()
             || (autocommit && publisher.isActive(true))
-            || needsSavepoint(route.behaviour().triggered());
+            || publisher.needsSavepoint(route.behaviour().triggered());
     CallExecution.Setting setting =
         setting(attempt, enclosed, autocommit || status == Driver.Status.PENDING);
     long first = auditor.reserveStatements(calls.size());
-    Stamp stamp = Stamp.of(transaction.context(), first);
+    Stamp stamp = Stamp.of(transaction.context());
     List<Execution> executions = new ArrayList<>(calls.size());
     for (Call call : calls) {
       executions.add(
@@ -78,7 +76,7 @@ final class Runner {
         () -> {
           plan.lock(executions.get(0));
           storeShapes(route);
-          return informed(
+          return publisher.around(
               route.behaviour().triggered(),
               () -> sinks.around(first, first + calls.size() - 1, write));
         };
@@ -114,139 +112,14 @@ final class Runner {
         startsTransaction);
   }
 
-  /** Runs work that sends these commands unchanged. */
-  <T extends @Nullable Object> T pass(
-      Call call, List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
-    for (Command command : commands) {
-      if (auditor.shapes.mayBeRemovedBy(command)) {
-        auditor.shapes.forget();
-        auditor.upkeep().distrustRegisters();
-      }
-    }
-    if (!informs(commands, routes)) {
-      return work.run();
-    }
-    List<Relation> triggered =
-        routes.stream()
-            .flatMap(route -> route.behaviour().triggered().stream())
-            .distinct()
-            .toList();
-    boolean fits =
-        routes.stream().noneMatch(route -> route.behaviour().commits())
-            && commands.stream().allMatch(Runner::fitsInTransaction);
-    Work<T> keepingWarnings =
-        () -> {
-          T outcome = work.run();
-          // Some drivers know only the warnings of a connection's last statement, which will be
-          // ours.
-          if (outcome == null && !call.caller().original().isClosed()) {
-            call.caller().addWarnings(call.caller().original().getWarnings());
-          }
-          return outcome;
-        };
-    Work<T> whole = () -> informed(triggered, keepingWarnings);
-    if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
-      return fits && needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
-    } else if (!fits) {
-      // It controls the transaction itself, so only what outlasts a transaction reaches it.
-      return publisher.around(keepingWarnings);
-    }
-    // The rows must have been fetched by the time of our commit.
-    Statement original = call.caller().original();
-    int fetchSize = original.getFetchSize();
-    original.setFetchSize(0);
-    try {
-      return enclosure.around(whole);
-    } finally {
-      if (!original.isClosed()) {
-        original.setFetchSize(fetchSize);
-      }
-    }
-  }
-
-  /**
-   * Whether a script or a batch that {@link #pass} sends in one piece fails and commits as it would
-   * unwrapped.
-   */
-  boolean keepsGroupIntact(List<Command> commands, List<Route> routes) {
-    return !informs(commands, routes)
-        || (driver.conventions().groupsAreAtomic()
-            && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA));
-  }
-
-  boolean sendsBatchAsOne(Command command, KeyRequest keys) {
-    return driver.sendsBatchAsOne(command, keys);
-  }
-
-  /** Whether the database must be told the context before these commands. */
-  private boolean informs(List<Command> commands, List<Route> routes) {
-    if (sinks.isFeeding() || !publisher.isActive(true)) {
-      return false;
-    }
-    for (int i = 0; i < commands.size(); i++) {
-      Command command = commands.get(i);
-      boolean mayWrite =
-          routes.get(i).behaviour().runsStoredCode()
-              || !command.effects().writes().isEmpty()
-              || command.kind() == Command.Kind.CALL;
-      if (runsCode(command) && publisher.isActive(mayWrite)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private boolean needsSavepoint(List<Relation> triggered) {
-    return !triggered.isEmpty() && auditor.dialect.triggers().checksAfterwards();
-  }
-
-  private <T extends @Nullable Object> T informed(List<Relation> triggered, Work<T> work)
-      throws SQLException {
-    if (triggered.isEmpty()) {
-      return publisher.around(work);
-    }
-    for (Relation relation : triggered) {
-      AuditedTable table = view.routed().catalog().tableOf(relation);
-      if (table != null && table.problem() == null) {
-        auditor.shapes.store(connection, table.shape());
-      }
-    }
-    return publisher.around(
-        () ->
-            auditor
-                .dialect
-                .triggers()
-                .relyOn(connection, transaction.notes(), view.routed().catalog(), triggered, work));
-  }
-
-  // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
-  private static boolean runsCode(Command command) {
-    return !Router.controlsTransaction(command)
-        && (command.kind() != Command.Kind.SETTING || !command.effects().writes().isEmpty())
-        && !command.main().is(0, "LOCK");
-  }
-
-  private static boolean fitsInTransaction(Command command) {
-    return switch (command.kind()) {
-      case DATA, CALL, TRUNCATE -> true;
-      case OTHER, SETTING -> !command.effects().writes().isEmpty();
-      case DDL -> !command.filling().isEmpty() && !command.effects().writes().isEmpty();
-      default -> false;
-    };
-  }
-
   /** Sends one command of a script or a batch as it is, on a statement of ours. */
   Outcome sendUnchanged(Call call, Command command) throws SQLException {
-    Execution execution = new CallExecution(setting(0, false, false), call, Stamp.of(null, 0));
+    Execution execution = new CallExecution(setting(0, false, false), call, Stamp.of(null));
     Sql sql = command.withComments(Sql.of(command.span()));
-    PreparedStatement statement;
-    if (call.keys().wanted()) {
-      statement = call.keys().prepare(connection, sql.text());
-      execution.keepOpen(statement);
-      execution.bind(statement, sql);
-    } else {
-      statement = execution.prepareForCaller(sql);
-    }
+    PreparedStatement statement =
+        call.keys().wanted()
+            ? execution.prepareForKeys(sql, call.keys())
+            : execution.prepareForCaller(sql);
     if (execution.execute(statement)) {
       return Outcome.rows(statement.getResultSet(), 0);
     }

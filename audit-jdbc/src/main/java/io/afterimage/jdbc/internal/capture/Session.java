@@ -53,8 +53,11 @@ public final class Session {
     Enclosure enclosure = new Enclosure(connection, auditor.dialect.driver(), transaction);
     this.pause = new Pause(auditor, connection, transaction);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause);
-    Runner runner = new Runner(auditor, connection, view, transaction, enclosure, sinks);
-    this.handler = new CommandHandler(auditor.names, view, router, gate, runner, transaction);
+    Publisher publisher = new Publisher(auditor, connection, transaction, view);
+    Runner runner = new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks);
+    PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
+    this.handler =
+        new CommandHandler(auditor.names, view, router, gate, runner, passing, transaction);
     this.dispatcher = new Dispatcher(auditor, connection, router, gate, handler, enclosure);
   }
 
@@ -107,7 +110,7 @@ public final class Session {
   }
 
   public List<Command> commands(Call call) throws SQLException {
-    return auditor.scripts.scan(connection, call.sql(), call.isPrepared()).commands();
+    return dispatcher.commands(call);
   }
 
   public Auditor auditor() {

@@ -31,7 +31,7 @@ public final class SetupScript {
     this.auditor = auditor;
     this.connection = connection;
     this.catalog = auditor.catalog.snapshot().catalog();
-    this.installer = new Installer(auditor.dialect, auditor.trail, auditor.settings);
+    this.installer = new Installer(auditor.dialect, auditor.trailNames, auditor.settings);
     this.triggers = new TriggerInstaller(auditor.dialect);
   }
 
@@ -45,24 +45,29 @@ public final class SetupScript {
     installer.checkPresent(connection);
     List<List<String>> steps = new ArrayList<>(List.of(installer.statements(connection)));
     ChangeTableSurvey changeTables =
-        new ChangeTableSurvey(connection, auditor.dialect, auditor.trail, catalog);
+        new ChangeTableSurvey(connection, auditor.dialect, auditor.trailNames, catalog);
     steps.addAll(changeTables.steps());
     subscriptions().forEach(task -> steps.addAll(task.steps()));
     steps.add(triggers.statements(connection, catalog));
     for (String user : users) {
       steps.add(
           Grants.of(
-              auditor.dialect, auditor.trail, settings.keepsTrail(), changeTables.tables(), user));
+              auditor.dialect,
+              auditor.trailNames,
+              settings.keepsTrail(),
+              changeTables.tables(),
+              user));
     }
     for (String user : maintainers) {
-      steps.add(Grants.forMaintenance(auditor.dialect, auditor.trail, changeTables.tables(), user));
+      steps.add(
+          Grants.forMaintenance(auditor.dialect, auditor.trailNames, changeTables.tables(), user));
     }
     steps.removeIf(List::isEmpty);
     return steps;
   }
 
   private List<SubscriptionSurvey.Task> subscriptions() throws SQLException {
-    return new SubscriptionSurvey(auditor.dialect, auditor.trail)
+    return new SubscriptionSurvey(auditor.dialect, auditor.trailNames)
         .tasks(connection, auditor.settings);
   }
 
@@ -85,8 +90,8 @@ public final class SetupScript {
     if (!missing.isEmpty()) {
       faults.add(
           "The trail is not installed: "
-              + (missing.contains(auditor.trail.sql())
-                  ? auditor.trail.sql()
+              + (missing.contains(auditor.trailNames.sql())
+                  ? auditor.trailNames.sql()
                   : String.join(", ", missing))
               + " not found.");
     } else {
@@ -96,11 +101,11 @@ public final class SetupScript {
             "Trial mode has let "
                 + gaps
                 + " statements through unrecorded. See "
-                + auditor.trail.id(TrailNames.EVENT)
+                + auditor.trailNames.id(TrailNames.EVENT)
                 + ".");
       }
     }
-    new ChangeTableSurvey(connection, auditor.dialect, auditor.trail, catalog)
+    new ChangeTableSurvey(connection, auditor.dialect, auditor.trailNames, catalog)
         .tasks()
         .forEach(task -> faults.add(task + "."));
     subscriptions().stream()

@@ -2,12 +2,10 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
-import java.nio.charset.StandardCharsets;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 
 /**
  * One version of a table's columns, key and audit options. The id is a hash of the definition, so
@@ -42,11 +40,6 @@ public record Shape(long id, String schema, String table, String definition) {
     definition.put("operations", operations.stream().sorted().map(Operation::name).toList());
     definition.put("skipUnchanged", skipUnchanged);
     String json = Json.write(definition);
-    return new Shape(idOf(json), relation.schema(), relation.name(), json);
-  }
-
-  public static long idOf(String definition) {
-    UUID hash = UUID.nameUUIDFromBytes(definition.getBytes(StandardCharsets.UTF_8));
-    return (hash.getMostSignificantBits() ^ hash.getLeastSignificantBits()) & Long.MAX_VALUE;
+    return new Shape(Md5.asNumber(json), relation.schema(), relation.name(), json);
   }
 }

@@ -1,6 +1,6 @@
 package io.afterimage.jdbc.internal.feed;
 
-import io.afterimage.jdbc.internal.store.Md5;
+import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,10 +1,10 @@
 package io.afterimage.jdbc.internal.feed;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Jdbc;
-import io.afterimage.jdbc.internal.store.Md5;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -23,18 +23,19 @@ public record Stamp(
     STATEMENT
   }
 
-  public static Stamp of(@Nullable AuditContext context, long statement) {
+  /** One that belongs to no statement yet. */
+  public static Stamp of(@Nullable AuditContext context) {
     RunningJob running = RunningJob.current();
     Long job = running == null ? null : running.id();
     if (context == null) {
-      return new Stamp(null, null, null, job, statement);
+      return new Stamp(null, null, null, job, 0);
     }
     return new Stamp(
         context.userName().orElse(null),
         context.transactionName().orElse(null),
         context.tags().isEmpty() ? null : Json.write(context.tags()),
         job,
-        statement);
+        0);
   }
 
   public @Nullable String text(Field field) {

@@ -161,7 +161,7 @@ public final class Events {
             "SELECT detail FROM " + table + " WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY",
             kind.name());
     if (!latest.contains(detail)) {
-      add(connection, kind, null, detail, Stamp.of(null, 0));
+      add(connection, kind, null, detail, Stamp.of(null));
     }
   }
 }

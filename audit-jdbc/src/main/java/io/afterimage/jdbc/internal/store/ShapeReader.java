@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.store;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -47,9 +48,8 @@ public final class ShapeReader {
     return requireNonNull(learn(shape.id(), shape.definition()));
   }
 
-  // The second hash is that of a trigger which has had to work the shape out in SQL.
   private @Nullable StoredShape learn(long id, String definition) {
-    return Shape.idOf(definition) == id || Md5.asNumber(definition) == id
+    return Md5.asNumber(definition) == id
         ? known.computeIfAbsent(id, key -> StoredShape.parse(id, definition))
         : null;
   }

@@ -85,7 +85,7 @@ final class StaleCapture {
         END LOOP;
         shape_json := json_build_object('schema', identity[1], 'table', identity[2], 'columns', columns,
           'key', key_names, 'operations', options -> 'operations', 'skipUnchanged', options -> 'skipUnchanged');
-        shape := ('x' || left(md5(shape_json), 15))::bit(60)::bigint;
+        shape := ('x' || left(md5(convert_to(shape_json, 'UTF8')), 15))::bit(60)::bigint;
         INSERT INTO ${shapes} (shape_id, table_schema, table_name, definition)
           SELECT shape, identity[1], identity[2], shape_json
           WHERE NOT EXISTS (SELECT FROM ${shapes} WHERE shape_id = shape);

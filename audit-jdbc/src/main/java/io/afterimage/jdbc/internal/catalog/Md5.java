@@ -1,4 +1,4 @@
-package io.afterimage.jdbc.internal.store;
+package io.afterimage.jdbc.internal.catalog;
 
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;

@@ -1,0 +1,136 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets the application's own statement run, with the context published where the database needs it.
+ */
+final class PassThrough {
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver driver;
+  private final Enclosure enclosure;
+  private final Publisher publisher;
+  private final SinkFeed sinks;
+
+  PassThrough(
+      Auditor auditor,
+      Connection connection,
+      Enclosure enclosure,
+      Publisher publisher,
+      SinkFeed sinks) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.driver = auditor.dialect.driver();
+    this.enclosure = enclosure;
+    this.publisher = publisher;
+    this.sinks = sinks;
+  }
+
+  /** Runs work that sends these commands unchanged. */
+  <T extends @Nullable Object> T run(
+      Call call, List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
+    for (Command command : commands) {
+      if (auditor.shapes.mayBeRemovedBy(command)) {
+        auditor.shapes.forget();
+        auditor.upkeep().distrustRegisters();
+      }
+    }
+    if (!informs(commands, routes)) {
+      return work.run();
+    }
+    List<Relation> triggered =
+        routes.stream()
+            .flatMap(route -> route.behaviour().triggered().stream())
+            .distinct()
+            .toList();
+    boolean fits =
+        routes.stream().noneMatch(route -> route.behaviour().commits())
+            && commands.stream().allMatch(PassThrough::fitsInTransaction);
+    Work<T> keepingWarnings =
+        () -> {
+          T outcome = work.run();
+          // Some drivers know only the warnings of a connection's last statement, which will be
+          // ours.
+          if (outcome == null && !call.caller().original().isClosed()) {
+            call.caller().addWarnings(call.caller().original().getWarnings());
+          }
+          return outcome;
+        };
+    Work<T> whole = () -> publisher.around(triggered, keepingWarnings);
+    if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
+      return fits && publisher.needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
+    } else if (!fits) {
+      // It controls the transaction itself, so only what outlasts a transaction reaches it.
+      return publisher.around(keepingWarnings);
+    }
+    // The rows must have been fetched by the time of our commit.
+    Statement original = call.caller().original();
+    int fetchSize = original.getFetchSize();
+    original.setFetchSize(0);
+    try {
+      return enclosure.around(whole);
+    } finally {
+      if (!original.isClosed()) {
+        original.setFetchSize(fetchSize);
+      }
+    }
+  }
+
+  /**
+   * Whether a script or a batch that {@link #run} sends in one piece fails and commits as it would
+   * unwrapped.
+   */
+  boolean keepsGroupIntact(List<Command> commands, List<Route> routes) {
+    return !informs(commands, routes)
+        || (driver.conventions().groupsAreAtomic()
+            && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA));
+  }
+
+  boolean sendsBatchAsOne(Command command, KeyRequest keys) {
+    return driver.sendsBatchAsOne(command, keys);
+  }
+
+  /** Whether the database must be told the context before these commands. */
+  private boolean informs(List<Command> commands, List<Route> routes) {
+    if (sinks.isFeeding() || !publisher.isActive(true)) {
+      return false;
+    }
+    for (int i = 0; i < commands.size(); i++) {
+      Command command = commands.get(i);
+      boolean mayWrite =
+          routes.get(i).behaviour().runsStoredCode()
+              || !command.effects().writes().isEmpty()
+              || command.kind() == Command.Kind.CALL;
+      if (runsCode(command) && publisher.isActive(mayWrite)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
+  private static boolean runsCode(Command command) {
+    return !Router.controlsTransaction(command)
+        && (command.kind() != Command.Kind.SETTING || !command.effects().writes().isEmpty())
+        && !command.main().is(0, "LOCK");
+  }
+
+  private static boolean fitsInTransaction(Command command) {
+    return switch (command.kind()) {
+      case DATA, CALL, TRUNCATE -> true;
+      case OTHER, SETTING -> !command.effects().writes().isEmpty();
+      case DDL -> !command.filling().isEmpty() && !command.effects().writes().isEmpty();
+      default -> false;
+    };
+  }
+}
