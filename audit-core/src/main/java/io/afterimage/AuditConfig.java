@@ -287,7 +287,8 @@ public final class AuditConfig {
 
     /**
      * Takes the context from a framework. The supplier is called on the thread that runs the
-     * statement and may return null. An open scope takes precedence over it.
+     * statement and may return null. An open scope takes precedence over it, and so does a supplier
+     * that was added earlier.
      */
     public Builder contextSupplier(Supplier<@Nullable AuditContext> supplier) {
       draft.contextSupplier(requireNonNull(supplier, "supplier"));

@@ -2,6 +2,7 @@ package io.afterimage;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.internal.ScopeListeners;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Objects;
@@ -126,13 +127,13 @@ public final class AuditContext {
   }
 
   /**
-   * Has an action run on any thread that is about to open a scope or to close one of its own, until
-   * the result is closed. An ORM can then write its pending changes under the context in which they
-   * were made. If the action fails, the caller gets its exception; a scope is then not opened, but
-   * is closed all the same.
+   * Has an action run on any thread that is about to open a scope, to close one of its own, or to
+   * begin or end a job run, until the result is closed. An ORM can then write its pending changes
+   * under the context in which they were made. If the action fails, the caller gets its exception;
+   * a scope is then not opened, but is closed all the same.
    */
   public static AutoCloseable beforeScopeChange(Runnable action) {
-    return ThreadScopes.listen(requireNonNull(action, "action"));
+    return ScopeListeners.add(requireNonNull(action, "action"));
   }
 
   /** Returns what the calling thread's open scopes say together. It consults no supplier. */

@@ -1,10 +1,10 @@
 package io.afterimage;
 
 import io.afterimage.internal.CurrentJob;
+import io.afterimage.internal.ScopeListeners;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -17,18 +17,11 @@ import org.jspecify.annotations.Nullable;
 final class ThreadScopes {
   private static final ThreadLocal<@Nullable List<Frame>> FRAMES = new ThreadLocal<>();
 
-  private static final List<Runnable> LISTENERS = new CopyOnWriteArrayList<>();
-
   private ThreadScopes() {}
-
-  static AutoCloseable listen(Runnable action) {
-    LISTENERS.add(action);
-    return () -> LISTENERS.remove(action);
-  }
 
   /** Opens a scope and returns the action that closes it. */
   static Runnable open(AuditContext context) {
-    LISTENERS.forEach(Runnable::run);
+    ScopeListeners.run();
     Frame frame = new Frame(context, new AtomicBoolean(true));
     List<Frame> frames = new ArrayList<>(openFrames());
     frames.add(frame);
@@ -38,8 +31,8 @@ final class ThreadScopes {
 
   private static void close(Frame frame) {
     try {
-      if (!LISTENERS.isEmpty() && openFrames().contains(frame)) {
-        LISTENERS.forEach(Runnable::run);
+      if (openFrames().contains(frame)) {
+        ScopeListeners.run();
       }
     } finally {
       frame.open().set(false);

@@ -32,7 +32,7 @@ class AuditConfigTest {
         .extracting("trailSchema", "publishUserAs", "publishNameAs", "publishTagsAs")
         .containsOnlyNulls();
     assertThat(settings.sinks()).isEmpty();
-    assertThat(settings.contextSupplier().get()).isNull();
+    assertThat(settings.suppliedContext()).isNull();
     TableRule book = settings.tables().get(0);
     assertThat(book.schema()).isNull();
     assertThat(book).extracting("include", "exclude", "mask", "key").containsOnly(List.of());
@@ -138,7 +138,7 @@ class AuditConfigTest {
 
     assertThat(Settings.of(original.toBuilder().build())).isEqualTo(Settings.of(original));
     assertThat(extended.sinks()).containsExactly(first, second);
-    assertThat(extended.contextSupplier().get()).isEqualTo(AuditContext.user("alice"));
+    assertThat(extended.suppliedContext()).isEqualTo(AuditContext.user("alice"));
     assertThat(extended.tables()).hasSize(5);
     assertThat(Settings.of(original).sinks()).containsExactly(first);
     assertThat(Settings.of(original).tables()).hasSize(4);

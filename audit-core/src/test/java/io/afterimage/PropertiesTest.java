@@ -22,12 +22,6 @@ class PropertiesTest {
     return AuditConfig.fromProperties(properties);
   }
 
-  /** The settings, without the places where they were written and the supplier's identity. */
-  private static String meaning(AuditConfig config) {
-    Settings settings = Settings.of(config);
-    return settings.toString().replace(settings.contextSupplier().toString(), "");
-  }
-
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
@@ -47,7 +41,7 @@ class PropertiesTest {
     AuditConfig file =
         AuditConfig.fromYaml(new ByteArrayInputStream(yaml.getBytes(StandardCharsets.UTF_8)));
 
-    assertThat(meaning(properties(properties))).isEqualTo(meaning(file));
+    assertThat(Settings.of(properties(properties))).isEqualTo(Settings.of(file));
   }
 
   @Test

@@ -30,7 +30,7 @@ public record Settings(
     List<SubscriptionRule> subscriptions,
     boolean keepsTrail,
     List<AuditSink> sinks,
-    Supplier<@Nullable AuditContext> contextSupplier,
+    List<Supplier<@Nullable AuditContext>> contextSuppliers,
     boolean supplierBeatsClosedScopes) {
 
   private static volatile @Nullable Function<AuditConfig, Settings> accessor;
@@ -38,7 +38,20 @@ public record Settings(
   public Settings {
     tables = List.copyOf(tables);
     sinks = List.copyOf(sinks);
+    contextSuppliers = List.copyOf(contextSuppliers);
     subscriptions = List.copyOf(subscriptions);
+  }
+
+  /** What the suppliers say together, the first taking precedence. */
+  public @Nullable AuditContext suppliedContext() {
+    AuditContext merged = null;
+    for (Supplier<@Nullable AuditContext> supplier : contextSuppliers) {
+      AuditContext context = supplier.get();
+      if (context != null) {
+        merged = merged == null ? context : merged.orElse(context);
+      }
+    }
+    return merged;
   }
 
   public Capture captureOf(TableRule rule) {

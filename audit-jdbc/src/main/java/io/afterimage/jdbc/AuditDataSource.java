@@ -4,6 +4,7 @@ import io.afterimage.AuditConfig;
 import io.afterimage.AuditConfigException;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.capture.Auditor;
+import io.afterimage.jdbc.internal.capture.Role;
 import io.afterimage.jdbc.internal.proxy.AuditConnection;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -24,8 +25,10 @@ import javax.sql.DataSource;
 public final class AuditDataSource implements DataSource, AutoCloseable {
   private final DataSource delegate;
   private final Auditor auditor;
+  private final Role role;
 
-  private AuditDataSource(DataSource delegate, Auditor auditor) {
+  private AuditDataSource(DataSource delegate, Auditor auditor, Role role) {
+    this.role = role;
     this.delegate = delegate;
     this.auditor = auditor;
   }
@@ -51,8 +54,8 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
 
   /**
    * Wraps a DataSource whose schema a migration tool is yet to build, and creates nothing. Writes
-   * are recorded as soon as the trail exists; before that, they pass unrecorded. Call {@link
-   * #checkTables} once the schema is built.
+   * to audited tables are recorded if the trail exists, and refused if not; the tool itself needs
+   * {@link #forMigrations}. Call {@link #checkTables} once the schema is built.
    *
    * @throws SQLException as {@link #wrap} does, apart from the checks that come later
    */
@@ -88,7 +91,7 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
       }
       return dataSource instanceof AuditDataSource audited
           ? audited
-          : new AuditDataSource(dataSource, auditor);
+          : new AuditDataSource(dataSource, auditor, Role.APPLICATION);
     }
   }
 
@@ -137,11 +140,24 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
   }
 
   /**
-   * Audits another way into the same database, such as a migration tool's with its own user. It
-   * shares this one's configuration, trail and knowledge of the schema, and changes nothing.
+   * Audits another way into the same database, such as a router that leads to it. It shares this
+   * one's configuration, trail and knowledge of the schema, and changes nothing.
    */
   public AuditDataSource alongside(DataSource sameDatabase) {
-    return new AuditDataSource(sameDatabase, auditor);
+    return new AuditDataSource(sameDatabase, auditor, role);
+  }
+
+  /**
+   * As {@link #alongside}, for a migration tool. Its writes are recorded if the trail exists, and
+   * pass unrecorded if not. It never creates the trail, which would spoil an empty schema.
+   *
+   * @param sameDatabase the pool that this one wraps, or one with the tool's own credentials
+   */
+  public AuditDataSource forMigrations(DataSource sameDatabase) {
+    return new AuditDataSource(
+        sameDatabase,
+        auditor,
+        sameDatabase.equals(delegate) ? Role.MIGRATION : Role.MIGRATION_AS_ANOTHER_USER);
   }
 
   /** Returns whether the database took writes when it was wrapped; a standby does not. */
@@ -156,12 +172,12 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
 
   @Override
   public Connection getConnection() throws SQLException {
-    return AuditConnection.open(auditor, delegate.getConnection());
+    return AuditConnection.open(auditor, delegate.getConnection(), role);
   }
 
   @Override
   public Connection getConnection(String username, String password) throws SQLException {
-    return AuditConnection.open(auditor, delegate.getConnection(username, password));
+    return AuditConnection.open(auditor, delegate.getConnection(username, password), role);
   }
 
   /** Always fails, since its connections would not be audited. */

@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import javax.sql.DataSource;
 
 class AttachTest {
   private static final String BOOK = "create table book (id int primary key, title varchar(20))";
@@ -23,9 +24,12 @@ class AttachTest {
 
   @OnEveryDatabase
   void aConnectionBeginsToRecordWhenTheTrailComes(Database db) throws SQLException {
-    AuditDataSource audited = AuditDataSource.attach(db.pool(), CONFIG);
-    try (Connection held = audited.getConnection()) {
+    DataSource pool = db.pool();
+    AuditDataSource audited = AuditDataSource.attach(pool, CONFIG);
+    try (Connection held = audited.forMigrations(pool).getConnection()) {
       Sql.execute(held, BOOK, "insert into book values (1, 'before')");
+      assertThatThrownBy(() -> Sql.execute(audited, "delete from book"))
+          .hasMessageContaining("there is no trail yet");
       assertThatThrownBy(db::trail).isInstanceOf(SQLException.class);
 
       audited.install();
@@ -59,7 +63,7 @@ class AttachTest {
     AuditDataSource audited = AuditDataSource.attach(db.pool(), CONFIG);
 
     Sql.execute(
-        audited,
+        audited.forMigrations(db.pool()),
         "drop schema public cascade",
         "create schema public",
         BOOK,

@@ -1,7 +1,6 @@
 package io.afterimage.spring;
 
 import io.afterimage.AuditConfig;
-import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.job.JobLog;
@@ -9,7 +8,6 @@ import io.afterimage.jdbc.queue.AuditQueue;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -22,7 +20,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
-import org.springframework.core.ResolvableType;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -96,11 +93,8 @@ public final class AuditAutoConfiguration {
   @Bean
   static FrameworkContext afterimageContext(
       ConfigurableListableBeanFactory beans, Environment environment) {
-    ObjectProvider<Supplier<@Nullable AuditContext>> suppliers =
-        beans.getBeanProvider(
-            ResolvableType.forClassWithGenerics(Supplier.class, AuditContext.class));
     return new FrameworkContext(
-        StarterProperties.of(environment).systemUser(), suppliers.orderedStream().toList());
+        StarterProperties.of(environment).systemUser(), new SupplierBeans(beans)::context);
   }
 
   @Bean
@@ -112,21 +106,21 @@ public final class AuditAutoConfiguration {
   @Bean
   @Lazy
   @ConditionalOnMissingBean
-  static AuditHistory auditHistory(AuditedDatabases databases) throws SQLException {
+  static AuditHistory afterimageHistory(AuditedDatabases databases) throws SQLException {
     return AuditHistory.of(databases.main());
   }
 
   @Bean
   @Lazy
   @ConditionalOnMissingBean
-  static AuditQueue auditQueue(AuditedDatabases databases) throws SQLException {
+  static AuditQueue afterimageQueue(AuditedDatabases databases) throws SQLException {
     return AuditQueue.of(databases.main());
   }
 
   @Bean
   @Lazy
   @ConditionalOnMissingBean
-  static JobLog auditJobLog(AuditedDatabases databases) throws SQLException {
+  static JobLog afterimageJobLog(AuditedDatabases databases) throws SQLException {
     return JobLog.of(databases.main());
   }
 

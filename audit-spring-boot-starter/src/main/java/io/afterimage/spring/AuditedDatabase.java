@@ -21,10 +21,15 @@ import org.jspecify.annotations.Nullable;
 final class AuditedDatabase {
   /** How far the application has come. */
   enum Stage {
-    BUILDING_SCHEMA,
+    /** A bean that builds the schema is at work. */
+    MIGRATING,
+    /** One is yet to come. */
+    WAITING,
     SCHEMA_BUILT,
     STARTED
   }
+
+  private static final String NO_SCHEMA = "3F000";
 
   private final String name;
   private final DataSource pool;
@@ -32,7 +37,7 @@ final class AuditedDatabase {
   private final Supplier<Stage> application;
   private final Lock lock = new ReentrantLock();
   private volatile @Nullable AuditDataSource audited;
-  private volatile Stage reached = Stage.BUILDING_SCHEMA;
+  private volatile Stage reached = Stage.WAITING;
 
   AuditedDatabase(String name, DataSource pool, AuditConfig config, Supplier<Stage> application) {
     this.name = name;
@@ -55,6 +60,34 @@ final class AuditedDatabase {
     return known != null && reached == Stage.STARTED ? known : advanceTo(application.get());
   }
 
+  /** Audits the connections of the pool, or of something that leads to it. */
+  DataSource through(DataSource source) throws SQLException {
+    return reached != Stage.STARTED && application.get() == Stage.MIGRATING
+        ? forMigrations(source)
+        : source.equals(pool) ? audited() : audited().alongside(source);
+  }
+
+  DataSource forMigrations(DataSource source) throws SQLException {
+    try {
+      return audited().forMigrations(source);
+    } catch (SQLException e) {
+      // The migration is yet to create the schema, so there is no trail in it.
+      if (NO_SCHEMA.equals(e.getSQLState())) {
+        return source;
+      }
+      throw e;
+    }
+  }
+
+  /** Whether it is only a layer on another audited pool. */
+  boolean isLayer() {
+    try {
+      return pool.isWrapperFor(AuditingProxy.Audited.class);
+    } catch (SQLException unwrapsNothing) {
+      return false;
+    }
+  }
+
   /** The configured ones. Asking for all would take rights that an application need not have. */
   List<Subscription> subscriptions() throws SQLException {
     List<Subscription> subscriptions = new ArrayList<>();
@@ -69,14 +102,16 @@ final class AuditedDatabase {
     lock.lock();
     try {
       AuditDataSource wrapper = audited;
-      if (wrapper == null) {
+      boolean advances = stage.compareTo(reached) > 0;
+      // The search path and the default schema may be others once the schema is built.
+      if (wrapper == null || (advances && reached == Stage.WAITING)) {
         wrapper = AuditDataSource.attach(pool, config);
         audited = wrapper;
       }
-      if (stage == Stage.STARTED && reached != Stage.STARTED) {
+      if (advances && stage == Stage.STARTED) {
         wrapper.checkTables();
         reached = stage;
-      } else if (stage.compareTo(reached) > 0 && installs(wrapper)) {
+      } else if (advances && installs(wrapper)) {
         reached = stage;
       }
       return wrapper;
@@ -95,6 +130,7 @@ final class AuditedDatabase {
     return wrapper != null && !wrapper.isWritable();
   }
 
+  /** Lets it be used although its tables do not match, for it takes no writes. */
   void excuseCheck() {
     reached = Stage.STARTED;
   }

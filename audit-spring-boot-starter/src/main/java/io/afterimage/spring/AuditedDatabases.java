@@ -9,10 +9,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.jdbc.UncategorizedSQLException;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** The application's audited pools, which are checked once all its beans exist. */
 final class AuditedDatabases implements SmartInitializingSingleton {
@@ -34,17 +37,25 @@ final class AuditedDatabases implements SmartInitializingSingleton {
 
   AuditedDatabase add(String name, DataSource pool) {
     AuditedDatabase database = new AuditedDatabase(name, pool, config, this::stage);
-    all.add(database);
+    // One that comes later may go again, and is not watched.
+    if (!started) {
+      all.add(database);
+    }
     return database;
   }
 
   private Stage stage() {
-    return started
-        ? Stage.STARTED
-        : builders.haveRun() ? Stage.SCHEMA_BUILT : Stage.BUILDING_SCHEMA;
+    if (started) {
+      return Stage.STARTED;
+    }
+    return builders.areRunning()
+        ? Stage.MIGRATING
+        : builders.haveRun() ? Stage.SCHEMA_BUILT : Stage.WAITING;
   }
 
-  /** The primary one first. It creates the DataSource beans that wait for nothing else. */
+  /**
+   * The primary one first. It creates the DataSource beans, but none that may wait for a migration.
+   */
   List<AuditedDatabase> all() {
     for (String name : beans.getBeanNamesForType(DataSource.class, false, false)) {
       if (!beans.isCurrentlyInCreation(name)
@@ -53,12 +64,24 @@ final class AuditedDatabases implements SmartInitializingSingleton {
         beans.getBean(name);
       }
     }
-    return all.stream().sorted(Comparator.comparing(database -> !isPrimary(database))).toList();
+    return all.stream()
+        .filter(database -> !database.isLayer())
+        .sorted(Comparator.comparing(database -> !isPrimary(database)))
+        .toList();
   }
 
   private boolean isPrimary(AuditedDatabase database) {
-    return beans.containsBeanDefinition(database.name())
-        && beans.getBeanDefinition(database.name()).isPrimary();
+    return Stream.of(beans.getBeanNamesForType(DataSource.class, false, false))
+        .filter(
+            name -> beans.containsBeanDefinition(name) && beans.getBeanDefinition(name).isPrimary())
+        .anyMatch(name -> database.pool().equals(poolOf(beans.getSingleton(name))));
+  }
+
+  private static @Nullable DataSource poolOf(@Nullable Object bean) {
+    DataSource target = bean instanceof DataSource source ? AuditingProxy.targetOf(source) : null;
+    return target == null && bean instanceof DelegatingDataSource layer
+        ? poolOf(layer.getTargetDataSource())
+        : target;
   }
 
   /** Those that take writes, and so may have workers. */
@@ -87,27 +110,20 @@ final class AuditedDatabases implements SmartInitializingSingleton {
 
   @Override
   public void afterSingletonsInstantiated() {
-    try {
-      start();
-    } catch (SQLException e) {
-      throw new UncategorizedSQLException("Starting to audit", null, e);
-    }
+    start();
   }
 
   /** May be called again. */
-  void start() throws SQLException {
-    if (started) {
-      return;
+  void start() {
+    if (!started) {
+      builders.await();
+      beans.getBean(DataSourceAuditing.class).requireAllSeen();
+      all().forEach(this::check);
+      started = true;
     }
-    builders.await();
-    beans.getBean(DataSourceAuditing.class).requireAllSeen();
-    for (AuditedDatabase database : all()) {
-      check(database);
-    }
-    started = true;
   }
 
-  private void check(AuditedDatabase database) throws SQLException {
+  private void check(AuditedDatabase database) {
     try {
       database.advanceTo(Stage.STARTED);
     } catch (AuditConfigException mismatch) {
@@ -115,6 +131,9 @@ final class AuditedDatabases implements SmartInitializingSingleton {
         throw mismatch;
       }
       database.excuseCheck();
+    } catch (SQLException e) {
+      throw new UncategorizedSQLException(
+          "Checking the DataSource \"" + database.name() + "\" for auditing", null, e);
     }
   }
 

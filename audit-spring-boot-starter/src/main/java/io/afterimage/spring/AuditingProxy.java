@@ -4,6 +4,7 @@ import io.afterimage.jdbc.AuditDataSource;
 import java.lang.reflect.Modifier;
 import java.sql.SQLException;
 import java.util.Set;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -21,9 +22,9 @@ final class AuditingProxy implements MethodInterceptor {
   /** Marks the proxies. */
   public interface Audited {}
 
-  /** Gives null where the DataSource's own connections are right as they are. */
+  /** Gives the DataSource to take a connection from. */
   interface Wrapper {
-    @Nullable AuditDataSource get() throws SQLException;
+    DataSource get() throws SQLException;
   }
 
   private static final Set<String> CONNECTING = Set.of("getConnection", "createConnectionBuilder");
@@ -35,12 +36,25 @@ final class AuditingProxy implements MethodInterceptor {
   }
 
   static DataSource around(DataSource source, Wrapper wrapper) {
-    int modifiers = source.getClass().getModifiers();
+    Class<?> type = source.getClass();
     ProxyFactory factory = new ProxyFactory(source);
-    factory.setProxyTargetClass(Modifier.isPublic(modifiers) && !Modifier.isFinal(modifiers));
+    factory.setProxyTargetClass(canBeExtended(type));
     factory.addInterface(Audited.class);
     factory.addAdvice(new AuditingProxy(wrapper));
-    return (DataSource) factory.getProxy(AuditingProxy.class.getClassLoader());
+    // A class that is not public can be extended only from its own loader.
+    return (DataSource)
+        factory.getProxy(
+            (Modifier.isPublic(type.getModifiers()) ? AuditingProxy.class : type).getClassLoader());
+  }
+
+  // A final method would hand out connections past the proxy.
+  private static boolean canBeExtended(Class<?> type) {
+    return (type.getModifiers() & (Modifier.FINAL | Modifier.PRIVATE)) == 0
+        && Stream.of(type.getMethods())
+            .noneMatch(
+                method ->
+                    method.getName().equals("getConnection")
+                        && Modifier.isFinal(method.getModifiers()));
   }
 
   /** The DataSource inside a proxy; null for any other. */
@@ -60,11 +74,10 @@ final class AuditingProxy implements MethodInterceptor {
       }
       ours = type.getName().startsWith(AuditDataSource.class.getPackageName());
     }
-    AuditDataSource audited = ours ? wrapper.get() : null;
-    return audited == null
+    return !ours
         ? call.proceed()
         : AopUtils.invokeJoinpointUsingReflection(
-            audited,
+            wrapper.get(),
             DataSource.class.getMethod(method, call.getMethod().getParameterTypes()),
             call.getArguments());
   }

@@ -51,7 +51,12 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       excluded.add(source);
       return bean;
     }
-    return isForMigrations(name) ? bean : audit(name, source);
+    if (isForMigrations(name) && !isSettled(source)) {
+      AuditedDatabases databases = beans.getBean(AuditedDatabases.class);
+      SameDatabase same = new SameDatabase(source, databases, () -> databases.add(name, source));
+      return AuditingProxy.around(source, same::connections);
+    }
+    return audit(name, source);
   }
 
   /** A bean that existed before this one would be written to without a trace. */
@@ -97,7 +102,7 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       return AuditingProxy.around(source, routed::current);
     }
     return adopt(name, source)
-        .map(database -> AuditingProxy.around(source, database::audited))
+        .map(database -> AuditingProxy.around(source, () -> database.through(source)))
         .orElse(source);
   }
 

@@ -1,7 +1,9 @@
 package io.afterimage.spring;
 
 import io.afterimage.AuditContext;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -25,13 +27,17 @@ final class FrameworkContext {
   // A client chooses the header, and must not be able to fail a write or fill the trail with it.
   private static final Pattern ID = Pattern.compile("[!-~]{1,200}");
 
-  private static final ThreadLocal<@Nullable AuditContext> SUBMITTER = new ThreadLocal<>();
+  private static final ThreadLocal<@Nullable Handover> HANDOVER = new ThreadLocal<>();
+
+  /** What each source said on the submitting thread, and on the worker before it took the task. */
+  private record Handover(
+      List<@Nullable AuditContext> submitter, List<@Nullable AuditContext> worker) {}
 
   private final @Nullable AuditContext system;
-  private final List<Supplier<@Nullable AuditContext>> own;
+  private final Supplier<@Nullable AuditContext> own;
 
-  /** {@code own} are the application's suppliers, which come first. */
-  FrameworkContext(@Nullable String systemUser, List<Supplier<@Nullable AuditContext>> own) {
+  /** {@code own} is what the application's suppliers say, which comes first. */
+  FrameworkContext(@Nullable String systemUser, Supplier<@Nullable AuditContext> own) {
     this.system = systemUser == null || systemUser.isBlank() ? null : AuditContext.user(systemUser);
     this.own = own;
   }
@@ -41,41 +47,56 @@ final class FrameworkContext {
   }
 
   @Nullable AuditContext current() {
-    return first(known(), system);
+    AuditContext context = null;
+    for (AuditContext part : parts()) {
+      context = first(context, part);
+    }
+    return first(context, system);
   }
 
   /** Returns a task that runs as the calling thread would, whichever thread takes it. */
   <T extends @Nullable Object> Callable<T> carry(Callable<T> task) {
-    AuditContext submitter = known();
+    List<@Nullable AuditContext> submitter = parts();
     return AuditContext.carry(
         () -> {
-          AuditContext earlier = SUBMITTER.get();
-          SUBMITTER.set(submitter);
+          Handover earlier = HANDOVER.get();
+          HANDOVER.set(new Handover(submitter, ofThisThread()));
           try {
             return task.call();
           } finally {
-            SUBMITTER.set(earlier);
+            HANDOVER.set(earlier);
           }
         });
   }
 
-  private @Nullable AuditContext known() {
-    AuditContext context = null;
-    for (Supplier<@Nullable AuditContext> supplier : own) {
-      context = first(context, supplier.get());
+  // A worker may have inherited the principal of whoever started it. Only what the task sets
+  // counts.
+  private List<@Nullable AuditContext> parts() {
+    List<@Nullable AuditContext> parts = ofThisThread();
+    Handover handover = HANDOVER.get();
+    for (int i = 0; handover != null && i < parts.size(); i++) {
+      if (Objects.equals(parts.get(i), handover.worker.get(i))) {
+        parts.set(i, handover.submitter.get(i));
+      }
     }
-    context = first(context, HAS_SECURITY ? Security.principal() : null);
-    context = first(context, tag("trace-id", MDC.get("traceId")));
-    context = first(context, tag("request-id", MDC.get("requestId")));
-    context = first(context, HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null);
-    return first(context, SUBMITTER.get());
+    return parts;
+  }
+
+  private List<@Nullable AuditContext> ofThisThread() {
+    List<@Nullable AuditContext> parts = new ArrayList<>();
+    parts.add(own.get());
+    parts.add(HAS_SECURITY ? Security.principal() : null);
+    parts.add(tag("trace-id", MDC.get("traceId")));
+    parts.add(tag("request-id", MDC.get("requestId")));
+    parts.add(HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null);
+    return parts;
   }
 
   private static @Nullable AuditContext tag(String key, @Nullable String id) {
     return id != null && ID.matcher(id).matches() ? AuditContext.tagged(key, id) : null;
   }
 
-  private static @Nullable AuditContext first(
+  static @Nullable AuditContext first(
       @Nullable AuditContext preferred, @Nullable AuditContext fallback) {
     return preferred == null ? fallback : fallback == null ? preferred : preferred.orElse(fallback);
   }
@@ -94,9 +115,14 @@ final class FrameworkContext {
   /** Loaded only in a servlet application. */
   private static final class Servlets {
     static @Nullable String requestId() {
-      return RequestContextHolder.getRequestAttributes() instanceof ServletRequestAttributes request
-          ? request.getRequest().getHeader("X-Request-Id")
-          : null;
+      try {
+        return RequestContextHolder.getRequestAttributes()
+                instanceof ServletRequestAttributes request
+            ? request.getRequest().getHeader("X-Request-Id")
+            : null;
+      } catch (IllegalStateException requestIsOver) {
+        return null;
+      }
     }
   }
 }

@@ -2,10 +2,16 @@ package io.afterimage.spring;
 
 import io.afterimage.AuditContext;
 import jakarta.persistence.EntityManager;
-import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
+import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 import org.springframework.orm.jpa.EntityManagerHolder;
+import org.springframework.orm.jpa.JpaDialect;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ClassUtils;
 
 /**
  * Writes JPA's pending changes before a scope opens or closes, so that they keep their own context.
@@ -14,6 +20,9 @@ final class JpaFlushing implements AutoCloseable {
   private static final Pattern PROVIDER =
       Pattern.compile("org\\.(hibernate|eclipse\\.persistence)\\..*");
 
+  private static final boolean HAS_HIBERNATE =
+      ClassUtils.isPresent("org.hibernate.Session", JpaFlushing.class.getClassLoader());
+
   private final AutoCloseable registration = AuditContext.beforeScopeChange(JpaFlushing::flush);
 
   private static void flush() {
@@ -21,11 +30,23 @@ final class JpaFlushing implements AutoCloseable {
         || TransactionSynchronizationManager.isCurrentTransactionReadOnly()) {
       return;
     }
-    for (Object resource :
-        List.copyOf(TransactionSynchronizationManager.getResourceMap().values())) {
-      if (resource instanceof EntityManagerHolder holder && canFlush(holder)) {
-        holder.getEntityManager().flush();
-      }
+    Map.copyOf(TransactionSynchronizationManager.getResourceMap())
+        .forEach(
+            (factory, resource) -> {
+              if (resource instanceof EntityManagerHolder holder && canFlush(holder)) {
+                flush(holder.getEntityManager(), factory);
+              }
+            });
+  }
+
+  private static void flush(EntityManager manager, Object factory) {
+    try {
+      manager.flush();
+    } catch (RuntimeException e) {
+      // The application catches what the commit would have thrown.
+      JpaDialect dialect =
+          factory instanceof EntityManagerFactoryInfo info ? info.getJpaDialect() : null;
+      throw dialect == null ? e : DataAccessUtils.translateIfNecessary(e, dialect);
     }
   }
 
@@ -35,6 +56,7 @@ final class JpaFlushing implements AutoCloseable {
         && manager.isJoinedToTransaction()
         && !holder.isRollbackOnly()
         && !isDoomed(manager)
+        && !(HAS_HIBERNATE && Hibernate.flushesManually(manager))
         && !isInsideProvider();
   }
 
@@ -50,6 +72,14 @@ final class JpaFlushing implements AutoCloseable {
   private static boolean isInsideProvider() {
     return StackWalker.getInstance()
         .walk(frames -> frames.anyMatch(frame -> PROVIDER.matcher(frame.getClassName()).matches()));
+  }
+
+  /** Loaded only where it is there. */
+  private static final class Hibernate {
+    static boolean flushesManually(EntityManager manager) {
+      return manager.getDelegate() instanceof Session session
+          && session.getHibernateFlushMode() == FlushMode.MANUAL;
+    }
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.afterimage.spring;
 
+import java.util.Objects;
 import javax.sql.DataSource;
 import liquibase.integration.spring.SpringLiquibase;
 import org.flywaydb.core.Flyway;
@@ -9,7 +10,10 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.util.ClassUtils;
 
-/** Audits Flyway and Liquibase where they connect by themselves, as with their own credentials. */
+/**
+ * Gives Flyway and Liquibase connections that are audited, also under their own credentials, and
+ * that never create the trail, also when they run again after a clean.
+ */
 final class MigrationAuditing implements BeanPostProcessor {
   private static final boolean HAS_FLYWAY = isPresent("org.flywaydb.core.Flyway");
   private static final boolean HAS_LIQUIBASE =
@@ -45,11 +49,22 @@ final class MigrationAuditing implements BeanPostProcessor {
   }
 
   private boolean needsAuditing(@Nullable DataSource own) {
-    return own != null && !beans.getBean(DataSourceAuditing.class).isSettled(own);
+    return own != null
+        && (poolOf(own) != null || !beans.getBean(DataSourceAuditing.class).isSettled(own));
   }
 
-  private DataSource audited(DataSource own) {
-    SameDatabase same = new SameDatabase(own, beans.getBean(AuditedDatabases.class));
-    return AuditingProxy.around(own, same::wrapper);
+  /** The pool inside one of the application's DataSource beans. */
+  private @Nullable DataSource poolOf(DataSource source) {
+    DataSource target = AuditingProxy.targetOf(source);
+    return beans.getBean(AuditedDatabases.class).all().stream()
+            .anyMatch(it -> it.pool().equals(target))
+        ? target
+        : null;
+  }
+
+  private DataSource audited(DataSource given) {
+    DataSource own = Objects.requireNonNullElse(poolOf(given), given);
+    SameDatabase same = new SameDatabase(own, beans.getBean(AuditedDatabases.class), () -> null);
+    return AuditingProxy.around(own, same::connections);
   }
 }

@@ -4,8 +4,8 @@ import javax.sql.DataSource;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.health.Health;
 import org.springframework.boot.actuate.health.HealthIndicator;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnExpression;
 import org.springframework.boot.jdbc.metadata.CompositeDataSourcePoolMetadataProvider;
 import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
 import org.springframework.context.annotation.Bean;
@@ -14,7 +14,8 @@ import org.springframework.context.annotation.Configuration;
 /** Meters and health, where the application has what they need. */
 @Configuration(proxyBeanMethods = false)
 class MonitoringConfiguration {
-  private static final String HEALTH_SWITCH = "management.health.afterimage.enabled";
+  private static final String HEALTH_SWITCH =
+      "${management.health.afterimage.enabled:${management.health.defaults.enabled:true}}";
 
   /** Spring Boot reads a pool's state from its fields, which a proxy does not have. */
   @Bean
@@ -40,7 +41,7 @@ class MonitoringConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(name = "org.springframework.boot.actuate.health.HealthIndicator")
-  @ConditionalOnBooleanProperty(name = HEALTH_SWITCH, matchIfMissing = true)
+  @ConditionalOnExpression(HEALTH_SWITCH)
   static class HealthOfBoot3 {
     @Bean
     HealthIndicator afterimageHealthIndicator(AuditedDatabases databases, BackgroundWork work) {
@@ -54,7 +55,7 @@ class MonitoringConfiguration {
 
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(name = "org.springframework.boot.health.contributor.HealthIndicator")
-  @ConditionalOnBooleanProperty(name = HEALTH_SWITCH, matchIfMissing = true)
+  @ConditionalOnExpression(HEALTH_SWITCH)
   static class HealthOfBoot4 {
     @Bean
     org.springframework.boot.health.contributor.HealthIndicator afterimageHealthIndicator(

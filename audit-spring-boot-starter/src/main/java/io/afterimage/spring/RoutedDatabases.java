@@ -2,13 +2,13 @@ package io.afterimage.spring;
 
 import static java.util.Objects.requireNonNull;
 
-import io.afterimage.jdbc.AuditDataSource;
 import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
@@ -51,14 +51,28 @@ final class RoutedDatabases {
     return databases.computeIfAbsent(target, unknown -> adopt.apply(name + "." + key, target));
   }
 
-  /** The wrapper for the calling thread's target; null if that needs none. */
-  @Nullable AuditDataSource current() throws SQLException {
+  /** Where the calling thread's connection must come from. */
+  DataSource current() throws SQLException {
     DataSource target = router;
+    boolean addsToConnections = false;
     do {
+      addsToConnections |= overridesConnecting(target);
       target = (DataSource) requireNonNull(ReflectionUtils.invokeMethod(TARGET, target));
     } while (target instanceof AbstractRoutingDataSource
         && !(target instanceof AuditingProxy.Audited));
+    // Asked again, a router that takes turns would choose another target.
+    DataSource source = addsToConnections ? router : target;
     AuditedDatabase database = databaseOf(databases.size(), target).orElse(null);
-    return database == null ? null : database.audited().alongside(router);
+    return database == null ? source : database.through(source);
+  }
+
+  private static boolean overridesConnecting(DataSource router) {
+    return Stream.of(
+            ReflectionUtils.findMethod(router.getClass(), "getConnection"),
+            ReflectionUtils.findMethod(
+                router.getClass(), "getConnection", String.class, String.class))
+        .anyMatch(
+            method ->
+                method != null && method.getDeclaringClass() != AbstractRoutingDataSource.class);
   }
 }

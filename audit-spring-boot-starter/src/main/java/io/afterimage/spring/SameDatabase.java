@@ -1,9 +1,9 @@
 package io.afterimage.spring;
 
-import io.afterimage.jdbc.AuditDataSource;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -20,42 +20,50 @@ final class SameDatabase {
 
   private final DataSource own;
   private final AuditedDatabases databases;
+  private final Supplier<@Nullable AuditedDatabase> otherwise;
   private volatile @Nullable AuditedDatabase found;
 
-  SameDatabase(DataSource own, AuditedDatabases databases) {
+  /** {@code otherwise} is asked if the database is none of the audited ones. */
+  SameDatabase(
+      DataSource own, AuditedDatabases databases, Supplier<@Nullable AuditedDatabase> otherwise) {
+    this.otherwise = otherwise;
     this.own = own;
     this.databases = databases;
   }
 
-  /** Null if the database is none of the audited ones. */
-  @Nullable AuditDataSource wrapper() throws SQLException {
+  DataSource connections() throws SQLException {
     AuditedDatabase database = found == null ? find() : found;
     found = database;
-    return database == null ? null : database.audited().alongside(own);
+    return database == null ? own : database.forMigrations(own);
   }
 
   // The URLs may differ, as when only the application goes through PgBouncer.
   private @Nullable AuditedDatabase find() throws SQLException {
+    for (AuditedDatabase database : databases.all()) {
+      if (database.pool().equals(own)) {
+        return database;
+      }
+    }
     Address wanted = addressOf(own);
+    boolean allAnswered = true;
     AuditedDatabase sameName = null;
     for (AuditedDatabase database : databases.all()) {
       try {
         Address address = addressOf(database.pool());
         if (address.equals(wanted)) {
           return database;
-        } else if (sameName == null
-            && address.database.equals(wanted.database)
-            && database.audited().isWritable()) {
+        } else if (sameName == null && address.database.equals(wanted.database)) {
           sameName = database;
         }
       } catch (SQLException e) {
         if (!isUnknownUser(e)) {
           throw e;
         }
+        allAnswered = false;
         LOG.info("The user of {} cannot log in yet. A migration may create it.", database.name());
       }
     }
-    return sameName;
+    return sameName == null && allAnswered ? otherwise.get() : sameName;
   }
 
   private static boolean isUnknownUser(SQLException e) {

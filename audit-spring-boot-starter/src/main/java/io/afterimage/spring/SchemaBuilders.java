@@ -29,16 +29,17 @@ final class SchemaBuilders {
    * any, and may be the last bean of all, so it counts only while it runs.
    */
   boolean haveRun() {
-    return names().stream()
-        .noneMatch(
-            name ->
-                beans.isCurrentlyInCreation(name)
-                    || !(beans.containsSingleton(name) || runsScripts(name)));
+    return !areRunning()
+        && names().stream().allMatch(name -> beans.containsSingleton(name) || runsScripts(name));
+  }
+
+  boolean areRunning() {
+    return names().stream().anyMatch(beans::isCurrentlyInCreation);
   }
 
   /** Runs those that are neither done nor under way. */
   void run() {
-    if (names().stream().noneMatch(beans::isCurrentlyInCreation)) {
+    if (!areRunning()) {
       names().forEach(beans::getBean);
     }
   }

@@ -5,7 +5,9 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
+import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.Json;
@@ -20,12 +22,15 @@ import java.util.concurrent.Executors;
 import java.util.function.Supplier;
 import org.slf4j.MDC;
 import org.springframework.context.annotation.Bean;
+import org.springframework.dao.DataIntegrityViolationException;
+import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.mock.web.MockHttpServletRequest;
 import org.springframework.orm.jpa.SharedEntityManagerCreator;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.security.authentication.AnonymousAuthenticationToken;
+import org.springframework.security.authentication.TestingAuthenticationToken;
 import org.springframework.security.core.authority.AuthorityUtils;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -72,6 +77,19 @@ class ContextTest {
     Supplier<AuditContext> tenant() {
       return () -> AuditContext.tagged("tenant", "north");
     }
+  }
+
+  @On(H2)
+  void aConfigurationBeanKeepsItsOwnSupplier(Database db) throws Exception {
+    db.execute(App.BOOK);
+    AuditConfig config =
+        AuditConfig.builder().table("book").contextSupplier(() -> AuditContext.user("own")).build();
+
+    App.update(
+        new App(db).bean("config", AuditConfig.class, config).start("afterimage.system-user: shop"),
+        insert(1));
+
+    assertThat(App.blame(db)).containsExactly("INSERT book [1] by own");
   }
 
   @On(H2)
@@ -129,10 +147,16 @@ class ContextTest {
   @On(H2)
   void asyncMethodsKeepTheContextOnAnyExecutor(Database db) throws Exception {
     db.execute(App.BOOK);
-    Clerk clerk =
-        new App(db, Background.class, Clerk.class).start(WITH_SYSTEM_USER).getBean(Clerk.class);
+    var app = new App(db, Background.class, Clerk.class).start(WITH_SYSTEM_USER);
+    Clerk clerk = app.getBean(Clerk.class);
 
     App.loggedInAs("alice", () -> clerk.add(1).join());
+    // As it would have inherited from the thread that started it.
+    app.getBean(ExecutorService.class)
+        .execute(
+            () ->
+                SecurityContextHolder.getContext()
+                    .setAuthentication(new TestingAuthenticationToken("stale", "", "A")));
     App.loggedInAs("bob", () -> clerk.addOnOwnExecutor(2).join());
     try (var scope = AuditContext.user("carol").open()) {
       clerk.addOnOwnExecutor(3).join();
@@ -142,13 +166,12 @@ class ContextTest {
     assertThat(db.trail())
         .extracting(Entry::appUser)
         .containsExactly("alice", "bob", "carol", "shop");
-    assertThatThrownBy(() -> clerk.add(1).join())
-        .hasCauseInstanceOf(org.springframework.dao.DuplicateKeyException.class);
+    assertThatThrownBy(() -> clerk.add(1).join()).hasCauseInstanceOf(DuplicateKeyException.class);
   }
 
   @On({H2, POSTGRESQL})
   void aJpaChangeKeepsTheContextInWhichItWasMade(Database db) throws Exception {
-    db.execute(App.BOOK, "insert into book (id) values (1), (2), (3), (4), (5), (6)");
+    db.execute(App.BOOK, "insert into book (id) values (1), (2), (3), (4), (5), (6), (7)");
     var app = new App(db).withJpa().start(App.AUDITS_BOOK);
     EntityManager entities =
         SharedEntityManagerCreator.createSharedEntityManager(
@@ -170,10 +193,11 @@ class ContextTest {
                   try (var scope = AuditContext.unaudited("repair").open()) {
                     books.get(3).title = "unaudited";
                   }
-                  try (var scope = AuditContext.user("carol").open()) {
+                  try (var scope = AuditContext.user("carol").name("last").open()) {
                     books.get(4).title = "in the last scope";
                   }
-                  books.get(5).title = "flushed at commit";
+                  app.getBean(JobLog.class).run("job", job -> books.get(5).title = "in a job");
+                  books.get(6).title = "flushed at commit";
                 }));
 
     assertThat(App.blame(db))
@@ -182,7 +206,21 @@ class ContextTest {
             "UPDATE book [2] by bob",
             "UPDATE book [3] by alice",
             "UPDATE book [5] by carol",
-            "UPDATE book [6] by alice");
+            "UPDATE book [6] by alice",
+            "UPDATE book [7] by alice");
+    assertThat(
+            db.rows(
+                "select row_key from audit_log where job_run_id is not null or tx_name is not null order by id"))
+        .containsExactly("[5]", "[6]");
+    assertThatThrownBy(
+            () ->
+                transaction.executeWithoutResult(
+                    status -> {
+                      try (var scope = AuditContext.user("bob").open()) {
+                        entities.persist(new Book(1, "again"));
+                      }
+                    }))
+        .isInstanceOf(DataIntegrityViolationException.class);
   }
 
   @OnEveryDatabase

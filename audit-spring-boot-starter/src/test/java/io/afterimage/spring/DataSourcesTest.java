@@ -16,15 +16,18 @@ import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
@@ -32,7 +35,7 @@ class DataSourcesTest {
   private static final String INSERT = "insert into book (id) values (1)";
 
   /** Keeps its targets to itself, as one does that gains tenants at run time. */
-  public static class Router extends AbstractRoutingDataSource {
+  static class Router extends AbstractRoutingDataSource {
     private final Map<Object, Object> targets = new HashMap<>();
     private volatile String key;
 
@@ -137,6 +140,47 @@ class DataSourcesTest {
 
     assertThat(other.targets()).containsExactly("INSERT book [1]");
     assertThat(db.targets()).isEmpty();
+  }
+
+  @On(H2)
+  void aRouterThatTakesTurnsStillDoes(Database db) throws Exception {
+    Database other = db.sibling();
+    db.execute(App.BOOK);
+    other.execute(App.BOOK);
+    AtomicInteger turn = new AtomicInteger();
+    Router router =
+        new Router() {
+          @Override
+          protected Object determineCurrentLookupKey() {
+            return "db" + turn.incrementAndGet() % 2;
+          }
+        };
+    router.add("db0", db.pool());
+    router.add("db1", other.pool());
+    var app = new App(db).bean("router", Router.class, router).start(App.AUDITS_BOOK);
+
+    App.update(app, INSERT);
+    App.update(app, INSERT);
+
+    assertThat(List.of(db.count("audit_log"), other.count("audit_log"))).containsOnly(1L);
+  }
+
+  public static class Sealed extends DriverManagerDataSource {
+    @Override
+    public final Connection getConnection() throws SQLException {
+      return super.getConnection();
+    }
+  }
+
+  @On(H2)
+  void aFinalMethodIsNoWayPast(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Sealed source = new Sealed();
+    source.setUrl(db.url());
+
+    App.update(new App(db).bean("sealed", DataSource.class, source).start(App.AUDITS_BOOK), INSERT);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
   }
 
   @On(H2)

@@ -7,15 +7,21 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
 import java.io.IOException;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
+import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -114,7 +120,8 @@ class StartUpTest {
                 "spring.flyway.url=" + migrator.url(),
                 "spring.flyway.user=" + migrator.name());
 
-    assertThatThrownBy(() -> second.start(App.AUDITS_BOOK)).hasStackTraceContaining("denied");
+    assertThatThrownBy(() -> second.start(App.AUDITS_BOOK))
+        .hasStackTraceContaining("cannot see the trail");
     assertThat(db.value("select title from book")).isEqualTo("Dune");
   }
 
@@ -153,6 +160,93 @@ class StartUpTest {
     new App(db, Seeding.class).start(App.AUDITS_BOOK);
 
     assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  @On(H2)
+  void oneThatWritesBeforeFlywayOnTheFirstStartIsRefused(Database db) throws Exception {
+    db.execute(App.BOOK);
+    App app =
+        new App(db, Seeding.class)
+            .with("spring.flyway.enabled=true", "spring.flyway.baseline-on-migrate=true");
+
+    assertThatThrownBy(() -> app.start(App.AUDITS_BOOK))
+        .hasStackTraceContaining("@DependsOnDatabaseInitialization");
+    assertThat(db.count("book")).isZero();
+  }
+
+  @On(POSTGRESQL)
+  void flywayMayCreateTheApplicationsSchema(Database db) throws Exception {
+    var app =
+        withFlyway(db, App.BOOK, SEED)
+            .with("spring.datasource.hikari.schema=shop", "spring.flyway.schemas=shop")
+            .start(App.AUDITS_BOOK);
+
+    App.update(app, RENAME);
+
+    assertThat(db.count("shop.audit_log")).isEqualTo(1);
+  }
+
+  @On({H2, POSTGRESQL})
+  void aTestMayCleanAndMigrate(Database db) throws Exception {
+    var app =
+        withFlyway(db, App.BOOK, SEED)
+            .with("spring.flyway.clean-disabled=false")
+            .start(App.AUDITS_BOOK);
+    App.update(app, "delete from book");
+
+    app.getBean(Flyway.class).clean();
+    app.getBean(Flyway.class).migrate();
+    App.update(app, RENAME);
+
+    assertThat(db.targets()).containsExactly("UPDATE book [1]");
+  }
+
+  /** Spring Boot's own has another package in each version. */
+  @Retention(RetentionPolicy.RUNTIME)
+  @interface FlywayDataSource {}
+
+  static class TwoDatabases {
+    @Bean
+    @FlywayDataSource
+    DataSource orders(Database other) {
+      return other.pool();
+    }
+  }
+
+  @On(H2)
+  void aDataSourceForMigrationsIsAuditedAlsoInAnotherDatabase(Database db) throws Exception {
+    Database other = db.sibling();
+    db.execute(App.BOOK);
+    other.execute(App.BOOK);
+    var app =
+        new App(db, TwoDatabases.class)
+            .bean("other", Database.class, other)
+            .bean("main", DataSource.class, db.pool())
+            .start(App.AUDITS_BOOK);
+
+    Sql.execute(app.getBean("orders", DataSource.class), SEED);
+
+    assertThat(other.targets()).containsExactly("INSERT book [1]");
+  }
+
+  static class Querying {
+    @Bean
+    Supplier<AuditContext> user(JdbcTemplate jdbc) {
+      return () -> AuditContext.user(jdbc.queryForObject("select title from book", String.class));
+    }
+  }
+
+  @On(H2)
+  void aSupplierOfTheContextMayQueryTheDatabase(Database db) throws Exception {
+    Files.writeString(migrations.resolve("V1__all.sql"), App.BOOK + ";" + SEED);
+    var app =
+        new App(db, Querying.class)
+            .with("spring.flyway.enabled=true", "spring.flyway.locations=filesystem:" + migrations)
+            .start(App.AUDITS_BOOK);
+
+    App.update(app, RENAME);
+
+    assertThat(App.blame(db)).containsExactly("UPDATE book [1] by Dune");
   }
 
   @On(H2)

@@ -43,7 +43,7 @@ public final class SettingsDraft {
   private @Nullable String publishUserAs;
   private @Nullable String publishNameAs;
   private @Nullable String publishTagsAs;
-  private Supplier<@Nullable AuditContext> contextSupplier = () -> null;
+  private final List<Supplier<@Nullable AuditContext>> contextSuppliers = new ArrayList<>();
   private boolean supplierBeatsClosedScopes;
 
   public SettingsDraft() {}
@@ -64,7 +64,7 @@ public final class SettingsDraft {
     publishUserAs = settings.publishUserAs();
     publishNameAs = settings.publishNameAs();
     publishTagsAs = settings.publishTagsAs();
-    contextSupplier = settings.contextSupplier();
+    contextSuppliers.addAll(settings.contextSuppliers());
     supplierBeatsClosedScopes = settings.supplierBeatsClosedScopes();
   }
 
@@ -150,7 +150,7 @@ public final class SettingsDraft {
   }
 
   public void contextSupplier(Supplier<@Nullable AuditContext> supplier) {
-    contextSupplier = supplier;
+    contextSuppliers.add(supplier);
   }
 
   public void supplierBeatsClosedScopes(boolean beats) {
@@ -183,7 +183,7 @@ public final class SettingsDraft {
             List.copyOf(subscriptions.values()),
             keepsTrail,
             sinks,
-            contextSupplier,
+            contextSuppliers,
             supplierBeatsClosedScopes);
     for (TableRule rule : settings.tables()) {
       if (!sinks.isEmpty() && settings.captureOf(rule) == Capture.TRIGGER) {

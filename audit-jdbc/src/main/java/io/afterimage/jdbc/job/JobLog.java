@@ -3,6 +3,7 @@ package io.afterimage.jdbc.job;
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
 import io.afterimage.internal.CurrentJob;
+import io.afterimage.internal.ScopeListeners;
 import io.afterimage.jdbc.internal.job.JobWriter;
 import io.afterimage.jdbc.internal.job.RunningJob;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -103,11 +104,13 @@ public final class JobLog {
       throw new IllegalArgumentException(
           "A job's name must have from 1 to 1,000 characters, and no NUL.");
     }
+    ScopeListeners.run();
     RunningJob run = RunningJob.start(name, user(), writer);
     Runnable leave = CurrentJob.install(run);
     T result;
     try {
       result = job.call(new Job(run));
+      ScopeListeners.run();
     } catch (Throwable failure) {
       leave.run();
       run.end(failure);
@@ -124,7 +127,7 @@ public final class JobLog {
           .flatMap(AuditContext::userName)
           .or(
               () ->
-                  Optional.ofNullable(trail.settings().contextSupplier().get())
+                  Optional.ofNullable(trail.settings().suppliedContext())
                       .flatMap(AuditContext::userName))
           .orElse(null);
     } catch (RuntimeException e) {

@@ -31,9 +31,11 @@ final class Router {
   private final CatalogView view;
   private final NameResolver resolver;
   private final Planner planner;
+  private final Role role;
   private boolean presumes = true;
 
-  Router(Auditor auditor, Connection connection, CatalogView view) {
+  Router(Auditor auditor, Connection connection, CatalogView view, Role role) {
+    this.role = role;
     this.auditor = auditor;
     this.connection = connection;
     this.view = view;
@@ -73,8 +75,32 @@ final class Router {
     return checkSession(route);
   }
 
+  /**
+   * Whether this is a migration in a database where auditing has not begun. Other writers that find
+   * no trail before it is installed are refused.
+   */
   private boolean awaitsTrail() throws SQLException {
-    return auditor.upkeep().awaitsTrail(view.routed().catalog());
+    Upkeep upkeep = auditor.upkeep();
+    if ((role == Role.APPLICATION && !upkeep.isAttached())
+        || !upkeep.isIncomplete(view.routed().catalog())) {
+      return false;
+    }
+    // Nothing is let through on old knowledge.
+    view.check(false);
+    if (!upkeep.isIncomplete(view.known().catalog())) {
+      return false;
+    } else if (role == Role.APPLICATION) {
+      throw new Refusal(
+          null,
+          "there is no trail yet, because the schema is still being built",
+          "Write later; in Spring Boot, give the bean @DependsOnDatabaseInitialization");
+    } else if (role == Role.MIGRATION_AS_ANOTHER_USER && !upkeep.isIncompleteForApplication()) {
+      throw new Refusal(
+          null,
+          "the migration's database user cannot see the trail",
+          "Give it the grants of the application's");
+    }
+    return true;
   }
 
   /** A plan has met a table that it was not made for. */
@@ -133,7 +159,7 @@ final class Router {
         Route.passing(
             new Route.Behaviour(
                 Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
-    return awaitsTrail()
+    return reach.tables().isEmpty() || awaitsTrail()
         ? pass
         : reach.tables().entrySet().stream()
             .findFirst()

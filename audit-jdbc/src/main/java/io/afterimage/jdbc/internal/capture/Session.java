@@ -41,13 +41,14 @@ public final class Session {
   private final Pause pause;
 
   /** {@code forSinks} makes the connection that sinks are given. */
-  public Session(Auditor auditor, Connection connection, Function<Session, Connection> forSinks) {
+  public Session(
+      Auditor auditor, Connection connection, Role role, Function<Session, Connection> forSinks) {
     this.auditor = auditor;
     this.connection = connection;
     this.view = new CatalogView(connection, auditor.dialect, auditor.catalog);
     this.transaction =
         new TransactionState(connection, auditor.dialect.driver(), view, auditor.settings);
-    this.router = new Router(auditor, connection, view);
+    this.router = new Router(auditor, connection, view, role);
     this.tally = new Tally(connection, auditor.dialect.driver(), () -> view.known().catalog());
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
     Enclosure enclosure = new Enclosure(connection, auditor.dialect.driver(), transaction);

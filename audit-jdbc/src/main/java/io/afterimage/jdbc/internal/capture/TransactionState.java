@@ -61,7 +61,7 @@ final class TransactionState {
   private void askSupplier() {
     SUPPLYING.set(true);
     try {
-      AuditContext context = settings.contextSupplier().get();
+      AuditContext context = settings.suppliedContext();
       supplied = context == null ? supplied : context;
       supplierFailure = null;
     } catch (RuntimeException e) {
@@ -80,7 +80,7 @@ final class TransactionState {
     if (scoped == null || supplied == null) {
       return scoped == null ? supplied : scoped;
     }
-    return scopeYields ? supplied.orElse(scoped) : scoped.orElse(supplied);
+    return scopeYields && supplied.userName().isPresent() ? supplied : scoped.orElse(supplied);
   }
 
   /** Called whether or not the command succeeded. */

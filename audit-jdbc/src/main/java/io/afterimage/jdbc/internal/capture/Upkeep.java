@@ -33,6 +33,10 @@ public final class Upkeep {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
   private static final long RENEWAL_PAUSE = Duration.ofSeconds(10).toNanos();
 
+  // What recording writes to, and one table whose name is never an application's.
+  private static final List<String> ESSENTIAL =
+      List.of("", TrailNames.SHAPE, TrailNames.EVENT, TrailNames.FORMAT_TABLE);
+
   private final Auditor auditor;
   private final Settings settings;
   private final TrailNames trail;
@@ -41,7 +45,7 @@ public final class Upkeep {
   private final ChangeTableInstaller changeTables;
   // Until it is installed, it creates nothing.
   private volatile boolean attached;
-  private volatile boolean hadTrail;
+
   private volatile boolean starting;
   private volatile boolean writable;
   private volatile boolean registersInDoubt;
@@ -60,7 +64,7 @@ public final class Upkeep {
 
   /** Changes nothing, and leaves the rest to {@link #install} or {@link #checkTables}. */
   public void attach(Connection connection) throws SQLException {
-    hadTrail = !installer.checkPresent(connection).contains(trail.sql(TrailNames.FORMAT_TABLE));
+    installer.checkPresent(connection);
     writable = !auditor.dialect.schema().isReadOnly(connection);
     starting = true;
     attached = true;
@@ -74,20 +78,19 @@ public final class Upkeep {
     }
   }
 
-  /** Whether there is no trail yet, and none may be made. Auditing has then not begun. */
-  boolean awaitsTrail(Catalog known) throws SQLException {
-    // Unlike the trail's own name, that of this table is never an application's.
-    if (!attached || !lacks(known, trail.name(TrailNames.FORMAT_TABLE))) {
-      return false;
-    }
-    // It has been dropped, or the catalog was read by another user, from whom it is hidden.
-    hadTrail =
-        hadTrail
-            && !auditor
-                .trail()
-                .borrow(auditor.dialect.schema()::missingObjects)
-                .contains(trail.sql(TrailNames.FORMAT_TABLE));
-    return !hadTrail;
+  boolean isAttached() {
+    return attached;
+  }
+
+  /** Whether the trail has not been created, or is being dropped. */
+  boolean isIncomplete(Catalog known) {
+    return ESSENTIAL.stream().anyMatch(suffix -> lacks(known, trail.name(suffix)));
+  }
+
+  /** The same, as the application's own user finds it. */
+  boolean isIncompleteForApplication() throws SQLException {
+    List<String> missing = auditor.trail().borrow(auditor.dialect.schema()::missingObjects);
+    return ESSENTIAL.stream().map(trail::sql).anyMatch(missing::contains);
   }
 
   public boolean isWritable() {

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.proxy;
 
 import io.afterimage.jdbc.internal.capture.Auditor;
+import io.afterimage.jdbc.internal.capture.Role;
 import io.afterimage.jdbc.internal.capture.Session;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import java.sql.Array;
@@ -25,13 +26,17 @@ public class AuditConnection extends ForwardingConnection {
   }
 
   /** Wraps a connection that has just been opened or borrowed, and closes it if that fails. */
-  public static Connection open(Auditor auditor, Connection delegate) throws SQLException {
+  public static Connection open(Auditor auditor, Connection delegate, Role role)
+      throws SQLException {
     try {
       if (auditorOf(delegate) != null) {
         return delegate;
       }
-      Session session = new Session(auditor, delegate, own -> new SinkConnection(delegate, own));
-      session.open();
+      Session session =
+          new Session(auditor, delegate, role, own -> new SinkConnection(delegate, own));
+      if (role == Role.APPLICATION) {
+        session.open();
+      }
       return new AuditConnection(delegate, session);
     } catch (SQLException | RuntimeException e) {
       try (delegate) {

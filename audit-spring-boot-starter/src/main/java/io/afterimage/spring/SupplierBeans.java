@@ -1,0 +1,47 @@
+package io.afterimage.spring;
+
+import io.afterimage.AuditContext;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.core.ResolvableType;
+
+/**
+ * The application's own suppliers of the context. They may query the database, so they are looked
+ * up late.
+ */
+final class SupplierBeans {
+  private static final ResolvableType TYPE =
+      ResolvableType.forClassWithGenerics(Supplier.class, AuditContext.class);
+
+  private final ConfigurableListableBeanFactory beans;
+  private volatile @Nullable List<Supplier<@Nullable AuditContext>> found;
+
+  SupplierBeans(ConfigurableListableBeanFactory beans) {
+    this.beans = beans;
+  }
+
+  @Nullable AuditContext context() {
+    List<Supplier<@Nullable AuditContext>> suppliers = found;
+    if (suppliers == null) {
+      if (new SchemaBuilders(beans).areRunning()
+          || Stream.of(beans.getBeanNamesForType(TYPE, true, false))
+              .anyMatch(beans::isCurrentlyInCreation)) {
+        return null;
+      }
+      suppliers =
+          beans
+              .<Supplier<@Nullable AuditContext>>getBeanProvider(TYPE, false)
+              .orderedStream()
+              .toList();
+      found = suppliers;
+    }
+    AuditContext context = null;
+    for (Supplier<@Nullable AuditContext> supplier : suppliers) {
+      context = FrameworkContext.first(context, supplier.get());
+    }
+    return context;
+  }
+}
