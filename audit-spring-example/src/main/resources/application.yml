@@ -9,7 +9,6 @@ server:
 spring:
   jpa:
     defer-datasource-initialization: true
-    open-in-view: false
   security:
     # Spring Boot prints a generated password at start-up.
     user:

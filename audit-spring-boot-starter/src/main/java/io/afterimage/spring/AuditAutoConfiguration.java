@@ -74,7 +74,10 @@ public final class AuditAutoConfiguration {
     // place.
     flushing.getIfAvailable();
     AuditConfig.Builder complete =
-        config.toBuilder().contextSupplier(context::current).supplierBeatsClosedScopes(true);
+        config.toBuilder()
+            .contextSupplier(context::current)
+            .supplierBeatsClosedScopes(true)
+            .deferTableCheck(true);
     // A sink may depend on a DataSource, so it is looked up at its first entry.
     if (beans.getBeanNamesForType(AuditSink.class, true, false).length > 0) {
       Supplier<List<AuditSink>> sinks =

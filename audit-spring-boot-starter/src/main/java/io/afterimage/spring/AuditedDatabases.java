@@ -9,11 +9,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.support.AbstractBeanDefinition;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 
@@ -50,7 +52,7 @@ final class AuditedDatabases implements SmartInitializingSingleton {
     }
     return builders.areRunning()
         ? Stage.MIGRATING
-        : builders.haveRun() ? Stage.SCHEMA_BUILT : Stage.WAITING;
+        : builders.allowTrail() ? Stage.SCHEMA_BUILT : Stage.WAITING;
   }
 
   /**
@@ -70,11 +72,22 @@ final class AuditedDatabases implements SmartInitializingSingleton {
         .toList();
   }
 
+  /** Whether it is behind the bean that a plain {@code DataSource} parameter would get. */
   private boolean isPrimary(AuditedDatabase database) {
+    List<String> primary = dataSourcesThat(AbstractBeanDefinition::isPrimary);
+    List<String> chosen =
+        primary.isEmpty() ? dataSourcesThat(AbstractBeanDefinition::isDefaultCandidate) : primary;
+    return chosen.size() == 1 && database.pool().equals(poolOf(beans.getSingleton(chosen.get(0))));
+  }
+
+  private List<String> dataSourcesThat(Predicate<AbstractBeanDefinition> test) {
     return Stream.of(beans.getBeanNamesForType(DataSource.class, false, false))
         .filter(
-            name -> beans.containsBeanDefinition(name) && beans.getBeanDefinition(name).isPrimary())
-        .anyMatch(name -> database.pool().equals(poolOf(beans.getSingleton(name))));
+            name ->
+                beans.containsBeanDefinition(name)
+                    && beans.getBeanDefinition(name) instanceof AbstractBeanDefinition definition
+                    && test.test(definition))
+        .toList();
   }
 
   private static @Nullable DataSource poolOf(@Nullable Object bean) {

@@ -30,8 +30,22 @@ final class FrameworkContext {
   private static final ThreadLocal<@Nullable Handover> HANDOVER = new ThreadLocal<>();
 
   /** What each source said on the submitting thread, and on the worker before it took the task. */
-  private record Handover(
-      List<@Nullable AuditContext> submitter, List<@Nullable AuditContext> worker) {}
+  private record Handover(List<Part> submitter, List<Part> worker) {}
+
+  /** What one source says. Its failure must reach only a write that needs it. */
+  private record Part(@Nullable AuditContext context, @Nullable RuntimeException failure) {
+    static Part of(Supplier<@Nullable AuditContext> source) {
+      try {
+        return new Part(source.get(), null);
+      } catch (RuntimeException e) {
+        return new Part(null, e);
+      }
+    }
+
+    boolean isLike(Part other) {
+      return Objects.equals(context, other.context) && (failure == null) == (other.failure == null);
+    }
+  }
 
   private final @Nullable AuditContext system;
   private final Supplier<@Nullable AuditContext> own;
@@ -48,15 +62,18 @@ final class FrameworkContext {
 
   @Nullable AuditContext current() {
     AuditContext context = null;
-    for (AuditContext part : parts()) {
-      context = first(context, part);
+    for (Part part : parts()) {
+      if (part.failure != null) {
+        throw part.failure;
+      }
+      context = first(context, part.context);
     }
     return first(context, system);
   }
 
   /** Returns a task that runs as the calling thread would, whichever thread takes it. */
   <T extends @Nullable Object> Callable<T> carry(Callable<T> task) {
-    List<@Nullable AuditContext> submitter = parts();
+    List<Part> submitter = parts();
     return AuditContext.carry(
         () -> {
           Handover earlier = HANDOVER.get();
@@ -71,25 +88,24 @@ final class FrameworkContext {
 
   // A worker may have inherited the principal of whoever started it. Only what the task sets
   // counts.
-  private List<@Nullable AuditContext> parts() {
-    List<@Nullable AuditContext> parts = ofThisThread();
+  private List<Part> parts() {
+    List<Part> parts = new ArrayList<>(ofThisThread());
     Handover handover = HANDOVER.get();
     for (int i = 0; handover != null && i < parts.size(); i++) {
-      if (Objects.equals(parts.get(i), handover.worker.get(i))) {
+      if (parts.get(i).isLike(handover.worker.get(i))) {
         parts.set(i, handover.submitter.get(i));
       }
     }
     return parts;
   }
 
-  private List<@Nullable AuditContext> ofThisThread() {
-    List<@Nullable AuditContext> parts = new ArrayList<>();
-    parts.add(own.get());
-    parts.add(HAS_SECURITY ? Security.principal() : null);
-    parts.add(tag("trace-id", MDC.get("traceId")));
-    parts.add(tag("request-id", MDC.get("requestId")));
-    parts.add(HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null);
-    return parts;
+  private List<Part> ofThisThread() {
+    return List.of(
+        Part.of(own),
+        Part.of(() -> HAS_SECURITY ? Security.principal() : null),
+        Part.of(() -> tag("trace-id", MDC.get("traceId"))),
+        Part.of(() -> tag("request-id", MDC.get("requestId"))),
+        Part.of(() -> HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null));
   }
 
   private static @Nullable AuditContext tag(String key, @Nullable String id) {

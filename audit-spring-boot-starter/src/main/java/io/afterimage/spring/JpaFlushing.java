@@ -53,18 +53,18 @@ final class JpaFlushing implements AutoCloseable {
   private static boolean canFlush(EntityManagerHolder holder) {
     EntityManager manager = holder.getEntityManager();
     return manager.isOpen()
-        && manager.isJoinedToTransaction()
         && !holder.isRollbackOnly()
-        && !isDoomed(manager)
+        && isInLiveTransaction(manager)
         && !(HAS_HIBERNATE && Hibernate.flushesManually(manager))
         && !isInsideProvider();
   }
 
-  private static boolean isDoomed(EntityManager manager) {
+  // Under open-in-view, one that Spring has put in a transaction does not count as joined to it.
+  private static boolean isInLiveTransaction(EntityManager manager) {
     try {
-      return manager.getTransaction().getRollbackOnly();
+      return manager.getTransaction().isActive() && !manager.getTransaction().getRollbackOnly();
     } catch (IllegalStateException underJta) {
-      return false;
+      return manager.isJoinedToTransaction();
     }
   }
 

@@ -25,12 +25,17 @@ final class SchemaBuilders {
   }
 
   /**
-   * Whether the trail may be created. The initializer for scripts is there whether or not there are
-   * any, and may be the last bean of all, so it counts only while it runs.
+   * Whether the trail may be created. Migration tools want an empty schema. Scripts and JPA do not
+   * mind, and may come after beans that write, so they count only while they run.
    */
-  boolean haveRun() {
+  boolean allowTrail() {
     return !areRunning()
-        && names().stream().allMatch(name -> beans.containsSingleton(name) || runsScripts(name));
+        && names().stream()
+            .allMatch(
+                name ->
+                    beans.containsSingleton(name)
+                        || runsScripts(name)
+                        || jpaNames().contains(name));
   }
 
   boolean areRunning() {
@@ -66,9 +71,13 @@ final class SchemaBuilders {
     if (initializers != null) {
       names.addAll(List.of(initializers));
     }
-    if (HAS_JPA) {
-      names.addAll(List.of(beans.getBeanNamesForType(EntityManagerFactory.class, true, false)));
-    }
+    names.addAll(jpaNames());
     return names;
+  }
+
+  private List<String> jpaNames() {
+    return HAS_JPA
+        ? List.of(beans.getBeanNamesForType(EntityManagerFactory.class, true, false))
+        : List.of();
   }
 }

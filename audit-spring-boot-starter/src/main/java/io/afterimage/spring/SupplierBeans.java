@@ -5,6 +5,8 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanCreationException;
+import org.springframework.beans.factory.BeanCurrentlyInCreationException;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.core.ResolvableType;
 
@@ -26,22 +28,35 @@ final class SupplierBeans {
   @Nullable AuditContext context() {
     List<Supplier<@Nullable AuditContext>> suppliers = found;
     if (suppliers == null) {
-      if (new SchemaBuilders(beans).areRunning()
-          || Stream.of(beans.getBeanNamesForType(TYPE, true, false))
-              .anyMatch(beans::isCurrentlyInCreation)) {
-        return null;
-      }
-      suppliers =
-          beans
-              .<Supplier<@Nullable AuditContext>>getBeanProvider(TYPE, false)
-              .orderedStream()
-              .toList();
-      found = suppliers;
+      suppliers = lookUp();
     }
     AuditContext context = null;
     for (Supplier<@Nullable AuditContext> supplier : suppliers) {
       context = FrameworkContext.first(context, supplier.get());
     }
     return context;
+  }
+
+  /** None while they wait for the very bean that is using the database. */
+  private List<Supplier<@Nullable AuditContext>> lookUp() {
+    if (new SchemaBuilders(beans).areRunning()
+        || Stream.of(beans.getBeanNamesForType(TYPE, true, false))
+            .anyMatch(beans::isCurrentlyInCreation)) {
+      return List.of();
+    }
+    try {
+      List<Supplier<@Nullable AuditContext>> suppliers =
+          beans
+              .<Supplier<@Nullable AuditContext>>getBeanProvider(TYPE, false)
+              .orderedStream()
+              .toList();
+      found = suppliers;
+      return suppliers;
+    } catch (BeanCreationException e) {
+      if (e.contains(BeanCurrentlyInCreationException.class)) {
+        return List.of();
+      }
+      throw e;
+    }
   }
 }

@@ -26,6 +26,7 @@ import org.springframework.dao.DataIntegrityViolationException;
 import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.mock.web.MockHttpServletRequest;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.SharedEntityManagerCreator;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableAsync;
@@ -36,6 +37,7 @@ import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
@@ -167,6 +169,53 @@ class ContextTest {
         .extracting(Entry::appUser)
         .containsExactly("alice", "bob", "carol", "shop");
     assertThatThrownBy(() -> clerk.add(1).join()).hasCauseInstanceOf(DuplicateKeyException.class);
+  }
+
+  static class RequestBound {
+    @Bean
+    Supplier<AuditContext> failingOffTheRequestThread() {
+      return () ->
+          AuditContext.user(
+              "id of " + SecurityContextHolder.getContext().getAuthentication().getName());
+    }
+  }
+
+  @On(H2)
+  void aSupplierThatFailsOnTheWorkerSpeaksForTheSubmitter(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Clerk clerk =
+        new App(db, Background.class, Clerk.class, RequestBound.class)
+            .start(App.AUDITS_BOOK)
+            .getBean(Clerk.class);
+
+    App.loggedInAs("alice", () -> clerk.add(1).join());
+    CompletableFuture<Integer> nobodys = clerk.add(2);
+
+    assertThatThrownBy(nobodys::join).hasStackTraceContaining("The context supplier failed");
+    assertThat(App.blame(db)).containsExactly("INSERT book [1] by id of alice");
+  }
+
+  @On(H2)
+  void aJpaChangeIsFlushedUnderOpenInViewToo(Database db) throws Exception {
+    db.execute(App.BOOK, insert(1));
+    var app = new App(db).withJpa().start(WITH_SYSTEM_USER);
+    EntityManagerFactory factory = app.getBean(EntityManagerFactory.class);
+
+    try (EntityManager entities = factory.createEntityManager()) {
+      TransactionSynchronizationManager.bindResource(factory, new EntityManagerHolder(entities));
+      app.getBean(TransactionTemplate.class)
+          .executeWithoutResult(
+              status -> {
+                entities.find(Book.class, 1).title = "before the scope";
+                try (var scope = AuditContext.unaudited("repair").open()) {
+                  entities.createQuery("from Book", Book.class).getResultList();
+                }
+              });
+    } finally {
+      TransactionSynchronizationManager.unbindResource(factory);
+    }
+
+    assertThat(App.blame(db)).containsExactly("UPDATE book [1] by shop");
   }
 
   @On({H2, POSTGRESQL})

@@ -165,6 +165,26 @@ class DataSourcesTest {
     assertThat(List.of(db.count("audit_log"), other.count("audit_log"))).containsOnly(1L);
   }
 
+  static class Second {
+    @Bean(defaultCandidate = false)
+    DataSource second(Database other) {
+      return other.pool();
+    }
+  }
+
+  @On(H2)
+  void historyIsThatOfTheDataSourceThatIsInjectedByDefault(Database db) throws Exception {
+    Database other = db.sibling();
+    db.execute(App.BOOK);
+    other.execute(App.BOOK);
+    var app = new App(db, Second.class).bean("other", Database.class, other).start(App.AUDITS_BOOK);
+
+    App.update(app, INSERT);
+
+    assertThat(app.getBean(AuditHistory.class).changes().count()).isEqualTo(1);
+    assertThat(other.targets()).isEmpty();
+  }
+
   public static class Sealed extends DriverManagerDataSource {
     @Override
     public final Connection getConnection() throws SQLException {

@@ -23,6 +23,8 @@ import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.beans.factory.BeanFactoryInitializer;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
 
@@ -227,6 +229,43 @@ class StartUpTest {
     Sql.execute(app.getBean("orders", DataSource.class), SEED);
 
     assertThat(other.targets()).containsExactly("INSERT book [1]");
+  }
+
+  static class NeedingTheSeeder {
+    @Bean
+    Supplier<AuditContext> user(Integer seeded) {
+      return () -> AuditContext.user("after " + seeded);
+    }
+  }
+
+  @On(H2)
+  void aSupplierMayDependOnABeanThatWrites(Database db) throws Exception {
+    db.execute(App.BOOK);
+
+    App.update(new App(db, Seeding.class, NeedingTheSeeder.class).start(App.AUDITS_BOOK), RENAME);
+
+    assertThat(App.blame(db))
+        .containsExactly("INSERT book [1] by null", "UPDATE book [1] by after 1");
+  }
+
+  static class Early {
+    /** It comes before the EntityManagerFactory, as a web server's filters do. */
+    @Bean
+    static BeanFactoryInitializer<ListableBeanFactory> early() {
+      return beans -> beans.getBean(JdbcTemplate.class).update(SEED);
+    }
+  }
+
+  @On(H2)
+  void aWriteBetweenFlywayAndHibernateIsRecorded(Database db) throws Exception {
+    Files.writeString(migrations.resolve("V1__all.sql"), App.BOOK);
+
+    new App(db, Early.class)
+        .withJpa()
+        .with("spring.flyway.enabled=true", "spring.flyway.locations=filesystem:" + migrations)
+        .start(App.AUDITS_BOOK);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
   }
 
   static class Querying {

@@ -138,7 +138,9 @@ public final class TableMatcher {
             + (schema == null ? String.join(" or ", searchPath) : schema.text())
             + "."
             + NearestName.hint(rule.table().text(), elsewhere.isEmpty() ? nearby : elsewhere)
-            + " If the application creates it later, set check-tables: deferred.");
+            + (settings.deferTableCheck()
+                ? ""
+                : " If the application creates it later, set check-tables: deferred."));
   }
 
   static AuditConfigException error(NamePattern table, String fault) {
