@@ -26,7 +26,6 @@ import javax.sql.DataSource;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.jdbc.DataSourceBuilder;
 import org.springframework.core.env.Environment;
-import org.springframework.util.ClassUtils;
 
 /**
  * Makes the consumers of one database's queue: for handler beans, and for configured destinations.
@@ -124,7 +123,7 @@ final class Consumers {
   }
 
   private static void require(String module, String type, Subscription subscription) {
-    if (!ClassUtils.isPresent(type, Consumers.class.getClassLoader())) {
+    if (!Libraries.have(type)) {
       throw new AuditConfigException(
           "The destination of %s needs the dependency io.afterimage:%s. If another process relays it, set afterimage.run-workers=false."
               .formatted(subscription.name(), module));

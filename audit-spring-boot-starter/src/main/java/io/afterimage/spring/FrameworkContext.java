@@ -13,17 +13,16 @@ import org.springframework.security.authentication.AuthenticationTrustResolver;
 import org.springframework.security.authentication.AuthenticationTrustResolverImpl;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.SecurityContextHolder;
-import org.springframework.util.ClassUtils;
 import org.springframework.web.context.request.RequestContextHolder;
 import org.springframework.web.context.request.ServletRequestAttributes;
 
 /** Who is writing, as far as Spring knows: the principal, the trace and the request. */
 final class FrameworkContext {
   private static final boolean HAS_SECURITY =
-      isPresent("org.springframework.security.core.context.SecurityContextHolder");
+      Libraries.have("org.springframework.security.core.context.SecurityContextHolder");
   private static final boolean HAS_SERVLETS =
-      isPresent("jakarta.servlet.http.HttpServletRequest")
-          && isPresent("org.springframework.web.context.request.RequestContextHolder");
+      Libraries.have("jakarta.servlet.http.HttpServletRequest")
+          && Libraries.have("org.springframework.web.context.request.RequestContextHolder");
   // A client chooses the header, and must not be able to fail a write or fill the trail with it.
   private static final Pattern ID = Pattern.compile("[!-~]{1,200}");
 
@@ -54,10 +53,6 @@ final class FrameworkContext {
   FrameworkContext(@Nullable String systemUser, Supplier<@Nullable AuditContext> own) {
     this.system = systemUser == null || systemUser.isBlank() ? null : AuditContext.user(systemUser);
     this.own = own;
-  }
-
-  private static boolean isPresent(String type) {
-    return ClassUtils.isPresent(type, FrameworkContext.class.getClassLoader());
   }
 
   @Nullable AuditContext current() {

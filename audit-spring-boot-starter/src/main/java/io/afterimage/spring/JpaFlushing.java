@@ -11,7 +11,6 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.orm.jpa.JpaDialect;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.ClassUtils;
 
 /**
  * Writes JPA's pending changes before a scope opens or closes, so that they keep their own context.
@@ -20,8 +19,7 @@ final class JpaFlushing implements AutoCloseable {
   private static final Pattern PROVIDER =
       Pattern.compile("org\\.(hibernate|eclipse\\.persistence)\\..*");
 
-  private static final boolean HAS_HIBERNATE =
-      ClassUtils.isPresent("org.hibernate.Session", JpaFlushing.class.getClassLoader());
+  private static final boolean HAS_HIBERNATE = Libraries.have("org.hibernate.Session");
 
   private final AutoCloseable registration = AuditContext.beforeScopeChange(JpaFlushing::flush);
 

@@ -1,6 +1,7 @@
 package io.afterimage.spring;
 
-import java.util.Objects;
+import static java.util.Objects.requireNonNull;
+
 import javax.sql.DataSource;
 import liquibase.integration.spring.SpringLiquibase;
 import org.flywaydb.core.Flyway;
@@ -8,16 +9,15 @@ import org.flywaydb.core.api.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
-import org.springframework.util.ClassUtils;
 
 /**
  * Gives Flyway and Liquibase connections that are audited, also under their own credentials, and
  * that never create the trail, also when they run again after a clean.
  */
 final class MigrationAuditing implements BeanPostProcessor {
-  private static final boolean HAS_FLYWAY = isPresent("org.flywaydb.core.Flyway");
+  private static final boolean HAS_FLYWAY = Libraries.have("org.flywaydb.core.Flyway");
   private static final boolean HAS_LIQUIBASE =
-      isPresent("liquibase.integration.spring.SpringLiquibase");
+      Libraries.have("liquibase.integration.spring.SpringLiquibase");
 
   private final BeanFactory beans;
 
@@ -25,46 +25,38 @@ final class MigrationAuditing implements BeanPostProcessor {
     this.beans = beans;
   }
 
-  private static boolean isPresent(String type) {
-    return ClassUtils.isPresent(type, MigrationAuditing.class.getClassLoader());
-  }
-
   @Override
   public Object postProcessBeforeInitialization(Object bean, String name) {
     if (HAS_FLYWAY && bean instanceof Flyway flyway) {
       Configuration configuration = flyway.getConfiguration();
-      DataSource own = configuration.getDataSource();
-      if (needsAuditing(own)) {
+      DataSource audited = audited(configuration.getDataSource());
+      if (audited != null) {
         return Flyway.configure(configuration.getClassLoader())
             .configuration(configuration)
-            .dataSource(audited(own))
+            .dataSource(audited)
             .load();
       }
-    } else if (HAS_LIQUIBASE
-        && bean instanceof SpringLiquibase liquibase
-        && needsAuditing(liquibase.getDataSource())) {
-      liquibase.setDataSource(audited(liquibase.getDataSource()));
+    } else if (HAS_LIQUIBASE && bean instanceof SpringLiquibase liquibase) {
+      DataSource audited = audited(liquibase.getDataSource());
+      if (audited != null) {
+        liquibase.setDataSource(audited);
+      }
     }
     return bean;
   }
 
-  private boolean needsAuditing(@Nullable DataSource own) {
-    return own != null
-        && (poolOf(own) != null || !beans.getBean(DataSourceAuditing.class).isSettled(own));
-  }
-
-  /** The pool inside one of the application's DataSource beans. */
-  private @Nullable DataSource poolOf(DataSource source) {
-    DataSource target = AuditingProxy.targetOf(source);
-    return beans.getBean(AuditedDatabases.class).all().stream()
-            .anyMatch(it -> it.pool().equals(target))
-        ? target
-        : null;
-  }
-
-  private DataSource audited(DataSource given) {
-    DataSource own = Objects.requireNonNullElse(poolOf(given), given);
-    SameDatabase same = new SameDatabase(own, beans.getBean(AuditedDatabases.class), () -> null);
-    return AuditingProxy.around(own, same::connections);
+  /** Null if the tool's DataSource is right as it is. */
+  private @Nullable DataSource audited(@Nullable DataSource given) {
+    if (given == null) {
+      return null;
+    }
+    AuditedDatabases databases = beans.getBean(AuditedDatabases.class);
+    DataSource target = AuditingProxy.targetOf(given);
+    boolean isPool = databases.all().stream().anyMatch(it -> it.pool().equals(target));
+    if (!isPool && beans.getBean(DataSourceAuditing.class).isSettled(given)) {
+      return null;
+    }
+    DataSource own = isPool ? requireNonNull(target) : given;
+    return AuditingProxy.around(own, new SameDatabase(own, databases, () -> null)::connections);
   }
 }

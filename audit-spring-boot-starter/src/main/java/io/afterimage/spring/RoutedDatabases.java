@@ -21,6 +21,14 @@ final class RoutedDatabases {
       requireNonNull(
           ReflectionUtils.findMethod(AbstractRoutingDataSource.class, "determineTargetDataSource"));
 
+  private static final ClassValue<Boolean> OVERRIDES_CONNECTING =
+      new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> router) {
+          return overridesConnecting(router);
+        }
+      };
+
   static {
     ReflectionUtils.makeAccessible(TARGET);
   }
@@ -56,7 +64,7 @@ final class RoutedDatabases {
     DataSource target = router;
     boolean addsToConnections = false;
     do {
-      addsToConnections |= overridesConnecting(target);
+      addsToConnections |= OVERRIDES_CONNECTING.get(target.getClass());
       target = (DataSource) requireNonNull(ReflectionUtils.invokeMethod(TARGET, target));
     } while (target instanceof AbstractRoutingDataSource
         && !(target instanceof AuditingProxy.Audited));
@@ -66,11 +74,10 @@ final class RoutedDatabases {
     return database == null ? source : database.through(source);
   }
 
-  private static boolean overridesConnecting(DataSource router) {
+  private static boolean overridesConnecting(Class<?> router) {
     return Stream.of(
-            ReflectionUtils.findMethod(router.getClass(), "getConnection"),
-            ReflectionUtils.findMethod(
-                router.getClass(), "getConnection", String.class, String.class))
+            ReflectionUtils.findMethod(router, "getConnection"),
+            ReflectionUtils.findMethod(router, "getConnection", String.class, String.class))
         .anyMatch(
             method ->
                 method != null && method.getDeclaringClass() != AbstractRoutingDataSource.class);

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.sql.init.AbstractScriptDatabaseInitializer;
-import org.springframework.util.ClassUtils;
 
 /**
  * The beans that make the schema as they are created: migration tools, scripts and JPA providers.
@@ -14,9 +13,7 @@ final class SchemaBuilders {
   /** A bean that Spring Boot makes depend on every database initializer that it knows. */
   static final String MARKER = "afterimageAfterDatabaseInitialization";
 
-  private static final boolean HAS_JPA =
-      ClassUtils.isPresent(
-          "jakarta.persistence.EntityManagerFactory", SchemaBuilders.class.getClassLoader());
+  private static final boolean HAS_JPA = Libraries.have("jakarta.persistence.EntityManagerFactory");
 
   private final ConfigurableListableBeanFactory beans;
 

@@ -159,12 +159,11 @@ final class Router {
         Route.passing(
             new Route.Behaviour(
                 Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
-    return reach.tables().isEmpty() || awaitsTrail()
-        ? pass
-        : reach.tables().entrySet().stream()
-            .findFirst()
-            .map(found -> pass.refusing(Obstacles.unseenWrite(found.getKey(), found.getValue())))
-            .orElse(pass);
+    if (reach.tables().isEmpty() || awaitsTrail()) {
+      return pass;
+    }
+    var first = reach.tables().entrySet().iterator().next();
+    return pass.refusing(Obstacles.unseenWrite(first.getKey(), first.getValue()));
   }
 
   private Route find(Command command, KeyRequest keys, boolean mayPresume) throws SQLException {
