@@ -282,6 +282,10 @@
           <configuration>
             <!-- A dotless i and daylight saving expose code that leans on the JVM's defaults. -->
             <argLine>-Duser.language=tr -Duser.country=TR -Duser.timezone=Europe/Berlin ${argLine}</argLine>
+            <systemPropertyVariables>
+              <!-- H2's TCP server would listen on every address. -->
+              <h2.bindAddress>127.0.0.1</h2.bindAddress>
+            </systemPropertyVariables>
             <!-- Lets -Dtest=Name pass through the modules that do not hold that test. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>

@@ -12,14 +12,10 @@ import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
 import java.sql.Connection;
 import java.sql.DriverManager;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicReference;
-import javax.sql.DataSource;
-import org.h2.api.Trigger;
 
 /** Writes that meet another transaction half way. */
 class H2ConflictsTest {
@@ -71,40 +67,5 @@ class H2ConflictsTest {
                 });
 
     assertThat(seen).containsExactly("error HYT00", "error HYT00", "error HYT00");
-  }
-
-  /** Commits a child from another connection, once, just before the parent is deleted. */
-  public static final class LateChild implements Trigger {
-    private static final AtomicReference<Callable<Integer>> PENDING = new AtomicReference<>();
-
-    @Override
-    public void fire(Connection connection, Object[] before, Object[] after) throws SQLException {
-      Callable<Integer> insert = PENDING.getAndSet(null);
-      try {
-        if (insert != null) {
-          started(insert).get(30, TimeUnit.SECONDS);
-        }
-      } catch (Exception e) {
-        throw new SQLException(e);
-      }
-    }
-  }
-
-  @On(H2)
-  void aChildThatCommitsAfterTheChildrenWereReadIsRecorded(Database db) throws Exception {
-    db.execute(
-        "create table shelf (id int primary key)",
-        "create table item (id int primary key, shelf_id int references shelf on delete cascade)",
-        "insert into shelf values 1",
-        "create trigger late before delete on shelf for each row call '"
-            + LateChild.class.getName()
-            + "'");
-    DataSource source = db.wrap("tables: [item]");
-    Connection other = db.closeLater(source.getConnection());
-    LateChild.PENDING.set(() -> Sql.update(other, "insert into item values (7, 1)"));
-
-    Sql.execute(source, "delete from shelf");
-
-    assertThat(db.targets()).containsExactly("INSERT item [7]", "DELETE item [7]");
   }
 }

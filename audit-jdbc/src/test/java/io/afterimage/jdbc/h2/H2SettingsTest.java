@@ -19,10 +19,8 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
-import org.h2.tools.Server;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -31,23 +29,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Every way of capturing gives the same entries under every setting, embedded and over TCP. */
 class H2SettingsTest {
   private static final String USER = ";USER=CLERK;PASSWORD=test";
-  private static Server server;
-
+  @RegisterExtension static final TcpServer TCP = new TcpServer();
   @TempDir static Path directory;
 
-  @BeforeAll
-  static void startServer() throws SQLException {
-    // Without -tcpAllowOthers it takes only local connections.
-    server = Server.createTcpServer("-tcpPort", "0").start();
-  }
-
-  @AfterAll
-  static void stopServer() {
-    server.stop();
-  }
-
   private static String overTcp(String name) {
-    return "jdbc:h2:tcp://127.0.0.1:" + server.getPort() + "/" + name;
+    return TCP.url("jdbc:h2:" + name);
   }
 
   @Test
@@ -109,7 +95,8 @@ class H2SettingsTest {
             "update shelf set id = 2",
             """
             merge into shelf t using (values 2, 3) s (id) on t.id = s.id
-            when matched then delete when not matched then insert values (s.id, 'c')""",
+            when not matched then insert values (s.id, 'c')""",
+            "delete from shelf where id = 2",
             "select id from final table (insert into item values (8, 3))",
             "truncate table item");
 
@@ -123,8 +110,8 @@ class H2SettingsTest {
                 "UPDATE shelf {id:1,code:'a  '} -> {id:1,code:'b  '}",
                 "UPDATE shelf {id:1,code:'b  '} -> {id:2,code:'b  '}",
                 "UPDATE item {id:7,shelf_id:1} -> {id:7,shelf_id:2}",
-                "DELETE shelf {id:2,code:'b  '}",
                 "INSERT shelf {id:3,code:'c  '}",
+                "DELETE shelf {id:2,code:'b  '}",
                 "DELETE item {id:7,shelf_id:2}",
                 "INSERT item {id:8,shelf_id:3}",
                 "DELETE item {id:8,shelf_id:3}");

@@ -12,27 +12,27 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A write that sets off foreign-key actions. Its rows are locked first, to find their children. */
 final class CascadeCapture implements WriteCapture {
-  /** Makes the capture of the write itself, given the rows that it may change. */
-  private interface OwnCapture {
-    WriteCapture of(List<Row> locked) throws Refusal;
+  /** Runs the write itself under the watch. */
+  private interface Watched {
+    Outcome run(CascadeWatch watch, List<Row> locked, RowChange.Listener changes)
+        throws SQLException;
   }
 
   /** Makes the capture of the write with one more edit, which must be made after its own. */
   interface EditedCapture {
-    WriteCapture of(UnaryOperator<Splice> edit) throws Refusal;
+    WriteCapture of(UnaryOperator<Splice> edit, TablesRead read) throws Refusal;
   }
 
   private final CascadeGraph graph;
   private final Write write;
   private final Sql lock;
-  private final OwnCapture own;
+  private final Watched own;
 
-  private CascadeCapture(CascadeGraph graph, Write write, Sql lock, OwnCapture own) {
+  private CascadeCapture(CascadeGraph graph, Write write, Sql lock, Watched own) {
     this.graph = graph;
     this.write = write;
     this.lock = lock;
@@ -41,7 +41,12 @@ final class CascadeCapture implements WriteCapture {
 
   /** UPDATE or DELETE: only the lock evaluates its condition, and it is held to the locked rows. */
   static WriteCapture restricting(
-      CascadeGraph graph, Write write, Span where, Span limit, EditedCapture capture) {
+      CascadeGraph graph,
+      Write write,
+      Span where,
+      Span limit,
+      TablesRead read,
+      EditedCapture capture) {
     Write.Head head = write.head();
     Span afterVerb = head.whole().skip(1).upTo(head.target());
     Sql lock =
@@ -58,26 +63,16 @@ final class CascadeCapture implements WriteCapture {
         graph,
         write,
         lock,
-        locked ->
-            capture.of(
-                text ->
-                    where.isEmpty()
-                        ? text.replace(limit.start(), "WHERE ", among(locked))
-                        : text.replace(where, among(locked))));
-  }
-
-  /** Only a list of constants is searched in less than linear time, and only a range is indexed. */
-  private static String among(List<Row> rows) {
-    List<Long> ids = rows.stream().map(Row::id).sorted().toList();
-    if (ids.isEmpty()) {
-      return "FALSE";
-    }
-    return "%1$s BETWEEN %2$s AND %3$s AND %1$s IN (%4$s)"
-        .formatted(
-            StoredTable.ROW_ID,
-            ids.get(0),
-            ids.get(ids.size() - 1),
-            ids.stream().map(String::valueOf).collect(Collectors.joining(", ")));
+        (watch, locked, changes) ->
+            watch.aroundFenced(
+                fence ->
+                    capture.of(
+                        text ->
+                            where.isEmpty()
+                                ? text.replace(limit.start(), "WHERE ", fence.condition(locked))
+                                : text.replace(where, fence.condition(locked)),
+                        fence.widen(read)),
+                changes));
   }
 
   /** MERGE or UPDATE ... FROM: every row that the join finds is locked, and it runs as it is. */
@@ -100,7 +95,8 @@ final class CascadeCapture implements WriteCapture {
             on.isEmpty() ? "" : Sql.of(" WHERE ", on),
             " FOR UPDATE");
     WriteCapture checked = graph.returnsToRoot() ? aloneIfItCascades(graph, capture) : capture;
-    return new CascadeCapture(graph, write, lock, locked -> checked);
+    return new CascadeCapture(
+        graph, write, lock, (watch, locked, changes) -> watch.around(checked, changes));
   }
 
   /** H2 cascades after each row of a join, so the next may already have been changed unseen. */
@@ -127,6 +123,6 @@ final class CascadeCapture implements WriteCapture {
     try (PreparedStatement query = execution.prepare(lock)) {
       locked = RowLookup.read(execution, query);
     }
-    return new CascadeWatch(graph, execution, locked).around(own.of(locked), changes);
+    return own.run(new CascadeWatch(graph, execution, locked), locked, changes);
   }
 }

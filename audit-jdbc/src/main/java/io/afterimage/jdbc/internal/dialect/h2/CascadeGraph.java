@@ -21,9 +21,12 @@ record CascadeGraph(Catalog catalog, StoredTable root, Cascade cascade) {
     return child(step).columns(step.key().childColumns());
   }
 
+  StoredTable parent(Step step) {
+    return StoredTable.of(catalog, catalog.objects().get(step.key().parent()));
+  }
+
   List<Column> parentColumns(Step step) {
-    return StoredTable.of(catalog, catalog.objects().get(step.key().parent()))
-        .columns(step.key().parentColumns());
+    return parent(step).columns(step.key().parentColumns());
   }
 
   /** The root's columns whose change sets off a step. */

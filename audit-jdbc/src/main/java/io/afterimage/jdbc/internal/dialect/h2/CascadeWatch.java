@@ -28,6 +28,11 @@ import org.jspecify.annotations.Nullable;
  * and reports the differences.
  */
 final class CascadeWatch {
+  /** Makes the capture of a write that keeps to the fence. */
+  interface Fenced {
+    WriteCapture by(CascadeFence fence) throws Refusal;
+  }
+
   private record Address(Relation table, long rowId) {}
 
   private record Visit(Step step, Watched parent) {}
@@ -51,14 +56,20 @@ final class CascadeWatch {
 
   private final CascadeGraph graph;
   private final Execution execution;
+  // H2 does not lock a parent for a new child, so one can be committed at any moment. Embedded, the
+  // undo log shows that afterwards. Over TCP, the fence keeps it out.
+  private final @Nullable UndoLog undoLog;
+  private final CascadeFence fence;
   private final Map<Address, Watched> rows = new LinkedHashMap<>();
   private final List<Watched> roots = new ArrayList<>();
   private final Map<Object, RowLookup> lookups = new HashMap<>();
 
   /** The rows of the written table must be locked. */
-  CascadeWatch(CascadeGraph graph, Execution execution, List<Row> parents) {
+  CascadeWatch(CascadeGraph graph, Execution execution, List<Row> parents) throws SQLException {
     this.graph = graph;
     this.execution = execution;
+    this.undoLog = UndoLog.of(execution.connection());
+    this.fence = new CascadeFence(graph);
     parents.forEach(row -> roots.add(watch(graph.root(), row)));
   }
 
@@ -67,21 +78,25 @@ final class CascadeWatch {
         new Address(table.relation(), row.id()), address -> new Watched(table, row));
   }
 
-  /** Runs the write, and reports what it has set off after its own changes. */
+  /** As {@link #aroundFenced}, for a write that can take no further condition. */
   Outcome around(WriteCapture write, RowChange.Listener changes) throws SQLException {
+    List<RowChange> own = new ArrayList<>();
+    Outcome outcome = aroundFenced(unused -> write, changes.observedBy(own::add));
+    if (undoLog == null && own.stream().anyMatch(graph::isSetOffBy)) {
+      throw fence.refusal("it is a MERGE or has a join");
+    }
+    return outcome;
+  }
+
+  /** Runs the write, and reports what it has set off after its own changes. */
+  Outcome aroundFenced(Fenced write, RowChange.Listener changes) throws SQLException {
     try {
-      // H2 does not lock a parent for a new child, so one can be committed at any moment.
-      UndoLog undoLog = UndoLog.of(execution.connection());
-      int known;
-      do {
-        known = rows.size();
-        lockChildren();
-      } while (undoLog == null && rows.size() > known);
+      lockChildren();
       if (undoLog != null) {
         undoLog.mark();
       }
       List<RowChange> own = new ArrayList<>();
-      Outcome outcome = write.run(execution, changes.observedBy(own::add));
+      Outcome outcome = write.by(fence).run(execution, changes.observedBy(own::add));
       takeInOwnChanges(own);
       readAgain();
       if (undoLog != null && own.stream().anyMatch(graph::isSetOffBy)) {
@@ -94,6 +109,8 @@ final class CascadeWatch {
         }
       }
       return outcome;
+    } catch (SQLException e) {
+      throw fence.translate(e);
     } finally {
       for (RowLookup lookup : lookups.values()) {
         lookup.close();
@@ -115,7 +132,11 @@ final class CascadeWatch {
       StoredTable table = graph.child(step);
       List<Column> columns = graph.childColumns(step);
       List<Value> parentKey = visit.parent.original.get(graph.parentColumns(step));
-      for (Row row : lookup(table, columns).find(parentKey)) {
+      List<Row> children = lookup(table, columns).find(parentKey);
+      if (undoLog == null) {
+        fence.add(step, visit.parent.original, children.size());
+      }
+      for (Row row : children) {
         Watched child = watch(table, row);
         if (step.effect() == Change.UPDATE
             && columns.stream().anyMatch(c -> c.equals(table.rowIdColumn()))) {

@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Column.Trait;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
@@ -61,10 +60,12 @@ final class DeltaQuery {
    * H2 takes a statement's snapshot of the tables that it reads, but does not look into a delta
    * table for them. So the outer query names them.
    */
-  DeltaQuery withSnapshotOf(List<Relation> tables) {
+  DeltaQuery withSnapshotOf(TablesRead read) {
     StringJoiner mentions = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
-    tables.forEach(
-        read -> mentions.add("NOT EXISTS (SELECT 1 FROM " + read.sql() + " WHERE FALSE)"));
+    read.tables()
+        .forEach(
+            table -> mentions.add("NOT EXISTS (SELECT 1 FROM " + table.sql() + " WHERE FALSE)"));
+    read.checks().forEach(mentions::add);
     return new DeltaQuery(table, Sql.of(source, mentions.toString()), keys);
   }
 

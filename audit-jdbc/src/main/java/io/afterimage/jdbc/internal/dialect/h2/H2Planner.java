@@ -102,7 +102,7 @@ final class H2Planner implements Planner {
     }
     StoredTable table = StoredTable.of(catalog, main.relation());
     if (main.write() instanceof Write.Insert insert && !insert.isUpsert()) {
-      return sql -> PlainCaptures.insert(table, sql, keys, List.of());
+      return sql -> PlainCaptures.insert(table, sql, keys, TablesRead.NONE);
     }
     throw table.refusal(
         "only a plain INSERT can read the delta table of another audited write",
@@ -115,7 +115,7 @@ final class H2Planner implements Planner {
     StoredTable table = StoredTable.of(catalog, target.relation());
     CascadeGraph cascade = new CascadeGraph(catalog, table, target.cascade());
     Sql text = Sql.of(write.head().whole());
-    List<Relation> read = TablesRead.by(catalog, command, table, write);
+    TablesRead read = TablesRead.by(catalog, command, table, write);
 
     if (write instanceof Write.Insert insert) {
       return insert.isUpsert()
@@ -129,9 +129,10 @@ final class H2Planner implements Planner {
               delete,
               delete.where(),
               delete.limit(),
-              edit ->
+              read,
+              (edit, widened) ->
                   PlainCaptures.delete(
-                      table, edit.apply(new Splice(delete.head().whole())).toSql(), read));
+                      table, edit.apply(new Splice(delete.head().whole())).toSql(), widened));
     } else if (write instanceof Write.Update update) {
       List<String> key = table.layout().primaryKey();
       boolean keyFindsRows =
@@ -150,16 +151,15 @@ final class H2Planner implements Planner {
   }
 
   private static WriteCapture notedUpdate(
-      CascadeGraph cascade, Write.Update update, KeyRequest keys, List<Relation> read)
-      throws Refusal {
+      CascadeGraph cascade, Write.Update update, KeyRequest keys, TablesRead read) throws Refusal {
     CascadeCapture.EditedCapture noted =
-        edit -> NotedCapture.update(cascade.root(), update, edit, keys, read);
-    WriteCapture unedited = noted.of(UnaryOperator.identity());
+        (edit, widened) -> NotedCapture.update(cascade.root(), update, edit, keys, widened);
+    WriteCapture unedited = noted.of(UnaryOperator.identity(), read);
     if (cascade.isEmpty()) {
       return unedited;
     }
     return update.from().isEmpty()
-        ? CascadeCapture.restricting(cascade, update, update.where(), update.limit(), noted)
+        ? CascadeCapture.restricting(cascade, update, update.where(), update.limit(), read, noted)
         : CascadeCapture.joining(cascade, update, update.from(), update.where(), unedited);
   }
 

@@ -99,7 +99,7 @@ record H2Session(JdbcConnection connection) {
     return Jdbc.one(connection, "SELECT LOCK_TIMEOUT()", row -> row.getLong(1));
   }
 
-  private static String ofThisSession(String column) {
+  static String ofThisSession(String column) {
     return "SELECT " + column + " FROM INFORMATION_SCHEMA.SESSIONS WHERE SESSION_ID = SESSION_ID()";
   }
 

@@ -163,7 +163,7 @@ final class MergeByKeyCapture implements WriteCapture {
         table,
         Sql.of("INSERT INTO ", table.sql(), " (", names, ") VALUES (", Sql.join(", ", row), ")"),
         keys,
-        List.of());
+        TablesRead.NONE);
   }
 
   /** The count is zero if no row has the key. */

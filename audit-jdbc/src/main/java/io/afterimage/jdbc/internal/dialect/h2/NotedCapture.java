@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
@@ -32,7 +31,7 @@ final class NotedCapture implements WriteCapture {
       Write.Update update,
       UnaryOperator<Splice> edit,
       KeyRequest keys,
-      List<Relation> read)
+      TablesRead read)
       throws Refusal {
     Splice text = new Splice(update.head().whole());
     String rowName = table.rowName(update.head());
@@ -44,8 +43,8 @@ final class NotedCapture implements WriteCapture {
     return new NotedCapture(table, notes, query.withSnapshotOf(read));
   }
 
-  static WriteCapture merge(
-      StoredTable table, Write.Merge merge, KeyRequest keys, List<Relation> read) throws Refusal {
+  static WriteCapture merge(StoredTable table, Write.Merge merge, KeyRequest keys, TablesRead read)
+      throws Refusal {
     RowNotes notes = new RowNotes(table, table.rowName(merge.head()));
     Splice text = new Splice(merge.head().whole());
     for (Write.Branch branch : merge.branches()) {

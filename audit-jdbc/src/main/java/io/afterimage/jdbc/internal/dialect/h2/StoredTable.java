@@ -83,6 +83,23 @@ record StoredTable(Relation relation, Layout layout, @Nullable AuditedTable audi
     return rowName + "." + ROW_ID + ", " + columnList(rowName + ".");
   }
 
+  /**
+   * A condition that picks these rows. Only a list of constants is searched in less than linear
+   * time, and only a range is indexed.
+   */
+  static String among(List<Row> rows) {
+    List<Long> ids = rows.stream().map(Row::id).sorted().toList();
+    if (ids.isEmpty()) {
+      return "FALSE";
+    }
+    return "%1$s BETWEEN %2$s AND %3$s AND %1$s IN (%4$s)"
+        .formatted(
+            ROW_ID,
+            ids.get(0),
+            ids.get(ids.size() - 1),
+            ids.stream().map(String::valueOf).collect(Collectors.joining(", ")));
+  }
+
   /** What a write calls its row. H2 does not take a synonym for that. */
   String rowName(Write.Head head) {
     return head.rowName().equals(head.table().span().text()) ? sql() : head.rowName();

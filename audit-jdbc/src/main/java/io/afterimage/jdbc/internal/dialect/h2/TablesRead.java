@@ -9,13 +9,21 @@ import io.afterimage.jdbc.internal.scan.Write;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/** The tables of which H2 would take a snapshot for a write, if it ran by itself. */
-final class TablesRead {
-  private TablesRead() {}
+/**
+ * The tables of which a write takes a snapshot.
+ *
+ * @param checks conditions that are evaluated after the write, but under that snapshot
+ */
+record TablesRead(Set<Relation> tables, List<String> checks) {
+  static final TablesRead NONE = new TablesRead(Set.of(), List.of());
 
-  /** A name that several tables have is left out, which costs no entry. */
-  static List<Relation> by(Catalog catalog, Command command, StoredTable target, Write write) {
+  /**
+   * Those of which H2 would take one if the write ran by itself. A name that several tables have is
+   * left out, which costs no entry.
+   */
+  static TablesRead by(Catalog catalog, Command command, StoredTable target, Write write) {
     Set<Relation> tables = new LinkedHashSet<>();
     if (readsOwnRows(target, write)) {
       tables.add(target.relation());
@@ -30,7 +38,13 @@ final class TablesRead {
         tables.add(candidates.get(0));
       }
     }
-    return List.copyOf(tables);
+    return new TablesRead(tables, List.of());
+  }
+
+  TablesRead and(List<Relation> more, String check) {
+    Set<Relation> all = new LinkedHashSet<>(tables);
+    all.addAll(more);
+    return new TablesRead(all, Stream.concat(checks.stream(), Stream.of(check)).toList());
   }
 
   private static boolean readsOwnRows(StoredTable target, Write write) {

@@ -16,7 +16,6 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.List;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +39,7 @@ final class TruncatePlan implements Plan {
       }
     }
     WriteCapture capture =
-        PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()), List.of());
+        PlainCaptures.delete(table, Sql.of("DELETE FROM ", table.sql()), TablesRead.NONE);
     this.delete = new WritePlan(names, relation, capture, 0);
   }
 

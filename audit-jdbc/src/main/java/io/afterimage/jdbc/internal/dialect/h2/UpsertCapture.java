@@ -1,7 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -35,7 +34,7 @@ final class UpsertCapture implements WriteCapture {
       Write.Insert insert,
       KeyRequest keys,
       List<Column> referenced,
-      List<Relation> read)
+      TablesRead read)
       throws Refusal {
     if (table.primaryKey().isEmpty()) {
       throw table.refusal(
@@ -56,7 +55,9 @@ final class UpsertCapture implements WriteCapture {
     rest = rest.skip(rest.is(0, "OVERRIDING") ? 3 : 0);
     this.beforeSource = whole.upTo(rest);
     this.source = rest.skip(rest.isAny(0, "DIRECT", "SORTED") ? 1 : 0);
-    if (source.is(0, "VALUES") && source.items().size() > 1 && read.contains(table.relation())) {
+    if (source.is(0, "VALUES")
+        && source.items().size() > 1
+        && read.tables().contains(table.relation())) {
       throw table.refusal(
           "ON DUPLICATE KEY runs row by row, so its subquery would see the earlier rows",
           "Use MERGE ... USING, or write one row at a time");
