@@ -16,6 +16,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 
 class AttachTest {
@@ -100,5 +102,37 @@ class AttachTest {
     assertThat(db.trail()).extracting(Entry::appUser).containsExactly("bob", "alice");
     assertThat(AuditHistory.of(audited).changes().user("bob").count()).isEqualTo(1);
     assertThat(AuditHistory.of(audited).changes().tag("no", "such").count()).isZero();
+  }
+
+  @OnEveryDatabase
+  void soItDoesWhereTheSupplierQueriesTheSameConnection(Database db) throws SQLException {
+    db.execute(BOOK);
+    AtomicReference<Connection> shared = new AtomicReference<>();
+    Supplier<AuditContext> querying =
+        () -> {
+          try (var scope = AuditContext.user("lookup").open()) {
+            return shared.get() == null
+                ? null
+                : AuditContext.user(Sql.value(shared.get(), "select 'alice'"));
+          } catch (SQLException e) {
+            throw new IllegalStateException(e);
+          }
+        };
+    AuditConfig config =
+        CONFIG.toBuilder().contextSupplier(querying).supplierBeatsClosedScopes(true).build();
+
+    try (Connection c = db.wrap(config).getConnection();
+        PreparedStatement insert = c.prepareStatement("insert into book (id) values (1)")) {
+      shared.set(c);
+      c.setAutoCommit(false);
+      try (var scope = AuditContext.user("bob").open()) {
+        insert.addBatch();
+      }
+      insert.executeBatch();
+      Sql.execute(c, "delete from book");
+      c.commit();
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("bob", "alice");
   }
 }

@@ -40,25 +40,30 @@ final class TransactionState {
 
   /** Notices an end that bypassed the wrapper, and takes in the thread's context. */
   void beforeCall() throws SQLException {
-    beforePart();
-    scopeYields = settings.supplierBeatsClosedScopes() && AuditContext.current().isEmpty();
+    takeIn(settings.supplierBeatsClosedScopes());
   }
 
   /** The same for a batch or its elements, which belong to the scope in which it was filled. */
   void beforePart() throws SQLException {
+    takeIn(scopeYields);
+  }
+
+  private void takeIn(boolean closedScopeYields) throws SQLException {
     Driver.Status status = driver.status(connection);
     if (status == Driver.Status.AUTOCOMMIT || (begun && status == Driver.Status.PENDING)) {
       ended();
     }
-    Optional<AuditContext> current = AuditContext.current();
-    scoped = current.orElse(scoped);
-    scopeYields &= current.isEmpty();
-    if (!SUPPLYING.get()) {
+    // First, so that its own queries and scopes leave no mark on the call that asks it.
+    if (!settings.contextSuppliers().isEmpty() && !SUPPLYING.get()) {
       askSupplier();
     }
+    Optional<AuditContext> current = AuditContext.current();
+    scoped = current.orElse(scoped);
+    scopeYields = closedScopeYields && current.isEmpty();
   }
 
   private void askSupplier() {
+    AuditContext own = scoped;
     SUPPLYING.set(true);
     try {
       AuditContext context = settings.suppliedContext();
@@ -69,6 +74,7 @@ final class TransactionState {
       supplierFailure = e;
     } finally {
       SUPPLYING.set(false);
+      scoped = own;
     }
   }
 
