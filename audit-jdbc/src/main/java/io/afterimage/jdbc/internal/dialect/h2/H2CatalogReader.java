@@ -22,6 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 import org.h2.api.ErrorCode;
+import org.h2.table.Table;
 import org.jspecify.annotations.Nullable;
 
 /** Reads H2's catalog, which is not transactional: every session sees DDL at once. */
@@ -116,6 +117,10 @@ final class H2CatalogReader implements CatalogReader {
   @Override
   public Resolution resolve(Connection connection, Name name, ObjectIndex objects)
       throws SQLException {
+    Relation usual = inCurrentSchema(connection, name, objects);
+    if (usual != null) {
+      return new Resolution(usual, false);
+    }
     Name actual = actualName(connection, name);
     // ALTER TABLE fills a copy, drops the table and renames the copy. A write that came between the
     // last two steps would be let through, and then find the table.
@@ -130,13 +135,29 @@ final class H2CatalogReader implements CatalogReader {
     if (actual == null) {
       return Resolution.NOTHING;
     }
-    for (Relation relation : objects.candidates(actual)) {
-      if (relation.name().equals(actual.last().text())
-          && relation.schema().equals(actual.parts().get(0).text())) {
-        return new Resolution(relation, false);
-      }
+    Relation found =
+        find(objects.candidates(actual), actual.parts().get(0).text(), actual.last().text());
+    return new Resolution(found, found == null && !isLeftOut(connection, actual));
+  }
+
+  /** Spares the usual case an EXPLAIN, which H2 would parse anew for each write. */
+  private static @Nullable Relation inCurrentSchema(
+      Connection connection, Name name, ObjectIndex objects) throws SQLException {
+    if (name.span().size() > 1 || name.last().quoted()) {
+      return null;
     }
-    return new Resolution(null, !isLeftOut(connection, actual));
+    Table table = H2Session.of(connection).inCurrentSchema(name.last().text());
+    return table == null
+        ? null
+        : find(objects.candidates(name), table.getSchema().getName(), table.getName());
+  }
+
+  private static @Nullable Relation find(
+      List<Relation> candidates, @Nullable String schema, @Nullable String name) {
+    return candidates.stream()
+        .filter(it -> it.name().equals(name) && it.schema().equals(schema))
+        .findFirst()
+        .orElse(null);
   }
 
   /** Whether it is a local temporary table or one of H2's own, which no inventory has. */

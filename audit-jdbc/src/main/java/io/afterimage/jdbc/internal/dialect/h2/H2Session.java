@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.OffsetDateTime;
@@ -9,8 +10,10 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.h2.engine.DbSettings;
 import org.h2.engine.Mode;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
@@ -92,6 +95,34 @@ record H2Session(JdbcConnection connection) {
   static @Nullable Table table(SessionLocal session, Relation relation) {
     Schema schema = session.getDatabase().findSchema(relation.schema());
     return schema == null ? null : schema.findTableOrView(session, relation.name());
+  }
+
+  /** Draws from a sequence of the trail. */
+  List<Long> next(TrailNames names, String sequence, int count) throws SQLException {
+    SessionLocal local = embedded();
+    if (local != null) {
+      return Stream.generate(() -> new RunningStatement(local).next(names, sequence))
+          .limit(count)
+          .toList();
+    }
+    String next = "SELECT NEXT VALUE FOR " + names.sql(sequence) + " FROM SYSTEM_RANGE(1, ?)";
+    return Jdbc.list(connection, next, row -> row.getLong(1), count);
+  }
+
+  /** What a name without quotes means in the current schema; null if nothing, and over TCP. */
+  @Nullable Table inCurrentSchema(String name) {
+    SessionLocal local = embedded();
+    Schema schema =
+        local == null ? null : local.getDatabase().findSchema(local.getCurrentSchemaName());
+    if (local == null || schema == null) {
+      return null;
+    }
+    DbSettings settings = local.getDatabase().getSettings();
+    String folded =
+        settings.databaseToUpper
+            ? name.toUpperCase(Locale.ROOT)
+            : settings.databaseToLower ? name.toLowerCase(Locale.ROOT) : name;
+    return schema.resolveTableOrView(local, folded);
   }
 
   /** In milliseconds. */

@@ -2,13 +2,11 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.stream.Stream;
 import org.h2.engine.SessionLocal;
 import org.jspecify.annotations.Nullable;
 
@@ -36,16 +34,7 @@ record PlannedOrigin(TrailNames names, Execution execution) implements EntryOrig
 
   @Override
   public List<Long> ids(int count) throws SQLException {
-    SessionLocal session = H2Session.of(connection()).embedded();
-    if (session != null) {
-      return Stream.generate(
-              () -> new RunningStatement(session).next(names, TrailNames.ID_SEQUENCE))
-          .limit(count)
-          .toList();
-    }
-    String next =
-        "SELECT NEXT VALUE FOR " + names.sql(TrailNames.ID_SEQUENCE) + " FROM SYSTEM_RANGE(1, ?)";
-    return Jdbc.list(connection(), next, row -> row.getLong(1), count);
+    return H2Session.of(connection()).next(names, TrailNames.ID_SEQUENCE, count);
   }
 
   @Override

@@ -1,7 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.spi.Transaction;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,9 +27,10 @@ final class TransactionIds {
       throws SQLException {
     Object id = transaction.lasting().get(NOTE);
     if (id == null) {
-      String next = "SELECT NEXT VALUE FOR " + names.sql(TrailNames.TX_SEQUENCE);
       id =
-          LastValue.preserving(connection, () -> Jdbc.one(connection, next, row -> row.getLong(1)));
+          LastValue.preserving(
+              connection,
+              () -> H2Session.of(connection).next(names, TrailNames.TX_SEQUENCE, 1).get(0));
       transaction.lasting().put(NOTE, id);
     }
     return (Long) id;
