@@ -49,6 +49,32 @@ class BatchTest {
   }
 
   @OnEveryDatabase
+  void aBatchOfOneInARunningTransactionKeepsItsKeysAndItsError(Database db) throws Exception {
+    Twin.withBooks(db)
+        .run(
+            (c, see) -> {
+              c.setAutoCommit(false);
+              Sql.value(c, "select count(*) from book");
+              try (PreparedStatement s =
+                  c.prepareStatement(
+                      "insert into note (body) values ('new')", Statement.RETURN_GENERATED_KEYS)) {
+                s.addBatch();
+                see.add(s.executeBatch());
+                see.add(s.getGeneratedKeys());
+              }
+              c.commit();
+              Sql.value(c, "select count(*) from book");
+              try (PreparedStatement s = c.prepareStatement(INSERT)) {
+                Sql.bind(s, 1, "Taken").addBatch();
+                see.attempt(s::executeBatch);
+              }
+              see.attempt(() -> Sql.value(c, "select count(*) from book"));
+            });
+
+    assertThat(db.targets()).containsExactly("INSERT note [1]");
+  }
+
+  @OnEveryDatabase
   void aPlainBatchMixesTablesAndVerbs(Database db) throws Exception {
     List<String> seen =
         Twin.withBooks(db)

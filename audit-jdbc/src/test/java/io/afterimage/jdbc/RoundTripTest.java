@@ -125,6 +125,28 @@ class RoundTripTest {
   }
 
   @On(POSTGRESQL)
+  void aBatchThatIsTheFirstTakesTwoMoreUnlessItHasOneElement() throws SQLException {
+    c.setAutoCommit(false);
+
+    assertThat(readBatchAndCommit(1)).isEqualTo(3);
+    assertThat(readBatchAndCommit(2)).isEqualTo(5);
+  }
+
+  private int readBatchAndCommit(int elements) throws SQLException {
+    try (PreparedStatement s = c.prepareStatement(RESTOCK)) {
+      return inSteadyState(
+          () -> {
+            Sql.value(c, "select qty from book where id = 1");
+            for (int id = 1; id <= elements; id++) {
+              Sql.bind(s, id).addBatch();
+            }
+            s.executeBatch();
+            c.commit();
+          });
+    }
+  }
+
+  @On(POSTGRESQL)
   void readsAndUnauditedWrites(Database db) throws SQLException {
     db.execute("create table unlisted (n int)");
     assertThat(inSteadyState(() -> Sql.value(c, "select qty from book where id = 1"))).isOne();

@@ -121,6 +121,23 @@ class SchemaChangeTest {
     }
   }
 
+  @OnEveryDatabase
+  void beforeABatchInTheMiddleOfATransaction() throws SQLException {
+    c.setAutoCommit(false);
+    for (int elements : new int[] {1, 2}) {
+      for (Step step : List.of(ADD, RENAME, DROP)) {
+        Sql.value(c, "select count(*) from visit");
+        db.execute(step.ddl(db));
+        for (int i = 0; i < elements; i++) {
+          restock.addBatch();
+        }
+        assertThat(restock.executeBatch()).hasSize(elements).containsOnly(1);
+        c.commit();
+        assertRestocked(step, elements);
+      }
+    }
+  }
+
   /** Retyping is left out: it rewrites the table, which then looks empty to an older snapshot. */
   @OnEveryDatabase
   void afterTheSnapshotOfARepeatableRead() throws SQLException {

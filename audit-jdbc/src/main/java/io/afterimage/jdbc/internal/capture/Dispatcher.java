@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.BatchFailure;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
@@ -10,7 +11,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -66,14 +66,10 @@ final class Dispatcher {
     } catch (SQLException e) {
       // In a doomed transaction our own first query fails, where the batch's first element would
       // have.
-      throw doomed && !(e instanceof BatchUpdateException) ? batchFailure(e, allFailed(calls)) : e;
+      throw doomed && !(e instanceof BatchUpdateException)
+          ? BatchFailure.ofAll(e, calls.size())
+          : e;
     }
-  }
-
-  private static long[] allFailed(List<Call> calls) {
-    long[] counts = new long[calls.size()];
-    Arrays.fill(counts, Statement.EXECUTE_FAILED);
-    return counts;
   }
 
   private @Nullable Outcome dispatchBatch(List<Call> calls, Session.Direct direct)
@@ -189,7 +185,7 @@ final class Dispatcher {
         if (e instanceof Refusal && (i == 0 || conventions.groupsAreAtomic())) {
           throw e;
         } else if (conventions.groupsAreAtomic()) {
-          throw batchFailure(e, allFailed(calls));
+          throw BatchFailure.ofAll(e, calls.size());
         }
         counts[i] = Statement.EXECUTE_FAILED;
         if (failure == null) {
@@ -200,17 +196,9 @@ final class Dispatcher {
       }
     }
     if (failure != null) {
-      throw batchFailure(failure, counts);
+      throw BatchFailure.of(failure, counts);
     }
     return Outcome.counts(counts, keys);
-  }
-
-  private static BatchUpdateException batchFailure(SQLException cause, long[] counts) {
-    BatchUpdateException failure =
-        new BatchUpdateException(
-            cause.getMessage(), cause.getSQLState(), cause.getErrorCode(), counts, cause);
-    failure.setNextException(cause);
-    return failure;
   }
 
   private void checkCallFirst(Call call, Command command) throws SQLException {

@@ -1,13 +1,13 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.BatchFailure;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Work;
-import java.sql.BatchUpdateException;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -65,8 +65,7 @@ record WritePlan(
     } catch (Refusal | StaleCatalog e) {
       throw e;
     } catch (SQLException e) {
-      Arrays.fill(counts, Statement.EXECUTE_FAILED);
-      throw new BatchUpdateException(e.getMessage(), e.getSQLState(), e.getErrorCode(), counts, e);
+      throw BatchFailure.ofAll(e, counts.length);
     }
   }
 

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Rewritten;
 import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Yield;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.BatchFailure;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
@@ -119,6 +120,9 @@ final class WritePlan implements Plan {
     Execution first = elements.get(0);
     Connection connection = first.connection();
     Recovery recovery = new Recovery(driver, first, subject, guarded);
+    if (elements.size() == 1 && recovery.needsSavepoint() && single.returned() != Yield.ROWS) {
+      return runAlone(first, recovery);
+    }
     // Unless it is asked for keys, the driver loses the counts of statements that return rows.
     KeyRequest keys = form.returned() == Yield.COUNT ? KeyRequest.NONE : KeyRequest.DEFAULT;
     PreparedStatement statement = keys.prepare(connection, form.sql().text());
@@ -146,5 +150,16 @@ final class WritePlan implements Plan {
         rows == null || rows.getMetaData().getColumnCount() == 0
             ? List.of()
             : List.of(new Outcome.Rows(rows, form.hiddenColumns())));
+  }
+
+  /** Spares a batch of one the two round trips of its savepoint. */
+  private Outcome runAlone(Execution element, Recovery recovery) throws SQLException {
+    try {
+      Outcome outcome = send(element, true);
+      recovery.succeeded();
+      return outcome;
+    } catch (SQLException e) {
+      throw recovery.translate(BatchFailure.ofAll(e, 1));
+    }
   }
 }
