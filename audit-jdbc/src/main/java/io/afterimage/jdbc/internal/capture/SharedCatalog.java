@@ -87,7 +87,7 @@ final class SharedCatalog {
     String before = reader.version(connection).token();
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       ObjectIndex objects = new ObjectIndex(reader.inventory(connection));
-      Set<Relation> tables = Catalog.needingLayouts(objects, matcher);
+      Set<Relation> tables = Catalog.needingLayouts(objects, matcher, masks);
       Map<Long, Layout> layouts = reader.layouts(connection, objects, tables);
       String after = reader.version(connection).token();
       // The parts are read one by one. Under ceaseless DDL a complete reading has to do: it keeps

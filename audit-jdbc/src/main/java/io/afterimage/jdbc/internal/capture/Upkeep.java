@@ -14,6 +14,7 @@ import io.afterimage.jdbc.internal.schema.TriggerInstaller;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -68,6 +69,18 @@ public final class Upkeep {
     writable = !auditor.dialect.schema().isReadOnly(connection);
     starting = true;
     attached = true;
+    if (inherit(connection)) {
+      auditor.currentCatalog(connection);
+    }
+  }
+
+  /** Keeps the earlier shapes in force until the tables are checked; false if there can be none. */
+  private boolean inherit(Connection connection) throws SQLException {
+    if (!writable || isIncomplete(auditor.catalog())) {
+      return false;
+    }
+    auditor.masks.inherit(new ShapeReader(trail).lastInForce(connection));
+    return true;
   }
 
   /** Ends what {@link #attach} began, but for the check of the tables. */
@@ -104,6 +117,9 @@ public final class Upkeep {
       check(auditor.catalog.snapshot().catalog(), settings);
     }
     prepare(connection);
+    if (starting && !attached) {
+      inherit(connection);
+    }
     adopt(connection, auditor.currentCatalog(connection));
   }
 
@@ -120,7 +136,7 @@ public final class Upkeep {
   /** Checks the configuration against the schema as it is now. */
   public void checkTables(Connection connection) throws SQLException {
     if (starting) {
-      auditor.catalog.load(connection).catalog().checkConfiguration();
+      auditor.catalog.load(connection).catalog().asConfigured().checkConfiguration();
       install(connection);
       auditor.masks.forget();
       starting = false;

@@ -1,10 +1,12 @@
 package io.afterimage.jdbc.internal.catalog;
 
+import io.afterimage.Capture;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,6 +25,9 @@ public final class Catalog {
   private final Map<Long, Layout> layouts;
   private final TableMatcher matcher;
   private final Map<Long, AuditedTable> audited = new LinkedHashMap<>();
+  // Recorded while migrations run, although the configuration lacks them. Nothing is installed for
+  // them.
+  private final Map<Long, AuditedTable> inherited = new HashMap<>();
   // Every write asks for its table's owner, even an unaudited one.
   private final Map<Long, Optional<AuditedTable>> owners = new ConcurrentHashMap<>();
 
@@ -32,22 +37,38 @@ public final class Catalog {
     this.objects = objects;
     this.layouts = layouts;
     this.matcher = matcher;
+    EarlierShapes earlier = masks.earlier();
     for (Relation relation : objects.inventory().relations()) {
       List<TableRule> rules = matcher.rulesFor(relation, objects);
       if (!rules.isEmpty() && !layout(relation).isOfChangeTable()) {
-        audited.put(
-            relation.id(),
-            new ColumnSelector(relation, layout(relation), rules)
-                .select(masks, matcher.captureOf(rules.get(0))));
+        audited.put(relation.id(), select(relation, rules, masks, matcher.captureOf(rules.get(0))));
+      } else if (rules.isEmpty() && earlier.wasAudited(relation)) {
+        TableRule rule = earlier.ruleFor(relation, layout(relation));
+        Capture capture =
+            objects.captureTrigger(relation) == null ? Capture.PROXY : Capture.TRIGGER;
+        inherited.put(relation.id(), select(relation, List.of(rule), masks, capture));
       }
     }
   }
 
+  private AuditedTable select(
+      Relation relation, List<TableRule> rules, MaskMemory masks, Capture capture) {
+    Layout layout = layout(relation);
+    return new ColumnSelector(relation, layout, rules)
+        .select(masks, masks.earlier().of(relation, layout, objects), capture);
+  }
+
+  /** The same objects with nothing but the configuration applied. */
+  public Catalog asConfigured() {
+    return new Catalog(objects, layouts, matcher, new MaskMemory());
+  }
+
   /** The audited tables, the ends of foreign keys that act, and the descendants of both. */
-  public static Set<Relation> needingLayouts(ObjectIndex objects, TableMatcher matcher) {
+  public static Set<Relation> needingLayouts(
+      ObjectIndex objects, TableMatcher matcher, MaskMemory masks) {
     Set<Relation> tables = new LinkedHashSet<>();
     for (Relation relation : objects.inventory().relations()) {
-      if (!matcher.rulesFor(relation, objects).isEmpty()) {
+      if (!matcher.rulesFor(relation, objects).isEmpty() || masks.earlier().wasAudited(relation)) {
         tables.addAll(objects.withDescendants(relation));
       }
       for (ForeignKey key : objects.keysReferringTo(relation)) {
@@ -96,6 +117,7 @@ public final class Catalog {
     return matcher.rulesFor(table.relation(), objects).get(0);
   }
 
+  /** Those that the configuration lists. */
   public Collection<AuditedTable> auditedTables() {
     return audited.values();
   }
@@ -106,7 +128,9 @@ public final class Catalog {
       owners.put(
           relation.id(),
           objects.withAncestors(relation).stream()
-              .flatMap(ancestor -> Stream.ofNullable(audited.get(ancestor.id())))
+              .flatMap(
+                  ancestor -> Stream.of(audited.get(ancestor.id()), inherited.get(ancestor.id())))
+              .filter(Objects::nonNull)
               .findFirst());
     }
     return owners.getOrDefault(relation.id(), Optional.empty()).orElse(null);

@@ -10,8 +10,10 @@ import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
 import io.afterimage.jdbc.internal.scan.Change;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,20 +32,25 @@ final class ColumnSelector {
     this.masks = rules.stream().flatMap(each -> each.mask().stream()).toList();
   }
 
-  AuditedTable select(MaskMemory memory, Capture capture) {
+  /** What one of the {@code earlier} shapes hides stays hidden. */
+  AuditedTable select(MaskMemory memory, List<StoredShape> earlier, Capture capture) {
     List<Column> key = key();
     List<Column> listed = layout.columns().stream().filter(this::isMasked).toList();
-    Set<Column> unproven = masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed);
+    Set<Column> suspect =
+        new HashSet<>(masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed));
+    earlier.forEach(shape -> suspect.addAll(MaskMemory.maskedBy(shape, layout)));
+    Predicate<Column> included =
+        c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));
     List<Column> masked =
         layout.columns().stream()
             .filter(
                 c ->
                     listed.contains(c)
-                        || (unproven.contains(c) && isIncluded(c) && !key.contains(c)))
+                        || (suspect.contains(c) && included.test(c) && !key.contains(c)))
             .toList();
     List<Column> recorded =
         layout.columns().stream()
-            .filter(c -> !masked.contains(c) && (isIncluded(c) || key.contains(c)))
+            .filter(c -> !masked.contains(c) && (included.test(c) || key.contains(c)))
             .toList();
     return new AuditedTable(
         relation,

@@ -2,6 +2,9 @@ package io.afterimage.jdbc.internal.catalog;
 
 import static java.util.stream.Collectors.toSet;
 
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -9,12 +12,23 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The columns that each table with masks had when the application started. Any other column may be
- * a secret under a new name, so it stays hidden.
+ * a secret under a new name, so it stays hidden. Until start-up is over, the shapes from before it
+ * count too.
  */
 public final class MaskMemory {
-  record Baseline(List<Column> columns, List<Column> masked) {}
+  private record Baseline(List<Column> columns, List<Column> masked) {}
 
   private final Map<List<String>, Baseline> baselines = new ConcurrentHashMap<>();
+  private volatile EarlierShapes earlier = EarlierShapes.NONE;
+
+  /** Keeps these in force until {@link #forget}. */
+  public void inherit(EarlierShapes shapes) {
+    earlier = shapes;
+  }
+
+  EarlierShapes earlier() {
+    return earlier;
+  }
 
   /** Takes the table as it is now for its baseline, unless it has one. */
   public void remember(AuditedTable table) {
@@ -25,6 +39,7 @@ public final class MaskMemory {
   /** Start-up is not over after all: the schema has just been built and checked. */
   public void forget() {
     baselines.clear();
+    earlier = EarlierShapes.NONE;
   }
 
   private static List<String> nameOf(Relation relation) {
@@ -47,8 +62,35 @@ public final class MaskMemory {
     return baseline == null ? Set.of() : unproven(baseline, layout, masked);
   }
 
-  /** The columns of the layout that cannot be shown to be those of the baseline. */
-  static Set<Column> unproven(Baseline baseline, Layout layout, List<Column> masked) {
+  /** The columns that the shape masks, and those that may be a hidden one under a new name. */
+  static Set<Column> maskedBy(StoredShape stored, Layout layout) {
+    List<String> before = List.copyOf(stored.types().keySet());
+    List<String> hidden =
+        before.stream().filter(name -> !stored.recorded().contains(name)).toList();
+    Set<Column> masked = new HashSet<>(among(stored.masked(), layout.columns()));
+    // A column that was merely appended is a new one, which a migration may be filling.
+    if (!hidden.isEmpty()
+        && Collections.indexOfSubList(Column.names(layout.columns()), before) != 0) {
+      masked.addAll(unproven(stored, hidden, layout));
+    }
+    return masked;
+  }
+
+  /** The columns of the layout that cannot be shown to be those of the shape. */
+  static Set<Column> unproven(StoredShape stored, List<String> hidden, Layout layout) {
+    List<Column> then = new ArrayList<>();
+    for (String name : stored.types().keySet()) {
+      then.add(new Column(name, then.size() + 1, "", "", Set.of()));
+    }
+    return unproven(
+        new Baseline(then, among(hidden, then)), layout, among(hidden, layout.columns()));
+  }
+
+  private static List<Column> among(List<String> names, List<Column> columns) {
+    return columns.stream().filter(column -> names.contains(column.name())).toList();
+  }
+
+  private static Set<Column> unproven(Baseline baseline, Layout layout, List<Column> masked) {
     // Positions shift in some engines when a column is dropped or added. Names alone can be trusted
     // while every masked name is there and the names are in their old order.
     List<String> before = Column.names(baseline.columns);

@@ -21,7 +21,8 @@ public final class StoredOptions {
         Column.names(layout.columns()).containsAll(stored.key())
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
-    Set<Column> unproven = recordsNewColumns ? Set.of() : unproven(stored, layout);
+    Set<Column> unproven =
+        recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, stored.masked(), layout);
     List<Column> masked = new ArrayList<>();
     List<Column> recorded = new ArrayList<>();
     for (Column column : layout.columns()) {
@@ -45,20 +46,5 @@ public final class StoredOptions {
         Capture.TRIGGER,
         Shape.of(relation, layout, operations, stored.skipUnchanged(), key, recorded, masked),
         null);
-  }
-
-  private static Set<Column> unproven(StoredShape stored, Layout layout) {
-    List<Column> then = new ArrayList<>();
-    for (String name : stored.types().keySet()) {
-      then.add(new Column(name, then.size() + 1, "", "", Set.of()));
-    }
-    return MaskMemory.unproven(
-        new MaskMemory.Baseline(then, maskedAmong(stored, then)),
-        layout,
-        maskedAmong(stored, layout.columns()));
-  }
-
-  private static List<Column> maskedAmong(StoredShape stored, List<Column> columns) {
-    return columns.stream().filter(column -> stored.masked().contains(column.name())).toList();
   }
 }

@@ -43,4 +43,8 @@ public record StoredShape(
         json.texts("operations").stream().map(Operation::valueOf).toList(),
         json.flag("skipUnchanged"));
   }
+
+  boolean excludes(String column) {
+    return types.containsKey(column) && !recorded.contains(column) && !masked.contains(column);
+  }
 }

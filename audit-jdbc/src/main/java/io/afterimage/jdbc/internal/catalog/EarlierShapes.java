@@ -1,0 +1,79 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.scan.Sql;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * How tables were audited before this start. While migrations run, a name that the configuration
+ * lacks may be one that is yet to be changed, so what was recorded or hidden stays so.
+ *
+ * @param shapes those that were last in force for each table, the latest last
+ * @param audited the tables that were still being audited
+ */
+public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId> audited) {
+  static final EarlierShapes NONE = new EarlierShapes(Map.of(), Set.of());
+  private static final String ORIGIN = "the stored shape";
+
+  boolean wasAudited(Relation relation) {
+    return relation.isTable()
+        && !relation.temporary()
+        && !relation.partition()
+        && audited.contains(TableId.of(relation));
+  }
+
+  /** Stands in for the table's entry in the earlier configuration, but hides nothing by itself. */
+  TableRule ruleFor(Relation relation, Layout layout) {
+    List<StoredShape> own = requireNonNull(shapes.get(TableId.of(relation)));
+    StoredShape last = own.get(own.size() - 1);
+    boolean hasOwnKey =
+        !last.key().equals(layout.primaryKey())
+            && Column.names(layout.columns()).containsAll(last.key());
+    return new TableRule(
+        null,
+        NamePattern.parse("*", ORIGIN),
+        List.of(),
+        List.of(),
+        List.of(),
+        hasOwnKey ? last.key().stream().map(EarlierShapes::literal).toList() : List.of(),
+        Set.copyOf(last.operations()),
+        last.skipUnchanged(),
+        null,
+        null,
+        false,
+        0);
+  }
+
+  private static NamePattern literal(String name) {
+    return NamePattern.parse(Sql.quote(name), ORIGIN);
+  }
+
+  /** The table's own, or else those of the tables that are gone and that it may have been. */
+  List<StoredShape> of(Relation relation, Layout layout, ObjectIndex objects) {
+    List<StoredShape> own = shapes.getOrDefault(TableId.of(relation), List.of());
+    if (wasAudited(relation)) {
+      return own;
+    }
+    Stream<StoredShape> renamed =
+        audited.stream()
+            .filter(table -> objects.table(table) == null)
+            .flatMap(table -> requireNonNull(shapes.get(table)).stream())
+            .filter(shape -> resembles(shape, layout));
+    return Stream.concat(own.stream(), renamed).toList();
+  }
+
+  // A rename leaves no trace by which every engine could tell it from a drop and a new table.
+  private static boolean resembles(StoredShape shape, Layout layout) {
+    List<String> types = layout.columns().stream().map(Column::type).toList();
+    return Collections.indexOfSubList(types, List.copyOf(shape.types().values())) == 0
+        || Column.names(layout.columns()).stream()
+            .anyMatch(name -> shape.types().containsKey(name) && !shape.key().contains(name));
+  }
+}
