@@ -2,8 +2,10 @@ package io.afterimage.spring;
 
 import io.afterimage.jdbc.AuditDataSource;
 import java.lang.reflect.Modifier;
+import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Set;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.List;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -12,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
-import org.springframework.aop.support.AopUtils;
 
 /**
  * Hands out audited connections, and is otherwise the DataSource itself. It keeps that one's class,
@@ -27,7 +28,7 @@ final class AuditingProxy implements MethodInterceptor {
     DataSource get() throws SQLException;
   }
 
-  private static final Set<String> CONNECTING = Set.of("getConnection", "createConnectionBuilder");
+  private static final List<Class<?>> CREDENTIALS = List.of(String.class, String.class);
 
   private final Wrapper wrapper;
 
@@ -65,20 +66,34 @@ final class AuditingProxy implements MethodInterceptor {
   @Override
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
     String method = call.getMethod().getName();
-    boolean ours = CONNECTING.contains(method);
-    if ((method.equals("unwrap") || method.equals("isWrapperFor"))
-        && call.getArguments()[0] instanceof Class<?> type) {
+    @Nullable Object[] arguments = call.getArguments();
+    if (method.equals("getConnection")) {
+      return connection(call.getMethod().getParameterTypes(), arguments);
+    } else if (method.equals("createConnectionBuilder")) {
+      return wrapper.get().createConnectionBuilder();
+    } else if ((method.equals("unwrap") || method.equals("isWrapperFor"))
+        && arguments[0] instanceof Class<?> type) {
       Object proxy = ((ProxyMethodInvocation) call).getProxy();
       if (type.isInstance(proxy)) {
         return method.equals("unwrap") ? proxy : true;
+      } else if (type.getName().startsWith(AuditDataSource.class.getPackageName())) {
+        return method.equals("unwrap")
+            ? wrapper.get().unwrap(type)
+            : wrapper.get().isWrapperFor(type);
       }
-      ours = type.getName().startsWith(AuditDataSource.class.getPackageName());
     }
-    return !ours
-        ? call.proceed()
-        : AopUtils.invokeJoinpointUsingReflection(
-            wrapper.get(),
-            DataSource.class.getMethod(method, call.getMethod().getParameterTypes()),
-            call.getArguments());
+    return call.proceed();
+  }
+
+  private Connection connection(Class<?>[] types, @Nullable Object[] arguments)
+      throws SQLException {
+    if (types.length == 0) {
+      return wrapper.get().getConnection();
+    } else if (List.of(types).equals(CREDENTIALS)) {
+      return wrapper.get().getConnection((String) arguments[0], (String) arguments[1]);
+    }
+    throw new SQLFeatureNotSupportedException(
+        "This getConnection is the pool's own, and would not be audited. Use one of DataSource's.",
+        "0A000");
   }
 }
