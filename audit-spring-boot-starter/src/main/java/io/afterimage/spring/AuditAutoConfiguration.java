@@ -58,9 +58,14 @@ public final class AuditAutoConfiguration {
   }
 
   @Bean
+  static ConfigLoader afterimageConfigLoader(ConfigurableApplicationContext context) {
+    return new ConfigLoader(context.getEnvironment(), context);
+  }
+
+  @Bean
   @ConditionalOnMissingBean
-  static AuditConfig afterimageConfig(ConfigurableApplicationContext context) {
-    return ConfigLoader.load(context.getEnvironment(), context);
+  static AuditConfig afterimageConfig(ConfigLoader loader) {
+    return loader.load();
   }
 
   @Bean
@@ -104,6 +109,11 @@ public final class AuditAutoConfiguration {
   static BackgroundWork afterimageBackgroundWork(
       ConfigurableApplicationContext context, AuditedDatabases databases) {
     return new BackgroundWork(context, databases);
+  }
+
+  @Bean
+  static LateTargets afterimageLateTargets(ObjectProvider<LateTargets.Service> services) {
+    return new LateTargets(services);
   }
 
   @Bean

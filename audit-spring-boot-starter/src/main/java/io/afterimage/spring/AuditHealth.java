@@ -25,18 +25,24 @@ final class AuditHealth {
 
   private final AuditedDatabases databases;
   private final BackgroundWork work;
+  private final LateTargets late;
   private final Map<AuditedDatabase, Faults> faults = new ConcurrentHashMap<>();
 
-  AuditHealth(AuditedDatabases databases, BackgroundWork work) {
+  AuditHealth(AuditedDatabases databases, BackgroundWork work, LateTargets late) {
+    this.late = late;
     this.databases = databases;
     this.work = work;
   }
 
   Report report() {
     List<String> problems = new ArrayList<>(work.problems());
+    problems.addAll(late.problems());
+    List<AuditedDatabase> watched = new ArrayList<>(databases.all());
+    watched.addAll(late.inUse());
+    faults.keySet().retainAll(watched);
     boolean down = false;
     List<String> names = new ArrayList<>();
-    for (AuditedDatabase database : databases.all()) {
+    for (AuditedDatabase database : watched) {
       names.add(database.name());
       try {
         problemsOf(database).forEach(problem -> problems.add(database.name() + ": " + problem));

@@ -8,15 +8,20 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.core.instrument.search.Search;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.ToDoubleFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /** The meters of each audited database. They ask the database when they are read. */
-final class AuditMetrics implements MeterBinder {
+final class AuditMetrics implements MeterBinder, LateTargets.Service {
   private static final Logger LOG = LoggerFactory.getLogger(AuditMetrics.class);
 
   private interface Reading {
@@ -24,6 +29,8 @@ final class AuditMetrics implements MeterBinder {
   }
 
   private final AuditedDatabases databases;
+  private final List<MeterRegistry> registries = new CopyOnWriteArrayList<>();
+  private final Map<String, AuditedDatabase> lateByName = new ConcurrentHashMap<>();
 
   AuditMetrics(AuditedDatabases databases) {
     this.databases = databases;
@@ -34,18 +41,49 @@ final class AuditMetrics implements MeterBinder {
     try {
       databases.start();
       for (AuditedDatabase database : databases.all()) {
-        AuditDataSource audited = database.audited();
-        Tags tags = Tags.of("datasource", database.name());
-        count(registry, "afterimage.refusals", tags, audited::refusals);
-        if (audited.isWritable()) {
-          countEntries(registry, tags, AuditHistory.of(audited));
-          for (Subscription subscription : database.subscriptions()) {
-            watch(registry, tags.and("subscription", subscription.name()), subscription);
-          }
-        }
+        bind(registry, database);
       }
+      registries.add(registry);
     } catch (SQLException e) {
       throw new UncategorizedSQLException("Starting to audit", null, e);
+    }
+  }
+
+  /** A target that replaces another under the same key takes over its meters. */
+  @Override
+  public void serve(AuditedDatabase database, Resources resources) throws SQLException {
+    lateByName.put(database.name(), database);
+    resources.add(
+        () -> {
+          if (lateByName.remove(database.name(), database)) {
+            removeMeters(database);
+          }
+        });
+    removeMeters(database);
+    for (MeterRegistry registry : registries) {
+      bind(registry, database);
+    }
+  }
+
+  private void removeMeters(AuditedDatabase database) {
+    for (MeterRegistry registry : registries) {
+      Search.in(registry)
+          .name(name -> name.startsWith("afterimage."))
+          .tag("datasource", database.name())
+          .meters()
+          .forEach(registry::remove);
+    }
+  }
+
+  private void bind(MeterRegistry registry, AuditedDatabase database) throws SQLException {
+    AuditDataSource audited = database.audited();
+    Tags tags = Tags.of("datasource", database.name());
+    count(registry, "afterimage.refusals", tags, audited::refusals);
+    if (audited.isWritable()) {
+      countEntries(registry, tags, AuditHistory.of(audited));
+      for (Subscription subscription : database.subscriptions()) {
+        watch(registry, tags.and("subscription", subscription.name()), subscription);
+      }
     }
   }
 

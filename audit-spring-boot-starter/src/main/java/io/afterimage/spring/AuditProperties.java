@@ -29,6 +29,7 @@ final class AuditProperties {
   /** A value or a list comes whole from the source with the highest precedence. */
   static Map<String, String> of(ConfigurableEnvironment environment) {
     Map<String, String> properties = new LinkedHashMap<>();
+    Placeholders placeholders = new Placeholders(environment);
     Set<String> settled = new HashSet<>();
     for (PropertySource<?> source : environment.getPropertySources()) {
       Map<String, Object> own = entriesOf(source);
@@ -36,7 +37,7 @@ final class AuditProperties {
           (name, value) -> {
             if (!settled.contains(valueOrList(name))
                 && !StarterProperties.KEYS.matcher(plain(name)).matches()) {
-              properties.put(name, environment.resolveRequiredPlaceholders(text(value)));
+              properties.put(name, placeholders.inProperty(text(value)));
             }
           });
       own.keySet().forEach(name -> settled.add(valueOrList(name)));

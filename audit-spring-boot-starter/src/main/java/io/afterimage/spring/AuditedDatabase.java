@@ -5,6 +5,7 @@ import io.afterimage.AuditConfigException;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.queue.Subscription;
+import java.lang.reflect.Method;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.ArrayList;
@@ -14,6 +15,8 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * One pool. It is attached at its first use, installed once its schema is built, and then checked.
@@ -86,6 +89,18 @@ final class AuditedDatabase {
     } catch (SQLException unwrapsNothing) {
       return false;
     }
+  }
+
+  boolean isChecked() {
+    return reached == Stage.STARTED;
+  }
+
+  /** No interface has this method, but the usual pools do. */
+  boolean isClosed() {
+    Method isClosed = ClassUtils.getMethodIfAvailable(pool.getClass(), "isClosed");
+    return isClosed != null
+        && isClosed.trySetAccessible()
+        && Boolean.TRUE.equals(ReflectionUtils.invokeMethod(isClosed, pool));
   }
 
   /** The configured ones. Asking for all would take rights that an application need not have. */

@@ -39,9 +39,18 @@ final class AuditedDatabases implements SmartInitializingSingleton {
 
   AuditedDatabase add(String name, DataSource pool) {
     AuditedDatabase database = new AuditedDatabase(name, pool, config, this::stage);
-    // One that comes later may go again, and is not watched.
+    // A bean that comes later has a scope, and may go again at any time.
     if (!started) {
       all.add(database);
+    }
+    return database;
+  }
+
+  /** As {@link #add}, for a pool behind a router. */
+  AuditedDatabase addTarget(String name, DataSource pool) {
+    AuditedDatabase database = add(name, pool);
+    if (!all.contains(database)) {
+      beans.getBean(LateTargets.class).add(database);
     }
     return database;
   }

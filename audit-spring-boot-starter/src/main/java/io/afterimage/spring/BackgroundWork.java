@@ -1,6 +1,7 @@
 package io.afterimage.spring;
 
 import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.integrity.SealKey;
 import io.afterimage.jdbc.queue.QueueConsumer;
@@ -9,13 +10,10 @@ import java.nio.charset.StandardCharsets;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Deque;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedDeque;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.jdbc.UncategorizedSQLException;
@@ -23,13 +21,15 @@ import org.springframework.jdbc.UncategorizedSQLException;
 /**
  * Runs handlers, relays and the sealer while the application runs, on databases that take writes.
  */
-final class BackgroundWork implements SmartLifecycle {
-  private static final Logger LOG = LoggerFactory.getLogger(BackgroundWork.class);
+final class BackgroundWork implements SmartLifecycle, LateTargets.Service {
+  // It starts before the web server and stops after it, and so delivers what the last requests
+  // wrote.
+  static final int PHASE = 0;
 
   private final ConfigurableApplicationContext context;
   private final AuditedDatabases databases;
   private final StarterProperties properties;
-  private final Deque<AutoCloseable> resources = new ConcurrentLinkedDeque<>();
+  private final Resources resources = new Resources();
   private final Map<Workers, String> workers = new ConcurrentHashMap<>();
   private volatile boolean running;
 
@@ -39,11 +39,9 @@ final class BackgroundWork implements SmartLifecycle {
     this.properties = StarterProperties.of(context.getEnvironment());
   }
 
-  // It starts before the web server and stops after it, and so delivers what the last requests
-  // wrote.
   @Override
   public int getPhase() {
-    return 0;
+    return PHASE;
   }
 
   @Override
@@ -51,8 +49,18 @@ final class BackgroundWork implements SmartLifecycle {
     try {
       List<AuditedDatabase> writable = databases.writable();
       if (properties.runWorkers() && !writable.isEmpty()) {
-        startConsumers(writable);
-        startSealers(writable);
+        for (AuditedDatabase database : writable) {
+          serve(database, resources);
+        }
+        context
+            .getBeansOfType(QueueConsumer.class)
+            .forEach(
+                (name, consumer) -> start(new Consumers.Planned(name, consumer, 1), resources));
+        Duration pause = properties.seal().every();
+        if (pause != null) {
+          ownTrails()
+              .forEach(trail -> resources.add(trail.sealEvery(pause, context::publishEvent)));
+        }
       }
       running = true;
     } catch (SQLException e) {
@@ -64,33 +72,31 @@ final class BackgroundWork implements SmartLifecycle {
     }
   }
 
-  private void startConsumers(List<AuditedDatabase> writable) throws SQLException {
-    Consumers consumers = new Consumers(context.getBeanFactory(), resources::push);
-    List<Consumers.Planned> planned = new ArrayList<>();
-    for (AuditedDatabase database : writable) {
-      planned.addAll(consumers.of(database.audited(), databases.config()));
+  @Override
+  public void serve(AuditedDatabase database, Resources closeLater) throws SQLException {
+    AuditDataSource audited = database.audited();
+    if (!properties.runWorkers() || !audited.isWritable()) {
+      return;
     }
-    context
-        .getBeansOfType(QueueConsumer.class)
-        .forEach((name, consumer) -> planned.add(new Consumers.Planned(name, consumer, 1)));
-    for (Consumers.Planned each : planned) {
-      Workers started = each.consumer().start(each.workers());
-      resources.push(started);
-      workers.put(started, each.name());
+    new Consumers(context.getBeanFactory(), closeLater)
+        .of(audited, context.getBean(ConfigLoader.class).destinations(databases.config()))
+        .forEach(planned -> start(planned, closeLater));
+    Duration pause = properties.seal().every();
+    if (pause != null && ownTrails().isEmpty()) {
+      closeLater.add(
+          AuditIntegrity.of(audited).withKey(sealKey()).sealEvery(pause, context::publishEvent));
     }
   }
 
-  private void startSealers(List<AuditedDatabase> writable) throws SQLException {
-    Duration pause = properties.seal().every();
-    if (pause == null) {
-      return;
-    }
-    List<AuditIntegrity> trails =
-        new ArrayList<>(context.getBeansOfType(AuditIntegrity.class).values());
-    for (AuditedDatabase database : trails.isEmpty() ? writable : List.<AuditedDatabase>of()) {
-      trails.add(AuditIntegrity.of(database.audited()).withKey(sealKey()));
-    }
-    trails.forEach(trail -> resources.push(trail.sealEvery(pause, context::publishEvent)));
+  private void start(Consumers.Planned planned, Resources closeLater) {
+    Workers started = planned.consumer().start(planned.workers());
+    workers.put(started, planned.name());
+    closeLater.add(started);
+    closeLater.add(() -> workers.remove(started));
+  }
+
+  private Collection<AuditIntegrity> ownTrails() {
+    return context.getBeansOfType(AuditIntegrity.class).values();
   }
 
   private SealKey sealKey() {
@@ -119,14 +125,7 @@ final class BackgroundWork implements SmartLifecycle {
   @Override
   public void stop() {
     running = false;
-    workers.clear();
-    for (AutoCloseable resource = resources.poll(); resource != null; resource = resources.poll()) {
-      try {
-        resource.close();
-      } catch (Exception e) {
-        LOG.warn("A {} could not be closed.", resource.getClass().getSimpleName(), e);
-      }
-    }
+    resources.close();
   }
 
   @Override

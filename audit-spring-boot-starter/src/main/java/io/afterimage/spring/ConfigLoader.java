@@ -2,8 +2,10 @@ package io.afterimage.spring;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditConfigException;
+import io.afterimage.Destination;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.io.Resource;
@@ -13,9 +15,29 @@ import org.springframework.core.io.ResourceLoader;
 final class ConfigLoader {
   private static final String USUAL_FILE = "classpath:audit.yml";
 
-  private ConfigLoader() {}
+  private final ConfigurableEnvironment environment;
+  private final ResourceLoader resources;
+  // Properties are filled in as they are read.
+  private volatile boolean filled;
 
-  static AuditConfig load(ConfigurableEnvironment environment, ResourceLoader resources) {
+  ConfigLoader(ConfigurableEnvironment environment, ResourceLoader resources) {
+    this.environment = environment;
+    this.resources = resources;
+  }
+
+  /**
+   * Those of the configuration in use, which may be a bean, with each placeholder filled in once.
+   */
+  Map<String, Destination> destinations(AuditConfig config) {
+    Map<String, Destination> destinations = new LinkedHashMap<>(config.destinations());
+    if (!filled) {
+      Placeholders placeholders = new Placeholders(environment);
+      destinations.replaceAll((name, written) -> written.withValues(placeholders::inDestination));
+    }
+    return destinations;
+  }
+
+  AuditConfig load() {
     Map<String, String> properties = AuditProperties.of(environment);
     String named = StarterProperties.of(environment).config();
     Resource file = resources.getResource(named == null ? USUAL_FILE : named);
@@ -28,6 +50,7 @@ final class ConfigLoader {
             "Nothing would be audited. List tables under afterimage.tables, name an audit.yml in"
                 + " afterimage.config, or set afterimage.enabled=false.");
       }
+      filled = true;
       return AuditConfig.fromProperties(properties);
     } else if (!properties.isEmpty()) {
       throw new AuditConfigException(

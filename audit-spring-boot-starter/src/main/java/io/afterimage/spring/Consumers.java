@@ -1,6 +1,5 @@
 package io.afterimage.spring;
 
-import io.afterimage.AuditConfig;
 import io.afterimage.AuditConfigException;
 import io.afterimage.Destination;
 import io.afterimage.jdbc.AuditDataSource;
@@ -21,11 +20,9 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
-import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.jdbc.DataSourceBuilder;
-import org.springframework.core.env.Environment;
 
 /**
  * Makes the consumers of one database's queue: for handler beans, and for configured destinations.
@@ -35,23 +32,25 @@ final class Consumers {
   record Planned(String name, QueueConsumer consumer, int workers) {}
 
   private final ConfigurableListableBeanFactory beans;
-  private final Consumer<AutoCloseable> closeLater;
+  private final Resources resources;
 
-  Consumers(ConfigurableListableBeanFactory beans, Consumer<AutoCloseable> closeLater) {
+  Consumers(ConfigurableListableBeanFactory beans, Resources resources) {
     this.beans = beans;
-    this.closeLater = closeLater;
+    this.resources = resources;
   }
 
-  List<Planned> of(AuditDataSource database, AuditConfig config) throws SQLException {
+  List<Planned> of(AuditDataSource database, Map<String, Destination> destinations)
+      throws SQLException {
     AuditQueue queue = AuditQueue.of(database);
     List<Planned> planned = new ArrayList<>();
     planned.addAll(handling(queue, MessageHandler.class, Subscription::eachMessage));
     planned.addAll(handling(queue, BatchHandler.class, Subscription::eachBatch));
     planned.addAll(handling(queue, ClaimHandler.class, Subscription::eachClaim));
-    for (Map.Entry<String, Destination> configured : config.destinations().entrySet()) {
+    for (Map.Entry<String, Destination> configured : destinations.entrySet()) {
       Subscription subscription = queue.subscription(configured.getKey());
-      Destination destination = configured.getValue().withValues(this::filled);
-      planned.add(new Planned(subscription.name(), relay(database, subscription, destination), 1));
+      planned.add(
+          new Planned(
+              subscription.name(), relay(database, subscription, configured.getValue()), 1));
     }
     Set<String> taken = new HashSet<>();
     for (Planned each : planned) {
@@ -113,13 +112,9 @@ final class Consumers {
   // Its result is cast, and so the relays' classes are not loaded before they are needed.
   private <T> T closedLater(T resource) {
     if (resource instanceof AutoCloseable closeable) {
-      closeLater.accept(closeable);
+      resources.add(closeable);
     }
     return resource;
-  }
-
-  private String filled(String text) {
-    return beans.getBean(Environment.class).resolveRequiredPlaceholders(text);
   }
 
   private static void require(String module, String type, Subscription subscription) {

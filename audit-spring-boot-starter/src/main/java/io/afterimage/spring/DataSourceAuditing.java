@@ -56,7 +56,7 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       SameDatabase same = new SameDatabase(source, databases, () -> databases.add(name, source));
       return AuditingProxy.around(source, same::connections);
     }
-    return audit(name, source);
+    return audit(name, source, false);
   }
 
   /** A bean that existed before this one would be written to without a trace. */
@@ -96,26 +96,28 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
         || (source instanceof DelegatingDataSource layer && isSettled(layer.getTargetDataSource()));
   }
 
-  private DataSource audit(String name, DataSource source) {
+  private DataSource audit(String name, DataSource source, boolean isTarget) {
     if (source instanceof AbstractRoutingDataSource router && !isSettled(source)) {
-      RoutedDatabases routed = new RoutedDatabases(name, router, this::adopt);
+      RoutedDatabases routed =
+          new RoutedDatabases(name, router, (key, target) -> adopt(key, target, true));
       return AuditingProxy.around(source, routed::current);
     }
-    return adopt(name, source)
+    return adopt(name, source, isTarget)
         .map(database -> AuditingProxy.around(source, () -> database.through(source)))
         .orElse(source);
   }
 
   /** Returns nothing if its connections are taken care of beneath it. */
-  private Optional<AuditedDatabase> adopt(String name, DataSource source) {
+  private Optional<AuditedDatabase> adopt(String name, DataSource source, boolean isTarget) {
     if (isSettled(source)) {
       return Optional.empty();
     } else if (source instanceof LazyConnectionDataSourceProxy
         || source instanceof TransactionAwareDataSourceProxy) {
       DelegatingDataSource layer = (DelegatingDataSource) source;
-      layer.setTargetDataSource(audit(name, requireNonNull(layer.getTargetDataSource())));
+      layer.setTargetDataSource(audit(name, requireNonNull(layer.getTargetDataSource()), isTarget));
       return Optional.empty();
     }
-    return Optional.of(beans.getBean(AuditedDatabases.class).add(name, source));
+    AuditedDatabases databases = beans.getBean(AuditedDatabases.class);
+    return Optional.of(isTarget ? databases.addTarget(name, source) : databases.add(name, source));
   }
 }

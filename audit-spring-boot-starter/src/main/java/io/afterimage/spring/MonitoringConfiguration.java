@@ -44,8 +44,9 @@ class MonitoringConfiguration {
   @ConditionalOnExpression(HEALTH_SWITCH)
   static class HealthOfBoot3 {
     @Bean
-    HealthIndicator afterimageHealthIndicator(AuditedDatabases databases, BackgroundWork work) {
-      AuditHealth health = new AuditHealth(databases, work);
+    HealthIndicator afterimageHealthIndicator(
+        AuditedDatabases databases, BackgroundWork work, LateTargets late) {
+      AuditHealth health = new AuditHealth(databases, work, late);
       return () -> {
         AuditHealth.Report report = health.report();
         return Health.status(report.status()).withDetails(report.details()).build();
@@ -59,8 +60,8 @@ class MonitoringConfiguration {
   static class HealthOfBoot4 {
     @Bean
     org.springframework.boot.health.contributor.HealthIndicator afterimageHealthIndicator(
-        AuditedDatabases databases, BackgroundWork work) {
-      AuditHealth health = new AuditHealth(databases, work);
+        AuditedDatabases databases, BackgroundWork work, LateTargets late) {
+      AuditHealth health = new AuditHealth(databases, work, late);
       return () -> {
         AuditHealth.Report report = health.report();
         return org.springframework.boot.health.contributor.Health.status(report.status())

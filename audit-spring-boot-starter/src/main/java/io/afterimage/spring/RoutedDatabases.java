@@ -7,7 +7,9 @@ import java.sql.SQLException;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +39,7 @@ final class RoutedDatabases {
   private final AbstractRoutingDataSource router;
   private final BiFunction<String, DataSource, Optional<AuditedDatabase>> adopt;
   private final Map<DataSource, Optional<AuditedDatabase>> databases = new ConcurrentHashMap<>();
+  private final AtomicInteger unlisted = new AtomicInteger();
 
   RoutedDatabases(
       String name,
@@ -51,12 +54,22 @@ final class RoutedDatabases {
 
   private void declare(Object key, @Nullable DataSource target) {
     if (target != null && !(target instanceof AbstractRoutingDataSource)) {
-      databaseOf(key, target);
+      databaseOf(target, () -> key);
     }
   }
 
-  private Optional<AuditedDatabase> databaseOf(Object key, DataSource target) {
-    return databases.computeIfAbsent(target, unknown -> adopt.apply(name + "." + key, target));
+  private Optional<AuditedDatabase> databaseOf(DataSource target, Supplier<Object> key) {
+    return databases.computeIfAbsent(
+        target, unknown -> adopt.apply(name + "." + key.get(), target));
+  }
+
+  /** A number stands in for the key of one that the router does not list. */
+  private Object keyOf(DataSource target) {
+    return router.getResolvedDataSources().entrySet().stream()
+        .filter(entry -> entry.getValue().equals(target))
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElseGet(() -> "#" + unlisted.incrementAndGet());
   }
 
   /** Where the calling thread's connection must come from. */
@@ -70,7 +83,8 @@ final class RoutedDatabases {
         && !(target instanceof AuditingProxy.Audited));
     // Asked again, a router that takes turns would choose another target.
     DataSource source = addsToConnections ? router : target;
-    AuditedDatabase database = databaseOf(databases.size(), target).orElse(null);
+    DataSource chosen = target;
+    AuditedDatabase database = databaseOf(chosen, () -> keyOf(chosen)).orElse(null);
     return database == null ? source : database.through(source);
   }
 
