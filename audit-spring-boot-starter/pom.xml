@@ -136,6 +136,41 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-jakarta-client</artifactId>
+      <version>${artemis.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-server</artifactId>
+      <version>${artemis.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.jboss.narayana.jta</groupId>
+      <artifactId>narayana-jta</artifactId>
+      <version>7.3.4.Final</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.agroal</groupId>
+      <artifactId>agroal-pool</artifactId>
+      <version>2.8</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.agroal</groupId>
+      <artifactId>agroal-narayana</artifactId>
+      <version>2.8</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.h2database</groupId>
       <artifactId>h2</artifactId>
       <scope>test</scope>
@@ -165,7 +200,6 @@
         <configuration>
           <classpathDependencyExcludes>
             <exclude>org.springframework.boot:spring-boot-health</exclude>
-            <exclude>io.afterimage:audit-kafka</exclude>
           </classpathDependencyExcludes>
         </configuration>
         <executions>
@@ -178,9 +212,13 @@
               <test>PlainJdbcCheck</test>
               <classpathDependencyExcludes combine.children="append">
                 <exclude>io.afterimage:audit-jms</exclude>
+                <exclude>io.afterimage:audit-kafka</exclude>
+                <exclude>io.agroal:*</exclude>
                 <exclude>io.micrometer:micrometer-core</exclude>
                 <exclude>jakarta.persistence:*</exclude>
                 <exclude>jakarta.servlet:*</exclude>
+                <exclude>org.apache.artemis:*</exclude>
+                <exclude>org.apache.kafka:*</exclude>
                 <exclude>org.flywaydb:*</exclude>
                 <exclude>org.hibernate.orm:*</exclude>
                 <exclude>org.liquibase:*</exclude>

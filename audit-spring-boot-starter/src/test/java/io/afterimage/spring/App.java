@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.springframework.boot.WebApplicationType;
@@ -14,9 +15,12 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.security.authentication.TestingAuthenticationToken;
 import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.test.util.ReflectionTestUtils;
 
 /** A Spring Boot application on a test's database, which is closed when the test ends. */
 final class App {
@@ -28,7 +32,9 @@ final class App {
       "org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration,"
           + "org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration";
 
-  @EnableAutoConfiguration
+  // Artemis is on the class path for one test, which starts a broker of its own.
+  @EnableAutoConfiguration(
+      excludeName = "org.springframework.boot.autoconfigure.jms.artemis.ArtemisAutoConfiguration")
   static class Root {}
 
   private final Database db;
@@ -68,6 +74,15 @@ final class App {
     return this;
   }
 
+  App withVariable(String name, String value) {
+    StandardEnvironment environment = new StandardEnvironment();
+    environment
+        .getPropertySources()
+        .addLast(new SystemEnvironmentPropertySource("variables", Map.of(name, value)));
+    builder.environment(environment);
+    return this;
+  }
+
   App withJpa() {
     builder.properties("spring.jpa.hibernate.ddl-auto=none");
     return with("spring.autoconfigure.exclude=");
@@ -94,6 +109,17 @@ final class App {
 
   static void update(ConfigurableApplicationContext context, String sql) {
     context.getBean(JdbcTemplate.class).update(sql);
+  }
+
+  static String health(ConfigurableApplicationContext app) {
+    return ReflectionTestUtils.invokeMethod(app.getBean("afterimageHealthIndicator"), "health")
+        + "";
+  }
+
+  static long threads(String prefix) {
+    return Thread.getAllStackTraces().keySet().stream()
+        .filter(it -> it.getName().startsWith(prefix))
+        .count();
   }
 
   static void loggedInAs(String user, Runnable work) {

@@ -24,10 +24,8 @@ import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
-import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.test.util.ReflectionTestUtils;
 
 class BeansTest {
   private static final String INSERT = "insert into book (id) values (1), (2)";
@@ -48,17 +46,6 @@ class BeansTest {
     }
   }
 
-  private static long threads(String prefix) {
-    return Thread.getAllStackTraces().keySet().stream()
-        .filter(it -> it.getName().startsWith(prefix))
-        .count();
-  }
-
-  private static String health(ConfigurableApplicationContext app) {
-    return ReflectionTestUtils.invokeMethod(app.getBean("afterimageHealthIndicator"), "health")
-        + "";
-  }
-
   @On({H2, POSTGRESQL})
   void sinksHandlersAndTheSealerFollowTheApplication(Database db) throws Exception {
     db.execute(App.BOOK);
@@ -73,9 +60,9 @@ class BeansTest {
     assertThat(listeners.sunk).hasSize(2).allMatch(entry -> entry.jobRunId() != null);
     Await.until("both have come", () -> listeners.searchIndex.size() == 2);
     Await.until("there is a seal", () -> db.count("audit_log_seal") > 0);
-    assertThat(threads("afterimage-search")).isEqualTo(2);
+    assertThat(App.threads("afterimage-search")).isEqualTo(2);
     app.stop();
-    assertThat(threads("afterimage-search") + threads("afterimage-sealer")).isZero();
+    assertThat(App.threads("afterimage-search") + App.threads("afterimage-sealer")).isZero();
     app.start();
     App.update(app, "delete from book");
     Await.until("the rest has come", () -> listeners.searchIndex.size() == 4);
@@ -102,15 +89,13 @@ class BeansTest {
   @On(H2)
   void whatCannotBeDeliveredStopsTheStartUnlessOthersDeliver(Database db) throws Exception {
     db.execute(App.BOOK);
-    String kafka =
-        App.AUDITS_BOOK + "  subscriptions.out.kafka: {servers: '127.0.0.1:1', topic: t}";
+    String jms = App.AUDITS_BOOK + "  subscriptions.out.jms: {factory: no.Such, queue: q}";
 
-    assertThatThrownBy(() -> new App(db).start(kafka))
-        .hasStackTraceContaining("io.afterimage:audit-kafka");
-    assertThatThrownBy(
-            () -> new App(db).bean("ot", MessageHandler.class, message -> {}).start(kafka))
+    assertThatThrownBy(() -> new App(db).start(jms))
+        .hasStackTraceContaining("There is no class no.Such");
+    assertThatThrownBy(() -> new App(db).bean("ot", MessageHandler.class, message -> {}).start(jms))
         .hasStackTraceContaining("consumes ot, but the subscriptions are [out]");
-    App.update(new App(db).with("afterimage.run-workers=false").start(kafka), INSERT);
+    App.update(new App(db).with("afterimage.run-workers=false").start(jms), INSERT);
     assertThat(db.count("audit_log_queue")).isEqualTo(2);
   }
 
@@ -127,7 +112,7 @@ class BeansTest {
             .bean("broken", MessageHandler.class, failing)
             .start(App.AUDITS_BOOK + "  subscriptions: {idle: , broken: {max-retries: 0}}");
     MeterRegistry meters = app.getBean(MeterRegistry.class);
-    assertThat(health(app)).startsWith("UP");
+    assertThat(App.health(app)).startsWith("UP");
 
     App.update(app, INSERT);
     assertThatThrownBy(
@@ -149,9 +134,9 @@ class BeansTest {
         .isEqualTo(2);
     assertThat(meters.get("afterimage.queue.age").tag("subscription", "idle").gauge().value())
         .isBetween(0.001, 60.0);
-    assertThat(health(app)).startsWith("DEGRADED").contains("broken has 2 dead letters");
+    assertThat(App.health(app)).startsWith("DEGRADED").contains("broken has 2 dead letters");
     app.getBean(HikariDataSource.class).close();
-    assertThat(health(app)).startsWith("DOWN");
+    assertThat(App.health(app)).startsWith("DOWN");
   }
 
   @On(POSTGRESQL)

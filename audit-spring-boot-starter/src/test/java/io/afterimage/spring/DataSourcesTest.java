@@ -15,8 +15,10 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.search.Search;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -120,6 +122,94 @@ class DataSourcesTest {
     }
   }
 
+  private static HikariDataSource withBook(Database db) throws SQLException {
+    db.execute(App.BOOK);
+    return db.pool();
+  }
+
+  @On(H2)
+  void aLateTargetHasWorkersMetersAndHealthUntilItIsClosed(Database db) throws Exception {
+    Database tenant = db.sibling();
+    Router first = new Router();
+    first.add("first", withBook(db));
+    first.use("first");
+    List<Long> received = new CopyOnWriteArrayList<>();
+    var app =
+        new App(db)
+            .bean("tenants", Router.class, first)
+            .bean("routed", MessageHandler.class, message -> received.add(message.id()))
+            .with("afterimage.seal.every=20ms", "afterimage.seal.key=" + "k".repeat(32))
+            .start(App.AUDITS_BOOK + "  subscriptions: [routed, idle]");
+    Router router = app.getBean(Router.class);
+    Search meters = app.getBean(MeterRegistry.class).find("afterimage.queue.depth");
+    meters.tags("datasource", "tenants.late", "subscription", "idle");
+    HikariDataSource pool = withBook(tenant);
+
+    router.add("late", pool);
+    router.use("late");
+    App.update(app, INSERT);
+
+    Await.until("the message has come", () -> received.size() == 1);
+    Await.until("there is a seal", () -> tenant.count("audit_log_seal") > 0);
+    Await.until("it is watched", () -> App.health(app).contains("tenants.late"));
+    assertThat(meters.gauge().value()).isEqualTo(1);
+
+    app.stop();
+    assertThat(App.threads("afterimage-routed")).isZero();
+    app.start();
+    App.update(app, "delete from book");
+    Await.until("the next has come", () -> received.size() == 2);
+
+    pool.close();
+    assertThat(App.health(app)).doesNotContain("DOWN", "tenants.late");
+    Await.until(
+        "its worker and its meters have gone",
+        () -> App.threads("afterimage-routed") == 1 && meters.gauge() == null);
+    assertThat(App.health(app)).startsWith("UP");
+  }
+
+  @On(H2)
+  void workersThatCannotStartLateShowInTheHealthAndFailNoWrite(Database db) throws Exception {
+    Router empty = new Router();
+    empty.setTargetDataSources(Map.of());
+    var app =
+        new App(db)
+            .bean("tenants", Router.class, empty)
+            .bean("misnamed", MessageHandler.class, message -> {})
+            .start(App.AUDITS_BOOK + "  subscriptions: [routed]");
+    app.getBean(Router.class).add("late", withBook(db));
+    app.getBean(Router.class).use("late");
+
+    App.update(app, INSERT);
+
+    Await.until("it shows", () -> App.health(app).contains("tenants.late has no workers"));
+    assertThat(db.count("audit_log_queue")).isEqualTo(1);
+  }
+
+  @On(H2)
+  void aLateTargetThatIsReplacedHandsOverItsMeters(Database db) throws Exception {
+    Router first = new Router();
+    first.add("first", withBook(db));
+    first.use("first");
+    var app =
+        new App(db)
+            .bean("tenants", Router.class, first)
+            .start(App.AUDITS_BOOK + "  subscriptions: [idle]");
+    Router router = app.getBean(Router.class);
+    Search meters = app.getBean(MeterRegistry.class).find("afterimage.queue.depth");
+    meters.tag("datasource", "tenants.late");
+    router.use("late");
+
+    for (int rows : List.of(1, 2)) {
+      router.add("late", withBook(db.sibling()));
+      App.update(app, "insert into book (id) select x from system_range(1, " + rows + ")");
+
+      Await.until(
+          "its queue is measured",
+          () -> meters.gauges().stream().anyMatch(depth -> depth.value() == rows));
+    }
+  }
+
   @On(H2)
   void poolsThatAreNoBeansAreCheckedAndAudited(Database db) throws Exception {
     Database other = db.sibling();
@@ -200,6 +290,32 @@ class DataSourcesTest {
 
     App.update(new App(db).bean("sealed", DataSource.class, source).start(App.AUDITS_BOOK), INSERT);
 
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  public static class Impatient extends DriverManagerDataSource {
+    public Connection getConnection(long patience) throws SQLException {
+      return getConnection();
+    }
+  }
+
+  @On(H2)
+  void aPoolsOwnWayToAConnectionIsRefused(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Impatient source = new Impatient();
+    source.setUrl(App.anonymous(db.url()));
+    source.setUsername(App.userOf(db.url()));
+    Impatient audited =
+        new App(db)
+            .bean("own", Impatient.class, source)
+            .start(App.AUDITS_BOOK)
+            .getBean(Impatient.class);
+
+    assertThatThrownBy(() -> audited.getConnection(1))
+        .isInstanceOf(SQLFeatureNotSupportedException.class);
+    try (Connection connection = audited.getConnection(App.userOf(db.url()), "")) {
+      Sql.update(connection, INSERT);
+    }
     assertThat(db.targets()).containsExactly("INSERT book [1]");
   }
 

@@ -67,6 +67,24 @@ class StartUpTest {
     assertThat(App.blame(db)).containsExactly("UPDATE book [1] by shop");
   }
 
+  @OnEveryDatabase
+  void aTableAndItsMaskLastUntilTheMigrationHasRenamedThem(Database db) throws Exception {
+    withFlyway(db, App.BOOK, SEED).start("afterimage.tables.book.mask: [title]").close();
+
+    withFlyway(
+            db,
+            App.BOOK,
+            SEED,
+            RENAME,
+            "alter table book rename to work",
+            "update work set title = 'Kim'",
+            "alter table work rename column title to name")
+        .start("afterimage.tables.work.mask: ['name?']");
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE book {id:1} -> {id:1}", "UPDATE work {id:1} -> {id:1}");
+  }
+
   @On({H2, POSTGRESQL})
   void aMigrationMayBringTheTrail(Database db) throws Exception {
     Database twin = db.sibling();

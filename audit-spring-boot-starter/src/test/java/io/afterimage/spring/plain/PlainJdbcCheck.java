@@ -1,6 +1,7 @@
 package io.afterimage.spring.plain;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.history.AuditHistory;
 import java.nio.file.Files;
@@ -42,5 +43,18 @@ class PlainJdbcCheck {
 
       assertThat(app.getBean(AuditHistory.class).changes().user("shop").count()).isEqualTo(1);
     }
+  }
+
+  @Test
+  void aDestinationNamesTheModuleThatItNeeds() {
+    var app =
+        new SpringApplicationBuilder(Root.class)
+            .properties(
+                "spring.main.banner-mode=off",
+                "afterimage.tables=book?",
+                "afterimage.subscriptions.out.kafka.servers=127.0.0.1:1",
+                "afterimage.subscriptions.out.kafka.topic=changes");
+
+    assertThatThrownBy(app::run).hasStackTraceContaining("io.afterimage:audit-kafka");
   }
 }
