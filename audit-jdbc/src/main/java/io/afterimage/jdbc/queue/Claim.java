@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.queue;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.feed.QueueTable.Item;
 import io.afterimage.jdbc.internal.queue.Inbox;
@@ -10,10 +12,11 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,14 +28,17 @@ public final class Claim {
   private final Lease lease;
   // The listed units' messages by id, read once for a claim and its parts.
   private final Map<Long, AuditEntry> listed;
+  // The units that have been found to lack an entry, likewise shared.
+  private final Set<Unit> incomplete;
   private @Nullable Long position;
   private boolean settled;
   private boolean givenBack;
 
-  private Claim(Inbox inbox, Lease lease, Map<Long, AuditEntry> listed) {
+  private Claim(Inbox inbox, Lease lease, Map<Long, AuditEntry> listed, Set<Unit> incomplete) {
     this.inbox = inbox;
     this.lease = lease;
     this.listed = listed;
+    this.incomplete = incomplete;
   }
 
   static Optional<Claim> next(Inbox inbox, int limit) throws SQLException {
@@ -42,7 +48,13 @@ public final class Claim {
     }
     Map<Long, AuditEntry> listed = new HashMap<>();
     inbox.messages(members(lease)).forEach(message -> listed.put(message.id(), message));
-    return Optional.of(new Claim(inbox, lease, listed));
+    Set<Unit> incomplete = new HashSet<>();
+    for (Unit unit : lease.units()) {
+      if (!unit.members().stream().map(Item::id).allMatch(listed::containsKey)) {
+        incomplete.add(unit);
+      }
+    }
+    return Optional.of(new Claim(inbox, lease, listed, incomplete));
   }
 
   private static List<Item> members(Lease lease) {
@@ -65,29 +77,31 @@ public final class Claim {
   /** Returns up to 500 further messages, and none after the last. */
   public List<AuditEntry> nextPage() throws SQLException {
     Unit first = lease.units().get(0);
-    if (first.isListed()) {
-      List<Item> items = position == null ? members(lease) : List.of();
-      position = lastId();
-      return whole(
-          items, items.stream().flatMap(item -> Stream.ofNullable(listed.get(item.id()))).toList());
-    } else if (position != null && position == lastId()) {
+    if (position != null && position == lastId()) {
       return List.of();
+    } else if (first.isListed()) {
+      requireComplete();
+      position = lastId();
+      return members(lease).stream().map(item -> requireNonNull(listed.get(item.id()))).toList();
     }
     List<Item> items = inbox.page(first, position == null ? Long.MIN_VALUE : position);
     if (items.isEmpty()) {
       // Half a transaction must not pass for a whole one.
       throw inbox.lost();
     }
+    List<AuditEntry> page = inbox.messages(items);
+    if (page.size() < items.size()) {
+      incomplete.add(first);
+    }
+    requireComplete();
     position = items.get(items.size() - 1).id();
-    return whole(items, inbox.messages(items));
+    return page;
   }
 
-  private static List<AuditEntry> whole(List<Item> items, List<AuditEntry> messages)
-      throws SQLException {
-    if (messages.size() < items.size()) {
+  private void requireComplete() throws SQLException {
+    if (lease.units().stream().anyMatch(incomplete::contains)) {
       throw new SQLException("The entry of a message has been removed from the trail.", "02000");
     }
-    return messages;
   }
 
   /**
@@ -129,9 +143,12 @@ public final class Claim {
     settled = true;
   }
 
-  /** Uses up a retry of each message, or makes it a dead letter. */
+  /**
+   * Uses up a retry of each message. One that has none left, or whose entry is gone, becomes a dead
+   * letter.
+   */
   public void fail(Throwable failure) throws SQLException {
-    inbox.fail(lease, failure);
+    inbox.fail(lease, failure, this::isLastAttempt);
     givenBack = true;
     settled = true;
   }
@@ -148,6 +165,11 @@ public final class Claim {
     return inbox.extend(lease) == lease.units().size();
   }
 
+  /** No retry brings back an entry that is gone. */
+  boolean isLastAttempt(Unit unit) {
+    return incomplete.contains(unit) || unit.head().attempts() >= inbox.feed().retries().most();
+  }
+
   boolean isSettled() {
     return settled;
   }
@@ -162,6 +184,6 @@ public final class Claim {
 
   /** A claim on some of these units, to be read from its start. */
   Claim part(List<Unit> units) {
-    return new Claim(inbox, new Lease(lease.token(), units), listed);
+    return new Claim(inbox, new Lease(lease.token(), units), listed, incomplete);
   }
 }

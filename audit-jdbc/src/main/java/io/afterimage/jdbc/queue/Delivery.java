@@ -66,14 +66,14 @@ final class Delivery {
         blocked.add(unit.head().lane());
         claim.part(List.of(unit)).fail(failure);
         open.remove(unit);
-        boolean dead = unit.head().attempts() >= inbox.feed().retries().most();
+
         // The handler's own message may hold row values, so it is only stored beside them.
         LOG.warn(
             "Message {} of {} failed with {}, and {}.",
             unit.head().id(),
             inbox.feed().name(),
             failure.getClass().getName(),
-            dead ? "is now a dead letter" : "will be tried again");
+            claim.isLastAttempt(unit) ? "is now a dead letter" : "will be tried again");
       } else if (givenBack.contains(unit)) {
         blocked.add(unit.head().lane());
       }

@@ -133,7 +133,7 @@ public final class Subscription {
         });
   }
 
-  /** Returns the oldest dead letters. */
+  /** Returns the oldest dead letters, less those whose own entry is gone from the trail. */
   public List<DeadLetter> deadLetters(int limit) throws SQLException {
     if (limit < 1) {
       throw new IllegalArgumentException("The limit must be at least 1.");

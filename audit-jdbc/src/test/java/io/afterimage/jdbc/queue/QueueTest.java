@@ -125,6 +125,54 @@ class QueueTest {
     assertThat(db.count("audit_log_queue")).isZero();
   }
 
+  @OnEveryDatabase
+  void aMessageWhoseEntryIsGoneIsADeadLetterAtOnce(Database db) throws Exception {
+    Mailbox box = new Mailbox(db, "retry-delay: 1h");
+    box.restock(1, 11, 2, 21, 1, 12);
+    long gone = db.trail().get(0).id();
+    db.execute("delete from audit_log where id = " + gone);
+
+    box.subscription.eachBatch(box.received::addAll).poll();
+
+    assertThat(Mailbox.brief(box.received)).containsExactly("[2]=21");
+    assertThat(db.rows("select entry_id, attempts from audit_log_queue where state = 'DEAD'"))
+        .containsExactly(gone + "|1");
+    assertThat(box.subscription.drop(gone)).isTrue();
+    assertThat(box.drain()).containsExactly("[1]=12");
+  }
+
+  @On(Engine.H2)
+  void theRestOfItsClaimKeepsItsRetries(Database db) throws Exception {
+    Mailbox box = new Mailbox(db, "");
+    box.restock(1, 11, 2, 21);
+    db.execute("delete from audit_log where row_key = '[2]'");
+    Claim claim = box.subscription.claim(2).orElseThrow();
+
+    claim.fail(Sql.failure(claim::messages));
+
+    assertThat(db.rows("select state from audit_log_queue order by entry_id"))
+        .containsExactly("READY", "DEAD");
+  }
+
+  @On(Engine.H2)
+  void aTransactionOfAnySizeThatLacksAnEntryIsADeadLetterAtOnce(Database db) throws Exception {
+    Mailbox box = new Mailbox(db, "by: transaction, retry-delay: 1h");
+    for (int size : List.of(2, 600)) {
+      box.write("insert into note (stars) select x from " + db.series(1, size));
+      db.execute("delete from audit_log where id = (select max(id) - 1 from audit_log)");
+
+      assertThat(box.subscription.eachMessage(box).poll()).isZero();
+
+      List<Subscription.DeadLetter> letters = box.subscription.deadLetters(9);
+      assertThat(letters)
+          .singleElement()
+          .extracting(Subscription.DeadLetter::error)
+          .asString()
+          .contains("removed from the trail");
+      box.subscription.drop(letters.get(0).message().id());
+    }
+  }
+
   @On(Engine.H2)
   void anUnreachableDestinationUsesNoRetries(Database db) throws Exception {
     Mailbox box = new Mailbox(db, "max-retries: 0");
@@ -137,7 +185,7 @@ class QueueTest {
                 message -> {
                   switch (calls.incrementAndGet()) {
                     case 1 -> throw new DestinationUnavailableException("down", null);
-                    case 2 -> throw new UncheckedIOException(new java.net.ConnectException());
+                    case 2 -> throw new UncheckedIOException(new ConnectException());
                     case 3 -> throw new SQLException("gone", "08006");
                     default -> box.handle(message);
                   }

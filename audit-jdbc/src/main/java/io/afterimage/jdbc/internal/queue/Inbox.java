@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One subscription's messages. It is safe for use by many threads. */
@@ -218,15 +219,17 @@ public final class Inbox {
     }
   }
 
-  /** Uses up a retry of each unit. */
-  public void fail(Lease lease, Throwable failure) throws SQLException {
+  /** Counts a failure of each unit, and makes it a dead letter after its last attempt. */
+  public void fail(Lease lease, Throwable failure, Predicate<Unit> isLastAttempt)
+      throws SQLException {
     String error = ErrorText.of(failure);
     SubscriptionRule.Retries retries = feed().retries();
     transact(
         connection -> {
-          for (Item head : lease.heads()) {
+          for (Unit unit : lease.units) {
+            Item head = unit.head();
             int failures = head.attempts() + 1;
-            boolean dead = failures > retries.most();
+            boolean dead = isLastAttempt.test(unit);
             queue.update(
                 connection,
                 List.of(head),
