@@ -2,6 +2,7 @@ package io.afterimage;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.internal.SubscriptionRule.Qualified;
 import io.afterimage.internal.config.SubscriptionDraft;
 import java.time.Duration;
 import java.util.List;
@@ -22,7 +23,7 @@ public final class SubscriptionBuilder {
 
   /** Takes only the changes of these tables, each with or without its schema. */
   public SubscriptionBuilder tables(String... tables) {
-    Stream.of(tables).forEach(name -> draft.table(name, AuditConfig.BUILDER));
+    draft.tables(qualified(tables), AuditConfig.BUILDER);
     return this;
   }
 
@@ -34,13 +35,13 @@ public final class SubscriptionBuilder {
 
   /** Shows only the key and these columns, each with or without its table. */
   public SubscriptionBuilder columns(String... columns) {
-    Stream.of(columns).forEach(name -> draft.column(name, AuditConfig.BUILDER));
+    draft.columns(qualified(columns), AuditConfig.BUILDER);
     return this;
   }
 
   /** Takes an update only if it changes one of these columns, each with or without its table. */
   public SubscriptionBuilder whenChanged(String... columns) {
-    Stream.of(columns).forEach(name -> draft.whenChanged(name, AuditConfig.BUILDER));
+    draft.whenChanged(qualified(columns), AuditConfig.BUILDER);
     return this;
   }
 
@@ -92,5 +93,11 @@ public final class SubscriptionBuilder {
   public SubscriptionBuilder destination(Destination destination) {
     draft.destination(requireNonNull(destination, "destination"), AuditConfig.BUILDER);
     return this;
+  }
+
+  private static List<Qualified> qualified(String... names) {
+    return Stream.of(names)
+        .map(name -> SubscriptionDraft.qualified(name, AuditConfig.BUILDER))
+        .toList();
   }
 }

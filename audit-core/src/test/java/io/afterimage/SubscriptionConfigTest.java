@@ -11,6 +11,7 @@ import java.io.ByteArrayInputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -76,6 +77,30 @@ class SubscriptionConfigTest {
             .build();
 
     assertThat(Settings.of(built).subscriptions()).isEqualTo(Settings.of(yaml).subscriptions());
+  }
+
+  @Test
+  void anEmptyFilterInTheBuilderIsNotTakenForNone() {
+    List<Consumer<SubscriptionBuilder>> filters =
+        List.of(
+            SubscriptionBuilder::tables,
+            SubscriptionBuilder::columns,
+            SubscriptionBuilder::whenChanged);
+
+    for (Consumer<SubscriptionBuilder> filter : filters) {
+      assertThatThrownBy(() -> AuditConfig.builder().subscription("out", filter))
+          .isInstanceOf(AuditConfigException.class)
+          .hasMessageContaining("empty list");
+    }
+  }
+
+  @Test
+  void theTrailCanKeepOnlyUndeliveredEntriesIfThereIsASubscription() {
+    AuditConfig.Builder builder =
+        AuditConfig.builder().table("book").keepOnlyUndelivered(true).stopSubscription("gone");
+
+    assertThatThrownBy(builder::build).hasMessageContaining("no subscription");
+    assertThat(Settings.of(builder.subscription("out").build()).keepsTrail()).isFalse();
   }
 
   @Test

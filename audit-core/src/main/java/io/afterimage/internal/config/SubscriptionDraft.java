@@ -61,16 +61,25 @@ public final class SubscriptionDraft {
     return new Qualified(parts.size() == 2 ? parts.get(0) : null, parts.get(parts.size() - 1));
   }
 
-  public void table(String written, String at) {
-    tables.add(qualified(written, at));
+  public void tables(List<Qualified> names, String at) {
+    tables.addAll(filter(names, "tables", at));
   }
 
-  public void column(String written, String at) {
-    columns.add(qualified(written, at));
+  public void columns(List<Qualified> names, String at) {
+    columns.addAll(filter(names, "columns", at));
   }
 
-  public void whenChanged(String written, String at) {
-    whenChanged.add(qualified(written, at));
+  public void whenChanged(List<Qualified> names, String at) {
+    whenChanged.addAll(filter(names, "when-changed", at));
+  }
+
+  /** In the rule an empty list lets everything through, which is the opposite of what it says. */
+  private List<Qualified> filter(List<Qualified> names, String option, String at) {
+    if (names.isEmpty()) {
+      throw mistake(
+          at, "has an empty list for \"" + option + "\". Leave it out to filter nothing.");
+    }
+    return names;
   }
 
   public void operations(List<Operation> chosen, String at) {

@@ -6,7 +6,6 @@ import io.afterimage.internal.SubscriptionRule;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -34,7 +33,7 @@ final class YamlSubscription {
     readers.put(
         "by",
         f -> draft.byTransaction(f.oneOf(List.of("row", "transaction")).equals("transaction")));
-    readers.put("columns", f -> each(f, draft::column));
+    readers.put("columns", f -> draft.columns(qualified(f), f.location()));
     readers.put("images", f -> draft.images(f.choice(Images.class)));
     readers.put("lease", f -> draft.lease(f.duration(), f.location()));
     readers.put("max-retries", f -> draft.maxRetries(f.integer(), f.location()));
@@ -42,8 +41,8 @@ final class YamlSubscription {
     readers.put("operations", f -> draft.operations(YamlSettings.operations(f), f.location()));
     readers.put("retry-delay", f -> draft.retryDelay(f.duration(), f.location()));
     readers.put("snapshot", f -> draft.snapshot(f.flag()));
-    readers.put("tables", f -> each(f, draft::table));
-    readers.put("when-changed", f -> each(f, draft::whenChanged));
+    readers.put("tables", f -> draft.tables(qualified(f), f.location()));
+    readers.put("when-changed", f -> draft.whenChanged(qualified(f), f.location()));
     readers.put(
         "kafka",
         f ->
@@ -66,11 +65,10 @@ final class YamlSubscription {
     entry.readFields(readers);
   }
 
-  private static void each(YamlField list, BiConsumer<String, String> add) {
-    if (list.items().isEmpty()) {
-      throw list.mistake("is an empty list. Leave it out to filter nothing.");
-    }
-    list.items().forEach(item -> add.accept(item.text(), item.location()));
+  private static List<SubscriptionRule.Qualified> qualified(YamlField list) {
+    return list.items().stream()
+        .map(item -> SubscriptionDraft.qualified(item.text(), item.location()))
+        .toList();
   }
 
   private void replica(YamlField field) {
