@@ -29,6 +29,21 @@ class ScopeChangeTest {
   }
 
   @Test
+  void closingTwiceLeavesAnotherRegistrationOfTheActionAlone() throws Exception {
+    List<String> seen = new ArrayList<>();
+    Runnable action = () -> seen.add(user());
+    AutoCloseable first = AuditContext.beforeScopeChange(action);
+
+    try (var second = AuditContext.beforeScopeChange(action)) {
+      first.close();
+      first.close();
+      AuditContext.user("alice").open().close();
+    }
+
+    assertThat(seen).containsExactly("nobody", "alice");
+  }
+
+  @Test
   void ifItFailsNoScopeIsLeftOpen() throws Exception {
     AuditContext.Scope alice = AuditContext.user("alice").open();
     Runnable failing =

@@ -10,8 +10,10 @@ public final class ScopeListeners {
   private ScopeListeners() {}
 
   public static AutoCloseable add(Runnable action) {
-    ACTIONS.add(action);
-    return () -> ACTIONS.remove(action);
+    // An object of its own, so that closing twice cannot remove another registration of the action.
+    Runnable registration = action::run;
+    ACTIONS.add(registration);
+    return () -> ACTIONS.remove(registration);
   }
 
   public static void run() {
