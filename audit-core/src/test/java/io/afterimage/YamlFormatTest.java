@@ -144,7 +144,7 @@ class YamlFormatTest {
         arguments(BOOK + "key: a?", 3, "exact names"),
         arguments(BOOK + "key: [a, a]", 3, "twice"),
         arguments(BOOK + "operations: []", 3, "empty list"),
-        arguments(BOOK + "operations: insert, update", 3, "Write a list"),
+        arguments(BOOK + "operations: insert, update", 3, "write a list"),
         arguments(BOOK + "change-table: {values: all}", 3, "Valid here: old, new, both"),
         arguments(BOOK + "change-table: {metadata: [tx-ids]}", 3, "\"tx-id\""),
         arguments(BOOK + "change-table: {metadata: 'tags, tx-id'}", 3, "write a list"),

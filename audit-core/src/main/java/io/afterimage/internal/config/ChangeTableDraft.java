@@ -64,7 +64,7 @@ public final class ChangeTableDraft {
     field.readFields(
         Map.of(
             "columns", f -> draft.columns(f.names(), f.location()),
-            "metadata", f -> draft.metadata(f.choices(Metadata.class)),
+            "metadata", f -> draft.metadata(f.choices(List.of(Metadata.values()))),
             "name", f -> draft.name(f.name()),
             "options", f -> draft.options(f.text(), f.location()),
             "schema", f -> draft.schema(f.name()),

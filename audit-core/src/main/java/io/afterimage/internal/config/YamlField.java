@@ -101,20 +101,24 @@ record YamlField(String key, String location, YamlNode value, boolean property) 
     return choice;
   }
 
-  /** Returns the constant that the value names, with hyphens or underscores. */
   <E extends Enum<E>> E choice(Class<E> type) {
+    return choice(List.of(type.getEnumConstants()));
+  }
+
+  /** Returns the constant that the value names, with hyphens or underscores. */
+  <E extends Enum<E>> E choice(List<E> constants) {
     if (text().contains(",")) {
       throw mistake("has several values in one. Where several are allowed, write a list: [a, b].");
     }
-    List<E> constants = List.of(type.getEnumConstants());
+
     List<String> names =
         constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
     int index = names.indexOf(text().toLowerCase(Locale.ROOT).replace('_', '-'));
     return constants.get(index >= 0 ? index : names.indexOf(oneOf(names)));
   }
 
-  <E extends Enum<E>> List<E> choices(Class<E> type) {
-    return items().stream().map(item -> item.choice(type)).toList();
+  <E extends Enum<E>> List<E> choices(List<E> constants) {
+    return items().stream().map(item -> item.choice(constants)).toList();
   }
 
   /** Whether the value is a yes or a no, where a mapping could stand too. */

@@ -87,7 +87,7 @@ final class YamlReplica {
                     f.names()
                         .forEach(
                             column -> drop.add(Mistake.unlessExact(column, "the column").text())),
-            "operation", f -> texts.put(f.key(), YamlSettings.operation(f).name()),
+            "operation", f -> texts.put(f.key(), f.choice(TableDraft.WRITES).name()),
             "rename", f -> f.members().forEach(column -> rename.put(column.key(), column.text())),
             "schema", f -> texts.put(f.key(), Mistake.unlessExact(f.name(), "the schema").text()),
             "table", f -> texts.put(f.key(), Mistake.unlessExact(f.name(), "the table").text())));

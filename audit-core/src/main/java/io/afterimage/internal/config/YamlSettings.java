@@ -1,58 +1,29 @@
 package io.afterimage.internal.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
-import io.afterimage.Operation;
 import io.afterimage.internal.Settings;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The keys of the YAML format, and the setting that each one stands for. */
 public final class YamlSettings {
-  private static final int MAX_BYTES = 1024 * 1024;
-  private static final Pattern CONTROL = Pattern.compile("[\\p{Cntrl}&&[^\\t\\r\\n]]");
-  private static final List<String> OPERATIONS =
-      TableDraft.WRITES.stream().map(write -> write.name().toLowerCase(Locale.ROOT)).toList();
-
   private final SettingsDraft draft = new SettingsDraft();
 
   private YamlSettings() {}
 
   /** Reads a configuration. Messages call it by the name in {@code source}. */
   public static Settings read(InputStream yaml, String source) throws IOException {
-    String text = text(yaml, source);
-    Matcher control = CONTROL.matcher(text);
-    if (control.find()) {
-      throw Mistake.at(
-          source + ", line " + lineAt(text, control.start()),
-          "there is a control character, U+%04X. Remove it, and save the file as UTF-8."
-              .formatted((int) text.charAt(control.start())));
-    }
+    YamlText file = YamlText.read(yaml, source);
     try {
-      YamlNode root = YamlTree.parse(text, source);
+      YamlNode root = YamlTree.parse(file.text(), source);
       return read(new YamlField("", root.location(), root, false));
     } catch (AuditConfigException mistake) {
-      // It looks like a space, and YAML takes it for a letter.
-      int noBreak = text.indexOf('\u00a0');
-      throw noBreak < 0
-          ? mistake
-          : new AuditConfigException(
-              mistake.getMessage() + " Line " + lineAt(text, noBreak) + " has a no-break space.",
-              mistake);
+      throw file.explain(mistake);
     }
-  }
-
-  private static long lineAt(String text, int index) {
-    return text.substring(0, index + 1).lines().count();
   }
 
   /** Reads the same keys from flat properties. */
@@ -64,18 +35,6 @@ public final class YamlSettings {
     YamlSettings reader = new YamlSettings();
     reader.root(root);
     return reader.draft.toSettings(root.location());
-  }
-
-  private static String text(InputStream yaml, String source) throws IOException {
-    byte[] bytes = yaml.readNBytes(MAX_BYTES + 1);
-    if (bytes.length > MAX_BYTES) {
-      throw Mistake.at(source, "a configuration can be at most 1 MB.");
-    }
-    try {
-      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-    } catch (CharacterCodingException e) {
-      throw new AuditConfigException(source + ": the text is not UTF-8. Save it as UTF-8.", e);
-    }
   }
 
   private void root(YamlField root) {
@@ -163,16 +122,5 @@ public final class YamlSettings {
             new SubscriptionDraft(item.text(), item.location()).toRule(), item.location());
       }
     }
-  }
-
-  static List<Operation> operations(YamlField list) {
-    return list.items().stream().map(YamlSettings::operation).toList();
-  }
-
-  static Operation operation(YamlField item) {
-    if (item.text().contains(",")) {
-      throw item.mistake("has several values in one. Write a list: [insert, update].");
-    }
-    return Operation.valueOf(item.oneOf(OPERATIONS).toUpperCase(Locale.ROOT));
   }
 }

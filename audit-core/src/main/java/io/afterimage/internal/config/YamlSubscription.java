@@ -38,7 +38,7 @@ final class YamlSubscription {
     readers.put("lease", f -> draft.lease(f.duration(), f.location()));
     readers.put("max-retries", f -> draft.maxRetries(f.integer(), f.location()));
     readers.put("max-retry-delay", f -> draft.maxRetryDelay(f.duration(), f.location()));
-    readers.put("operations", f -> draft.operations(YamlSettings.operations(f), f.location()));
+    readers.put("operations", f -> draft.operations(f.choices(TableDraft.WRITES), f.location()));
     readers.put("retry-delay", f -> draft.retryDelay(f.duration(), f.location()));
     readers.put("snapshot", f -> draft.snapshot(f.flag()));
     readers.put("tables", f -> draft.tables(qualified(f), f.location()));

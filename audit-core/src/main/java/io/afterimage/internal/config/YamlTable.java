@@ -19,7 +19,7 @@ final class YamlTable {
           "include", (table, f) -> table.include(f.names(), f.location()),
           "key", (table, f) -> table.key(f.names(), f.location()),
           "mask", (table, f) -> table.mask(f.names()),
-          "operations", (table, f) -> table.operations(YamlSettings.operations(f), f.location()),
+          "operations", (table, f) -> table.operations(f.choices(TableDraft.WRITES), f.location()),
           "priority", (table, f) -> table.priority(f.integer()),
           "schema", (table, f) -> table.schema(f.name()),
           "skip-unchanged", (table, f) -> table.skipUnchanged(f.flag()));

@@ -41,15 +41,11 @@ final class JsonObject {
   }
 
   private void name(String name) {
-    separate();
-    appendPrintable(Json.quote(name));
-    json.append(':');
-  }
-
-  private void separate() {
-    if ("{[:".indexOf(json.charAt(json.length() - 1)) < 0) {
+    if (json.length() > 1) {
       json.append(',');
     }
+    appendPrintable(Json.quote(name));
+    json.append(':');
   }
 
   /** In compact JSON only strings can hold such characters, so an escape is always valid. */
