@@ -136,8 +136,8 @@ class H2ValuesTest {
         "insert into place values (1, 'SRID=4326;POINT Z (0.30000000000000004 2 3)')");
 
     String value = db.trail().get(0).after().get("SHAPE").textValue();
-    String literal = value.startsWith("\\x") ? "X'" + value.substring(2) + "'" : "'" + value + "'";
-    assertThat(db.value("select cast(" + literal + " as geometry)"))
+    assertThat(value).startsWith("\\x");
+    assertThat(db.value("select cast(X'" + value.substring(2) + "' as geometry)"))
         .isEqualTo("SRID=4326;POINT Z (0.30000000000000004 2 3)");
   }
 

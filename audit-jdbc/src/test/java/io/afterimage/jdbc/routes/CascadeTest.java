@@ -62,7 +62,7 @@ class CascadeTest {
         u2    | update author set name = 'Anna' where id = 1
         u1    | update author set id = id, name = name where id = 1
         u3    | update novel set id = 9 where id = 1
-        d3 ? -MARIADB | merge into author t using (select 2 id) s on t.id = s.id when matched then delete
+        d3 -MARIADB | merge into author t using (select 2 id) s on t.id = s.id when matched then delete
         none  | delete from author where id = 99
         none !23503 | delete from author where id in (2, 3)
         """);
@@ -205,7 +205,7 @@ class CascadeTest {
             """
         u3 | delete from shop
         u1 | delete from shop_1 where town = 2
-        u2 ? | update shop set town = 2 where id = 1
+        refused sale partition | update shop set town = 2 where id = 1
         """);
   }
 

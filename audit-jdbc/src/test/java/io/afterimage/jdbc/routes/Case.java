@@ -10,9 +10,9 @@ import java.util.stream.Stream;
  * the SQL. Parameters are {@code 1}, {@code 1L}, {@code 1.5}, {@code 'text'} or {@code null}.
  *
  * <p>The expectation is {@code none} or the numbers of INSERT, UPDATE and DELETE entries, as in
- * {@code i1 u2 d3}. It may go on with the database's own error, as in {@code none !23505}, and with
- * {@code ?} if a refusal is right too. Or it is {@code refused} and words of the message. A word
- * such as {@code -MARIADB} leaves the row out on an engine that has no such SQL.
+ * {@code i1 u2 d3}. It may go on with the database's own error, as in {@code none !23505}. Or it is
+ * {@code refused} and words of the message. A word such as {@code -MARIADB} leaves the row out on
+ * an engine that has no such SQL.
  */
 record Case(String expectation, String sql, List<Object> parameters) {
   static List<Case> parse(String table, Engine engine) {
@@ -47,16 +47,12 @@ record Case(String expectation, String sql, List<Object> parameters) {
     return expectation.startsWith("refused");
   }
 
-  boolean mayBeRefused() {
-    return mustBeRefused() || expectation.endsWith("?");
-  }
-
   String[] wordsOfRefusal() {
-    return mustBeRefused() ? expectation.replace("refused", "refuses").split(" ") : new String[0];
+    return expectation.replace("refused", "refuses").split(" ");
   }
 
   String entries() {
-    return expectation.replaceFirst(" +[!?].*", "");
+    return expectation.replaceFirst(" +!.*", "");
   }
 
   List<String> errors() {

@@ -135,15 +135,15 @@ final class Cases {
     Replay replay = Replay.start(db, audited);
     List<String> seen = new ArrayList<>();
     SQLException failure = run(row, wrapped, seen);
-    if (row.mayBeRefused() && failure instanceof SQLFeatureNotSupportedException) {
+    if (row.mustBeRefused()) {
+      assertThat((Throwable) failure)
+          .as("the failure, after %s", seen)
+          .isInstanceOf(SQLFeatureNotSupportedException.class);
       Refusals.assertExplains(failure, row.wordsOfRefusal());
       assertThat(Sql.value(wrapped, "select 1")).as("the connection afterwards").isEqualTo("1");
       commit(wrapped);
       assertThat(replay.verify()).as("entries of a refused statement").isEmpty();
     } else {
-      assertThat(row.mustBeRefused())
-          .as("a refusal is due, but got %s %s", seen, failure)
-          .isFalse();
       List<String> expected = new ArrayList<>();
       SQLException expectedFailure = run(row, plain, expected);
       assertThat(expected.stream().filter(result -> result.startsWith("!")))

@@ -13,7 +13,6 @@ import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.sql.Types;
 import java.util.List;
@@ -188,10 +187,10 @@ class IndirectWriteTest {
             """
         refused book explain | explain analyze delete from book
         refused book prepare | prepare wipe as delete from book; execute wipe
-        d3 ? | execute immediate 'delete from book'
-        d3 ? | execute immediate 'delete from ' || 'book'
-        d3 ? | call (select count(*) from old table (delete from book))
-        d3 ? | set @gone = (select count(*) from old table (delete from book))
+        refused book execute | execute immediate 'delete from book'
+        refused computes | execute immediate 'delete from ' || 'book'
+        refused book call | call (select count(*) from old table (delete from book))
+        refused book set | set @gone = (select count(*) from old table (delete from book))
         none | call abs(-1)
         """);
   }
@@ -265,16 +264,12 @@ class IndirectWriteTest {
   }
 
   @On(POSTGRESQL)
-  void lastvalIsTheCallersOrRefused(Database db) throws Exception {
+  void lastvalAfterAnAuditedInsertIsRefused(Database db) throws Exception {
     Books.create(db);
     Connection c = db.audited(Books.YAML);
     Sql.execute(c, "alter table note alter id restart with 500", "insert into note default values");
 
-    try {
-      assertThat(Sql.value(c, "select pg_catalog.lastval()")).isEqualTo("500");
-    } catch (SQLFeatureNotSupportedException refusal) {
-      Refusals.assertExplains(refusal, "lastval");
-    }
+    Refusals.assertRefused(() -> Sql.value(c, "select pg_catalog.lastval()"), "lastval");
     assertThat(Sql.value(c, "select currval('note_id_seq')")).isEqualTo("500");
   }
 

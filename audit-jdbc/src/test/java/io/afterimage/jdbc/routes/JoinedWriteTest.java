@@ -66,7 +66,7 @@ class JoinedWriteTest {
         u2 | update book set qty = default from delivery d where d.book_id = book.id
         u2 | update book set (title, qty) = (default, d.amount) from delivery d
              where d.book_id = book.id
-        u2 -MARIADB | update book set (title, qty) = (select d.id::text, d.amount) from delivery d
+        u2 | update book set (title, qty) = (select d.id::text, d.amount) from delivery d
              where d.book_id = book.id
         u2 | update book set id = book.id + 10 from delivery d where d.book_id = book.id
         u2 | update book set qty = l.n from delivery d left join archive a using (id),

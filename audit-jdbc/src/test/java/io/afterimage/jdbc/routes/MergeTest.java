@@ -22,8 +22,6 @@ class MergeTest {
               when matched then update set id = b.id + 10
       u2    | merge into book b using (values (15)) s (least) on b.qty > s.least
               when matched then update set qty = 0
-      u1    | merge into book b using (values ('Dune')) s (title) on b.title = s.title
-              when matched then update set qty = 0
       """;
 
   @On({H2, POSTGRESQL})
@@ -45,6 +43,8 @@ class MergeTest {
         none !23505 | %1$s <- 1, 'Emma'
         u1   | MERGE INTO book USING (VALUES (2, 0)) AS s (id, qty) ON s.id = book.id
                WHEN MATCHED THEN UPDATE SET qty = s.qty
+        u1   | merge into book b using (values ('Dune')) s (title) on b.title = s.title
+                 when matched then update set qty = 0
         none | merge into book t using (select 2 id) s on t.id = s.id
                when not matched then insert (id) values (s.id)
         none | merge into delivery d using book b on d.book_id = b.id when matched then delete
@@ -54,8 +54,11 @@ class MergeTest {
 
   @On({H2, POSTGRESQL})
   void manyRows(Database db) throws Exception {
-    boolean mayRefuse = db.is(POSTGRESQL) && db.version() < 17;
-    Cases.withBooks(db).check(mayRefuse ? MANY_ROWS.replace(" | ", " ? | ") : MANY_ROWS);
+    Cases.withBooks(db)
+        .check(
+            mergeReturnsNoRows(db)
+                ? MANY_ROWS.replaceAll("(?m)^\\S[^|]*", "refused book MERGE ")
+                : MANY_ROWS);
   }
 
   @On(value = POSTGRESQL, since = 18)
@@ -84,10 +87,15 @@ class MergeTest {
             "create trigger shift before insert on book for each row execute function shift()")
         .check(
             """
-        i1 ? | merge into book using (values (1)) s (id) on false when not matched then insert values (s.id, 'x', 50)
+        %s   | merge into book using (values (1)) s (id) on false when not matched then insert values (s.id, 'x', 50)
         i1   | merge into book using (values (4)) s (id) on false when not matched then insert values (s.id, 'x', 0)
         none !23505 | merge into book using (values (1)) s (id) on false
                       when not matched then insert values (s.id, 'x', 0)
-        """);
+        """
+                .formatted(mergeReturnsNoRows(db) ? "refused book key" : "i1"));
+  }
+
+  private static boolean mergeReturnsNoRows(Database db) {
+    return db.is(POSTGRESQL) && db.version() < 17;
   }
 }

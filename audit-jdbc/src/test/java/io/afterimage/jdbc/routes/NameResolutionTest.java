@@ -180,7 +180,7 @@ class NameResolutionTest {
         .check(
             """
         d3   | delete from book
-        d3 ? | delete from public.volume
+        d3   | delete from public.volume
         """);
   }
 

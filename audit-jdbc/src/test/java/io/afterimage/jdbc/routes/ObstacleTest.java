@@ -12,7 +12,6 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -67,18 +66,14 @@ class ObstacleTest {
   }
 
   @On(POSTGRESQL)
-  void aRuleOnAnAuditedTableIsRecordedOrNamed() throws SQLException {
+  void aRuleOnAnAuditedTableThatWritesElsewherePasses() throws SQLException {
     db.execute(
         "create rule relay as on delete to book do also insert into delivery values (old.id)");
 
-    try {
-      Sql.execute(db.wrap(Books.YAML), "delete from book where id = 1");
-      assertThat(db.changes()).containsExactly("DELETE book " + Books.DUNE);
-      assertThat(db.count("delivery")).isEqualTo(1);
-    } catch (SQLFeatureNotSupportedException refusal) {
-      Refusals.assertExplains(refusal, "book", "relay");
-      assertThat(db.count("book")).isEqualTo(3);
-    }
+    Sql.execute(db.wrap(Books.YAML), "delete from book where id = 1");
+
+    assertThat(db.changes()).containsExactly("DELETE book " + Books.DUNE);
+    assertThat(db.count("delivery")).isEqualTo(1);
   }
 
   @On(POSTGRESQL)

@@ -106,9 +106,9 @@ class PartitionTest {
         .rows("gift", "(2, 2, 'red')")
         .check(
             """
-        u1 ? | update item set qty = 0
-        d1 ? | delete from item
-        d1 ? | truncate item
+        refused gift inherits | update item set qty = 0
+        refused gift inherits | delete from item
+        d1   | truncate item
         none | delete from only item
         none | insert into item values (5, 5)
         """);

@@ -73,7 +73,7 @@ class UpsertTest {
         u1    | MERGE INTO PUBLIC.BOOK(ID,TITLE)KEY(TITLE)VALUES(9,'Dune')
         i1 u2 | merge into book (id, qty) key (id) select book_id, amount from delivery
         u1    | merge into book (id, qty) key (id) values (1, default)
-        i1 u1 ? | merge into book (id, qty) key (id) values (4, 1), (4, 2)
+        i1 u1 | merge into book (id, qty) key (id) values (4, 1), (4, 2)
         none !23505 | merge into book key (id) values (4, 'x', 1), (1, 'Emma', 1)
         """);
   }
@@ -89,7 +89,7 @@ class UpsertTest {
                 on duplicate key update qty = qty + values(qty)
         u1    | insert into book values (?, ?, 1) on duplicate key update qty = ? <- 9, 'Dune', 0
         i1    | insert into `book` set id = 4, title = 'x'
-        u1 ?  | replace into book values (1, 'x', 1)
+        u1    | replace into book values (1, 'x', 1)
         u1    | update `book` set `qty` = 0 where id > 2 limit 1
         """);
   }
