@@ -92,8 +92,9 @@ class SetupCommandsTest {
     assertThat(script).contains("-- GRANT SELECT, INSERT ON");
     db.execute(script);
     assertThat(Cli.on(db, config, "check").ok()).contains("recorded", "No gaps.");
-    assertThat(Cli.on(db, config, "check", "--strict").out())
-        .contains("other clients", "can update or delete");
+    Cli strict = Cli.on(db, config, "check", "--strict");
+    assertThat(strict.code()).isEqualTo(1);
+    assertThat(strict.out()).contains("other clients", "can update or delete");
   }
 
   @OnEveryDatabase

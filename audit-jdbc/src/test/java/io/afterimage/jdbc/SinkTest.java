@@ -1,7 +1,6 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
-import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.failure;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -200,12 +199,14 @@ class SinkTest {
             collector,
             (connection, entries) -> {
               if (received.size() > 500) {
-                throw new SQLException("full");
+                throw new SQLException("outbox is full");
               }
             });
-    String series = db.is(H2) ? "system_range(1, 600)" : "generate_series(1, 600) x";
+    String series = db.series(1, 600);
 
-    failure(() -> Sql.update(c, "insert into note (id) select x from " + series));
+    assertThatThrownBy(() -> Sql.update(c, "insert into note (id) select x from " + series))
+        .isInstanceOf(SQLException.class)
+        .hasStackTraceContaining("outbox is full");
 
     assertThat(List.of(db.count("note"), db.count("audit_log"), db.count("outbox")))
         .containsOnly(0L);

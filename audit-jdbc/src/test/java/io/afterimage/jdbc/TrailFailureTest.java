@@ -17,6 +17,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A change whose entry cannot be written does not happen. */
@@ -40,8 +41,8 @@ class TrailFailureTest {
   @OnEveryDatabase
   void inAutocommit() throws SQLException {
     for (String write : WRITES_TO_KEY_TWO) {
-      failure(() -> Sql.update(c, write));
-      failure(() -> c.createStatement().executeUpdate(write, RETURN_GENERATED_KEYS));
+      assertRejected(() -> Sql.update(c, write));
+      assertRejected(() -> c.createStatement().executeUpdate(write, RETURN_GENERATED_KEYS));
     }
     Sql.update(c, "update book set qty = 11 where id = 1");
 
@@ -53,7 +54,7 @@ class TrailFailureTest {
   void whenTheCallerSwallowsTheFailureAndCommits() throws SQLException {
     c.setAutoCommit(false);
     for (String write : WRITES_TO_KEY_TWO) {
-      failure(() -> Sql.update(c, write));
+      assertRejected(() -> Sql.update(c, write));
       c.commit();
     }
 
@@ -80,5 +81,9 @@ class TrailFailureTest {
     failure(() -> Sql.update(c, "update book set qty = 12 where id = 1"));
 
     assertThat(db.value("select qty from book where id = 1")).isEqualTo("11");
+  }
+
+  private static void assertRejected(ThrowingCallable write) {
+    assertThat(failure(write).getSQLState()).as("a violated constraint").startsWith("23");
   }
 }

@@ -16,7 +16,7 @@ import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
 
 class SubscriptionTest {
@@ -116,14 +116,13 @@ class SubscriptionTest {
     String tables = "tables: {book: {mask: [title]}}\n";
     String yaml = tables + "subscriptions: {out: {snapshot: true}}";
     DataSource older = db.wrap(tables);
-    CompletableFuture<DataSource> starting;
+    FutureTask<DataSource> starting = new FutureTask<>(() -> db.wrap(yaml));
     try (Connection open = older.getConnection()) {
       open.setAutoCommit(false);
       Sql.execute(open, "insert into book values (4, 'Late', 40)");
-      starting =
-          CompletableFuture.supplyAsync(
-              () -> org.junit.jupiter.api.Assertions.assertDoesNotThrow(() -> db.wrap(yaml)));
+      new Thread(starting).start();
       Thread.sleep(400);
+      assertThat(starting).isNotDone();
       open.commit();
     }
     starting.get();

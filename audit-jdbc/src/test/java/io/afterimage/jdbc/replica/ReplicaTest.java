@@ -2,6 +2,7 @@ package io.afterimage.jdbc.replica;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
@@ -368,6 +369,7 @@ class ReplicaTest {
   void keepsTablesAndChangeTablesInEveryOtherProduct(Database db) throws Exception {
     createItems(db);
     List<Database> others = db.onOtherProducts();
+    assumeFalse(others.isEmpty(), "needs a second database product");
     DataSource audited =
         db.wrap(
             "catalog-check-interval: 0\ntables: [item]\nsubscriptions: {h2: {by: transaction, max-retries: 0}, mariadb: {by: transaction, max-retries: 0}, postgresql: {by: transaction, max-retries: 0}}");

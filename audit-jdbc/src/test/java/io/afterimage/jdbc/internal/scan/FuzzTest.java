@@ -4,10 +4,13 @@ import static io.afterimage.jdbc.evidence.Seeds.pick;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.evidence.Seeds;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -99,7 +102,7 @@ class FuzzTest {
           String text = Corpus.mutate(pick(random, oracle.statements), random);
           if (oracle.changesBook(text)) {
             writes.incrementAndGet();
-            assertThat(Scans.writtenTables(text, oracle.syntax)).as("%s", text).contains("BOOK");
+            assertThat(oracle.writtenTables(text)).as("%s", text).contains("BOOK");
           }
         });
 
@@ -139,18 +142,15 @@ class FuzzTest {
   private static final class Oracle {
     private static final String FILL = "insert into book values (1, 'Dune'), (2, 'Emma')";
 
-    final Syntax syntax;
     final List<String> statements = new ArrayList<>();
     private final Database db;
+    private final Connection connection;
+    private final Driver driver;
 
     Oracle(Database db) throws SQLException {
       this.db = db;
-      this.syntax =
-          switch (db.engine()) {
-            case H2 -> Scans.H2;
-            case MARIADB -> Scans.MARIADB;
-            case POSTGRESQL -> Scans.POSTGRES;
-          };
+      this.connection = db.connect();
+      this.driver = Trail.of(db.pool(), Database.config("tables: [book]")).dialect().driver();
       if (db.is(Engine.MARIADB)) {
         statements.addAll(Corpus.MARIADB);
       } else {
@@ -165,12 +165,17 @@ class FuzzTest {
           FILL);
     }
 
+    /** By the rules that the wrapper would scan it with. */
+    List<String> writtenTables(String text) throws SQLException {
+      return Scans.writtenTables(text, driver.syntax(connection, text));
+    }
+
     void checkAllAreSeen(List<String> writes) throws SQLException {
       List<String> faults = new ArrayList<>();
       for (String text : writes) {
         if (!changesBook(text)) {
           faults.add("changes nothing: " + text);
-        } else if (!Scans.writtenTables(text, syntax).contains("BOOK")) {
+        } else if (!writtenTables(text).contains("BOOK")) {
           faults.add("taken for a read: " + text);
         }
       }
