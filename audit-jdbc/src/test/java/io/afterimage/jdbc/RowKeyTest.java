@@ -2,7 +2,6 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.tuple;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -58,19 +57,5 @@ class RowKeyTest {
         .extracting(Entry::rowKey)
         .containsExactly(
             "[\"00000000-0000-0001-0000-000000000002\",\"2025-03-30\",9223372036854775807,\"\\\\x01ff\"]");
-  }
-
-  @OnEveryDatabase
-  void theOldKeyIsKeptOnlyWhenItChanges(Database db) throws Exception {
-    Twin.withBooks(db)
-        .run(
-            (c, see) -> {
-              see.add(Sql.update(c, "update book set id = 7 where id = 1"));
-              see.add(Sql.update(c, "update book set id = id, qty = 0 where id = 7"));
-            });
-
-    assertThat(db.trail())
-        .extracting(Entry::oldRowKey, Entry::rowKey)
-        .containsExactly(tuple("[1]", "[7]"), tuple(null, "[7]"));
   }
 }

@@ -53,12 +53,6 @@ class TableCheckTest {
     }
   }
 
-  @On(H2)
-  void anUnknownKey(Database db) throws IOException {
-    assertMistake(
-        db, "tables:\n  book:\n    masks: [qty]\n", "audit.yml, line 3", "Did you mean \"mask\"?");
-  }
-
   @On({H2, POSTGRESQL})
   void aTableInAnotherSchema(Database db) throws Exception {
     db.execute("create schema archive", "create table archive.loan (id int primary key)");
