@@ -31,16 +31,24 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.ConcurrentModificationException;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 
 /** What trigger capture does on every database. */
 class TriggerCaptureTest {
   static final String TRIGGERS = "capture: trigger\n" + Books.YAML;
   private static final String RESTOCK = "update book set qty = qty + 1 where id = 1";
+  private static final Set<String> H2_FIRING =
+      Set.of(
+          "org.h2.table.Table.fire",
+          "org.h2.table.Table.fireRow",
+          "org.h2.schema.TriggerObject.fireRow",
+          "org.h2.schema.TriggerObject.load");
 
   @BeforeEach
   void createTables(Database db) throws SQLException {
@@ -225,12 +233,20 @@ class TriggerCaptureTest {
     return committed;
   }
 
-  /** H2 fails a statement whose table gains or loses a trigger at that very moment. */
+  /**
+   * H2 changes a table's list of triggers, and clears a dropped trigger's fields, without a lock. A
+   * statement that is firing them then fails, and is undone. The same exceptions from the library's
+   * own trigger would be faults.
+   */
   private static boolean metTriggerDdlInH2(SQLException e) {
     Throwable cause = e.getCause();
-    return cause instanceof ConcurrentModificationException
-        || (cause instanceof NullPointerException
-            && cause.getStackTrace()[0].getClassName().equals("org.h2.schema.TriggerObject"));
+    return (cause instanceof ConcurrentModificationException
+            || cause instanceof NullPointerException)
+        && Stream.of(cause.getStackTrace())
+            .map(frame -> frame.getClassName() + "." + frame.getMethodName())
+            .dropWhile(method -> method.startsWith("java.util.ArrayList$Itr."))
+            .limit(1)
+            .anyMatch(H2_FIRING::contains);
   }
 
   @OnEveryDatabase
