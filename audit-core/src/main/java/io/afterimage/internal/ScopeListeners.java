@@ -2,6 +2,7 @@ package io.afterimage.internal;
 
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The actions that write an ORM's pending changes before a scope or a job run begins or ends. */
 public final class ScopeListeners {
@@ -10,10 +11,14 @@ public final class ScopeListeners {
   private ScopeListeners() {}
 
   public static AutoCloseable add(Runnable action) {
-    // An object of its own, so that closing twice cannot remove another registration of the action.
-    Runnable registration = action::run;
-    ACTIONS.add(registration);
-    return () -> ACTIONS.remove(registration);
+    ACTIONS.add(action);
+    // Closing again must not remove another registration of the same action.
+    AtomicBoolean open = new AtomicBoolean(true);
+    return () -> {
+      if (open.getAndSet(false)) {
+        ACTIONS.remove(action);
+      }
+    };
   }
 
   public static void run() {

@@ -1,6 +1,5 @@
 package io.afterimage.internal.config;
 
-
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
