@@ -2,6 +2,7 @@ package io.afterimage.internal;
 
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The actions that write an ORM's pending changes before a scope or a job run begins or ends. */
 public final class ScopeListeners {
@@ -11,7 +12,13 @@ public final class ScopeListeners {
 
   public static AutoCloseable add(Runnable action) {
     ACTIONS.add(action);
-    return () -> ACTIONS.remove(action);
+    // Closing again must not remove another registration of the same action.
+    AtomicBoolean open = new AtomicBoolean(true);
+    return () -> {
+      if (open.getAndSet(false)) {
+        ACTIONS.remove(action);
+      }
+    };
   }
 
   public static void run() {
