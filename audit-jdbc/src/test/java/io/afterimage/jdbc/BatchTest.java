@@ -8,12 +8,14 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Timestamp;
@@ -72,6 +74,45 @@ class BatchTest {
             });
 
     assertThat(db.targets()).containsExactly("INSERT note [1]");
+  }
+
+  @OnEveryDatabase
+  void theKeysOfABatchKnowTheirPosition(Database db) throws Exception {
+    List<String> seen =
+        Twin.withBooks(db)
+            .run(
+                (c, see) -> {
+                  try (PreparedStatement s =
+                      c.prepareStatement(
+                          "insert into note (body) values (?)", Statement.RETURN_GENERATED_KEYS)) {
+                    for (String body : List.of("a", "b", "c")) {
+                      Sql.bind(s, body).addBatch();
+                    }
+                    s.executeBatch();
+                    ResultSet keys = s.getGeneratedKeys();
+                    do {
+                      see.add(position(keys));
+                    } while (keys.next());
+                    see.add(position(keys));
+                    if (db.is(Engine.H2)) {
+                      for (int row : new int[] {2, -3, 9, 3, 0}) {
+                        see.add(keys.absolute(row) + " " + position(keys));
+                        see.add(keys.previous() + " " + position(keys));
+                      }
+                    }
+                  }
+                });
+
+    assertThat(seen).startsWith("0 before", "1 first 1", "2 2", "3 last 3", "0 after");
+  }
+
+  private static String position(ResultSet rows) throws SQLException {
+    return rows.getRow()
+        + (rows.isBeforeFirst() ? " before" : "")
+        + (rows.isFirst() ? " first" : "")
+        + (rows.isLast() ? " last" : "")
+        + (rows.isAfterLast() ? " after" : "")
+        + (rows.getRow() > 0 ? " " + rows.getString(1) : "");
   }
 
   @OnEveryDatabase

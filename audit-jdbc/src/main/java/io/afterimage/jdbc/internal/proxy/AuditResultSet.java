@@ -8,26 +8,25 @@ import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One or more of the driver's result sets, read one after another, without our own columns. */
-final class AuditResultSet extends ForwardingResultSet {
+/** A result set of the driver's, without our own columns. */
+class AuditResultSet extends ForwardingResultSet {
   private final AuditConnection connection;
-  private final List<Rows> parts;
+
   private final @Nullable Call query;
   private @Nullable AuditStatement<?> statement;
   private @Nullable VisibleColumns columns;
-  private int part;
+  private int hiddenColumns;
   private long passed;
   private boolean exhausted;
 
-  AuditResultSet(AuditStatement<?> statement, @Nullable Call query, List<Rows> parts) {
-    super(parts.get(0).set());
+  AuditResultSet(AuditStatement<?> statement, @Nullable Call query, Rows rows) {
+    super(rows.set());
     this.connection = statement.connection;
     this.statement = statement;
     this.query = query;
-    this.parts = parts;
+    this.hiddenColumns = rows.hiddenColumns();
   }
 
   /** For rows that the driver made with a statement of its own, or with none. */
@@ -35,16 +34,22 @@ final class AuditResultSet extends ForwardingResultSet {
     super(rows);
     this.connection = connection;
     this.query = null;
-    this.parts = List.of(new Rows(rows, 0));
   }
 
   boolean wraps(ResultSet rows) {
-    return parts.get(0).set().equals(rows);
+    return delegate.equals(rows);
+  }
+
+  /** Goes on with other rows that have the same visible columns. */
+  final void show(Rows rows) {
+    delegate = rows.set();
+    hiddenColumns = rows.hiddenColumns();
+    columns = null;
   }
 
   @Override
   int visible(int column) throws SQLException {
-    return parts.get(part).hiddenColumns() == 0 ? column : columns().visible(column);
+    return hiddenColumns == 0 ? column : columns().visible(column);
   }
 
   @Override
@@ -54,14 +59,14 @@ final class AuditResultSet extends ForwardingResultSet {
 
   private VisibleColumns columns() throws SQLException {
     if (columns == null) {
-      columns = new VisibleColumns(delegate.getMetaData(), parts.get(part).hiddenColumns());
+      columns = new VisibleColumns(delegate.getMetaData(), hiddenColumns);
     }
     return columns;
   }
 
   @Override
   public ResultSetMetaData getMetaData() throws SQLException {
-    return parts.get(part).hiddenColumns() == 0 ? delegate.getMetaData() : columns();
+    return hiddenColumns == 0 ? delegate.getMetaData() : columns();
   }
 
   @Override
@@ -76,16 +81,9 @@ final class AuditResultSet extends ForwardingResultSet {
 
   @Override
   public boolean next() throws SQLException {
-    while (!delegate.next()) {
-      if (part == parts.size() - 1) {
-        exhausted = true;
-        return false;
-      }
-      delegate = parts.get(++part).set();
-      columns = null;
-    }
-    passed++;
-    return true;
+    exhausted = !delegate.next();
+    passed += exhausted ? 0 : 1;
+    return !exhausted;
   }
 
   /** The number of its rows, which uses up those that are left. */
@@ -121,9 +119,7 @@ final class AuditResultSet extends ForwardingResultSet {
 
   /** Closes it without that counting as the completion of its statement. */
   void release() throws SQLException {
-    for (Rows rows : parts) {
-      rows.set().close();
-    }
+    delegate.close();
   }
 
   @Override

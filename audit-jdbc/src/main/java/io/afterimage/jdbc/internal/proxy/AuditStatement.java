@@ -296,7 +296,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
 
   private AuditResultSet wrap(Rows rows) {
     if (current == null || !current.wraps(rows.set())) {
-      current = new AuditResultSet(this, lastCall, List.of(rows));
+      current = new AuditResultSet(this, lastCall, rows);
     }
     return current;
   }
@@ -350,7 +350,13 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   @Override
   public @Nullable ResultSet getGeneratedKeys() throws SQLException {
     if (outcome != null && !outcome.keys().isEmpty()) {
-      keys = keys == null ? new AuditResultSet(this, null, outcome.keys()) : keys;
+      List<Rows> parts = outcome.keys();
+      if (keys == null) {
+        keys =
+            parts.size() > 1
+                ? new JoinedRows(this, parts)
+                : new AuditResultSet(this, null, parts.get(0));
+      }
       return keys;
     }
     Statement source = delegate;
@@ -361,7 +367,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
     }
     ResultSet rows = source.getGeneratedKeys();
     if (rows != null && (keys == null || !keys.wraps(rows))) {
-      keys = new AuditResultSet(this, null, List.of(new Rows(rows, 0)));
+      keys = new AuditResultSet(this, null, new Rows(rows, 0));
     }
     return rows == null ? null : keys;
   }
