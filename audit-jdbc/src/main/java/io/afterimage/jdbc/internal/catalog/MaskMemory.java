@@ -11,12 +11,30 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The columns that each table with masks had when the application started. Any other column may be
- * a secret under a new name, so it stays hidden. Until start-up is over, the shapes from before it
- * count too.
+ * The columns that each table had when the application started. Where some are hidden, any other
+ * column may be a secret under a new name, so it stays hidden. Until start-up is over, the shapes
+ * from before it count too.
  */
 public final class MaskMemory {
-  private record Baseline(List<Column> columns, List<Column> masked) {}
+  private record Baseline(List<Column> columns, List<Column> masked, List<Column> excluded) {
+    Baseline(AuditedTable table) {
+      this(
+          table.layout().columns(),
+          table.masked(),
+          table.layout().columns().stream()
+              .filter(c -> !table.recorded().contains(c) && !table.masked().contains(c))
+              .toList());
+    }
+
+    static Baseline of(StoredShape stored, List<String> hidden) {
+      List<Column> then = new ArrayList<>();
+      stored
+          .types()
+          .forEach((name, type) -> then.add(new Column(name, then.size() + 1, type, "", Set.of())));
+      return new Baseline(
+          then, among(hidden, then), then.stream().filter(c -> stored.excludes(c.name())).toList());
+    }
+  }
 
   private final Map<List<String>, Baseline> baselines = new ConcurrentHashMap<>();
   private volatile EarlierShapes earlier = EarlierShapes.NONE;
@@ -32,8 +50,7 @@ public final class MaskMemory {
 
   /** Takes the table as it is now for its baseline, unless it has one. */
   public void remember(AuditedTable table) {
-    baselines.computeIfAbsent(
-        nameOf(table.relation()), name -> new Baseline(table.layout().columns(), table.masked()));
+    baselines.computeIfAbsent(nameOf(table.relation()), name -> new Baseline(table));
   }
 
   /** Start-up is not over after all: the schema has just been built and checked. */
@@ -62,6 +79,40 @@ public final class MaskMemory {
     return baseline == null ? Set.of() : unproven(baseline, layout, masked);
   }
 
+  /** The columns that may be an excluded one under a new name. */
+  Set<Column> onceExcluded(Relation relation, Layout layout) {
+    Baseline baseline = baselines.get(nameOf(relation));
+    return baseline == null ? Set.of() : onceExcluded(baseline, layout);
+  }
+
+  static Set<Column> onceExcluded(StoredShape stored, Layout layout) {
+    return onceExcluded(Baseline.of(stored, List.of()), layout);
+  }
+
+  // Narrower than for masks, so that adding a column or dropping an excluded one hides nothing.
+  private static Set<Column> onceExcluded(Baseline baseline, Layout layout) {
+    List<String> before = Column.names(baseline.columns);
+    List<String> now = Column.names(layout.columns());
+    boolean inPlace =
+        Column.names(baseline.excluded).stream()
+            .allMatch(
+                name ->
+                    now.contains(name)
+                        && before
+                            .subList(0, before.indexOf(name))
+                            .containsAll(now.subList(0, now.indexOf(name))));
+    if (inPlace) {
+      return Set.of();
+    }
+    boolean reordered = !keepsOrder(before, now);
+    return layout.columns().stream()
+        .filter(
+            c ->
+                baseline.columns.stream()
+                    .noneMatch(old -> isSame(old, c, reordered) && old.type().equals(c.type())))
+        .collect(toSet());
+  }
+
   /** The columns that the shape masks, and those that may be a hidden one under a new name. */
   static Set<Column> maskedBy(StoredShape stored, Layout layout) {
     List<String> before = List.copyOf(stored.types().keySet());
@@ -78,12 +129,7 @@ public final class MaskMemory {
 
   /** The columns of the layout that cannot be shown to be those of the shape. */
   static Set<Column> unproven(StoredShape stored, List<String> hidden, Layout layout) {
-    List<Column> then = new ArrayList<>();
-    for (String name : stored.types().keySet()) {
-      then.add(new Column(name, then.size() + 1, "", "", Set.of()));
-    }
-    return unproven(
-        new Baseline(then, among(hidden, then)), layout, among(hidden, layout.columns()));
+    return unproven(Baseline.of(stored, hidden), layout, among(hidden, layout.columns()));
   }
 
   private static List<Column> among(List<String> names, List<Column> columns) {
@@ -96,14 +142,17 @@ public final class MaskMemory {
     List<String> before = Column.names(baseline.columns);
     List<String> now = Column.names(layout.columns());
     boolean namesSuffice =
-        Column.names(masked).containsAll(Column.names(baseline.masked))
-            && now.stream()
-                .filter(before::contains)
-                .toList()
-                .equals(before.stream().filter(now::contains).toList());
+        Column.names(masked).containsAll(Column.names(baseline.masked)) && keepsOrder(before, now);
     return layout.columns().stream()
         .filter(c -> baseline.columns.stream().noneMatch(old -> isSame(old, c, !namesSuffice)))
         .collect(toSet());
+  }
+
+  private static boolean keepsOrder(List<String> before, List<String> now) {
+    return now.stream()
+        .filter(before::contains)
+        .toList()
+        .equals(before.stream().filter(now::contains).toList());
   }
 
   private static boolean isSame(Column old, Column column, boolean byPositionToo) {

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.catalog;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -13,7 +14,10 @@ import java.util.Set;
 public final class StoredOptions {
   private StoredOptions() {}
 
-  /** A column that is new or renamed is masked, unless {@code recordsNewColumns}. */
+  /**
+   * A column that is new or renamed is masked, unless {@code recordsNewColumns} and it cannot be an
+   * excluded one.
+   */
   public static AuditedTable apply(
       Shape shape, boolean recordsNewColumns, Relation relation, Layout layout) {
     StoredShape stored = StoredShape.parse(shape.id(), shape.definition());
@@ -22,7 +26,9 @@ public final class StoredOptions {
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
     Set<Column> unproven =
-        recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, stored.masked(), layout);
+        new HashSet<>(
+            recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, stored.masked(), layout));
+    unproven.addAll(MaskMemory.onceExcluded(stored, layout));
     List<Column> masked = new ArrayList<>();
     List<Column> recorded = new ArrayList<>();
     for (Column column : layout.columns()) {
