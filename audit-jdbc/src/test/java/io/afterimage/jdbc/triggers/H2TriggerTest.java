@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.H2;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditContext;
+import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -12,6 +13,9 @@ import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import org.h2.api.Trigger;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -26,6 +30,22 @@ public class H2TriggerTest {
       if (before == null || !before[2].equals(after[2])) {
         Sql.update(
             connection, "update book set title = title || '+' where id in (?1, ?1 + 1)", after[0]);
+      }
+    }
+  }
+
+  /** Has another client run statements while it fires. */
+  public static final class Interlude implements Trigger {
+    static volatile Callable<?> statements;
+
+    @Override
+    public void fire(Connection connection, Object[] before, Object[] after) throws SQLException {
+      FutureTask<?> task = new FutureTask<>(statements);
+      new Thread(task).start();
+      try {
+        task.get();
+      } catch (InterruptedException | ExecutionException e) {
+        throw new SQLException(e);
       }
     }
   }
@@ -123,5 +143,40 @@ public class H2TriggerTest {
     assertThat(entry.maskedColumns()).isEqualTo("{\"NAME\":true,\"SHELF\":false}");
     assertThat(entry.appUser()).isEqualTo("carol");
     assertThat(db.count("audit_log_shape where shape_id = " + entry.shapeId())).isEqualTo(1);
+  }
+
+  @On(H2)
+  void aWriteDuringARenewalIsRecordedOnce(Database db) throws SQLException {
+    db.wrap(TRIGGERS).close();
+    db.execute(
+        "create trigger interlude after delete on book for each row call '"
+            + Interlude.class.getName()
+            + "'");
+    String renewal =
+        AuditSetup.of(
+                db.pool(), Database.config("capture: trigger\ntables:\n  book: {mask: title}"))
+            .script();
+    int drops = renewal.indexOf("DROP TRIGGER");
+    db.execute(renewal.substring(0, drops));
+    Connection other = db.connect();
+    Interlude.statements = () -> other.createStatement().execute(renewal.substring(drops));
+
+    db.execute(
+        "update book set qty = 0 where id = 1",
+        "delete from book where id = 2",
+        "update book set qty = 0 where id = 3");
+
+    assertThat(db.targets())
+        .containsExactly("UPDATE book [1]", "DELETE book [2]", "UPDATE book [3]");
+  }
+
+  @On(H2)
+  void anotherClientsRenameKeepsAnExcludedColumnHidden(Database db) throws SQLException {
+    db.wrap("capture: trigger\ntables:\n  book: {exclude: title}").close();
+
+    db.execute(
+        "alter table book alter column title rename to name", "delete from book where id = 1");
+
+    assertThat(db.changes()).containsExactly("DELETE book {id:1,qty:10}");
   }
 }

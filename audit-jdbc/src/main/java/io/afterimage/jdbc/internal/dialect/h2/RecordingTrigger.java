@@ -50,7 +50,7 @@ public final class RecordingTrigger extends TriggerAdapter {
             false,
             false,
             List.of());
-    if (isSuperseded(connection, relation, name)) {
+    if (hasPredecessor(connection, relation, name)) {
       return;
     }
     List<TypeInfo> types = Row.types(either, 0);
@@ -74,17 +74,23 @@ public final class RecordingTrigger extends TriggerAdapter {
     entries.flush();
   }
 
-  // A renewal creates the new triggers before it drops the old ones.
-  private static boolean isSuperseded(Connection connection, Relation relation, TriggerName name)
+  /**
+   * A renewal creates the new triggers before it drops the old ones. The old one records for as
+   * long as it fires, because a drop can end H2's walk through the list before that reaches the new
+   * one.
+   */
+  private static boolean hasPredecessor(Connection connection, Relation relation, TriggerName name)
       throws SQLException {
-    TriggerName newest = name;
-    for (String trigger : H2Session.of(connection).triggersOn(relation)) {
-      TriggerName other = TriggerName.parse(trigger);
-      if (other != null && other.before() == name.before() && other.trail().equals(name.trail())) {
-        newest = other;
-      }
-    }
-    return !newest.equals(name);
+    return H2Session.of(connection).triggersOn(relation).stream()
+            .map(TriggerName::parse)
+            .filter(
+                other ->
+                    other != null
+                        && other.before() == name.before()
+                        && other.trail().equals(name.trail()))
+            .toList()
+            .indexOf(name)
+        > 0;
   }
 
   private Known table(
