@@ -17,6 +17,7 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import javax.sql.DataSource;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** Entries commit and roll back with their change. */
 class TransactionTest {
@@ -165,6 +166,28 @@ class TransactionTest {
     Sql.execute(source, "update book set qty = 11 where id = 1");
 
     assertThat(db.changes()).containsExactly(restocked(1, 10, 11));
+  }
+
+  @OnEveryDatabase
+  void aTransactionThatSpansLoansOfItsConnectionHasOneId(Database db) throws SQLException {
+    Books.create(db);
+    for (String capture : List.of("proxy", "trigger")) {
+      // As a pool under JTA: closing does nothing, and the commit bypasses the wrapper.
+      SingleConnectionDataSource enlisted = new SingleConnectionDataSource(db.connect(), true);
+      DataSource source =
+          db.closeLater(
+              AuditDataSource.wrap(
+                  enlisted, Database.config("{capture: " + capture + ", tables: [book]}")));
+      enlisted.getConnection().setAutoCommit(false);
+      for (int loans : new int[] {3, 2}) {
+        for (int id = 1; id <= loans; id++) {
+          Sql.execute(source, "update book set qty = qty + 1 where id = " + id);
+        }
+        enlisted.getConnection().commit();
+      }
+    }
+
+    assertThat(entriesPerTransaction(db)).containsExactly("3", "2", "3", "2");
   }
 
   @OnEveryDatabase

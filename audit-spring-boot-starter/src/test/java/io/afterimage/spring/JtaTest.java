@@ -123,11 +123,8 @@ class JtaTest {
             "UPDATE book [2] by bob",
             "UPDATE book [3] by shop",
             "DELETE book [3] by shop");
-    // Elsewhere each connection handle has an id of its own.
-    if (db.is(Engine.POSTGRESQL)) {
-      assertThat(db.rows("select count(*) from audit_log group by tx_id order by tx_id"))
+    assertThat(db.rows("select count(*) from audit_log group by tx_id order by tx_id"))
           .containsExactly("3", "1");
-    }
     assertThat(db.rows("select title from book order by id")).containsExactly("before", "within");
   }
 }

@@ -150,6 +150,7 @@ public final class Session {
 
   public void beforeClose() {
     pause.beforeClose();
+    transaction.leave();
   }
 
   public void transactionEnded() {

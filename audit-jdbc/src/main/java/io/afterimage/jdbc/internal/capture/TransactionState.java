@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,8 @@ final class TransactionState {
   private final Driver driver;
   private final CatalogView view;
   private final Settings settings;
-  private Transaction notes = new Transaction();
+  private Transaction notes = new Transaction(new HashMap<>());
+  private boolean joined;
   private boolean begun;
   private @Nullable AuditContext scoped;
   private boolean scopeYields;
@@ -49,6 +51,9 @@ final class TransactionState {
   }
 
   private void takeIn(boolean closedScopeYields) throws SQLException {
+    if (!joined) {
+      join();
+    }
     Driver.Status status = driver.status(connection);
     if (status == Driver.Status.AUTOCOMMIT || (begun && status == Driver.Status.PENDING)) {
       ended();
@@ -60,6 +65,15 @@ final class TransactionState {
     Optional<AuditContext> current = AuditContext.current();
     scoped = current.orElse(scoped);
     scopeYields = closedScopeYields && current.isEmpty();
+  }
+
+  /** Goes on with the notes of an earlier loan of the connection, if its transaction does. */
+  private void join() throws SQLException {
+    notes = new Transaction(driver.lastingNotes(connection));
+    if (!notes.lasting().isEmpty() && !driver.hasUncommittedWrites(connection)) {
+      notes.lasting().clear();
+    }
+    joined = true;
   }
 
   private void askSupplier() {
@@ -123,7 +137,8 @@ final class TransactionState {
 
   /** A transaction of the wrapper's own has ended; the caller's context goes on. */
   void forgetNotes() {
-    notes = new Transaction();
+    notes.lasting().clear();
+    notes = new Transaction(notes.lasting());
     view.transactionEnded();
   }
 
@@ -132,5 +147,12 @@ final class TransactionState {
     begun = false;
     scoped = null;
     supplied = null;
+  }
+
+  /**
+   * The transaction may go on in another loan of the connection, and the notes are then that one's.
+   */
+  void leave() {
+    notes = new Transaction(new HashMap<>());
   }
 }

@@ -8,6 +8,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +64,14 @@ public interface Driver {
   Status status(Connection connection) throws SQLException;
 
   boolean hasUncommittedWrites(Connection connection) throws SQLException;
+
+  /**
+   * Where {@link Transaction#lasting} is kept. If the engine uses it, it belongs to the server's
+   * session, because under JTA one transaction spans several loans of its connection.
+   */
+  default Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
+    return new HashMap<>();
+  }
 
   /**
    * Tells whether the session has a transaction that has begun its work. It sends no SQL, and can

@@ -5,8 +5,12 @@ import java.util.Map;
 
 /** Notes about a connection's current transaction. Losing them must never cost an entry. */
 public final class Transaction {
-  private final Map<Object, Object> lasting = new HashMap<>();
+  private final Map<Object, Object> lasting;
   private final Map<Object, Object> undoable = new HashMap<>();
+
+  public Transaction(Map<Object, Object> lasting) {
+    this.lasting = lasting;
+  }
 
   /** Notes that hold until the transaction ends. */
   public Map<Object, Object> lasting() {

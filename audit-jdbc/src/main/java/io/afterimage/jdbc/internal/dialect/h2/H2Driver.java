@@ -7,11 +7,13 @@ import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.h2.message.DbException;
@@ -50,6 +52,8 @@ final class H2Driver implements Driver {
     "WRITE_DELAY"
   };
 
+  private final WeakRegistry<Map<Object, Object>> notesBySession = new WeakRegistry<>(HashMap::new);
+
   @Override
   public Conventions conventions() {
     return CONVENTIONS;
@@ -82,6 +86,11 @@ final class H2Driver implements Driver {
   @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
     return H2Session.of(connection).hasUncommittedWrites();
+  }
+
+  @Override
+  public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
+    return notesBySession.of(H2Session.of(connection).connection().getSession());
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -10,18 +11,14 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.WeakHashMap;
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantLock;
 import org.h2.engine.SessionLocal;
 import org.h2.message.DbException;
 import org.jspecify.annotations.Nullable;
 
 /** What the triggers know of one transaction. Only its own session uses it. */
 final class TriggerState {
-  private static final Map<Object, Map<TrailNames, TriggerState>> BY_TRANSACTION =
-      new WeakHashMap<>();
-  private static final Lock LOCK = new ReentrantLock();
+  private static final WeakRegistry<Map<TrailNames, TriggerState>> BY_TRANSACTION =
+      new WeakRegistry<>(HashMap::new);
 
   private record Reservation(long id, long statement) {}
 
@@ -76,14 +73,7 @@ final class TriggerState {
   }
 
   static TriggerState of(SessionLocal session, TrailNames trail) {
-    LOCK.lock();
-    try {
-      return BY_TRANSACTION
-          .computeIfAbsent(session.getTransaction(), transaction -> new HashMap<>())
-          .computeIfAbsent(trail, TriggerState::new);
-    } finally {
-      LOCK.unlock();
-    }
+    return BY_TRANSACTION.of(session.getTransaction()).computeIfAbsent(trail, TriggerState::new);
   }
 
   /** As {@link EntryOrigin#countEntries}. */

@@ -88,6 +88,11 @@ final class MariaDriver implements Driver {
   }
 
   @Override
+  public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
+    return sessions.of(connection).lastingNotes;
+  }
+
+  @Override
   public void ran(Connection connection, Command command, boolean failed) throws SQLException {
     sessions.of(connection).ran(command);
     // An error comes without flags, and may have ended the transaction. SET STATEMENT answers

@@ -2,13 +2,11 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.WeakHashMap;
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** What is known of each server session, which outlives a pool's loans of its connection. */
@@ -17,6 +15,8 @@ final class Sessions {
   static final class Memory {
     /** What PREPARE has defined, by {@linkplain Identifier#key key}. */
     final Map<String, Effects> prepared = new HashMap<>();
+
+    final Map<Object, Object> lastingNotes = new HashMap<>();
 
     /** The caller's last count; null if it is not known. */
     RowCount.@Nullable Known count;
@@ -60,20 +60,13 @@ final class Sessions {
   }
 
   private final Connector connector;
-  private final Lock lock = new ReentrantLock();
-  private final Map<Connection, Memory> memories = new WeakHashMap<>();
+  private final WeakRegistry<Memory> memories = new WeakRegistry<>(Memory::new);
 
   Sessions(Connector connector) {
     this.connector = connector;
   }
 
   Memory of(Connection connection) throws SQLException {
-    Connection physical = connector.physical(connection);
-    lock.lock();
-    try {
-      return memories.computeIfAbsent(physical, key -> new Memory());
-    } finally {
-      lock.unlock();
-    }
+    return memories.of(connector.physical(connection));
   }
 }
