@@ -69,7 +69,11 @@ final class GrowthSuite implements Suite {
       List<Question> questions =
           List.of(
               row -> row.changes().list().size() == 10,
-              row -> !row.blame().isEmpty(),
+              row ->
+                  row.blame().values().stream()
+                      .map(set -> set.entry().appUser())
+                      .toList()
+                      .equals(List.of(Rig.USER)),
               row -> row.asOf(midway).isPresent());
       Scores<Question> answers =
           Samples.interleaved(

@@ -125,7 +125,9 @@ final class HibernateSuite implements Suite {
       for (Application application : all) {
         application.sessions.close();
         if (application.auditing.log != null) {
-          application.sandbox.requireRows(application.auditing.log, application.changes);
+          String log = application.auditing.log;
+          application.sandbox.requireRows(
+              application.auditing.isLibrary() ? Rig.complete(log) : log, application.changes);
         }
       }
       Samples none = times.of(all.get(0)).over(perTurn);

@@ -24,6 +24,26 @@ final class LockSuite implements Suite {
   private static final Predicate<String> LIBRARY = LockSuite::isInLibrary;
   private static final Predicate<String> CONTROL = LockSuite.class.getName()::equals;
 
+  /** What was seen of one owner's locks. */
+  record Sightings(long waits, long blocked, long pinned) {
+    /** A thread that loses its core inside a short lock makes another wait, now and then. */
+    void requireLockFreeBeside(Sightings control) {
+      if (control.waits == 0 || control.pinned == 0 || blocked == 0) {
+        throw new IllegalStateException(
+            "Too little was seen to tell: " + this + ", " + control + ".");
+      }
+      if (pinned > 0 || waits > control.waits / 100) {
+        throw new IllegalStateException("The library's locks hold up writers: " + this + ".");
+      }
+    }
+
+    private List<String> cells(Server server, String owner, int each) {
+      return Stream.of(server.name(), owner, each * Crowd.WRITERS, waits, blocked, pinned)
+          .map(String::valueOf)
+          .toList();
+    }
+  }
+
   private long blocked;
   private long pinned;
 
@@ -57,13 +77,19 @@ final class LockSuite implements Suite {
             }
           };
       Crowd.run(rig, effort.of(server.transactions(100)), update);
-      rows.accept(watch(rig, each, update, "the library", LIBRARY));
-      rows.accept(watch(rig, each, locking, "the control", CONTROL));
+      Sightings library = watch(rig, each, update, LIBRARY);
+      Sightings control = watch(rig, each, locking, CONTROL);
+      rows.accept(library.cells(server, "the library", each));
+      rows.accept(control.cells(server, "the control", each));
       rig.checkEntries();
+      // A few transactions are too few for the writers to meet.
+      if (effort.equals(Effort.FULL)) {
+        library.requireLockFreeBeside(control);
+      }
     }
   }
 
-  private List<String> watch(Rig rig, int each, Rig.Work work, String name, Predicate<String> owner)
+  private Sightings watch(Rig rig, int each, Rig.Work work, Predicate<String> owner)
       throws Exception {
     blocked = 0;
     pinned = 0;
@@ -91,10 +117,7 @@ final class LockSuite implements Suite {
           RecordingFile.readAllEvents(file).stream()
               .filter(event -> isCalledBy(owner, typesOn(event)))
               .count();
-      return Stream.of(
-              rig.sandbox.server.name(), name, each * Crowd.WRITERS, waits, blocked, pinned)
-          .map(String::valueOf)
-          .toList();
+      return new Sightings(waits, blocked, pinned);
     } finally {
       Files.delete(file);
     }

@@ -49,6 +49,8 @@ final class QueueSuite implements Suite {
             Samples.microseconds(() -> Crowd.run(rig, each, Accounts.update(1, ROWS)));
         draining[round % filling.length] = Samples.microseconds(consumer::drain);
       }
+      String waiting = backlogBeside(rig, consumer, rounds.rounds(), each);
+      consumer.drain();
       rig.checkEntries();
       if (delivered.get() != rig.changedRows()) {
         throw new IllegalStateException(delivered + " of " + rig.changedRows() + " messages came.");
@@ -61,7 +63,7 @@ final class QueueSuite implements Suite {
               fill.median(),
               drain.median(),
               drain.over(fill).toString(),
-              backlogBeside(rig, consumer, rounds.rounds(), each),
+              waiting,
               behindBacklog(field, server, effort).toString()));
     }
   }

@@ -82,16 +82,22 @@ final class Rig {
     return changed.get();
   }
 
-  /** Fails unless each changed row has an entry with the user and an image of the whole row. */
+  /** Fails unless each changed row has an entry with the user, and the images of its operation. */
   void checkEntries() throws SQLException {
     if (contender != Contender.UNAUDITED) {
-      sandbox.requireRows(
-          log()
-              + " where app_user = '"
-              + USER
-              + "' and lower(concat(coalesce(new_row, old_row), '')) like '%balance%'",
-          changed.get());
+      sandbox.requireRows(complete(log()), changed.get());
     }
+  }
+
+  /** The entries of a log that lack nothing, for a FROM clause. */
+  static String complete(String log) {
+    String image = " and (lower(operation) = '%s' or lower(concat(%s, '')) like '%%balance%%')";
+    return log
+        + " where app_user = '"
+        + USER
+        + "'"
+        + image.formatted("insert", "old_row")
+        + image.formatted("delete", "new_row");
   }
 
   long bytesPerEntry() throws SQLException {

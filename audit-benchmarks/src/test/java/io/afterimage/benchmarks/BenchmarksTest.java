@@ -11,6 +11,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class BenchmarksTest {
   private static final Effort LEAST = new Effort(1, 1000);
@@ -40,17 +41,37 @@ class BenchmarksTest {
     }
   }
 
-  @Test
-  void aMissingEntryFailsTheRun() throws Exception {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "delete from audit_log",
+        "update audit_log set old_row = null",
+        "update audit_log set new_row = null",
+        "update audit_log set app_user = null"
+      })
+  void aMissingOrIncompleteEntryFailsTheRun(String damage) throws Exception {
     Server h2 = Server.all().get(0);
     try (Field field = new Field(h2, false)) {
       Rig rig = new Rig(field.sandbox(Accounts.ddl(h2, 10)), Contender.PROXY, Accounts.AUDITED);
       rig.repeat(3, Accounts.update(1, 10));
       rig.checkEntries();
 
-      rig.sandbox.execute(List.of("delete from audit_log where row_key = '[2]'"));
+      rig.sandbox.execute(List.of(damage + " where row_key = '[2]'"));
 
       assertThatThrownBy(rig::checkEntries).hasMessageContaining("has 2 rows, and not 3");
+    }
+  }
+
+  @Test
+  void locksOrABlindControlFailTheRun() {
+    var control = new LockSuite.Sightings(5000, 800, 400);
+    var none = new LockSuite.Sightings(0, 400, 0);
+    none.requireLockFreeBeside(control);
+
+    assertThatThrownBy(() -> none.requireLockFreeBeside(none)).hasMessageContaining("Too little");
+    for (var held :
+        List.of(new LockSuite.Sightings(51, 400, 0), new LockSuite.Sightings(0, 400, 1))) {
+      assertThatThrownBy(() -> held.requireLockFreeBeside(control)).hasMessageContaining("hold up");
     }
   }
 
