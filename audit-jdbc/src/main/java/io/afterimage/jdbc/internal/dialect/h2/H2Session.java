@@ -55,6 +55,22 @@ record H2Session(JdbcConnection connection) {
         : Jdbc.test(connection, ofThisSession("CONTAINS_UNCOMMITTED"));
   }
 
+  /** Null until the transaction has written or locked a row, and once the session is closed. */
+  @Nullable String transactionNumber() throws SQLException {
+    SessionLocal local = embedded();
+    if (local != null) {
+      return local.getTransactionId().getString();
+    }
+    return connection.isClosed()
+        ? null
+        : Jdbc.strings(connection, "SELECT TRANSACTION_ID()").get(0);
+  }
+
+  /** Whether the transaction reads a table as it first found it, but for its own changes. */
+  boolean readsRepeatably() throws SQLException {
+    return connection.getTransactionIsolation() >= Connection.TRANSACTION_REPEATABLE_READ;
+  }
+
   /** The database's clock. In several modes CURRENT_TIMESTAMP stands still in a transaction. */
   OffsetDateTime now() throws SQLException {
     OffsetDateTime now =

@@ -130,6 +130,7 @@ final class H2Triggers implements Triggers {
       result = statement.run();
     } finally {
       driver.withdraw(connection, id);
+      TransactionIds.noteOwner(connection, transaction);
     }
     requirePresent(connection, catalog, relations);
     return result;

@@ -4,12 +4,13 @@ import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Map;
 
-/**
- * The wrapper's id for a transaction. H2's own TRANSACTION_ID() is null in an in-memory database.
- */
+/** The wrapper's id for a transaction. H2's own numbers start again when a database is opened. */
 final class TransactionIds {
   private static final Class<?> NOTE = TransactionIds.class;
+  // H2's number for the transaction that has the noted id.
+  private static final Object OWNER = new Object();
 
   private TransactionIds() {}
 
@@ -17,9 +18,22 @@ final class TransactionIds {
    * Forgets the id of a transaction that has ended unseen, as under JTA. Call it before a write.
    */
   static void forgetIfEnded(Connection connection, Transaction transaction) throws SQLException {
-    if (transaction.lasting().containsKey(NOTE)
-        && !H2Session.of(connection).hasUncommittedWrites()) {
-      transaction.lasting().remove(NOTE);
+    Map<Object, Object> notes = transaction.lasting();
+    if (notes.containsKey(NOTE)) {
+      String running = H2Session.of(connection).transactionNumber();
+      if (running == null || !running.equals(notes.getOrDefault(OWNER, running))) {
+        notes.clear();
+      }
+    }
+  }
+
+  /** Ties the id to its transaction, which H2 can name only once it has written. */
+  static void noteOwner(Connection connection, Transaction transaction) throws SQLException {
+    if (!transaction.lasting().containsKey(OWNER)) {
+      String running = H2Session.of(connection).transactionNumber();
+      if (running != null) {
+        transaction.lasting().put(OWNER, running);
+      }
     }
   }
 
@@ -33,6 +47,7 @@ final class TransactionIds {
               () -> H2Session.of(connection).next(names, TrailNames.TX_SEQUENCE, 1).get(0));
       transaction.lasting().put(NOTE, id);
     }
+    noteOwner(connection, transaction);
     return (Long) id;
   }
 }
