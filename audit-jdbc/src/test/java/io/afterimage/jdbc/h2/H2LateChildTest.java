@@ -69,6 +69,15 @@ class H2LateChildTest {
     return db.wrap(yaml, pool -> pool.setJdbcUrl(TCP.url(db.url())));
   }
 
+  private static DataSource repeatablyOverTcp(Database db, String yaml) throws SQLException {
+    return db.wrap(
+        yaml,
+        pool -> {
+          pool.setJdbcUrl(TCP.url(db.url()));
+          pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
+        });
+  }
+
   private static void addTrigger(Database db, String moment, Class<?> trigger) throws SQLException {
     db.execute("create trigger late " + moment + " call '" + trigger.getName() + "'");
   }
@@ -134,6 +143,57 @@ class H2LateChildTest {
 
     assertThat(db.rows("select * from item")).containsExactly("5|2");
     assertThat(db.trail()).isEmpty();
+  }
+
+  @On(H2)
+  void overTcpOnlyARealViolationIsReportedAsOne(Database db) throws SQLException {
+    db.execute(
+        "create table label (id int primary key, shelf_id int references shelf on delete cascade,"
+            + " box_id int)",
+        "create table box (id int primary key, shelf_id int references shelf on delete cascade)",
+        "alter table label add foreign key (box_id) references box",
+        "insert into box values (1, 1), (2, 2)",
+        "insert into label values (1, 1, 1), (2, 1, 2)");
+    DataSource source = overTcp(db, "tables: [label, box]");
+
+    assertThat(
+            Sql.failure(() -> Sql.execute(source, "delete from shelf where id = 2")).getSQLState())
+        .isEqualTo("23503");
+    assertThat(
+            Sql.refusal(() -> Sql.execute(source, "delete from shelf where id = 1")).getMessage())
+        .contains("capture: trigger");
+    assertThat(db.count("label")).isEqualTo(2);
+    assertThat(db.trail()).isEmpty();
+
+    Sql.execute(
+        overTcp(db, "{capture: trigger, tables: [label, box]}"), "delete from shelf where id = 1");
+    assertThat(db.targets())
+        .containsExactlyInAnyOrder("DELETE label [1]", "DELETE label [2]", "DELETE box [1]");
+  }
+
+  @On(H2)
+  void overTcpRepeatableReadKeepsItOutOfAnyCascade(Database db) throws SQLException {
+    addTrigger(db, "before delete on shelf for each row", Interruption.class);
+    DataSource source = repeatablyOverTcp(db, YAML);
+    Replay replay = Replay.start(db, "item");
+
+    interruptWith(db, source, "insert into item values (7, 2)");
+    Sql.execute(
+        source, "merge into shelf using (values 2) s (n) on id = n when matched then delete");
+
+    replay.verify();
+    assertThat(db.targets()).containsExactly("INSERT item [7]", "DELETE item [5]");
+  }
+
+  @On(H2)
+  void overTcpRepeatableReadLetsACascadeReachARowTwice(Database db) throws SQLException {
+    db.execute(
+        "alter table item add spare_id int references shelf on delete cascade",
+        "update item set spare_id = 1");
+
+    Sql.execute(repeatablyOverTcp(db, YAML), "delete from shelf");
+
+    assertThat(db.targets()).containsExactly("DELETE item [5]");
   }
 
   @On(H2)

@@ -2,16 +2,21 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Cascade.Step;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.h2.api.ErrorCode;
 
 /**
  * Holds a cascade to the rows that have been read, where no {@link UndoLog} can tell afterwards
@@ -21,9 +26,19 @@ import java.util.stream.Stream;
 final class CascadeFence {
   private static final String NEW_CHILD = "AI001";
   private static final String SNAPSHOT_ENDED = "AI002";
+  private static final String SAVEPOINT = "SAVEPOINT afterimage_fence";
+  private static final Set<Integer> VIOLATIONS =
+      Set.of(
+          ErrorCode.REFERENTIAL_INTEGRITY_VIOLATED_CHILD_EXISTS_1,
+          ErrorCode.REFERENTIAL_INTEGRITY_VIOLATED_PARENT_MISSING_1);
   // A trigger's or a function's own statement ends the one that called it, and so the snapshot.
   private static final String STILL_RUNNING =
       "EXISTS (" + H2Session.ofThisSession("1") + " AND EXECUTING_STATEMENT IS NOT NULL)";
+
+  /** Makes the capture of a write that keeps to the fence. */
+  interface Fenced {
+    WriteCapture by(CascadeFence fence) throws Refusal;
+  }
 
   /** The parents from which one step starts, and how many children they have in all. */
   private static final class Family {
@@ -92,22 +107,37 @@ final class CascadeFence {
         .formatted(isLaterRow, required, state);
   }
 
-  /** The exception to throw in place of the write's. */
-  SQLException translate(SQLException failure) {
-    if (NEW_CHILD.equals(failure.getSQLState())) {
-      return new StaleCatalog(true);
+  Outcome run(Fenced write, Execution execution, RowChange.Listener changes) throws SQLException {
+    if (families.isEmpty()) {
+      return write.by(this).run(execution, changes);
     }
-    return SNAPSHOT_ENDED.equals(failure.getSQLState())
-        ? refusal("a trigger or a function runs SQL in the middle of it")
-        : failure;
+    Jdbc.execute(execution.connection(), SAVEPOINT);
+    try {
+      return write.by(this).run(execution, changes);
+    } catch (SQLException e) {
+      if (NEW_CHILD.equals(e.getSQLState())) {
+        throw new StaleCatalog(true);
+      } else if (SNAPSHOT_ENDED.equals(e.getSQLState())) {
+        throw refusal(
+            "a trigger or a function runs SQL in the middle of it", "Use REPEATABLE READ");
+      } else if (!VIOLATIONS.contains(e.getErrorCode())) {
+        throw e;
+      }
+    }
+    // The snapshot hides the cascade's own changes from the checks of other foreign keys. Only a
+    // violation that also comes without it is the caller's.
+    Jdbc.execute(execution.connection(), "ROLLBACK TO " + SAVEPOINT);
+    write.by(new CascadeFence(graph)).run(execution, changes);
+    throw refusal(
+        "another foreign key checks the rows that it changes", "Change the children first");
   }
 
   /** For a write whose cascade cannot be held. */
-  Refusal refusal(String because) {
+  Refusal refusal(String because, String remedy) {
     return graph
         .root()
         .refusal(
             "over TCP, its cascade could reach a new child unseen, because " + because,
-            "Use a plain UPDATE or DELETE, or capture: trigger for the children");
+            remedy + ", or use capture: trigger for the children");
   }
 }

@@ -28,11 +28,6 @@ import org.jspecify.annotations.Nullable;
  * and reports the differences.
  */
 final class CascadeWatch {
-  /** Makes the capture of a write that keeps to the fence. */
-  interface Fenced {
-    WriteCapture by(CascadeFence fence) throws Refusal;
-  }
-
   private record Address(Relation table, long rowId) {}
 
   private record Visit(Step step, Watched parent) {}
@@ -57,8 +52,10 @@ final class CascadeWatch {
   private final CascadeGraph graph;
   private final Execution execution;
   // H2 does not lock a parent for a new child, so one can be committed at any moment. Embedded, the
-  // undo log shows that afterwards. Over TCP, the fence keeps it out.
+  // undo log shows that afterwards. Over TCP, the transaction's snapshot keeps it out, or else the
+  // fence.
   private final @Nullable UndoLog undoLog;
+  private final boolean needsFence;
   private final CascadeFence fence;
   private final Map<Address, Watched> rows = new LinkedHashMap<>();
   private final List<Watched> roots = new ArrayList<>();
@@ -69,6 +66,7 @@ final class CascadeWatch {
     this.graph = graph;
     this.execution = execution;
     this.undoLog = UndoLog.of(execution.connection());
+    this.needsFence = undoLog == null && !H2Session.of(execution.connection()).readsRepeatably();
     this.fence = new CascadeFence(graph);
     parents.forEach(row -> roots.add(watch(graph.root(), row)));
   }
@@ -82,21 +80,22 @@ final class CascadeWatch {
   Outcome around(WriteCapture write, RowChange.Listener changes) throws SQLException {
     List<RowChange> own = new ArrayList<>();
     Outcome outcome = aroundFenced(unused -> write, changes.observedBy(own::add));
-    if (undoLog == null && own.stream().anyMatch(graph::isSetOffBy)) {
-      throw fence.refusal("it is a MERGE or has a join");
+    if (needsFence && own.stream().anyMatch(graph::isSetOffBy)) {
+      throw fence.refusal(
+          "it is a MERGE or has a join", "Use a plain UPDATE or DELETE, or REPEATABLE READ");
     }
     return outcome;
   }
 
   /** Runs the write, and reports what it has set off after its own changes. */
-  Outcome aroundFenced(Fenced write, RowChange.Listener changes) throws SQLException {
+  Outcome aroundFenced(CascadeFence.Fenced write, RowChange.Listener changes) throws SQLException {
     try {
       lockChildren();
       if (undoLog != null) {
         undoLog.mark();
       }
       List<RowChange> own = new ArrayList<>();
-      Outcome outcome = write.by(fence).run(execution, changes.observedBy(own::add));
+      Outcome outcome = fence.run(write, execution, changes.observedBy(own::add));
       takeInOwnChanges(own);
       readAgain();
       if (undoLog != null && own.stream().anyMatch(graph::isSetOffBy)) {
@@ -109,8 +108,6 @@ final class CascadeWatch {
         }
       }
       return outcome;
-    } catch (SQLException e) {
-      throw fence.translate(e);
     } finally {
       for (RowLookup lookup : lookups.values()) {
         lookup.close();
@@ -133,7 +130,7 @@ final class CascadeWatch {
       List<Column> columns = graph.childColumns(step);
       List<Value> parentKey = visit.parent.original.get(graph.parentColumns(step));
       List<Row> children = lookup(table, columns).find(parentKey);
-      if (undoLog == null) {
+      if (needsFence) {
         fence.add(step, visit.parent.original, children.size());
       }
       for (Row row : children) {
