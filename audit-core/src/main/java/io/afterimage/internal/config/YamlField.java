@@ -110,7 +110,6 @@ record YamlField(String key, String location, YamlNode value, boolean property) 
     if (text().contains(",")) {
       throw mistake("has several values in one. Where several are allowed, write a list: [a, b].");
     }
-
     List<String> names =
         constants.stream().map(c -> c.name().toLowerCase(Locale.ROOT).replace('_', '-')).toList();
     int index = names.indexOf(text().toLowerCase(Locale.ROOT).replace('_', '-'));

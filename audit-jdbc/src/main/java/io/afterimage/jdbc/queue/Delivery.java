@@ -66,7 +66,6 @@ final class Delivery {
         blocked.add(unit.head().lane());
         claim.part(List.of(unit)).fail(failure);
         open.remove(unit);
-
         // The handler's own message may hold row values, so it is only stored beside them.
         LOG.warn(
             "Message {} of {} failed with {}, and {}.",

@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 /** A result set of the driver's, without our own columns. */
 class AuditResultSet extends ForwardingResultSet {
   private final AuditConnection connection;
-
   private final @Nullable Call query;
   private @Nullable AuditStatement<?> statement;
   private @Nullable VisibleColumns columns;
