@@ -69,12 +69,12 @@ class H2LateChildTest {
     return db.wrap(yaml, pool -> pool.setJdbcUrl(TCP.url(db.url())));
   }
 
-  private static DataSource repeatablyOverTcp(Database db, String yaml) throws SQLException {
+  private static DataSource overTcpAt(String isolation, Database db) throws SQLException {
     return db.wrap(
-        yaml,
+        YAML,
         pool -> {
           pool.setJdbcUrl(TCP.url(db.url()));
-          pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
+          pool.setTransactionIsolation("TRANSACTION_" + isolation);
         });
   }
 
@@ -174,7 +174,7 @@ class H2LateChildTest {
   @On(H2)
   void overTcpRepeatableReadKeepsItOutOfAnyCascade(Database db) throws SQLException {
     addTrigger(db, "before delete on shelf for each row", Interruption.class);
-    DataSource source = repeatablyOverTcp(db, YAML);
+    DataSource source = overTcpAt("REPEATABLE_READ", db);
     Replay replay = Replay.start(db, "item");
 
     interruptWith(db, source, "insert into item values (7, 2)");
@@ -191,9 +191,27 @@ class H2LateChildTest {
         "alter table item add spare_id int references shelf on delete cascade",
         "update item set spare_id = 1");
 
-    Sql.execute(repeatablyOverTcp(db, YAML), "delete from shelf");
+    Sql.execute(overTcpAt("REPEATABLE_READ", db), "delete from shelf");
 
     assertThat(db.targets()).containsExactly("DELETE item [5]");
+  }
+
+  @On(H2)
+  void overTcpNorIsItChangedUnseenUnderReadUncommitted(Database db) throws SQLException {
+    db.execute(
+        "drop table tag",
+        "create table tag (id int primary key references shelf on delete cascade)");
+    addTrigger(db, "before delete on shelf for each row", Interruption.class);
+    DataSource source = overTcpAt("READ_UNCOMMITTED", db);
+    Replay replay = Replay.start(db, "item", "tag");
+
+    interruptWith(db, source, "insert into item values (7, 2)");
+    Sql.execute(source, "delete from shelf where id = 2");
+    interruptWith(db, source, "insert into tag values 1");
+    Sql.execute(source, "delete from shelf where id = 1");
+
+    replay.verify();
+    assertThat(db.targets()).contains("INSERT item [7]", "INSERT tag [1]");
   }
 
   @On(H2)
