@@ -78,6 +78,7 @@
     <spring-boot-3.version>3.5.16</spring-boot-3.version>
     <spring-boot-4.version>4.2.0</spring-boot-4.version>
 
+    <agroal.version>2.8</agroal.version>
     <archunit.version>1.5.1</archunit.version>
     <artemis.version>2.57.0</artemis.version>
     <assertj.version>3.27.7</assertj.version>
@@ -87,6 +88,7 @@
     <junit.version>5.14.5</junit.version>
     <mariadb.version>4.0.0</mariadb.version>
     <mysql-connector.version>9.4.0</mysql-connector.version>
+    <narayana.version>7.3.4.Final</narayana.version>
     <picocli.version>4.7.7</picocli.version>
     <postgresql.version>42.7.15</postgresql.version>
 

@@ -119,19 +119,19 @@
     <dependency>
       <groupId>org.jboss.narayana.jta</groupId>
       <artifactId>narayana-jta</artifactId>
-      <version>7.3.4.Final</version>
+      <version>${narayana.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.agroal</groupId>
       <artifactId>agroal-pool</artifactId>
-      <version>2.8</version>
+      <version>${agroal.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.agroal</groupId>
       <artifactId>agroal-narayana</artifactId>
-      <version>2.8</version>
+      <version>${agroal.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -11,7 +11,6 @@ import com.arjuna.ats.jta.common.jtaPropertyManager;
 import com.arjuna.common.internal.util.propertyservice.BeanPopulator;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Database;
-import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.agroal.api.AgroalDataSource;
@@ -124,7 +123,7 @@ class JtaTest {
             "UPDATE book [3] by shop",
             "DELETE book [3] by shop");
     assertThat(db.rows("select count(*) from audit_log group by tx_id order by tx_id"))
-          .containsExactly("3", "1");
+        .containsExactly("3", "1");
     assertThat(db.rows("select title from book order by id")).containsExactly("before", "within");
   }
 }
