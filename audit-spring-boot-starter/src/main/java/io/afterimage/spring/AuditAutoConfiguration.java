@@ -20,7 +20,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
-import org.springframework.core.env.Environment;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Audits the application's DataSources, unless {@code afterimage.enabled} is false. */
@@ -37,7 +37,7 @@ public final class AuditAutoConfiguration {
 
   @Bean
   static DataSourceAuditing afterimageDataSourceAuditing(
-      ConfigurableListableBeanFactory beans, Environment environment) {
+      ConfigurableListableBeanFactory beans, ConfigurableEnvironment environment) {
     return new DataSourceAuditing(beans, StarterProperties.of(environment).excludeDataSources());
   }
 
@@ -100,7 +100,7 @@ public final class AuditAutoConfiguration {
 
   @Bean
   static FrameworkContext afterimageContext(
-      ConfigurableListableBeanFactory beans, Environment environment) {
+      ConfigurableListableBeanFactory beans, ConfigurableEnvironment environment) {
     return new FrameworkContext(
         StarterProperties.of(environment).systemUser(), new SupplierBeans(beans)::context);
   }
@@ -112,8 +112,8 @@ public final class AuditAutoConfiguration {
   }
 
   @Bean
-  static LateTargets afterimageLateTargets(ObjectProvider<LateTargets.Service> services) {
-    return new LateTargets(services);
+  static RouterTargets afterimageRouterTargets(ObjectProvider<RouterTargets.Service> services) {
+    return new RouterTargets(services);
   }
 
   @Bean

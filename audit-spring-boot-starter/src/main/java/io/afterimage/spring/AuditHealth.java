@@ -7,8 +7,10 @@ import io.afterimage.jdbc.queue.Subscription;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** How auditing is doing, in terms that both versions of Spring Boot can show. */
@@ -25,20 +27,20 @@ final class AuditHealth {
 
   private final AuditedDatabases databases;
   private final BackgroundWork work;
-  private final LateTargets late;
+  private final RouterTargets targets;
   private final Map<AuditedDatabase, Faults> faults = new ConcurrentHashMap<>();
 
-  AuditHealth(AuditedDatabases databases, BackgroundWork work, LateTargets late) {
-    this.late = late;
+  AuditHealth(AuditedDatabases databases, BackgroundWork work, RouterTargets targets) {
+    this.targets = targets;
     this.databases = databases;
     this.work = work;
   }
 
   Report report() {
     List<String> problems = new ArrayList<>(work.problems());
-    problems.addAll(late.problems());
-    List<AuditedDatabase> watched = new ArrayList<>(databases.all());
-    watched.addAll(late.inUse());
+    problems.addAll(targets.problems());
+    Set<AuditedDatabase> watched = new LinkedHashSet<>(databases.all());
+    watched.addAll(targets.inUse());
     faults.keySet().retainAll(watched);
     boolean down = false;
     List<String> names = new ArrayList<>();

@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /** The meters of each audited database. They ask the database when they are read. */
-final class AuditMetrics implements MeterBinder, LateTargets.Service {
+final class AuditMetrics implements MeterBinder, RouterTargets.Service {
   private static final Logger LOG = LoggerFactory.getLogger(AuditMetrics.class);
 
   private interface Reading {
@@ -30,7 +30,7 @@ final class AuditMetrics implements MeterBinder, LateTargets.Service {
 
   private final AuditedDatabases databases;
   private final List<MeterRegistry> registries = new CopyOnWriteArrayList<>();
-  private final Map<String, AuditedDatabase> lateByName = new ConcurrentHashMap<>();
+  private final Map<String, AuditedDatabase> targetsByName = new ConcurrentHashMap<>();
 
   AuditMetrics(AuditedDatabases databases) {
     this.databases = databases;
@@ -52,10 +52,10 @@ final class AuditMetrics implements MeterBinder, LateTargets.Service {
   /** A target that replaces another under the same key takes over its meters. */
   @Override
   public void serve(AuditedDatabase database, Resources resources) throws SQLException {
-    lateByName.put(database.name(), database);
+    targetsByName.put(database.name(), database);
     resources.add(
         () -> {
-          if (lateByName.remove(database.name(), database)) {
+          if (targetsByName.remove(database.name(), database)) {
             removeMeters(database);
           }
         });

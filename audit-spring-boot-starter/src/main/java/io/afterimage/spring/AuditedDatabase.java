@@ -36,15 +36,22 @@ final class AuditedDatabase {
 
   private final String name;
   private final DataSource pool;
+  private final boolean isTarget;
   private final AuditConfig config;
   private final Supplier<Stage> application;
   private final Lock lock = new ReentrantLock();
   private volatile @Nullable AuditDataSource audited;
   private volatile Stage reached = Stage.WAITING;
 
-  AuditedDatabase(String name, DataSource pool, AuditConfig config, Supplier<Stage> application) {
+  AuditedDatabase(
+      String name,
+      DataSource pool,
+      boolean isTarget,
+      AuditConfig config,
+      Supplier<Stage> application) {
     this.name = name;
     this.pool = pool;
+    this.isTarget = isTarget;
     this.config = config;
     this.application = application;
   }
@@ -55,6 +62,11 @@ final class AuditedDatabase {
 
   DataSource pool() {
     return pool;
+  }
+
+  /** Whether it is no bean but a router's own, which may be closed while the application runs. */
+  boolean isTarget() {
+    return isTarget;
   }
 
   /** The wrapper, brought as far as the application is. */
@@ -113,7 +125,6 @@ final class AuditedDatabase {
   }
 
   AuditDataSource advanceTo(Stage stage) throws SQLException {
-
     lock.lock();
     try {
       AuditDataSource wrapper = audited;

@@ -37,20 +37,14 @@ final class AuditedDatabases implements SmartInitializingSingleton {
     return config;
   }
 
-  AuditedDatabase add(String name, DataSource pool) {
-    AuditedDatabase database = new AuditedDatabase(name, pool, config, this::stage);
+  AuditedDatabase add(String name, DataSource pool, boolean isTarget) {
+    AuditedDatabase database = new AuditedDatabase(name, pool, isTarget, config, this::stage);
+    if (isTarget) {
+      beans.getBean(RouterTargets.class).add(database);
+    }
     // A bean that comes later has a scope, and may go again at any time.
     if (!started) {
       all.add(database);
-    }
-    return database;
-  }
-
-  /** As {@link #add}, for a pool behind a router. */
-  AuditedDatabase addTarget(String name, DataSource pool) {
-    AuditedDatabase database = add(name, pool);
-    if (!all.contains(database)) {
-      beans.getBean(LateTargets.class).add(database);
     }
     return database;
   }
@@ -75,6 +69,7 @@ final class AuditedDatabases implements SmartInitializingSingleton {
         beans.getBean(name);
       }
     }
+    all.removeIf(database -> database.isTarget() && database.isClosed());
     return all.stream()
         .filter(database -> !database.isLayer())
         .sorted(Comparator.comparing(database -> !isPrimary(database)))

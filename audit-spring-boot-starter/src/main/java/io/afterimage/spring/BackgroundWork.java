@@ -21,7 +21,7 @@ import org.springframework.jdbc.UncategorizedSQLException;
 /**
  * Runs handlers, relays and the sealer while the application runs, on databases that take writes.
  */
-final class BackgroundWork implements SmartLifecycle, LateTargets.Service {
+final class BackgroundWork implements SmartLifecycle, RouterTargets.Service {
   // It starts before the web server and stops after it, and so delivers what the last requests
   // wrote.
   static final int PHASE = 0;
@@ -50,7 +50,9 @@ final class BackgroundWork implements SmartLifecycle, LateTargets.Service {
       List<AuditedDatabase> writable = databases.writable();
       if (properties.runWorkers() && !writable.isEmpty()) {
         for (AuditedDatabase database : writable) {
-          serve(database, resources);
+          if (!database.isTarget()) {
+            serve(database, resources);
+          }
         }
         context
             .getBeansOfType(QueueConsumer.class)

@@ -53,7 +53,8 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
     }
     if (isForMigrations(name) && !isSettled(source)) {
       AuditedDatabases databases = beans.getBean(AuditedDatabases.class);
-      SameDatabase same = new SameDatabase(source, databases, () -> databases.add(name, source));
+      SameDatabase same =
+          new SameDatabase(source, databases, () -> databases.add(name, source, false));
       return AuditingProxy.around(source, same::connections);
     }
     return audit(name, source, false);
@@ -117,7 +118,6 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       layer.setTargetDataSource(audit(name, requireNonNull(layer.getTargetDataSource()), isTarget));
       return Optional.empty();
     }
-    AuditedDatabases databases = beans.getBean(AuditedDatabases.class);
-    return Optional.of(isTarget ? databases.addTarget(name, source) : databases.add(name, source));
+    return Optional.of(beans.getBean(AuditedDatabases.class).add(name, source, isTarget));
   }
 }

@@ -45,8 +45,8 @@ class MonitoringConfiguration {
   static class HealthOfBoot3 {
     @Bean
     HealthIndicator afterimageHealthIndicator(
-        AuditedDatabases databases, BackgroundWork work, LateTargets late) {
-      AuditHealth health = new AuditHealth(databases, work, late);
+        AuditedDatabases databases, BackgroundWork work, RouterTargets targets) {
+      AuditHealth health = new AuditHealth(databases, work, targets);
       return () -> {
         AuditHealth.Report report = health.report();
         return Health.status(report.status()).withDetails(report.details()).build();
@@ -60,8 +60,8 @@ class MonitoringConfiguration {
   static class HealthOfBoot4 {
     @Bean
     org.springframework.boot.health.contributor.HealthIndicator afterimageHealthIndicator(
-        AuditedDatabases databases, BackgroundWork work, LateTargets late) {
-      AuditHealth health = new AuditHealth(databases, work, late);
+        AuditedDatabases databases, BackgroundWork work, RouterTargets targets) {
+      AuditHealth health = new AuditHealth(databases, work, targets);
       return () -> {
         AuditHealth.Report report = health.report();
         return org.springframework.boot.health.contributor.Health.status(report.status())

@@ -59,6 +59,10 @@ final class RoutedDatabases {
   }
 
   private Optional<AuditedDatabase> databaseOf(DataSource target, Supplier<Object> key) {
+    // Tenants come and go, and each holds a catalog and its caches.
+    if (!databases.containsKey(target)) {
+      databases.values().removeIf(known -> known.filter(AuditedDatabase::isClosed).isPresent());
+    }
     return databases.computeIfAbsent(
         target, unknown -> adopt.apply(name + "." + key.get(), target));
   }

@@ -1,12 +1,15 @@
 package io.afterimage.spring;
 
+import io.afterimage.AuditConfigException;
 import java.time.Duration;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
-import org.springframework.core.env.Environment;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.core.env.ConfigurableEnvironment;
 
 /** The keys under {@code afterimage} that audit.yml does not have. */
 record StarterProperties(
@@ -27,7 +30,18 @@ record StarterProperties(
     }
   }
 
-  static StarterProperties of(Environment environment) {
-    return Binder.get(environment).bindOrCreate("afterimage", StarterProperties.class);
+  // Spring's own resolver would take a placeholder without a value for the secret or the user.
+  static StarterProperties of(ConfigurableEnvironment environment) {
+    Placeholders placeholders = new Placeholders(environment);
+    Binder binder =
+        new Binder(
+            ConfigurationPropertySources.get(environment),
+            value -> value instanceof String text ? placeholders.inProperty(text) : value);
+    try {
+      return binder.bindOrCreate("afterimage", StarterProperties.class);
+    } catch (BindException e) {
+      // Spring Boot's report of this exception quotes the value.
+      throw e.getCause() instanceof AuditConfigException notSet ? notSet : e;
+    }
   }
 }

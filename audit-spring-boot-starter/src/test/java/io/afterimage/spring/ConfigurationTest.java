@@ -124,6 +124,19 @@ class ConfigurationTest {
         .hasStackTraceContaining("none.yml], which does not exist");
   }
 
+  // Spring's binder would take the placeholder itself for the secret or the user.
+  @On(H2)
+  void aPlaceholderWithoutAValueStopsTheStart(Database db) throws Exception {
+    db.execute(App.BOOK);
+
+    for (String setting : List.of("seal: {every: 1h, key: '%s'}", "system-user: '%s'")) {
+      String yaml = App.AUDITS_BOOK + "  " + setting.formatted("${FROM_THE_DEPLOYMENT}");
+      assertThatThrownBy(() -> new App(db).start(yaml))
+          .hasStackTraceContaining("FROM_THE_DEPLOYMENT, which is not set");
+      new App(db).withVariable("FROM_THE_DEPLOYMENT", "k".repeat(32)).start(yaml).close();
+    }
+  }
+
   @On(H2)
   void itCanBeSwitchedOff(Database db) throws Exception {
     db.execute(App.BOOK);

@@ -16,9 +16,11 @@ import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.search.Search;
+import java.lang.ref.WeakReference;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +28,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
+import org.h2.jdbc.JdbcConnection;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Primary;
@@ -169,6 +172,75 @@ class DataSourcesTest {
   }
 
   @On(H2)
+  void aTargetThatWasThereAtStartUpMayBeClosedToo(Database db) throws Exception {
+    HikariDataSource leaving = withBook(db.sibling());
+    Router router = new Router();
+    router.add("staying", withBook(db));
+    router.add("leaving", leaving);
+    router.use("staying");
+    var app =
+        new App(db)
+            .bean("tenants", Router.class, router)
+            .bean("routed", MessageHandler.class, message -> {})
+            .start(App.AUDITS_BOOK + "  subscriptions: [routed]");
+    Search meters = app.getBean(MeterRegistry.class).find("afterimage.queue.depth");
+    assertThat(meters.gauges()).hasSize(2);
+    assertThat(App.threads("afterimage-routed")).isEqualTo(2);
+
+    leaving.close();
+
+    assertThat(App.health(app)).doesNotContain("DOWN", "tenants.leaving");
+    Await.until(
+        "its worker and its meters have gone",
+        () -> App.threads("afterimage-routed") == 1 && meters.gauges().size() == 1);
+    app.stop();
+    app.start();
+    assertThat(App.health(app)).startsWith("UP");
+    assertThat(App.threads("afterimage-routed")).isEqualTo(1);
+  }
+
+  /** Unlike Hikari, it leaves nothing in a thread's locals. */
+  public static class Closing extends DriverManagerDataSource implements AutoCloseable {
+    private volatile boolean closed;
+
+    public boolean isClosed() {
+      return closed;
+    }
+
+    @Override
+    public void close() {
+      closed = true;
+    }
+  }
+
+  @On(H2)
+  void aClosedTargetIsForgotten(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Router empty = new Router();
+    empty.setTargetDataSources(Map.of());
+    var app = new App(db).bean("tenants", Router.class, empty).start(App.AUDITS_BOOK);
+    Router router = app.getBean(Router.class);
+    router.use("late");
+    List<WeakReference<DataSource>> pools = new ArrayList<>();
+
+    for (int turn = 0; turn < 2; turn++) {
+      try (Closing pool = new Closing()) {
+        pool.setUrl(db.url());
+        pools.add(new WeakReference<>(pool));
+        router.add("late", pool);
+        App.update(app, "delete from book");
+      }
+    }
+
+    Await.until(
+        "the first has been collected",
+        () -> {
+          System.gc();
+          return pools.get(0).get() == null;
+        });
+  }
+
+  @On(H2)
   void workersThatCannotStartLateShowInTheHealthAndFailNoWrite(Database db) throws Exception {
     Router empty = new Router();
     empty.setTargetDataSources(Map.of());
@@ -289,6 +361,25 @@ class DataSourcesTest {
     source.setUrl(db.url());
 
     App.update(new App(db).bean("sealed", DataSource.class, source).start(App.AUDITS_BOOK), INSERT);
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  /** Names a type of its own for its connections, as Druid does. */
+  public static class Particular extends DriverManagerDataSource {
+    @Override
+    public JdbcConnection getConnection() throws SQLException {
+      return (JdbcConnection) super.getConnection();
+    }
+  }
+
+  @On(H2)
+  void aPoolWithItsOwnTypeOfConnectionServesAsADataSource(Database db) throws Exception {
+    db.execute(App.BOOK);
+    Particular source = new Particular();
+    source.setUrl(db.url());
+
+    App.update(new App(db).bean("own", DataSource.class, source).start(App.AUDITS_BOOK), INSERT);
 
     assertThat(db.targets()).containsExactly("INSERT book [1]");
   }

@@ -17,19 +17,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.context.SmartLifecycle;
+import org.springframework.jdbc.UncategorizedSQLException;
 
 /**
- * Looks after the targets that routers gain after start-up, from their first use until they are
- * closed. It has a thread of its own, as a pool tells nobody that it closes, and as a failure here
- * must not fail the application's call.
+ * Looks after the targets of routers that are no beans, from start-up or their first use until they
+ * are closed. It has a thread of its own, as a pool tells nobody that it closes, and as a failure
+ * with a late target must not fail the application's call.
  */
-final class LateTargets implements SmartLifecycle {
+final class RouterTargets implements SmartLifecycle {
   /** Something that each database gets. */
   interface Service {
     void serve(AuditedDatabase database, Resources resources) throws SQLException;
   }
 
-  private static final Logger LOG = LoggerFactory.getLogger(LateTargets.class);
+  private static final Logger LOG = LoggerFactory.getLogger(RouterTargets.class);
   private static final long PAUSE_MILLIS = 500;
 
   private final ObjectProvider<Service> services;
@@ -40,7 +41,7 @@ final class LateTargets implements SmartLifecycle {
   private @Nullable ScheduledExecutorService timer;
   private volatile boolean running;
 
-  LateTargets(ObjectProvider<Service> services) {
+  RouterTargets(ObjectProvider<Service> services) {
     this.services = services;
   }
 
@@ -75,26 +76,34 @@ final class LateTargets implements SmartLifecycle {
         targets.remove(closed);
         release(closed);
       }
-      inUse().stream().filter(it -> running && !served.containsKey(it)).forEach(this::serve);
+      inUse().stream().filter(it -> running && !served.containsKey(it)).forEach(this::tryToServe);
     } finally {
       looking.unlock();
     }
   }
 
-  private void serve(AuditedDatabase target) {
+  private void tryToServe(AuditedDatabase target) {
+    try {
+      serve(target);
+      failing.remove(target);
+    } catch (SQLException | RuntimeException e) {
+      if (failing.add(target)) {
+        LOG.warn(
+            "The workers of {} cannot be started now, and will be tried again.", target.name(), e);
+      }
+    }
+  }
+
+  private void serve(AuditedDatabase target) throws SQLException {
     Resources resources = new Resources();
     try {
       for (Service service : services) {
         service.serve(target, resources);
       }
       served.put(target, resources);
-      failing.remove(target);
     } catch (SQLException | RuntimeException e) {
       resources.close();
-      if (failing.add(target)) {
-        LOG.warn(
-            "The workers of {} cannot be started now, and will be tried again.", target.name(), e);
-      }
+      throw e;
     }
   }
 
@@ -110,7 +119,18 @@ final class LateTargets implements SmartLifecycle {
 
   @Override
   public void start() {
-    running = true;
+    try {
+      for (AuditedDatabase target : inUse()) {
+        serve(target);
+      }
+      running = true;
+    } catch (SQLException e) {
+      throw new UncategorizedSQLException("Starting the queue's workers", null, e);
+    } finally {
+      if (!running) {
+        stop();
+      }
+    }
     startTimer();
   }
 
