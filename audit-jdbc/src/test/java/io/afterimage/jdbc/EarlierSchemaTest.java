@@ -72,6 +72,32 @@ class EarlierSchemaTest {
   }
 
   @OnEveryDatabase
+  void anAppendedColumnIsRecordedAlsoAfterAnEarlierWrite(Database db) throws SQLException {
+    firstRelease(db, MASKS_PAN);
+
+    release(
+        db, MASKS_PAN, TOUCH, "alter table customer add tier int", "update customer set tier = 2");
+
+    assertThat(db.changes())
+        .endsWith("UPDATE customer {id:1,name:'Bo',tier:null} -> {id:1,name:'Bo',tier:2}");
+  }
+
+  // PostgreSQL leaves a gap in the columns' numbers, which a shape does not show.
+  @OnEveryDatabase
+  void aColumnThatWasDroppedLongAgoHidesNoOther(Database db) throws SQLException {
+    db.execute(
+        "create table customer (id int primary key, gone int, pan varchar(9), name varchar(9))",
+        "alter table customer drop column gone",
+        "insert into customer values (1, 'secret', 'Al')");
+    release(db, MASKS_PAN).close();
+
+    release(db, MASKS_CARD, RENAME_PAN, TOUCH);
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+  }
+
+  @OnEveryDatabase
   void aRenamedTableIsRecordedAndMaskedUnderBothNames(Database db) throws SQLException {
     firstRelease(db, MASKS_PAN);
 

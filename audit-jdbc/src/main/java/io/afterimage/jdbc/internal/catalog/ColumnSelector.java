@@ -39,7 +39,7 @@ final class ColumnSelector {
     Set<Column> suspect =
         new HashSet<>(masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed));
     suspect.addAll(memory.onceExcluded(relation, layout));
-    earlier.forEach(shape -> suspect.addAll(MaskMemory.maskedBy(shape, layout)));
+    earlier.forEach(shape -> suspect.addAll(memory.maskedBy(shape, layout)));
     Predicate<Column> included =
         c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));
     List<Column> masked =

@@ -26,22 +26,22 @@ public final class MaskMemory {
               .toList());
     }
 
-    static Baseline of(StoredShape stored, List<String> hidden) {
-      List<Column> then = new ArrayList<>();
-      stored
-          .types()
-          .forEach((name, type) -> then.add(new Column(name, then.size() + 1, type, "", Set.of())));
+    static Baseline of(StoredShape stored, List<Column> then, List<String> hidden) {
       return new Baseline(
           then, among(hidden, then), then.stream().filter(c -> stored.excludes(c.name())).toList());
     }
   }
 
   private final Map<List<String>, Baseline> baselines = new ConcurrentHashMap<>();
+  // By shape. A shape lacks the columns' positions, which have gaps in some engines.
+  private final Map<Long, List<Column>> sighted = new ConcurrentHashMap<>();
   private volatile EarlierShapes earlier = EarlierShapes.NONE;
+  private volatile boolean migrating;
 
-  /** Keeps these in force until {@link #forget}. */
+  /** Keeps the shapes in force until {@link #forget}. */
   public void inherit(EarlierShapes shapes) {
     earlier = shapes;
+    migrating = true;
   }
 
   EarlierShapes earlier() {
@@ -56,7 +56,9 @@ public final class MaskMemory {
   /** Start-up is not over after all: the schema has just been built and checked. */
   public void forget() {
     baselines.clear();
+    sighted.clear();
     earlier = EarlierShapes.NONE;
+    migrating = false;
   }
 
   private static List<String> nameOf(Relation relation) {
@@ -76,7 +78,9 @@ public final class MaskMemory {
 
   Set<Column> unproven(Relation relation, Layout layout, List<Column> masked) {
     Baseline baseline = baselines.get(nameOf(relation));
-    return baseline == null ? Set.of() : unproven(baseline, layout, masked);
+    return baseline == null || (migrating && onlyAppends(layout, baseline.columns))
+        ? Set.of()
+        : unproven(baseline, layout, masked);
   }
 
   /** The columns that may be an excluded one under a new name. */
@@ -86,7 +90,7 @@ public final class MaskMemory {
   }
 
   static Set<Column> onceExcluded(StoredShape stored, Layout layout) {
-    return onceExcluded(Baseline.of(stored, List.of()), layout);
+    return onceExcluded(Baseline.of(stored, columnsOf(stored), List.of()), layout);
   }
 
   // Narrower than for masks, so that adding a column or dropping an excluded one hides nothing.
@@ -114,22 +118,41 @@ public final class MaskMemory {
   }
 
   /** The columns that the shape masks, and those that may be a hidden one under a new name. */
-  static Set<Column> maskedBy(StoredShape stored, Layout layout) {
+  Set<Column> maskedBy(StoredShape stored, Layout layout) {
     List<String> before = List.copyOf(stored.types().keySet());
+    if (before.equals(Column.names(layout.columns()))) {
+      sighted.putIfAbsent(stored.id(), layout.columns());
+    }
+    List<Column> then = sighted.getOrDefault(stored.id(), columnsOf(stored));
     List<String> hidden =
         before.stream().filter(name -> !stored.recorded().contains(name)).toList();
     Set<Column> masked = new HashSet<>(among(stored.masked(), layout.columns()));
-    // A column that was merely appended is a new one, which a migration may be filling.
-    if (!hidden.isEmpty()
-        && Collections.indexOfSubList(Column.names(layout.columns()), before) != 0) {
-      masked.addAll(unproven(stored, hidden, layout));
+    if (!hidden.isEmpty() && !onlyAppends(layout, then)) {
+      masked.addAll(
+          unproven(Baseline.of(stored, then, hidden), layout, among(hidden, layout.columns())));
     }
     return masked;
   }
 
+  // A column that was merely appended is a new one, which a migration may be filling.
+  private static boolean onlyAppends(Layout layout, List<Column> before) {
+    return Collections.indexOfSubList(Column.names(layout.columns()), Column.names(before)) == 0;
+  }
+
   /** The columns of the layout that cannot be shown to be those of the shape. */
-  static Set<Column> unproven(StoredShape stored, List<String> hidden, Layout layout) {
-    return unproven(Baseline.of(stored, hidden), layout, among(hidden, layout.columns()));
+  static Set<Column> unproven(StoredShape stored, Layout layout) {
+    return unproven(
+        Baseline.of(stored, columnsOf(stored), stored.masked()),
+        layout,
+        among(stored.masked(), layout.columns()));
+  }
+
+  private static List<Column> columnsOf(StoredShape stored) {
+    List<Column> then = new ArrayList<>();
+    stored
+        .types()
+        .forEach((name, type) -> then.add(new Column(name, then.size() + 1, type, "", Set.of())));
+    return then;
   }
 
   private static List<Column> among(List<String> names, List<Column> columns) {

@@ -26,8 +26,7 @@ public final class StoredOptions {
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
     Set<Column> unproven =
-        new HashSet<>(
-            recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, stored.masked(), layout));
+        new HashSet<>(recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, layout));
     unproven.addAll(MaskMemory.onceExcluded(stored, layout));
     List<Column> masked = new ArrayList<>();
     List<Column> recorded = new ArrayList<>();
