@@ -11,6 +11,7 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
 import javax.sql.DataSource;
 
@@ -95,6 +96,45 @@ class EarlierSchemaTest {
 
     assertThat(db.changes())
         .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+  }
+
+  @OnEveryDatabase
+  void aRequiredMaskIsFoundOnceItsColumnIsRenamed(Database db) throws SQLException {
+    firstRelease(db, MASKS_PAN);
+
+    release(db, "tables: {customer: {mask: [card]}}", RENAME_PAN, TOUCH);
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+  }
+
+  @OnEveryDatabase
+  void aNewlyListedTableIsNotWrittenWhileItLacksAnExcludedColumn(Database db) throws SQLException {
+    db.execute("create table book (id int primary key)");
+    firstRelease(db, "tables: [book]");
+    String next = "tables: {customer: {exclude: [card]}}";
+
+    assertThatThrownBy(() -> release(db, next, TOUCH, RENAME_PAN))
+        .isInstanceOf(SQLFeatureNotSupportedException.class)
+        .hasMessageContaining("no column \"card\"");
+    release(db, next, RENAME_PAN, TOUCH);
+
+    assertThat(db.changes())
+        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+  }
+
+  @OnEveryDatabase
+  void aNewTableMayGetItsExcludedColumnLater(Database db) throws SQLException {
+    firstRelease(db, MASKS_PAN);
+
+    release(
+        db,
+        "tables: {book: {exclude: [seen]}}",
+        "create table book (id int primary key)",
+        "insert into book values (1)",
+        "alter table book add seen int");
+
+    assertThat(db.changes()).containsExactly("INSERT book {id:1}");
   }
 
   @OnEveryDatabase

@@ -68,8 +68,10 @@ final class Router {
     if (!route.passes() && awaitsTrail()) {
       return Route.passing(route.behaviour());
     } else if (route.refusal() != null) {
-      // Nothing is refused on old knowledge or on a guess.
-      view.check(false);
+      // Nothing is refused on old knowledge or on a guess. The version may miss a renamed column.
+      view.check(
+          !auditor.settings.trial()
+              && route.tables().stream().anyMatch(it -> it.problem() != null));
       route = find(command, keys, false);
     }
     return checkSession(route);

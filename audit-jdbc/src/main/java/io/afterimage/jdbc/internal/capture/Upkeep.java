@@ -79,7 +79,8 @@ public final class Upkeep {
     if (!writable || isIncomplete(auditor.catalog())) {
       return false;
     }
-    auditor.masks.inherit(new ShapeReader(trail).lastInForce(connection));
+    auditor.masks.inherit(
+        new ShapeReader(trail).lastInForce(connection), auditor.catalog().objects());
     return true;
   }
 

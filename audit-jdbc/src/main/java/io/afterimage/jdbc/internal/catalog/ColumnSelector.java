@@ -9,6 +9,7 @@ import io.afterimage.internal.NearestName;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
 import io.afterimage.jdbc.internal.scan.Change;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
@@ -66,7 +67,7 @@ final class ColumnSelector {
             && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
         capture,
         Shape.of(relation, layout, rule.operations(), rule.skipUnchanged(), key, recorded, masked),
-        problem(key, memory));
+        problem(key, memory, earlier));
   }
 
   static Set<Change> changes(Set<Operation> operations) {
@@ -102,13 +103,19 @@ final class ColumnSelector {
     }
   }
 
-  private @Nullable Problem problem(List<Column> key, MaskMemory memory) {
+  private @Nullable Problem problem(
+      List<Column> key, MaskMemory memory, List<StoredShape> earlier) {
+    List<NamePattern> required = new ArrayList<>();
     // Once the masks have been seen to fit, a column that goes missing was dropped or renamed.
-    String fault =
-        fault(
-            memory.knows(relation)
-                ? rule.key()
-                : Stream.concat(masks.stream(), rule.key().stream()).toList());
+    if (!memory.knows(relation)) {
+      required.addAll(masks);
+      // Without a shape, nothing tells under which name an excluded column may be there.
+      if (earlier.isEmpty() && memory.precedesMigrations(relation)) {
+        required.addAll(rule.exclude());
+      }
+    }
+    required.addAll(rule.key());
+    String fault = fault(required);
     if (fault != null) {
       return new Problem(
           fault, "Correct the configuration, or end the name in ? if it is optional");

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The columns that each table had when the application started. Where some are hidden, any other
@@ -36,12 +37,13 @@ public final class MaskMemory {
   // By shape. A shape lacks the columns' positions, which have gaps in some engines.
   private final Map<Long, List<Column>> sighted = new ConcurrentHashMap<>();
   private volatile EarlierShapes earlier = EarlierShapes.NONE;
-  private volatile boolean migrating;
+  // The tables that were there before the migrations; null unless those may be running.
+  private volatile @Nullable Set<TableId> found;
 
-  /** Keeps the shapes in force until {@link #forget}. */
-  public void inherit(EarlierShapes shapes) {
+  /** Keeps the shapes in force until {@link #forget}. No migration has changed the objects yet. */
+  public void inherit(EarlierShapes shapes, ObjectIndex objects) {
     earlier = shapes;
-    migrating = true;
+    found = objects.inventory().relations().stream().map(TableId::of).collect(toSet());
   }
 
   EarlierShapes earlier() {
@@ -58,7 +60,12 @@ public final class MaskMemory {
     baselines.clear();
     sighted.clear();
     earlier = EarlierShapes.NONE;
-    migrating = false;
+    found = null;
+  }
+
+  boolean precedesMigrations(Relation relation) {
+    Set<TableId> tables = found;
+    return tables != null && tables.contains(TableId.of(relation));
   }
 
   private static List<String> nameOf(Relation relation) {
@@ -78,7 +85,7 @@ public final class MaskMemory {
 
   Set<Column> unproven(Relation relation, Layout layout, List<Column> masked) {
     Baseline baseline = baselines.get(nameOf(relation));
-    return baseline == null || (migrating && onlyAppends(layout, baseline.columns))
+    return baseline == null || (found != null && onlyAppends(layout, baseline.columns))
         ? Set.of()
         : unproven(baseline, layout, masked);
   }
