@@ -39,7 +39,7 @@ final class ColumnSelector {
     List<Column> listed = layout.columns().stream().filter(this::isMasked).toList();
     Set<Column> suspect =
         new HashSet<>(masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed));
-    suspect.addAll(memory.onceExcluded(relation, layout));
+    suspect.addAll(memory.perhapsExcluded(relation, layout));
     earlier.forEach(shape -> suspect.addAll(memory.maskedBy(shape, layout)));
     Predicate<Column> included =
         c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));

@@ -25,9 +25,11 @@ public final class StoredOptions {
         Column.names(layout.columns()).containsAll(stored.key())
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
+    EarlierColumns then = EarlierColumns.of(stored);
     Set<Column> unproven =
-        new HashSet<>(recordsNewColumns ? Set.of() : MaskMemory.unproven(stored, layout));
-    unproven.addAll(MaskMemory.onceExcluded(stored, layout));
+        new HashSet<>(
+            recordsNewColumns ? Set.of() : then.unproven(layout, Column.names(layout.columns())));
+    unproven.addAll(then.perhapsExcluded(layout));
     List<Column> masked = new ArrayList<>();
     List<Column> recorded = new ArrayList<>();
     for (Column column : layout.columns()) {
