@@ -245,4 +245,37 @@ class H2SettingsTest {
       }
     }
   }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ';',
+      quoteCharacter = '"',
+      value = {"false; char(4); a", "true; char(4); a", "true; enum('a', 'b'); A"})
+  void aKeyCascadesToAColumnOfAnotherType(boolean tcp, String type, String child)
+      throws SQLException {
+    String name = "mem:" + UUID.randomUUID();
+    try (Connection owner = DriverManager.getConnection("jdbc:h2:" + name + ";MODE=PostgreSQL");
+        HikariDataSource pool = new HikariDataSource()) {
+      Sql.execute(
+          owner,
+          "create domain short_code as " + type,
+          "create table shelf (code short_code primary key)",
+          "create table item (id int primary key, code varchar(4) references shelf on delete cascade on update cascade)",
+          "insert into shelf values 'a'",
+          "insert into item values (1, '" + child + "')");
+      pool.setJdbcUrl(tcp ? overTcp(name) : "jdbc:h2:" + name);
+      pool.setTransactionIsolation("TRANSACTION_REPEATABLE_READ");
+
+      Sql.execute(
+          AuditDataSource.wrap(pool, Database.config("tables: [item]")),
+          "update shelf set code = 'b'",
+          "delete from shelf");
+
+      assertThat(Entry.readAll(owner))
+          .extracting(Entry::change)
+          .containsExactly(
+              "UPDATE item {id:1,code:'" + child + "'} -> {id:1,code:'b'}",
+              "DELETE item {id:1,code:'b'}");
+    }
+  }
 }

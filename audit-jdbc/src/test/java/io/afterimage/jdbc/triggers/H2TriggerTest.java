@@ -179,4 +179,17 @@ public class H2TriggerTest {
 
     assertThat(db.changes()).containsExactly("DELETE book {id:1,qty:10}");
   }
+
+  @On(H2)
+  void aMissingSequenceIsAnSqlException(Database db) throws SQLException {
+    Connection c = db.audited(TRIGGERS);
+    db.execute(
+        "drop sequence "
+            + db.value(
+                "select sequence_name from information_schema.sequences where sequence_name like '%TX%'"));
+
+    Sql.failure(() -> Sql.execute(c, "delete from book"));
+
+    assertThat(db.count("book")).isEqualTo(3);
+  }
 }

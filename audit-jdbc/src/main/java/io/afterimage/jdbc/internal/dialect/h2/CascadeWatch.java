@@ -129,7 +129,7 @@ final class CascadeWatch {
       StoredTable table = graph.child(step);
       List<Column> columns = graph.childColumns(step);
       List<Value> parentKey = visit.parent.original.get(graph.parentColumns(step));
-      List<Row> children = lookup(table, columns).find(parentKey);
+      List<Row> children = lookup(table, columns, graph.parentColumns(step)).find(parentKey);
       if (needsFence) {
         fence.add(step, visit.parent.original, children.size());
       }
@@ -186,9 +186,10 @@ final class CascadeWatch {
   private @Nullable Row find(Watched row, Row before) throws SQLException {
     Column key = row.table.rowIdColumn();
     if (key == null) {
-      return lookup(row.table, List.of()).findOne(List.of(ValueBigint.get(row.original.id())));
+      return lookup(row.table, List.of(), List.of())
+          .findOne(List.of(ValueBigint.get(row.original.id())));
     }
-    RowLookup byKey = lookup(row.table, List.of(key));
+    RowLookup byKey = lookup(row.table, List.of(key), List.of(key));
     Visit mover = row.mover;
     if (mover == null) {
       return byKey.findOne(List.of(before.get(key)));
@@ -197,7 +198,11 @@ final class CascadeWatch {
     Row parent = mover.parent.after;
     int index = graph.childColumns(mover.step).indexOf(key);
     Column parentKey = graph.parentColumns(mover.step).get(index);
-    Row found = byKey.findOne(List.of(parent == null ? before.get(key) : parent.get(parentKey)));
+    Row found =
+        parent == null
+            ? byKey.findOne(List.of(before.get(key)))
+            : lookup(row.table, List.of(key), List.of(parentKey))
+                .findOne(List.of(parent.get(parentKey)));
     boolean deleted = parent == null && mover.step.key().onDelete() == ForeignKey.Action.CASCADE;
     if (found == null && !deleted) {
       throw lost(row);
@@ -228,14 +233,15 @@ final class CascadeWatch {
   }
 
   /** With no columns, by _ROWID_. */
-  private RowLookup lookup(StoredTable table, List<Column> columns) throws SQLException {
-    List<Object> key = List.of(table.relation(), columns);
+  private RowLookup lookup(StoredTable table, List<Column> columns, List<Column> sources)
+      throws SQLException {
+    List<Object> key = List.of(table.relation(), columns, sources);
     RowLookup lookup = lookups.get(key);
     if (lookup == null) {
       lookup =
           columns.isEmpty()
               ? RowLookup.byRowId(execution, table)
-              : RowLookup.by(execution, table, columns);
+              : RowLookup.by(execution, table, columns, sources);
       lookups.put(key, lookup);
     }
     return lookup;

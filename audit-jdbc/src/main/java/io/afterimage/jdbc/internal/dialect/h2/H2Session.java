@@ -17,6 +17,7 @@ import org.h2.engine.DbSettings;
 import org.h2.engine.Mode;
 import org.h2.engine.SessionLocal;
 import org.h2.jdbc.JdbcConnection;
+import org.h2.message.DbException;
 import org.h2.schema.Schema;
 import org.h2.schema.TriggerObject;
 import org.h2.table.Table;
@@ -117,9 +118,13 @@ record H2Session(JdbcConnection connection) {
   List<Long> next(TrailNames names, String sequence, int count) throws SQLException {
     SessionLocal local = embedded();
     if (local != null) {
-      return Stream.generate(() -> new RunningStatement(local).next(names, sequence))
-          .limit(count)
-          .toList();
+      try {
+        return Stream.generate(() -> new RunningStatement(local).next(names, sequence))
+            .limit(count)
+            .toList();
+      } catch (DbException e) {
+        throw e.getSQLException();
+      }
     }
     String next = "SELECT NEXT VALUE FOR " + names.sql(sequence) + " FROM SYSTEM_RANGE(1, ?)";
     return Jdbc.list(connection, next, row -> row.getLong(1), count);

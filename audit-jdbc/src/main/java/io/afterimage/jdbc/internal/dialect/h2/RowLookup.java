@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.h2.value.TypeInfo;
 import org.h2.value.Value;
 import org.jspecify.annotations.Nullable;
@@ -20,9 +21,7 @@ final class RowLookup implements AutoCloseable {
   private final Execution execution;
   private final PreparedStatement statement;
 
-  private RowLookup(Execution execution, StoredTable table, List<String> columns)
-      throws SQLException {
-    String condition = columns.stream().map(c -> c + " = ?").collect(Collectors.joining(" AND "));
+  private RowLookup(Execution execution, StoredTable table, String condition) throws SQLException {
     this.execution = execution;
     this.statement =
         execution.prepare(
@@ -33,11 +32,31 @@ final class RowLookup implements AutoCloseable {
 
   static RowLookup by(Execution execution, StoredTable table, List<Column> columns)
       throws SQLException {
-    return new RowLookup(execution, table, columns.stream().map(Column::sql).toList());
+    return by(execution, table, columns, columns);
+  }
+
+  /** For values that were read from {@code sources}, one for each column. */
+  static RowLookup by(
+      Execution execution, StoredTable table, List<Column> columns, List<Column> sources)
+      throws SQLException {
+    boolean overTcp = H2Session.of(execution.connection()).embedded() == null;
+    return new RowLookup(
+        execution,
+        table,
+        IntStream.range(0, columns.size())
+            .mapToObj(i -> columns.get(i).sql() + " = " + marker(sources.get(i), overTcp))
+            .collect(Collectors.joining(" AND ")));
+  }
+
+  // An enum over TCP and a CHAR in some modes arrive as text, which compares differently.
+  private static String marker(Column source, boolean overTcp) {
+    boolean asText =
+        source.encoding().equals("CHARACTER") || (overTcp && source.encoding().equals("ENUM"));
+    return asText ? "CAST(? AS " + source.type() + ")" : "?";
   }
 
   static RowLookup byRowId(Execution execution, StoredTable table) throws SQLException {
-    return new RowLookup(execution, table, List.of(StoredTable.ROW_ID));
+    return new RowLookup(execution, table, StoredTable.ROW_ID + " = ?");
   }
 
   List<Row> find(List<Value> values) throws SQLException {
