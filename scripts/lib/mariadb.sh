@@ -8,7 +8,8 @@ start_system_mariadb() {
     install_debian_packages mariadb-server
   fi
   make_server_home "$home"
-  quietly as_server_user mariadb-install-db --no-defaults --datadir="$home/data" \
+  # A starting server deletes the temporary tables in its tmpdir, also those of another server.
+  quietly as_server_user mariadb-install-db --no-defaults --datadir="$home/data" --tmpdir="$home" \
     --auth-root-authentication-method=normal --skip-name-resolve
   stop_at_exit stop_mariadb "$home"
   if ! start_on_free_port try_mariadb_port "$home"; then
@@ -27,7 +28,7 @@ try_mariadb_port() {
   local home=$1 unsafe=()
   [[ $servers_sync == on ]] || unsafe=(--innodb-doublewrite=0 --debug-no-sync)
   as_server_user "$(mariadb_server_program)" --no-defaults --datadir="$home/data" \
-    --bind-address=127.0.0.1 --port="$server_port" --skip-name-resolve \
+    --tmpdir="$home" --bind-address=127.0.0.1 --port="$server_port" --skip-name-resolve \
     --socket="$home/socket" --pid-file="$home/pid" --character-set-server=utf8mb4 \
     --innodb-buffer-pool-size=512M --innodb-flush-log-at-trx-commit=0 \
     "${unsafe[@]}" >"$home/log" 2>&1 </dev/null &
