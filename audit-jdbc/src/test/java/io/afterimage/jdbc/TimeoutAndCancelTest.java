@@ -85,6 +85,45 @@ class TimeoutAndCancelTest {
     assertThat(db.changes()).containsExactly(restocked(1, 10, 11), restocked(1, 11, 12));
   }
 
+  // MariaDB's driver cancels whatever the connection runs, which may be our commit or clean-up.
+  @OnEveryDatabase
+  void cancellingAtAnyMomentLeavesTheConnectionOpenAndTheTrailExact(Database db) throws Exception {
+    Connection c = audited(db);
+    try (Statement s = c.createStatement()) {
+      FutureTask<Boolean> writer =
+          new FutureTask<>(
+              () -> {
+                for (int i = 0; i < 200; i++) {
+                  try {
+                    s.executeUpdate("update book set qty = qty + 1 where id = 1");
+                  } catch (SQLException e) {
+                    assertThat(e.getSQLState()).isIn(CANCELLED, cancelledState(db));
+                  }
+                }
+                return c.isClosed();
+              });
+      new Thread(writer).start();
+      while (!writer.isDone()) {
+        s.cancel();
+        Thread.sleep(1);
+      }
+      assertThat(writer.get()).as("closed").isFalse();
+    }
+
+    assertThat(db.rows("select qty - 10 from book where id = 1"))
+        .containsExactly(String.valueOf(db.changes().size()));
+  }
+
+  @OnEveryDatabase
+  void cancelStopsAStatementThatIsPassedOn(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.audited("tables: ['other?']");
+    try (Statement s = c.createStatement()) {
+      assertThat(cancelled(db, s, () -> s.executeUpdate(slowWrite(db))).getSQLState())
+          .isEqualTo(cancelledState(db));
+    }
+  }
+
   @On(POSTGRESQL)
   void aQueryTimeoutEndsAWaitForARowLock(Database db) throws Exception {
     Connection c = audited(db);

@@ -31,6 +31,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   final AuditConnection connection;
   final Substitutes substitutes;
   final List<Call> batch = new ArrayList<>(0);
+  private final Cancellation cancellation;
   private @Nullable Call lastCall;
   private @Nullable Outcome outcome;
   private int position;
@@ -41,11 +42,12 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   AuditStatement(AuditConnection connection, S delegate) {
     super(delegate);
     this.connection = connection;
-    this.substitutes = new Substitutes(delegate);
+    this.cancellation = new Cancellation(delegate);
+    this.substitutes = new Substitutes(delegate, cancellation);
   }
 
   /** Holds what the driver's statement returned. */
-  private static final class Returned<T> implements Session.Direct {
+  private final class Returned<T> implements Session.Direct {
     private final Work<T> work;
     private @Nullable T value;
 
@@ -55,7 +57,12 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
 
     @Override
     public void run() throws SQLException {
-      value = work.run();
+      cancellation.aimAt(delegate);
+      try {
+        value = work.run();
+      } finally {
+        cancellation.aimAt(null);
+      }
     }
 
     T value() {
@@ -79,7 +86,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   private <T> T send(Call call, Work<T> direct, Work<T> fromOutcome) throws SQLException {
     lastCall = call;
     Returned<T> returned = new Returned<>(direct);
-    outcome = connection.session.execute(call, returned);
+    outcome = cancellation.during(() -> connection.session.execute(call, returned));
     return outcome == null ? returned.value() : fromOutcome.run();
   }
 
@@ -154,7 +161,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
             });
     Outcome counts;
     try {
-      counts = connection.session.executeBatch(calls, returned);
+      counts = cancellation.during(() -> connection.session.executeBatch(calls, returned));
     } finally {
       batch.clear();
       if (!delegate.isClosed() && !connection.isClosed()) {
@@ -398,8 +405,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
 
   @Override
   public void cancel() throws SQLException {
-    substitutes.cancel();
-    delegate.cancel();
+    cancellation.request();
   }
 
   @Override

@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
 /** The statements that run in place of one statement of the application's. */
 final class Substitutes implements Call.Caller {
   private final Statement original;
+  private final Cancellation cancellation;
   private final List<Statement> open = new ArrayList<>(0);
   private @Nullable SQLWarning warnings;
-  private volatile @Nullable Statement running;
-  private volatile boolean cancelled;
 
-  Substitutes(Statement original) {
+  Substitutes(Statement original, Cancellation cancellation) {
     this.original = original;
+    this.cancellation = cancellation;
   }
 
   @Override
@@ -27,10 +27,7 @@ final class Substitutes implements Call.Caller {
 
   @Override
   public void running(@Nullable Statement statement) throws SQLException {
-    running = statement;
-    if (statement != null && cancelled) {
-      throw new SQLException("The statement was cancelled.", "57014");
-    }
+    cancellation.aimAt(statement);
   }
 
   @Override
@@ -55,18 +52,8 @@ final class Substitutes implements Call.Caller {
     warnings = null;
   }
 
-  /** Called from another thread. */
-  void cancel() throws SQLException {
-    cancelled = true;
-    Statement statement = running;
-    if (statement != null && !statement.isClosed()) {
-      statement.cancel();
-    }
-  }
-
   /** Closes those of the last execution. */
   void reset() throws SQLException {
-    cancelled = false;
     warnings = null;
     for (Statement statement : open) {
       statement.close();
