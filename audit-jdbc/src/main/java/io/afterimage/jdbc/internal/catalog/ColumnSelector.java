@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.catalog;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
@@ -43,6 +45,18 @@ final class ColumnSelector {
     earlier.forEach(shape -> suspect.addAll(memory.maskedBy(shape, layout)));
     Predicate<Column> included =
         c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));
+    Set<String> hidden =
+        layout.columns().stream()
+            .filter(c -> !key.contains(c))
+            .filter(
+                c ->
+                    listed.contains(c)
+                        || !included.test(c)
+                        || earlier.stream().anyMatch(shape -> shape.masked().contains(c.name())))
+            .map(Column::name)
+            .collect(toSet());
+    Set<String> heirs = memory.follow(relation, layout, hidden);
+    layout.columns().stream().filter(c -> heirs.contains(c.name())).forEach(suspect::add);
     List<Column> masked =
         layout.columns().stream()
             .filter(

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The details of a table that is audited or takes part in a cascade.
  *
+ * @param fixedPositions whether a column keeps its position when others are added or dropped
  * @param fingerprint what the dialect compares to notice DDL; opaque to everyone else
  * @param unreadable why the images of this table's rows cannot be read exactly, if so
  * @param unlockable why its rows cannot be locked, if so
@@ -14,20 +15,12 @@ import org.jspecify.annotations.Nullable;
  */
 public record Layout(
     List<Column> columns,
+    boolean fixedPositions,
     List<String> primaryKey,
     String fingerprint,
     @Nullable String unreadable,
     @Nullable String unlockable,
     AuditedTable.@Nullable Problem unfit) {
-  public Layout(
-      List<Column> columns,
-      List<String> primaryKey,
-      String fingerprint,
-      @Nullable String unreadable,
-      @Nullable String unlockable) {
-    this(columns, primaryKey, fingerprint, unreadable, unlockable, null);
-  }
-
   public Column column(String name) {
     return columns.stream()
         .filter(column -> column.name().equals(name))

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MaskMemory {
   private final Map<List<String>, EarlierColumns> baselines = new ConcurrentHashMap<>();
+  private final Map<List<String>, Lineage> lineages = new ConcurrentHashMap<>();
   // By shape. A shape lacks the columns' positions, which have gaps in some engines.
   private final Map<Long, List<Column>> sighted = new ConcurrentHashMap<>();
   private volatile EarlierShapes earlier = EarlierShapes.NONE;
@@ -39,6 +40,7 @@ public final class MaskMemory {
   /** Start-up is not over after all: the schema has just been built and checked. */
   public void forget() {
     baselines.clear();
+    lineages.clear();
     sighted.clear();
     earlier = EarlierShapes.NONE;
     found = null;
@@ -73,6 +75,13 @@ public final class MaskMemory {
   Set<Column> perhapsExcluded(Relation relation, Layout layout) {
     EarlierColumns baseline = baselines.get(nameOf(relation));
     return baseline == null ? Set.of() : baseline.perhapsExcluded(layout);
+  }
+
+  /** Notes the layout, and gives the names that a hidden column may have taken up to it. */
+  Set<String> follow(Relation relation, Layout layout, Set<String> hidden) {
+    return lineages
+        .merge(nameOf(relation), new Lineage(relation, layout, hidden), Lineage::followedBy)
+        .heirs();
   }
 
   /** The columns that the shape masks, and those that may be a hidden one under a new name. */

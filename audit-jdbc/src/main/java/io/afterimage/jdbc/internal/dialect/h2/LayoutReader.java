@@ -58,7 +58,15 @@ final class LayoutReader {
       List<String> key = primaryKeys.getOrDefault(List.of(table.schema(), table.name()), List.of());
       if (!columns.isEmpty() && Column.names(columns).containsAll(key)) {
         layouts.put(
-            table.id(), new Layout(columns, key, "", whyUnreadable(connection, table), null));
+            table.id(),
+            new Layout(
+                columns,
+                /* fixedPositions= */ false,
+                key,
+                "",
+                whyUnreadable(connection, table),
+                null,
+                null));
       }
     }
     return layouts;

@@ -55,6 +55,7 @@ final class LayoutReader {
             && columnRows.stream().allMatch(row -> row.get("PRIVILEGES").contains("select"));
     return new Layout(
         columns,
+        /* fixedPositions= */ false,
         keyRows.stream()
             .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
             .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))

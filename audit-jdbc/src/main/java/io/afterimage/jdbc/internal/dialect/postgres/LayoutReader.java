@@ -140,10 +140,12 @@ final class LayoutReader {
           table.id,
           new Layout(
               own,
+              /* fixedPositions= */ true,
               key.size() == table.key.size() ? key : List.of(),
               table.fingerprint,
               table.unreadable,
-              table.unlockable));
+              table.unlockable,
+              null));
     }
     return layouts;
   }
