@@ -124,6 +124,31 @@ class TimeoutAndCancelTest {
     }
   }
 
+  @On(MARIADB)
+  void cancelEndsAWaitForTheTableUnderTriggerCapture(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.audited("{capture: trigger, catalog-check-interval: 1h, tables: [book]}");
+    Connection holder = db.connect();
+    Sql.execute(holder, "lock tables book write");
+    try (Statement s = c.createStatement()) {
+      FutureTask<SQLException> writer =
+          new FutureTask<>(() -> failure(() -> s.executeUpdate("update book set qty = 0")));
+      new Thread(writer).start();
+      Await.until(
+          "the write waits",
+          () ->
+              db.count(
+                      "information_schema.processlist where db = database() and state like '%metadata lock'")
+                  > 0);
+      s.cancel();
+
+      assertThat(writer.get(30, TimeUnit.SECONDS).getSQLState()).isEqualTo(cancelledState(db));
+    }
+    Sql.execute(holder, "unlock tables");
+
+    assertNothingChangedAndWritesGoOn(db, c);
+  }
+
   @On(POSTGRESQL)
   void aQueryTimeoutEndsAWaitForARowLock(Database db) throws Exception {
     Connection c = audited(db);

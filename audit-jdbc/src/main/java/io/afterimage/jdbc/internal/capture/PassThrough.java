@@ -66,7 +66,7 @@ final class PassThrough {
           }
           return outcome;
         };
-    Work<T> whole = () -> publisher.around(triggered, keepingWarnings);
+    Work<T> whole = () -> publisher.around(call.caller(), triggered, keepingWarnings);
     if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
       return fits && publisher.needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
     } else if (!fits) {

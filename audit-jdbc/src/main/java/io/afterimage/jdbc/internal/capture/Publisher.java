@@ -84,7 +84,7 @@ final class Publisher {
   /**
    * As {@link #around(Work)}, for work whose changes to these relations are left to our triggers.
    */
-  <T extends @Nullable Object> T around(List<Relation> triggered, Work<T> work)
+  <T extends @Nullable Object> T around(Call.Caller caller, List<Relation> triggered, Work<T> work)
       throws SQLException {
     if (triggered.isEmpty()) {
       return around(work);
@@ -95,11 +95,28 @@ final class Publisher {
         auditor.shapes.store(connection, table.shape());
       }
     }
+    Work<T> afterCheck =
+        () -> {
+          caller.running(null);
+          return work.run();
+        };
     return around(
-        () ->
-            auditor
+        () -> {
+          // The check may wait for a table's lock in the statement's stead, so it can be cancelled.
+          caller.running(caller.original());
+          try {
+            return auditor
                 .dialect
                 .triggers()
-                .relyOn(connection, transaction.notes(), view.routed().catalog(), triggered, work));
+                .relyOn(
+                    connection,
+                    transaction.notes(),
+                    view.routed().catalog(),
+                    triggered,
+                    afterCheck);
+          } finally {
+            caller.running(null);
+          }
+        });
   }
 }

@@ -77,6 +77,7 @@ final class Runner {
           plan.lock(executions.get(0));
           storeShapes(route);
           return publisher.around(
+              calls.get(0).caller(),
               route.behaviour().triggered(),
               () -> sinks.around(first, first + calls.size() - 1, write));
         };

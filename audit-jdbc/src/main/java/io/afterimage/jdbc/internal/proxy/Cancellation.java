@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes a cancellation to the one statement that does the application's work. MariaDB's driver
- * stops whatever the connection is running, which must never be our commit or clean-up.
+ * stops whatever the connection is running, which must not be the commit or clean-up that we add to
+ * that work.
  */
 final class Cancellation {
   private final Statement original;
@@ -22,7 +23,7 @@ final class Cancellation {
     this.target = original;
   }
 
-  /** Runs one execution, in which a cancellation waits for the next {@link #aimAt}. */
+  /** Runs one execution, in which a cancellation reaches only what {@link #aimAt} names. */
   <T extends @Nullable Object> T during(Work<T> execution) throws SQLException {
     restart(null);
     try {
@@ -42,14 +43,12 @@ final class Cancellation {
     }
   }
 
-  /** Names the statement that is about to run, or none. Fails if a cancellation has come. */
-  void aimAt(@Nullable Statement statement) throws SQLException {
+  /** Names the statement that is about to run, or none. Returns whether a cancellation has come. */
+  boolean aimAt(@Nullable Statement statement) {
     lock.lock();
     try {
-      if (statement != null && requested) {
-        throw new SQLException("The statement was cancelled.", "57014");
-      }
       target = statement;
+      return requested;
     } finally {
       lock.unlock();
     }

@@ -27,7 +27,10 @@ final class Substitutes implements Call.Caller {
 
   @Override
   public void running(@Nullable Statement statement) throws SQLException {
-    cancellation.aimAt(statement);
+    if (cancellation.aimAt(statement) && statement != null) {
+      cancellation.aimAt(null);
+      throw new SQLException("The statement was cancelled.", "57014");
+    }
   }
 
   @Override
