@@ -15,6 +15,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -173,31 +174,41 @@ final class InventoryReader {
 
   // One that is not enforced neither cascades nor stands in the way of TRUNCATE.
   private List<ForeignKey> readForeignKeys() throws SQLException {
-    Map<List<String>, KeyConstraint> constraints = KeyConstraint.readAll(connection);
+    Map<List<String>, Relation> children = new HashMap<>();
+    for (String[] row :
+        rows(
+            """
+            SELECT CONSTRAINT_SCHEMA, CONSTRAINT_NAME, TABLE_SCHEMA, TABLE_NAME
+            FROM INFORMATION_SCHEMA.TABLE_CONSTRAINTS
+            WHERE CONSTRAINT_TYPE = 'FOREIGN KEY' AND ENFORCED = 'YES'""")) {
+      Relation child = relations.get(List.of(row[2], row[3]));
+      if (child != null) {
+        children.put(List.of(row[0], row[1]), child);
+      }
+    }
+    Map<Relation, Map<String, KeyColumns.Reference>> references = new HashMap<>();
+    for (Relation child : Set.copyOf(children.values())) {
+      references.put(child, KeyColumns.foreign(connection, child));
+    }
     List<ForeignKey> keys = new ArrayList<>();
     for (String[] row :
         rows(
             """
-            SELECT CONSTRAINT_SCHEMA, CONSTRAINT_NAME, UNIQUE_CONSTRAINT_SCHEMA,
-              UNIQUE_CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
+            SELECT CONSTRAINT_SCHEMA, CONSTRAINT_NAME, DELETE_RULE, UPDATE_RULE
             FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS""")) {
-      KeyConstraint from = constraints.get(List.of(row[0], row[1]));
-      KeyConstraint to = constraints.get(List.of(row[2], row[3]));
-      if (from == null || to == null || !from.enforced()) {
-        continue;
-      }
-      Relation child = relations.get(from.table());
-      Relation parent = relations.get(to.table());
-      if (child != null && parent != null) {
+      Relation child = children.get(List.of(row[0], row[1]));
+      KeyColumns.Reference key = references.getOrDefault(child, Map.of()).get(row[1]);
+      Relation parent = key == null ? null : relations.get(key.parent());
+      if (child != null && key != null && parent != null) {
         keys.add(
             new ForeignKey(
                 row[1],
                 child.id(),
-                from.columns(),
+                key.from(),
                 parent.id(),
-                from.referencedPositions().stream().map(i -> to.columns().get(i - 1)).toList(),
-                Action.of(row[4]),
-                Action.of(row[5])));
+                key.to(),
+                Action.of(row[2]),
+                Action.of(row[3])));
       }
     }
     return keys;

@@ -42,12 +42,6 @@ final class LayoutReader {
 
   static Map<Long, Layout> read(Connection connection, Collection<Relation> tables)
       throws SQLException {
-    Map<List<String>, List<String>> primaryKeys = new HashMap<>();
-    for (KeyConstraint constraint : KeyConstraint.readAll(connection).values()) {
-      if (constraint.primary()) {
-        primaryKeys.put(constraint.table(), constraint.columns());
-      }
-    }
     Map<Long, Layout> layouts = new HashMap<>();
     for (Relation table : tables) {
       List<Column> columns = new ArrayList<>();
@@ -55,7 +49,7 @@ final class LayoutReader {
         columns.add(
             new Column(row[0], columns.size() + 1, row[1], row[2], traits(connection, row)));
       }
-      List<String> key = primaryKeys.getOrDefault(List.of(table.schema(), table.name()), List.of());
+      List<String> key = KeyColumns.primary(connection, table);
       if (!columns.isEmpty() && Column.names(columns).containsAll(key)) {
         layouts.put(
             table.id(),
