@@ -32,7 +32,10 @@ final class DdlRules {
     this.filling = command.filling();
   }
 
-  /** Whether these rules can apply, and so need a current catalog. */
+  /**
+   * Whether these rules can apply, and so need a current catalog. So does following a hidden column
+   * to its new name.
+   */
   static boolean mayApply(Command command) {
     Span ddl = command.main();
     return !command.effects().words().isEmpty()
@@ -40,7 +43,8 @@ final class DdlRules {
         || ddl.is(0, "RENAME")
         || (ddl.is(2, "REPLACE") && ddl.isAny(3, "TABLE", "SCHEMA", "DATABASE"))
         || (ddl.is(0, "ALTER")
-            && ddl.has("PARTITION", "INHERIT", "RENAME", "SCHEMA", "IGNORE", "TABLESPACE"));
+            && ddl.has(
+                "PARTITION", "INHERIT", "RENAME", "CHANGE", "SCHEMA", "IGNORE", "TABLESPACE"));
   }
 
   Route route(Route.Behaviour behaviour) {

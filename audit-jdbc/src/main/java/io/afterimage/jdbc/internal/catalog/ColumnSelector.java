@@ -1,7 +1,5 @@
 package io.afterimage.jdbc.internal.catalog;
 
-import static java.util.stream.Collectors.toSet;
-
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
@@ -42,21 +40,15 @@ final class ColumnSelector {
     Set<Column> suspect =
         new HashSet<>(masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed));
     suspect.addAll(memory.perhapsExcluded(relation, layout));
-    earlier.forEach(shape -> suspect.addAll(memory.maskedBy(shape, layout)));
     Predicate<Column> included =
         c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));
-    Set<String> hidden =
-        layout.columns().stream()
-            .filter(c -> !key.contains(c))
-            .filter(
-                c ->
-                    listed.contains(c)
-                        || !included.test(c)
-                        || earlier.stream().anyMatch(shape -> shape.masked().contains(c.name())))
-            .map(Column::name)
-            .collect(toSet());
-    Set<String> heirs = memory.follow(relation, layout, hidden);
-    layout.columns().stream().filter(c -> heirs.contains(c.name())).forEach(suspect::add);
+    Set<Column> hidden = new HashSet<>(listed);
+    earlier.forEach(shape -> hidden.addAll(memory.maskedBy(shape, layout)));
+    layout.columns().stream().filter(included.negate()).forEach(hidden::add);
+    key.forEach(hidden::remove);
+    Set<Column> heirs = memory.follow(relation, layout, hidden);
+    suspect.addAll(hidden);
+    suspect.addAll(heirs);
     List<Column> masked =
         layout.columns().stream()
             .filter(
@@ -81,7 +73,7 @@ final class ColumnSelector {
             && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
         capture,
         Shape.of(relation, layout, rule.operations(), rule.skipUnchanged(), key, recorded, masked),
-        problem(key, memory, earlier));
+        problem(key, heirs, memory, earlier));
   }
 
   static Set<Change> changes(Set<Operation> operations) {
@@ -118,7 +110,7 @@ final class ColumnSelector {
   }
 
   private @Nullable Problem problem(
-      List<Column> key, MaskMemory memory, List<StoredShape> earlier) {
+      List<Column> key, Set<Column> heirs, MaskMemory memory, List<StoredShape> earlier) {
     List<NamePattern> required = new ArrayList<>();
     // Once the masks have been seen to fit, a column that goes missing was dropped or renamed.
     if (!memory.knows(relation)) {
@@ -137,7 +129,7 @@ final class ColumnSelector {
       return new Problem(
           "it has no primary key",
           "Add one, or name the columns that identify a row under \"key\"");
-    } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column))) {
+    } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column, heirs))) {
       return new Problem("a masked column has become part of its key", "Restart the application");
     }
     return layout.unfit();

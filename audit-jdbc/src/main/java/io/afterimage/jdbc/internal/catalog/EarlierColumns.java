@@ -39,9 +39,10 @@ record EarlierColumns(List<Column> columns, List<String> masked, List<String> ex
     return Collections.indexOfSubList(Column.names(layout.columns()), Column.names(columns)) == 0;
   }
 
-  boolean maskedUnderAnotherName(Column column) {
-    return !Column.names(columns).contains(column.name())
-        && columns.stream()
+  boolean maskedUnderAnotherName(Column column, Set<Column> heirs) {
+    return Column.names(columns).contains(column.name())
+        ? !masked.isEmpty() && heirs.contains(column)
+        : columns.stream()
             .anyMatch(old -> masked.contains(old.name()) && old.position() == column.position());
   }
 

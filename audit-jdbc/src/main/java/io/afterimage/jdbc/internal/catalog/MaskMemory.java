@@ -59,9 +59,9 @@ public final class MaskMemory {
     return baselines.containsKey(nameOf(relation));
   }
 
-  boolean wasMasked(Relation relation, Column column) {
+  boolean wasMasked(Relation relation, Column column, Set<Column> heirs) {
     EarlierColumns baseline = baselines.get(nameOf(relation));
-    return baseline != null && baseline.maskedUnderAnotherName(column);
+    return baseline != null && baseline.maskedUnderAnotherName(column, heirs);
   }
 
   // A column that was merely appended is a new one, which a migration may be filling.
@@ -77,8 +77,16 @@ public final class MaskMemory {
     return baseline == null ? Set.of() : baseline.perhapsExcluded(layout);
   }
 
-  /** Notes the layout, and gives the names that a hidden column may have taken up to it. */
-  Set<String> follow(Relation relation, Layout layout, Set<String> hidden) {
+  /** A table that comes back is a new one. Where positions are fixed, its id shows that. */
+  void dropLineagesOfVanished(List<Relation> relations) {
+    Set<List<String>> names = relations.stream().map(MaskMemory::nameOf).collect(toSet());
+    lineages
+        .entrySet()
+        .removeIf(it -> !it.getValue().layout().fixedPositions() && !names.contains(it.getKey()));
+  }
+
+  /** Notes the layout, and gives the columns that may be a hidden one under another name. */
+  Set<Column> follow(Relation relation, Layout layout, Set<Column> hidden) {
     return lineages
         .merge(nameOf(relation), new Lineage(relation, layout, hidden), Lineage::followedBy)
         .heirs();
