@@ -37,7 +37,7 @@ public final class Catalog {
     this.objects = objects;
     this.layouts = layouts;
     this.matcher = matcher;
-    masks.dropLineagesOfVanished(objects.inventory().relations());
+    masks.dropLineagesOfVanished(objects);
     EarlierShapes earlier = masks.earlier();
     for (Relation relation : objects.inventory().relations()) {
       List<TableRule> rules = matcher.rulesFor(relation, objects);

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * from before it count too.
  */
 public final class MaskMemory {
-  private final Map<List<String>, EarlierColumns> baselines = new ConcurrentHashMap<>();
-  private final Map<List<String>, Lineage> lineages = new ConcurrentHashMap<>();
+  private final Map<TableId, EarlierColumns> baselines = new ConcurrentHashMap<>();
+  private final Map<TableId, Lineage> lineages = new ConcurrentHashMap<>();
   // By shape. A shape lacks the columns' positions, which have gaps in some engines.
   private final Map<Long, List<Column>> sighted = new ConcurrentHashMap<>();
   private volatile EarlierShapes earlier = EarlierShapes.NONE;
@@ -25,7 +25,7 @@ public final class MaskMemory {
   /** Keeps the shapes in force until {@link #forget}. No migration has changed the objects yet. */
   public void inherit(EarlierShapes shapes, ObjectIndex objects) {
     earlier = shapes;
-    found = objects.inventory().relations().stream().map(TableId::of).collect(toSet());
+    found = idsOf(objects);
   }
 
   EarlierShapes earlier() {
@@ -34,7 +34,7 @@ public final class MaskMemory {
 
   /** Takes the table as it is now for its baseline, unless it has one. */
   public void remember(AuditedTable table) {
-    baselines.computeIfAbsent(nameOf(table.relation()), name -> EarlierColumns.of(table));
+    baselines.computeIfAbsent(TableId.of(table.relation()), name -> EarlierColumns.of(table));
   }
 
   /** Start-up is not over after all: the schema has just been built and checked. */
@@ -51,44 +51,44 @@ public final class MaskMemory {
     return tables != null && tables.contains(TableId.of(relation));
   }
 
-  private static List<String> nameOf(Relation relation) {
-    return List.of(relation.schema(), relation.name());
+  private static Set<TableId> idsOf(ObjectIndex objects) {
+    return objects.inventory().relations().stream().map(TableId::of).collect(toSet());
   }
 
   boolean knows(Relation relation) {
-    return baselines.containsKey(nameOf(relation));
+    return baselines.containsKey(TableId.of(relation));
   }
 
   boolean wasMasked(Relation relation, Column column, Set<Column> heirs) {
-    EarlierColumns baseline = baselines.get(nameOf(relation));
+    EarlierColumns baseline = baselines.get(TableId.of(relation));
     return baseline != null && baseline.maskedUnderAnotherName(column, heirs);
   }
 
   // A column that was merely appended is a new one, which a migration may be filling.
   Set<Column> unproven(Relation relation, Layout layout, List<Column> masked) {
-    EarlierColumns baseline = baselines.get(nameOf(relation));
+    EarlierColumns baseline = baselines.get(TableId.of(relation));
     return baseline == null || (found != null && baseline.areStartOf(layout))
         ? Set.of()
         : baseline.unproven(layout, Column.names(masked));
   }
 
   Set<Column> perhapsExcluded(Relation relation, Layout layout) {
-    EarlierColumns baseline = baselines.get(nameOf(relation));
+    EarlierColumns baseline = baselines.get(TableId.of(relation));
     return baseline == null ? Set.of() : baseline.perhapsExcluded(layout);
   }
 
   /** A table that comes back is a new one. Where positions are fixed, its id shows that. */
-  void dropLineagesOfVanished(List<Relation> relations) {
-    Set<List<String>> names = relations.stream().map(MaskMemory::nameOf).collect(toSet());
+  void dropLineagesOfVanished(ObjectIndex objects) {
+    Set<TableId> present = idsOf(objects);
     lineages
         .entrySet()
-        .removeIf(it -> !it.getValue().layout().fixedPositions() && !names.contains(it.getKey()));
+        .removeIf(it -> !it.getValue().layout().fixedPositions() && !present.contains(it.getKey()));
   }
 
   /** Notes the layout, and gives the columns that may be a hidden one under another name. */
   Set<Column> follow(Relation relation, Layout layout, Set<Column> hidden) {
     return lineages
-        .merge(nameOf(relation), new Lineage(relation, layout, hidden), Lineage::followedBy)
+        .merge(TableId.of(relation), new Lineage(relation, layout, hidden), Lineage::followedBy)
         .heirs();
   }
 
