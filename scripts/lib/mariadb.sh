@@ -16,8 +16,16 @@ start_system_mariadb() {
     cat "$home/log" >&2
     fail "MariaDB did not start"
   fi
+  quietly load_mariadb_time_zones "$home"
   server_urls+=("jdbc:mariadb://127.0.0.1:$server_port/test?user=root&sslMode=disable")
   say "Started a MariaDB server on 127.0.0.1:$server_port"
+}
+
+# Without them the server knows offsets only, and no zone with daylight saving.
+load_mariadb_time_zones() {
+  [[ -d /usr/share/zoneinfo ]] || install_debian_packages tzdata
+  mariadb-tzinfo-to-sql /usr/share/zoneinfo |
+    mariadb --no-defaults --socket="$1/socket" --user=root mysql
 }
 
 mariadb_server_program() {
