@@ -25,6 +25,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Pause {
   private static final Logger LOG = LoggerFactory.getLogger(Pause.class);
+  private static final String READ_ONLY = "25006";
 
   private final Auditor auditor;
   private final Connection connection;
@@ -51,21 +52,48 @@ final class Pause {
     }
   }
 
-  boolean isGoingOn() {
-    return id != 0;
-  }
-
-  /** Ends the pause if the command is a boundary, or is recorded in autocommit. */
+  /**
+   * Ends the pause if the command concerns a transaction boundary, or is recorded in autocommit.
+   */
   void before(Command command, boolean recorded) throws SQLException {
     if (command.kind() == Command.Kind.END && command.main().isAny(0, "ROLLBACK", "ABORT")) {
       beforeRollback();
     } else if (command.kind() == Command.Kind.END) {
       beforeCommit();
+    } else if (startsOrConfiguresTransaction(command)) {
+      endBeforeNextTransaction();
     } else if (id != 0
-        && (recorded || command.kind() == Command.Kind.BEGIN)
+        && recorded
         // Within a transaction it goes on, because a rollback to a savepoint could undo its end.
         && status() == Driver.Status.AUTOCOMMIT) {
       endOrWarn(false);
+    }
+  }
+
+  /** Whether {@link #before} must see the command. */
+  boolean watches(Command command) {
+    return id != 0
+        && (command.kind() == Command.Kind.END || startsOrConfiguresTransaction(command));
+  }
+
+  private static boolean startsOrConfiguresTransaction(Command command) {
+    return command.kind() == Command.Kind.BEGIN
+        || (command.kind() == Command.Kind.SETTING
+            && command.effects().words().stream()
+                .anyMatch(word -> word.equals("TRANSACTION") || word.endsWith("_READ_ONLY")));
+  }
+
+  /** The next transaction may be read-only, and could not take the event. */
+  void endBeforeNextTransaction() throws SQLException {
+    if (id == 0 || status() == Driver.Status.ABORTED) {
+      return;
+    }
+    if (status() == Driver.Status.AUTOCOMMIT) {
+      endOrWarn(false);
+    } else if (isTransactionEmpty()) {
+      endOrWarn(true);
+    } else {
+      endInTransaction();
     }
   }
 
@@ -77,8 +105,7 @@ final class Pause {
       case ABORTED -> beforeRollback();
       case AUTOCOMMIT -> endOrWarn(false);
       case PENDING -> endOrWarn(true);
-      // A failure may have doomed the transaction, which must not then seem to commit.
-      case OPEN -> end();
+      case OPEN -> endInTransaction();
     }
   }
 
@@ -93,13 +120,30 @@ final class Pause {
   void beforeClose() {
     try {
       if (id != 0 && status() != Driver.Status.ABORTED) {
-        endOrWarn(
-            status() == Driver.Status.PENDING
-                || (status() == Driver.Status.OPEN
-                    && !auditor.dialect.driver().hasUncommittedWrites(connection)));
+        endOrWarn(isTransactionEmpty());
       }
     } catch (SQLException e) {
       warn(e);
+    }
+  }
+
+  private boolean isTransactionEmpty() throws SQLException {
+    return status() == Driver.Status.PENDING
+        || (status() == Driver.Status.OPEN
+            && !auditor.dialect.driver().hasUncommittedWrites(connection));
+  }
+
+  /** A failure may have doomed the transaction, which must not then seem to commit. */
+  private void endInTransaction() throws SQLException {
+    long pause = id;
+    try {
+      end();
+    } catch (SQLException e) {
+      if (!READ_ONLY.equals(e.getSQLState()) || status() == Driver.Status.ABORTED) {
+        throw e;
+      }
+      // The transaction is unharmed, and a later one takes the event.
+      id = pause;
     }
   }
 

@@ -92,7 +92,7 @@ final class Publisher {
     for (Relation relation : triggered) {
       AuditedTable table = view.routed().catalog().tableOf(relation);
       if (table != null && table.problem() == null) {
-        auditor.shapes.store(connection, table.shape());
+        auditor.shapes.store(connection, transaction.notes(), table.shape());
       }
     }
     Work<T> afterCheck =

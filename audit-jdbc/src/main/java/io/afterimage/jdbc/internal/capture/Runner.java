@@ -89,7 +89,7 @@ final class Runner {
 
   private void storeShapes(Route route) throws SQLException {
     for (AuditedTable table : route.tables()) {
-      auditor.shapes.store(connection, table.shape());
+      auditor.shapes.store(connection, transaction.notes(), table.shape());
     }
   }
 

@@ -64,6 +64,7 @@ public final class Session {
 
   /** Called before the connection is handed out, the last moment at which we may run DDL. */
   public void open() throws SQLException {
+    auditor.shapes.confirm(connection);
     view.checkAfterDdl();
     if (auditor.upkeep().isDue(view.known())) {
       Autocommit.run(
@@ -142,6 +143,14 @@ public final class Session {
 
   public void beforeCommit() throws SQLException {
     pause.beforeCommit();
+  }
+
+  public void afterCommit() {
+    auditor.shapes.confirm(connection);
+  }
+
+  public void beforeReadOnly() throws SQLException {
+    pause.endBeforeNextTransaction();
   }
 
   public void beforeRollback() {

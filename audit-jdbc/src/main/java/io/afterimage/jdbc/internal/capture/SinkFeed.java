@@ -3,12 +3,14 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.AuditEntry;
 import io.afterimage.AuditSink;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Entries;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** Hands the entries of a statement to the sinks, reading them back from the trail in chunks. */
@@ -51,22 +53,37 @@ final class SinkFeed {
     if (!isActive()) {
       return write.run();
     }
-    long after = auditor.entries.highestId(connection);
-    Outcome outcome = write.run();
-    // Without an upper bound, the search for more would chase other writers.
-    long last = auditor.entries.highestId(connection);
-    while (after < last) {
-      List<AuditEntry> chunk =
-          auditor.entries.chunk(connection, after, firstStatement, lastStatement);
-      for (AuditSink sink : chunk.isEmpty() ? List.<AuditSink>of() : auditor.settings.sinks()) {
-        feed(sink, chunk);
-      }
-      after =
-          chunk.isEmpty()
-              ? auditor.entries.endOfGap(connection, after + Entries.CHUNK, last)
-              : after + Entries.CHUNK;
+    Optional<NewEntries> tracked = auditor.dialect.driver().trackEntries(connection);
+    try (NewEntries entries =
+        tracked.isPresent() ? tracked.get() : searchByStatement(firstStatement, lastStatement)) {
+      Outcome outcome = write.run();
+      entries.forEachChunk(
+          chunk -> {
+            for (AuditSink sink : auditor.settings.sinks()) {
+              feed(sink, chunk);
+            }
+          });
+      return outcome;
     }
-    return outcome;
+  }
+
+  private NewEntries searchByStatement(long firstStatement, long lastStatement)
+      throws SQLException {
+    long before = auditor.entries.highestId(connection);
+    return reader -> {
+      // Without an upper bound, the search for more would chase other writers.
+      long last = auditor.entries.highestId(connection);
+      for (long after = before; after < last; ) {
+        List<AuditEntry> chunk =
+            auditor.entries.chunk(connection, after, firstStatement, lastStatement);
+        if (chunk.isEmpty()) {
+          after = auditor.entries.endOfGap(connection, after + Entries.CHUNK, last);
+        } else {
+          reader.accept(chunk);
+          after += Entries.CHUNK;
+        }
+      }
+    };
   }
 
   private void feed(AuditSink sink, List<AuditEntry> chunk) throws Failure {

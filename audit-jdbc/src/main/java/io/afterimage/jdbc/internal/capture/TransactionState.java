@@ -116,6 +116,9 @@ final class TransactionState {
       rolledBackInPart();
     } else if (command.kind() != Command.Kind.DATA || behaviour.calls().contains("SET_CONFIG")) {
       settingsChanged();
+    } else if (failed) {
+      // A deadlock may have rolled the transaction back.
+      notes.undoable().clear();
     }
     if (behaviour.changesSchema() && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
       view.transactionEnded();

@@ -154,6 +154,7 @@ public class AuditConnection extends ForwardingConnection {
         () -> {
           session.beforeCommit();
           session.tally().commit(delegate::commit);
+          session.afterCommit();
         });
   }
 
@@ -192,6 +193,14 @@ public class AuditConnection extends ForwardingConnection {
             session.tally().commit(() -> delegate.setAutoCommit(autoCommit));
           });
     }
+  }
+
+  @Override
+  public void setReadOnly(boolean readOnly) throws SQLException {
+    if (readOnly) {
+      session.beforeReadOnly();
+    }
+    delegate.setReadOnly(readOnly);
   }
 
   // Within a transaction, a driver either rejects this or commits first.

@@ -156,11 +156,6 @@ abstract class ForwardingConnection extends Wrapping<Connection> implements Conn
   }
 
   @Override
-  public void setReadOnly(boolean readOnly) throws SQLException {
-    delegate.setReadOnly(readOnly);
-  }
-
-  @Override
   public boolean setShardingKeyIfValid(ShardingKey shardingKey, int timeout) throws SQLException {
     return delegate.setShardingKeyIfValid(shardingKey, timeout);
   }

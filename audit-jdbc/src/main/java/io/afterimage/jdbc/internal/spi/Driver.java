@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +65,19 @@ public interface Driver {
   Status status(Connection connection) throws SQLException;
 
   boolean hasUncommittedWrites(Connection connection) throws SQLException;
+
+  /**
+   * Whether a transaction's snapshot is taken by its first plain query, and not by a write. A query
+   * of ours would then change what the application's later ones see.
+   */
+  default boolean takesSnapshotAtFirstQuery() {
+    return false;
+  }
+
+  /** Starts to note the entries that are written, where a query must not search for them. */
+  default Optional<NewEntries> trackEntries(Connection connection) throws SQLException {
+    return Optional.empty();
+  }
 
   /**
    * Where {@link Transaction#lasting} is kept. If the engine uses it, it belongs to the server's

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Transaction;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Set;
@@ -12,16 +13,24 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Sees to it that every entry's shape is stored. A shape is stored in the transaction that first
  * needs it. The table has no unique key, on which two such transactions would wait for each other.
  */
 public final class Shapes {
+  private static final Logger LOG = LoggerFactory.getLogger(Shapes.class);
+
+  /** A transaction's note that it has inserted this shape. */
+  private record Inserted(long id) {}
+
   private final String table;
   private final Set<String> keys;
   private final Driver driver;
   private final Set<Long> committed = ConcurrentHashMap.newKeySet();
+  private final Set<Long> unconfirmed = ConcurrentHashMap.newKeySet();
 
   public Shapes(TrailNames names, Driver driver) {
     this.table = names.sql(TrailNames.SHAPE);
@@ -32,26 +41,71 @@ public final class Shapes {
     this.driver = driver;
   }
 
+  /** For a transaction of the library's own, or autocommit. */
   public void store(Connection connection, Shape shape) throws SQLException {
     if (committed.contains(shape.id())) {
       return;
     }
-    String count = "SELECT COUNT(*) FROM " + table + " WHERE shape_id = ?";
-    if (Jdbc.one(connection, count, row -> row.getLong(1), shape.id()) == 0) {
-      Jdbc.update(
-          connection,
-          "INSERT INTO "
-              + table
-              + " (shape_id, table_schema, table_name, definition) VALUES (?, ?, ?, ?)",
-          shape.id(),
-          shape.schema(),
-          shape.table(),
-          shape.definition());
+    if (!isStored(connection, shape.id())) {
+      insert(connection, shape);
     }
     if (driver.status(connection) == Driver.Status.AUTOCOMMIT
         || !driver.hasUncommittedWrites(connection)) {
       committed.add(shape.id());
     }
+  }
+
+  /**
+   * For the application's transaction. Where a query would take its snapshot, and a locking one
+   * would block other writers, the shape is inserted without looking until {@link #confirm} has
+   * found it.
+   */
+  public void store(Connection connection, Transaction transaction, Shape shape)
+      throws SQLException {
+    if (committed.contains(shape.id())) {
+      return;
+    }
+    if (!driver.takesSnapshotAtFirstQuery()
+        || driver.status(connection) == Driver.Status.AUTOCOMMIT) {
+      store(connection, shape);
+    } else if (!transaction.undoable().containsKey(new Inserted(shape.id()))) {
+      insert(connection, shape);
+      transaction.undoable().put(new Inserted(shape.id()), true);
+      unconfirmed.add(shape.id());
+    }
+  }
+
+  /** Looks for the shapes that were inserted without looking. For use between transactions. */
+  public void confirm(Connection connection) {
+    try {
+      if (unconfirmed.isEmpty() || driver.hasUncommittedWrites(connection)) {
+        return;
+      }
+      for (long id : unconfirmed) {
+        if (unconfirmed.remove(id) && Autocommit.run(connection, () -> isStored(connection, id))) {
+          committed.add(id);
+        }
+      }
+    } catch (SQLException e) {
+      LOG.debug("A shape could not be looked up, and will be stored again. {}", ErrorText.of(e));
+    }
+  }
+
+  private boolean isStored(Connection connection, long id) throws SQLException {
+    String count = "SELECT COUNT(*) FROM " + table + " WHERE shape_id = ?";
+    return Jdbc.one(connection, count, row -> row.getLong(1), id) > 0;
+  }
+
+  private void insert(Connection connection, Shape shape) throws SQLException {
+    Jdbc.update(
+        connection,
+        "INSERT INTO "
+            + table
+            + " (shape_id, table_schema, table_name, definition) VALUES (?, ?, ?, ?)",
+        shape.id(),
+        shape.schema(),
+        shape.table(),
+        shape.definition());
   }
 
   /**

@@ -12,7 +12,7 @@ final class Chunks {
 
   /** Takes the VALUES list of one chunk. */
   interface Sender {
-    long send(Sql values) throws SQLException;
+    void send(Sql values) throws SQLException;
   }
 
   private final Sender sender;

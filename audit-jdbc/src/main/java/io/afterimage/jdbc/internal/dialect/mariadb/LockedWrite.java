@@ -172,7 +172,8 @@ final class LockedWrite implements WriteCapture {
                   "SELECT CONVERT(s.locator USING ascii) FROM "
                       + rows
                       + " LIMIT "
-                      + (MOST_LISTED + 1)),
+                      + (MOST_LISTED + 1)
+                      + " LOCK IN SHARE MODE"),
               row -> row.getString(1));
       restrictions.add(restriction(root, locators));
       if (!locators.isEmpty()) {

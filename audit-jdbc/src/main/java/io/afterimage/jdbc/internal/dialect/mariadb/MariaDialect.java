@@ -39,8 +39,7 @@ public final class MariaDialect {
     EntrySql entries = new EntrySql(names);
     Diagnostics diagnostics = new Diagnostics(connector, sessions, new RowCount(names));
     MariaValues values = new MariaValues();
-    MariaDriver driver =
-        new MariaDriver(connector, syntaxes, sessions, entries.transactionId(), diagnostics);
+    MariaDriver driver = new MariaDriver(connector, syntaxes, sessions, entries, diagnostics);
     Stage stage = new Stage(names);
     MariaTriggers triggers = new MariaTriggers(names, entries);
     return new Dialect(

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -12,6 +13,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** MariaDB's sessions, whose state comes with every answer of the server. */
@@ -23,19 +25,19 @@ final class MariaDriver implements Driver {
   private final Connector connector;
   private final Syntaxes syntaxes;
   private final Sessions sessions;
-  private final TransactionId transactionId;
+  private final EntrySql entries;
   private final Diagnostics diagnostics;
 
   MariaDriver(
       Connector connector,
       Syntaxes syntaxes,
       Sessions sessions,
-      TransactionId transactionId,
+      EntrySql entries,
       Diagnostics diagnostics) {
     this.connector = connector;
     this.syntaxes = syntaxes;
     this.sessions = sessions;
-    this.transactionId = transactionId;
+    this.entries = entries;
     this.diagnostics = diagnostics;
   }
 
@@ -88,6 +90,18 @@ final class MariaDriver implements Driver {
   }
 
   @Override
+  public boolean takesSnapshotAtFirstQuery() {
+    return true;
+  }
+
+  @Override
+  public Optional<NewEntries> trackEntries(Connection connection) throws SQLException {
+    Sessions.Memory session = sessions.of(connection);
+    session.trackedEntries = new TrackedEntries(connection, session, entries.trail());
+    return Optional.of(session.trackedEntries);
+  }
+
+  @Override
   public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
     return sessions.of(connection).lastingNotes;
   }
@@ -134,7 +148,7 @@ final class MariaDriver implements Driver {
       throws SQLException {
     Jdbc.update(
         connection,
-        assigning(values, "?") + transactionId.resetIfNew(transaction),
+        assigning(values, "?") + entries.transactionId().resetIfNew(transaction),
         values.values().toArray());
     diagnostics.restoreRowCount(connection);
   }

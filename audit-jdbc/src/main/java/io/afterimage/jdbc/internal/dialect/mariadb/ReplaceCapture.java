@@ -232,7 +232,7 @@ final class ReplaceCapture implements WriteCapture {
 
   /** Whether a staged row's key finds a row that the statement has not inserted. */
   private String isStillThere() {
-    return "(SELECT COUNT(*) FROM %s WHERE %s AND (SELECT COUNT(*) FROM %s n WHERE n.slot = %s AND n.digest = %s) = 0 LOCK IN SHARE MODE) > 0"
+    return "(SELECT COUNT(*) FROM %s WHERE %s AND (SELECT COUNT(*) FROM %s n WHERE n.slot = %s AND n.digest = %s LOCK IN SHARE MODE) = 0 LOCK IN SHARE MODE) > 0"
         .formatted(
             table.searchedBy(table.locator().columns(), "t"),
             table.locator().finds("t", "s.locator").text(),

@@ -79,14 +79,19 @@ final class Run {
   }
 
   /** Runs an INSERT into the trail. */
-  long record(Sql insert) throws SQLException {
+  void record(Sql insert) throws SQLException {
     if (!first.knowsTransaction) {
       Jdbc.execute(
           connection(), "BEGIN NOT ATOMIC " + tools.entries().transactionId().renewal() + " END");
       first.knowsTransaction = true;
     }
     try {
-      return update(insert);
+      TrackedEntries tracked = tools.sessions().of(connection()).trackedEntries;
+      if (tracked == null) {
+        update(insert);
+      } else {
+        insertTracked(insert, tracked);
+      }
     } catch (SQLException e) {
       if (e.getErrorCode() == Errors.OUT_OF_RANGE
           || !String.valueOf(e.getSQLState()).matches("2[23].*")) {
@@ -98,6 +103,23 @@ final class Run {
               .formatted(tools.entries().trail(), e.getErrorCode()),
           e.getSQLState(),
           e.getErrorCode());
+    }
+  }
+
+  private void insertTracked(Sql insert, TrackedEntries tracked) throws SQLException {
+    try (PreparedStatement statement =
+        execution.prepare(Sql.of(insert, TrackedEntries.RETURNING))) {
+      statement.setFetchSize(tools.connector().streamingFetchSize());
+      execution.supervise(
+          statement,
+          false,
+          () -> {
+            // The server sends no result at all if it sees at once that there is no row.
+            if (statement.execute()) {
+              tracked.addAll(statement.getResultSet());
+            }
+            return true;
+          });
     }
   }
 }

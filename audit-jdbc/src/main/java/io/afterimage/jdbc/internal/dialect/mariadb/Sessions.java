@@ -24,6 +24,9 @@ final class Sessions {
     /** Whether the statement that is about to run asks for that count. */
     boolean countWanted;
 
+    /** Null unless the entries of the running write are wanted afterwards. */
+    @Nullable TrackedEntries trackedEntries;
+
     private boolean followedByOurs;
     private boolean lastWasOurs;
     private boolean lastQueryWasOurs;

@@ -76,7 +76,7 @@ final class StagedChanges {
                 table.version("t").differsFrom(Stage.BEFORE)));
     // Two claims to one key mean that a row has moved to where its double was.
     String claims =
-        "(SELECT 1 FROM %s GROUP BY %s HAVING COUNT(*) > 1) claims"
+        "(SELECT 1 FROM %s GROUP BY %s HAVING COUNT(*) > 1 LOCK IN SHARE MODE) claims"
             .formatted(stage.rows(table.slot()), Stage.digest("s.new_locator"));
     if (run.count(claims) > 0) {
       throw table.refusal(

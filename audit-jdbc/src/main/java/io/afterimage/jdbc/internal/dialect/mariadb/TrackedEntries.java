@@ -1,0 +1,87 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.spi.NewEntries;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the ids that the inserts into the trail return, and reads exactly those entries back. A
+ * plain query would take the transaction's snapshot, and a locking search would wait for the
+ * entries of others.
+ */
+final class TrackedEntries implements NewEntries {
+
+  /** The end of an insert whose rows go to {@link #addAll}. */
+  static final String RETURNING =
+      " RETURNING CONVERT(id USING binary),"
+          + " CONVERT(IFNULL(LENGTH(old_row), 0) + IFNULL(LENGTH(new_row), 0) USING binary)";
+
+  private static final long CHUNK_BYTES = 4 << 20;
+
+  private final Connection connection;
+  private final Sessions.Memory session;
+  private final String trail;
+  private final Spool idsAndSizes = new Spool(2);
+  private final List<Long> chunk = new ArrayList<>();
+  private long chunkBytes;
+
+  TrackedEntries(Connection connection, Sessions.Memory session, String trail) {
+    this.connection = connection;
+    this.session = session;
+    this.trail = trail;
+  }
+
+  void addAll(ResultSet returned) throws SQLException {
+    try (returned) {
+      while (returned.next()) {
+        idsAndSizes.add(returned);
+      }
+    }
+  }
+
+  @Override
+  public void forEachChunk(Reader reader) throws SQLException {
+    idsAndSizes.forEach(
+        row -> {
+          chunk.add(number(row.get(0)));
+          chunkBytes += number(row.get(1));
+          if (chunk.size() >= Entries.CHUNK || chunkBytes >= CHUNK_BYTES) {
+            flush(reader);
+          }
+        });
+    flush(reader);
+  }
+
+  private static long number(byte @Nullable [] digits) {
+    return Long.parseLong(new String(Objects.requireNonNull(digits), StandardCharsets.US_ASCII));
+  }
+
+  private void flush(Reader reader) throws SQLException {
+    if (chunk.isEmpty()) {
+      return;
+    }
+    String query =
+        "SELECT %s FROM %s FORCE INDEX (PRIMARY) WHERE id IN (%s) LIMIT %s LOCK IN SHARE MODE"
+            .formatted(Entries.COLUMNS, trail, Jdbc.markers(chunk.size()), chunk.size());
+    List<AuditEntry> entries = Jdbc.list(connection, query, Entries::read, chunk.toArray());
+    chunk.clear();
+    chunkBytes = 0;
+    reader.accept(entries.stream().sorted(Comparator.comparingLong(AuditEntry::id)).toList());
+  }
+
+  @Override
+  public void close() throws SQLException {
+    session.trackedEntries = null;
+    idsAndSizes.close();
+  }
+}
