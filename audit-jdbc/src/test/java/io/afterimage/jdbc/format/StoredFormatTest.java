@@ -61,10 +61,10 @@ class StoredFormatTest {
     String digest =
         "1:" + rows(plain, "select hash from audit_log_seal where seal_number = 1").get(0);
     Sql.execute(plain, "update customer set name = 'Anne'");
-    // PostgreSQL's triggers know their table by its oid, which a dump does not keep.
+    // H2's triggers have no stored text that an upgrade would replace.
     assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults())
-        .hasSize(db.is(Engine.POSTGRESQL) ? 1 : 0)
-        .allMatch(fault -> fault.startsWith("The triggers on public.customer"));
+        .hasSize(db.is(Engine.H2) ? 0 : 1)
+        .allMatch(fault -> fault.startsWith("The triggers on "));
 
     DataSource audited = AuditDataSource.wrap(plain, SampleShop.CONFIG);
     Sql.execute(

@@ -66,8 +66,11 @@ public record AuditedTable(
     return signature(shape.id(), recordsNewColumns);
   }
 
+  /**
+   * The last digit is the stored format, so that an upgrade replaces the older format's triggers.
+   */
   public static String signature(long shape, boolean recordsNewColumns) {
-    return shape + (recordsNewColumns ? "r" : "m");
+    return shape + (recordsNewColumns ? "r" : "m") + 2;
   }
 
   /** The same table, with these changes left to someone else. */

@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /**
  * A {@link Shape}, read back.
@@ -23,6 +24,11 @@ public record StoredShape(
     List<Operation> operations,
     boolean skipUnchanged) {
   public static StoredShape parse(long id, String definition) {
+    return parse(id, definition, UnaryOperator.identity());
+  }
+
+  /** {@code schemas} gives the present name of a stored schema. */
+  public static StoredShape parse(long id, String definition, UnaryOperator<String> schemas) {
     JsonFields json = JsonFields.of(definition);
     List<JsonFields> columns = json.objects("columns");
     Map<String, String> types = new LinkedHashMap<>();
@@ -35,7 +41,7 @@ public record StoredShape(
                 .toList();
     return new StoredShape(
         id,
-        new TableId(json.text("schema"), json.text("table")),
+        new TableId(schemas.apply(json.text("schema")), json.text("table")),
         types,
         json.texts("key"),
         with.apply("recorded"),

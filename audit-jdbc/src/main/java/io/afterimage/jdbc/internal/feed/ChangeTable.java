@@ -21,11 +21,13 @@ import java.util.stream.Stream;
 /**
  * A change table as its feed fills it.
  *
+ * @param id the feed's. A source has one change table at a time.
  * @param columns those of the table that take the source's values
  * @param wanted the only columns whose values are kept; empty for all
  * @param shape a shape of the source whose values are known to fit; 0 for none
  */
 public record ChangeTable(
+    String id,
     TableId name,
     TableId source,
     Images values,
@@ -34,8 +36,33 @@ public record ChangeTable(
     Map<String, ValueType> columns,
     long shape) {
 
-  /** The feed's id. A source has one change table at a time. */
-  public String id() {
+  /** With the id that its source gives it. */
+  public ChangeTable(
+      TableId name,
+      TableId source,
+      Images values,
+      List<Metadata> metadata,
+      List<String> wanted,
+      Map<String, ValueType> columns,
+      long shape) {
+    this(idFor(source), name, source, values, metadata, wanted, columns, shape);
+  }
+
+  /** The same table as this trail feeds it. In a copy of the trail, a feed keeps its id. */
+  public ChangeTable in(TrailNames names) {
+    TableId present = names.present(source);
+    return new ChangeTable(
+        idFor(names.original(present)),
+        names.present(name),
+        present,
+        values,
+        metadata,
+        wanted,
+        columns,
+        shape);
+  }
+
+  private static String idFor(TableId source) {
     return FeedRegister.idOf("change table " + Json.write(List.of(source.schema(), source.name())));
   }
 
@@ -65,7 +92,7 @@ public record ChangeTable(
   public ChangeTable without(Collection<String> others) {
     Map<String, ValueType> kept = new LinkedHashMap<>(columns);
     kept.keySet().removeAll(others);
-    return new ChangeTable(name, source, values, metadata, wanted, kept, 0);
+    return new ChangeTable(id, name, source, values, metadata, wanted, kept, 0);
   }
 
   /** Whether the two differ in no more than how far they have followed the source. */
@@ -87,18 +114,21 @@ public record ChangeTable(
   }
 
   public String toJson() {
+    return Json.write(toMap());
+  }
+
+  Map<String, Object> toMap() {
     Map<String, String> types = new LinkedHashMap<>();
     columns.forEach((column, type) -> types.put(column, type.sql()));
-    return Json.write(
-        new TreeMap<>(
-            Map.of(
-                "table", List.of(name.schema(), name.name()),
-                "source", List.of(source.schema(), source.name()),
-                "values", values.name(),
-                "metadata", metadata.stream().map(Metadata::name).toList(),
-                "wanted", wanted,
-                "columns", types,
-                "shape", shape)));
+    return new TreeMap<>(
+        Map.of(
+            "table", List.of(name.schema(), name.name()),
+            "source", List.of(source.schema(), source.name()),
+            "values", values.name(),
+            "metadata", metadata.stream().map(Metadata::name).toList(),
+            "wanted", wanted,
+            "columns", types,
+            "shape", shape));
   }
 
   public static ChangeTable parse(String json, Function<String, ValueType> types) {

@@ -1,7 +1,6 @@
 package io.afterimage.jdbc.internal.feed;
 
 import io.afterimage.jdbc.internal.catalog.Md5;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -13,12 +12,12 @@ import java.util.stream.Collectors;
  */
 public abstract class EnqueueSql {
   private final String entry;
-  private final TrailNames names;
+  private final String queue;
 
-  /** {@code entry} is what the code calls the trail's new row. */
-  protected EnqueueSql(String entry, TrailNames names) {
+  /** {@code entry} is what the code calls the trail's new row, and {@code queue} the queue. */
+  protected EnqueueSql(String entry, String queue) {
     this.entry = entry;
-    this.names = names;
+    this.queue = queue;
   }
 
   protected abstract String literal(String text);
@@ -30,6 +29,11 @@ public abstract class EnqueueSql {
 
   /** The number of which these are the hex digits. */
   protected abstract String fromHex(String digits, int count);
+
+  /** The entry's schema, as it counts towards the lane. */
+  protected String schemaInLane() {
+    return entry + ".table_schema";
+  }
 
   public final String body(SubscriptionFeed feed) {
     String lane = feed.byTransaction() ? entry + ".tx_id" : lane("row_key");
@@ -56,20 +60,13 @@ public abstract class EnqueueSql {
                 .collect(Collectors.joining("", "CASE", " ELSE 0 END"));
     return "INSERT INTO %s (%s) VALUES (%s.id, %s, %s, %s, %s, %s, %3$s.changed_at);"
         .formatted(
-            names.sql(TrailNames.QUEUE),
-            QueueRows.COLUMNS,
-            entry,
-            literal(feed.name()),
-            part,
-            lane,
-            oldLane,
-            priority);
+            queue, QueueRows.COLUMNS, entry, literal(feed.name()), part, lane, oldLane, priority);
   }
 
   private String lane(String key) {
     return fromHex(
-        "LEFT(MD5(CONCAT(%1$s.table_schema, '.', %1$s.table_name, %1$s.%2$s)), %3$s)"
-            .formatted(entry, key, Md5.HEX_DIGITS),
+        "LEFT(MD5(CONCAT(%1$s, '.', %2$s.table_name, %2$s.%3$s)), %4$s)"
+            .formatted(schemaInLane(), entry, key, Md5.HEX_DIGITS),
         Md5.HEX_DIGITS);
   }
 

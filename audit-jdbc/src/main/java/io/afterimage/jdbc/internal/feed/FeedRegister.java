@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.feed;
 
+import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Feeds;
@@ -10,6 +11,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -26,10 +28,15 @@ public final class FeedRegister {
     SUBSCRIPTION
   }
 
+  // In a definition, the schema of the trail that registered it, unless that was the original.
+  private static final String REGISTERED_IN = "registeredIn";
+
+  private final TrailNames names;
   private final String table;
   private final Values values;
 
   public FeedRegister(TrailNames names, Values values) {
+    this.names = names;
     this.table = names.sql(TrailNames.FEED);
     this.values = values;
   }
@@ -45,17 +52,33 @@ public final class FeedRegister {
         .toHexDigits(hash.getMostSignificantBits() ^ hash.getLeastSignificantBits());
   }
 
+  /** In a copy of the trail, it leaves out the original's tables that were not copied with it. */
   public List<ChangeTable> changeTables(Connection connection) throws SQLException {
-    return Jdbc.list(
-        connection,
-        "SELECT definition FROM " + table + " WHERE kind = ? ORDER BY feed_id",
-        row -> ChangeTable.parse(row.getString(1), values::type),
-        Kind.CHANGE_TABLE.name());
+    List<ChangeTable> found = new ArrayList<>();
+    for (String definition :
+        Jdbc.strings(
+            connection,
+            "SELECT definition FROM " + table + " WHERE kind = ? ORDER BY feed_id",
+            Kind.CHANGE_TABLE.name())) {
+      JsonFields fields = JsonFields.of(definition);
+      String registeredIn =
+          fields.has(REGISTERED_IN) ? fields.text(REGISTERED_IN) : names.firstSchema();
+      ChangeTable changeTable = ChangeTable.parse(definition, values::type).in(names);
+      if (registeredIn.equals(names.schema())
+          || changeTable.name().schema().equals(names.schema())) {
+        found.add(changeTable);
+      }
+    }
+    return found;
   }
 
   public List<String> registration(ChangeTable changeTable) {
+    Map<String, Object> definition = changeTable.toMap();
+    if (!names.schema().equals(names.firstSchema())) {
+      definition.put(REGISTERED_IN, names.schema());
+    }
     return registration(
-        changeTable.id(), Kind.CHANGE_TABLE, changeTable.source(), changeTable.toJson());
+        changeTable.id(), Kind.CHANGE_TABLE, changeTable.source(), Json.write(definition));
   }
 
   /** By name, in order. */

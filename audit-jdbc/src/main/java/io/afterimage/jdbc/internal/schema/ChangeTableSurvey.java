@@ -174,13 +174,14 @@ public final class ChangeTableSurvey {
     boolean allFit = columns.keySet().stream().noneMatch(OwnColumn::isReserved);
     ChangeTable target =
         new ChangeTable(
-            name,
-            source,
-            rule.values(),
-            rule.metadata(),
-            wanted,
-            layout.valueColumns(wanted),
-            allFit ? table.shape().id() : 0);
+                name,
+                source,
+                rule.values(),
+                rule.metadata(),
+                wanted,
+                layout.valueColumns(wanted),
+                allFit ? table.shape().id() : 0)
+            .in(names);
     List<String> ddl = layout.statements(rule.options());
 
     List<List<String>> work = new ArrayList<>();

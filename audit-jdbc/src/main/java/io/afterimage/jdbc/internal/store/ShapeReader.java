@@ -27,11 +27,13 @@ public final class ShapeReader {
   /** What a CONFIGURATION event says: the shapes with which an instance started. */
   private record Start(Instant time, Set<Long> shapes) {}
 
+  private final TrailNames names;
   private final String table;
   private final String events;
   private final Map<Long, StoredShape> known = new ConcurrentHashMap<>();
 
   public ShapeReader(TrailNames names) {
+    this.names = names;
     this.table = names.sql(TrailNames.SHAPE);
     this.events = names.sql(TrailNames.EVENT);
   }
@@ -61,7 +63,7 @@ public final class ShapeReader {
 
   private @Nullable StoredShape learn(long id, String definition) {
     return Md5.asNumber(definition) == id
-        ? known.computeIfAbsent(id, key -> StoredShape.parse(id, definition))
+        ? known.computeIfAbsent(id, key -> StoredShape.parse(id, definition, names::present))
         : null;
   }
 
@@ -71,9 +73,7 @@ public final class ShapeReader {
     TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
     Jdbc.stream(
         connection,
-        "SELECT shape_id, definition, recorded_at FROM "
-            + table
-            + " WHERE table_schema = ? AND table_name = ?",
+        "SELECT shape_id, definition, recorded_at FROM " + table + " WHERE " + names.isAbout(of),
         0,
         row -> {
           StoredShape shape = learn(row.getLong(1), row.getString(2));
@@ -81,8 +81,7 @@ public final class ShapeReader {
             shapes.put(Jdbc.instant(row, 3), shape);
           }
         },
-        of.schema(),
-        of.name());
+        names.parametersFor(of));
     return shapes;
   }
 
@@ -135,9 +134,12 @@ public final class ShapeReader {
   /** Every table that has been audited. */
   public List<TableId> tables(Connection connection) throws SQLException {
     return Jdbc.list(
-        connection,
-        "SELECT DISTINCT table_schema, table_name FROM " + table + " ORDER BY 1, 2",
-        row -> new TableId(row.getString(1), row.getString(2)));
+            connection,
+            "SELECT DISTINCT table_schema, table_name FROM " + table + " ORDER BY 1, 2",
+            row -> new TableId(names.present(row.getString(1)), row.getString(2)))
+        .stream()
+        .distinct()
+        .toList();
   }
 
   /** Null unless it has been read before. */

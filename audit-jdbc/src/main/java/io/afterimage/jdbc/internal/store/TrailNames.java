@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.store;
 
+import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.sql.Connection;
@@ -18,8 +19,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param schema where the engine has no schemas, what JDBC calls a catalog
  * @param quote the character around the engine's names
+ * @param firstSchema the schema in which the trail was created; in a copy, the original's
+ * @param formerSchemas the names that the trail's schema had before a dump was restored under this
+ *     one. Stored rows keep those names, because they are sealed.
  */
-public record TrailNames(String schema, String trail, boolean upperCase, String quote) {
+public record TrailNames(
+    String schema,
+    String trail,
+    boolean upperCase,
+    String quote,
+    String firstSchema,
+    List<String> formerSchemas) {
   /** The version of the stored format that this code reads and writes. */
   public static final int FORMAT = 1;
 
@@ -46,7 +56,15 @@ public record TrailNames(String schema, String trail, boolean upperCase, String 
       List.of(ENTRIES, SHAPE, EVENT, FEED, JOB, SEAL, QUEUE, SUBSCRIPTION, FORMAT_TABLE);
   public static final List<String> SEQUENCES = List.of(ID_SEQUENCE, TX_SEQUENCE);
 
-  /** A null schema stands for the connection's own. */
+  /** The column of the format table that lists, as JSON, the names that the schema has had. */
+  public static final String SCHEMA_NAMES = "schema_names";
+
+  /** For a trail that is where it was created. */
+  public TrailNames(String schema, String trail, boolean upperCase, String quote) {
+    this(schema, trail, upperCase, quote, schema, List.of());
+  }
+
+  /** A null schema stands for the connection's own. The connection is in autocommit. */
   public static TrailNames of(Connection connection, @Nullable String configuredSchema, String name)
       throws SQLException {
     DatabaseMetaData meta = connection.getMetaData();
@@ -59,11 +77,73 @@ public record TrailNames(String schema, String trail, boolean upperCase, String 
     if (schema == null) {
       throw new SQLException("The connection has no default schema. Set trail.schema.", "3F000");
     }
+    TrailNames names =
+        new TrailNames(
+            schema,
+            fold(meta, name),
+            meta.storesUpperCaseIdentifiers(),
+            meta.getIdentifierQuoteString());
+    // Where a database has schemas, they keep their names when it is restored under another.
+    return hasSchemas(meta) ? names : names.withFormerSchemas(connection);
+  }
+
+  private TrailNames withFormerSchemas(Connection connection) throws SQLException {
+    List<String> recorded = recordedSchemas(connection);
+    // If the application still uses a former schema, the trail has moved without the tables.
+    String inUse = connection.getCatalog();
     return new TrailNames(
         schema,
-        fold(meta, name),
-        meta.storesUpperCaseIdentifiers(),
-        meta.getIdentifierQuoteString());
+        trail,
+        upperCase,
+        quote,
+        recorded.isEmpty() ? schema : recorded.get(0),
+        recorded.stream().filter(each -> !each.equals(schema) && !each.equals(inUse)).toList());
+  }
+
+  /** What the column {@link #SCHEMA_NAMES} lists; nothing if the user cannot see such a column. */
+  public List<String> recordedSchemas(Connection connection) throws SQLException {
+    try {
+      String query = "SELECT %1$s FROM %2$s WHERE %1$s IS NOT NULL FETCH FIRST ROW ONLY";
+      return Jdbc.strings(connection, query.formatted(SCHEMA_NAMES, sql(FORMAT_TABLE))).stream()
+          .flatMap(json -> JsonFields.of(json).texts("names").stream())
+          .toList();
+    } catch (SQLException e) {
+      if (!String.valueOf(e.getSQLState()).startsWith("42")) {
+        throw e;
+      }
+      return List.of();
+    }
+  }
+
+  /** The present name of a schema that a stored row names. */
+  public String present(String storedSchema) {
+    return formerSchemas.contains(storedSchema) ? schema : storedSchema;
+  }
+
+  public TableId present(TableId stored) {
+    return new TableId(present(stored.schema()), stored.name());
+  }
+
+  /** The names that stored rows may have for a schema, the present one first. */
+  public List<String> storedNames(String presentSchema) {
+    return presentSchema.equals(schema)
+        ? Stream.concat(Stream.of(schema), formerSchemas.stream()).toList()
+        : List.of(presentSchema);
+  }
+
+  /** A condition for the stored rows about a table. Its parameters are {@link #parametersFor}. */
+  public String isAbout(TableId table) {
+    int count = storedNames(table.schema()).size();
+    return "table_name = ? AND table_schema IN (" + Jdbc.markers(count) + ")";
+  }
+
+  public Object[] parametersFor(TableId table) {
+    return Stream.concat(Stream.of(table.name()), storedNames(table.schema()).stream()).toArray();
+  }
+
+  /** The table as the original trail names it, for hashes that must be the same in a copy. */
+  public TableId original(TableId table) {
+    return table.schema().equals(schema) ? new TableId(firstSchema, table.name()) : table;
   }
 
   /** A configured schema as the catalog spells it, or would if it were created without quotes. */

@@ -63,7 +63,7 @@ record TriggerName(
         ":",
         "afterimage",
         before ? "before" : "after",
-        signature(),
+        shape + (recordsNewColumns ? "r" : "m"),
         columns,
         trail.upperCase() ? "upper" : "plain",
         trail.trail(),

@@ -7,7 +7,6 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.scan.Sql;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,7 +22,6 @@ final class ChangeTableTrigger {
   private static final String TEXT = "LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
   private static final String BODY =
       """
-      BEGIN
       ${counting}IF NEW.table_name = ${source_name} AND NEW.table_schema = ${source_schema} THEN BEGIN
         DECLARE side VARCHAR(3) DEFAULT CASE NEW.operation WHEN 'UPDATE' THEN '${first_side}' WHEN 'DELETE' THEN 'OLD' WHEN 'INSERT' THEN 'NEW' END;
         WHILE side IS NOT NULL DO BEGIN
@@ -36,8 +34,7 @@ final class ChangeTableTrigger {
           SET STATEMENT time_zone = '+00:00' FOR INSERT INTO ${table} ${column_list} VALUES (${values});
           SET side = IF(side = 'OLD' AND NEW.operation = 'UPDATE' AND ${both}, 'NEW', NULL);
         END; END WHILE;
-      END; END IF;
-      END""";
+      END; END IF;""";
   // Every feed that keeps the order counts, so only the first may. The variables outlast a
   // rollback.
   private static final String COUNTING =
@@ -48,13 +45,13 @@ final class ChangeTableTrigger {
       """;
 
   private final ChangeTable table;
-  private final TrailNames names;
+  private final StoredNames objects;
   private final EntrySql entries;
   private final List<String> columns;
 
-  ChangeTableTrigger(ChangeTable table, TrailNames names, EntrySql entries) {
+  ChangeTableTrigger(ChangeTable table, StoredNames objects, EntrySql entries) {
     this.table = table;
-    this.names = names;
+    this.objects = objects;
     this.entries = entries;
     this.columns = List.copyOf(table.columns().keySet());
   }
@@ -80,17 +77,17 @@ final class ChangeTableTrigger {
     Map<String, String> parts = new HashMap<>();
     parts.put("counting", table.ownColumns().contains(OwnColumn.TX_ORDER) ? counting() : "");
     parts.put("source_name", MariaText.literal(table.source().name()));
-    parts.put("source_schema", MariaText.literal(table.source().schema()));
+    parts.put("source_schema", objects.schema(table.source().schema()));
     parts.put("first_side", table.sidesOfUpdate().get(0));
     parts.put("both", table.sidesOfUpdate().size() > 1 ? "TRUE" : "FALSE");
     parts.put("text", TEXT);
     parts.put("declarations", declarations.toString());
     parts.put("decoding", decoding.toString());
     parts.put("overflow", table.wanted().isEmpty() ? allButTheFitting() : wantedButNotFitting());
-    parts.put("table", names.quoted(table.name()));
-    parts.put("column_list", table.columnList(names));
+    parts.put("table", objects.table(table.name()));
+    parts.put("column_list", table.columnList(objects.trail()));
     parts.put("values", String.join(", ", values));
-    return Sql.fill(BODY, parts);
+    return "BEGIN\n" + objects.writingTo(table.name(), Sql.fill(BODY, parts)) + "\nEND";
   }
 
   private String counting() {

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
@@ -28,13 +29,20 @@ final class EntrySql {
   static final Sql BOUND_STAMP = Sql.join(", ", List.of(Stamp.Field.values()));
 
   private final TrailNames names;
+  private final StoredNames objects;
   private final String variables;
   private final TransactionId transactionId;
 
   EntrySql(TrailNames names) {
-    this.names = names;
+    this(new StoredNames(names, null));
+  }
+
+  /** For the text of a trigger. */
+  EntrySql(StoredNames objects) {
+    this.names = objects.trail();
+    this.objects = objects;
     this.variables = "@afterimage_" + MariaText.hash(names);
-    this.transactionId = new TransactionId(names, this::variable);
+    this.transactionId = new TransactionId(objects.own(TrailNames.TX_SEQUENCE), this::variable);
   }
 
   String trail() {
@@ -52,7 +60,7 @@ final class EntrySql {
         .formatted(
             names.sql(MUTE_SEQUENCE),
             variable("muted"),
-            tables.stream().map(MariaText::hash).collect(Collectors.joining(",")),
+            tables.stream().map(this::hash).collect(Collectors.joining(",")),
             variable("statement"),
             execution.stamp().statement(),
             transactionId.resetIfNew(execution.transaction()));
@@ -65,7 +73,13 @@ final class EntrySql {
   /** Any client can set the variable, so that alone must not be enough. */
   String isAudible(Relation table) {
     return "(IFNULL(LOCATE('%s', %s), 0) = 0 OR PREVIOUS VALUE FOR %s IS NULL)"
-        .formatted(MariaText.hash(table), variable("muted"), names.sql(MUTE_SEQUENCE));
+        .formatted(hash(table), variable("muted"), objects.own(MUTE_SEQUENCE));
+  }
+
+  /** Stands for a table in its triggers, and is the same in a copy of the database. */
+  String hash(Relation table) {
+    TableId original = names.original(TableId.of(table));
+    return MariaText.hash(MariaText.name(original.schema(), original.name()));
   }
 
   TransactionId transactionId() {
@@ -75,8 +89,8 @@ final class EntrySql {
   /** The start of an INSERT whose rows are the {@link #constants} and then the {@link #fields}. */
   String insertInto() {
     return "INSERT INTO "
-        + names.sql()
-        + " (app_user, tx_name, tags, job_run_id, statement_id, tx_id, changed_at, db_user, table_schema,"
+        + objects.own(TrailNames.ENTRIES)
+        + " (id, app_user, tx_name, tags, job_run_id, statement_id, tx_id, changed_at, db_user, table_schema,"
         + " table_name, shape_id, operation, row_key, old_row_key, old_row, new_row, masked_columns) ";
   }
 
@@ -85,11 +99,12 @@ final class EntrySql {
     return Sql.join(
         ", ",
         List.of(
+            "NEXT VALUE FOR " + objects.own(TrailNames.ID_SEQUENCE),
             stamp,
             transactionId.variable(),
             "UTC_TIMESTAMP(6)",
             DB_USER,
-            MariaText.literal(table.relation().schema()),
+            objects.schema(table.relation().schema()),
             MariaText.literal(table.relation().name()),
             Long.toString(table.shape().id())));
   }

@@ -41,7 +41,8 @@ public final class MariaDialect {
     MariaValues values = new MariaValues();
     MariaDriver driver = new MariaDriver(connector, syntaxes, sessions, entries, diagnostics);
     Stage stage = new Stage(names);
-    MariaTriggers triggers = new MariaTriggers(names, entries);
+    DefaultDatabase database = new DefaultDatabase(DefaultDatabase.of(connection));
+    MariaTriggers triggers = new MariaTriggers(names, entries, database);
     return new Dialect(
         driver,
         new MariaCatalogReader(
@@ -55,7 +56,7 @@ public final class MariaDialect {
             diagnostics),
         triggers,
         values,
-        new MariaFeeds(names, entries),
+        new MariaFeeds(names, entries, database),
         new MariaIdioms(),
         new MariaRowReader(connector, values));
   }

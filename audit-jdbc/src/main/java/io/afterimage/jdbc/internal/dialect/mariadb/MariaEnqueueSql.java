@@ -9,8 +9,18 @@ final class MariaEnqueueSql extends EnqueueSql {
       "EXISTS (SELECT 1 FROM JSON_TABLE(JSON_KEYS(%s), '$[*]' COLUMNS (name VARCHAR(64) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin PATH '$')) j"
           + " WHERE name REGEXP %s AND %s)";
 
-  MariaEnqueueSql(TrailNames names) {
-    super("NEW", names);
+  private final String firstSchema;
+
+  MariaEnqueueSql(StoredNames objects) {
+    super("NEW", objects.own(TrailNames.QUEUE));
+    this.firstSchema = objects.trail().firstSchema();
+  }
+
+  // In a copy of the database, a row's new messages must follow those that came with the copy.
+  @Override
+  protected String schemaInLane() {
+    return "IF(NEW.table_schema = DATABASE(), CONVERT(%s USING utf8mb4) COLLATE utf8mb4_bin, NEW.table_schema)"
+        .formatted(literal(firstSchema));
   }
 
   @Override

@@ -22,9 +22,13 @@ final class MariaFeeds implements Feeds {
 
   private final TrailNames names;
   private final EntrySql entries;
+  private final StoredNames objects;
+  private final DefaultDatabase database;
 
-  MariaFeeds(TrailNames names, EntrySql entries) {
+  MariaFeeds(TrailNames names, EntrySql entries, DefaultDatabase database) {
     this.names = names;
+    this.objects = new StoredNames(names, names.schema());
+    this.database = database;
     this.entries = entries;
   }
 
@@ -48,19 +52,22 @@ final class MariaFeeds implements Feeds {
 
   @Override
   public List<String> installation(ChangeTable table) {
-    return trigger(table.id(), new ChangeTableTrigger(table, names, entries).body());
+    return trigger(table.id(), new ChangeTableTrigger(table, objects, entries).body());
   }
 
   @Override
   public List<String> installation(SubscriptionFeed subscription) {
-    return trigger(subscription.id(), new MariaEnqueueSql(names).body(subscription));
+    return trigger(subscription.id(), new MariaEnqueueSql(objects).body(subscription));
   }
 
   private List<String> trigger(String id, String body) {
-    return List.of(
-        MariaText.asOneStatement(
-            "CREATE OR REPLACE TRIGGER %s AFTER INSERT ON %s FOR EACH ROW\n%s"
-                .formatted(names.quoted(names.schema(), prefix(names) + id), names.sql(), body)));
+    return database.within(
+        names.schema(),
+        List.of(
+            MariaText.asOneStatement(
+                "CREATE OR REPLACE TRIGGER %s AFTER INSERT ON %s FOR EACH ROW\n%s"
+                    .formatted(
+                        names.quoted(prefix(names) + id), objects.own(TrailNames.ENTRIES), body))));
   }
 
   @Override

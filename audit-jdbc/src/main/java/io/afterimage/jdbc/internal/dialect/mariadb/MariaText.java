@@ -47,8 +47,9 @@ final class MariaText {
         + (code.indexOf('\\') < 0 ? "'" + code.replace("'", "''") + "'" : literal(code));
   }
 
+  /** The same in a copy of the trail, whose triggers hold the original's hashes. */
   static String hash(TrailNames trail) {
-    return hash(trail.schema() + "." + trail.trail());
+    return hash(trail.firstSchema() + "." + trail.trail());
   }
 
   static String hash(Relation relation) {

@@ -159,6 +159,7 @@ final class MariaTrailSchema implements TrailSchema {
   public boolean run(Connection connection, List<String> script) throws SQLException {
     long patience =
         Jdbc.one(connection, "SELECT @@lock_wait_timeout LIMIT 1", row -> row.getLong(1));
+    String database = DefaultDatabase.of(connection);
     Jdbc.execute(connection, "SET lock_wait_timeout = 1");
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
@@ -178,6 +179,7 @@ final class MariaTrailSchema implements TrailSchema {
     } finally {
       Jdbc.execute(connection, "UNLOCK TABLES");
       Jdbc.execute(connection, "SET lock_wait_timeout = " + patience);
+      DefaultDatabase.restore(connection, database);
     }
   }
 

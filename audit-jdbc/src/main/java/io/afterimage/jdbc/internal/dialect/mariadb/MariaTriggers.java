@@ -40,19 +40,39 @@ final class MariaTriggers implements Triggers {
   private static final Set<Change> EVENTS = EnumSet.range(Change.INSERT, Change.DELETE);
   private static final Pattern MADE_FOR = Pattern.compile("/\\* for (\\w+) (\\w+) \\*/");
 
+  private static final Pattern PLACE =
+      Pattern.compile("/\\* (beside the trail|in \\w+ to \\w+) \\*/");
+
   private final TrailNames names;
   private final EntrySql entries;
+  private final DefaultDatabase database;
   private final String prefix;
 
-  MariaTriggers(TrailNames names, EntrySql entries) {
+  MariaTriggers(TrailNames names, EntrySql entries, DefaultDatabase database) {
     this.names = names;
+    this.database = database;
     this.entries = entries;
 
     this.prefix = "afterimage_" + MariaText.hash(names) + "_";
   }
 
+  /** A copy of a database has triggers with the original's names, so their text says more. */
   boolean isOurs(Row trigger) {
-    return trigger.get("TRIGGER_NAME").startsWith(prefix);
+    if (!trigger.get("TRIGGER_NAME").startsWith(prefix)) {
+      return false;
+    }
+    Matcher place = PLACE.matcher(Objects.toString(trigger.find("ACTION_STATEMENT"), ""));
+    // Format 1 has no such comment, and names the original's trail wherever it is.
+    return place.find()
+        ? place.group(1).equals(place(trigger.schema()))
+        : names.schema().equals(names.firstSchema()) || names.schema().equals(trigger.schema());
+  }
+
+  /** Where a trigger in this database stands in relation to the trail. */
+  private String place(String schema) {
+    return schema.equals(names.schema())
+        ? "beside the trail"
+        : "in " + MariaText.hash(schema) + " to " + MariaText.hash(names.schema());
   }
 
   boolean isFeed(Row trigger) {
@@ -99,20 +119,27 @@ final class MariaTriggers implements Triggers {
     // Triggers go with a table that is renamed, and keep their names.
     for (CaptureTrigger other : catalog.objects().inventory().captureTriggers()) {
       Relation owner = catalog.objects().get(other.relation());
-      if (!owner.equals(relation) && !Collections.disjoint(other.handles(), wanted)) {
+      if (!owner.equals(relation)
+          && owner.schema().equals(relation.schema())
+          && !Collections.disjoint(other.handles(), wanted)) {
         statements.addAll(drop(owner, other.handles()));
       }
     }
     List<Row> present = InformationSchema.TRIGGERS.read(connection, relation);
     statements.add(lock(relation));
-    List<String> ours = handles(present.stream().filter(this::isOurs).toList());
+    // This includes those that came with a copy of the table, and record nothing here.
+    List<String> ours = handles(present.stream().filter(this::isOursOrCopied).toList());
     statements.addAll(
         drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
     for (Change event : EVENTS) {
       statements.add(MariaText.asOneStatement(create(table, event, present)));
     }
     statements.add("UNLOCK TABLES");
-    return statements;
+    return database.within(relation.schema(), statements);
+  }
+
+  private boolean isOursOrCopied(Row trigger) {
+    return trigger.get("TRIGGER_NAME").startsWith(prefix);
   }
 
   // DDL is not transactional, so writers are kept out until all three have been changed.
@@ -122,26 +149,30 @@ final class MariaTriggers implements Triggers {
 
   private String create(AuditedTable table, Change event, List<Row> present) throws Refusal {
     Relation relation = table.relation();
+    StoredNames objects = new StoredNames(names, relation.schema());
     String order =
         present.stream()
-            .filter(row -> !isOurs(row) && row.get("ACTION_TIMING").equals("AFTER"))
+            .filter(row -> !isOursOrCopied(row) && row.get("ACTION_TIMING").equals("AFTER"))
             .filter(row -> row.get("EVENT_MANIPULATION").equals(event.name()))
             .min(Comparator.comparingInt(row -> row.number("ACTION_ORDER")))
             .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
-    return "CREATE OR REPLACE TRIGGER %s.%s AFTER %s ON %s FOR EACH ROW%s\nBEGIN /* for %s %s */\n%sEND"
+    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN /* for %s %s */ /* %s */\n%sEND"
         .formatted(
-            MariaText.quote(relation.schema()),
             MariaText.quote(name(relation, event)),
             event,
-            MariaText.name(relation),
+            MariaText.quote(relation.name()),
             order,
             table.signature(),
             hash(relation, table.layout().columns()),
-            table.records(event) ? body(table, event) : "");
+            place(relation.schema()),
+            table.records(event)
+                ? objects.writingTo(
+                    names.id(TrailNames.ENTRIES), body(new EntrySql(objects), table, event))
+                : "");
   }
 
-  private String body(AuditedTable table, Change event) throws Refusal {
+  private static String body(EntrySql entries, AuditedTable table, Change event) throws Refusal {
     RowVersion before =
         event == Change.INSERT ? RowVersion.ABSENT : RowVersion.of(table.layout(), table, "OLD");
     RowVersion after =
@@ -169,7 +200,7 @@ final class MariaTriggers implements Triggers {
   }
 
   private String name(Relation table, Change event) {
-    return prefix + MariaText.hash(table) + "_" + event.name().toLowerCase(Locale.ROOT);
+    return prefix + entries.hash(table) + "_" + event.name().toLowerCase(Locale.ROOT);
   }
 
   @Override

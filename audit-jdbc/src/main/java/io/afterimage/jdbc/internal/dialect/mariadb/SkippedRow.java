@@ -40,7 +40,7 @@ final class SkippedRow {
         """
         .formatted(
             sameAsOld(shown, "NEW"),
-            MariaText.name(table.relation()),
+            MariaText.quote(table.relation().name()),
             sameAsOld(key, "t"),
             sameAsOld(shown, "t"),
             statements);

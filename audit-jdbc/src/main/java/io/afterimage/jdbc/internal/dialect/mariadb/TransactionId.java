@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Transaction;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
@@ -20,12 +19,12 @@ final class TransactionId {
   private final Map<String, String> names;
   private final String variable;
 
-  TransactionId(TrailNames trail, UnaryOperator<String> variables) {
+  TransactionId(String sequence, UnaryOperator<String> variables) {
     this.variable = variables.apply("tx");
     this.names =
         Map.of(
             "tx", variable,
-            "sequence", trail.sql(TrailNames.TX_SEQUENCE),
+            "sequence", sequence,
             "ending", ENDING_COMMANDS,
             "now", variables.apply("now"),
             "known", variables.apply("known"),

@@ -6,7 +6,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 /** A subscription's feed in PL/pgSQL. */
 final class PgEnqueueSql extends EnqueueSql {
   PgEnqueueSql(TrailNames names) {
-    super("e", names);
+    super("e", names.sql(TrailNames.QUEUE));
   }
 
   @Override
