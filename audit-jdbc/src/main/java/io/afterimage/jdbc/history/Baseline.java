@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.history;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.AuditConfigException;
 import io.afterimage.AuditContext;
 import io.afterimage.Operation;
@@ -21,9 +23,9 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Values;
-import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -60,6 +62,7 @@ final class Baseline {
   private final Stamp stamp = Stamp.of(AuditContext.current().orElse(null));
   private final String user;
   private final List<String> pending = new ArrayList<>();
+  private final PageLimit limit = new PageLimit();
   private long recorded;
 
   private Baseline(Connection connection, Reading reading, AuditedTable table) throws SQLException {
@@ -106,11 +109,7 @@ final class Baseline {
           connection,
           () -> {
             LiveRows.scan(
-                connection,
-                dialect,
-                catalog,
-                table,
-                row -> keys.add(Touch.live(row.table(), row.shape(), row.key(), null)));
+                connection, dialect, catalog, table, row -> keys.add(withSizeAsImage(row)));
             return true;
           });
       keys.tell(
@@ -122,7 +121,8 @@ final class Baseline {
                 @Override
                 protected void ended(@Nullable Touch liveRow, int count) throws SQLException {
                   pending.add(first.key());
-                  if (pending.size() == Entries.CHUNK) {
+                  String size = requireNonNull(requireNonNull(liveRow).after());
+                  if (limit.fills(Long.parseLong(size) * count)) {
                     flush();
                   }
                 }
@@ -137,6 +137,12 @@ final class Baseline {
             Json.write(new TreeMap<>(Map.of("began", began.toString(), "rows", recorded))),
             stamp);
     return recorded;
+  }
+
+  // The row is read again under its lock. Until then only its size matters, to cut the pages.
+  private static Touch withSizeAsImage(Touch row) {
+    String size = Integer.toString(requireNonNull(row.after()).length());
+    return Touch.live(row.table(), row.shape(), row.key(), size);
   }
 
   // A tool may be run with another configuration than the application's.

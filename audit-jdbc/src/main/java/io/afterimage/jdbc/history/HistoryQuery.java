@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.history;
 
-import static java.util.Objects.requireNonNull;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
@@ -227,13 +226,11 @@ public final class HistoryQuery {
       forEach(entry -> count.incrementAndGet());
       return count.get();
     }
-    return reading
-        .trail()
-        .borrow(connection -> requireNonNull(scan(connection).aggregate(connection, "COUNT(*)")));
+    return reading.trail().borrow(connection -> scan(connection).count(connection));
   }
 
   private EntryScan scan(Connection connection) throws SQLException {
-    EntryScan scan = EntryScan.all(reading.trail().names());
+    EntryScan scan = EntryScan.all(reading.trail());
     for (Condition condition : conditions) {
       scan = condition.addTo(connection, scan);
     }

@@ -54,19 +54,25 @@ public final class Moment {
       }
       return new Cut(time, null);
     }
-    AuditEntry found = new Entries(trail.names()).byId(connection, List.of(entry)).get(entry);
+    AuditEntry found = find(connection, trail, entry);
     if (found == null) {
       throw new UnanswerableException(
           "The trail has no entry " + entry + ". It may have been purged.");
     }
     long lastId =
         requireNonNull(
-            EntryScan.all(trail.names())
+            EntryScan.all(trail)
                 .and("tx_id = ?", found.txId())
                 .aggregate(connection, "MAX(id + 0)"));
-    AuditEntry last =
-        requireNonNull(new Entries(trail.names()).byId(connection, List.of(lastId)).get(lastId));
+    AuditEntry last = requireNonNull(find(connection, trail, lastId));
     return new Cut(last.changedAt(), withItsTransaction ? lastId : lastId - 1);
+  }
+
+  private static @Nullable AuditEntry find(Connection connection, Trail trail, long id)
+      throws SQLException {
+    List<AuditEntry> found =
+        new Entries(trail.names()).byId(trail.dialect().idioms(), List.of(id)).next(connection);
+    return found.isEmpty() ? null : found.get(0);
   }
 
   @Override

@@ -51,7 +51,7 @@ final class Restoration implements Undo.Plan {
       return (transaction, tables, applier) -> {};
     }
     boolean unchanged =
-        lives && now != null && then.cut().includes(connection, reading.trail(), now.txId());
+        lives && now != null && then.cut().sorter(connection, reading.trail()).isBefore(now);
     return (transaction, tables, applier) -> {
       TargetTable table = tables.find(transaction, address.table());
       if (past != null && (now == null || !lives)) {
@@ -83,10 +83,11 @@ final class Restoration implements Undo.Plan {
 
   private void requireValuesOfUpdates(
       Connection connection, TargetTable table, EntryScan entries, Cut cut) throws SQLException {
+    Cut.Sorter sorter = cut.sorter(connection, reading.trail());
     entries.backwards(
         connection,
         entry -> {
-          boolean undone = !cut.includes(connection, reading.trail(), entry.txId());
+          boolean undone = !sorter.isBefore(entry);
           if (undone && entry.operation() == Operation.UPDATE) {
             NeededValues.requireChangedValues(
                 table, reading.shapes().get(connection, entry.shapeId()), entry);

@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes back one transaction's entries, from the last to the first. */
 final class Reversal implements Undo.Plan {
+  private static final int MOST_KEYS_REMEMBERED = 10_000;
+
   private final Reading reading;
   private final long transaction;
   private final EntryScan entries;
@@ -30,7 +33,7 @@ final class Reversal implements Undo.Plan {
   Reversal(Reading reading, long transaction) {
     this.reading = reading;
     this.transaction = transaction;
-    this.entries = EntryScan.all(reading.trail().names()).and("tx_id = ?", transaction);
+    this.entries = EntryScan.all(reading.trail()).and("tx_id = ?", transaction);
   }
 
   @Override
@@ -61,15 +64,18 @@ final class Reversal implements Undo.Plan {
 
   private void apply(Connection connection, TargetTables tables, Applier applier)
       throws SQLException {
+    Set<List<Object>> checked = new HashSet<>();
     entries.backwards(
         connection,
         entry -> {
-          applier.apply(inverse(connection, tables.find(connection, TableId.of(entry)), entry));
+          TargetTable table = tables.find(connection, TableId.of(entry));
+          applier.apply(inverse(connection, table, entry, checked));
           return true;
         });
   }
 
-  private RowChange inverse(Connection connection, TargetTable table, AuditEntry entry)
+  private RowChange inverse(
+      Connection connection, TargetTable table, AuditEntry entry, Set<List<Object>> checked)
       throws SQLException {
     StoredShape shape = reading.shapes().get(connection, entry.shapeId());
     if (shape.operations().size() < 3) {
@@ -95,7 +101,13 @@ final class Reversal implements Undo.Plan {
       }
       case UPDATE -> NeededValues.requireChangedValues(table, shape, entry);
       default -> {
-        requireRestUnchanged(connection, table, entry);
+        // All of a transaction's inserts of one key have the same later changes by others.
+        if (checked.size() == MOST_KEYS_REMEMBERED) {
+          checked.clear();
+        }
+        if (checked.add(List.of(entry.shapeId(), table.id(), entry.rowKey()))) {
+          requireRestUnchanged(connection, table, entry);
+        }
         operation = Operation.DELETE;
       }
     }
@@ -110,7 +122,7 @@ final class Reversal implements Undo.Plan {
     Map<String, @Nullable Object> image = HistoryEntry.orEmpty(insert.after());
     if (!table.columns().writableMissingFrom(image).isEmpty()) {
       new RowAddress(TableId.of(insert), insert.rowKey())
-          .under(entries.names())
+          .under(reading.trail())
           .and("id + 0 > ? AND tx_id <> ? AND operation <> 'SNAPSHOT'", insert.id(), transaction)
           .forwards(
               connection,

@@ -39,6 +39,7 @@ final class RowAsOf {
   private final RowAddress asked;
   private final TimeTravel travel;
   private final Cut cut;
+  private final Cut.Sorter sorter;
   private final Completeness completeness;
 
   /** The connection is in autocommit. */
@@ -49,6 +50,7 @@ final class RowAsOf {
     this.asked = asked;
     this.travel = new TimeTravel(connection, reading, asked.table(), moment);
     this.cut = travel.cut();
+    this.sorter = cut.sorter(connection, trail);
     this.completeness = travel.completeness();
   }
 
@@ -81,10 +83,13 @@ final class RowAsOf {
   }
 
   private boolean spans(Tenancy tenancy) throws SQLException {
-    AuditEntry arrival = tenancy.arrival();
-    AuditEntry departure = tenancy.departure();
-    return (arrival == null || cut.includes(connection, trail, arrival.txId()))
-        && (departure == null || !cut.includes(connection, trail, departure.txId()));
+    Lineages.Bound arrival = tenancy.arrival();
+    Lineages.Bound departure = tenancy.departure();
+    return (arrival == null || isBefore(arrival)) && (departure == null || !isBefore(departure));
+  }
+
+  private boolean isBefore(Lineages.Bound bound) throws SQLException {
+    return sorter.isBefore(bound.id(), bound.time(), bound.transaction());
   }
 
   private @Nullable Past under(String key) throws SQLException {
@@ -109,14 +114,13 @@ final class RowAsOf {
     // Two entries on either side are enough to put a swap of keys in order.
     TreeMap<Long, AuditEntry> near = new TreeMap<>();
     Set<Long> included = new HashSet<>();
-    for (EntryScan scan : List.of(address.under(trail.names()), address.movedAway(trail.names()))) {
+    for (EntryScan scan : List.of(address.under(trail), address.movedAway(trail))) {
       Deque<AuditEntry> later = new ArrayDeque<>();
       int before = included.size();
       scan.backwards(
           connection,
           entry -> {
-            if (!cut.isLate(entry.id(), entry.changedAt())
-                && cut.includes(connection, trail, entry.txId())) {
+            if (sorter.isBefore(entry)) {
               near.put(entry.id(), entry);
               included.add(entry.id());
             } else if (later.offerFirst(entry) && later.size() > 2) {

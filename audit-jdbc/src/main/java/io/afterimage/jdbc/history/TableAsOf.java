@@ -96,7 +96,7 @@ final class TableAsOf {
       LiveRows.scan(connection, trail.dialect(), travel.catalog(), live, touches::add);
     }
     AtomicLong read = new AtomicLong();
-    EntryScan.all(trail.names())
+    EntryScan.all(trail)
         .of(table)
         .forwards(
             connection,

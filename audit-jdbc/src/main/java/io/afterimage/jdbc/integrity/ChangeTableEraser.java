@@ -14,7 +14,6 @@ import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.schema.ChangeTableLayout;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.Values;
-import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -34,6 +33,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -42,12 +42,15 @@ import org.jspecify.annotations.Nullable;
  * they outlast the entries that they were made of.
  */
 final class ChangeTableEraser {
+  /** A change table as the database has it, with its partitions. */
+  private record Stored(AuditedTable table, Set<Relation> parts) {}
+
   private final Connection connection;
   private final Trail trail;
   private final TrailNames names;
   private final Redaction redaction;
   private final RowTargets rows;
-  private final Map<ChangeTable, AuditedTable> tables = new LinkedHashMap<>();
+  private final Map<ChangeTable, Stored> tables = new LinkedHashMap<>();
   private final Set<TableId> unfilled = new TreeSet<>(Comparator.comparing(TableId::toString));
 
   /** The connection is in autocommit. */
@@ -89,10 +92,12 @@ final class ChangeTableEraser {
               .anyMatch(target -> target.address().table().equals(table.source()))) {
         tables.put(
             table,
-            AuditedTable.whole(
-                relation,
-                ChangeTableLayout.requireFit(
-                    connection, trail.dialect(), objects, relation, table.source())));
+            new Stored(
+                AuditedTable.whole(
+                    relation,
+                    ChangeTableLayout.requireFit(
+                        connection, trail.dialect(), objects, relation, table.source())),
+                objects.withDescendants(relation)));
       }
     }
   }
@@ -104,26 +109,22 @@ final class ChangeTableEraser {
 
   /** Returns how many rows it has changed. */
   long erase() throws SQLException {
-    long count = 0;
+    AtomicLong count = new AtomicLong();
     String id = OwnColumn.ENTRY_ID.nameIn(names);
-    for (Map.Entry<ChangeTable, AuditedTable> table : tables.entrySet()) {
-      // WITH TIES keeps the two rows of an entry on one page.
-      String clauses =
-          "WHERE %1$s > ? ORDER BY %1$s FETCH FIRST %2$s ROWS WITH TIES"
-              .formatted(names.quoted(id), Entries.CHUNK);
-      long position = Long.MIN_VALUE;
-      List<RowReader.Image> page;
-      do {
-        page =
-            trail.dialect().rows().select(connection, table.getValue(), clauses, List.of(position));
-        for (RowReader.Image image : page) {
-          Map<String, @Nullable Object> row = Json.readObject(image.row());
-          position = ((BigDecimal) requireNonNull(row.get(id))).longValueExact();
-          count += erase(table.getKey(), position, row) ? 1 : 0;
-        }
-      } while (!page.isEmpty());
+    for (Map.Entry<ChangeTable, Stored> each : tables.entrySet()) {
+      RowReader.Visitor eraser =
+          image -> {
+            Map<String, @Nullable Object> row = Json.readObject(image.row());
+            long entry = ((BigDecimal) requireNonNull(row.get(id))).longValueExact();
+            if (erase(each.getKey(), entry, row)) {
+              count.incrementAndGet();
+            }
+          };
+      for (Relation part : each.getValue().parts) {
+        trail.dialect().rows().scan(connection, each.getValue().table, part, eraser);
+      }
     }
-    return count;
+    return count.get();
   }
 
   private boolean erase(ChangeTable table, long entry, Map<String, @Nullable Object> row)

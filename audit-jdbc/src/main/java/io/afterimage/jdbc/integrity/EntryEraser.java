@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.ValueType;
@@ -42,6 +43,7 @@ final class EntryEraser {
   private final Set<TableId> tables = new HashSet<>();
   // For each erased key, whether its last entry left a row under it.
   private final Map<RowAddress, Boolean> erasedKeys = new HashMap<>();
+  private final PageLimit limit = new PageLimit();
   private final IdSet seen = new IdSet();
   private long read;
   private long rewritten;
@@ -133,9 +135,9 @@ final class EntryEraser {
               entry.id()));
       originals.put(entry.id(), entry);
       tables.add(TableId.of(entry));
-    }
-    if (pending.size() == Entries.CHUNK) {
-      flush();
+      if (limit.fills(Entries.sizeOf(entry))) {
+        flush();
+      }
     }
     return true;
   }
@@ -155,7 +157,10 @@ final class EntryEraser {
   private void flush() throws SQLException {
     Undelivered.refuseAny(connection, names, pending.keySet());
     Set<Long> sealed = chain.standingOf(TrailNames.ENTRIES, pending.keySet()).sealed();
-    if (!originals.equals(new Entries(names).byId(connection, originals.keySet()))) {
+    new Entries(names)
+        .byId(trail.dialect().idioms(), originals.keySet())
+        .forEach(connection, entry -> originals.remove(entry.id(), entry));
+    if (!originals.isEmpty()) {
       throw new SQLException(
           "Nothing was erased, because entries were altered or removed meanwhile. Run verify.",
           "40001");
@@ -167,6 +172,5 @@ final class EntryEraser {
     chain.rewrite(update, pending.values(), sealed);
     rewritten += pending.size();
     pending.clear();
-    originals.clear();
   }
 }

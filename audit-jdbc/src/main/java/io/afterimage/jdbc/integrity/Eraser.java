@@ -48,11 +48,11 @@ final class Eraser {
   private Erasure.Result erase() throws SQLException {
     TrailNames names = trail.names();
     chain.requireKey();
-    Undelivered.refuseSnapshots(connection, names, rows, redaction);
+    Undelivered.refuseSnapshots(connection, trail, rows, redaction);
     long entryCount =
         entries.erase(
             erasure.searches()
-                ? List.of(EntryScan.all(names))
+                ? List.of(EntryScan.all(trail))
                 : rows.targets.stream().map(RowTargets.Target::entries).toList());
     long otherRows =
         erasure.searches() ? new LogEraser(connection, names, chain, redaction).erase() : 0;

@@ -15,7 +15,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -23,7 +22,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /** Removes old entries. What it leaves of a row is always the end of its chain. */
 final class Purge {
@@ -33,7 +31,7 @@ final class Purge {
   private final Trail trail;
   private final SealChain chain;
   private final Progress progress;
-  private final List<AuditEntry> page = new ArrayList<>();
+
   private final Set<Object> sparedRows = new HashSet<>();
   private final Set<TableId> sparedTables = new HashSet<>();
   private long removed;
@@ -52,7 +50,7 @@ final class Purge {
       throw new IllegalArgumentException(time + " is yet to come, so all entries would be purged.");
     }
     chain.requireKey();
-    EntryScan all = EntryScan.all(trail.names());
+    EntryScan all = EntryScan.all(trail);
     Long last =
         all.and("changed_at < ?", trail.dialect().values().time(time))
             .aggregate(connection, "MAX(id + 0)");
@@ -62,44 +60,37 @@ final class Purge {
       Predicate<AuditEntry> isYoung =
           entry -> cut.isLate(entry.id(), entry.changedAt()) || straddlers.contains(entry.txId());
       all.and("id <= ?", last)
-          .forwards(
+          .ids(
               connection,
-              entry ->
-                  !page.add(entry)
-                      || page.size() < Entries.CHUNK
-                      || chain.locked(() -> removePage(time, isYoung)));
-      chain.locked(() -> removePage(time, isYoung));
+              true,
+              Entries.CHUNK,
+              ids -> chain.locked(() -> remove(ids, time, isYoung)));
     }
     return new AuditIntegrity.Purged(removed, spared);
   }
 
-  private boolean removePage(Instant time, Predicate<AuditEntry> isYoung) throws SQLException {
-    Set<Long> ids = page.stream().map(AuditEntry::id).collect(Collectors.toSet());
+  private boolean remove(List<Long> page, Instant time, Predicate<AuditEntry> isYoung)
+      throws SQLException {
+    Set<Long> ids = Set.copyOf(page);
     Set<Long> waiting = Undelivered.among(connection, trail.names(), ids).keySet();
     SealChain.Standing standing = chain.standingOf(TrailNames.ENTRIES, ids);
-    Map<Long, AuditEntry> judged = new Entries(trail.names()).byId(connection, ids);
     Set<Long> doomed = new TreeSet<>();
-    for (AuditEntry entry : page) {
-      TableId table = TableId.of(entry);
-      List<Object> rows =
-          Touch.of(entry).stream().<Object>map(touch -> List.of(table, touch.key())).toList();
-      boolean follows = sparedTables.contains(table) || !Collections.disjoint(sparedRows, rows);
-      if (!follows
-          && entry.equals(judged.get(entry.id()))
-          && !isYoung.test(entry)
-          && !waiting.contains(entry.id())
-          && !standing.suspect().contains(entry.id())) {
-        doomed.add(entry.id());
-        continue;
-      }
-      spared += entry.changedAt().isBefore(time) ? 1 : 0;
-      if (sparedRows.size() < MOST_SPARED_ROWS) {
-        sparedRows.addAll(rows);
-      } else {
-        sparedTables.add(table);
-      }
-    }
-    page.clear();
+    // Read only now that they are locked, so that they are what the seals were checked against.
+    EntryScan.all(trail)
+        .read(
+            connection,
+            page,
+            entry -> {
+              if (isYoung.test(entry)
+                  || waiting.contains(entry.id())
+                  || standing.suspect().contains(entry.id())
+                  || followsSparedEntry(entry)) {
+                spare(entry, time);
+              } else {
+                doomed.add(entry.id());
+              }
+              return true;
+            });
     if (!doomed.isEmpty()) {
       if (removed == 0) {
         chain.record(Events.Kind.PURGE, Map.of("before", time.toString()));
@@ -110,5 +101,25 @@ final class Purge {
     }
     progress.report("entries purged", removed);
     return true;
+  }
+
+  private boolean followsSparedEntry(AuditEntry entry) {
+    return sparedTables.contains(TableId.of(entry))
+        || !Collections.disjoint(sparedRows, rowsOf(entry));
+  }
+
+  private void spare(AuditEntry entry, Instant time) {
+    spared += entry.changedAt().isBefore(time) ? 1 : 0;
+    if (sparedRows.size() < MOST_SPARED_ROWS) {
+      sparedRows.addAll(rowsOf(entry));
+    } else {
+      sparedTables.add(TableId.of(entry));
+    }
+  }
+
+  private static List<Object> rowsOf(AuditEntry entry) {
+    return Touch.of(entry).stream()
+        .<Object>map(touch -> List.of(touch.table(), touch.key()))
+        .toList();
   }
 }

@@ -63,11 +63,9 @@ final class RowTargets {
       }
       Lineages lineages = new Lineages(connection, trail, address);
       Set<String> live = new HashSet<>();
-      for (Lineages.Tenancy tenancy : lineages.tenancies()) {
-        lineages.of(tenancy).stream()
-            .filter(each -> each.departure() == null)
-            .forEach(each -> live.add(each.key()));
-      }
+      lineages.related().stream()
+          .filter(each -> each.departure() == null)
+          .forEach(each -> live.add(each.key()));
       boolean surrogate = true;
       for (String column : shape.key()) {
         ValueType.Kind kind =

@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -146,14 +147,20 @@ final class SealChain {
               .formatted(trail.names().sql(suffix), Jdbc.markers(ids.size())),
           ids.toArray());
       Map<Long, Seal.Member> members = membersAmong(ids);
-      for (SealedRow row : SealedRow.byId(connection, trail.names(), ids)) {
-        Seal.Member member = members.get(row.id());
-        if (member == null ? row.id() <= head.notes().number("settled") : !member.matches(row)) {
-          standing.suspect.add(row.id());
-        } else if (member != null) {
-          standing.sealed.add(row.id());
-        }
-      }
+      SealedRow.forEach(
+          connection,
+          trail,
+          ids,
+          row -> {
+            Seal.Member member = members.get(row.id());
+            if (member == null
+                ? row.id() <= head.notes().number("settled")
+                : !member.matches(row)) {
+              standing.suspect.add(row.id());
+            } else if (member != null) {
+              standing.sealed.add(row.id());
+            }
+          });
     }
     return standing;
   }
@@ -161,13 +168,20 @@ final class SealChain {
   /** Those in neither set are yet to be sealed. */
   record Standing(Set<Long> sealed, Set<Long> suspect) {}
 
+  /** What a new block would say of the entries and events with these ids, in id order. */
+  List<Seal.Member> hash(Set<Long> ids) throws SQLException {
+    List<Seal.Member> members = new ArrayList<>();
+    SealedRow.forEach(connection, trail, ids, row -> members.add(Seal.Member.of(row)));
+    return members;
+  }
+
   /** Adds a block of new entries. */
-  Seal extend(@Nullable Seal head, List<SealedRow> rows, long settled, long highestId)
+  Seal extend(@Nullable Seal head, List<Seal.Member> members, long settled, long highestId)
       throws SQLException {
     return append(
         head,
         Seal.OF_NEW_ENTRIES,
-        rows,
+        members,
         List.of(),
         settled,
         head == null ? highestId : head.notes().number("origin"));
@@ -225,7 +239,7 @@ final class SealChain {
     append(
         head,
         kind,
-        SealedRow.byId(connection, trail.names(), rewritten),
+        hash(rewritten),
         List.copyOf(removed),
         head.notes().number("settled"),
         head.notes().number("origin"));
@@ -234,7 +248,7 @@ final class SealChain {
   private Seal append(
       @Nullable Seal head,
       String kind,
-      List<SealedRow> rows,
+      List<Seal.Member> members,
       List<Long> removed,
       long settled,
       long origin)
@@ -245,7 +259,7 @@ final class SealChain {
             head,
             values.now(connection),
             Map.of("kind", kind, "settled", settled, "origin", origin, "removed", removed),
-            rows.stream().map(Seal.Member::of).toList(),
+            members,
             requireNonNull(key));
     Jdbc.update(
         connection,
@@ -259,8 +273,8 @@ final class SealChain {
         seal.previous(),
         seal.hash(),
         seal.proof(),
-        rows.isEmpty() ? null : rows.get(0).id(),
-        rows.isEmpty() ? null : rows.get(rows.size() - 1).id());
+        members.isEmpty() ? null : members.get(0).id(),
+        members.isEmpty() ? null : members.get(members.size() - 1).id());
     return seal;
   }
 }

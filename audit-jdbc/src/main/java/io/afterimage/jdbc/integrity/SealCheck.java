@@ -7,6 +7,7 @@ import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.integrity.Finding.Kind;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -25,7 +26,7 @@ final class SealCheck {
   private static final int IDS = 10_000;
 
   private final Connection connection;
-  private final TrailNames names;
+  private final Trail trail;
   private final SealChain chain;
   private final Findings findings;
   private final Progress progress;
@@ -42,13 +43,9 @@ final class SealCheck {
   long matching;
 
   SealCheck(
-      Connection connection,
-      TrailNames names,
-      SealChain chain,
-      Findings findings,
-      Progress progress) {
+      Connection connection, Trail trail, SealChain chain, Findings findings, Progress progress) {
     this.connection = connection;
-    this.names = names;
+    this.trail = trail;
     this.chain = chain;
     this.findings = findings;
     this.progress = progress;
@@ -150,17 +147,21 @@ final class SealCheck {
           "Seal " + seal.number() + " cannot be read.",
           Hashes.hex(seal.note(), seal.members()));
     }
-    for (SealedRow row : SealedRow.byId(connection, names, members.keySet())) {
-      present.add(row.id());
-      if (requireNonNull(members.get(row.id())).matches(row)) {
-        matching++;
-        if (genuine) {
-          authentic.add(row.id());
-        }
-      } else {
-        add(Kind.ENTRY_EDITED, row, "is not as it was sealed");
-      }
-    }
+    SealedRow.forEach(
+        connection,
+        trail,
+        members.keySet(),
+        row -> {
+          present.add(row.id());
+          if (requireNonNull(members.get(row.id())).matches(row)) {
+            matching++;
+            if (genuine) {
+              authentic.add(row.id());
+            }
+          } else {
+            add(Kind.ENTRY_EDITED, row, "is not as it was sealed");
+          }
+        });
     members.keySet().stream()
         .filter(id -> !present.contains(id))
         .forEach(
@@ -199,18 +200,20 @@ final class SealCheck {
   private void findUnsealed(String suffix) throws SQLException {
     String query =
         "SELECT id FROM %s WHERE id >= ? ORDER BY id FETCH FIRST %s ROWS ONLY"
-            .formatted(names.sql(suffix), IDS);
+            .formatted(trail.names().sql(suffix), IDS);
     List<Long> ids = Jdbc.list(connection, query, row -> row.getLong(1), Long.MIN_VALUE);
     while (true) {
       for (long id : ids) {
         if (!present.contains(id) && (id <= settled || spokenFor.contains(id))) {
-          SealedRow.byId(connection, names, List.of(id))
-              .forEach(
-                  row ->
-                      add(
-                          Kind.ENTRY_INSERTED,
-                          row,
-                          "was not there when its part of the trail was sealed"));
+          SealedRow.forEach(
+              connection,
+              trail,
+              List.of(id),
+              row ->
+                  add(
+                      Kind.ENTRY_INSERTED,
+                      row,
+                      "was not there when its part of the trail was sealed"));
         } else if (!present.contains(id)) {
           findings.countUnchecked("Entries and events that are not sealed yet");
         }

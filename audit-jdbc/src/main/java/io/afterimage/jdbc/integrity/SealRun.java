@@ -10,9 +10,9 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,13 +63,14 @@ final class SealRun {
   private boolean nextBlock(long highest, boolean settles) throws SQLException {
     Seal latest = chain.head();
     long settled = latest == null ? Long.MIN_VALUE : latest.notes().number("settled");
-    List<SealedRow> rows =
-        SealedRow.between(connection, trail.names(), Math.max(position, settled), highest, BLOCK);
-    boolean more = rows.size() == BLOCK;
-    position = more ? rows.get(BLOCK - 1).id() : highest;
-    Set<Long> known =
-        chain.membersAmong(rows.stream().map(SealedRow::id).collect(Collectors.toSet())).keySet();
-    List<SealedRow> fresh = rows.stream().filter(row -> !known.contains(row.id())).toList();
+    List<Long> ids =
+        SealedRow.idsBetween(
+            connection, trail.names(), Math.max(position, settled), highest, BLOCK);
+    boolean more = ids.size() == BLOCK;
+    position = more ? ids.get(BLOCK - 1) : highest;
+    Set<Long> unsealed = new HashSet<>(ids);
+    unsealed.removeAll(chain.membersAmong(unsealed).keySet());
+    List<Seal.Member> fresh = chain.hash(unsealed);
     long nowSettled = settles ? Math.max(settled, position) : settled;
     head =
         latest == null || !fresh.isEmpty() || (!more && nowSettled > settled)

@@ -1,18 +1,19 @@
 package io.afterimage.jdbc.integrity;
 
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.spi.Idioms;
+import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,54 +29,50 @@ record SealedRow(long id, String content, @Nullable String table, @Nullable Stri
   private static final String EVENT =
       "id, occurred_at, table_schema, table_name, kind, detail, app_user, db_user, tx_name, tags, pause_id";
 
-  /** The first so many with ids above the one and up to the other. */
-  static List<SealedRow> between(
+  /** Takes one row. */
+  interface Visitor {
+    void accept(SealedRow row) throws SQLException;
+  }
+
+  /** The first so many ids above the one and up to the other. */
+  static List<Long> idsBetween(
       Connection connection, TrailNames names, long after, long last, int limit)
       throws SQLException {
-    return read(
-            connection,
-            names,
-            "id > ? AND id <= ? ORDER BY id FETCH FIRST " + limit + " ROWS ONLY",
-            after,
-            last)
-        .stream()
-        .limit(limit)
-        .toList();
+    List<Long> ids = new ArrayList<>();
+    for (String table : List.of(names.sql(), names.sql(TrailNames.EVENT))) {
+      String query =
+          "SELECT id FROM %s WHERE id > ? AND id <= ? ORDER BY id FETCH FIRST %s ROWS ONLY"
+              .formatted(table, limit);
+      ids.addAll(Jdbc.list(connection, query, row -> row.getLong(1), after, last));
+    }
+    return ids.stream().sorted().limit(limit).toList();
   }
 
-  static List<SealedRow> byId(Connection connection, TrailNames names, Collection<Long> ids)
+  /** Visits those with these ids, in id order. */
+  static void forEach(Connection connection, Trail trail, Collection<Long> ids, Visitor visitor)
       throws SQLException {
-    if (ids.isEmpty()) {
-      return List.of();
-    }
-    long first = Collections.min(ids);
-    long last = Collections.max(ids);
-    if (last - first > 4L * ids.size()) {
-      return read(connection, names, "id IN (" + Jdbc.markers(ids.size()) + ")", ids.toArray());
-    }
-    Set<Long> wanted = new HashSet<>(ids);
-    return read(connection, names, "id >= ? AND id <= ?", first, last).stream()
-        .filter(row -> wanted.contains(row.id))
-        .toList();
-  }
-
-  private static List<SealedRow> read(
-      Connection connection, TrailNames names, String clauses, Object... arguments)
-      throws SQLException {
-    List<SealedRow> rows =
-        Jdbc.list(
+    Idioms idioms = trail.dialect().idioms();
+    Pages.Source<SealedRow> entries =
+        Pages.Source.of(
+            idioms,
+            trail.names().sql(),
+            ENTRY,
+            Entries.LARGE_COLUMNS,
+            row -> read(row, row.getString("row_key")));
+    Pages.Source<SealedRow> events =
+        Pages.Source.of(
+            idioms,
+            trail.names().sql(TrailNames.EVENT),
+            EVENT,
+            List.of("detail", "tags"),
+            row -> read(row, null));
+    new Pages<>(List.of(entries, events), new TreeSet<>(ids))
+        .forEach(
             connection,
-            "SELECT " + ENTRY + " FROM " + names.sql() + " WHERE " + clauses,
-            row -> read(row, row.getString("row_key")),
-            arguments);
-    rows.addAll(
-        Jdbc.list(
-            connection,
-            "SELECT " + EVENT + " FROM " + names.sql(TrailNames.EVENT) + " WHERE " + clauses,
-            row -> read(row, null),
-            arguments));
-    rows.sort(Comparator.comparingLong(SealedRow::id));
-    return rows;
+            row -> {
+              visitor.accept(row);
+              return true;
+            });
   }
 
   private static SealedRow read(ResultSet row, @Nullable String key) throws SQLException {

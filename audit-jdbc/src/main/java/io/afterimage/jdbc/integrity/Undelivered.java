@@ -7,11 +7,14 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -49,24 +52,34 @@ final class Undelivered {
 
   /** Refuses an erasure that concerns a row of a snapshot which a subscription waits for. */
   static void refuseSnapshots(
-      Connection connection, TrailNames names, RowTargets rows, Redaction redaction)
+      Connection connection, Trail trail, RowTargets rows, Redaction redaction)
       throws SQLException {
-    Jdbc.stream(
-        connection,
-        "SELECT subscription, snapshot_of, snapshot_key, snapshot_row FROM "
-            + names.sql(TrailNames.QUEUE)
-            + " WHERE entry_id < 0",
-        Entries.CHUNK,
-        row -> {
-          JsonFields origin = JsonFields.of(row.getString(2));
-          RowAddress address =
-              new RowAddress(
-                  new TableId(origin.text("schema"), origin.text("table")), row.getString(3));
-          if (rows.targets.stream().anyMatch(target -> target.address().equals(address))
-              || !redaction.columnsWithValues(row.getString(4)).isEmpty()) {
-            throw refusal(row.getString(1), "a row of its snapshot");
-          }
-        });
+    String queue = trail.names().sql(TrailNames.QUEUE);
+    Pages.Source<Boolean> snapshots =
+        Pages.Source.of(
+            trail.dialect().idioms(),
+            queue,
+            "entry_id, subscription, snapshot_of, snapshot_key, snapshot_row",
+            List.of("snapshot_key", "snapshot_row"),
+            row -> {
+              JsonFields origin = JsonFields.of(row.getString(3));
+              RowAddress address =
+                  new RowAddress(
+                      new TableId(origin.text("schema"), origin.text("table")), row.getString(4));
+              if (rows.targets.stream().anyMatch(target -> target.address().equals(address))
+                  || !redaction.columnsWithValues(row.getString(5)).isEmpty()) {
+                throw refusal(row.getString(2), "a row of its snapshot");
+              }
+              return true;
+            });
+    String next =
+        "SELECT entry_id FROM %s WHERE entry_id > ? AND entry_id < 0 ORDER BY entry_id FETCH FIRST %s ROWS ONLY"
+            .formatted(queue, Entries.CHUNK);
+    List<Long> ids = Jdbc.list(connection, next, row -> row.getLong(1), Long.MIN_VALUE);
+    while (!ids.isEmpty()) {
+      new Pages<>(List.of(snapshots), ids).forEach(connection, checked -> true);
+      ids = Jdbc.list(connection, next, row -> row.getLong(1), ids.get(ids.size() - 1));
+    }
   }
 
   private static SQLException refusal(String subscription, String what) {

@@ -69,7 +69,7 @@ final class Verifier {
       requireSelect(table);
     }
     Instant now = trail.dialect().values().now(connection);
-    SealCheck seals = new SealCheck(connection, trail.names(), chain, findings, progress);
+    SealCheck seals = new SealCheck(connection, trail, chain, findings, progress);
     try (ByKey touches = new ByKey()) {
       Transactions.run(
           connection,
@@ -153,7 +153,7 @@ final class Verifier {
             progress.report("rows read", ++rows);
           });
     }
-    EntryScan.all(trail.names())
+    EntryScan.all(trail)
         .leniently(
             connection,
             entry -> {

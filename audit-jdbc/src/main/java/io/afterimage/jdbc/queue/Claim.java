@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.queue.Inbox;
 import io.afterimage.jdbc.internal.queue.Inbox.Lease;
 import io.afterimage.jdbc.internal.queue.Unit;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.store.Pages;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -30,6 +31,9 @@ public final class Claim {
   private final Map<Long, AuditEntry> listed;
   // The units that have been found to lack an entry, likewise shared.
   private final Set<Unit> incomplete;
+  // For a unit that is not listed: its next items, and their entries.
+  private List<Item> items = List.of();
+  private @Nullable Pages<AuditEntry> entries;
   private @Nullable Long position;
   private boolean settled;
   private boolean givenBack;
@@ -42,12 +46,14 @@ public final class Claim {
   }
 
   static Optional<Claim> next(Inbox inbox, int limit) throws SQLException {
-    Lease lease = inbox.claim(limit);
-    if (lease.units().isEmpty()) {
+    Lease claimed = inbox.claim(limit);
+    if (claimed.units().isEmpty()) {
       return Optional.empty();
     }
+    Pages<AuditEntry> entries = inbox.entries(members(claimed));
     Map<Long, AuditEntry> listed = new HashMap<>();
-    inbox.messages(members(lease)).forEach(message -> listed.put(message.id(), message));
+    inbox.nextMessages(entries).forEach(message -> listed.put(message.id(), message));
+    Lease lease = inbox.trim(claimed, entries.position());
     Set<Unit> incomplete = new HashSet<>();
     for (Unit unit : lease.units()) {
       if (!unit.members().stream().map(Item::id).allMatch(listed::containsKey)) {
@@ -74,7 +80,7 @@ public final class Claim {
     return all;
   }
 
-  /** Returns up to 500 further messages, and none after the last. */
+  /** Returns further messages, up to 500 or about 4 MB, and none after the last. */
   public List<AuditEntry> nextPage() throws SQLException {
     Unit first = lease.units().get(0);
     if (position != null && position == lastId()) {
@@ -84,17 +90,26 @@ public final class Claim {
       position = lastId();
       return members(lease).stream().map(item -> requireNonNull(listed.get(item.id()))).toList();
     }
-    List<Item> items = inbox.page(first, position == null ? Long.MIN_VALUE : position);
+    requireComplete();
+    if (entries == null || !entries.hasNext()) {
+      items = inbox.page(first, position == null ? Long.MIN_VALUE : position);
+      entries = inbox.entries(items);
+    }
     if (items.isEmpty()) {
       // Half a transaction must not pass for a whole one.
       throw inbox.lost();
     }
-    List<AuditEntry> page = inbox.messages(items);
-    if (page.size() < items.size()) {
+    Pages<AuditEntry> current = entries;
+    int start = current.position();
+    // If this read fails, the next call starts again after the last page that was returned.
+    entries = null;
+    List<AuditEntry> page = inbox.nextMessages(current);
+    entries = current;
+    if (page.size() < current.position() - start) {
       incomplete.add(first);
     }
     requireComplete();
-    position = items.get(items.size() - 1).id();
+    position = items.get(current.position() - 1).id();
     return page;
   }
 

@@ -65,8 +65,8 @@ public final class Subscription {
   }
 
   /**
-   * Returns a consumer that offers several messages at a time. A transaction of over 500 comes in
-   * parts.
+   * Returns a consumer that offers several messages at a time. A transaction of over 500, or of
+   * over 4 MB, comes in parts.
    */
   public QueueConsumer eachBatch(BatchHandler handler) {
     return eachClaim(byPage(handler));
@@ -92,7 +92,8 @@ public final class Subscription {
    * Claims the next messages, for a caller with a loop of its own. Unless the claim is settled or
    * extended, they are offered again when its lease runs out.
    *
-   * @param limit of messages, or of transactions; from 1 to 500
+   * @param limit of messages, or of transactions; from 1 to 500. A claim has fewer once they add up
+   *     to about 4 MB.
    * @return empty if none may be delivered now
    */
   public Optional<Claim> claim(int limit) throws SQLException {

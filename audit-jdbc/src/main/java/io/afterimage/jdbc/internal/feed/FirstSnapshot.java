@@ -13,9 +13,11 @@ import io.afterimage.jdbc.internal.catalog.ParentsFirst;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.spi.RowReader;
-import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
+import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -39,14 +41,13 @@ import org.jspecify.annotations.Nullable;
 public final class FirstSnapshot {
   // Ids stay within the integers that a double holds.
   private static final long OFFSET = 1L << 53;
-  private static final int MOST_CHARACTERS = 1 << 20;
 
   private final Connection connection;
   private final Dialect dialect;
   private final TrailNames names;
   private final SubscriptionFeed feed;
   private final List<List<@Nullable Object>> pending = new ArrayList<>();
-  private long characters;
+  private final PageLimit limit = new PageLimit();
 
   private FirstSnapshot(
       Connection connection, Dialect dialect, TrailNames names, SubscriptionFeed feed) {
@@ -129,8 +130,7 @@ public final class FirstSnapshot {
                     origin,
                     image.key(),
                     image.row()));
-            characters += image.row().length();
-            if (pending.size() >= Entries.CHUNK || characters >= MOST_CHARACTERS) {
+            if (limit.fills(image.row().length())) {
               flush();
             }
           };
@@ -170,11 +170,20 @@ public final class FirstSnapshot {
     Jdbc.withoutValues(
         "enqueue the snapshot for " + feed.name(), () -> Jdbc.batch(connection, insert, pending));
     pending.clear();
-    characters = 0;
   }
 
-  /** The message in a queue row that has a negative id. */
-  static AuditEntry read(ResultSet row) throws SQLException {
+  /** The queue's rows with negative ids, as messages. */
+  static Pages.Source<AuditEntry> messages(Idioms idioms, TrailNames names) {
+    return Pages.Source.of(
+            idioms,
+            names.sql(TrailNames.QUEUE),
+            "entry_id, enqueued_at, snapshot_of, snapshot_key, snapshot_row",
+            List.of("snapshot_key", "snapshot_row"),
+            FirstSnapshot::read)
+        .holding(id -> id < 0);
+  }
+
+  private static AuditEntry read(ResultSet row) throws SQLException {
     JsonFields origin = JsonFields.of(row.getString("snapshot_of"));
     Map<String, Boolean> masked = new LinkedHashMap<>();
     origin.texts("masked").forEach(column -> masked.put(column, true));

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -14,9 +15,6 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -164,27 +162,12 @@ public final class QueueTable {
         connection, claim == null ? sql : sql + " AND claim = ?", arguments.toArray());
   }
 
-  /**
-   * The entries of up to {@link Entries#CHUNK} messages, in their order. One that is gone is left
-   * out.
-   */
-  public List<AuditEntry> entries(Connection connection, List<Item> items) throws SQLException {
-    Map<Long, AuditEntry> found =
-        new Entries(names)
-            .byId(connection, items.stream().map(Item::id).filter(id -> id > 0).toList());
-    List<Object> arguments =
-        items.stream()
-            .map(Item::id)
-            .filter(id -> id < 0)
-            .collect(Collectors.toCollection(ArrayList::new));
-    if (!arguments.isEmpty()) {
-      String query =
-          "SELECT * FROM %s WHERE entry_id IN (%s) AND %s = ?"
-              .formatted(table, Jdbc.markers(arguments.size()), idioms.keyPart("subscription"));
-      arguments.add(subscription);
-      Jdbc.list(connection, query, FirstSnapshot::read, arguments.toArray())
-          .forEach(entry -> found.put(entry.id(), entry));
-    }
-    return items.stream().flatMap(item -> Stream.ofNullable(found.get(item.id))).toList();
+  /** The entries of these messages, in their order. One that is gone is left out. */
+  public Pages<AuditEntry> entries(List<Item> items) {
+    return new Pages<>(
+        List.of(
+            new Entries(names).source(idioms, Entries::read).holding(id -> id > 0),
+            FirstSnapshot.messages(idioms, names)),
+        items.stream().map(Item::id).toList());
   }
 }

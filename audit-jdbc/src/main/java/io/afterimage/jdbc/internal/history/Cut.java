@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.history;
 
+import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
@@ -20,8 +21,8 @@ public record Cut(Instant time, @Nullable Long lastId) {
 
   private EntryScan late(Trail trail) {
     return lastId != null
-        ? EntryScan.all(trail.names()).and("id > ?", lastId)
-        : EntryScan.all(trail.names()).and("changed_at > ?", trail.dialect().values().time(time));
+        ? EntryScan.all(trail).and("id > ?", lastId)
+        : EntryScan.all(trail).and("changed_at > ?", trail.dialect().values().time(time));
   }
 
   private EntryScan early(Trail trail, EntryScan among) {
@@ -30,8 +31,41 @@ public record Cut(Instant time, @Nullable Long lastId) {
         : among.and("changed_at <= ?", trail.dialect().values().time(time));
   }
 
+  /** Tells which side of a cut the entries of one row are on. */
+  public final class Sorter {
+    private final Connection connection;
+    private final Trail trail;
+    // A transaction's entries for a row follow each other, so one answer serves all of them.
+    private @Nullable Long lastAsked;
+    private boolean lastAnswer;
+
+    private Sorter(Connection connection, Trail trail) {
+      this.connection = connection;
+      this.trail = trail;
+    }
+
+    /** Whether the entry's whole transaction lies before the cut. */
+    public boolean isBefore(AuditEntry entry) throws SQLException {
+      return isBefore(entry.id(), entry.changedAt(), entry.txId());
+    }
+
+    public boolean isBefore(long id, Instant changedAt, long transaction) throws SQLException {
+      if (isLate(id, changedAt)) {
+        return false;
+      } else if (lastAsked == null || lastAsked != transaction) {
+        lastAnswer = includes(connection, trail, transaction);
+        lastAsked = transaction;
+      }
+      return lastAnswer;
+    }
+  }
+
+  public Sorter sorter(Connection connection, Trail trail) {
+    return new Sorter(connection, trail);
+  }
+
   /** Whether the whole transaction lies before it. */
-  public boolean includes(Connection connection, Trail trail, long transaction)
+  private boolean includes(Connection connection, Trail trail, long transaction)
       throws SQLException {
     // Asked so, the index on transactions answers, and not the one on times.
     String query =
@@ -55,7 +89,7 @@ public record Cut(Instant time, @Nullable Long lastId) {
     if (oldest == null) {
       return Set.of();
     }
-    EntryScan early = early(trail, EntryScan.all(trail.names()).and("tx_id >= ?", oldest));
+    EntryScan early = early(trail, EntryScan.all(trail).and("tx_id >= ?", oldest));
     Set<Long> found = new HashSet<>();
     for (long transaction :
         Jdbc.list(

@@ -6,57 +6,82 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the entries that pass a condition, a page at a time, so that the connection stays free in
- * between.
+ * Reads the entries that pass a condition: first their ids, and then the entries by {@link Pages}.
+ * The connection stays free in between.
+ *
+ * @param filter a further condition, which the database cannot test cheaply
  */
-public record EntryScan(TrailNames names, String condition, List<Object> arguments) {
-  /** Takes an entry, and returns whether it wants more. */
-  public interface Visitor {
-    boolean accept(AuditEntry entry) throws SQLException;
+public record EntryScan(
+    Trail trail, String condition, List<Object> arguments, @Nullable Predicate<AuditEntry> filter) {
+  // The indexes on keys, times and jobs are not in id order, so each query for ids reads all that
+  // match. Asking for many at once keeps the number of such passes low.
+  private static final int MOST_IDS = 100_000;
+
+  /** Takes some ids, and returns whether it wants more. */
+  public interface IdVisitor {
+    boolean accept(List<Long> ids) throws SQLException;
   }
 
-  public static EntryScan all(TrailNames names) {
-    return new EntryScan(names, "1 = 1", List.of());
+  public static EntryScan all(Trail trail) {
+    return new EntryScan(trail, "1 = 1", List.of(), null);
+  }
+
+  public TrailNames names() {
+    return trail.names();
   }
 
   public EntryScan and(String more, Object... values) {
     return new EntryScan(
-        names,
+        trail,
         condition + " AND " + more,
-        Stream.concat(arguments.stream(), Stream.of(values)).toList());
+        Stream.concat(arguments.stream(), Stream.of(values)).toList(),
+        filter);
+  }
+
+  /** Only the methods that read entries, and {@link #count}, apply a filter. */
+  EntryScan filtered(Predicate<AuditEntry> only) {
+    return new EntryScan(trail, condition, arguments, only);
   }
 
   public EntryScan of(TableId table) {
     return and("table_name = ? AND table_schema = ?", table.name(), table.schema());
   }
 
-  public void forwards(Connection connection, Visitor visitor) throws SQLException {
+  public void forwards(Connection connection, Pages.Visitor<AuditEntry> visitor)
+      throws SQLException {
     scan(connection, true, Entries.CHUNK, visitor);
   }
 
-  public void backwards(Connection connection, Visitor visitor) throws SQLException {
+  public void backwards(Connection connection, Pages.Visitor<AuditEntry> visitor)
+      throws SQLException {
     scan(connection, false, Entries.CHUNK, visitor);
   }
 
   /** {@code firstPage} is how many the visitor is likely to want. */
-  public void scan(Connection connection, boolean forwards, int firstPage, Visitor visitor)
+  public void scan(
+      Connection connection, boolean forwards, int firstPage, Pages.Visitor<AuditEntry> visitor)
       throws SQLException {
     scan(connection, forwards, firstPage, visitor, null);
   }
 
   /** As {@link #forwards}, but an entry that has been made unreadable is reported by its id. */
-  public void leniently(Connection connection, Visitor visitor, LongConsumer unreadable)
+  public void leniently(
+      Connection connection, Pages.Visitor<AuditEntry> visitor, LongConsumer unreadable)
       throws SQLException {
     scan(connection, true, Entries.CHUNK, visitor, unreadable);
   }
@@ -79,32 +104,60 @@ public record EntryScan(TrailNames names, String condition, List<Object> argumen
       Connection connection,
       boolean forwards,
       int firstPage,
-      Visitor visitor,
+      Pages.Visitor<AuditEntry> visitor,
       @Nullable LongConsumer unreadable)
+      throws SQLException {
+    ids(connection, forwards, firstPage, ids -> read(connection, ids, visitor, unreadable));
+  }
+
+  /** Reads the entries with ids from {@link #ids}, less those that have been removed since. */
+  public void read(Connection connection, List<Long> ids, Pages.Visitor<AuditEntry> visitor)
+      throws SQLException {
+    read(connection, ids, visitor, null);
+  }
+
+  private boolean read(
+      Connection connection,
+      List<Long> ids,
+      Pages.Visitor<AuditEntry> visitor,
+      @Nullable LongConsumer unreadable)
+      throws SQLException {
+    Pages.Source<Read> source =
+        new Entries(names()).source(trail.dialect().idioms(), row -> read(row, unreadable != null));
+    return new Pages<>(List.of(source), ids)
+        .forEach(
+            connection,
+            each -> {
+              if (each.entry == null) {
+                requireNonNull(unreadable).accept(each.id);
+                return true;
+              }
+              return (filter != null && !filter.test(each.entry)) || visitor.accept(each.entry);
+            });
+  }
+
+  /** Gives the visitor the ids, up to {@link Entries#CHUNK} at a time. */
+  public void ids(Connection connection, boolean forwards, int firstPage, IdVisitor visitor)
       throws SQLException {
     // A planner that wants the order of the ids for free would walk the whole trail for one row's
     // entries.
     String id = condition.contains("row_key") ? "id + 0" : "id";
     EntryScan rest = this;
-    for (int size = Math.min(firstPage, Entries.CHUNK); ; size = Entries.CHUNK) {
+    for (int size = Math.min(firstPage, Entries.CHUNK); ; size = MOST_IDS) {
       String query =
-          "SELECT %s FROM %s WHERE %s ORDER BY %s%s FETCH FIRST %s ROWS ONLY"
-              .formatted(
-                  Entries.COLUMNS, names.sql(), rest.condition, id, forwards ? "" : " DESC", size);
-      List<Read> page =
-          Jdbc.list(
-              connection, query, row -> read(row, unreadable != null), rest.arguments.toArray());
-      for (Read each : page) {
-        if (each.entry == null) {
-          requireNonNull(unreadable).accept(each.id);
-        } else if (!visitor.accept(each.entry)) {
+          "SELECT id FROM %s WHERE %s ORDER BY %s%s FETCH FIRST %s ROWS ONLY"
+              .formatted(names().sql(), rest.condition, id, forwards ? "" : " DESC", size);
+      List<Long> ids =
+          Jdbc.list(connection, query, row -> row.getLong(1), rest.arguments.toArray());
+      for (int start = 0; start < ids.size(); start += Entries.CHUNK) {
+        if (!visitor.accept(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)))) {
           return;
         }
       }
-      if (page.size() < size) {
+      if (ids.size() < size) {
         return;
       }
-      rest = and(id + (forwards ? " > ?" : " < ?"), page.get(size - 1).id());
+      rest = and(id + (forwards ? " > ?" : " < ?"), ids.get(size - 1));
     }
   }
 
@@ -120,7 +173,7 @@ public record EntryScan(TrailNames names, String condition, List<Object> argumen
     }
     String query =
         "SELECT COALESCE(MIN(id + 0), 1), COALESCE(MAX(id + 0), 0) FROM %s WHERE %s"
-            .formatted(names.sql(), condition);
+            .formatted(names().sql(), condition);
     return Jdbc.one(
         connection,
         query,
@@ -128,9 +181,19 @@ public record EntryScan(TrailNames names, String condition, List<Object> argumen
         arguments.toArray());
   }
 
+  public long count(Connection connection) throws SQLException {
+    if (filter == null) {
+      return requireNonNull(aggregate(connection, "COUNT(*)"));
+    }
+    AtomicLong count = new AtomicLong();
+    forwards(connection, entry -> count.incrementAndGet() > 0);
+    return count.get();
+  }
+
   /** The value of an aggregate over them; null if there are none. */
   public @Nullable Long aggregate(Connection connection, String expression) throws SQLException {
-    String query = "SELECT %s AS n FROM %s WHERE %s".formatted(expression, names.sql(), condition);
+    String query =
+        "SELECT %s AS n FROM %s WHERE %s".formatted(expression, names().sql(), condition);
     return Jdbc.one(
             connection,
             query,
@@ -142,7 +205,7 @@ public record EntryScan(TrailNames names, String condition, List<Object> argumen
   public boolean exists(Connection connection) throws SQLException {
     return !Jdbc.strings(
             connection,
-            "SELECT 1 FROM %s WHERE %s FETCH FIRST ROW ONLY".formatted(names.sql(), condition),
+            "SELECT 1 FROM %s WHERE %s FETCH FIRST ROW ONLY".formatted(names().sql(), condition),
             arguments.toArray())
         .isEmpty();
   }

@@ -2,22 +2,22 @@ package io.afterimage.jdbc.internal.history;
 
 import static java.util.Objects.requireNonNull;
 
-import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the rows that have had one key through their changes of key. */
@@ -28,23 +28,29 @@ public final class Lineages {
    * @param arrival null if it was there before the first entry
    * @param departure null if it is there still
    */
-  public record Tenancy(String key, @Nullable AuditEntry arrival, @Nullable AuditEntry departure) {}
+  public record Tenancy(String key, @Nullable Bound arrival, @Nullable Bound departure) {}
+
+  /** An entry that brings a row under a key or takes it away, without its images. */
+  public record Bound(
+      long id, Instant time, long transaction, String rowKey, @Nullable String oldRowKey) {}
 
   private final Connection connection;
   private final Trail trail;
-  private final TrailNames names;
+
   private final RowAddress address;
   private final Map<String, List<Tenancy>> byKey = new HashMap<>();
+  private final Map<Bound, Tenancy> byArrival = new HashMap<>();
+  private final Map<Bound, Tenancy> byDeparture = new HashMap<>();
 
   public Lineages(Connection connection, Trail trail, RowAddress address) {
     this.connection = connection;
     this.trail = trail;
-    this.names = trail.names();
+
     this.address = address;
   }
 
-  private static long id(@Nullable AuditEntry entry, long otherwise) {
-    return entry == null ? otherwise : entry.id();
+  private static long id(@Nullable Bound bound, long otherwise) {
+    return bound == null ? otherwise : bound.id();
   }
 
   /** Those of the address's key, in their order. There is at least one. */
@@ -58,23 +64,37 @@ public final class Lineages {
       return known;
     }
     RowAddress place = new RowAddress(address.table(), key);
-    TreeMap<Long, AuditEntry> bounds = new TreeMap<>();
+    TreeMap<Long, Bound> bounds = new TreeMap<>();
+    List<Touch> touches = new ArrayList<>();
     for (EntryScan scan :
         List.of(
             place
-                .under(names)
+                .under(trail)
                 .and("(operation IN ('INSERT', 'DELETE') OR old_row_key IS NOT NULL)"),
-            place.movedAway(names))) {
-      scan.forwards(connection, entry -> bounds.put(entry.id(), entry) == null);
+            place.movedAway(trail))) {
+      scan.forwards(
+          connection,
+          entry -> {
+            Bound bound =
+                new Bound(
+                    entry.id(), entry.changedAt(), entry.txId(), entry.rowKey(), entry.oldRowKey());
+            if (bounds.put(entry.id(), bound) == null) {
+              Touch.of(entry).stream()
+                  .filter(touch -> touch.key().equals(key))
+                  .forEach(touch -> touches.add(touch.withHashedImages()));
+            }
+            return true;
+          });
     }
+    touches.sort(Comparator.comparingLong(Touch::entry));
     List<Tenancy> found = new ArrayList<>();
     KeyStory story =
         new KeyStory() {
-          private @Nullable AuditEntry arrival;
+          private @Nullable Bound arrival;
 
           @Override
           protected void happened(Touch touch) {
-            AuditEntry entry = bounds.get(touch.entry());
+            Bound entry = bounds.get(touch.entry());
             boolean leaves = touch.kind() == Touch.Kind.LEAVES;
             if (leaves || arrival != null) {
               found.add(new Tenancy(key, arrival, leaves ? entry : null));
@@ -86,7 +106,7 @@ public final class Lineages {
           protected boolean isTaken() throws SQLException {
             // Only the entries that bring or take a row were told, so any other says that there is
             // one.
-            return place.under(names).and("id + 0 > ?", bounds.lastKey()).exists(connection)
+            return place.under(trail).and("id + 0 > ?", bounds.lastKey()).exists(connection)
                 || LiveRows.exists(connection, trail, place);
           }
 
@@ -97,14 +117,18 @@ public final class Lineages {
             }
           }
         };
-    for (AuditEntry entry : bounds.values()) {
-      for (Touch touch : Touch.of(entry)) {
-        if (touch.key().equals(key)) {
-          story.add(touch);
-        }
-      }
+    for (Touch touch : touches) {
+      story.add(touch);
     }
     story.end();
+    for (Tenancy tenancy : found) {
+      if (tenancy.arrival != null) {
+        byArrival.putIfAbsent(tenancy.arrival, tenancy);
+      }
+      if (tenancy.departure != null) {
+        byDeparture.putIfAbsent(tenancy.departure, tenancy);
+      }
+    }
     byKey.put(key, found);
     return found;
   }
@@ -112,55 +136,80 @@ public final class Lineages {
   /** All tenancies of the same row, in their order. */
   public List<Tenancy> of(Tenancy tenancy) throws SQLException {
     Deque<Tenancy> lineage = new ArrayDeque<>(List.of(tenancy));
-    for (AuditEntry move = tenancy.arrival;
+    for (Bound move = tenancy.arrival;
         move != null && move.oldRowKey() != null;
         move = lineage.getFirst().arrival) {
-      lineage.addFirst(with(requireNonNull(move.oldRowKey()), move, Tenancy::departure));
+      lineage.addFirst(with(requireNonNull(move.oldRowKey()), move, byDeparture));
     }
-    for (AuditEntry move = tenancy.departure;
+    for (Bound move = tenancy.departure;
         move != null && move.oldRowKey() != null;
         move = lineage.getLast().departure) {
-      lineage.addLast(with(move.rowKey(), move, Tenancy::arrival));
+      lineage.addLast(with(move.rowKey(), move, byArrival));
     }
     return List.copyOf(lineage);
   }
 
-  private Tenancy with(String key, AuditEntry move, Function<Tenancy, @Nullable AuditEntry> end)
-      throws SQLException {
+  private Tenancy with(String key, Bound move, Map<Bound, Tenancy> byEnd) throws SQLException {
+    tenancies(key);
     // A purge may have taken the entry meanwhile.
-    return tenancies(key).stream()
-        .filter(each -> id(end.apply(each), 0) == move.id())
-        .findFirst()
-        .orElse(new Tenancy(key, null, null));
+    return byEnd.getOrDefault(move, new Tenancy(key, null, null));
+  }
+
+  /** All tenancies of the rows that have had the address's key, under any of their keys. */
+  public Set<Tenancy> related() throws SQLException {
+    Set<Tenancy> related = new HashSet<>();
+    for (Tenancy tenancy : tenancies()) {
+      // A row that has had the key several times is followed once.
+      if (!related.contains(tenancy)) {
+        related.addAll(of(tenancy));
+      }
+    }
+    return related;
   }
 
   /** The entries of all rows that have had the key, under any of their keys. */
   public EntryScan everything() throws SQLException {
-    List<Tenancy> elsewhere = new ArrayList<>(List.of(new Tenancy(address.key(), null, null)));
-    for (Tenancy tenancy : tenancies()) {
-      List<Tenancy> lineage = of(tenancy);
-      elsewhere.addAll(lineage.size() == 1 ? List.of() : lineage);
+    Set<Tenancy> related = related();
+    if (related.stream().allMatch(each -> each.key.equals(address.key()))) {
+      return address.under(trail);
     }
-    return entriesOf(elsewhere);
+    related.add(new Tenancy(address.key(), null, null));
+    return entriesOf(related);
   }
 
-  /** The entries of these tenancies. It does not use the connection. */
-  public EntryScan entriesOf(List<Tenancy> tenancies) {
-    Set<Object> keys = new LinkedHashSet<>();
-    Set<String> conditions = new LinkedHashSet<>();
-    List<Object> arguments = new ArrayList<>();
-    for (Tenancy each : tenancies) {
-      keys.add(each.key);
-      if (conditions.add(
-          "(row_key = ? AND old_row_key IS NULL AND id + 0 BETWEEN %s AND %s OR id + 0 = %1$s)"
-              .formatted(
-                  id(each.arrival, Long.MIN_VALUE + 1), id(each.departure, Long.MAX_VALUE)))) {
-        arguments.add(each.key);
-      }
+  /**
+   * The entries of these tenancies. It does not use the connection. The database is asked for their
+   * keys only, since it would test each entry against every tenancy.
+   */
+  public EntryScan entriesOf(Collection<Tenancy> tenancies) {
+    Set<Long> arrivals = new HashSet<>();
+    // For each key, disjoint ranges of ids: the last id of each by its first.
+    Map<String, TreeMap<Long, Long>> ranges = new HashMap<>();
+    List<Tenancy> inOrder = new ArrayList<>(tenancies);
+    inOrder.sort(Comparator.comparingLong(each -> id(each.arrival, Long.MIN_VALUE)));
+    for (Tenancy each : inOrder) {
+      long first = id(each.arrival, Long.MIN_VALUE);
+      arrivals.add(first);
+      TreeMap<Long, Long> ofKey = ranges.computeIfAbsent(each.key, key -> new TreeMap<>());
+      Map.Entry<Long, Long> overlapping = rangeWith(ofKey, first);
+      ofKey.merge(
+          overlapping == null ? first : overlapping.getKey(),
+          id(each.departure, Long.MAX_VALUE),
+          Math::max);
     }
-    return EntryScan.all(names)
-        .and("row_key IN (" + Jdbc.markers(keys.size()) + ")", keys.toArray())
+    return EntryScan.all(trail)
+        .and("row_key IN (" + Jdbc.markers(ranges.size()) + ")", ranges.keySet().toArray())
         .of(address.table())
-        .and("(" + String.join(" OR ", conditions) + ")", arguments.toArray());
+        .filtered(
+            entry ->
+                arrivals.contains(entry.id())
+                    || (entry.oldRowKey() == null
+                        && rangeWith(ranges.get(entry.rowKey()), entry.id()) != null));
+  }
+
+  private static Map.@Nullable Entry<Long, Long> rangeWith(
+      @Nullable TreeMap<Long, Long> ranges, long id) {
+    Map.Entry<Long, Long> range = ranges == null ? null : ranges.floorEntry(id);
+    return range != null && id <= range.getValue() ? range : null;
   }
 }

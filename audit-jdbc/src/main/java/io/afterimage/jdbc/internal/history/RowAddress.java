@@ -71,8 +71,7 @@ public record RowAddress(TableId table, String key) {
     }
     for (String candidate : candidates.size() == 1 ? List.<String>of() : candidates) {
       RowAddress address = new RowAddress(table, candidate);
-      if (address.under(trail.names()).exists(connection)
-          || address.movedAway(trail.names()).exists(connection)) {
+      if (address.under(trail).exists(connection) || address.movedAway(trail).exists(connection)) {
         return address;
       }
     }
@@ -80,12 +79,12 @@ public record RowAddress(TableId table, String key) {
   }
 
   /** The entries that leave a row under this key, or delete it. */
-  public EntryScan under(TrailNames names) {
-    return EntryScan.all(names).and("row_key = ?", key).of(table);
+  public EntryScan under(Trail trail) {
+    return EntryScan.all(trail).and("row_key = ?", key).of(table);
   }
 
   /** The entries that give its row another key. */
-  public EntryScan movedAway(TrailNames names) {
-    return EntryScan.all(names).and("old_row_key = ?", key).of(table);
+  public EntryScan movedAway(Trail trail) {
+    return EntryScan.all(trail).and("old_row_key = ?", key).of(table);
   }
 }

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.history;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.time.Instant;
 import java.util.List;
@@ -62,6 +63,16 @@ public record Touch(
         entry.shapeId(),
         before,
         after);
+  }
+
+  /** With short hashes for its images, which can then only be compared with other such hashes. */
+  Touch withHashedImages() {
+    return new Touch(
+        table, key, kind, entry, statement, transaction, time, shape, hash(before), hash(after));
+  }
+
+  private static @Nullable String hash(@Nullable String image) {
+    return image == null ? null : Long.toHexString(Md5.asNumber(image));
   }
 
   /** A null row stands for none under this key. */

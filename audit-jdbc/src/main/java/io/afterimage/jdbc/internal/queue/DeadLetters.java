@@ -33,7 +33,7 @@ public final class DeadLetters {
               List<Letter> letters = new ArrayList<>();
               for (Found found : find(connection, "q.entry_id > ?", Long.MIN_VALUE, limit)) {
                 inbox
-                    .messages(connection, List.of(found.item))
+                    .nextMessages(connection, inbox.entries(List.of(found.item)))
                     .forEach(
                         message ->
                             letters.add(new Letter(message, found.item.attempts(), found.error)));

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -23,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +46,9 @@ public final class Inbox {
   private final String name;
   private final QueueTable queue;
   private final Projection projection;
+  // Low while messages are large, so that the same ones are not claimed, measured and released
+  // again and again.
+  private final AtomicInteger mostUnits = new AtomicInteger(Entries.CHUNK);
   private volatile Registered registered;
 
   public Inbox(Trail trail, String name) throws SQLException {
@@ -117,7 +122,9 @@ public final class Inbox {
           Instant now = values.now(connection);
           Lease lease =
               new Lease(
-                  token, new Claimer(queue, feed()).next(connection, values.time(now), limit));
+                  token,
+                  new Claimer(queue, feed())
+                      .next(connection, values.time(now), Math.min(limit, mostUnits.get())));
           if (queue.update(
                   connection,
                   lease.heads(),
@@ -166,17 +173,46 @@ public final class Inbox {
             new SQLException("The subscription " + name + " is not registered any more.", "42704"));
   }
 
-  /** The messages for these items, as the subscription shows them. */
-  public List<AuditEntry> messages(List<Item> items) throws SQLException {
-    return trail.borrow(connection -> messages(connection, items));
+  /** The entries of these items, which {@link #nextMessages} reads. */
+  public Pages<AuditEntry> entries(List<Item> items) {
+    return queue.entries(items);
   }
 
-  List<AuditEntry> messages(Connection connection, List<Item> items) throws SQLException {
+  /** The next page of entries, as the subscription shows them. */
+  public List<AuditEntry> nextMessages(Pages<AuditEntry> entries) throws SQLException {
+    return trail.borrow(connection -> nextMessages(connection, entries));
+  }
+
+  List<AuditEntry> nextMessages(Connection connection, Pages<AuditEntry> entries)
+      throws SQLException {
     List<AuditEntry> messages = new ArrayList<>();
-    for (AuditEntry entry : queue.entries(connection, items)) {
+    for (AuditEntry entry : entries.next(connection)) {
       messages.add(projection.apply(connection, feed(), entry));
     }
     return messages;
+  }
+
+  /**
+   * Cuts a lease down to the units that lie wholly within its first so many messages, which filled
+   * a page, and releases the rest. If there is none, it keeps the first unit, no longer listed.
+   */
+  public Lease trim(Lease lease, int messages) throws SQLException {
+    List<Unit> kept = new ArrayList<>();
+    int left = messages;
+    for (Unit unit : lease.units) {
+      left -= unit.members().size();
+      if (left >= 0) {
+        kept.add(unit);
+      } else if (kept.isEmpty()) {
+        kept.add(new Unit(unit.head(), List.of()));
+      }
+    }
+    boolean fits = kept.size() == lease.units.size();
+    mostUnits.updateAndGet(most -> Math.min(Entries.CHUNK, 2 * (fits ? most : kept.size())));
+    if (!fits) {
+      release(new Lease(lease.token, lease.units.subList(kept.size(), lease.units.size())));
+    }
+    return new Lease(lease.token, kept);
   }
 
   /** The next items of a transaction that is not listed. */

@@ -8,7 +8,7 @@ import java.util.List;
  *
  * @param head the message itself, or the transaction's last, which carries the claim and the
  *     failures
- * @param members all its messages; empty for a transaction with too many to list
+ * @param members all its messages; empty for a transaction that is more than one page
  */
 public record Unit(Item head, List<Item> members) {
   public boolean isListed() {

@@ -11,11 +11,13 @@ import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -113,13 +115,13 @@ final class Backlog {
     ChangeRows rows =
         new ChangeRows(
             table, Map.of(), names, dialect.values(), names.databaseOf(connection, source));
-    for (int start = 0; start < places.size(); start += Entries.CHUNK) {
-      List<Place> part = places.subList(start, Math.min(places.size(), start + Entries.CHUNK));
-      Map<Long, AuditEntry> found =
-          entries.byId(connection, part.stream().map(Place::entry).toList());
+    Map<Long, Long> orders = new LinkedHashMap<>();
+    places.forEach(place -> orders.put(place.entry, place.order));
+    Pages<AuditEntry> pages = entries.byId(dialect.idioms(), orders.keySet());
+    while (pages.hasNext()) {
       List<List<@Nullable Object>> batch = new ArrayList<>();
-      for (Place place : part) {
-        batch.addAll(rows.of(connection, requireNonNull(found.get(place.entry)), place.order));
+      for (AuditEntry entry : pages.next(connection)) {
+        batch.addAll(rows.of(connection, entry, requireNonNull(orders.get(entry.id()))));
       }
       Jdbc.withoutValues(
           "fill " + table.name(), () -> Jdbc.batch(connection, rows.insert(), batch));

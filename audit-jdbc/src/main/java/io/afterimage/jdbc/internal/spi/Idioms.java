@@ -55,6 +55,11 @@ public interface Idioms {
     return column + " || ''";
   }
 
+  /** The length of a text or JSON column, as a 64-bit number of bytes or of characters. */
+  default String lengthOf(String column) {
+    return "CHAR_LENGTH(" + column + ")";
+  }
+
   /** What stands before VALUES to let an INSERT give an identity column its value. */
   default String overridingIdentity() {
     return " OVERRIDING SYSTEM VALUE";

@@ -8,12 +8,12 @@ import io.afterimage.jdbc.internal.spi.Idioms;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The entries that are in the trail, by their ids. */
@@ -24,6 +24,10 @@ public final class Entries {
   public static final String COLUMNS =
       "id, tx_id, tx_name, statement_id, changed_at, table_schema, table_name, row_key, old_row_key,"
           + " operation, old_row, new_row, masked_columns, app_user, db_user, tags, shape_id, job_run_id";
+
+  /** The columns whose size the application's data decides. */
+  public static final List<String> LARGE_COLUMNS =
+      List.of("row_key", "old_row_key", "old_row", "new_row", "tags");
 
   private final String select;
 
@@ -64,19 +68,23 @@ public final class Entries {
     return Jdbc.listUnprepared(connection, query, row -> row.getLong(1)).get(0);
   }
 
-  /** Those of up to {@link #CHUNK} ids that exist, in id order. */
-  public Map<Long, AuditEntry> byId(Connection connection, Collection<Long> ids)
-      throws SQLException {
-    Map<Long, AuditEntry> found = new TreeMap<>();
-    if (!ids.isEmpty()) {
-      Jdbc.list(
-              connection,
-              select + " WHERE id IN (" + Jdbc.markers(ids.size()) + ")",
-              Entries::read,
-              ids.toArray())
-          .forEach(entry -> found.put(entry.id(), entry));
+  /** The trail as a table to read {@link Pages} from. The reader gets the {@link #COLUMNS}. */
+  public <T> Pages.Source<T> source(Idioms idioms, Jdbc.RowReader<T> reader) {
+    return Pages.Source.of(idioms, table, COLUMNS, LARGE_COLUMNS, reader);
+  }
+
+  /** The entries with these ids, in the same order. */
+  public Pages<AuditEntry> byId(Idioms idioms, Collection<Long> ids) {
+    return new Pages<>(List.of(source(idioms, Entries::read)), ids);
+  }
+
+  /** About how many bytes an entry takes, for a {@link PageLimit}. */
+  public static long sizeOf(AuditEntry entry) {
+    long size = entry.rowKey().length();
+    for (String text : Arrays.asList(entry.oldRowKey(), entry.oldRow(), entry.newRow())) {
+      size += text == null ? 0 : text.length();
     }
-    return found;
+    return size + entry.tags().values().stream().mapToLong(String::length).sum();
   }
 
   /** Removes those with up to {@link #CHUNK} ids, and returns how many there were. */

@@ -1,17 +1,25 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.RowReader;
+import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
 
 /** Live rows, through the encoder that writes use. */
 final class H2RowReader implements RowReader {
-  private static final int FETCH_SIZE = 500;
+  private static final Pattern LARGE = Pattern.compile("CHAR|BINARY|JSON|GEOMETRY|ARRAY|ROW");
+  private static final Pattern OBJECT = Pattern.compile("JAVA_OBJECT(\\(\\d+\\))?");
+
+  private record Measured(long id, long size) {}
 
   @Override
   public List<Image> select(
@@ -24,7 +32,46 @@ final class H2RowReader implements RowReader {
   @Override
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
-    Jdbc.stream(connection, query(table), FETCH_SIZE, row -> visitor.accept(image(table, row)));
+    // H2 keeps thousands of a result's rows in the heap, however large. So the rows are measured
+    // first, and then read by ranges of their ids.
+    String sizes =
+        "SELECT t._ROWID_, %s FROM %s t WHERE t._ROWID_ >= ? ORDER BY t._ROWID_ FETCH FIRST %s ROWS ONLY"
+            .formatted(size(table), table.relation().sql(), Entries.CHUNK);
+    long first = Long.MIN_VALUE;
+    List<Measured> rows;
+    do {
+      rows =
+          Jdbc.list(connection, sizes, row -> new Measured(row.getLong(1), row.getLong(2)), first);
+      PageLimit limit = new PageLimit();
+      for (int i = 0; i < rows.size(); i++) {
+        Measured row = rows.get(i);
+        if (limit.fills(row.size) || i == rows.size() - 1) {
+          for (Image image :
+              select(
+                  connection, table, "WHERE t._ROWID_ BETWEEN ? AND ?", List.of(first, row.id))) {
+            visitor.accept(image);
+          }
+          if (row.id == Long.MAX_VALUE) {
+            return;
+          }
+          first = row.id + 1;
+        }
+      }
+    } while (rows.size() == Entries.CHUNK);
+  }
+
+  private static String size(AuditedTable table) {
+    StringJoiner sum = new StringJoiner(" + ").add("0");
+    for (Column column : table.layout().columns()) {
+      String type = column.type();
+      // A Java object has no text, and neither has an array or a row that holds one.
+      if (OBJECT.matcher(type).matches()) {
+        sum.add("COALESCE(OCTET_LENGTH(t." + column.sql() + "), 0)");
+      } else if (LARGE.matcher(type).find() && !type.contains("JAVA_OBJECT")) {
+        sum.add("COALESCE(CHAR_LENGTH(t." + column.sql() + "), 0)");
+      }
+    }
+    return sum.toString();
   }
 
   private static String query(AuditedTable table) {

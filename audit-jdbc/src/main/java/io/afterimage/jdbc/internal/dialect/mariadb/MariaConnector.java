@@ -8,7 +8,8 @@ import org.mariadb.jdbc.Configuration;
 
 /** MariaDB's own driver. */
 final class MariaConnector implements Connector {
-  private static final int ROWS_PER_FETCH = 100;
+  // The server sends all rows unasked, so a small fetch costs no round trip, and bounds the heap.
+  private static final int ROWS_PER_FETCH = 1;
 
   private final Configuration settings;
 

@@ -45,6 +45,11 @@ final class MariaIdioms implements Idioms {
   }
 
   @Override
+  public String lengthOf(String column) {
+    return "OCTET_LENGTH(" + column + ")";
+  }
+
+  @Override
   public String overridingIdentity() {
     return "";
   }

@@ -47,6 +47,12 @@ final class PgIdioms implements Idioms {
         () -> Jdbc.update(connection, "SET CONSTRAINTS ALL IMMEDIATE"));
   }
 
+  // Not pg_column_size, which is the size after compression.
+  @Override
+  public String lengthOf(String column) {
+    return "octet_length(" + column + "::text)::bigint";
+  }
+
   @Override
   public String rowLock() {
     return " FOR SHARE";

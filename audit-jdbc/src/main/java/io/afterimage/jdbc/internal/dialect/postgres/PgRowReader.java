@@ -3,15 +3,26 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.RowReader;
+import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 
 /** Live rows, through the encoder that writes use. */
 final class PgRowReader implements RowReader {
-  private static final int FETCH_SIZE = 500;
+  // A cursor is fetched by row count. So a large row is followed by empty rows, one for each small
+  // row that it outweighs, and a fetch is then bounded in bytes too.
+  private static final String CURSOR =
+      """
+      DECLARE afterimage_rows NO SCROLL CURSOR FOR
+      SELECT CASE WHEN n = 0 THEN k END, CASE WHEN n = 0 THEN image END
+      FROM (SELECT k, image, generate_series(0, (octet_length(k) + octet_length(image)) / %s) AS n
+        FROM (%s OFFSET 0) encoded (k, image)) padded""";
+  private static final String FETCH = "FETCH " + Entries.CHUNK + " FROM afterimage_rows";
 
   private final Toolkit tools;
 
@@ -41,16 +52,29 @@ final class PgRowReader implements RowReader {
     if (part.kind() == Relation.Kind.TABLE) {
       // A policy would hide rows without a word. This makes it an error.
       Jdbc.execute(connection, "SET LOCAL row_security = off");
-      Jdbc.stream(
-          connection,
-          query(table, PgText.ownRows(part)),
-          FETCH_SIZE,
-          row -> visitor.accept(image(row)));
+      // The planner expects a thousand empty rows after each, and would compile the query.
+      Jdbc.execute(connection, "SET LOCAL jit = off");
+      Jdbc.update(
+          connection, CURSOR.formatted(PageLimit.SMALL_ROW, query(table, PgText.ownRows(part))));
+      List<Optional<Image>> page;
+      do {
+        page =
+            Jdbc.list(
+                connection,
+                FETCH,
+                row -> row.getObject(1) == null ? Optional.empty() : Optional.of(image(row)));
+        for (Optional<Image> image : page) {
+          if (image.isPresent()) {
+            visitor.accept(image.get());
+          }
+        }
+      } while (page.size() == Entries.CHUNK);
+      Jdbc.execute(connection, "CLOSE afterimage_rows");
     }
   }
 
   private String query(AuditedTable table, String from) {
-    return "SELECT %s, %s FROM %s t"
+    return "SELECT (%s)::text, (%s)::text FROM %s t"
         .formatted(tools.encoder().key(table, "t"), tools.encoder().image(table, "t"), from);
   }
 

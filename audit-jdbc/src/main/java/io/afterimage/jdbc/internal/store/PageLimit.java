@@ -1,0 +1,25 @@
+package io.afterimage.jdbc.internal.store;
+
+/** Counts the rows of one page, and tells when it is full: at 500 rows or about 4 MB. */
+public final class PageLimit {
+  /** A page exceeds this by less than one row. Where bytes are not at hand, characters count. */
+  public static final int BYTES = 4 << 20;
+
+  /** Rows up to this size fill a page by their number first. */
+  public static final int SMALL_ROW = BYTES / Entries.CHUNK;
+
+  private int rows;
+  private long bytes;
+
+  /** Adds a row. Returns true if that fills the page, and then starts to count the next one. */
+  public boolean fills(long rowBytes) {
+    rows++;
+    bytes += rowBytes;
+    boolean full = rows == Entries.CHUNK || bytes >= BYTES;
+    if (full) {
+      rows = 0;
+      bytes = 0;
+    }
+    return full;
+  }
+}
