@@ -2,9 +2,13 @@ package io.afterimage.jdbc.routes;
 
 import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.Twin;
+import java.util.List;
 
 class NestedWriteTest {
   @On(POSTGRESQL)
@@ -44,6 +48,19 @@ class NestedWriteTest {
         none  | with "update" as (select * from book for update) select * from "update"
         none !22012 | with gone as (delete from book returning id) select 1 / (id - 3) from gone
         """);
+  }
+
+  @On(POSTGRESQL)
+  void aWriteThatReturnsNothingStillHidesATableOfItsName(Database db) throws Exception {
+    List<String> seen =
+        Twin.withBooks(db)
+            .run(
+                (c, see) ->
+                    see.attempt(
+                        () -> Sql.rows(c, "with note as (delete from book) select * from note")));
+
+    assertThat(seen).containsExactly("error 0A000");
+    assertThat(db.count("book")).isEqualTo(3);
   }
 
   @On(H2)

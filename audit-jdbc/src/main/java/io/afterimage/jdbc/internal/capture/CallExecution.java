@@ -134,7 +134,7 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
 
   @Override
   public long[] executeBatch(PreparedStatement statement) throws SQLException {
-    return supervise(statement, true, statement::executeLargeBatch);
+    return supervise(statement, true, () -> setting.driver.executeBatch(statement, original()));
   }
 
   @Override
@@ -150,7 +150,9 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
     }
     call.caller().running(statement);
     try {
-      return execution.run();
+      T result = execution.run();
+      setting.enclosure.statementRan();
+      return result;
     } finally {
       call.caller().running(null);
       if (warns && !statement.isClosed() && !connection().isClosed()) {

@@ -128,7 +128,7 @@ final class CommandHandler {
   }
 
   /** Whether commands that all pass can go to the database in one piece. */
-  boolean canPassTogether(List<Command> commands, List<Route> routes) {
+  boolean canPassTogether(List<Command> commands, List<Route> routes) throws SQLException {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
         && passing.keepsGroupIntact(commands, routes);
   }

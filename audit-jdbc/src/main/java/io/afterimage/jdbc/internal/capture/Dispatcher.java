@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.BatchFailure;
 import io.afterimage.jdbc.internal.spi.Driver;
@@ -23,6 +24,7 @@ final class Dispatcher {
   private final Gate gate;
   private final CommandHandler handler;
   private final Enclosure enclosure;
+  private final CommitGuard commitGuard;
 
   Dispatcher(
       Auditor auditor,
@@ -30,7 +32,8 @@ final class Dispatcher {
       Router router,
       Gate gate,
       CommandHandler handler,
-      Enclosure enclosure) {
+      Enclosure enclosure,
+      CommitGuard commitGuard) {
     this.auditor = auditor;
     this.connection = connection;
     this.conventions = auditor.dialect.driver().conventions();
@@ -38,10 +41,23 @@ final class Dispatcher {
     this.gate = gate;
     this.handler = handler;
     this.enclosure = enclosure;
+    this.commitGuard = commitGuard;
   }
 
   @Nullable Outcome execute(Call call, Session.Direct direct) throws SQLException {
     List<Command> commands = commands(call);
+    Work<@Nullable Outcome> work = () -> dispatch(call, commands, direct);
+    return commitGuard.watch(beginsWithCommit(commands) ? () -> commitGuard.commit(work) : work);
+  }
+
+  private static boolean beginsWithCommit(List<Command> commands) {
+    return !commands.isEmpty()
+        && commands.get(0).kind() == Command.Kind.END
+        && !commands.get(0).main().isAny(0, "ROLLBACK", "ABORT");
+  }
+
+  private @Nullable Outcome dispatch(Call call, List<Command> commands, Session.Direct direct)
+      throws SQLException {
     Outcome outcome;
     if (commands.size() == 1) {
       checkCallFirst(call, commands.get(0));
@@ -62,7 +78,7 @@ final class Dispatcher {
   @Nullable Outcome executeBatch(List<Call> calls, Session.Direct direct) throws SQLException {
     boolean doomed = auditor.dialect.driver().status(connection) == Driver.Status.ABORTED;
     try {
-      return dispatchBatch(calls, direct);
+      return commitGuard.watch(() -> dispatchBatch(calls, direct));
     } catch (SQLException e) {
       // In a doomed transaction our own first query fails, where the batch's first element would
       // have.
@@ -80,8 +96,13 @@ final class Dispatcher {
     for (Call call : first.isPrepared() ? calls.subList(0, Math.min(2, calls.size())) : calls) {
       commands.addAll(commands(call));
     }
-    Work<Outcome> oneByOne = () -> together(commands, () -> runOneByOne(calls));
-    if (first.isPrepared() && commands(first).size() == 1) {
+    boolean commitsEach =
+        auditor.dialect.driver().commitsEachBatchElement(connection, first.isPrepared());
+    Work<Outcome> oneByOne =
+        commitsEach
+            ? () -> runOneByOne(calls, false)
+            : () -> together(commands, () -> runOneByOne(calls, conventions.groupsAreAtomic()));
+    if (first.isPrepared() && commands(first).size() == 1 && !commitsEach) {
       return handler.handle(calls, commands.get(0), direct.asWork(), oneByOne);
     }
     List<Route> routes = routesIfAllPass(first, commands);
@@ -129,9 +150,12 @@ final class Dispatcher {
   }
 
   private Outcome together(List<Command> commands, Work<Outcome> work) throws SQLException {
-    return conventions.groupsAreAtomic() && commands.stream().noneMatch(Router::controlsTransaction)
+    if (!conventions.groupsAreAtomic()) {
+      return work.run();
+    }
+    return commands.stream().noneMatch(Router::controlsTransaction)
         ? enclosure.around(work)
-        : work.run();
+        : enclosure.aroundTransactionControl(Router.controlsTransaction(commands.get(0)), work);
   }
 
   private Outcome asScript(List<Command> commands, Work<Outcome> work) throws SQLException {
@@ -172,7 +196,7 @@ final class Dispatcher {
     return results.isEmpty() ? Outcome.count(0) : new Outcome(results, keys);
   }
 
-  private Outcome runOneByOne(List<Call> calls) throws SQLException {
+  private Outcome runOneByOne(List<Call> calls, boolean atomic) throws SQLException {
     long[] counts = new long[calls.size()];
     List<Outcome.Rows> keys = new ArrayList<>();
     SQLException failure = null;
@@ -182,9 +206,9 @@ final class Dispatcher {
         counts[i] = Math.max(0, element.firstCount());
         keys.addAll(element.keys());
       } catch (SQLException e) {
-        if (e instanceof Refusal && (i == 0 || conventions.groupsAreAtomic())) {
+        if (e instanceof Refusal && (i == 0 || atomic)) {
           throw e;
-        } else if (conventions.groupsAreAtomic()) {
+        } else if (atomic) {
           throw BatchFailure.ofAll(e, calls.size());
         }
         counts[i] = Statement.EXECUTE_FAILED;

@@ -3,28 +3,36 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Driver.Status;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.SavepointBudget;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Makes several statements succeed or fail as one: by a transaction of its own in autocommit, and
- * otherwise by a savepoint. Savepoints are set as SQL text, which JTA connections allow too.
+ * otherwise by a savepoint. Savepoints are set as SQL text, which JTA connections allow too. Once
+ * the {@link SavepointBudget} is spent, a failure aborts the whole transaction instead.
  */
 final class Enclosure {
   private final Connection connection;
   private final Driver driver;
   private final TransactionState transaction;
+  private final CommitGuard commitGuard;
   private int depth;
   private boolean ownsTransaction;
+  private long statementsRun;
 
-  Enclosure(Connection connection, Driver driver, TransactionState transaction) {
+  Enclosure(
+      Connection connection, Driver driver, TransactionState transaction, CommitGuard commitGuard) {
     this.connection = connection;
     this.driver = driver;
     this.transaction = transaction;
+    this.commitGuard = commitGuard;
   }
 
   /** For a script of so many commands that may control the transaction itself. */
@@ -37,56 +45,147 @@ final class Enclosure {
     return ownsTransaction;
   }
 
+  /** Whether {@link #around} could undo a failure without aborting the transaction. */
+  boolean canUndo() throws SQLException {
+    return !new SavepointBudget(driver, connection, transaction.notes()).isSpent();
+  }
+
+  /** Called when a statement that stands in for the caller's has succeeded. */
+  void statementRan() {
+    statementsRun++;
+  }
+
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
     Status status = driver.status(connection);
     if (status == Status.AUTOCOMMIT) {
       return inOwnTransaction(work);
+    } else if (status == Status.PENDING) {
+      // With nothing before it in the transaction, a plain ROLLBACK undoes the work.
+      return undoingFailure(work, () -> control("ROLLBACK"));
     }
-    // With nothing before it in the transaction, a plain ROLLBACK undoes the work.
-    String savepoint = status == Status.PENDING ? null : "afterimage_" + depth;
-    if (savepoint != null) {
-      Jdbc.execute(connection, "SAVEPOINT " + savepoint);
+    SavepointBudget budget = new SavepointBudget(driver, connection, transaction.notes());
+    return budget.take() ? inSavepoint(work, budget) : abortingOnFailure(work);
+  }
+
+  /**
+   * For a script that sets savepoints or ends the transaction. A driver that undoes failed
+   * statements would undo only the part that failed, so the whole script gets a savepoint. That is
+   * never released, because the script's own savepoints would go with it.
+   *
+   * @param controlsFirst whether it begins with such a command, and so gets none unwrapped either
+   */
+  <T> T aroundTransactionControl(boolean controlsFirst, Work<T> work) throws SQLException {
+    if (!driver.undoesFailedStatements(connection)
+        || driver.status(connection) == Status.AUTOCOMMIT) {
+      return work.run();
     }
+    // If the script removes it, no earlier one of the same name must be rolled back to.
+    String savepoint = "afterimage_" + ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+    if (!controlsFirst) {
+      control("SAVEPOINT " + savepoint);
+    }
+    try {
+      return driver.withoutAutosave(connection, work);
+    } catch (SQLException failure) {
+      Status status = driver.status(connection);
+      if (!controlsFirst && (status == Status.OPEN || status == Status.ABORTED)) {
+        undo(() -> control("ROLLBACK TO SAVEPOINT " + savepoint), failure);
+      }
+      throw failure;
+    }
+  }
+
+  private <T extends @Nullable Object> T inSavepoint(Work<T> work, SavepointBudget budget)
+      throws SQLException {
+    String savepoint = "afterimage_" + depth;
+    control("SAVEPOINT " + savepoint);
     depth++;
     try {
-      T result = work.run();
-      if (savepoint != null) {
-        driver.releaseSavepoint(connection, savepoint);
-      }
-      return result;
-    } catch (SQLException | RuntimeException | Error failure) {
-      undo(savepoint, failure);
-      throw failure;
+      return undoingFailure(
+          () -> {
+            T result = work.run();
+            driver.releaseSavepoint(connection, savepoint);
+            return result;
+          },
+          () -> {
+            control("ROLLBACK TO SAVEPOINT " + savepoint);
+            driver.releaseSavepoint(connection, savepoint);
+            budget.giveBack();
+          });
     } finally {
       depth--;
     }
   }
 
-  private void undo(@Nullable String savepoint, Throwable failure) {
+  private <T extends @Nullable Object> T undoingFailure(Work<T> work, Session.Direct rollback)
+      throws SQLException {
     try {
+      return work.run();
+    } catch (SQLException | RuntimeException | Error failure) {
       // An error of the caller's own statement dooms the transaction, as it would unwrapped.
-      if (driver.status(connection) == Status.ABORTED && !isOurs(failure)) {
-        return;
+      if (isOurs(failure) || !isAborted(failure)) {
+        undo(rollback, failure);
       }
-      if (savepoint == null) {
-        Jdbc.execute(connection, "ROLLBACK");
-      } else {
-        Jdbc.execute(connection, "ROLLBACK TO SAVEPOINT " + savepoint);
-        driver.releaseSavepoint(connection, savepoint);
-      }
+      throw failure;
+    }
+  }
+
+  private void undo(Session.Direct rollback, Throwable failure) {
+    try {
+      rollback.run();
       transaction.rolledBackInPart();
     } catch (SQLException e) {
       // The savepoint is gone, as after a deadlock. Half a change must not be committed.
       failure.addSuppressed(e);
-      rollBackOrAbort(failure);
-      transaction.forgetNotes();
+      if (isAborted(failure)) {
+        commitGuard.abortedBy(failure);
+      } else {
+        rollBackOrAbort(failure);
+        transaction.forgetNotes();
+      }
     }
   }
 
-  private static boolean isOurs(Throwable failure) {
+  private <T extends @Nullable Object> T abortingOnFailure(Work<T> work) throws SQLException {
+    long before = statementsRun;
+    try {
+      return work.run();
+    } catch (SQLException | RuntimeException | Error failure) {
+      if (statementsRun != before && !isAborted(failure)) {
+        undo(() -> driver.abortTransaction(connection), failure);
+        commitGuard.abortedBy(failure);
+      }
+      if (failure instanceof StaleCatalog && isAborted(failure)) {
+        throw new StaleCatalog(false);
+      }
+      throw failure;
+    }
+  }
+
+  /** Whether the application would not have met this failure unwrapped. */
+  static boolean isOurs(@Nullable Throwable failure) {
     return failure instanceof Refusal
         || failure instanceof SinkFeed.Failure
-        || (failure instanceof StaleCatalog stale && stale.isRetriable());
+        || failure instanceof StaleCatalog
+        || (failure instanceof BatchUpdateException && isOurs(failure.getCause()));
+  }
+
+  private boolean isAborted(Throwable failure) {
+    try {
+      return driver.status(connection) == Status.ABORTED;
+    } catch (SQLException e) {
+      failure.addSuppressed(e);
+      return false;
+    }
+  }
+
+  private void control(String sql) throws SQLException {
+    driver.withoutAutosave(
+        connection,
+        () -> {
+          Jdbc.execute(connection, sql);
+          return true;
+        });
   }
 
   private <T extends @Nullable Object> T inOwnTransaction(Work<T> work) throws SQLException {

@@ -16,6 +16,7 @@ final class ImplicitTransaction implements AutoCloseable {
   private final TransactionState transaction;
   private final boolean applies;
   private boolean open;
+  private boolean afterEnd;
 
   ImplicitTransaction(
       Connection connection, Driver driver, TransactionState transaction, int commands) {
@@ -26,14 +27,29 @@ final class ImplicitTransaction implements AutoCloseable {
   }
 
   void before(Command command) throws SQLException {
-    if (command.kind() == Command.Kind.BEGIN || command.kind() == Command.Kind.END) {
+    if (needsExplicitTransaction(command)) {
+      // The server rejects it in an implicit transaction, as it will in none.
+      end("ROLLBACK");
+    } else if (command.kind() == Command.Kind.BEGIN || command.kind() == Command.Kind.END) {
       open = false;
+      afterEnd = command.kind() == Command.Kind.END;
+    } else if (applies && afterEnd && driver.status(connection) == Driver.Status.PENDING) {
+      // The driver begins a transaction before a script, but not again in the middle of it.
+      open = true;
     } else if (applies
         && !command.effects().writes().isEmpty()
         && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
       Jdbc.execute(connection, "BEGIN");
       open = true;
     }
+  }
+
+  private static boolean needsExplicitTransaction(Command command) {
+    return command.kind() == Command.Kind.SAVEPOINT
+        || command.kind() == Command.Kind.ROLLBACK_TO_SAVEPOINT
+        || (command.kind() == Command.Kind.END
+            && command.main().has("CHAIN")
+            && !command.main().has("NO"));
   }
 
   void commit() throws SQLException {

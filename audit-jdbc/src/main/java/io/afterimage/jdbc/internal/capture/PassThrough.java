@@ -90,9 +90,10 @@ final class PassThrough {
    * Whether a script or a batch that {@link #run} sends in one piece fails and commits as it would
    * unwrapped.
    */
-  boolean keepsGroupIntact(List<Command> commands, List<Route> routes) {
+  boolean keepsGroupIntact(List<Command> commands, List<Route> routes) throws SQLException {
     return !informs(commands, routes)
         || (driver.conventions().groupsAreAtomic()
+            && !driver.commitsEachBatchElement(connection, false)
             && commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA));
   }
 

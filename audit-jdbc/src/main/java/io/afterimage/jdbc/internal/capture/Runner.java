@@ -58,7 +58,10 @@ final class Runner {
             || (autocommit && publisher.isActive(true))
             || publisher.needsSavepoint(route.behaviour().triggered());
     CallExecution.Setting setting =
-        setting(attempt, enclosed, autocommit || status == Driver.Status.PENDING);
+        setting(
+            attempt,
+            enclosed && enclosure.canUndo(),
+            autocommit || status == Driver.Status.PENDING);
     long first = auditor.reserveStatements(calls.size());
     Stamp stamp = Stamp.of(transaction.context());
     List<Execution> executions = new ArrayList<>(calls.size());

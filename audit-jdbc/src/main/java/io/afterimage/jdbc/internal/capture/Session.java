@@ -39,6 +39,7 @@ public final class Session {
   private final SinkFeed sinks;
   private final Tally tally;
   private final Pause pause;
+  private final CommitGuard commitGuard;
 
   /** {@code forSinks} makes the connection that sinks are given. */
   public Session(
@@ -51,7 +52,9 @@ public final class Session {
     this.router = new Router(auditor, connection, view, role);
     this.tally = new Tally(connection, auditor.dialect.driver(), () -> view.known().catalog());
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
-    Enclosure enclosure = new Enclosure(connection, auditor.dialect.driver(), transaction);
+    this.commitGuard = new CommitGuard(connection, auditor.dialect.driver());
+    Enclosure enclosure =
+        new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
     this.pause = new Pause(auditor, connection, transaction);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause);
     Publisher publisher = new Publisher(auditor, connection, transaction, view);
@@ -59,7 +62,8 @@ public final class Session {
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
     this.handler =
         new CommandHandler(auditor.names, view, router, gate, runner, passing, transaction);
-    this.dispatcher = new Dispatcher(auditor, connection, router, gate, handler, enclosure);
+    this.dispatcher =
+        new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
 
   /** Called before the connection is handed out, the last moment at which we may run DDL. */
@@ -100,6 +104,10 @@ public final class Session {
   public boolean mayRunSubstitute(String preparedSql) throws SQLException {
     List<Command> commands = auditor.scripts.scan(connection, preparedSql, true).commands();
     return commands.size() > 1 || (!commands.isEmpty() && router.mayRecord(commands.get(0)));
+  }
+
+  public CommitGuard commitGuard() {
+    return commitGuard;
   }
 
   public Tally tally() {

@@ -70,7 +70,7 @@ final class TransactionState {
   /** Goes on with the notes of an earlier loan of the connection, if its transaction does. */
   private void join() throws SQLException {
     notes = new Transaction(driver.lastingNotes(connection));
-    if (!notes.lasting().isEmpty() && !driver.hasUncommittedWrites(connection)) {
+    if (!notes.lasting().isEmpty() && !driver.continuesTransaction(connection)) {
       notes.lasting().clear();
     }
     joined = true;

@@ -150,12 +150,17 @@ public class AuditConnection extends ForwardingConnection {
 
   @Override
   public void commit() throws SQLException {
-    endTransaction(
+    commitBy(delegate::commit);
+    session.afterCommit();
+  }
+
+  private void commitBy(Session.Direct commit) throws SQLException {
+    Session.Direct counted =
         () -> {
           session.beforeCommit();
-          session.tally().commit(delegate::commit);
-          session.afterCommit();
-        });
+          session.tally().commit(commit::run);
+        };
+    endTransaction(() -> session.commitGuard().commit(counted.asWork()));
   }
 
   @Override
@@ -187,11 +192,7 @@ public class AuditConnection extends ForwardingConnection {
     if (autoCommit == delegate.getAutoCommit()) {
       delegate.setAutoCommit(autoCommit);
     } else {
-      endTransaction(
-          () -> {
-            session.beforeCommit();
-            session.tally().commit(() -> delegate.setAutoCommit(autoCommit));
-          });
+      commitBy(() -> delegate.setAutoCommit(autoCommit));
     }
   }
 

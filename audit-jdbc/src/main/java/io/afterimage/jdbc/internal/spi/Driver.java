@@ -7,6 +7,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The state of a database session, and the habits of the engine's JDBC driver. */
 public interface Driver {
+  int NO_LIMIT = Integer.MAX_VALUE;
+
   /** Where a connection stands. */
   enum Status {
     /** The next statement commits itself. */
@@ -88,6 +92,13 @@ public interface Driver {
   }
 
   /**
+   * Whether the transaction of the {@link #lastingNotes} from an earlier checkout is still open.
+   */
+  default boolean continuesTransaction(Connection connection) throws SQLException {
+    return hasUncommittedWrites(connection);
+  }
+
+  /**
    * Tells whether the session has a transaction that has begun its work. It sends no SQL, and can
    * be asked after the connection has gone back to its pool.
    */
@@ -139,6 +150,44 @@ public interface Driver {
       throws SQLException {
     // In most drivers, none does.
     return array;
+  }
+
+  /** Runs the batch of a statement that stands in for {@code original}. */
+  default long[] executeBatch(PreparedStatement substitute, Statement original)
+      throws SQLException {
+    return substitute.executeLargeBatch();
+  }
+
+  /**
+   * Whether, in spite of {@link Conventions#groupsAreAtomic}, each element of the next batch would
+   * commit by itself.
+   */
+  default boolean commitsEachBatchElement(Connection connection, boolean prepared)
+      throws SQLException {
+    return false;
+  }
+
+  /** Whether the driver undoes a failed statement that would otherwise abort the transaction. */
+  default boolean undoesFailedStatements(Connection connection) throws SQLException {
+    return false;
+  }
+
+  /** Runs work during which the driver must set no savepoints of its own. */
+  default <T extends @Nullable Object> T withoutAutosave(Connection connection, Work<T> work)
+      throws SQLException {
+    return work.run();
+  }
+
+  /** How many savepoints the library may set in one transaction. */
+  default int savepointLimit(Connection connection) throws SQLException {
+    return NO_LIMIT;
+  }
+
+  /**
+   * Puts the transaction into {@link Status#ABORTED}. Needed only with a {@link #savepointLimit}.
+   */
+  default void abortTransaction(Connection connection) throws SQLException {
+    throw new SQLFeatureNotSupportedException("This engine cannot abort a transaction.");
   }
 
   /** Frees a savepoint that was set with the SAVEPOINT statement. */

@@ -16,9 +16,9 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.h2.api.ErrorCode;
 import org.h2.message.DbException;
-import org.jspecify.annotations.Nullable;
 
 /** TRUNCATE, which H2 cannot undo and which shows no rows, as a DELETE between its two commits. */
 final class TruncatePlan implements Plan {
@@ -71,8 +71,8 @@ final class TruncatePlan implements Plan {
       throw DbException.get(ErrorCode.CANNOT_TRUNCATE_1, table.relation().toString())
           .getSQLException();
     }
-    Column identity = identityToRestart(execution);
-    if (identity != null && !mayAlter(execution.connection(), identity)) {
+    List<Column> identities = identitiesToRestart(execution);
+    if (!identities.isEmpty() && !mayAlter(execution.connection(), identities.get(0))) {
       throw table.refusal(
           "TRUNCATE is recorded as a DELETE, after which only the owner can restart the identity",
           "Add CONTINUE IDENTITY");
@@ -84,22 +84,20 @@ final class TruncatePlan implements Plan {
   @Override
   public void after(Execution execution) throws SQLException {
     H2Session.of(execution.connection()).commitAsDdl();
-    Column identity = identityToRestart(execution);
-    if (identity != null) {
+    for (Column identity : identitiesToRestart(execution)) {
       Jdbc.execute(execution.connection(), alter(identity, "RESTART"));
       H2Session.of(execution.connection()).commitAsDdl();
     }
   }
 
-  private @Nullable Column identityToRestart(Execution execution) throws SQLException {
+  private List<Column> identitiesToRestart(Execution execution) throws SQLException {
     boolean restarts =
         (truncate.is(truncate.size() - 1, "IDENTITY") && truncate.size() > 4)
             ? truncate.is(truncate.size() - 2, "RESTART")
             : H2Session.of(execution.connection()).mode().truncateTableRestartIdentity;
     return table.columns().stream()
         .filter(column -> restarts && column.is(Trait.IDENTITY))
-        .findFirst()
-        .orElse(null);
+        .toList();
   }
 
   private boolean mayAlter(Connection connection, Column identity) throws SQLException {

@@ -111,7 +111,7 @@ final class CascadeSql {
     String lock =
         hits(true)
             + " SELECT count(*) || ':' || sum(hashtextextended(concat(step, ':', rel, tid), 0)) FROM hit WHERE "
-            + guards();
+            + String.join(" AND ", guards());
     boolean oneLevel = following.values().stream().allMatch(Set::isEmpty);
     String walk =
         tools
@@ -248,10 +248,11 @@ final class CascadeSql {
             lock ? (changesKey ? "FOR UPDATE OF c" : "FOR NO KEY UPDATE OF c") : "OFFSET 0");
   }
 
-  private String guards() {
+  /** The guards of all tables that a step changes. */
+  List<String> guards() {
     return children()
         .map(child -> tools.functions().guard(child.sql(), child, catalog.layout(child)))
-        .collect(Collectors.joining(" AND "));
+        .toList();
   }
 
   private Stream<Relation> children() {

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Array;
@@ -12,14 +13,18 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.jdbc.PgArray;
+import org.postgresql.jdbc.PreferQueryMode;
 import org.postgresql.util.PGobject;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLState;
@@ -35,6 +40,19 @@ final class PgDriver implements Driver {
   private static final Syntax WITH_BACKSLASHES = SYNTAX.with(Rule.BACKSLASH_ESCAPES);
   private static final Conventions CONVENTIONS =
       new Conventions(false, "02000", "0100E", true, true, true);
+
+  /**
+   * A savepoint in which something is written is a subtransaction. The server caches 64 for each
+   * session; beyond that, every snapshot on the server must look them up in pg_subtrans. More than
+   * half are left to the application.
+   */
+  private static final int MOST_SAVEPOINTS = 30;
+
+  // The cast fails, and leaves this text in the server's log.
+  private static final String ABORTING =
+      "SELECT 'Afterimage aborts the transaction to undo a failed write'::boolean";
+
+  private final WeakRegistry<Map<Object, Object>> notesBySession = new WeakRegistry<>(HashMap::new);
 
   @Override
   public Conventions conventions() {
@@ -70,6 +88,16 @@ final class PgDriver implements Driver {
   @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
     return Jdbc.test(connection, "SELECT pg_current_xact_id_if_assigned() IS NOT NULL");
+  }
+
+  @Override
+  public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
+    return notesBySession.of(connection.unwrap(BaseConnection.class));
+  }
+
+  @Override
+  public boolean continuesTransaction(Connection connection) throws SQLException {
+    return transactionWatch(connection).run();
   }
 
   @Override
@@ -124,9 +152,57 @@ final class PgDriver implements Driver {
         : array;
   }
 
+  // Only executeBatch prepares at once, and its counts are ints. Unprepared, each element of the
+  // first few batches would be parsed and planned.
+  @Override
+  public long[] executeBatch(PreparedStatement substitute, Statement original) throws SQLException {
+    int threshold = original.unwrap(PGStatement.class).getPrepareThreshold();
+    substitute.unwrap(PGStatement.class).setPrepareThreshold(Math.min(threshold, 1));
+    return substitute.executeLargeBatch();
+  }
+
+  // In the simple protocol, each message is a transaction of its own.
+  @Override
+  public boolean commitsEachBatchElement(Connection connection, boolean prepared)
+      throws SQLException {
+    PreferQueryMode mode = connection.unwrap(BaseConnection.class).getPreferQueryMode();
+    return (mode == PreferQueryMode.SIMPLE
+            || (mode == PreferQueryMode.EXTENDED_FOR_PREPARED && !prepared))
+        && status(connection) == Status.AUTOCOMMIT;
+  }
+
+  @Override
+  public boolean undoesFailedStatements(Connection connection) throws SQLException {
+    return Autosave.isAlways(connection);
+  }
+
+  @Override
+  public <T extends @Nullable Object> T withoutAutosave(Connection connection, Work<T> work)
+      throws SQLException {
+    return Autosave.suspended(connection, work);
+  }
+
+  // An application with autosave=always has chosen a subtransaction for each statement, and relies
+  // on going on after an error.
+  @Override
+  public int savepointLimit(Connection connection) throws SQLException {
+    return Autosave.isAlways(connection) ? NO_LIMIT : MOST_SAVEPOINTS;
+  }
+
+  @Override
+  public void abortTransaction(Connection connection) throws SQLException {
+    try {
+      Autosave.executeWithout(connection, ABORTING);
+    } catch (SQLException e) {
+      if (status(connection) != Status.ABORTED) {
+        throw e;
+      }
+    }
+  }
+
   @Override
   public void releaseSavepoint(Connection connection, String name) throws SQLException {
-    Jdbc.execute(connection, "RELEASE SAVEPOINT " + name);
+    Autosave.executeWithout(connection, "RELEASE SAVEPOINT " + name);
   }
 
   @Override

@@ -18,7 +18,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the plan for a statement. */
@@ -66,13 +65,9 @@ final class PgPlanner implements Planner {
               ? new Rewriter(tools, catalog, command, cascades, stamp).rewrite(targets, keys, true)
               : single;
     }
-    String guarded =
-        targets.stream()
-            .map(t -> t.write().head().table() + ":" + catalog.layout(t.relation()).fingerprint())
-            .collect(Collectors.joining());
+    Recovery.Guarded guarded = Recovery.Guarded.of(tools, catalog, targets, cascades);
     Sql after = cascades.isEmpty() ? null : cascades.finish();
-    return new WritePlan(
-        tools.driver(), targets.get(0).subject(), guarded, single, batched, before, after);
+    return new WritePlan(tools.driver(), guarded, single, batched, before, after);
   }
 
   private static void check(Catalog catalog, Target target, KeyRequest keys) throws Refusal {

@@ -1,21 +1,31 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.SavepointBudget;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
-import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.BatchUpdateException;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 
 /**
  * Lets a statement that was made for an older table be tried again. An error dooms the transaction,
- * so the first write to a table in it is protected. That write's lock then keeps DDL away.
+ * so the first write to a table in it is protected. That write's lock then keeps DDL away. Once the
+ * {@link SavepointBudget} is spent, {@link #probe} checks the tables ahead of the write.
  */
 final class Recovery {
   static final String SAVEPOINT = "SAVEPOINT afterimage";
@@ -26,38 +36,104 @@ final class Recovery {
       Set.of("42703", "42883", "42804", "42846", "42725", "42P01");
 
   private enum Undo {
-    /** Autocommit, or the wrapper's enclosure, undoes the statement. */
+    /** Autocommit, the wrapper's enclosure or the driver's autosave undoes the statement. */
     NOT_NEEDED,
     TRANSACTION,
     SAVEPOINT,
     IMPOSSIBLE
   }
 
+  /**
+   * The tables that a statement relies on.
+   *
+   * @param key stands for them as the statement names and expects them
+   * @param probe locks and checks them, between {@link #SAVEPOINT} and {@link #RELEASE}
+   */
+  record Guarded(Relation subject, String key, Sql probe) {
+    static Guarded of(
+        Toolkit tools, Catalog catalog, List<Planner.Target> targets, CascadeSql cascades) {
+      List<String> guards = new ArrayList<>(cascades.guards());
+      targets.forEach(target -> guards.add(tools.functions().guard(catalog, target)));
+      return of(
+          targets.get(0).subject(),
+          targets.stream().map(target -> PgText.regclass(target.write().head().table())).toList(),
+          guards);
+    }
+
+    static Guarded of(Relation subject, List<String> tablesToLock, List<String> guards) {
+      String check = "SELECT " + String.join(" AND ", guards);
+      List<String> probe = new ArrayList<>(List.of(SAVEPOINT));
+      tablesToLock.forEach(table -> probe.add("SELECT FROM ONLY " + table + " LIMIT 0"));
+      probe.addAll(List.of(check, RELEASE));
+      return new Guarded(subject, check, Sql.of(String.join("; ", probe)));
+    }
+  }
+
   private final Execution execution;
+  private final Connection connection;
   private final Relation subject;
-  private final Object guarded;
   private final Undo undo;
+  private final @Nullable SavepointBudget charged;
+
+  private Recovery(
+      Execution execution, Relation subject, Undo undo, @Nullable SavepointBudget charged) {
+    this.execution = execution;
+    this.connection = execution.connection();
+    this.subject = subject;
+    this.undo = undo;
+    this.charged = charged;
+  }
+
+  /** For a plan that is not atomic, and so leaves its savepoint to the wrapper's enclosure. */
+  static Recovery enclosed(Execution execution, Relation subject) {
+    return new Recovery(
+        execution, subject, execution.isEnclosed() ? Undo.NOT_NEEDED : Undo.IMPOSSIBLE, null);
+  }
+
+  static Recovery of(PgDriver driver, Execution execution, Guarded guarded) throws SQLException {
+    Connection connection = execution.connection();
+    Driver.Status status = driver.status(connection);
+    Undo undo = Undo.IMPOSSIBLE;
+    if (execution.isEnclosed()
+        || status == Driver.Status.AUTOCOMMIT
+        || (status != Driver.Status.ABORTED && Autosave.isAlways(connection))) {
+      undo = Undo.NOT_NEEDED;
+    } else if (status == Driver.Status.PENDING) {
+      undo = Undo.TRANSACTION;
+    } else if (isFirstWrite(status, execution, guarded)) {
+      SavepointBudget budget = new SavepointBudget(driver, connection, execution.transaction());
+      if (budget.take()) {
+        return new Recovery(execution, guarded.subject, Undo.SAVEPOINT, budget);
+      }
+    }
+    return new Recovery(execution, guarded.subject, undo, null);
+  }
 
   /**
-   * {@code guarded} stands for the tables that the statement locks, as it names and expects them.
+   * Finds a stale plan ahead of a first write that will get no savepoint. The probe's own savepoint
+   * writes nothing, and so takes no transaction id.
    */
-  Recovery(PgDriver driver, Execution execution, Relation subject, Object guarded)
-      throws SQLException {
-    this.execution = execution;
-    this.subject = subject;
-    this.guarded = guarded;
-    this.undo =
-        execution.isEnclosed()
-            ? Undo.NOT_NEEDED
-            : switch (driver.status(execution.connection())) {
-              case AUTOCOMMIT -> Undo.NOT_NEEDED;
-              case PENDING -> Undo.TRANSACTION;
-              case OPEN ->
-                  execution.transaction().undoable().containsKey(guarded)
-                      ? Undo.IMPOSSIBLE
-                      : Undo.SAVEPOINT;
-              case ABORTED -> Undo.IMPOSSIBLE;
-            };
+  static void probe(PgDriver driver, Execution execution, Guarded guarded) throws SQLException {
+    Connection connection = execution.connection();
+    if (!isFirstWrite(driver.status(connection), execution, guarded)
+        || !new SavepointBudget(driver, connection, execution.transaction()).isSpent()) {
+      return;
+    }
+    try {
+      Autosave.suspended(connection, () -> execution.update(guarded.probe));
+    } catch (SQLException e) {
+      throw new Recovery(execution, guarded.subject, Undo.SAVEPOINT, null).translate(e);
+    }
+  }
+
+  private static boolean isFirstWrite(Driver.Status status, Execution execution, Guarded guarded) {
+    return status == Driver.Status.OPEN
+        && !execution.transaction().undoable().containsKey(guarded.key);
+  }
+
+  /** Notes that the transaction now holds the tables' locks. */
+  static void succeeded(Execution execution, Guarded guarded) {
+    execution.transaction().undoable().put(guarded.key, true);
   }
 
   /** Whether the statement must stand between {@link #SAVEPOINT} and {@link #RELEASE}. */
@@ -65,8 +141,15 @@ final class Recovery {
     return undo == Undo.SAVEPOINT;
   }
 
-  void succeeded() {
-    execution.transaction().undoable().put(guarded, true);
+  /** Runs work that cannot carry the savepoint in its own text, at the cost of two round trips. */
+  <T> T around(Work<T> work) throws SQLException {
+    if (!needsSavepoint()) {
+      return work.run();
+    }
+    Autosave.executeWithout(connection, SAVEPOINT);
+    T result = work.run();
+    Autosave.executeWithout(connection, RELEASE);
+    return result;
   }
 
   /** The exception to throw in place of the driver's. */
@@ -89,20 +172,18 @@ final class Recovery {
       return new StaleCatalog(repeatable && undo());
     }
     // If the fault is the caller's, the second attempt reports it and dooms the transaction.
-    return repeatable
-            && execution.attempt() == 0
-            && state != null
-            && SUSPECT.contains(state)
-            && undo()
-        ? new StaleCatalog(true)
-        : failure;
+    boolean mayBeStale = execution.attempt() == 0 && state != null && SUSPECT.contains(state);
+    return repeatable && mayBeStale && undo() ? new StaleCatalog(true) : failure;
   }
 
   private boolean undo() throws SQLException {
     if (undo == Undo.TRANSACTION) {
-      Jdbc.execute(execution.connection(), "ROLLBACK");
+      Autosave.executeWithout(connection, "ROLLBACK");
     } else if (undo == Undo.SAVEPOINT) {
-      Jdbc.execute(execution.connection(), "ROLLBACK TO " + SAVEPOINT + "; " + RELEASE);
+      Autosave.executeWithout(connection, "ROLLBACK TO " + SAVEPOINT + "; " + RELEASE);
+    }
+    if (charged != null) {
+      charged.giveBack();
     }
     return undo != Undo.IMPOSSIBLE;
   }

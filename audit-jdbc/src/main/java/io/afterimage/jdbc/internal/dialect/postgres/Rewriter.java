@@ -170,6 +170,10 @@ final class Rewriter {
           "SELECT %s FROM %s AS r (%s)"
               .formatted(String.join(", ", columns), name, String.join(", ", places));
       splice.replace(table.whole().end(), ", ", declaration, " AS (", query, ")");
+    } else {
+      // The name must go on hiding a table, and stay an error to read. So it gets another write.
+      String nothing = "INSERT INTO " + tools.entries().trail() + " (id) SELECT 0 WHERE false";
+      splice.replace(table.whole().end(), ", ", declaration, " AS (", nothing, ")");
     }
   }
 

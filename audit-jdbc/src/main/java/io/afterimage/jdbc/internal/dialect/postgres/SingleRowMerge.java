@@ -35,6 +35,7 @@ final class SingleRowMerge implements Plan {
   private final Relation subject;
   private final String ownRows;
   private final boolean keyMayBeReplaced;
+  private final Recovery.Guarded guarded;
   private final Sql begin;
   private final Sql merge;
   private final @Nullable Sql entry;
@@ -67,6 +68,7 @@ final class SingleRowMerge implements Plan {
     this.entry = table == null ? null : entry(notes, table, key, row);
     Splice splice = new Splice(command.span());
     CascadeSql cascades = new CascadeSql(tools, catalog, List.of(target));
+    this.guarded = Recovery.Guarded.of(tools, catalog, List.of(target), cascades);
     this.cascadeEntries = cascades.isEmpty() ? null : cascades.finish();
     if (!cascades.isEmpty()) {
       // A write in WITH that nothing reads runs when the MERGE is over.
@@ -232,6 +234,11 @@ final class SingleRowMerge implements Plan {
   }
 
   @Override
+  public void before(Execution execution) throws SQLException {
+    Recovery.probe(tools.driver(), execution, guarded);
+  }
+
+  @Override
   public Outcome run(Execution execution) throws SQLException {
     try {
       execution.update(begin);
@@ -244,9 +251,10 @@ final class SingleRowMerge implements Plan {
       if (cascadeEntries != null) {
         execution.update(cascadeEntries);
       }
+      Recovery.succeeded(execution, guarded);
       return Outcome.count(count);
     } catch (SQLException e) {
-      throw new Recovery(tools.driver(), execution, subject, this).translate(e);
+      throw Recovery.enclosed(execution, subject).translate(e);
     }
   }
 }

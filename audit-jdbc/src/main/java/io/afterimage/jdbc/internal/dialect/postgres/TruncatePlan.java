@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
@@ -24,6 +23,7 @@ import java.util.stream.Collectors;
 final class TruncatePlan implements Plan {
   private final PgDriver driver;
   private final Relation subject;
+  private final Recovery.Guarded guarded;
   private final Sql lock;
   private final List<Sql> steps = new ArrayList<>();
 
@@ -33,6 +33,7 @@ final class TruncatePlan implements Plan {
     Set<Long> ids = tables.stream().map(table -> table.relation().id()).collect(Collectors.toSet());
     List<String> locked = new ArrayList<>();
     List<Relation> audited = new ArrayList<>();
+    List<String> guards = new ArrayList<>();
     for (Planner.Truncated truncated : tables) {
       Relation relation = truncated.relation();
       // A partition is reached through its parent, on which alone the user may have rights.
@@ -52,22 +53,26 @@ final class TruncatePlan implements Plan {
       AuditedTable table = truncated.table();
       if (table != null) {
         audited.add(table.relation());
-        steps.add(entries(tools, catalog.layout(relation), truncated, table));
+        Name name = truncated.name();
+        String guard =
+            tools
+                .functions()
+                .guard(
+                    name == null ? relation.sql() : PgText.regclass(name),
+                    relation,
+                    catalog.layout(relation));
+        guards.add(guard);
+        steps.add(entries(tools, guard, relation, table));
       }
     }
     this.subject = audited.get(0);
+    // A weaker lock ahead of TRUNCATE's own could deadlock.
+    this.guarded = Recovery.Guarded.of(subject, List.of(), guards);
     this.lock = Sql.of("LOCK TABLE " + String.join(", ", locked) + " IN ACCESS EXCLUSIVE MODE");
     steps.add(command.withComments(Sql.of(command.span())));
   }
 
-  private static Sql entries(
-      Toolkit tools, Layout layout, Planner.Truncated truncated, AuditedTable table) {
-    Relation relation = truncated.relation();
-    Name name = truncated.name();
-    String guard =
-        tools
-            .functions()
-            .guard(name == null ? relation.sql() : PgText.regclass(name), relation, layout);
+  private static Sql entries(Toolkit tools, String guard, Relation relation, AuditedTable table) {
     String hidden =
         tools.functions().refuse("row-level security may hide rows that TRUNCATE removes");
     String changes =
@@ -96,6 +101,11 @@ final class TruncatePlan implements Plan {
   }
 
   @Override
+  public void before(Execution execution) throws SQLException {
+    Recovery.probe(driver, execution, guarded);
+  }
+
+  @Override
   public void lock(Execution execution) throws SQLException {
     if (!execution.startsTransaction()
         && execution.connection().getTransactionIsolation()
@@ -120,7 +130,7 @@ final class TruncatePlan implements Plan {
         execution.update(statement);
       }
     } catch (SQLException e) {
-      throw new Recovery(driver, execution, subject, this).translate(e);
+      throw Recovery.enclosed(execution, subject).translate(e);
     }
   }
 }

@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Rewritten;
 import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Yield;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -9,7 +8,6 @@ import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -20,8 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs a rewritten statement: one round trip, unless something must come before or after it. */
 final class WritePlan implements Plan {
   private final PgDriver driver;
-  private final Relation subject;
-  private final String guarded;
+  private final Recovery.Guarded guarded;
   private final Rewritten single;
   private final Sql protectedSql;
   private final @Nullable Rewritten batched;
@@ -30,14 +27,12 @@ final class WritePlan implements Plan {
 
   WritePlan(
       PgDriver driver,
-      Relation subject,
-      String guarded,
+      Recovery.Guarded guarded,
       Rewritten single,
       @Nullable Rewritten batched,
       @Nullable Sql before,
       @Nullable Sql after) {
     this.driver = driver;
-    this.subject = subject;
     this.guarded = guarded;
     this.single = single;
     this.protectedSql = Sql.of(Recovery.SAVEPOINT, ";", single.sql(), ";", Recovery.RELEASE);
@@ -57,21 +52,34 @@ final class WritePlan implements Plan {
   }
 
   @Override
+  public void before(Execution execution) throws SQLException {
+    Recovery.probe(driver, execution, guarded);
+  }
+
+  @Override
   public Outcome run(Execution execution) throws SQLException {
-    Recovery recovery = new Recovery(driver, execution, subject, guarded);
+    Recovery recovery = Recovery.of(driver, execution, guarded);
     try {
       if (before != null) {
         execution.update(before);
       }
-      Outcome outcome = send(execution, recovery.needsSavepoint());
+      // The driver runs an outdated query again only if it is a single statement.
+      Outcome outcome =
+          returnsCallersRows() && Autosave.isConservative(execution.connection())
+              ? recovery.around(() -> send(execution, false))
+              : send(execution, recovery.needsSavepoint());
       if (after != null) {
         execution.update(after);
       }
-      recovery.succeeded();
+      Recovery.succeeded(execution, guarded);
       return outcome;
     } catch (SQLException e) {
       throw recovery.translate(e);
     }
+  }
+
+  private boolean returnsCallersRows() {
+    return single.returned() == Yield.ROWS || single.returned() == Yield.KEYS;
   }
 
   // The savepoint travels with the statement, and so costs no round trip.
@@ -102,9 +110,15 @@ final class WritePlan implements Plan {
     }
   }
 
-  private static void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
+  private void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
       throws SQLException {
-    execution.execute(statement);
+    Connection connection = execution.connection();
+    // With autosave=conservative, rows that only we asked for would cost a subtransaction.
+    if (inSavepoint || (!returnsCallersRows() && Autosave.isConservative(connection))) {
+      Autosave.suspended(connection, () -> execution.execute(statement));
+    } else {
+      execution.execute(statement);
+    }
     if (inSavepoint) {
       statement.getMoreResults();
     }
@@ -119,7 +133,7 @@ final class WritePlan implements Plan {
   private Outcome runBatch(Rewritten form, List<Execution> elements) throws SQLException {
     Execution first = elements.get(0);
     Connection connection = first.connection();
-    Recovery recovery = new Recovery(driver, first, subject, guarded);
+    Recovery recovery = Recovery.of(driver, first, guarded);
     if (elements.size() == 1 && recovery.needsSavepoint() && single.returned() != Yield.ROWS) {
       return runAlone(first, recovery);
     }
@@ -131,19 +145,13 @@ final class WritePlan implements Plan {
       element.bind(statement, form.sql());
       statement.addBatch();
     }
-    if (recovery.needsSavepoint()) {
-      Jdbc.execute(connection, Recovery.SAVEPOINT);
-    }
     long[] counts;
     try {
-      counts = first.executeBatch(statement);
+      counts = recovery.around(() -> first.executeBatch(statement));
     } catch (SQLException e) {
       throw recovery.translate(e);
     }
-    if (recovery.needsSavepoint()) {
-      Jdbc.execute(connection, Recovery.RELEASE);
-    }
-    recovery.succeeded();
+    Recovery.succeeded(first, guarded);
     ResultSet rows = form.returned() == Yield.KEYS ? statement.getGeneratedKeys() : null;
     return Outcome.counts(
         counts,
@@ -156,7 +164,7 @@ final class WritePlan implements Plan {
   private Outcome runAlone(Execution element, Recovery recovery) throws SQLException {
     try {
       Outcome outcome = send(element, true);
-      recovery.succeeded();
+      Recovery.succeeded(element, guarded);
       return outcome;
     } catch (SQLException e) {
       throw recovery.translate(BatchFailure.ofAll(e, 1));

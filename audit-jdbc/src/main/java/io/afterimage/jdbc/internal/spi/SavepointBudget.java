@@ -1,0 +1,47 @@
+package io.afterimage.jdbc.internal.spi;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/**
+ * Counts the savepoints that the library has set in one transaction, on engines where too many slow
+ * the whole server down. See {@link Driver#savepointLimit}.
+ */
+public final class SavepointBudget {
+  private final Transaction transaction;
+  private final int limit;
+
+  public SavepointBudget(Driver driver, Connection connection, Transaction transaction)
+      throws SQLException {
+    this.transaction = transaction;
+    this.limit = driver.savepointLimit(connection);
+  }
+
+  public boolean isSpent() {
+    return used() >= limit;
+  }
+
+  /** Counts one more savepoint, or returns false if none may be set. */
+  public boolean take() {
+    if (isSpent()) {
+      return false;
+    }
+    add(1);
+    return true;
+  }
+
+  /** A savepoint that was rolled back no longer burdens the server. */
+  public void giveBack() {
+    add(-1);
+  }
+
+  private int used() {
+    return (Integer) transaction.lasting().getOrDefault(SavepointBudget.class, 0);
+  }
+
+  private void add(int savepoints) {
+    if (limit != Driver.NO_LIMIT) {
+      transaction.lasting().put(SavepointBudget.class, used() + savepoints);
+    }
+  }
+}

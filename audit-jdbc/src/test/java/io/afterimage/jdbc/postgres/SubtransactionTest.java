@@ -1,0 +1,202 @@
+package io.afterimage.jdbc.postgres;
+
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.AuditConfig;
+import io.afterimage.AuditSink;
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Observations;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Savepoint;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+
+/** A long transaction stays within the server's cache of subtransactions, and stays atomic. */
+class SubtransactionTest {
+  private static final String YAML =
+      "catalog-check-interval: 1h\ntables: {shelf: , item: , other: , 't_*': }";
+
+  @BeforeEach
+  void createTables(Database db) throws SQLException {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "create table item (id int primary key, shelf int references shelf on delete cascade, n int)",
+        "create table other (id int primary key, gone int)",
+        "create table t_0 (id int primary key)",
+        "create table misc (n int)",
+        "insert into shelf select generate_series(1, 200)",
+        "insert into item select id, id from shelf",
+        "insert into other values (1), (2)");
+  }
+
+  @On(POSTGRESQL)
+  void cascadesScriptsBatchesAndFirstWrites(Database db) throws SQLException {
+    for (int i = 1; i <= 40; i++) {
+      db.execute("create table t_" + i + " (id int primary key)");
+    }
+    Connection c = db.audited(YAML);
+    c.setAutoCommit(false);
+
+    for (int i = 1; i <= 40; i++) {
+      Sql.execute(c, "insert into t_" + i + " values (1)", "delete from shelf where id = " + i);
+      Sql.execute(c, "insert into misc values (1); delete from shelf where id = " + (40 + i));
+    }
+    deleteInOneBatch(c, 81, 120);
+    c.commit();
+
+    assertThat(db.trail()).hasSize(40 + 2 * 120);
+    assertThat(writersOfTheTrail(db)).isLessThanOrEqualTo(32);
+  }
+
+  @On(POSTGRESQL)
+  void aBatchInAutocommitWithASinkAndConservativeAutosave(Database db) throws SQLException {
+    AuditSink sink =
+        (connection, entries) -> Sql.execute(connection, "insert into misc values (1)");
+    var pool = db.pool(settings -> settings.addDataSourceProperty("autosave", "conservative"));
+    try (var source = AuditDataSource.wrap(pool, withSink(sink));
+        Connection c = source.getConnection()) {
+      deleteInOneBatch(c, 1, 80);
+    }
+
+    assertThat(db.count("misc")).isEqualTo(80);
+    assertThat(writersOfTheTrail(db)).isLessThanOrEqualTo(32);
+  }
+
+  @On(POSTGRESQL)
+  void eachTransactionStartsAnew(Database db) throws SQLException {
+    Connection c = failingSinkOn(db, "other");
+    spendSavepoints(c);
+    c.commit();
+
+    Sql.execute(c, "insert into misc values (1)");
+    for (int i = 0; i < 40; i++) {
+      Sql.failure(() -> Sql.execute(c, "delete from other"));
+    }
+    c.commit();
+
+    assertThat(db.count("misc")).isOne();
+    assertThat(db.count("other")).isEqualTo(2);
+  }
+
+  @On(POSTGRESQL)
+  void aStalePlanIsStillRetried(Database db) throws SQLException {
+    Connection c = db.audited(YAML);
+    Sql.execute(c, "update other set id = id", "truncate t_0");
+    spendSavepoints(c);
+    db.execute("alter table other drop gone", "alter table t_0 add n int");
+
+    Sql.execute(c, "update other set id = id + 10", "truncate t_0");
+    c.commit();
+
+    assertThat(db.count("shelf")).isEqualTo(160);
+    assertThat(db.changes())
+        .endsWith("UPDATE other {id:1} -> {id:11}", "UPDATE other {id:2} -> {id:12}");
+  }
+
+  @On(POSTGRESQL)
+  void anInvalidStatementFailsAsItself(Database db) throws SQLException {
+    Connection c = db.audited(YAML);
+    spendSavepoints(c);
+
+    SQLException failure = Sql.failure(() -> Sql.execute(c, "delete from shelf where nope = 1"));
+
+    assertThat(failure.getSQLState()).isEqualTo("42703");
+  }
+
+  @On(POSTGRESQL)
+  void aRefusalBeforeAnyChangeKeepsTheTransaction(Database db) throws SQLException {
+    Connection c = db.audited(YAML);
+    spendSavepoints(c);
+
+    Sql.refusal(() -> Sql.execute(c, "delete from item; " + db.analyzed("delete from other")));
+    c.commit();
+
+    assertThat(db.count("item")).isEqualTo(160);
+  }
+
+  @On(POSTGRESQL)
+  void aFailureAfterAChangeFailsTheCommit(Database db) throws SQLException {
+    Connection c = failingSinkOn(db, "other");
+    List<Observations.Action> commits =
+        List.of(c::commit, () -> Sql.execute(c, "commit"), () -> c.setAutoCommit(true));
+
+    for (var commit : commits) {
+      spendSavepoints(c);
+      SQLException cause = Sql.failure(() -> Sql.execute(c, "delete from other"));
+      SQLException failure = Sql.failure(commit::run);
+
+      assertThat(failure.getSQLState()).isEqualTo("40000");
+      assertThat(failure.getCause()).isSameAs(cause);
+      assertThat(Sql.value(c, "select count(*) from other")).isEqualTo("2");
+    }
+    assertThat(db.count("shelf")).isEqualTo(200);
+    assertThat(db.trail()).isEmpty();
+  }
+
+  @On(POSTGRESQL)
+  void aRefusalInAScriptFailsTheCommit(Database db) throws SQLException {
+    Connection c = db.audited(YAML);
+    spendSavepoints(c);
+
+    Sql.refusal(
+        () ->
+            Sql.execute(
+                c, "delete from item; create table x (); " + db.analyzed("delete from other")));
+
+    assertThat(Sql.failure(c::commit).getSQLState()).isEqualTo("40000");
+    assertThat(db.count("item")).isEqualTo(200);
+  }
+
+  @On(POSTGRESQL)
+  void theApplicationsOwnSavepointStillRecovers(Database db) throws SQLException {
+    Connection c = failingSinkOn(db, "other");
+    spendSavepoints(c);
+
+    Savepoint own = c.setSavepoint();
+    Sql.failure(() -> Sql.execute(c, "delete from other"));
+    c.rollback(own);
+    c.commit();
+
+    assertThat(db.count("shelf")).isEqualTo(160);
+    assertThat(db.count("other")).isEqualTo(2);
+    assertThat(db.trail()).hasSize(80);
+  }
+
+  private static Connection failingSinkOn(Database db, String table) throws SQLException {
+    AuditSink sink =
+        (connection, entries) -> {
+          if (entries.get(0).tableName().equals(table)) {
+            throw new IllegalStateException("rejected");
+          }
+        };
+    return db.closeLater(db.wrap(withSink(sink)).getConnection());
+  }
+
+  private static AuditConfig withSink(AuditSink sink) {
+    return Database.config(YAML).toBuilder().sink(sink).build();
+  }
+
+  private static void spendSavepoints(Connection c) throws SQLException {
+    c.setAutoCommit(false);
+    deleteInOneBatch(c, 1, 40);
+  }
+
+  private static void deleteInOneBatch(Connection c, int first, int last) throws SQLException {
+    try (PreparedStatement s = c.prepareStatement("delete from shelf where id = ?")) {
+      for (int id = first; id <= last; id++) {
+        Sql.bind(s, id).addBatch();
+      }
+      s.executeBatch();
+    }
+  }
+
+  private static int writersOfTheTrail(Database db) throws SQLException {
+    return Integer.parseInt(db.value("select count(distinct xmin::text) from audit_log"));
+  }
+}
