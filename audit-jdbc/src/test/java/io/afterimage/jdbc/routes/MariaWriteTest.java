@@ -90,6 +90,75 @@ class MariaWriteTest {
   }
 
   @On(MARIADB)
+  void underOtherCollationsAndCharacterSets(Database server) throws Exception {
+    for (String setting :
+        List.of(
+            "set names utf8mb4 collate utf8mb4_unicode_ci",
+            "set character_set_connection = latin1",
+            "set character_set_connection = binary")) {
+      try (Database db = server.sibling()) {
+        books(db).session(setting).onlyInAutocommit().check(INSERTS + UPDATES_AND_DELETES);
+      } catch (AssertionError e) {
+        throw new AssertionError(setting + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
+  @On(MARIADB)
+  void aJoinThatReadsWhatItAssigns(Database db) throws SQLException {
+    Cases.of(db, "book", "delivery")
+        .given(
+            "create table book (id int primary key, shelf int, qty int, was int)",
+            "create table delivery (id int primary key, shelf int, amount int)")
+        .rows("book", "(1, 1, 10, 0), (2, 1, 20, 0), (3, 2, 30, 0), (4, 3, 40, 0), (5, 4, 50, 0)")
+        .rows("delivery", "(1, 2, 5), (2, 9, 6), (3, 1, 7)")
+        .check(
+            """
+            u5 | update delivery join book using (shelf) set qty = qty + amount, amount = 0
+            u5 | update book join delivery using (shelf) set amount = 0, qty = qty + amount
+            u2 | update delivery d join book b using (shelf) set b.qty = 0, d.amount = b.qty where b.qty > 20
+            u3 | update book b, delivery d set b.qty = b.qty + 1, b.was = b.qty where b.shelf = d.shelf
+            u2 | update book b join delivery d using (shelf) set b.qty = 0, b.was = b.qty where d.amount = 7
+            u3 | update book b join delivery d using (shelf) set b.shelf = 8, b.was = b.shelf
+            refused joined | update delivery d join book b on b.qty > d.amount set d.amount = 35, b.was = 1
+            refused joined | update delivery d join book b using (shelf) set d.shelf = 3, b.was = 1
+            """);
+  }
+
+  @On(MARIADB)
+  void aReplaceNeverHasASideEffectTwice(Database db) throws SQLException {
+    Cases.of(db, "logged", "counted", "trimmed", "numbered")
+        .given(
+            "create table journal (id int) engine = MyISAM",
+            "create sequence numbers",
+            "create function noted(x int) returns int deterministic begin insert into journal values (x); return x; end",
+            "create table logged (id int primary key)",
+            "create trigger log after insert on logged for each row set @id = noted(new.id)",
+            "create table counted (id int primary key)",
+            "create trigger tally after delete on counted for each row set @deleted = @deleted + 1",
+            "create table trimmed (id int auto_increment primary key, name varchar(9) unique)",
+            "create trigger tidy before insert on trimmed for each row set new.name = trim(ifnull(@name, new.name))",
+            "create table numbered (id int primary key default nextval(numbers), name varchar(9) unique)")
+        .rows("journal", "(0)")
+        .rows("counted", "(1)")
+        .rows("trimmed", "(1, 'a')")
+        .rows("numbered", "(100, 'a')")
+        .check(
+            """
+            refused logged writes     | replace into logged values (1), (1)
+            refused counted variable  | replace into counted values (1)
+            refused numbered writes   | replace into numbered values (noted(100), 'a')
+            refused numbered variable | replace into numbered values (@id := 100, 'a')
+            i1 d1                     | replace into trimmed (name) values (' a ')
+            i1 d1                     | replace into numbered values (100, 'b')
+            i1 d1                     | replace into numbered (id, name) values (101, 'a')
+            i1                        | replace into numbered (name) values ('b')
+            refused numbered sequence | replace into numbered (name) values ('a')
+            refused numbered sequence | replace into numbered values (next value for numbers, 'a')
+            """);
+  }
+
+  @On(MARIADB)
   void whatCannotBeToldIsRefused(Database db) throws SQLException {
     books(db)
         .given("create view shelf as select * from book")
@@ -100,7 +169,7 @@ class MariaWriteTest {
             refused book IGNORE   | insert ignore into book (id) values (1) on duplicate key update qty = 0
             refused book key      | update ignore book b join delivery d on d.book_id = b.id set b.id = 9
             refused book key      | update book b join delivery d set b.id = b.id * 100 + d.amount
-            refused book key      | update book b join delivery d on d.book_id = b.id set d.amount = 0, b.id = d.amount
+            refused book key      | update book b join delivery d on d.book_id = 1 and b.qty = 10 set d.amount = 0, b.id = d.amount
             refused book join     | update book b join delivery d on rand() < 0.5 set b.qty = 0
             refused book ANALYZE  | analyze update book set qty = 0
             refused book LOAD     | load data local infile 'books.txt' into table book

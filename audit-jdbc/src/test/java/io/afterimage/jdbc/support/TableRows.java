@@ -36,7 +36,7 @@ final class TableRows {
         Map<String, String> row = new TreeMap<>();
         for (int i = 1; i <= columns.getColumnCount(); i++) {
           row.put(
-              columns.getColumnLabel(i), result.getObject(i) == null ? "null" : cell(result, i));
+              columns.getColumnLabel(i), result.getString(i) == null ? "null" : cell(result, i));
         }
         rows.add(row);
       }
@@ -59,6 +59,12 @@ final class TableRows {
 
   private static String cell(ResultSet result, int i) throws SQLException {
     ResultSetMetaData columns = result.getMetaData();
+    if (isMariaDb(result) && columns.getColumnType(i) == Types.TIMESTAMP) {
+      // As text, since java.time has no zero date. A TIMESTAMP needs a connection in UTC.
+      String time =
+          result.getString(i).replace(' ', 'T').replaceFirst("\\.0*$|(\\.\\d*?)0+$", "$1");
+      return text(columns.getColumnTypeName(i).equals("TIMESTAMP") ? time + "Z" : time);
+    }
     int type =
         switch (columns.getColumnTypeName(i)) {
           case "timestamptz" -> Types.TIMESTAMP_WITH_TIMEZONE;

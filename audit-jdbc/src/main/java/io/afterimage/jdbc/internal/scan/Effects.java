@@ -35,6 +35,7 @@ public final class Effects {
 
   private final Set<String> objectNames = new HashSet<>();
   private boolean assignsWholeRow;
+  private boolean assignsVariable;
 
   private Effects() {}
 
@@ -97,12 +98,18 @@ public final class Effects {
     return assignsWholeRow;
   }
 
+  /** Whether it may set a variable of the session, such as {@code @total}. */
+  public boolean assignsVariable() {
+    return assignsVariable;
+  }
+
   public boolean mayChangeSchema() {
     return words.contains("CREATE") || words.contains("ALTER") || words.contains("DROP");
   }
 
   private void add(Span span, int depth) {
     Notations.addAll(span, notations);
+    assignsVariable |= span.anywhere(at -> isAssignedVariable(span, at));
     boolean upserts = span.mentions("CONFLICT", "DUPLICATE");
     boolean runsStrings = false;
     int listedUpTo = 0;
@@ -144,6 +151,14 @@ public final class Effects {
     if (runsStrings && depth < MOST_NESTED_STRINGS) {
       addDynamic(strings(span), span.tokens().syntax, depth + 1);
     }
+  }
+
+  private static boolean isAssignedVariable(Span span, int at) {
+    return span.is(at, '@')
+        && (span.isAny(at - 1, "SET", "INTO")
+            || span.is(at + 2, ':')
+            || span.is(at + 2, '.')
+            || (span.is(at - 1, ',') && !span.is(at + 2, ',') && !span.is(at + 2, ')')));
   }
 
   private void addPossibleTarget(Span verb, Span span, int at) {

@@ -117,11 +117,29 @@ enum Encoding {
       case FLOAT, DOUBLE -> Sql.of("CAST(", bytes, " AS DOUBLE)");
       case TEXT, LABEL -> text(column, bytes);
       case BINARY -> bytes;
-      case DATE -> Sql.of("CAST(", bytes, " AS DATE)");
+      case DATE -> zeroOr(bytes, "DATE");
       case TIME -> Sql.of("CAST(", bytes, " AS TIME(6))");
-      case DATETIME -> Sql.of("CAST(", bytes, " AS DATETIME(6))");
-      case TIMESTAMP -> Sql.of("FROM_UNIXTIME(CAST(", bytes, " AS DECIMAL(18, 6)))");
+      case DATETIME -> zeroOr(bytes, "DATETIME(6)");
+      case TIMESTAMP ->
+          Sql.of("IF(", seconds(bytes), " = 0, '0000-00-00', FROM_UNIXTIME(", seconds(bytes), "))");
     };
+  }
+
+  /** The bytes of a TIMESTAMP as a number. */
+  static Sql seconds(Sql bytes) {
+    return Sql.of("CAST(", bytes, " AS DECIMAL(18, 6))");
+  }
+
+  // Depending on sql_mode, CAST makes NULL of a date with a zero month or day.
+  private static Sql zeroOr(Sql bytes, String type) {
+    return Sql.of(
+        "IF(LOCATE('-00', ",
+        bytes,
+        "), CONVERT(",
+        bytes,
+        " USING ascii), CAST(",
+        bytes,
+        " AS " + type + "))");
   }
 
   private static Sql text(Column column, Sql bytes) {

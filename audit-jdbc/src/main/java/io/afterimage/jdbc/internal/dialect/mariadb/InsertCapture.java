@@ -104,12 +104,19 @@ final class InsertCapture implements WriteCapture {
             .filter(
                 c -> !c.is(Column.Trait.SET_ON_UPDATE) || Expressions.assignment(write, c) != null)
             .filter(Encoding::survivesAssignment)
-            .min(Comparator.comparing(c -> Expressions.assignment(write, c) != null))
+            .min(
+                Comparator.comparing(InsertCapture::mayHoldZeroDate)
+                    .thenComparing(c -> Expressions.assignment(write, c) != null))
             .orElseThrow(
                 () -> table.refusal("it has no column of a plain type", "Use UPDATE and INSERT"));
     List<String> values = Stream.concat(version.parts().stream(), Stream.of(links)).toList();
     return "%1$s = IF(%2$s < 0, %1$s, %1$s)"
         .formatted(MariaText.column(row, carrier), assigning(values));
+  }
+
+  /** Depending on sql_mode, assigning one to itself gives NULL. */
+  private static boolean mayHoldZeroDate(Column column) {
+    return Encoding.of(column) == Encoding.DATE || Encoding.of(column) == Encoding.DATETIME;
   }
 
   /** A number that is never negative. */
@@ -129,7 +136,7 @@ final class InsertCapture implements WriteCapture {
       Jdbc.execute(
           run.connection(), "DO " + assigning(Collections.nCopies(VARIABLES.size(), "NULL")));
     }
-    try (ReturningInsert.Result result = insert.execute(run)) {
+    try (ReturningInsert.Result result = insert.execute(run, true)) {
       long count = upserts ? count(result) : result.rows().size();
       insert.record(run, result);
       return insert.outcome(run, result, count);

@@ -2,8 +2,11 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Sql;
-import java.util.ArrayList;
+import java.nio.charset.StandardCharsets;
+import java.time.LocalDate;
+import java.time.format.DateTimeParseException;
 import java.util.EnumSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
@@ -18,7 +21,7 @@ record Locator(List<Column> columns, boolean isPrimaryKey) {
   private static final Set<Encoding> EXACT =
       EnumSet.of(Encoding.INTEGER, Encoding.DECIMAL, Encoding.TEXT, Encoding.BINARY);
 
-  /** Whether it is certain to find its row and no other. A zero date, for one, may not. */
+  /** Whether it is certain to find its row and no other. A FLOAT, for one, may not. */
   boolean isReliable() {
     return isPrimaryKey
         && columns.stream()
@@ -46,15 +49,77 @@ record Locator(List<Column> columns, boolean isPrimaryKey) {
         ", ',', " + (columns.indexOf(column) + 2) + "), ',', -1)");
   }
 
-  /** A condition for the row that has this locator, which an index on the columns can serve. */
+  /**
+   * A condition for the row that has this locator, which an index on the columns can serve. Outside
+   * UTC it may miss a TIMESTAMP, but it never finds another row.
+   */
   Sql finds(String row, Object locator) {
-    List<Sql> conditions = new ArrayList<>();
-    for (Column column : columns) {
-      conditions.add(
-          Sql.of(
-              MariaText.column(row, column) + (isPrimaryKey ? " = " : " <=> "),
-              Encoding.value(column, Sql.of("UNHEX(", partOf(column, locator), ")"))));
+    return forEachColumn(
+        column -> {
+          String value = MariaText.column(row, column);
+          Sql bytes = bytesOf(column, locator);
+          return Encoding.of(column) == Encoding.TIMESTAMP
+              ? Sql.of(
+                  equal(column, value, bytes),
+                  " AND UNIX_TIMESTAMP(" + value + ") <=> ",
+                  Encoding.seconds(bytes))
+              : equal(column, value, bytes);
+        });
+  }
+
+  /** As {@link #finds}, under any settings of the session. It may let other rows pass too. */
+  Sql narrowsTo(String row, String locator) {
+    String[] parts = locator.split(",", -1);
+    return forEachColumn(
+        column -> {
+          String value = MariaText.column(row, column);
+          Sql bytes = bytesOf(column, new Sql.Value(locator));
+          Sql equal = equal(column, value, bytes);
+          return switch (Encoding.of(column)) {
+            case TIMESTAMP -> Sql.of("(", equal, " OR ", inRepeatedHour(value, bytes), ")");
+            case DATE, DATETIME ->
+                isCalendarDate(parts[columns.indexOf(column) + 1]) ? equal : Sql.of("TRUE");
+            default -> equal;
+          };
+        });
+  }
+
+  /** Whether a column can be compared with a day such as 31 February depends on sql_mode. */
+  private static boolean isCalendarDate(String part) {
+    try {
+      String day = new String(HexFormat.of().parseHex(part, 0, 20), StandardCharsets.US_ASCII);
+      return LocalDate.parse(day).getYear() > 0;
+    } catch (DateTimeParseException | IndexOutOfBoundsException e) {
+      return false;
     }
-    return Sql.of("(", Sql.join(" AND ", conditions), ")");
+  }
+
+  /** A range around an instant whose local time stands for another one. For others it is empty. */
+  private static Sql inRepeatedHour(String value, Sql bytes) {
+    Sql seconds = Encoding.seconds(bytes);
+    Sql shift =
+        Sql.of("NULLIF(ABS(UNIX_TIMESTAMP(FROM_UNIXTIME(", seconds, ")) - ", seconds, "), 0)");
+    return Sql.of(
+        value + " BETWEEN FROM_UNIXTIME(",
+        seconds,
+        " - ",
+        shift,
+        ") AND FROM_UNIXTIME(",
+        seconds,
+        " + ",
+        shift,
+        ")");
+  }
+
+  private Sql equal(Column column, String value, Sql bytes) {
+    return Sql.of(value + (isPrimaryKey ? " = " : " <=> "), Encoding.value(column, bytes));
+  }
+
+  private Sql bytesOf(Column column, Object locator) {
+    return Sql.of("UNHEX(", partOf(column, locator), ")");
+  }
+
+  private Sql forEachColumn(Function<Column, Sql> condition) {
+    return Sql.of("(", Sql.join(" AND ", columns.stream().map(condition).toList()), ")");
   }
 }

@@ -142,12 +142,25 @@ final class LockedWrite implements WriteCapture {
       throw table.refusal(
           "a join with LIMIT, chance or side effects would have to be evaluated twice",
           "Use a subquery in place of the join");
+    } else if (write instanceof Write.Update
+        && writesSeveralTables(command)
+        && JoinCondition.dependsOn(source, where, command.writes())) {
+      throw table.refusal(
+          "it writes several tables, and assigns a column by which they are joined",
+          "Update one table at a time");
     } else if (write instanceof Write.Update update
         && Expressions.assignsVariable(where.upTo(limit.end()))
         && Expressions.usesVariable(update.set())) {
       throw table.refusal(
           "its condition sets a variable that its assignments read", "Set the variable in SET");
     }
+  }
+
+  /** The scanner gives an unqualified column to every table of a join. */
+  private static boolean writesSeveralTables(Command command) {
+    return command.writes().size() > 1
+        && command.writes().stream().flatMap(each -> each.assignments().stream()).distinct().count()
+            > 1;
   }
 
   private static String firstKeyColumn(WatchedTable table, String row) {
@@ -224,19 +237,33 @@ final class LockedWrite implements WriteCapture {
         && (stable || !joined || outcome.firstCount() >= locked);
   }
 
+  /**
+   * Holds the write to the staged rows. Where the caller's condition stays, no index may serve this
+   * one: another plan would visit the rows in another order, and a join would store other values.
+   */
   private Sql restriction(Root root, List<String> locators) {
     Locator locator = root.table.locator();
-    List<Object> choices = new ArrayList<>();
-    if (locators.size() > MOST_LISTED) {
-      choices.add(
-          "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s) > 0"
-              .formatted(stage.name(), root.table.slot(), Stage.digest(locator.of(root.row))));
+    String own = locator.of(root.row);
+    List<Sql.Value> listed = locators.stream().map(Sql.Value::new).toList();
+    Sql isStaged;
+    if (listed.isEmpty()) {
+      isStaged = Sql.of("FALSE");
+    } else if (listed.size() > MOST_LISTED) {
+      isStaged =
+          Sql.of(
+              "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s) > 0"
+                  .formatted(stage.name(), root.table.slot(), Stage.digest(own)));
     } else {
-      locators.forEach(each -> choices.add(locator.finds(root.row, new Sql.Value(each))));
+      isStaged = Sql.of(own + " IN (", Sql.join(", ", listed), ")");
+      if (!keepsCondition()) {
+        List<Sql> keys = locators.stream().map(each -> locator.narrowsTo(root.row, each)).toList();
+        isStaged = Sql.of("(", Sql.join(" OR ", keys), ") AND ", isStaged);
+      }
     }
     // The other tables of an outer join are written even where this one has no row.
-    choices.add(joined ? firstKeyColumn(root.table, root.row) + " <=> NULL" : "FALSE");
-    return Sql.of("(", Sql.join(" OR ", choices), ")");
+    return joined
+        ? Sql.of("IF(" + firstKeyColumn(root.table, root.row) + " <=> NULL, TRUE, ", isStaged, ")")
+        : isStaged;
   }
 
   private Sql restricted(List<Sql> restrictions, @Nullable KeyMoves moves) {

@@ -148,8 +148,9 @@ final class MariaDriver implements Driver {
       throws SQLException {
     Jdbc.update(
         connection,
-        assigning(values, "?") + entries.transactionId().resetIfNew(transaction),
-        values.values().toArray());
+        assigning(values, "CONVERT(? USING utf8mb4)")
+            + entries.transactionId().resetIfNew(transaction),
+        values.values().stream().map(Run::bytes).toArray());
     diagnostics.restoreRowCount(connection);
   }
 

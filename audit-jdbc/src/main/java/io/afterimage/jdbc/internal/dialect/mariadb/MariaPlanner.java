@@ -64,6 +64,7 @@ final class MariaPlanner implements Planner {
         subject,
         new Guard(tools, catalog, all, tables),
         capture,
+        tables.lookupSettings(),
         write.head().returning().isEmpty()
             ? tools.connector().batching(write, keys.wanted())
             : Connector.Batching.ONE_BY_ONE,

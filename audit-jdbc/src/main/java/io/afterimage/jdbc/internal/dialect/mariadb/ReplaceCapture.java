@@ -2,8 +2,6 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.Relation;
-import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Splice;
@@ -46,8 +44,7 @@ final class ReplaceCapture implements WriteCapture {
   private final Toolkit tools;
   private final Stage stage;
   private final WatchedTable table;
-  private final boolean repeatable;
-  private final boolean reusesIds;
+  private final RepeatedRun repetition;
   private final List<Locator> uniqueKeys;
   private final ReturningInsert insert;
   private final CascadeWalk walk;
@@ -64,13 +61,8 @@ final class ReplaceCapture implements WriteCapture {
     this.tools = tools;
     this.stage = tools.stage();
     this.table = tables.writtenBy(write);
-    this.repeatable = !Expressions.assignsVariable(write.head().whole());
-    this.reusesIds = aloneTakesIds(catalog, command, table);
-    this.uniqueKeys =
-        table.indexes().stream()
-            .filter(TableDefinition.Index::unique)
-            .map(index -> new Locator(table.columns(index.columns()), true))
-            .toList();
+    this.repetition = new RepeatedRun(catalog, command, write, table);
+    this.uniqueKeys = table.uniqueKeys();
     String row = write.head().rowName();
     this.insert =
         new ReturningInsert(
@@ -94,31 +86,19 @@ final class ReplaceCapture implements WriteCapture {
     }
   }
 
-  /** The id that the session dictates goes to whichever insert asks first. */
-  private static boolean aloneTakesIds(Catalog catalog, Command command, WatchedTable table) {
-    return !Expressions.setsLastInsertId(command.span())
-        && !Expressions.callsRoutine(catalog, command.span())
-        && command.effects().sources().stream()
-            .flatMap(name -> catalog.objects().candidates(name).stream())
-            .noneMatch(source -> source.kind() == Relation.Kind.VIEW)
-        && !catalog.hasTrigger(table.relation(), Trigger.Timing.BEFORE_ROW, Change.INSERT);
-  }
-
   @Override
   public Outcome run(Run run) throws SQLException {
     String lastId = run.lastInsertId();
     String firstId;
     Jdbc.execute(run.connection(), SAVEPOINT);
     Removals before = removals(run);
-    try (ReturningInsert.Result trial = insert.execute(run)) {
+    try (ReturningInsert.Result trial = insert.execute(run, true)) {
       if (removals(run).since(before).total() == 0) {
         insert.record(run, trial);
         return insert.outcome(run, trial, trial.rows().size());
-      } else if (!repeatable) {
-        throw table.refusal(
-            "it sets a variable and would have to be run twice", "Use DELETE and INSERT");
       }
-      firstId = reusesIds ? GeneratedKeys.firstGeneratedId(run, trial.rows()) : "0";
+      repetition.checkSecondRun();
+      firstId = GeneratedKeys.firstGeneratedId(run, trial.rows());
       // The locks on the rows in the way are kept.
       Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
       run.update(Sql.of("DO LAST_INSERT_ID(CAST(", new Sql.Value(lastId), " AS UNSIGNED))"));
@@ -176,11 +156,11 @@ final class ReplaceCapture implements WriteCapture {
   /** Gives the rows the ids that the trial has used up, and that they would have had unwrapped. */
   private ReturningInsert.Result insertFrom(Run run, String firstId) throws SQLException {
     if (firstId.equals("0")) {
-      return insert.execute(run);
+      return insert.execute(run, false);
     }
     Jdbc.execute(run.connection(), "SET insert_id = " + firstId);
     try {
-      return insert.execute(run);
+      return insert.execute(run, false);
     } finally {
       // If it has not been taken, it would go to the session's next insert.
       if (!run.connection().isClosed()) {

@@ -111,7 +111,8 @@ final class ReturningInsert {
     return !write.head().returning().isEmpty();
   }
 
-  Result execute(Run run) throws SQLException {
+  /** {@code warns} is false if the caller has had the warnings from an earlier run. */
+  Result execute(Run run, boolean warns) throws SQLException {
     Execution execution = run.execution();
     if (isForCaller() && execution.original().getMaxRows() > 0) {
       throw table.refusal(
@@ -128,7 +129,7 @@ final class ReturningInsert {
       execution.bind(statement, sql);
       boolean unbounded = !isForCaller() && write.head().whole().mentions("SELECT");
       statement.setFetchSize(unbounded ? tools.connector().streamingFetchSize() : 0);
-      ResultSet returned = execution.supervise(statement, true, () -> read(statement, rows));
+      ResultSet returned = execution.supervise(statement, warns, () -> read(statement, rows));
       if (!isForCaller()) {
         statement.close();
         return new Result(rows, null);

@@ -2,7 +2,9 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -15,24 +17,27 @@ import org.jspecify.annotations.Nullable;
 final class Run {
 
   private final Toolkit tools;
+  private final String settings;
   private final Execution execution;
   // The first execution of the batch, or this one.
   private final Run first;
   private boolean knowsTransaction;
 
-  Run(Toolkit tools, Execution execution) {
-    this(tools, execution, null);
+  /** {@code settings} stands before each statement of ours. */
+  Run(Toolkit tools, String settings, Execution execution) {
+    this(tools, settings, execution, null);
   }
 
-  private Run(Toolkit tools, Execution execution, @Nullable Run first) {
+  private Run(Toolkit tools, String settings, Execution execution, @Nullable Run first) {
     this.tools = tools;
+    this.settings = settings;
     this.execution = execution;
     this.first = first == null ? this : first;
   }
 
   /** For another element of the same batch. */
   Run next(Execution element) {
-    return new Run(tools, element, first);
+    return new Run(tools, settings, element, first);
   }
 
   Execution execution() {
@@ -43,8 +48,26 @@ final class Run {
     return execution.connection();
   }
 
+  private PreparedStatement prepare(Sql sql) throws SQLException {
+    List<Sql.Slot> slots = sql.slots().stream().map(this::withTextAsBytes).toList();
+    return execution.prepare(new Sql(settings + sql.text(), slots));
+  }
+
+  private Sql.Slot withTextAsBytes(Sql.Slot slot) {
+    return slot instanceof Stamp.Field field
+            && field != Stamp.Field.JOB
+            && field != Stamp.Field.STATEMENT
+        ? new Sql.Value(bytes(execution.stamp().text(field)))
+        : slot;
+  }
+
+  /** As a string, a text would lose the characters that the connection's character set lacks. */
+  static byte @Nullable [] bytes(@Nullable String text) {
+    return text == null ? null : text.getBytes(StandardCharsets.UTF_8);
+  }
+
   long update(Sql sql) throws SQLException {
-    try (PreparedStatement statement = execution.prepare(sql)) {
+    try (PreparedStatement statement = prepare(sql)) {
       return execution.supervise(statement, false, statement::executeLargeUpdate);
     }
   }
@@ -53,11 +76,17 @@ final class Run {
     return update(Sql.of(sql));
   }
 
-  /** The query needs a LIMIT, to override the session's sql_select_limit. */
+  /**
+   * The query needs a LIMIT, to override the session's sql_select_limit. Each SELECT in it that
+   * reads a table must lock, even if the table is temporary, or it takes the transaction's
+   * snapshot.
+   */
   <T> List<T> list(Sql query, Jdbc.RowReader<T> reader) throws SQLException {
-    try (PreparedStatement statement = execution.prepare(query)) {
+    try (PreparedStatement statement = prepare(query)) {
       statement.setFetchSize(0);
-      ResultSet rows = execution.supervise(statement, false, statement::executeQuery);
+      // Connector/J's executeQuery rejects a text that starts with SET.
+      execution.supervise(statement, false, statement::execute);
+      ResultSet rows = statement.getResultSet();
       List<T> values = new ArrayList<>();
       while (rows.next()) {
         values.add(reader.read(rows));
@@ -107,8 +136,7 @@ final class Run {
   }
 
   private void insertTracked(Sql insert, TrackedEntries tracked) throws SQLException {
-    try (PreparedStatement statement =
-        execution.prepare(Sql.of(insert, TrackedEntries.RETURNING))) {
+    try (PreparedStatement statement = prepare(Sql.of(insert, TrackedEntries.RETURNING))) {
       statement.setFetchSize(tools.connector().streamingFetchSize());
       execution.supervise(
           statement,

@@ -30,16 +30,21 @@ final class SkippedRow {
     } else if (shown.isEmpty()) {
       return statements;
     }
+    // An index is searched for a TIMESTAMP by local time, which is ambiguous except in UTC.
+    boolean hasTimestamp =
+        Stream.concat(key.stream(), shown.stream())
+            .anyMatch(column -> Encoding.of(column) == Encoding.TIMESTAMP);
     // A trigger goes with a table that is renamed, and must not fail for that.
     return """
         BEGIN DECLARE afterimage_skipped BOOLEAN DEFAULT FALSE;
             IF (%s) = 0 THEN BEGIN DECLARE CONTINUE HANDLER FOR 1146 BEGIN END;
-              SELECT COUNT(*) > 0 INTO afterimage_skipped FROM %s t WHERE %s AND %s LOCK IN SHARE MODE;
+              %sSELECT COUNT(*) > 0 INTO afterimage_skipped FROM %s t WHERE %s AND %s LOCK IN SHARE MODE;
             END; END IF;
             IF afterimage_skipped = 0 THEN %s END IF; END;\
         """
         .formatted(
             sameAsOld(shown, "NEW"),
+            hasTimestamp ? "SET STATEMENT time_zone = '+00:00' FOR " : "",
             MariaText.quote(table.relation().name()),
             sameAsOld(key, "t"),
             sameAsOld(shown, "t"),
@@ -52,11 +57,15 @@ final class SkippedRow {
         .collect(Collectors.joining(" AND "));
   }
 
-  // A collation takes some different texts for equal.
+  // A collation takes some different texts for equal, and a time zone some instants.
   private static String same(Column column, String one, String other) {
     String equal = one + " <=> " + other;
-    return Encoding.of(column) == Encoding.TEXT
-        ? equal + " AND " + MariaText.differ(one, other) + " = 0"
-        : equal;
+    return switch (Encoding.of(column)) {
+      case TEXT -> equal + " AND " + MariaText.differ(one, other) + " = 0";
+      case TIMESTAMP ->
+          "%s AND IFNULL(UNIX_TIMESTAMP(%s), 0) = IFNULL(UNIX_TIMESTAMP(%s), 0)"
+              .formatted(equal, one, other);
+      default -> equal;
+    };
   }
 }

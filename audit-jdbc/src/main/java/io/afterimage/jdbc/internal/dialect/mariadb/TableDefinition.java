@@ -78,6 +78,14 @@ record TableDefinition(String text) {
     return indexes;
   }
 
+  /** The keys of the columns in whose definitions this keyword stands. */
+  List<String> columnsMentioning(String keyword) {
+    return parts().stream()
+        .filter(part -> part.mentions(keyword))
+        .map(part -> part.identifier(0).key())
+        .toList();
+  }
+
   /** What a foreign key does ON DELETE or ON UPDATE: its first word, or RESTRICT. */
   String rule(String constraint, String event) {
     for (Span part : parts()) {

@@ -4,6 +4,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -26,14 +27,12 @@ final class TrackedEntries implements NewEntries {
       " RETURNING CONVERT(id USING binary),"
           + " CONVERT(IFNULL(LENGTH(old_row), 0) + IFNULL(LENGTH(new_row), 0) USING binary)";
 
-  private static final long CHUNK_BYTES = 4 << 20;
-
   private final Connection connection;
   private final Sessions.Memory session;
   private final String trail;
   private final Spool idsAndSizes = new Spool(2);
   private final List<Long> chunk = new ArrayList<>();
-  private long chunkBytes;
+  private final PageLimit limit = new PageLimit();
 
   TrackedEntries(Connection connection, Sessions.Memory session, String trail) {
     this.connection = connection;
@@ -54,8 +53,7 @@ final class TrackedEntries implements NewEntries {
     idsAndSizes.forEach(
         row -> {
           chunk.add(number(row.get(0)));
-          chunkBytes += number(row.get(1));
-          if (chunk.size() >= Entries.CHUNK || chunkBytes >= CHUNK_BYTES) {
+          if (limit.fills(number(row.get(1)))) {
             flush(reader);
           }
         });
@@ -75,7 +73,6 @@ final class TrackedEntries implements NewEntries {
             .formatted(Entries.COLUMNS, trail, Jdbc.markers(chunk.size()), chunk.size());
     List<AuditEntry> entries = Jdbc.list(connection, query, Entries::read, chunk.toArray());
     chunk.clear();
-    chunkBytes = 0;
     reader.accept(entries.stream().sorted(Comparator.comparingLong(AuditEntry::id)).toList());
   }
 

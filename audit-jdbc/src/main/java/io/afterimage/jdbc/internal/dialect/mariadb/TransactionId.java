@@ -26,6 +26,8 @@ final class TransactionId {
             "tx", variable,
             "sequence", sequence,
             "ending", ENDING_COMMANDS,
+            // A trigger and the connection may each have set one, in different collations.
+            "changed", MariaText.differ(variables.apply("now"), variables.apply("known")),
             "now", variables.apply("now"),
             "known", variables.apply("known"),
             "statement", variables.apply("began"),
@@ -48,7 +50,7 @@ final class TransactionId {
             + " FROM information_schema.SESSION_STATUS WHERE (VARIABLE_NAME LIKE 'COM%'"
             + " AND VARIABLE_NAME NOT LIKE '%TEMPORARY%' AND VARIABLE_NAME REGEXP '${ending}')"
             + " OR (VARIABLE_NAME = 'QUESTIONS' AND @@in_transaction = 0));"
-            + " IF (${now} <=> ${known}) = 0 THEN"
+            + " IF ${changed} THEN"
             + " SET ${tx} = NEXT VALUE FOR ${sequence}; SET ${known} = ${now}; END IF; END IF;",
         names);
   }

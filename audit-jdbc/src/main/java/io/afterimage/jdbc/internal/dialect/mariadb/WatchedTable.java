@@ -37,6 +37,13 @@ record WatchedTable(
     return TableDefinition.of(layout).indexes();
   }
 
+  List<Locator> uniqueKeys() {
+    return indexes().stream()
+        .filter(TableDefinition.Index::unique)
+        .map(index -> new Locator(columns(index.columns()), true))
+        .toList();
+  }
+
   /** The table in a FROM clause, to be searched by these columns. A scan would lock every row. */
   String searchedBy(List<Column> columns, String alias) {
     List<String> names = Column.names(columns);

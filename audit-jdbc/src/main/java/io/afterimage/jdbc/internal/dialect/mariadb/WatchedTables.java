@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Planner;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +64,30 @@ final class WatchedTables {
 
   List<WatchedTable> all() {
     return List.copyOf(tables.values());
+  }
+
+  /**
+   * What stands before a statement of ours so that it finds rows by any date or time in their keys.
+   * An index is searched for a TIMESTAMP by local time, which is ambiguous except in UTC.
+   */
+  String lookupSettings() {
+    Set<Encoding> types = EnumSet.noneOf(Encoding.class);
+    boolean hasVirtualColumn = false;
+    for (WatchedTable table : tables.values()) {
+      Stream.concat(Stream.of(table.locator()), table.uniqueKeys().stream())
+          .forEach(key -> key.columns().forEach(column -> types.add(Encoding.of(column))));
+      hasVirtualColumn |=
+          !TableDefinition.of(table.layout()).columnsMentioning("VIRTUAL").isEmpty();
+    }
+    List<String> settings = new ArrayList<>();
+    // A virtual column may depend on the zone. An ambiguous key then finds no row, and is refused.
+    if (types.contains(Encoding.TIMESTAMP) && !hasVirtualColumn) {
+      settings.add("time_zone = '+00:00'");
+    }
+    if (types.contains(Encoding.DATE) || types.contains(Encoding.DATETIME)) {
+      settings.add("sql_mode = CONCAT(@@sql_mode, ',ALLOW_INVALID_DATES')");
+    }
+    return settings.isEmpty() ? "" : "SET STATEMENT " + String.join(", ", settings) + " FOR ";
   }
 
   WatchedTable writtenBy(Write write) {

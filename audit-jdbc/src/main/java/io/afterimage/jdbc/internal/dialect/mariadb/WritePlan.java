@@ -21,6 +21,7 @@ record WritePlan(
     Relation subject,
     Guard guard,
     WriteCapture capture,
+    String lookupSettings,
     Connector.Batching batching,
     long weight)
     implements Plan {
@@ -31,7 +32,7 @@ record WritePlan(
 
   @Override
   public Outcome run(Execution execution) throws SQLException {
-    Run run = new Run(tools, execution);
+    Run run = new Run(tools, lookupSettings, execution);
     return guarded(run, () -> capture.run(run));
   }
 
@@ -44,7 +45,7 @@ record WritePlan(
   private Outcome runAsOne(List<Execution> elements) throws SQLException {
     long[] counts = new long[elements.size()];
     List<Outcome.Rows> keys = new ArrayList<>();
-    Run first = new Run(tools, elements.get(0));
+    Run first = new Run(tools, lookupSettings, elements.get(0));
     Work<Outcome> all =
         () -> {
           for (int i = 0; i < counts.length; i++) {

@@ -1,0 +1,80 @@
+package io.afterimage.jdbc.internal.dialect.mariadb;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Tells whether a REPLACE can be run, rolled back and run again without leaving a trace. */
+final class RepeatedRun {
+
+  private static final Set<String> ACTING = Set.of("GET_LOCK", "RELEASE_LOCK", "SETVAL");
+  private static final String REMEDY = "Use INSERT … ON DUPLICATE KEY UPDATE, or DELETE and INSERT";
+
+  private final WatchedTable table;
+  private final boolean drawsValues;
+
+  /** Refuses a statement whose first run could already do what no rollback undoes. */
+  RepeatedRun(Catalog catalog, Command command, Write.Replace write, WatchedTable table)
+      throws Refusal {
+    this.table = table;
+    Reach reach = new Reach(catalog).throughCalls(command.effects());
+    for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
+      if (!Collections.disjoint(trigger.events(), write.changes())) {
+        reach.throughCode(trigger.code().effects(), "");
+      }
+    }
+    List<Effects> all =
+        Stream.concat(Stream.of(command.effects()), reach.storedCode().stream()).toList();
+    // Even a table that rolls back does not give back its AUTO_INCREMENT values.
+    if (reach.storedCode().stream().anyMatch(code -> !code.writes().isEmpty())) {
+      throw refusal("a trigger or a routine that it sets off writes a table");
+    } else if (all.stream().anyMatch(Effects::assignsVariable)) {
+      throw refusal("it sets a variable");
+    } else if (all.stream().anyMatch(code -> !Collections.disjoint(code.calls(), ACTING))) {
+      throw refusal("it changes a named lock or a sequence");
+    }
+    boolean generatesIds =
+        table.layout().columns().stream().anyMatch(column -> column.is(Column.Trait.IDENTITY));
+    this.drawsValues =
+        all.stream().anyMatch(RepeatedRun::drawsFromSequence)
+            || TableDefinition.of(table.layout()).columnsMentioning("NEXTVAL").stream()
+                .anyMatch(column -> mayLeaveOut(write.head().whole(), column))
+            // The second run is given the ids of the first, which LAST_INSERT_ID() must tell.
+            || (generatesIds && Expressions.setsLastInsertId(command.span()));
+  }
+
+  private static boolean drawsFromSequence(Effects code) {
+    return code.words().contains("NEXTVAL") || code.words().containsAll(Set.of("NEXT", "VALUE"));
+  }
+
+  /** Whether the column with this key may get its default. */
+  private static boolean mayLeaveOut(Span statement, String column) {
+    Span head = statement.slice(0, statement.find("VALUES", "VALUE", "SELECT", "WITH"));
+    boolean namesColumns = head.has("SET") || head.anywhere(at -> head.is(at, '('));
+    return statement.mentions("DEFAULT")
+        || (namesColumns && !head.mentionsName(column))
+        || (statement.is(head.size() + 1, '(') && statement.is(head.size() + 2, ')'));
+  }
+
+  /** Refuses a second run that would store other generated values than the first. */
+  void checkSecondRun() throws Refusal {
+    if (drawsValues) {
+      throw refusal("it draws from a sequence or sets LAST_INSERT_ID()");
+    }
+  }
+
+  private Refusal refusal(String sideEffect) {
+    return table.refusal(
+        "a REPLACE that removes rows has to be run twice, and " + sideEffect, REMEDY);
+  }
+}
