@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.capture;
 
-
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.BatchFailure;
 import io.afterimage.jdbc.internal.spi.Driver;

@@ -78,13 +78,12 @@ final class CascadeSql {
     for (Step step : cascade.first()) {
       UnaryOperator<String> seed = row -> seed(step, row);
       Sql before = versions.before(seed);
-      UnaryOperator<String> partition = row -> row + ".tableoid::text";
+      UnaryOperator<String> partition = row -> row + ".tableoid::pg_catalog.text";
       Sql applies =
           step.cause() == Change.UPDATE
-              ? Sql.of(versions.after(seed), " <> ", before)
+              ? Sql.of(versions.after(seed), PgText.DIFFERS, before)
               : actsOnMoves(step)
-                  ? Sql.of(
-                      versions.after(partition), " IS DISTINCT FROM ", versions.before(partition))
+                  ? PgText.isDistinct(versions.after(partition), versions.before(partition))
                   : Sql.of(versions.after(seed), " IS NULL");
       seeds.add(Sql.of("CASE WHEN ", applies, " THEN ", before, " END"));
     }
@@ -99,8 +98,10 @@ final class CascadeSql {
   /** The step and the key of this parent row, as the text of an array. */
   String seed(Step step, String row) {
     return step.key().parentColumns().stream()
-        .map(column -> row + "." + Sql.quote(column) + "::text COLLATE \"C\"")
-        .collect(Collectors.joining(", ", "ARRAY['" + steps.indexOf(step) + "', ", "]::text"));
+        .map(column -> row + "." + Sql.quote(column) + "::pg_catalog.text COLLATE pg_catalog.\"C\"")
+        .collect(
+            Collectors.joining(
+                ", ", "ARRAY['" + steps.indexOf(step) + "', ", "]::pg_catalog.text"));
   }
 
   /**
@@ -110,7 +111,7 @@ final class CascadeSql {
   String walk(String seeds) {
     String lock =
         hits(true)
-            + " SELECT count(*) || ':' || sum(hashtextextended(concat(step, ':', rel, tid), 0)) FROM hit WHERE "
+            + " SELECT pg_catalog.count(*)::pg_catalog.text OPERATOR(pg_catalog.||) ':' OPERATOR(pg_catalog.||) pg_catalog.sum(pg_catalog.hashtextextended(pg_catalog.concat(step, ':', rel, tid), 0))::pg_catalog.text FROM hit WHERE "
             + String.join(" AND ", guards());
     boolean oneLevel = following.values().stream().allMatch(Set::isEmpty);
     String walk =
@@ -122,7 +123,7 @@ final class CascadeSql {
                 PgText.literal(lock),
                 "" + oneLevel,
                 PgText.literal(images()));
-    return "afterimage_walk AS (INSERT INTO %s (id) SELECT 0 FROM (SELECT array_remove(array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN cardinality(seeds) > 0 THEN %s END)"
+    return "afterimage_walk AS (INSERT INTO %s (id) SELECT 0 FROM (SELECT pg_catalog.array_remove(pg_catalog.array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN pg_catalog.cardinality(seeds) OPERATOR(pg_catalog.>) 0 THEN %s END)"
         .formatted(tools.entries().trail(), seeds, walk);
   }
 
@@ -138,9 +139,9 @@ final class CascadeSql {
       arms.add(
           """
           SELECT %s, d.old_row, d.old_key, d.old_masked, n.image, n.key, n.masked, d.ordinality FROM drained d
-          LEFT JOIN LATERAL (SELECT %s FROM %s c WHERE c.tableoid = d.relation AND c.ctid = d.after OFFSET 0)
+          LEFT JOIN LATERAL (SELECT %s FROM %s c WHERE c.tableoid OPERATOR(pg_catalog.=) d.relation AND c.ctid OPERATOR(pg_catalog.=) d.after OFFSET 0)
             n (image, key, masked) ON true
-          WHERE d.source = %s AND CASE WHEN n.key IS NOT NULL THEN d.after <> d.before WHEN d.doomed IS NOT FALSE THEN true ELSE %s END"""
+          WHERE d.source OPERATOR(pg_catalog.=) %s AND CASE WHEN n.key IS NOT NULL THEN d.after OPERATOR(pg_catalog.<>) d.before WHEN d.doomed IS NOT FALSE THEN true ELSE %s END"""
               .formatted(
                   EntrySql.constants(table, "true"),
                   tools.encoder().imageKeyAndMasked(table, "c"),
@@ -163,7 +164,7 @@ final class CascadeSql {
       arms.add(
           """
           SELECT %s, f.rel, f.tid, f.doomed, o.*, f.place FROM found f,
-            LATERAL (SELECT %s FROM %s c WHERE c.tableoid = f.rel AND c.ctid = f.tid OFFSET 0) o WHERE f.step IN (%s)"""
+            LATERAL (SELECT %s FROM %s c WHERE c.tableoid OPERATOR(pg_catalog.=) f.rel AND c.ctid OPERATOR(pg_catalog.=) f.tid OFFSET 0) o WHERE f.step OPERATOR(pg_catalog.=) ANY (ARRAY[%s])"""
               .formatted(
                   number(child),
                   tools
@@ -173,10 +174,10 @@ final class CascadeSql {
                   numbers(step -> step.child().equals(child))));
     }
     return """
-        %s, found AS (SELECT min(step) AS step, rel, tid,
-          CASE WHEN bool_and(deletes) THEN true WHEN NOT bool_or(deletes) THEN false END AS doomed,
-          min(place) AS place
-          FROM (SELECT *, step IN (%s) AS deletes, row_number() OVER () AS place FROM hit) h GROUP BY rel, tid)
+        %s, found AS (SELECT pg_catalog.min(step) AS step, rel, tid,
+          CASE WHEN pg_catalog.bool_and(deletes) THEN true WHEN NOT pg_catalog.bool_or(deletes) THEN false END AS doomed,
+          pg_catalog.min(place) AS place
+          FROM (SELECT *, step OPERATOR(pg_catalog.=) ANY (ARRAY[%s]) AS deletes, pg_catalog.row_number() OVER () AS place FROM hit) h GROUP BY rel, tid)
         SELECT source, rel, tid, doomed, image, key, masked
         FROM (%s) i (source, rel, tid, doomed, image, key, masked, place) ORDER BY place"""
         .formatted(
@@ -193,20 +194,20 @@ final class CascadeSql {
           List<String> values = new ArrayList<>();
           for (String column : step.key().parentColumns()) {
             values.add(
-                "seed["
+                "s.seed["
                     + (values.size() + 2)
                     + "]::"
                     + catalog.layout(parent).column(column).type());
           }
           starts.add(
-              "SELECT c.* FROM (SELECT s::text[] FROM unnest($1) s WHERE s LIKE '{%s,%%' OFFSET 0) s (seed), LATERAL (%s) c"
+              "SELECT c.* FROM (SELECT s::pg_catalog.text[] FROM pg_catalog.unnest($1) s WHERE s OPERATOR(pg_catalog.~~) '{%s,%%' OFFSET 0) s (seed), LATERAL (%s) c"
                   .formatted(steps.indexOf(step), childRows(step, "", values, lock)));
         });
     List<String> continuations = new ArrayList<>();
     following.forEach(
         (from, next) -> {
           String parent =
-              ", %s p WHERE h.step = %s AND p.tableoid = h.rel AND p.ctid = h.tid"
+              ", %s p WHERE h.step OPERATOR(pg_catalog.=) %s AND p.tableoid OPERATOR(pg_catalog.=) h.rel AND p.ctid OPERATOR(pg_catalog.=) h.tid"
                   .formatted(PgText.ownRows(from.child()), steps.indexOf(from));
           for (Step step : next) {
             List<String> values =

@@ -38,6 +38,11 @@ final class Encoder {
     this.functions = functions;
   }
 
+  /** Whether the column's type is known to have its operators in pg_catalog. */
+  static boolean isBuiltIn(Column column) {
+    return ENCODINGS.contains(column.encoding()) && !column.encoding().equals("enum");
+  }
+
   /** The recorded columns as a JSON object. */
   String image(AuditedTable table, String row) {
     return joined("{", table.recorded(), column -> Json.quote(column.name()) + ":", row, "}");
@@ -101,14 +106,14 @@ final class Encoder {
                   Collectors.joining(
                       ", ", "pg_catalog.format(" + PgText.literal(pattern) + ", ", ")")));
     }
-    return "(" + String.join(" || ", calls) + ")";
+    return "(" + String.join(PgText.CONCAT, calls) + ")";
   }
 
   /** The masked values as the text of an array. They are compared, and never stored. */
   String masked(AuditedTable table, String row) {
     return table.masked().stream()
         .map(column -> json(column.encoding(), row + "." + column.sql()))
-        .collect(Collectors.joining(", ", "ARRAY[", "]::text"));
+        .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text"));
   }
 
   /** One side of {@link EntrySql#CHANGE}, as a select list. */
@@ -117,7 +122,7 @@ final class Encoder {
         ", ",
         image(table, row),
         key(table, row),
-        table.masked().isEmpty() ? "NULL::text" : masked(table, row));
+        table.masked().isEmpty() ? "NULL::pg_catalog.text" : masked(table, row));
   }
 
   /** A SQL expression that picks, for an encoding, the text of {@link #json} for this value. */
@@ -149,13 +154,13 @@ final class Encoder {
 
   /** The value as JSON text, or SQL NULL. */
   String json(String encoding, String value) {
-    return encoded(encoding, value) + "::text";
+    return encoded(encoding, value) + "::pg_catalog.text";
   }
 
   /** The same, of the type json or text, whichever takes no cast. */
   private String encoded(String encoding, String value) {
     return switch (ENCODINGS.contains(encoding) ? encoding : "") {
-      case "int2", "int4", "int8", "oid", "bool" -> value + "::text";
+      case "int2", "int4", "int8", "oid", "bool" -> value + "::pg_catalog.text";
       case "numeric", "text", "varchar", "bpchar", "name", "uuid", "time", "timetz" ->
           toJson(value);
       // As strings, which keeps JSON null apart from NULL, and the text as it was stored.
@@ -169,19 +174,28 @@ final class Encoder {
           "_text",
           "_varchar",
           "_uuid" ->
-          toJson(value + "::text COLLATE \"C\"");
+          toJson(value + "::pg_catalog.text COLLATE pg_catalog.\"C\"");
       case "float4", "float8" ->
-          "CASE WHEN current_setting('extra_float_digits')::int > 0 OR %1$s IN ('NaN', 'Infinity', '-Infinity') THEN %2$s ELSE %3$s END"
+          "CASE WHEN pg_catalog.current_setting('extra_float_digits')::int OPERATOR(pg_catalog.>) 0 OR %1$s OPERATOR(pg_catalog.=) ANY ('{NaN,Infinity,-Infinity}') THEN %2$s ELSE %3$s END"
               .formatted(
                   value,
-                  toJson(value) + "::text",
-                  functions.call(OwnFunction.TEXT, value + "::" + encoding));
-      case "money" -> "translate(" + functions.call(OwnFunction.TEXT, value) + ", '$,', '')";
-      case "bytea" -> "(E'\"\\\\\\\\x' || encode(" + value + ", 'hex') || '\"')";
-      case "date", "timestamp" -> moment(value, toJson(value) + "::text", "");
+                  toJson(value) + "::pg_catalog.text",
+                  functions.call(OwnFunction.TEXT, value + "::pg_catalog." + encoding));
+      case "money" ->
+          "pg_catalog.translate(" + functions.call(OwnFunction.TEXT, value) + ", '$,', '')";
+      case "bytea" ->
+          "(E'\"\\\\\\\\x' OPERATOR(pg_catalog.||) pg_catalog.encode("
+              + value
+              + ", 'hex') OPERATOR(pg_catalog.||) '\"')";
+      case "date", "timestamp" -> moment(value, toJson(value) + "::pg_catalog.text", "");
       case "timestamptz" -> {
         String utc = "(" + value + " AT TIME ZONE 'UTC')";
-        yield moment(utc, "(left(" + toJson(utc) + "::text, -1) || 'Z\"')", "Z");
+        yield moment(
+            utc,
+            "(pg_catalog.left("
+                + toJson(utc)
+                + "::pg_catalog.text, -1) OPERATOR(pg_catalog.||) 'Z\"')",
+            "Z");
       }
       default -> toJson(functions.call(OwnFunction.TEXT, value));
     };
@@ -191,12 +205,15 @@ final class Encoder {
     return "CASE WHEN %s THEN %s ELSE %s END"
         .formatted(
             isFar(value),
-            functions.call(OwnFunction.ISO, toJson(value) + "::text", "'" + zone + "'"),
+            functions.call(OwnFunction.ISO, toJson(value) + "::pg_catalog.text", "'" + zone + "'"),
             usual);
   }
 
   private static String isFar(String moment) {
-    return moment + " < '0001-01-01' OR " + moment + " >= '10000-01-01'";
+    return moment
+        + " OPERATOR(pg_catalog.<) '0001-01-01' OR "
+        + moment
+        + " OPERATOR(pg_catalog.>=) '10000-01-01'";
   }
 
   private static String toJson(String value) {

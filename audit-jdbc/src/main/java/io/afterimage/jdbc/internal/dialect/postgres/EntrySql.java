@@ -31,7 +31,13 @@ final class EntrySql {
   private static final String WANTED =
       "(e.operations IS NULL OR "
           + OPERATION
-          + " = ANY (e.operations)) AND (NOT e.skip_unchanged OR e.old_row::text IS DISTINCT FROM e.new_row::text OR e.old_masked IS DISTINCT FROM e.new_masked)";
+          + PgText.EQUALS
+          + "ANY (e.operations)) AND (NOT e.skip_unchanged OR "
+          + PgText.isDistinct(
+                  "e.old_row::pg_catalog.text, e.old_masked",
+                  "e.new_row::pg_catalog.text, e.new_masked")
+              .text()
+          + ")";
 
   /** A column of the trail that is worked out for each change. */
   private record Derived(String name, String type, String value) {}
@@ -60,11 +66,13 @@ final class EntrySql {
     boolean all = operations.size() == 3;
     return String.join(
         ", ",
-        PgText.literal(table.relation().schema()) + "::text",
-        PgText.literal(table.relation().name()) + "::text",
+        PgText.literal(table.relation().schema()) + "::pg_catalog.text",
+        PgText.literal(table.relation().name()) + "::pg_catalog.text",
         "CASE WHEN " + guard + " THEN " + table.shape().id() + "::bigint END",
-        table.masked().isEmpty() ? "NULL::text[]" : PgText.textArray(Column.names(table.masked())),
-        all ? "NULL::text[]" : PgText.textArray(operations),
+        table.masked().isEmpty()
+            ? "NULL::pg_catalog.text[]"
+            : PgText.textArray(Column.names(table.masked())),
+        all ? "NULL::pg_catalog.text[]" : PgText.textArray(operations),
         Boolean.toString(table.skipUnchanged()));
   }
 
@@ -115,21 +123,27 @@ final class EntrySql {
   private List<Derived> derived(@Nullable Change known) {
     String masked =
         functions.call(
-            OwnFunction.MASKED, "e.masked_names", "e.old_masked::text[]", "e.new_masked::text[]");
+            OwnFunction.MASKED,
+            "e.masked_names",
+            "e.old_masked::pg_catalog.text[]",
+            "e.new_masked::pg_catalog.text[]");
     return List.of(
         new Derived(
             "row_key",
-            "text",
+            "pg_catalog.text",
             known == null
                 ? "coalesce(e.new_key, e.old_key)"
                 : known == Change.DELETE ? "e.old_key" : "e.new_key"),
-        new Derived("old_row_key", "text", "CASE WHEN e.old_key <> e.new_key THEN e.old_key END"),
-        new Derived("operation", "text", known == null ? OPERATION : "'" + known + "'"),
-        new Derived("old_row", "json", "e.old_row::json"),
-        new Derived("new_row", "json", "e.new_row::json"),
+        new Derived(
+            "old_row_key",
+            "pg_catalog.text",
+            "CASE WHEN e.old_key" + PgText.DIFFERS + "e.new_key THEN e.old_key END"),
+        new Derived("operation", "pg_catalog.text", known == null ? OPERATION : "'" + known + "'"),
+        new Derived("old_row", "pg_catalog.json", "e.old_row::pg_catalog.json"),
+        new Derived("new_row", "pg_catalog.json", "e.new_row::pg_catalog.json"),
         new Derived(
             "masked_columns",
-            "json",
+            "pg_catalog.json",
             "CASE WHEN e.masked_names IS NOT NULL THEN " + masked + " END"),
         new Derived("tx_id", "bigint", transactionId()));
   }
@@ -140,8 +154,11 @@ final class EntrySql {
    */
   String transactionId() {
     String setting = PgText.setting(names, "tx");
-    return "coalesce(nullif(current_setting(%s, true), ''),\n    set_config(%s, nextval(%s)::text, true))::bigint"
-        .formatted(setting, setting, PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
+    return "coalesce(%s,\n    pg_catalog.set_config(%s, pg_catalog.nextval(%s)::pg_catalog.text, true))::bigint"
+        .formatted(
+            PgText.settingOrNull(setting),
+            setting,
+            PgText.literal(names.sql(TrailNames.TX_SEQUENCE)));
   }
 
   /** A call that records one change, as {@link #insert} does many. */
@@ -149,7 +166,10 @@ final class EntrySql {
     List<Sql> typed = new ArrayList<>();
     for (String part : CHANGE) {
       typed.add(
-          Sql.of("(", change.get(typed.size()), part.endsWith("_row") ? ")::json" : ")::text"));
+          Sql.of(
+              "(",
+              change.get(typed.size()),
+              part.endsWith("_row") ? ")::pg_catalog.json" : ")::pg_catalog.text"));
     }
     return Sql.of(
         functions.name(OwnFunction.RECORD),
@@ -198,11 +218,11 @@ final class EntrySql {
   private static Sql typed(List<Object> stamp) {
     return Sql.of(
         stamp.get(0),
-        "::text, ",
+        "::pg_catalog.text, ",
         stamp.get(1),
-        "::text, ",
+        "::pg_catalog.text, ",
         stamp.get(2),
-        "::json, ",
+        "::pg_catalog.json, ",
         stamp.get(3),
         "::bigint, ",
         stamp.get(4),

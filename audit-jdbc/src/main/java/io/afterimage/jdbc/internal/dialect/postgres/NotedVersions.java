@@ -62,7 +62,7 @@ final class NotedVersions implements Versions {
     this.notes = notes;
     this.flagsUpdates =
         write instanceof Write.Insert && target.relation().kind() == Relation.Kind.PARTITIONED;
-    this.token = Sql.of(statement, "::text");
+    this.token = Sql.of(statement, "::pg_catalog.text");
   }
 
   @Override
@@ -72,26 +72,33 @@ final class NotedVersions implements Versions {
       return Sql.of(noted);
     }
     Sql hadRow =
-        write instanceof Write.Insert ? wasUpdated() : Sql.of("merge_action() <> 'INSERT'");
+        write instanceof Write.Insert
+            ? wasUpdated()
+            : Sql.of("merge_action()", PgText.DIFFERS, "'INSERT'");
     return Sql.of("CASE WHEN ", hadRow, " THEN ", noted, " END");
   }
 
   @Override
   public Sql after(UnaryOperator<String> expression) {
     return write instanceof Write.Merge
-        ? Sql.of("CASE WHEN merge_action() <> 'DELETE' THEN ", expression.apply(row), " END")
+        ? Sql.of(
+            "CASE WHEN merge_action()",
+            PgText.DIFFERS,
+            "'DELETE' THEN ",
+            expression.apply(row),
+            " END")
         : Sql.of(expression.apply(row));
   }
 
   private String note(String value) {
-    return notes.add("(" + value + ")::text");
+    return notes.add("(" + value + ")::pg_catalog.text");
   }
 
   private Sql wasUpdated() {
     if (!flagsUpdates) {
-      return Sql.of(row, ".xmax <> '0'");
+      return Sql.of(row, ".xmax", PgText.DIFFERS, "'0'");
     }
-    Sql flagged = Sql.of(notes.get("updated"), " = ", token);
+    Sql flagged = Sql.of(notes.get("updated"), PgText.EQUALS, token);
     AuditedTable table = target.table();
     if (table == null
         || !catalog.hasTrigger(target.relation(), Trigger.Timing.BEFORE_ROW, Change.UPDATE)) {
@@ -115,7 +122,7 @@ final class NotedVersions implements Versions {
         flagged,
         " THEN CASE WHEN ",
         note(key),
-        " = ",
+        PgText.EQUALS,
         key,
         " THEN true ELSE ",
         otherwise,
@@ -125,7 +132,8 @@ final class NotedVersions implements Versions {
   @Override
   public Sql last(Sql expression) {
     return flagsUpdates
-        ? Sql.of("CASE WHEN ", notes.set("updated", "''"), " = '' THEN ", expression, " END")
+        ? Sql.of(
+            "CASE WHEN ", notes.set("updated", "''"), PgText.EQUALS, "'' THEN ", expression, " END")
         : expression;
   }
 

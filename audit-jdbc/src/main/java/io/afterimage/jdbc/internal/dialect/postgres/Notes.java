@@ -29,18 +29,28 @@ final class Notes {
   }
 
   String get(String name) {
-    return "current_setting('" + prefix + name + "', true)";
+    return "pg_catalog.current_setting('" + prefix + name + "', true)";
+  }
+
+  /** As {@link #get}, but NULL for an empty note. */
+  String getOrNull(String name) {
+    return PgText.settingOrNull("'" + prefix + name + "'");
   }
 
   Sql set(String name, Object value) {
-    return Sql.of("set_config('" + prefix + name + "', ", value, ", true)");
+    return Sql.of("pg_catalog.set_config('" + prefix + name + "', ", value, ", true)");
   }
 
   /** A condition that is always true. It makes these further notes, and all that were added. */
   Sql take(Sql... further) {
     List<Sql> calls = new ArrayList<>(List.of(further));
     settingsByValue.forEach((value, name) -> calls.add(set(name, value)));
-    return Sql.of("num_nulls(", Sql.join(", ", calls), ") = 0");
+    return afterAll(calls);
+  }
+
+  /** A condition that is always true, and evaluates these calls, none of which returns NULL. */
+  static Sql afterAll(List<?> calls) {
+    return Sql.of("pg_catalog.num_nulls(", Sql.join(", ", calls), ")", PgText.EQUALS, "0");
   }
 
   /** A statement that notes the stamp for a later one. */
@@ -50,15 +60,13 @@ final class Notes {
         Sql.join(
             ", ",
             Stream.of(Stamp.Field.values())
-                .map(field -> set(field.name(), Sql.of(field, "::text")))
+                .map(field -> set(field.name(), Sql.of(field, "::pg_catalog.text")))
                 .toList()));
   }
 
   /** The expressions that read back the fields of {@link #takeStamp}. */
   List<Object> stamp() {
-    return Stream.of(Stamp.Field.values())
-        .<Object>map(field -> "nullif(" + get(field.name()) + ", '')")
-        .toList();
+    return Stream.of(Stamp.Field.values()).<Object>map(field -> getOrNull(field.name())).toList();
   }
 
   /** Adds a note to a condition that may be empty, to be taken only if the condition holds. */

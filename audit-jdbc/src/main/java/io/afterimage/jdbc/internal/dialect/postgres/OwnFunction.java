@@ -2,13 +2,17 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import java.util.Locale;
 
-/** The functions that plans call. {@link PgFunctions} fills in the placeholders. */
+/**
+ * The functions that plans call. {@link PgFunctions} fills in the placeholders. Each sets its own
+ * search path, or inherits that of the feeds' trigger. Those that run for every row, or must
+ * resolve the user's types, qualify their names instead.
+ */
 enum OwnFunction {
   /** Volatile, so that it sees DDL for which the statement had to wait. */
   FINGERPRINT(
       """
       (relation oid) RETURNS text LANGUAGE plpgsql VOLATILE
-      SET plan_cache_mode = force_generic_plan AS $body$
+      SET plan_cache_mode = force_generic_plan SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
         RETURN (SELECT ${fingerprint_sql} FROM pg_class c WHERE c.oid = relation);
       END $body$
@@ -17,7 +21,8 @@ enum OwnFunction {
   /** True if a plan fits its table. */
   GUARD(
       """
-      (named regclass, expected oid, fingerprint text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $body$
+      (named regclass, expected oid, fingerprint text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE
+      SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
         -- Declared immutable so that it runs when a statement is planned, and not again until DDL
         -- on the table, or another search path, makes the server plan it anew.
@@ -52,7 +57,8 @@ enum OwnFunction {
   /** The ISO 8601 form of a year that the server writes in its own way. */
   ISO(
       """
-      (moment text, zone text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT AS $body$
+      (moment text, zone text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT
+      SET search_path = pg_catalog, pg_temp AS $body$
       DECLARE
         -- The JSON form of a date or a time before the year 1 or after 9999.
         part text[] := regexp_match(moment, '^"([0-9]+)(-[^ ]*)( BC)?"$');
@@ -69,7 +75,8 @@ enum OwnFunction {
   /** An image with {@link #ISO} applied to these columns. */
   FAR_YEARS(
       """
-      (image json, moments text[]) RETURNS json LANGUAGE plpgsql IMMUTABLE STRICT AS $body$
+      (image json, moments text[]) RETURNS json LANGUAGE plpgsql IMMUTABLE STRICT
+      SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
         RETURN (SELECT '{' || string_agg(pg_catalog.to_json(key)::text || ':'
             || CASE WHEN key = ANY (moments) THEN ${_iso}(value::text, '') ELSE value::text END, ',' ORDER BY ordinality) || '}'
@@ -121,13 +128,13 @@ enum OwnFunction {
       """
       (names text[], before text[], after text[]) RETURNS json LANGUAGE plpgsql IMMUTABLE AS $body$
       DECLARE
-        members text[];
+        members pg_catalog.text[];
       BEGIN
-        FOR i IN 1 .. cardinality(names) LOOP
-          members[i] := pg_catalog.to_json(names[i])::text || ':'
-            || (before IS NULL OR after IS NULL OR before[i] IS DISTINCT FROM after[i])::text;
+        FOR i IN 1 .. pg_catalog.cardinality(names) LOOP
+          members[i] := pg_catalog.concat(pg_catalog.to_json(names[i]), ':', (before IS NULL OR after IS NULL
+            OR before[i:i] OPERATOR(pg_catalog.<>) after[i:i])::pg_catalog.text);
         END LOOP;
-        RETURN '{' || array_to_string(members, ',') || '}';
+        RETURN pg_catalog.concat('{', pg_catalog.array_to_string(members, ','), '}');
       END $body$
       """),
 
@@ -145,9 +152,9 @@ enum OwnFunction {
       (seeds text[], lock_query text, one_level boolean, image_query text) RETURNS boolean
       LANGUAGE plpgsql VOLATILE SET jit = off AS $body$
       DECLARE
-        locked text;
-        previous text;
-        images refcursor := 'afterimage_cascade';
+        locked pg_catalog.text;
+        previous pg_catalog.text;
+        images pg_catalog.refcursor := 'afterimage_cascade';
       BEGIN
         -- A row can gain a child until it is locked, so lock until a new look finds nothing new.
         LOOP
@@ -155,7 +162,7 @@ enum OwnFunction {
           IF locked IS NULL THEN
             RETURN false;
           END IF;
-          EXIT WHEN one_level OR locked = previous;
+          EXIT WHEN one_level OR locked OPERATOR(pg_catalog.=) previous;
           previous := locked;
         END LOOP;
         -- The cursor keeps the view from before the cascade.
@@ -168,7 +175,8 @@ enum OwnFunction {
   DRAIN(
       """
       () RETURNS TABLE (source int, relation oid, before tid, after tid, doomed boolean,
-        old_row text, old_key text, old_masked text) LANGUAGE plpgsql VOLATILE AS $body$
+        old_row text, old_key text, old_masked text) LANGUAGE plpgsql VOLATILE
+      SET search_path = pg_catalog, pg_temp AS $body$
       DECLARE
         images refcursor := 'afterimage_cascade';
       BEGIN
@@ -187,7 +195,8 @@ enum OwnFunction {
   /** Whether lastval() may come from one of our sequences. */
   OWNS_LASTVAL(
       """
-      () RETURNS boolean LANGUAGE plpgsql VOLATILE AS $body$
+      () RETURNS boolean LANGUAGE plpgsql VOLATILE
+      SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
         RETURN lastval() = currval(${id_sequence}) OR lastval() = currval(${tx_sequence});
       EXCEPTION WHEN object_not_in_prerequisite_state THEN

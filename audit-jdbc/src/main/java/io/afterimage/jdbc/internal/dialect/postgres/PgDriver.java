@@ -87,7 +87,7 @@ final class PgDriver implements Driver {
 
   @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
-    return Jdbc.test(connection, "SELECT pg_current_xact_id_if_assigned() IS NOT NULL");
+    return Jdbc.test(connection, "SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL");
   }
 
   @Override
@@ -112,7 +112,8 @@ final class PgDriver implements Driver {
       Jdbc.update(
           connection,
           "SELECT "
-              + String.join(", ", Collections.nCopies(values.size(), "set_config(?, ?, true)")),
+              + String.join(
+                  ", ", Collections.nCopies(values.size(), "pg_catalog.set_config(?, ?, true)")),
           values.entrySet().stream().flatMap(e -> Stream.of(e.getKey(), e.getValue())).toArray());
       transaction.undoable().put(PgDriver.class, values);
     }
@@ -215,14 +216,14 @@ final class PgDriver implements Driver {
 
   @Override
   public long sessionId(Connection connection) throws SQLException {
-    return Jdbc.one(connection, "SELECT pg_backend_pid()", row -> row.getLong(1));
+    return Jdbc.one(connection, "SELECT pg_catalog.pg_backend_pid()", row -> row.getLong(1));
   }
 
   @Override
   public boolean isSessionOpen(Connection connection, long id, Duration age) throws SQLException {
     return Jdbc.test(
         connection,
-        "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = ? AND (clock_timestamp() - backend_start >= ? * interval '1 ms') IS NOT FALSE)",
+        "SELECT EXISTS (SELECT FROM pg_catalog.pg_stat_activity WHERE pid = ? AND (pg_catalog.clock_timestamp() - backend_start >= ? * interval '1 ms') IS NOT FALSE)",
         id,
         age.toMillis());
   }

@@ -42,8 +42,8 @@ final class PgFunctions {
   String guard(String regclass, Relation table, Layout layout) {
     return call(
         OwnFunction.GUARD,
-        PgText.literal(regclass) + "::regclass",
-        table.id() + "::oid",
+        PgText.literal(regclass) + "::pg_catalog.regclass",
+        table.id() + "::pg_catalog.oid",
         PgText.literal(layout.fingerprint()));
   }
 

@@ -11,7 +11,7 @@ import java.util.List;
 final class PgIdioms implements Idioms {
   @Override
   public String nextValue(String sequence) {
-    return "nextval(" + PgText.literal(sequence) + ")";
+    return "pg_catalog.nextval(" + PgText.literal(sequence) + ")";
   }
 
   @Override
@@ -23,7 +23,7 @@ final class PgIdioms implements Idioms {
   public String databaseIdentity(Connection connection) throws SQLException {
     return Jdbc.strings(
             connection,
-            "SELECT concat(extract(epoch FROM pg_postmaster_start_time()), ' ', current_database())")
+            "SELECT pg_catalog.concat(extract(epoch FROM pg_catalog.pg_postmaster_start_time()), ' ', pg_catalog.current_database())")
         .get(0);
   }
 
@@ -50,7 +50,7 @@ final class PgIdioms implements Idioms {
   // Not pg_column_size, which is the size after compression.
   @Override
   public String lengthOf(String column) {
-    return "octet_length(" + column + "::text)::bigint";
+    return "octet_length(" + column + "::pg_catalog.text)::bigint";
   }
 
   @Override
@@ -71,9 +71,9 @@ final class PgIdioms implements Idioms {
   public List<String> writers(Connection connection, List<String> tables) throws SQLException {
     return Jdbc.strings(
         connection,
-        "SELECT virtualtransaction FROM pg_locks WHERE mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        "SELECT virtualtransaction FROM pg_catalog.pg_locks WHERE mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
             + " AND relation IN ("
-            + String.join(", ", Collections.nCopies(tables.size(), "?::regclass"))
+            + String.join(", ", Collections.nCopies(tables.size(), "?::pg_catalog.regclass"))
             + ")",
         tables.toArray());
   }

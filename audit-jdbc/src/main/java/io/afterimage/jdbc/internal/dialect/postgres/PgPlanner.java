@@ -109,7 +109,9 @@ final class PgPlanner implements Planner {
     List<String> source =
         Jdbc.strings(
             connection,
-            "SELECT statement FROM pg_prepared_statements WHERE name = ?",
+            "SELECT statement FROM pg_catalog.pg_prepared_statements WHERE name"
+                + PgText.EQUALS
+                + "?",
             PgText.fold(span.identifier(name)));
     return Effects.ofSource(String.join(";", source), tools.driver().syntax(connection, ""));
   }

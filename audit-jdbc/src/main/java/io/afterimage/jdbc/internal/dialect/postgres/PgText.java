@@ -8,9 +8,30 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.Collection;
 import java.util.stream.Collectors;
 
-/** PostgreSQL's literals and names. */
+/**
+ * PostgreSQL's literals and names.
+ *
+ * <p>Our SQL runs under the application's search path, where a user's function, operator or type
+ * can hide a built-in one or match better. So every built-in is qualified with {@code pg_catalog}.
+ * NULLIF, IN and IS DISTINCT FROM are avoided, because they look up {@code =} on that path.
+ */
 final class PgText {
+  static final String EQUALS = " OPERATOR(pg_catalog.=) ";
+  static final String DIFFERS = " OPERATOR(pg_catalog.<>) ";
+  static final String CONCAT = " OPERATOR(pg_catalog.||) ";
+
   private PgText() {}
+
+  /** {@code left IS DISTINCT FROM right}. In arrays, NULLs compare as equal. */
+  static Sql isDistinct(Object left, Object right) {
+    return Sql.of("ARRAY[", left, "]", DIFFERS, "ARRAY[", right, "]");
+  }
+
+  /** A setting's value; NULL if it is empty or was never set. */
+  static String settingOrNull(String nameLiteral) {
+    String value = "pg_catalog.current_setting(" + nameLiteral + ", true)";
+    return "CASE WHEN " + value + DIFFERS + "'' THEN " + value + " END";
+  }
 
   /** A literal that means the same whatever standard_conforming_strings is. */
   static String literal(String text) {
@@ -30,7 +51,7 @@ final class PgText {
   static String textArray(Collection<String> texts) {
     return texts.stream()
         .map(PgText::literal)
-        .collect(Collectors.joining(", ", "ARRAY[", "]::text[]"));
+        .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
   }
 
   /** The name as the catalog has it. Only ASCII letters are folded. */

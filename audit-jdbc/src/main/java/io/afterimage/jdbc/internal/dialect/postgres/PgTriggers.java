@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * own triggers make in response.
  */
 final class PgTriggers implements Triggers {
-  private static final String LOCK = "hashtext('afterimage triggers')";
+  private static final String LOCK = "pg_catalog.hashtext('afterimage triggers')";
 
   // The trigger's argument names the table's function, whose first line says what it was made for.
   private static final String INSTALLED =
@@ -110,7 +110,7 @@ final class PgTriggers implements Triggers {
     String timing =
         switch (change) {
           case INSERT ->
-              "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", NEW, NEW))";
+              "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", NEW.*, NEW.*))";
           // An update that moves a row is recorded by the two partitions, and then shown to the
           // root.
           case UPDATE ->
@@ -120,9 +120,9 @@ final class PgTriggers implements Triggers {
                       : "")
                   + " THEN "
                   + escapePercent(call)
-                  + ", OLD, NEW) END)";
+                  + ", OLD.*, NEW.*) END)";
           case DELETE ->
-              "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", OLD, OLD))";
+              "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", OLD.*, OLD.*))";
           case TRUNCATE ->
               "BEFORE TRUNCATE ON %s FOR EACH STATEMENT WHEN ("
                   + escapePercent(schema() + ".truncating(" + root + ", " + own)
@@ -133,7 +133,7 @@ final class PgTriggers implements Triggers {
     return """
         DO $install$ BEGIN
           IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = %1$s AND tgname = %2$s
-              AND tgenabled = 'A' AND tgargs = '%3$s'::bytea || decode('00', 'hex')) THEN
+              AND tgenabled = 'A' AND tgargs = '%3$s'::bytea || pg_catalog.decode('00', 'hex')) THEN
             CREATE OR REPLACE TRIGGER %4$s %5$s
               EXECUTE FUNCTION %6$s.never('%3$s');
             ALTER TABLE %7$s ENABLE ALWAYS TRIGGER %4$s;
@@ -158,7 +158,7 @@ final class PgTriggers implements Triggers {
     List<String> statements = new ArrayList<>();
     for (Relation relation : relations) {
       statements.add(
-          "DO $remove$ BEGIN PERFORM pg_advisory_xact_lock(%s, to_regclass(%s)::oid::int);%s END $remove$"
+          "DO $remove$ BEGIN PERFORM pg_catalog.pg_advisory_xact_lock(%s, pg_catalog.to_regclass(%s)::oid::int);%s END $remove$"
               .formatted(
                   LOCK,
                   PgText.literal(relation.sql()),
@@ -194,9 +194,9 @@ final class PgTriggers implements Triggers {
       if (!transaction.undoable().containsKey(triggers)) {
         String present =
             """
-            SELECT count(pg_describe_object('pg_trigger'::regclass, handle, 0))
-            FROM (SELECT pg_advisory_xact_lock_shared(%s, ?::oid::int) OFFSET 0) locked,
-              LATERAL (SELECT unnest(?::oid[]), locked OFFSET 0) h (handle)"""
+            SELECT pg_catalog.count(pg_catalog.pg_describe_object('pg_catalog.pg_trigger'::pg_catalog.regclass, handle, 0))
+            FROM (SELECT pg_catalog.pg_advisory_xact_lock_shared(%s, ?::pg_catalog.oid::int) OFFSET 0) locked,
+              LATERAL (SELECT pg_catalog.unnest(?::pg_catalog.oid[]), locked OFFSET 0) h (handle)"""
                 .formatted(LOCK);
         String handles = "{" + String.join(",", triggers.handles()) + "}";
         if (Jdbc.one(connection, present, row -> row.getInt(1), relation.id(), handles)

@@ -78,7 +78,7 @@ final class PgValues implements Values {
 
   @Override
   public String marker(ValueType type) {
-    return cast(type, "?::text");
+    return cast(type, "?::pg_catalog.text");
   }
 
   /** The cast of text that is as the server itself writes it. */
@@ -123,6 +123,6 @@ final class PgValues implements Values {
 
   @Override
   public Instant now(Connection connection) throws SQLException {
-    return Jdbc.one(connection, "SELECT clock_timestamp()", row -> Jdbc.instant(row, 1));
+    return Jdbc.one(connection, "SELECT pg_catalog.clock_timestamp()", row -> Jdbc.instant(row, 1));
   }
 }

@@ -16,24 +16,44 @@ final class ReturnedVersions implements Versions {
 
   ReturnedVersions(Write write) {
     this.alwaysBoth = write instanceof Write.Update;
-    this.old = name(write.head(), "OLD");
-    this.fresh = name(write.head(), "NEW");
+    this.old = name(write, "OLD");
+    this.fresh = name(write, "NEW");
   }
 
-  private String name(Write.Head head, String side) {
-    Span returning = head.returning();
+  private String name(Write write, String side) {
+    Span returning = write.head().returning();
     for (Span alias : returning.is(0, "WITH") ? returning.inside(1).items() : List.<Span>of()) {
       if (alias.is(0, side)) {
         aliases.add(alias);
         return alias.skip(2).text();
       }
     }
-    // A table or an alias of the same name would take the word's meaning.
-    if (head.whole().upTo(returning).mentionsName(side)) {
+    // A table or an alias of the same name would take the word's meaning. A column would not, and
+    // the caller's own RETURNING may then need the word.
+    Span target = write.head().target();
+    if (target.mentionsName(side) || mayNameTable(otherTables(write), side)) {
       aliases.add(side + " AS afterimage_" + side);
       return "afterimage_" + side;
     }
     return side;
+  }
+
+  private static Span otherTables(Write write) {
+    if (write instanceof Write.Update update) {
+      return update.from();
+    } else if (write instanceof Write.Delete delete) {
+      return delete.using();
+    }
+    return write instanceof Write.Merge merge ? merge.source() : write.head().target().end();
+  }
+
+  /** Errs towards true: only what is next to a comparison is certainly a column. */
+  private static boolean mayNameTable(Span tables, String name) {
+    return tables.anywhere(
+        at -> {
+          int start = tables.is(at - 1, '.') ? at - 2 : at;
+          return tables.isName(at, name) && !tables.is(at + 1, '=') && !tables.is(start - 1, '=');
+        });
   }
 
   @Override

@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,14 +38,14 @@ final class Rewriter {
 
   record Rewritten(Sql sql, Yield returned, int hiddenColumns) {}
 
-  private static final String MAIN = "afterimage_write";
-
   private final Toolkit tools;
   private final Catalog catalog;
   private final Command command;
   private final CascadeSql cascades;
   private final List<Object> stamp;
   private final Splice splice;
+  private final String mainTable;
+  private final String seedsColumn;
   private final List<String> seeded = new ArrayList<>();
   private final List<String> unseeded = new ArrayList<>();
   private int writes;
@@ -59,6 +60,18 @@ final class Rewriter {
     this.stamp = stamp;
     this.splice = new Splice(command.span());
     this.hasWith = !command.with().isEmpty();
+    this.mainTable = unused("afterimage_write");
+    this.seedsColumn = unused("afterimage_seeds");
+  }
+
+  /** A name with which none in the caller's statement begins. */
+  private String unused(String name) {
+    String text = command.span().text().toLowerCase(Locale.ROOT);
+    String unused = name;
+    while (text.contains(unused)) {
+      unused += "_";
+    }
+    return unused;
   }
 
   /** A batch cannot take a statement that ends in SELECT. */
@@ -118,12 +131,13 @@ final class Rewriter {
           "it has a rule, and the write sets off a cascade",
           "Change the child rows first");
     }
-    splice.replace(start, nextTable(), MAIN, " AS (");
+    splice.replace(start, nextTable(), mainTable, " AS (");
     int hidden = addColumns(target, callers);
-    (target.cascade().isEmpty() ? unseeded : seeded).add(MAIN);
+    (target.cascade().isEmpty() ? unseeded : seeded).add(mainTable);
     splice.replace(end, ")");
     addWalk(end);
-    splice.replace(end, callers == null ? "SELECT count(*) FROM " : "SELECT * FROM ", MAIN);
+    splice.replace(
+        end, callers == null ? "SELECT pg_catalog.count(*) FROM " : "SELECT * FROM ", mainTable);
     return done(callers == null ? Yield.COUNT_AS_ROW : returned, hidden);
   }
 
@@ -143,9 +157,9 @@ final class Rewriter {
         selected.add(name);
       }
     }
-    splice.replace(command.main().start(), nextTable(), MAIN, " AS (");
+    splice.replace(command.main().start(), nextTable(), mainTable, " AS (");
     returning(write, versions, returned);
-    Sql changes = Sql.of("SELECT ", String.join(", ", selected), " FROM ", MAIN);
+    Sql changes = Sql.of("SELECT ", String.join(", ", selected), " FROM ", mainTable);
     splice.replace(
         command.main().end(), ") ", tools.entries().insert(changes, stamp, write.changes()));
     return done(Yield.COUNT, 0);
@@ -153,7 +167,7 @@ final class Rewriter {
 
   /** The write gets another name, and its own goes to a query of the caller's columns alone. */
   private void rewriteCommonTable(Target target, Write.CommonTable table) throws Refusal {
-    String name = MAIN + "_" + writes;
+    String name = mainTable + "_" + writes;
     Span own = ReturnedNames.list(target.write());
     Span declaration = table.whole().slice(0, table.whole().find("AS"));
     splice.replace(declaration, name);
@@ -182,7 +196,7 @@ final class Rewriter {
     Versions versions = versions(target);
     List<Sql> columns = new ArrayList<>();
     if (!target.cascade().isEmpty()) {
-      columns.add(Sql.of(cascades.seeds(target.cascade(), versions), " AS afterimage_seeds"));
+      columns.add(Sql.of(cascades.seeds(target.cascade(), versions), " AS ", seedsColumn));
     }
     AuditedTable table = target.table();
     Sql record =
@@ -238,11 +252,14 @@ final class Rewriter {
       // Reading the other writes to their end makes them finish first.
       String seeds =
           Stream.concat(
-                  seeded.stream().map(name -> "SELECT unnest(afterimage_seeds) FROM " + name),
+                  seeded.stream()
+                      .map(name -> "SELECT pg_catalog.unnest(" + seedsColumn + ") FROM " + name),
                   unseeded.stream()
                       .map(
                           name ->
-                              "SELECT NULL FROM (SELECT count(*) FROM " + name + " OFFSET 0) done"))
+                              "SELECT NULL FROM (SELECT pg_catalog.count(*) FROM "
+                                  + name
+                                  + " OFFSET 0) done"))
               .collect(Collectors.joining(" UNION ALL "));
       splice.replace(place, nextTable(), cascades.walk(seeds));
     }

@@ -76,7 +76,7 @@ final class SingleRowMerge implements Plan {
           target.cascade().first().stream()
               .map(
                   step ->
-                      "SELECT %s WHERE %s IN ('%s', '%s')"
+                      "SELECT %s WHERE %s OPERATOR(pg_catalog.=) ANY ('{%s,%s}')"
                           .formatted(
                               notes.add(cascades.seed(step, row)),
                               notes.get("action"),
@@ -106,23 +106,24 @@ final class SingleRowMerge implements Plan {
 
   private Sql entry(Notes notes, AuditedTable table, List<Column> key, String row) {
     Encoder encoder = tools.encoder();
-    String ifOld = "CASE WHEN " + notes.get("action") + " <> 'INSERT' THEN %s END";
+    String ifOld = "CASE WHEN " + notes.get("action") + PgText.DIFFERS + "'INSERT' THEN %s END";
     String old =
         String.join(
             ", ",
             ifOld.formatted(notes.add(encoder.image(table, row))),
             ifOld.formatted(notes.add(encoder.key(table, row))),
             table.masked().isEmpty()
-                ? "NULL::text"
+                ? "NULL::pg_catalog.text"
                 : ifOld.formatted(notes.add(encoder.masked(table, row))));
 
     // Some minor releases let a MERGE at REPEATABLE READ change a row that is newer than its
     // snapshot, which then shows two versions. Only ours is no older than the transaction.
     String changes =
         """
-        SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s AND age(c.xmin) <= 0 OFFSET 0)
+        SELECT %s, %s, n.* FROM (SELECT) one LEFT JOIN (SELECT %s FROM %s c WHERE %s AND pg_catalog.age(c.xmin) OPERATOR(pg_catalog.<=) 0 OFFSET 0)
           n (image, key, masked) ON true
-        WHERE CASE WHEN (n.key IS NULL) = (%s = 'DELETE') AND %s <> 'true' THEN true ELSE %s END"""
+        WHERE CASE WHEN (n.key IS NULL) OPERATOR(pg_catalog.=) (%s OPERATOR(pg_catalog.=) 'DELETE')
+          AND %s OPERATOR(pg_catalog.<>) 'true' THEN true ELSE %s END"""
             .formatted(
                 EntrySql.constants(table, "true"),
                 old,
@@ -140,8 +141,13 @@ final class SingleRowMerge implements Plan {
     List<String> same = new ArrayList<>();
     for (Column column : key) {
       same.add(
-          "c.%s = (nullif(%s, '')::text[])[%s]::%s"
-              .formatted(column.sql(), notes.get("key"), same.size() + 1, column.type()));
+          "c.%s%s((%s)::pg_catalog.text[])[%s]::%s"
+              .formatted(
+                  column.sql(),
+                  Encoder.isBuiltIn(column) ? PgText.EQUALS : " = ",
+                  notes.getOrNull("key"),
+                  same.size() + 1,
+                  column.type()));
     }
     return String.join(" AND ", same);
   }
@@ -153,17 +159,24 @@ final class SingleRowMerge implements Plan {
     for (Column column : key) {
       Object value =
           inserts ? insertedValue(branch.action(), column, layout) : row + "." + column.sql();
-      values.add(Sql.of("CAST((", value, ") AS ", column.type(), ")::text COLLATE \"C\""));
+      values.add(
+          Sql.of(
+              "CAST((",
+              value,
+              ") AS ",
+              column.type(),
+              ")::pg_catalog.text COLLATE pg_catalog.\"C\""));
     }
-    Sql located = Sql.of("ARRAY[", Sql.join(", ", values), "]::text");
+    Sql located = Sql.of("ARRAY[", Sql.join(", ", values), "]::pg_catalog.text");
     // After waiting for another writer, the server comes to the same row again.
     Sql sameRow =
         Sql.of(
             "CASE WHEN ",
             notes.get("key"),
-            " IN ('', ",
+            PgText.EQUALS,
+            "ANY (ARRAY['', ",
             located,
-            ") THEN true ELSE ",
+            "]) THEN true ELSE ",
             tools.functions().refuse(cause("changes more than one row")),
             " END");
     Sql action = notes.set("action", "'" + branch.change() + "'");
@@ -173,12 +186,10 @@ final class SingleRowMerge implements Plan {
         keyMayBeReplaced
             ? notes.set(
                 "taken",
-                "EXISTS (SELECT FROM %s c WHERE %s)::text"
+                "EXISTS (SELECT FROM %s c WHERE %s)::pg_catalog.text"
                     .formatted(ownRows, hasNotedKey(notes, key)))
             : "''";
-    return inserts
-        ? Sql.of("num_nulls(", action, ", ", keyNote, ", ", taken, ") = 0")
-        : notes.take(action, keyNote);
+    return inserts ? Notes.afterAll(List.of(action, keyNote, taken)) : notes.take(action, keyNote);
   }
 
   /**

@@ -76,15 +76,15 @@ final class TruncatePlan implements Plan {
     String hidden =
         tools.functions().refuse("row-level security may hide rows that TRUNCATE removes");
     String changes =
-        "SELECT %s, %s, NULL::text, NULL::text, NULL::text FROM %s c"
+        "SELECT %s, %s, NULL::pg_catalog.text, NULL::pg_catalog.text, NULL::pg_catalog.text FROM %s c"
             .formatted(
                 EntrySql.constants(table, guard, Set.of(Change.DELETE)),
                 tools.encoder().imageKeyAndMasked(table, "c"),
                 PgText.ownRows(relation));
     return Sql.of(
-        "SELECT CASE WHEN row_security_active("
+        "SELECT CASE WHEN pg_catalog.row_security_active("
             + relation.id()
-            + "::oid) THEN "
+            + "::pg_catalog.oid) THEN "
             + hidden
             + " END; ",
         tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP));

@@ -12,7 +12,7 @@ import java.util.function.UnaryOperator;
  * function from the name of a row to SQL for a text that is never NULL.
  */
 interface Versions {
-  Sql ABSENT = Sql.of("NULL::text");
+  Sql ABSENT = Sql.of("NULL::pg_catalog.text");
 
   /** The expression on the old row; NULL for an inserted row. */
   Sql before(UnaryOperator<String> expression);
