@@ -73,6 +73,11 @@ fsync = $servers_sync
 full_page_writes = $servers_sync
 wal_keep_size = 1GB
 EOF
+  # For the tests of logical replication. A benchmark keeps the default, which logs less.
+  if [[ $servers_sync == off ]]; then
+    printf '%s\n' 'wal_level = logical' 'wal_retrieve_retry_interval = 100ms' \
+      >>"$home/data/postgresql.conf"
+  fi
   if [[ -z $with_standby ]]; then
     run_postgresql "$home" server
     return

@@ -18,8 +18,8 @@ final class GrowthSuite implements Suite {
   // them.
   private static final String COPY =
       """
-      insert into audit_log (tx_id, statement_id, changed_at, shape_id, table_schema, table_name, row_key, operation, old_row, new_row, db_user)
-      select -tx_id * 10 - %1$s, statement_id, changed_at, shape_id, table_schema, 'other%1$s', row_key, operation, old_row, new_row, db_user
+      insert into audit_log (id, tx_id, statement_id, changed_at, shape_id, table_schema, table_name, row_key, operation, old_row, new_row, db_user)
+      select %3$s, -tx_id * 10 - %1$s, statement_id, changed_at, shape_id, table_schema, 'other%1$s', row_key, operation, old_row, new_row, db_user
       from audit_log where id <= %2$s""";
 
   @Override
@@ -58,8 +58,12 @@ final class GrowthSuite implements Suite {
               large.sandbox.number(
                   "select min(id) from audit_log where id >= (select (min(id) + max(id)) / 2 from audit_log)"));
       long last = large.sandbox.number("select max(id) from audit_log");
+      String nextId =
+          server.engine() == Server.Engine.POSTGRESQL
+              ? "nextval('audit_log_id_seq')"
+              : "next value for audit_log_id_seq";
       for (int copy = 1; copy < 10; copy++) {
-        large.sandbox.execute(List.of(COPY.formatted(copy, last)));
+        large.sandbox.execute(List.of(COPY.formatted(copy, last, nextId)));
       }
       large.sandbox.execute(
           List.of(

@@ -64,15 +64,22 @@ public final class AuditSetup {
   }
 
   /**
-   * Returns the SQL that takes the database from its present state to the configured one. It
-   * changes nothing.
+   * Returns the SQL that takes the database from its present state to the configured one, including
+   * the upgrade of an older stored format. It changes nothing.
    *
    * @throws io.afterimage.AuditConfigException if a configured table or column does not exist
    * @throws SQLException if ordinary writes to an audited table could not be recorded
    */
   public String script() throws SQLException {
     return trail.borrow(
-        connection -> printed(steps(connection).stream().flatMap(List::stream).toList()));
+        connection -> {
+          List<String> statements = steps(connection).stream().flatMap(List::stream).toList();
+          Installer installer = installer();
+          return printed(
+              installer.isOutdated(connection)
+                  ? installer.upgradeScript(connection, statements)
+                  : statements);
+        });
   }
 
   /**
@@ -84,7 +91,11 @@ public final class AuditSetup {
   public void install() throws SQLException {
     trail.borrow(
         connection -> {
-          for (List<String> step : steps(connection)) {
+          List<List<String>> steps = steps(connection);
+          if (installer().isOutdated(connection)) {
+            installer().upgrade(connection);
+          }
+          for (List<String> step : steps) {
             new ScriptRunner(trail.dialect().schema())
                 .require(connection, step, true, "The installation is not complete");
           }
@@ -130,6 +141,10 @@ public final class AuditSetup {
   /** Returns whether the DataSource's own user may update or delete entries. It changes nothing. */
   public boolean userMayAlterTrail() throws SQLException {
     return trail.borrow(connection -> Grants.mayAlterTrail(connection, trail.names()));
+  }
+
+  private Installer installer() {
+    return new Installer(trail.dialect(), trail.names(), trail.settings());
   }
 
   // Read in another encoding, a name would silently become that of another column.

@@ -65,7 +65,7 @@ class InstallationTest {
               pool.setAutoCommit(false);
               pool.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
             });
-    assertThat(db.rows("select version from audit_log_format")).containsExactly("1");
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("2");
 
     try (Connection c = source.getConnection()) {
       assertThat(c.getAutoCommit()).isFalse();
@@ -99,7 +99,7 @@ class InstallationTest {
 
     assertThat(db.value("select count(distinct tx_id), count(distinct shape_id) from audit_log"))
         .isEqualTo("6|1");
-    assertThat(db.rows("select version from audit_log_format")).containsExactly("1");
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("2");
   }
 
   @OnEveryDatabase

@@ -129,7 +129,7 @@ final class Baseline {
               });
     }
     flush();
-    new Events(names)
+    new Events(reading.trail())
         .add(
             connection,
             Events.Kind.BASELINE,
@@ -204,8 +204,13 @@ final class Baseline {
     }
     String json = values.marker(values.nearest(ValueType.JSON));
     String insert =
-        "INSERT INTO %s (%s) VALUES (%s, %4$s, %4$s, %4$s)"
-            .formatted(names.sql(), COLUMNS, Jdbc.markers(12), json);
+        "INSERT INTO %s (id, %s) VALUES (%s, %s, %5$s, %5$s, %5$s)"
+            .formatted(
+                names.sql(),
+                COLUMNS,
+                dialect.idioms().nextValue(names.sql(TrailNames.ID_SEQUENCE)),
+                Jdbc.markers(12),
+                json);
     Jdbc.withoutValues(
         "record the baseline of " + table, () -> Jdbc.batch(connection, insert, entries));
     recorded += locked.size();

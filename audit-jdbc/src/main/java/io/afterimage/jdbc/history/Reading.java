@@ -54,6 +54,20 @@ record Reading(
     return known;
   }
 
+  /**
+   * Refuses to write to a table that a copy of the trail knows only from the original. Tables
+   * beside the trail were copied with it; any other is the copy's only if the copy audits it.
+   */
+  void requireWritable(Connection connection, TableId table) throws SQLException {
+    TrailNames names = trail.names();
+    if (!names.formerSchemas().isEmpty()
+        && !table.schema().equals(names.schema())
+        && !shapes.lastInForce(connection).audited().contains(table)) {
+      throw new UndoRefusedException(
+          "this trail is a copy, and " + table + " belongs to the original");
+    }
+  }
+
   /** It believes every event: only verifying asks who made them. */
   Completeness completenessOf(Connection connection, TableId table) throws SQLException {
     return Completeness.of(connection, trail.names(), shapes, table, event -> true);

@@ -53,6 +53,7 @@ final class Restoration implements Undo.Plan {
     boolean unchanged =
         lives && now != null && then.cut().sorter(connection, reading.trail()).isBefore(now);
     return (transaction, tables, applier) -> {
+      reading.requireWritable(transaction, address.table());
       TargetTable table = tables.find(transaction, address.table());
       if (past != null && (now == null || !lives)) {
         NeededValues.requireWholeRow(table, past.shape(), past.image());

@@ -65,9 +65,13 @@ final class Reversal implements Undo.Plan {
   private void apply(Connection connection, TargetTables tables, Applier applier)
       throws SQLException {
     Set<List<Object>> checked = new HashSet<>();
+    Set<TableId> writable = new HashSet<>();
     entries.backwards(
         connection,
         entry -> {
+          if (writable.add(TableId.of(entry))) {
+            reading.requireWritable(connection, TableId.of(entry));
+          }
           TargetTable table = tables.find(connection, TableId.of(entry));
           applier.apply(inverse(connection, table, entry, checked));
           return true;

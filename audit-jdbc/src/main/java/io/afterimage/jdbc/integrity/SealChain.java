@@ -191,7 +191,7 @@ final class SealChain {
   boolean record(Events.Kind kind, Map<String, Object> detail) throws SQLException {
     requireKey();
     long id = Sequences.next(connection, trail.dialect(), trail.names(), TrailNames.ID_SEQUENCE);
-    new Events(trail.names())
+    new Events(trail)
         .add(
             connection,
             id,

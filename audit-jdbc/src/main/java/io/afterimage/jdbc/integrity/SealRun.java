@@ -46,7 +46,7 @@ final class SealRun {
     }
     TrailNames names = trail.names();
     long highest =
-        Math.max(new Entries(names).highestId(connection), new Events(names).highestId(connection));
+        Math.max(new Entries(names).highestId(connection), new Events(trail).highestId(connection));
     // A lower id was drawn earlier, so its transaction has begun by now.
     boolean settles =
         trail

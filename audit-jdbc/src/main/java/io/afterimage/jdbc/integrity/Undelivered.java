@@ -65,7 +65,9 @@ final class Undelivered {
               JsonFields origin = JsonFields.of(row.getString(3));
               RowAddress address =
                   new RowAddress(
-                      new TableId(origin.text("schema"), origin.text("table")), row.getString(4));
+                      new TableId(
+                          trail.names().present(origin.text("schema")), origin.text("table")),
+                      row.getString(4));
               if (rows.targets.stream().anyMatch(target -> target.address().equals(address))
                   || !redaction.columnsWithValues(row.getString(5)).isEmpty()) {
                 throw refusal(row.getString(2), "a row of its snapshot");

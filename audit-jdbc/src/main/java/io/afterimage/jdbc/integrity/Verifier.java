@@ -169,7 +169,7 @@ final class Verifier {
     Set<Long> distrusted = new HashSet<>();
     List<Events.Event> proven = new ArrayList<>();
     List<Events.Event> unproven = new ArrayList<>();
-    for (Events.Event event : new Events(trail.names()).ofMaintenance(connection)) {
+    for (Events.Event event : new Events(trail).ofMaintenance(connection)) {
       if (!seals.vouchesFor(event)) {
         distrusted.add(event.id());
         findings.add(

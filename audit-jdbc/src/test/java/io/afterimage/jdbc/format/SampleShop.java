@@ -16,9 +16,8 @@ import javax.sql.DataSource;
 
 /** A small database that uses each part of the stored format. */
 final class SampleShop {
-  static final AuditConfig CONFIG =
-      Database.config(
-          """
+  static final String YAML =
+      """
           tables:
             book:
               change-table:
@@ -27,7 +26,8 @@ final class SampleShop {
               mask: [card]
           subscriptions:
             warehouse: {tables: [book], operations: [delete]}
-          """);
+          """;
+  static final AuditConfig CONFIG = Database.config(YAML);
   static final SealKey KEY =
       SealKey.secret("a key only for this sample".getBytes(StandardCharsets.UTF_8));
 

@@ -1,5 +1,8 @@
 package io.afterimage.jdbc.format;
 
+import static io.afterimage.jdbc.format.Format1.empty;
+import static io.afterimage.jdbc.format.Format1.load;
+import static io.afterimage.jdbc.format.Format1.rows;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -20,19 +23,14 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
-import java.io.IOException;
-import java.io.InputStream;
 import java.math.BigDecimal;
-import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
-import java.sql.DriverManager;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import javax.sql.DataSource;
 
 /**
@@ -51,8 +49,6 @@ import javax.sql.DataSource;
  * does not need were then removed.
  */
 class StoredFormatTest {
-  // On MariaDB the database is the schema, whose name is in entries, shapes, seals and triggers.
-  private static final String MARIADB_DATABASE = "afterimage_format_1";
 
   @OnEveryDatabase
   void aStoredTrailIsReadAndContinued(Database db) throws Exception {
@@ -63,8 +59,8 @@ class StoredFormatTest {
     Sql.execute(plain, "update customer set name = 'Anne'");
     // H2's triggers have no stored text that an upgrade would replace.
     assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults())
-        .hasSize(db.is(Engine.H2) ? 0 : 1)
-        .allMatch(fault -> fault.startsWith("The triggers on "));
+        .hasSize(db.is(Engine.H2) ? 1 : 2)
+        .allMatch(fault -> fault.matches("The (triggers on|trail .* has an older format).*"));
 
     DataSource audited = AuditDataSource.wrap(plain, SampleShop.CONFIG);
     Sql.execute(
@@ -73,6 +69,7 @@ class StoredFormatTest {
         "update book set price = 9",
         "delete from book");
 
+    assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults()).isEmpty();
     checkHistory(audited);
     checkQueue(audited);
     assertThat(
@@ -138,11 +135,12 @@ class StoredFormatTest {
     assertThat(deleted).containsExactly("[3]", "[1]");
   }
 
-  /** A service may read the trail with an older release than the one that writes it. */
+  /** The upgrade rewrites no row, so what format 1 stored must be what is stored today. */
   @OnEveryDatabase
   void theSameWorkIsStillStoredInTheSameWay(Database db) throws Exception {
     HikariDataSource stored = empty(db);
     load(db, stored);
+    AuditDataSource.wrap(stored, SampleShop.CONFIG);
     List<String> expected = content(stored);
 
     DataSource fresh = empty(db.sibling());
@@ -181,34 +179,5 @@ class StoredFormatTest {
       content.addAll(rows(plain, query));
     }
     return content;
-  }
-
-  private static HikariDataSource empty(Database db) throws SQLException {
-    if (!db.is(Engine.MARIADB)) {
-      return db.pool();
-    }
-    String drop = "drop database if exists " + MARIADB_DATABASE;
-    db.execute(drop, "create database " + MARIADB_DATABASE + " collate utf8mb4_bin");
-    db.closeLater(() -> db.execute(drop));
-    String url = db.url().replace(db.schema(), MARIADB_DATABASE);
-    return db.pool(pool -> pool.setJdbcUrl(url));
-  }
-
-  // The dump changes its session's settings, so it gets a connection of its own.
-  private static void load(Database db, HikariDataSource pool) throws IOException, SQLException {
-    String name = "/format-1/" + db.engine().name().toLowerCase(Locale.ROOT) + ".sql";
-    try (InputStream dump = StoredFormatTest.class.getResourceAsStream(name);
-        Connection connection = DriverManager.getConnection(pool.getJdbcUrl())) {
-      // A checkout may have turned the line ends into CRLF.
-      Sql.execute(
-          connection,
-          new String(dump.readAllBytes(), StandardCharsets.UTF_8).replace("\r\n", "\n"));
-    }
-  }
-
-  private static List<String> rows(DataSource plain, String query) throws SQLException {
-    try (Connection connection = plain.getConnection()) {
-      return Sql.rows(connection, query);
-    }
   }
 }

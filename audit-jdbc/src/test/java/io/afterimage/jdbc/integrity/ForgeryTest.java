@@ -24,7 +24,9 @@ class ForgeryTest {
 
   private static void acknowledgeWithoutKey(Database db, Verification result) throws SQLException {
     db.execute(
-        "insert into audit_log_event (kind, detail) values ('ACKNOWLEDGEMENT', '{\"reason\":\"fine\",\"findings\":"
+        "insert into audit_log_event (id, kind, detail) values ("
+            + db.nextId()
+            + ", 'ACKNOWLEDGEMENT', '{\"reason\":\"fine\",\"findings\":"
             + result.findings().stream().map(each -> '"' + each.id() + '"').toList()
             + "}')");
   }
@@ -65,7 +67,10 @@ class ForgeryTest {
   @On(Engine.H2)
   void anUnreadableAcknowledgementIsAFinding(Database db) throws SQLException {
     AuditIntegrity integrity = stocked(db);
-    db.execute("insert into audit_log_event (kind, detail) values ('ACKNOWLEDGEMENT', 'fine')");
+    db.execute(
+        "insert into audit_log_event (id, kind, detail) values ("
+            + db.nextId()
+            + ", 'ACKNOWLEDGEMENT', 'fine')");
 
     assertThat(kinds(integrity.verify())).containsExactly(Finding.Kind.MALFORMED);
   }

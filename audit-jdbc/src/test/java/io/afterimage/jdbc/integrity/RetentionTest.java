@@ -215,10 +215,16 @@ class RetentionTest {
     List<String> ids = integrity.verify().findings().stream().map(Finding::id).toList();
 
     db.execute(
-        "insert into audit_log_event (kind, detail) values ('PURGE', '{\"before\":\""
+        "insert into audit_log_event (id, kind, detail) values ("
+            + db.nextId()
+            + ", 'PURGE', '{\"before\":\""
             + Instant.now()
-            + "\"}'), ('ERASURE', '{\"liveKeysErasedIn\":[]}'),"
-            + " ('ACKNOWLEDGEMENT', '{\"reason\":\"fine\",\"findings\":[\""
+            + "\"}'), ("
+            + db.nextId()
+            + ", 'ERASURE', '{\"liveKeysErasedIn\":[]}'),"
+            + " ("
+            + db.nextId()
+            + ", 'ACKNOWLEDGEMENT', '{\"reason\":\"fine\",\"findings\":[\""
             + String.join("\",\"", ids)
             + "\"]}')");
     integrity.seal();

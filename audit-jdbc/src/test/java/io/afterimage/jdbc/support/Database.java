@@ -82,6 +82,13 @@ public final class Database implements AutoCloseable {
     };
   }
 
+  /** Returns an expression for the id of an entry or event that a test inserts itself. */
+  public String nextId() {
+    return is(Engine.POSTGRESQL)
+        ? "nextval('audit_log_id_seq')"
+        : "next value for audit_log_id_seq";
+  }
+
   /** Returns a write in a form that no wrapper can record. */
   public String analyzed(String write) {
     return (is(Engine.MARIADB) ? "analyze " : "explain analyze ") + write;

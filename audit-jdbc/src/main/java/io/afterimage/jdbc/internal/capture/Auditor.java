@@ -46,7 +46,7 @@ public final class Auditor {
     this.trailNames = trail.names();
     this.scripts = new Scripts(dialect.driver());
     this.entries = new Entries(trailNames);
-    this.events = new Events(trailNames);
+    this.events = new Events(trail);
     this.shapes = new Shapes(trailNames, dialect.driver());
     this.matcher =
         new TableMatcher(

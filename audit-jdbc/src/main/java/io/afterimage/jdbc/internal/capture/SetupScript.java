@@ -87,7 +87,9 @@ public final class SetupScript {
     catalog.checkConfiguration();
     List<String> faults = new ArrayList<>();
     List<String> missing = installer.checkPresent(connection);
-    if (!missing.isEmpty()) {
+    if (installer.isOutdated(connection)) {
+      faults.add(installer.outdated());
+    } else if (!missing.isEmpty()) {
       faults.add(
           "The trail is not installed: "
               + (missing.contains(auditor.trailNames.sql())

@@ -124,7 +124,7 @@ public final class FirstSnapshot {
             pending.add(
                 List.of(
                     feed.name(),
-                    QueueRows.lane(feed, id, image.key(), transaction),
+                    QueueRows.lane(feed, names.original(id), image.key(), transaction),
                     feed.priorityOf(id),
                     now,
                     origin,
@@ -179,11 +179,11 @@ public final class FirstSnapshot {
             names.sql(TrailNames.QUEUE),
             "entry_id, enqueued_at, snapshot_of, snapshot_key, snapshot_row",
             List.of("snapshot_key", "snapshot_row"),
-            FirstSnapshot::read)
+            row -> read(row, names))
         .holding(id -> id < 0);
   }
 
-  private static AuditEntry read(ResultSet row) throws SQLException {
+  private static AuditEntry read(ResultSet row, TrailNames names) throws SQLException {
     JsonFields origin = JsonFields.of(row.getString("snapshot_of"));
     Map<String, Boolean> masked = new LinkedHashMap<>();
     origin.texts("masked").forEach(column -> masked.put(column, true));
@@ -193,7 +193,7 @@ public final class FirstSnapshot {
         null,
         origin.number("tx"),
         Jdbc.instant(row, row.findColumn("enqueued_at")),
-        origin.text("schema"),
+        names.present(origin.text("schema")),
         origin.text("table"),
         row.getString("snapshot_key"),
         null,

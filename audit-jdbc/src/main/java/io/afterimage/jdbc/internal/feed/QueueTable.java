@@ -166,7 +166,9 @@ public final class QueueTable {
   public Pages<AuditEntry> entries(List<Item> items) {
     return new Pages<>(
         List.of(
-            new Entries(names).source(idioms, Entries::read).holding(id -> id > 0),
+            new Entries(names)
+                .source(idioms, row -> Entries.read(row, names))
+                .holding(id -> id > 0),
             FirstSnapshot.messages(idioms, names)),
         items.stream().map(Item::id).toList());
   }

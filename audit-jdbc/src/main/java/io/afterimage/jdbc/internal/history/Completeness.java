@@ -76,10 +76,10 @@ public final class Completeness {
       throws SQLException {
     Completeness completeness = new Completeness(table);
     completeness.shapes.putAll(reader.timeline(connection, table));
-    for (Events.Event event : new Events(names).concerning(connection, table)) {
+    for (Events.Event event : Events.concerning(connection, names, table)) {
       try {
         if (trusted.test(event)) {
-          completeness.take(connection, reader, event);
+          completeness.take(connection, names, reader, event);
         }
       } catch (IllegalArgumentException | ClassCastException | DateTimeException expected) {
         // The library did not write it so. Such an event excuses nothing, and its seal shows the
@@ -107,7 +107,7 @@ public final class Completeness {
     return completeness;
   }
 
-  private void take(Connection connection, ShapeReader reader, Events.Event event)
+  private void take(Connection connection, TrailNames names, ShapeReader reader, Events.Event event)
       throws SQLException {
     Instant time = event.time();
     switch (event.kind()) {
@@ -120,15 +120,19 @@ public final class Completeness {
           announce(new Hole(time, time, EVERYTHING, "a drop or a rename of the table"), time);
       case CONFIGURATION -> {
         JsonFields tables = JsonFields.of(event.detail()).object("tables");
-        if (tables.has(table.toString())) {
+        String listed =
+            names.storedNames(table.schema()).stream()
+                .map(schema -> new TableId(schema, table.name()).toString())
+                .filter(tables::has)
+                .findFirst()
+                .orElse(null);
+        if (listed != null) {
           endUnlisted(time);
-          StoredShape shape =
-              reader.find(connection, tables.object(table.toString()).number("shape"));
+          StoredShape shape = reader.find(connection, tables.object(listed).number("shape"));
           if (shape != null) {
             shapes.put(time, shape);
           }
-          listedForProxy =
-              tables.object(table.toString()).text("capture").equals(Capture.PROXY.name());
+          listedForProxy = tables.object(listed).text("capture").equals(Capture.PROXY.name());
         } else if (listedForProxy && unlistedSince == null) {
           unlistedSince = time;
         }

@@ -59,7 +59,7 @@ public record EntryScan(
   }
 
   public EntryScan of(TableId table) {
-    return and("table_name = ? AND table_schema = ?", table.name(), table.schema());
+    return and(names().isAbout(table), names().parametersFor(table));
   }
 
   public void forwards(Connection connection, Pages.Visitor<AuditEntry> visitor)
@@ -88,9 +88,9 @@ public record EntryScan(
 
   private record Read(long id, @Nullable AuditEntry entry) {}
 
-  private static Read read(ResultSet row, boolean lenient) throws SQLException {
+  private Read read(ResultSet row, boolean lenient) throws SQLException {
     try {
-      return new Read(row.getLong(1), Entries.read(row));
+      return new Read(row.getLong(1), Entries.read(row, names()));
     } catch (IllegalArgumentException | ClassCastException e) {
       if (!lenient) {
         throw new SQLException(

@@ -26,7 +26,7 @@ public record RowAddress(TableId table, String key) {
     List<TableId> known = new ShapeReader(names).tables(connection);
     List<TableId> found =
         known.stream().filter(table -> name.matches(table.schema(), table.name())).toList();
-    String own = TrailNames.of(connection, null, "").schema();
+    String own = TrailNames.defaultSchema(connection);
     for (Predicate<TableId> better :
         List.<Predicate<TableId>>of(
             table -> table.name().equals(name.name().text()),

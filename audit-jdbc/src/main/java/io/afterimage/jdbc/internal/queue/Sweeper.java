@@ -33,7 +33,7 @@ public final class Sweeper {
           long count = 0;
           List<Long> ids = Jdbc.list(connection, unwanted, row -> row.getLong(1), 0L);
           if (!ids.isEmpty()) {
-            new Events(names)
+            new Events(trail)
                 .addIfChanged(
                     connection,
                     Events.Kind.QUEUE_ONLY,

@@ -51,7 +51,13 @@ public final class Installer {
     if (schema.isReadOnly(connection)) {
       return false;
     }
-    if (!missing.isEmpty()) {
+    schema.checkServer(connection);
+    if (isOutdated(connection, missing)) {
+      if (settings.validateOnly()) {
+        throw new SQLException(outdated() + " " + REMEDY, "55000");
+      }
+      upgrade(connection);
+    } else if (!missing.isEmpty()) {
       if (settings.validateOnly()) {
         throw new SQLException(
             "The trail is not installed: " + String.join(", ", missing) + " not found. " + REMEDY,
@@ -70,16 +76,17 @@ public final class Installer {
           "The database user cannot keep the trail. Grant it " + String.join(", ", lacking) + ".",
           "42501");
     }
+    schema.adoptCopy(connection);
     return true;
   }
 
   /**
-   * Fails if what is there is not a trail of this release, and returns the objects that are not
-   * there.
+   * Fails if what is there is not a trail that this release can use, and returns the objects that
+   * are not there.
    */
   public List<String> checkPresent(Connection connection) throws SQLException {
     List<String> missing = new ArrayList<>(schema.missingObjects(connection));
-    if (!missing.contains(names.sql(TrailNames.FORMAT_TABLE)) && !checkFormat(connection)) {
+    if (!missing.contains(names.sql(TrailNames.FORMAT_TABLE)) && storedFormat(connection) == 0) {
       missing.add("its format version");
     }
     if (!missing.contains(names.sql())) {
@@ -96,15 +103,53 @@ public final class Installer {
     }
     statements.addAll(schema.statements());
     statements.addAll(SideTables.statements(dialect, names));
-    String format = names.sql(TrailNames.FORMAT_TABLE);
-    statements.add(
-        "INSERT INTO %s (version) SELECT %s WHERE NOT EXISTS (SELECT 1 FROM %s)"
-            .formatted(format, TrailNames.FORMAT, format));
+    statements.addAll(closingStatements());
     return statements;
   }
 
-  /** Returns false if no version is stored yet. */
-  private boolean checkFormat(Connection connection) throws SQLException {
+  List<String> closingStatements() {
+    String format = names.sql(TrailNames.FORMAT_TABLE);
+    List<String> statements = new ArrayList<>();
+    statements.add(
+        "INSERT INTO %s (version) SELECT %s WHERE NOT EXISTS (SELECT 1 FROM %s)"
+            .formatted(format, TrailNames.FORMAT, format));
+    statements.addAll(schema.closingStatements());
+    return statements;
+  }
+
+  /** Whether there is a trail of an older format. */
+  public boolean isOutdated(Connection connection) throws SQLException {
+    return isOutdated(connection, schema.missingObjects(connection));
+  }
+
+  private boolean isOutdated(Connection connection, List<String> missing) throws SQLException {
+    int version =
+        missing.contains(names.sql(TrailNames.FORMAT_TABLE)) ? 0 : storedFormat(connection);
+    // A clean-up that empties all tables takes the version with it.
+    return version == 0
+        ? !missing.contains(names.sql()) && !schema.upgrade().steps(connection, List.of()).isEmpty()
+        : version < TrailNames.FORMAT;
+  }
+
+  /** The sentence that says so. */
+  public String outdated() {
+    return "The trail %s has an older format, and must be upgraded to format %s."
+        .formatted(names.sql(), TrailNames.FORMAT);
+  }
+
+  /** Upgrades a trail that {@link #isOutdated}, whatever the settings say. */
+  public void upgrade(Connection connection) throws SQLException {
+    withRetries("upgrade", () -> new Upgrade(dialect, names, this).run(connection));
+  }
+
+  /** The same as a script, which goes on with the other statements. */
+  public List<String> upgradeScript(Connection connection, List<String> others)
+      throws SQLException {
+    return new Upgrade(dialect, names, this).script(connection, others);
+  }
+
+  /** Returns 0 if no version is stored yet, and fails for a newer one. */
+  private int storedFormat(Connection connection) throws SQLException {
     String table = names.sql(TrailNames.FORMAT_TABLE);
     int version = Jdbc.one(connection, "SELECT MAX(version) FROM " + table, row -> row.getInt(1));
     if (version > TrailNames.FORMAT) {
@@ -113,7 +158,7 @@ public final class Installer {
               .formatted(names.sql(), version, TrailNames.FORMAT),
           "55000");
     }
-    return version > 0;
+    return version;
   }
 
   // Many applications already have a table called audit_log.
@@ -137,26 +182,33 @@ public final class Installer {
   private void create(Connection connection) throws SQLException {
     IN_THIS_JVM.lock();
     try {
-      for (int attempt = 1; ; attempt++) {
-        try {
-          createOnce(connection);
-          return;
-        } catch (SQLException e) {
-          // Another process may have been creating the same object.
-          if (attempt == ATTEMPTS) {
-            throw new SQLException(
-                "Could not create the trail "
-                    + names.sql()
-                    + ". Without DDL rights, have the script from AuditSetup run and set"
-                    + " trail.ddl: validate. The database said: "
-                    + e.getMessage(),
-                e.getSQLState(),
-                e);
-          }
-        }
-      }
+      withRetries("create", () -> createOnce(connection));
     } finally {
       IN_THIS_JVM.unlock();
+    }
+  }
+
+  private interface Ddl {
+    void run() throws SQLException;
+  }
+
+  private void withRetries(String verb, Ddl ddl) throws SQLException {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        ddl.run();
+        return;
+      } catch (SQLException e) {
+        if (Jdbc.isOutage(e) || String.valueOf(e.getSQLState()).matches("55P03|57014")) {
+          throw e;
+        } else if (attempt == ATTEMPTS) {
+          throw new SQLException(
+              "Could not %s the trail %s. Without DDL rights, have the script from AuditSetup run and set trail.ddl: validate. The database said: %s"
+                  .formatted(verb, names.sql(), e.getMessage()),
+              e.getSQLState(),
+              e);
+        }
+        // Another process may have been changing the same object.
+      }
     }
   }
 
@@ -165,7 +217,7 @@ public final class Installer {
     try {
       schema.lockForInstallation(connection);
       // DDL that has nothing to do would still wait for the writers of the instance that won.
-      if (!schema.missingObjects(connection).isEmpty() || !checkFormat(connection)) {
+      if (!schema.missingObjects(connection).isEmpty() || storedFormat(connection) == 0) {
         for (String sql : statements(connection)) {
           Jdbc.execute(connection, sql);
         }

@@ -3,11 +3,14 @@ package io.afterimage.jdbc.internal.schema;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 
 /** Runs DDL in short tries, since writers queue behind DDL that waits for a lock. */
 public final class ScriptRunner {
-  private static final int PATIENT_ATTEMPTS = 60;
+  private static final int PATIENT_ATTEMPTS = 45;
+  // Lets the writers that queued behind one attempt catch up before the next.
+  private static final Duration BETWEEN_ATTEMPTS = Duration.ofMillis(500);
 
   private final TrailSchema schema;
 
@@ -25,11 +28,22 @@ public final class ScriptRunner {
       for (int attempt = 0; attempt < (patient ? PATIENT_ATTEMPTS : 1); attempt++) {
         if (schema.run(connection, script)) {
           return true;
+        } else if (patient) {
+          pause(BETWEEN_ATTEMPTS);
         }
       }
       return false;
     } finally {
       Installer.IN_THIS_JVM.unlock();
+    }
+  }
+
+  static void pause(Duration time) throws SQLException {
+    try {
+      Thread.sleep(time.toMillis());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new SQLException("Interrupted while waiting for a lock.", "57014", e);
     }
   }
 

@@ -11,6 +11,28 @@ public interface TrailSchema {
   /** The statements that create everything but the schema. Running them again changes nothing. */
   List<String> statements();
 
+  /**
+   * The statements that follow the insert of the format's version, as repeatable as those above.
+   */
+  default List<String> closingStatements() {
+    return List.of();
+  }
+
+  default TrailUpgrade upgrade() {
+    return new TrailUpgrade() {};
+  }
+
+  /**
+   * Fails, naming the setting, if the server is set up so that entries cannot be written safely.
+   */
+  default void checkServer(Connection connection) throws SQLException {}
+
+  /**
+   * Makes a trail that has been copied from elsewhere ready for new entries, and otherwise changes
+   * nothing.
+   */
+  default void adoptCopy(Connection connection) throws SQLException {}
+
   /** The qualified names of the objects that do not exist. */
   List<String> missingObjects(Connection connection) throws SQLException;
 
@@ -23,7 +45,7 @@ public interface TrailSchema {
   List<String> missingPrivileges(Connection connection, boolean writesTrail, boolean readsTrail)
       throws SQLException;
 
-  /** Whether the database takes no writes, as a standby. */
+  /** Whether the trail takes no writes, as on a standby or where replication fills it. */
   boolean isReadOnly(Connection connection) throws SQLException;
 
   /** Keeps other installers out until the open transaction ends, unless DDL would end it. */

@@ -32,8 +32,10 @@ public final class Entries {
   private final String select;
 
   private final String table;
+  private final TrailNames names;
 
   public Entries(TrailNames names) {
+    this.names = names;
     table = names.sql();
     select = "SELECT " + COLUMNS + " FROM " + names.sql();
   }
@@ -55,7 +57,7 @@ public final class Entries {
     String range =
         " WHERE id > %s AND id <= %s AND statement_id BETWEEN %s AND %s ORDER BY id"
             .formatted(after, after + CHUNK, firstStatement, lastStatement);
-    return List.copyOf(Jdbc.listUnprepared(connection, select + range, Entries::read));
+    return List.copyOf(Jdbc.listUnprepared(connection, select + range, row -> read(row, names)));
   }
 
   /**
@@ -75,7 +77,7 @@ public final class Entries {
 
   /** The entries with these ids, in the same order. */
   public Pages<AuditEntry> byId(Idioms idioms, Collection<Long> ids) {
-    return new Pages<>(List.of(source(idioms, Entries::read)), ids);
+    return new Pages<>(List.of(source(idioms, row -> read(row, names))), ids);
   }
 
   /** About how many bytes an entry takes, for a {@link PageLimit}. */
@@ -96,14 +98,14 @@ public final class Entries {
         ids.toArray());
   }
 
-  public static AuditEntry read(ResultSet row) throws SQLException {
+  public static AuditEntry read(ResultSet row, TrailNames names) throws SQLException {
     return new StoredEntry(
         row.getLong("id"),
         row.getLong("tx_id"),
         row.getString("tx_name"),
         row.getLong("statement_id"),
         Jdbc.instant(row, row.findColumn("changed_at")),
-        row.getString("table_schema"),
+        names.present(row.getString("table_schema")),
         row.getString("table_name"),
         row.getString("row_key"),
         row.getString("old_row_key"),

@@ -37,9 +37,11 @@ public final class Events {
   public record Event(long id, Instant time, Kind kind, String detail, String user, long pause) {}
 
   private final String table;
+  private final String nextId;
 
-  public Events(TrailNames names) {
-    this.table = names.sql(TrailNames.EVENT);
+  public Events(Trail trail) {
+    this.table = trail.names().sql(TrailNames.EVENT);
+    this.nextId = trail.dialect().idioms().nextValue(trail.names().sql(TrailNames.ID_SEQUENCE));
   }
 
   public void add(
@@ -61,8 +63,10 @@ public final class Events {
         connection,
         "INSERT INTO "
             + table
-            + " (kind, table_schema, table_name, detail, app_user, tx_name, tags, pause_id)"
-            + " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            + " (id, kind, table_schema, table_name, detail, app_user, tx_name, tags, pause_id)"
+            + " VALUES ("
+            + nextId
+            + ", ?, ?, ?, ?, ?, ?, ?, ?)",
         kind.name(),
         subject == null ? null : subject.schema(),
         subject == null ? null : subject.name(),
@@ -77,7 +81,8 @@ public final class Events {
   public void addResumption(Connection connection, long pause, Object now) throws SQLException {
     Jdbc.update(
         connection,
-        "INSERT INTO " + table + " (kind, detail, pause_id, occurred_at) VALUES (?, '-', ?, ?)",
+        "INSERT INTO %s (id, kind, detail, pause_id, occurred_at) VALUES (%s, ?, '-', ?, ?)"
+            .formatted(table, nextId),
         Kind.RESUMED.name(),
         pause,
         now);
@@ -100,25 +105,27 @@ public final class Events {
   }
 
   /** Those about this table or about none in particular, in order. */
-  public List<Event> concerning(Connection connection, TableId subject) throws SQLException {
+  public static List<Event> concerning(Connection connection, TrailNames names, TableId subject)
+      throws SQLException {
     return read(
         connection,
+        names.sql(TrailNames.EVENT),
         EnumSet.complementOf(EnumSet.of(Kind.ACKNOWLEDGEMENT)),
-        "(table_name IS NULL OR (table_name = ? AND table_schema = ?))",
-        subject.name(),
-        subject.schema());
+        "(table_name IS NULL OR (" + names.isAbout(subject) + "))",
+        names.parametersFor(subject));
   }
 
   /** Those that only the key to the seals may make, in order. */
   public List<Event> ofMaintenance(Connection connection) throws SQLException {
     return read(
         connection,
+        table,
         EnumSet.of(Kind.QUEUE_ONLY, Kind.PURGE, Kind.ERASURE, Kind.ACKNOWLEDGEMENT),
         "1 = 1");
   }
 
-  private List<Event> read(
-      Connection connection, Set<Kind> kinds, String condition, Object... arguments)
+  private static List<Event> read(
+      Connection connection, String table, Set<Kind> kinds, String condition, Object... arguments)
       throws SQLException {
     return Jdbc.list(
         connection,

@@ -31,7 +31,7 @@ public record TrailNames(
     String firstSchema,
     List<String> formerSchemas) {
   /** The version of the stored format that this code reads and writes. */
-  public static final int FORMAT = 1;
+  public static final int FORMAT = 2;
 
   /** The suffix of the trail's own table. Those of the other objects follow. */
   public static final String ENTRIES = "";
@@ -68,12 +68,10 @@ public record TrailNames(
   public static TrailNames of(Connection connection, @Nullable String configuredSchema, String name)
       throws SQLException {
     DatabaseMetaData meta = connection.getMetaData();
-    String schema = configuredSchema;
-    if (schema == null) {
-      schema = hasSchemas(meta) ? connection.getSchema() : connection.getCatalog();
-    } else {
-      schema = spelling(connection, schema);
-    }
+    String schema =
+        configuredSchema == null
+            ? defaultSchema(connection)
+            : spelling(connection, configuredSchema);
     if (schema == null) {
       throw new SQLException("The connection has no default schema. Set trail.schema.", "3F000");
     }
@@ -85,6 +83,11 @@ public record TrailNames(
             meta.getIdentifierQuoteString());
     // Where a database has schemas, they keep their names when it is restored under another.
     return hasSchemas(meta) ? names : names.withFormerSchemas(connection);
+  }
+
+  /** The schema of the connection's unqualified names. */
+  public static @Nullable String defaultSchema(Connection connection) throws SQLException {
+    return hasSchemas(connection.getMetaData()) ? connection.getSchema() : connection.getCatalog();
   }
 
   private TrailNames withFormerSchemas(Connection connection) throws SQLException {

@@ -45,6 +45,10 @@ final class EntrySql {
     this.transactionId = new TransactionId(objects.own(TrailNames.TX_SEQUENCE), this::variable);
   }
 
+  TrailNames names() {
+    return names;
+  }
+
   String trail() {
     return names.sql();
   }

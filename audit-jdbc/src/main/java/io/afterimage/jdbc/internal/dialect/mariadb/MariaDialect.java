@@ -49,7 +49,7 @@ public final class MariaDialect {
             new InventoryReader(syntaxes, triggers),
             sessions,
             Jdbc.test(connection, "SELECT @@lower_case_table_names > 0")),
-        new MariaTrailSchema(names, stage),
+        new MariaTrailSchema(names, stage, database),
         new MariaPlanner(
             new Toolkit(connector, sessions, entries, stage),
             new DynamicSql(driver, sessions),

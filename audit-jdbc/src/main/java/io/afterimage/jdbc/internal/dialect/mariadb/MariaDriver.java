@@ -97,7 +97,7 @@ final class MariaDriver implements Driver {
   @Override
   public Optional<NewEntries> trackEntries(Connection connection) throws SQLException {
     Sessions.Memory session = sessions.of(connection);
-    session.trackedEntries = new TrackedEntries(connection, session, entries.trail());
+    session.trackedEntries = new TrackedEntries(connection, session, entries.names());
     return Optional.of(session.trackedEntries);
   }
 

@@ -1,7 +1,9 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -20,15 +22,22 @@ final class MariaTrailSchema implements TrailSchema {
   private static final List<String> SEQUENCES =
       List.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE, EntrySql.MUTE_SEQUENCE);
 
+  /** The definition of that column. */
+  static final String SCHEMA_NAMES =
+      TrailNames.SCHEMA_NAMES + " TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
+
   private final TrailNames names;
+  private final DefaultDatabase database;
   private final Stage stage;
 
-  MariaTrailSchema(TrailNames names, Stage stage) {
+  MariaTrailSchema(TrailNames names, Stage stage, DefaultDatabase database) {
+    this.database = database;
     this.names = names;
     this.stage = stage;
   }
 
   // Ids come from a sequence, because AUTO_INCREMENT would change the caller's LAST_INSERT_ID().
+  // Each INSERT names it, because a dump cannot restore a default that does.
   @Override
   public List<String> statements() {
     String ids = names.sql(TrailNames.ID_SEQUENCE);
@@ -38,7 +47,7 @@ final class MariaTrailSchema implements TrailSchema {
         "CREATE SEQUENCE IF NOT EXISTS " + names.sql(EntrySql.MUTE_SEQUENCE) + " ENGINE=InnoDB",
         """
         CREATE TABLE IF NOT EXISTS %s (
-          id BIGINT NOT NULL DEFAULT (NEXT VALUE FOR %s) PRIMARY KEY,
+          id BIGINT NOT NULL PRIMARY KEY,
           tx_id BIGINT NOT NULL,
           tx_name LONGTEXT,
           statement_id BIGINT NOT NULL,
@@ -62,7 +71,7 @@ final class MariaTrailSchema implements TrailSchema {
           KEY time_idx (changed_at),
           KEY job_idx (job_run_id)
         ) %s"""
-            .formatted(names.sql(), ids, OPTIONS),
+            .formatted(names.sql(), OPTIONS),
         """
         CREATE TABLE IF NOT EXISTS %s (
           shape_id BIGINT NOT NULL,
@@ -75,7 +84,7 @@ final class MariaTrailSchema implements TrailSchema {
             .formatted(names.sql(TrailNames.SHAPE), OPTIONS),
         """
         CREATE TABLE IF NOT EXISTS %s (
-          id BIGINT NOT NULL DEFAULT (NEXT VALUE FOR %s) PRIMARY KEY,
+          id BIGINT NOT NULL PRIMARY KEY,
           occurred_at DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)) COMMENT 'UTC',
           kind VARCHAR(32) NOT NULL,
           table_schema VARCHAR(64),
@@ -87,9 +96,42 @@ final class MariaTrailSchema implements TrailSchema {
           tags LONGTEXT,
           pause_id BIGINT
         ) %s"""
-            .formatted(names.sql(TrailNames.EVENT), ids, EntrySql.DB_USER, OPTIONS),
-        "CREATE TABLE IF NOT EXISTS %s (version INTEGER PRIMARY KEY) ENGINE=InnoDB"
-            .formatted(names.sql(TrailNames.FORMAT_TABLE)));
+            .formatted(names.sql(TrailNames.EVENT), EntrySql.DB_USER, OPTIONS),
+        "CREATE TABLE IF NOT EXISTS %s (version INTEGER PRIMARY KEY, %s) ENGINE=InnoDB"
+            .formatted(names.sql(TrailNames.FORMAT_TABLE), SCHEMA_NAMES));
+  }
+
+  /** Adds the database's present name to those that it has had. */
+  @Override
+  public List<String> closingStatements() {
+    return List.of(
+        Sql.fill(
+            "UPDATE ${table} SET ${names} = JSON_ARRAY_APPEND(IFNULL(${names}, JSON_OBJECT('names', JSON_ARRAY())), '$.names', ${name})"
+                + " WHERE JSON_CONTAINS(${names}, JSON_QUOTE(${name}), '$.names') IS NOT TRUE",
+            Map.of(
+                "table",
+                names.sql(TrailNames.FORMAT_TABLE),
+                "names",
+                TrailNames.SCHEMA_NAMES,
+                "name",
+                "CONVERT("
+                    + MariaText.literal(names.schema())
+                    + " USING utf8mb4) COLLATE utf8mb4_bin")));
+  }
+
+  @Override
+  public TrailUpgrade upgrade() {
+    return new MariaUpgrade(names, database);
+  }
+
+  // Only a copy of this copy needs the name, so a user who may not add it can still start.
+  @Override
+  public void adoptCopy(Connection connection) throws SQLException {
+    if (!names.recordedSchemas(connection).contains(names.schema())) {
+      for (String statement : closingStatements()) {
+        Rights.allow(connection, statement);
+      }
+    }
   }
 
   @Override
@@ -172,6 +214,8 @@ final class MariaTrailSchema implements TrailSchema {
         throw new SQLException(
             "A user who is to get the grants does not exist. Write name@host unless the host is %.",
             e.getSQLState(), e.getErrorCode(), e);
+      } else if (e.getErrorCode() == BinaryLog.TRIGGER_NEEDS_SUPER) {
+        throw BinaryLog.explainMissingSuper(e);
       } else if (!Errors.isLockConflict(e)) {
         throw e;
       }

@@ -62,7 +62,7 @@ final class MariaTriggers implements Triggers {
       return false;
     }
     Matcher place = PLACE.matcher(Objects.toString(trigger.find("ACTION_STATEMENT"), ""));
-    // Format 1 has no such comment, and names the original's trail wherever it is.
+    // Format 1 has no such note, and names the original's trail wherever it is.
     return place.find()
         ? place.group(1).equals(place(trigger.schema()))
         : names.schema().equals(names.firstSchema()) || names.schema().equals(trigger.schema());
@@ -157,7 +157,8 @@ final class MariaTriggers implements Triggers {
             .min(Comparator.comparingInt(row -> row.number("ACTION_ORDER")))
             .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
-    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN /* for %s %s */ /* %s */\n%sEND"
+    // The notes stand in a string, because the client strips comments when it restores a dump.
+    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '/* for %s %s */ /* %s */'; END IF;\n%sEND"
         .formatted(
             MariaText.quote(name(relation, event)),
             event,

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.PageLimit;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -29,15 +30,15 @@ final class TrackedEntries implements NewEntries {
 
   private final Connection connection;
   private final Sessions.Memory session;
-  private final String trail;
+  private final TrailNames names;
   private final Spool idsAndSizes = new Spool(2);
   private final List<Long> chunk = new ArrayList<>();
   private final PageLimit limit = new PageLimit();
 
-  TrackedEntries(Connection connection, Sessions.Memory session, String trail) {
+  TrackedEntries(Connection connection, Sessions.Memory session, TrailNames names) {
     this.connection = connection;
     this.session = session;
-    this.trail = trail;
+    this.names = names;
   }
 
   void addAll(ResultSet returned) throws SQLException {
@@ -70,8 +71,9 @@ final class TrackedEntries implements NewEntries {
     }
     String query =
         "SELECT %s FROM %s FORCE INDEX (PRIMARY) WHERE id IN (%s) LIMIT %s LOCK IN SHARE MODE"
-            .formatted(Entries.COLUMNS, trail, Jdbc.markers(chunk.size()), chunk.size());
-    List<AuditEntry> entries = Jdbc.list(connection, query, Entries::read, chunk.toArray());
+            .formatted(Entries.COLUMNS, names.sql(), Jdbc.markers(chunk.size()), chunk.size());
+    List<AuditEntry> entries =
+        Jdbc.list(connection, query, row -> Entries.read(row, names), chunk.toArray());
     chunk.clear();
     reader.accept(entries.stream().sorted(Comparator.comparingLong(AuditEntry::id)).toList());
   }

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
@@ -22,6 +23,7 @@ import java.util.Set;
 final class PgFeeds implements Feeds {
   private static final String FEED = "_feed_";
   private static final String DISPATCHER = "_feeds";
+  private static final String ENTRY_INDEX = "_entry";
   private static final int LONGEST_NAME = 63;
 
   // The function is put together on the server, so that a script that is run late keeps the feeds
@@ -41,9 +43,11 @@ final class PgFeeds implements Feeds {
       END IF;
       EXECUTE format($function$CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql
         SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %L$function$, ${dispatcher_literal}, $body$
-      DECLARE place bigint := set_config(${counter},
-        (coalesce(nullif(current_setting(${counter}, true), ''), '0')::bigint + 1)::text, true);
-      BEGIN$body$ || calls || E'\\n  RETURN NEW;\\nEND');
+      DECLARE place bigint;
+      BEGIN
+        ${return_in_worker}
+        place := set_config(${counter},
+          (coalesce(nullif(current_setting(${counter}, true), ''), '0')::bigint + 1)::text, true);$body$ || calls || E'\\n  RETURN NEW;\\nEND');
       REVOKE ALL ON FUNCTION ${dispatcher} FROM PUBLIC;
       CREATE OR REPLACE TRIGGER ${trigger} BEFORE INSERT ON ${trail} FOR EACH ROW EXECUTE FUNCTION ${dispatcher}();
       ALTER TABLE ${trail} ENABLE ALWAYS TRIGGER ${trigger};
@@ -60,10 +64,12 @@ final class PgFeeds implements Feeds {
       END $install$""";
 
   private final TrailNames names;
+  private final LogicalReplication replication;
   private final ChangeTableFunction changeTables;
 
   PgFeeds(TrailNames names, Toolkit tools) {
     this.names = names;
+    this.replication = new LogicalReplication(names);
     this.changeTables = new ChangeTableFunction(names, tools);
   }
 
@@ -84,19 +90,22 @@ final class PgFeeds implements Feeds {
 
   @Override
   public List<String> installation(ChangeTable table) {
-    return function(table.id(), ChangeTableFunction.SETTINGS, changeTables.body(table));
+    TableId name = table.name();
+    return List.of(
+        replication.identifyRows(
+            names.quoted(name), names.quoted(name.schema(), derived(name.name(), ENTRY_INDEX))),
+        function(table.id(), ChangeTableFunction.SETTINGS, changeTables.body(table)));
   }
 
   @Override
   public List<String> installation(SubscriptionFeed subscription) {
-    return function(subscription.id(), "", new PgEnqueueSql(names).body(subscription));
+    return List.of(function(subscription.id(), "", new PgEnqueueSql(names).body(subscription)));
   }
 
-  private List<String> function(String id, String settings, String body) {
+  private String function(String id, String settings, String body) {
     String name = names.sql(FEED + id);
-    return List.of(
-        "CREATE OR REPLACE FUNCTION %s(e record, place bigint) RETURNS void LANGUAGE plpgsql%s AS %s"
-            .formatted(name, settings, PgText.dollarQuoted(body)));
+    return "CREATE OR REPLACE FUNCTION %s(e record, place bigint) RETURNS void LANGUAGE plpgsql%s AS %s"
+        .formatted(name, settings, PgText.dollarQuoted(body));
   }
 
   @Override
@@ -112,6 +121,7 @@ final class PgFeeds implements Feeds {
             Map.of(
                 "schema", PgText.literal(names.schema()),
                 "prefix", PgText.literal(names.name(FEED)),
+                "return_in_worker", replication.returnInWorker("NEW"),
                 "register", names.sql(TrailNames.FEED),
                 "trail", names.sql(),
                 "trigger", Sql.quote(names.name(DISPATCHER)),
@@ -129,7 +139,7 @@ final class PgFeeds implements Feeds {
     statements.add(
         "CREATE INDEX IF NOT EXISTS %s ON %s (%s)"
             .formatted(
-                Sql.quote(derived(name, "_entry")),
+                Sql.quote(derived(name, ENTRY_INDEX)),
                 table,
                 Sql.quote(OwnColumn.ENTRY_ID.nameIn(names))));
     if (!options.isEmpty()) {

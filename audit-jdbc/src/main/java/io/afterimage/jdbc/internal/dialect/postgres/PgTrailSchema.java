@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -15,11 +16,16 @@ import org.postgresql.core.BaseConnection;
 
 /** The library's objects in PostgreSQL. */
 final class PgTrailSchema implements TrailSchema {
+  /** Below deadlock_timeout, so that the installer gives way and not the application. */
+  static final String LOCK_TIMEOUT = "'700ms'";
+
   private final TrailNames names;
+  private final LogicalReplication replication;
   private final PgFunctions functions;
 
   PgTrailSchema(TrailNames names, PgFunctions functions) {
     this.names = names;
+    this.replication = new LogicalReplication(names);
     this.functions = functions;
   }
 
@@ -59,10 +65,9 @@ final class PgTrailSchema implements TrailSchema {
           tags json
         )"""
             .formatted(names.sql(), nextId, transaction));
-    statements.add(index("_row", "", "row_key, table_name"));
+    Stream.of(KeyIndex.values()).forEach(index -> statements.add(index.creation(names)));
     statements.add(index("_tx", "", "tx_id, id"));
     statements.add(index("_time", "", "changed_at"));
-    statements.add(index("_old_row", "", "old_row_key") + " WHERE old_row_key IS NOT NULL");
     statements.add(index("_job_run", "", "job_run_id") + " WHERE job_run_id IS NOT NULL");
     statements.add(
         """
@@ -75,6 +80,7 @@ final class PgTrailSchema implements TrailSchema {
         )"""
             .formatted(names.sql(TrailNames.SHAPE)));
     statements.add(index("_shape_id", TrailNames.SHAPE, "shape_id"));
+    statements.add(replication.identifyShapes());
     statements.add(
         """
         CREATE TABLE IF NOT EXISTS %s (
@@ -97,6 +103,16 @@ final class PgTrailSchema implements TrailSchema {
             + " (version int PRIMARY KEY)");
     statements.addAll(functions.definitions(List.of(OwnFunction.values())));
     return statements;
+  }
+
+  @Override
+  public TrailUpgrade upgrade() {
+    return new PgUpgrade(names, functions);
+  }
+
+  @Override
+  public void adoptCopy(Connection connection) throws SQLException {
+    replication.advanceSequences(connection);
   }
 
   private String index(String suffix, String table, String columns) {
@@ -158,7 +174,10 @@ final class PgTrailSchema implements TrailSchema {
   @Override
   public boolean isReadOnly(Connection connection) throws SQLException {
     return connection.isReadOnly()
-        || Jdbc.test(connection, "SELECT current_setting('transaction_read_only')::boolean");
+        || Jdbc.test(
+            connection,
+            "SELECT current_setting('transaction_read_only')::boolean OR "
+                + replication.isSubscribed());
   }
 
   @Override
@@ -177,8 +196,7 @@ final class PgTrailSchema implements TrailSchema {
     connection.setAutoCommit(false);
     try {
       lockForInstallation(connection);
-      // Below deadlock_timeout, so that the installer gives way and not the application.
-      Jdbc.execute(connection, "SET LOCAL lock_timeout = '700ms'");
+      Jdbc.execute(connection, "SET LOCAL lock_timeout = " + LOCK_TIMEOUT);
       // A view in the way gives SQLState 0A000, for which a pool would close the connection.
       Connection physical = connection.unwrap(BaseConnection.class);
       for (String statement : script) {

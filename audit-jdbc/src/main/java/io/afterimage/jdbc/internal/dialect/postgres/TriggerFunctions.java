@@ -63,6 +63,7 @@ final class TriggerFunctions {
           DECLARE
             leaf regclass;
           BEGIN
+            ${return_in_worker}
             -- A partition keeps this trigger when it is detached.
             IF NOT EXISTS (WITH RECURSIVE up (id) AS (SELECT truncated::oid
                 UNION SELECT inhparent FROM pg_inherits JOIN up ON inhrelid = id) SELECT FROM up WHERE id = root) THEN
@@ -94,6 +95,7 @@ final class TriggerFunctions {
       RETURNS boolean LANGUAGE plpgsql ${definer}${unchecked} AS $body$
       -- ${signature} @id@ ${hash}
       BEGIN
+        ${return_in_worker}
         IF change = 'INSERT' THEN
           before := NULL;
         ELSIF change = 'DELETE' THEN
@@ -194,7 +196,14 @@ final class TriggerFunctions {
   }
 
   private Map<String, String> common() {
-    return new HashMap<>(Map.of("schema", schema(), "definer", DEFINER));
+    return new HashMap<>(
+        Map.of(
+            "schema",
+            schema(),
+            "definer",
+            DEFINER,
+            "return_in_worker",
+            new LogicalReplication(names).returnInWorker("false")));
   }
 
   private static String setting(String name) {

@@ -1,0 +1,146 @@
+package io.afterimage.jdbc.internal.schema;
+
+import io.afterimage.jdbc.internal.feed.ChangeTable;
+import io.afterimage.jdbc.internal.feed.FeedRegister;
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Feeds;
+import io.afterimage.jdbc.internal.spi.TrailUpgrade;
+import io.afterimage.jdbc.internal.spi.UpgradeStep;
+import io.afterimage.jdbc.internal.store.ErrorText;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes a trail from an older stored format to the present one. No entry, event or seal is
+ * rewritten. The version is raised last, so an interrupted upgrade goes on at the next start.
+ *
+ * <p>A change to a stored function, a feed or a capture trigger needs no step of its own, because
+ * all of those are replaced. Nor does a new table. Any other change gets a step in its engine's
+ * {@link TrailUpgrade}. Connections are in autocommit.
+ */
+final class Upgrade {
+  private static final Logger LOG = LoggerFactory.getLogger(Upgrade.class);
+  private static final Duration LOCK_POLL = Duration.ofMillis(100);
+
+  private final Dialect dialect;
+  private final TrailUpgrade engine;
+  private final TrailNames names;
+  private final Installer installer;
+
+  Upgrade(Dialect dialect, TrailNames names, Installer installer) {
+    this.dialect = dialect;
+    this.engine = dialect.schema().upgrade();
+    this.names = names;
+    this.installer = installer;
+  }
+
+  /** Returns once this instance or another has finished the upgrade. */
+  void run(Connection connection) throws SQLException {
+    LOG.info(
+        "Upgrading the trail {} to format {}. This may wait for open transactions; writers go on.",
+        names.sql(),
+        TrailNames.FORMAT);
+    // Waiting inside the server would be a transaction that the other instance's steps wait for.
+    while (!engine.tryLock(connection)) {
+      ScriptRunner.pause(LOCK_POLL);
+      if (!installer.isOutdated(connection)) {
+        return;
+      }
+    }
+    try {
+      if (installer.isOutdated(connection)) {
+        for (UpgradeStep step : steps(connection)) {
+          run(connection, step);
+        }
+      }
+    } finally {
+      if (!connection.isClosed()) {
+        engine.unlock(connection);
+      }
+    }
+  }
+
+  private void run(Connection connection, UpgradeStep step) throws SQLException {
+    if (step.kind() == UpgradeStep.Kind.ONLINE) {
+      for (String statement : step.statements()) {
+        engine.runOnline(connection, statement);
+      }
+      return;
+    }
+    try {
+      new ScriptRunner(dialect.schema())
+          .require(connection, step.statements(), true, "The upgrade is not complete");
+    } catch (SQLException e) {
+      if (step.kind() != UpgradeStep.Kind.OPTIONAL || !engine.isDenied(e)) {
+        throw e;
+      }
+      LOG.warn(
+          "Audited writes by instances of the earlier release will fail from now on. {}",
+          ErrorText.of(e));
+    }
+  }
+
+  /** The upgrade and then the other statements, for a script that waits as {@link #run} does. */
+  List<String> script(Connection connection, List<String> others) throws SQLException {
+    List<String> script = new ArrayList<>();
+    boolean limited = false;
+    for (UpgradeStep step :
+        Stream.concat(steps(connection).stream(), Stream.of(UpgradeStep.brief(others))).toList()) {
+      boolean brief = step.kind() != UpgradeStep.Kind.ONLINE;
+      if (script.isEmpty() || brief != limited) {
+        script.addAll(brief ? engine.limitingWaits() : engine.liftingLimits());
+        limited = brief;
+      }
+      script.addAll(step.statements());
+    }
+    script.addAll(engine.resettingLimits());
+    return script;
+  }
+
+  private List<UpgradeStep> steps(Connection connection) throws SQLException {
+    List<String> missing = dialect.schema().missingObjects(connection);
+    FeedRegister register = new FeedRegister(names, dialect.values());
+    Feeds feeds = dialect.feeds();
+    Set<String> active =
+        missing.contains(names.sql(TrailNames.FEED)) ? Set.of() : feeds.active(connection);
+    List<ChangeTable> changeTables = new ArrayList<>();
+    List<String> replacingFeeds = new ArrayList<>();
+    // The register has the feeds of every configuration that shares the trail.
+    if (!active.isEmpty()) {
+      for (ChangeTable table : register.changeTables(connection)) {
+        if (active.contains(table.id())
+            && !Jdbc.isMissing(connection, names.quoted(table.name()))) {
+          changeTables.add(table);
+          replacingFeeds.addAll(feeds.installation(table));
+        }
+      }
+      register.subscriptions(connection).values().stream()
+          .filter(subscription -> active.contains(subscription.id()))
+          .forEach(subscription -> replacingFeeds.addAll(feeds.installation(subscription)));
+      replacingFeeds.addAll(feeds.activation());
+    }
+    List<UpgradeStep> steps =
+        new ArrayList<>(
+            engine.steps(connection, changeTables.stream().map(ChangeTable::name).toList()));
+    // The whole installation would lock the trail even where it has nothing to do.
+    steps.add(
+        UpgradeStep.brief(
+            missing.isEmpty() ? engine.storedFunctions() : installer.statements(connection)));
+    steps.add(UpgradeStep.brief(replacingFeeds));
+    List<String> closing = new ArrayList<>(installer.closingStatements());
+    closing.add(
+        "UPDATE %1$s SET version = %2$s WHERE version < %2$s"
+            .formatted(names.sql(TrailNames.FORMAT_TABLE), TrailNames.FORMAT));
+    steps.add(UpgradeStep.brief(closing));
+    return steps;
+  }
+}

@@ -1,0 +1,247 @@
+package io.afterimage.jdbc.format;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.afterimage.AuditConfig;
+import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.AuditSetup;
+import io.afterimage.jdbc.integrity.AuditIntegrity;
+import io.afterimage.jdbc.support.Await;
+import io.afterimage.jdbc.support.ClientTools;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import javax.sql.DataSource;
+
+/** The way from format 1 to the present format. {@link StoredFormatTest} reads what it leaves. */
+class UpgradeTest {
+  private static final AuditConfig VALIDATING =
+      Database.config("trail: {ddl: validate}\n" + SampleShop.YAML);
+  private static final String KEY_INDEXES =
+      "select tablename, count(*), bool_and(indisvalid and indexdef ~ 'spgist') from pg_indexes join pg_index on indexrelid = indexname::regclass"
+          + " where schemaname = 'public' and indexdef ~ 'row_key' group by 1 order by 1";
+
+  @On({POSTGRESQL, MARIADB})
+  void leavesTheObjectsOfANewInstallation(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    AuditDataSource.wrap(plain, SampleShop.CONFIG);
+    List<String> upgraded = definitions(db, plain);
+
+    HikariDataSource fresh = Format1.empty(db.sibling());
+    SampleShop.fill(fresh);
+    if (db.is(MARIADB)) {
+      // The upgrade leaves these for the writers of format 1.
+      upgraded.removeIf(line -> line.matches("audit_log(_event)?_upgrade\\|.*"));
+      upgraded.replaceAll(
+          line -> line.replaceFirst("^(audit_log(_event)?\\|id\\|.*)\\|0$", "$1|null"));
+    }
+    assertThat(upgraded).containsExactlyElementsOf(definitions(db, fresh));
+  }
+
+  private static List<String> definitions(Database db, DataSource plain) throws SQLException {
+    List<String> queries =
+        db.is(MARIADB)
+            ? List.of(
+                "select trigger_name, action_statement from information_schema.triggers where trigger_schema = database() order by 1",
+                "select table_name, column_name, column_type, column_default from information_schema.columns where table_schema = database() order by 1, 2")
+            : List.of(
+                "select proname, regexp_replace(pg_get_functiondef(p.oid), '\\m' || 'customer'::regclass::oid || '\\M', 'oid', 'g')"
+                    + " from pg_proc p where pronamespace::regnamespace::text in ('public', 'audit_log_triggers') order by 1",
+                "select regexp_replace(indexdef, '_row_\\d+', '') from pg_indexes where schemaname = 'public' order by 1",
+                "select relname, relreplident, attname, atttypid, attnotnull from pg_class c join pg_attribute on attrelid = c.oid"
+                    + " where relnamespace = 'public'::regnamespace and relkind = 'r' order by 1, 3",
+                "select pg_get_triggerdef(oid), tgenabled from pg_trigger order by 1");
+    List<String> definitions = new ArrayList<>();
+    for (String query : queries) {
+      definitions.addAll(Format1.rows(plain, query));
+    }
+    return definitions;
+  }
+
+  @OnEveryDatabase
+  void validateModeAsksForTheScriptWhichCanBeRunTwice(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+
+    assertThat(Sql.failure(() -> AuditDataSource.wrap(plain, VALIDATING)).getMessage())
+        .contains("must be upgraded to format 2", "Run the script");
+    String script = AuditSetup.of(plain, VALIDATING).script();
+    assertThat(version(plain)).isEqualTo("1");
+
+    for (int run = 0; run < 2; run++) {
+      if (db.is(H2)) {
+        Sql.execute(plain, script);
+      } else {
+        ClientTools.load(plain.getJdbcUrl(), script.getBytes(StandardCharsets.UTF_8));
+      }
+    }
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, VALIDATING));
+  }
+
+  @OnEveryDatabase
+  void installUpgradesToo(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    AuditSetup.of(plain, VALIDATING).install();
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, VALIDATING));
+  }
+
+  @OnEveryDatabase
+  void instancesMayStartTogether(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    ExecutorService threads = threads(db);
+    Callable<DataSource> start = () -> AuditDataSource.wrap(plain, SampleShop.CONFIG);
+
+    List<DataSource> instances = new ArrayList<>();
+    for (Future<DataSource> instance : threads.invokeAll(List.of(start, start, start))) {
+      instances.add(instance.get());
+    }
+
+    assertRecordsAndVerifies(plain, instances.get(0));
+  }
+
+  @On({POSTGRESQL, MARIADB})
+  void anotherConfigurationsTriggersAndFeedsGoOn(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    DataSource audited = AuditDataSource.wrap(plain, Database.config("tables: [book]"));
+
+    Sql.execute(plain, "update customer set name = 'Anne'");
+    Sql.execute(audited, "delete from book");
+
+    assertThat(
+            Format1.rows(
+                plain, "select table_name, operation from audit_log order by id desc limit 2"))
+        .containsExactly("book|DELETE", "customer|UPDATE");
+    assertThat(Format1.rows(plain, "select count(*) from audit_log_queue")).containsExactly("2");
+    assertThat(Format1.rows(plain, "select count(*) from book_changes")).containsExactly("7");
+  }
+
+  @On(POSTGRESQL)
+  void writersGoOnWhileAnIndexIsBuiltAndAnInterruptedBuildIsRepeated(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    String file = db.value("select pg_relation_filenode('audit_log')");
+    Connection open = db.connect();
+    open.setAutoCommit(false);
+    Sql.execute(open, "insert into customer values (8, 'Bob', null)");
+    String building =
+        "pg_stat_progress_create_index where datname = current_database() and phase ~ '^waiting'";
+
+    Future<?> first = threads(db).submit(() -> AuditDataSource.wrap(db.pool(), SampleShop.CONFIG));
+    Await.until("the build waits for the open transaction", () -> db.count(building) > 0);
+    db.execute(
+        "set lock_timeout = 1",
+        "insert into customer values (9, 'Cy', null)",
+        "reset lock_timeout");
+    db.execute("select pg_terminate_backend(pid) from " + building);
+    assertThatThrownBy(first::get).hasCauseInstanceOf(SQLException.class);
+    open.commit();
+    assertThat(db.count("pg_index where not indisvalid")).isEqualTo(1);
+    assertThat(version(plain)).isEqualTo("1");
+
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+    assertThat(db.rows(KEY_INDEXES)).containsExactly("audit_log|2|t");
+    assertThat(db.value("select pg_relation_filenode('audit_log')")).isEqualTo(file);
+  }
+
+  @On(POSTGRESQL)
+  void theApplicationsTimeoutsDoNotEndABuildAndAreKept(Database db) throws Exception {
+    Format1.open(db);
+    HikariDataSource pool =
+        db.pool(
+            settings -> {
+              settings.setMaximumPoolSize(1);
+              settings.setConnectionInitSql("set lock_timeout = '1ms'");
+            });
+    Connection open = db.connect();
+    open.setAutoCommit(false);
+    Sql.execute(open, "insert into customer values (8, 'Bob', null)");
+
+    Future<?> start = threads(db).submit(() -> AuditDataSource.wrap(pool, SampleShop.CONFIG));
+    Await.until(
+        "the build has waited for longer",
+        () ->
+            db.count(
+                    "pg_locks where locktype = 'virtualxid' and waitstart < now() - interval '50ms'")
+                > 0);
+    open.commit();
+    start.get();
+
+    assertThat(Format1.rows(pool, "show lock_timeout")).containsExactly("1ms");
+  }
+
+  @On(POSTGRESQL)
+  void aPartitionedTrailIsIndexedOnePartitionAtATime(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    db.execute(
+        "alter table audit_log rename to p0",
+        "drop trigger audit_log_feeds on p0",
+        "drop index audit_log_row, audit_log_old_row",
+        "create table audit_log (like p0 including defaults, primary key (id)) partition by range (id)",
+        "create index audit_log_row on audit_log (row_key, table_name)",
+        "create index audit_log_old_row on audit_log (old_row_key) where old_row_key is not null",
+        "alter table audit_log attach partition p0 for values from (minvalue) to (2000000)",
+        "create table rest partition of audit_log default",
+        "create trigger audit_log_feeds before insert on audit_log for each row execute function audit_log_feeds()");
+
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+
+    assertThat(db.rows(KEY_INDEXES)).containsExactly("audit_log|2|t", "p0|2|t", "rest|2|t");
+    assertThat(
+            db.count(
+                "pg_indexes where tablename in ('p0', 'rest') and indexname ~ '^audit_log_(old_)?key_'"))
+        .as("the indexes that were built concurrently")
+        .isEqualTo(4);
+  }
+
+  @On(POSTGRESQL)
+  void aChangeTableWithRepeatedRowsGetsAnIdentityWithoutAnIndex(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    db.execute("insert into book_changes select * from book_changes");
+
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+
+    assertThat(db.value("select relreplident from pg_class where relname = 'book_changes'"))
+        .isEqualTo("f");
+  }
+
+  private static void assertRecordsAndVerifies(DataSource plain, DataSource audited)
+      throws SQLException {
+    String digest =
+        "1:" + Format1.rows(plain, "select hash from audit_log_seal where seal_number = 1").get(0);
+    Sql.execute(audited, "update book set price = 9");
+    Sql.execute(plain, "update customer set name = 'Anne' where id = 7");
+
+    assertThat(version(plain)).isEqualTo("2");
+    assertThat(
+            Format1.rows(
+                plain,
+                "select lower(table_name), row_key from audit_log order by id desc fetch first 2 rows only"))
+        .containsExactly("customer|[7]", "book|[1]");
+    assertThat(AuditIntegrity.of(audited).withKey(SampleShop.KEY).verify(digest).findings())
+        .isEmpty();
+    assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults()).isEmpty();
+  }
+
+  private static String version(DataSource plain) throws SQLException {
+    return String.join(",", Format1.rows(plain, "select version from audit_log_format"));
+  }
+
+  private static ExecutorService threads(Database db) {
+    ExecutorService threads = Executors.newCachedThreadPool();
+    db.closeLater(threads::shutdownNow);
+    return threads;
+  }
+}
