@@ -2,6 +2,7 @@ package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,6 +25,8 @@ import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
+import javax.sql.rowset.serial.SerialBlob;
+import javax.sql.rowset.serial.SerialClob;
 
 /** A stream can be read only once, however often the library has to bind it. */
 class StreamParametersTest {
@@ -133,6 +136,50 @@ class StreamParametersTest {
     assertThat(before.get(db.name("body")).textValue()).isEqualTo(body);
     assertThat(HexFormat.of().parseHex(before.get(db.name("scan")).textValue().substring(2)))
         .isEqualTo(scan);
+  }
+
+  @On({H2, MARIADB})
+  void lobObjectsThatGoThroughAFile(Database db) throws Exception {
+    String body = "zażółć €".repeat(50_000);
+    byte[] scan = new byte[400_000];
+    new Random(2).nextBytes(scan);
+
+    twin(db)
+        .run(
+            (c, see) -> {
+              try (PreparedStatement s = c.prepareStatement(INSERT)) {
+                for (int id = 1; id <= 2; id++) {
+                  s.setInt(1, id);
+                  s.setClob(2, new SerialClob((id + body).toCharArray()));
+                  s.setBlob(3, new SerialBlob(scan));
+                  s.addBatch();
+                }
+                see.add(s.executeBatch());
+              }
+            });
+
+    assertThat(db.trail())
+        .extracting(entry -> entry.after().get(db.name("body")).textValue())
+        .containsExactly(1 + body, 2 + body);
+  }
+
+  @OnEveryDatabase
+  void aLargeStreamOutlastsAStalePlanAndAnInterrupt(Database db) throws Exception {
+    db.execute("create table doc (id int primary key, gone int, body text)");
+    Connection c = db.audited("{catalog-check-interval: 1h, tables: [doc]}");
+    String body = "0123456789é".repeat(40_000);
+    try (PreparedStatement s = c.prepareStatement("insert into doc (id, body) values (?, ?)")) {
+      Sql.bind(s, 1, "first").executeUpdate();
+      db.execute("alter table doc drop column gone");
+
+      s.setInt(1, 2);
+      Thread.currentThread().interrupt();
+      s.setCharacterStream(2, new StringReader(body));
+      assertThat(Thread.interrupted()).isTrue();
+      s.executeUpdate();
+    }
+
+    assertThat(db.trail().get(1).after().get(db.name("body")).textValue()).isEqualTo(body);
   }
 
   @On(H2)

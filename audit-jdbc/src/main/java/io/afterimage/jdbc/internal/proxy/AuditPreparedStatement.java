@@ -6,6 +6,8 @@ import io.afterimage.jdbc.internal.capture.Call.Parameter;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Work;
+import java.io.InputStream;
+import java.io.Reader;
 import java.sql.Blob;
 import java.sql.Clob;
 import java.sql.ParameterMetaData;
@@ -31,10 +33,18 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
             "Set them again and repeat it");
       };
 
+  private record Spooled(Spool spool, Parameter value) implements Parameter {
+    @Override
+    public void bind(PreparedStatement statement, int index) throws SQLException {
+      value.bind(statement, index);
+    }
+  }
+
   private final String sql;
   private final KeyRequest keys;
   private final List<@Nullable Parameter> parameters = new ArrayList<>();
-  // Whether the driver's statement holds a stand-in for a large object.
+  private final List<Spool> spools = new ArrayList<>(0);
+  // Whether the driver's statement holds a stand-in for a stream or a large object.
   private boolean incomplete;
 
   AuditPreparedStatement(AuditConnection connection, S delegate, String sql, KeyRequest keys) {
@@ -54,10 +64,16 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
       throws SQLException {
     if (value instanceof Blob || value instanceof Clob) {
       setLargeObject(index, value, type, length, setter);
-    } else if (ValueCopy.isCheap(value) || connection.session.mayRunSubstitute(sql)) {
-      set(index, repeatable(value, type, length, setter));
-    } else {
+    } else if (!ValueCopy.isCheap(value) && !connection.session.mayRunSubstitute(sql)) {
       setWithoutKeeping(index, value, setter);
+    } else if (ValueCopy.isStreamed(value)) {
+      // The driver checks the call with an empty stream. Some would store a copy of the real one.
+      Object empty = value instanceof Reader ? Reader.nullReader() : InputStream.nullInputStream();
+      setter.set(delegate, index, type.cast(empty));
+      keep(index, repeatable(value, type, length, setter));
+      incomplete = true;
+    } else {
+      set(index, repeatable(value, type, length, setter));
     }
   }
 
@@ -75,8 +91,32 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
 
   private <T> Parameter repeatable(T value, Class<T> type, long length, Setter<T> setter)
       throws SQLException {
-    Work<?> copy = ValueCopy.of(value, length, connection.delegate, connection.session.driver());
-    return (statement, index) -> setter.set(statement, index, type.cast(copy.run()));
+    if (!ValueCopy.isStreamed(value)) {
+      Object copy = ValueCopy.copy(value, connection.delegate, connection.session.driver());
+      return (statement, index) -> setter.set(statement, index, type.cast(copy));
+    }
+    // A batch shares a spool, so that it takes one share of the heap and one file.
+    if (batch.isEmpty() || spools.isEmpty()) {
+      closeUnusedSpools();
+      spools.add(new Spool());
+    }
+    Spool spool = spools.get(spools.size() - 1);
+    Work<Object> copy = ValueCopy.spooled(value, type, length, spool);
+    return new Spooled(
+        spool, (statement, index) -> setter.set(statement, index, type.cast(copy.run())));
+  }
+
+  private void closeUnusedSpools() throws SQLException {
+    if (spools.isEmpty() || !batch.isEmpty()) {
+      return;
+    }
+    for (Spool spool : List.copyOf(spools)) {
+      if (parameters.stream()
+          .noneMatch(it -> it instanceof Spooled kept && kept.spool.equals(spool))) {
+        spools.remove(spool);
+        spool.close();
+      }
+    }
   }
 
   private <T> void setWithoutKeeping(int index, T value, Setter<T> setter) throws SQLException {
@@ -95,6 +135,17 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
   public void clearParameters() throws SQLException {
     delegate.clearParameters();
     parameters.clear();
+    closeUnusedSpools();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    try {
+      super.close();
+    } finally {
+      parameters.clear();
+      closeUnusedSpools();
+    }
   }
 
   private Call call(Expected expected) {

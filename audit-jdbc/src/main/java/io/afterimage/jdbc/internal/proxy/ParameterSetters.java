@@ -102,7 +102,19 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
 
   @Override
   public void setBinaryStream(int index, InputStream value) throws SQLException {
-    set(index, value, InputStream.class, ALL, PreparedStatement::setBinaryStream);
+    // Without the length, pgjdbc would copy it to a temporary file of its own.
+    set(
+        index,
+        value,
+        InputStream.class,
+        ALL,
+        (statement, at, copy) -> {
+          if (copy instanceof Spool.SizedStream sized) {
+            statement.setBinaryStream(at, sized, sized.size());
+          } else {
+            statement.setBinaryStream(at, copy);
+          }
+        });
   }
 
   @Override

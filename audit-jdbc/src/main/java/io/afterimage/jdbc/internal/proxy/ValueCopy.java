@@ -2,16 +2,13 @@ package io.afterimage.jdbc.internal.proxy;
 
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Work;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.Reader;
-import java.io.StringReader;
 import java.lang.reflect.Array;
 import java.sql.Blob;
 import java.sql.Clob;
 import java.sql.Connection;
-import java.sql.NClob;
 import java.sql.SQLException;
 import java.sql.SQLXML;
 import java.time.temporal.TemporalAccessor;
@@ -45,31 +42,43 @@ final class ValueCopy {
         || value instanceof TemporalAccessor;
   }
 
+  /** Whether the value's content is read as a stream, and so is copied to a {@link Spool}. */
+  static boolean isStreamed(@Nullable Object value) {
+    return value instanceof InputStream
+        || value instanceof Reader
+        || value instanceof Blob
+        || value instanceof Clob;
+  }
+
   /**
-   * A source of equal values of the same JDBC type. A stream is read to {@code length}, or its end.
+   * A source of equal values of the same JDBC type, for a value that {@link #isStreamed}. A stream
+   * is read to {@code length}, or its end. {@code type} decides for what is both a Clob and a Blob.
    */
-  static Work<@Nullable Object> of(
-      @Nullable Object value, long length, Connection connection, Driver driver)
+  static Work<Object> spooled(Object value, Class<?> type, long length, Spool spool)
       throws SQLException {
-    int limit = length < 0 ? Integer.MAX_VALUE : (int) Math.min(length, Integer.MAX_VALUE);
+    long limit = length < 0 ? Long.MAX_VALUE : length;
     try {
       if (value instanceof InputStream stream) {
-        byte[] bytes = stream.readNBytes(limit);
-        return () -> new ByteArrayInputStream(bytes);
+        return spool.add(stream, limit)::open;
       } else if (value instanceof Reader reader) {
-        String text = read(reader, limit);
-        return () -> new StringReader(text);
+        Spool.Content text = SpooledValues.addText(spool, reader, limit);
+        return () -> SpooledValues.reader(text);
+      } else if (value instanceof Clob clob && type != Blob.class) {
+        Spool.Content text = SpooledValues.addText(spool, clob.getCharacterStream(), limit);
+        return () -> SpooledValues.clob(text);
       }
-      Object copy = copy(value, connection, driver);
-      return () -> copy;
+      Spool.Content bytes = spool.add(((Blob) value).getBinaryStream(), limit);
+      return () -> SpooledValues.blob(bytes);
     } catch (IOException e) {
-      throw new SQLException("A stream parameter could not be read.", "58030", e);
+      throw new SQLException(
+          "A stream parameter could not be read, or not be kept in a temporary file.", "58030", e);
     }
   }
 
+  /** An equal value of the same JDBC type, in the heap. */
   @SuppressWarnings("JavaUtilDate") // JDBC's own date types extend it.
-  private static @Nullable Object copy(@Nullable Object value, Connection connection, Driver driver)
-      throws SQLException, IOException {
+  static @Nullable Object copy(@Nullable Object value, Connection connection, Driver driver)
+      throws SQLException {
     if (value == null || isImmutable(value)) {
       return value;
     } else if (value instanceof Date date) {
@@ -81,9 +90,9 @@ final class ValueCopy {
     } else if (value instanceof StringBuilder || value instanceof StringBuffer) {
       return value.toString();
     } else if (value instanceof Blob blob) {
-      return new SerialBlob(blob.getBinaryStream().readAllBytes());
+      return new SerialBlob(blob);
     } else if (value instanceof Clob clob) {
-      return new Characters(read(clob.getCharacterStream(), Integer.MAX_VALUE));
+      return new SerialClob(clob.getSubString(1, (int) clob.length()).toCharArray());
     } else if (value instanceof SQLXML xml) {
       SQLXML copy = connection.createSQLXML();
       copy.setString(xml.getString());
@@ -102,27 +111,5 @@ final class ValueCopy {
       }
     }
     return array;
-  }
-
-  private static String read(Reader reader, int limit) throws IOException {
-    StringBuilder text = new StringBuilder();
-    char[] buffer = new char[8192];
-    while (text.length() < limit) {
-      int read = reader.read(buffer, 0, Math.min(buffer.length, limit - text.length()));
-      if (read < 0) {
-        break;
-      }
-      text.append(buffer, 0, read);
-    }
-    return text.toString();
-  }
-
-  /** Stands for a Clob and an NClob alike. */
-  private static final class Characters extends SerialClob implements NClob {
-    private static final long serialVersionUID = 1L;
-
-    Characters(String text) throws SQLException {
-      super(text.toCharArray());
-    }
   }
 }

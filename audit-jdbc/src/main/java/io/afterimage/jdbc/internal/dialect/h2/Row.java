@@ -2,6 +2,9 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.Column;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Arrays;
@@ -15,10 +18,13 @@ import org.h2.jdbc.JdbcResultSet;
 import org.h2.result.ResultInterface;
 import org.h2.value.TypeInfo;
 import org.h2.value.Value;
+import org.h2.value.ValueLob;
 import org.jspecify.annotations.Nullable;
 
 /** All columns of one row, as H2's own values: no conversion to Java types keeps them all. */
 final class Row {
+  private static final int CHUNK_BYTES = 8192;
+
   private final @Nullable Long id;
   private final List<Value> values;
   private final List<TypeInfo> types;
@@ -87,6 +93,32 @@ final class Row {
   }
 
   boolean differs(Row other, List<Column> columns) {
-    return columns.stream().anyMatch(column -> !json(column).equals(other.json(column)));
+    return columns.stream().anyMatch(column -> differs(other, column));
+  }
+
+  private boolean differs(Row other, Column column) {
+    Value own = get(column);
+    Value others = other.get(column);
+    if (own instanceof ValueLob || others instanceof ValueLob) {
+      return own.getValueType() != others.getValueType() || contentDiffers(own, others);
+    }
+    return !json(column).equals(other.json(column));
+  }
+
+  // A masked large object may not fit the heap.
+  private static boolean contentDiffers(Value first, Value second) {
+    try (InputStream left = first.getInputStream();
+        InputStream right = second.getInputStream()) {
+      byte[] chunk;
+      do {
+        chunk = left.readNBytes(CHUNK_BYTES);
+        if (!Arrays.equals(chunk, right.readNBytes(CHUNK_BYTES))) {
+          return true;
+        }
+      } while (chunk.length > 0);
+      return false;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

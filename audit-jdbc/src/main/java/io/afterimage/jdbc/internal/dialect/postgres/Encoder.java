@@ -112,8 +112,13 @@ final class Encoder {
   /** The masked values as the text of an array. They are compared, and never stored. */
   String masked(AuditedTable table, String row) {
     return table.masked().stream()
-        .map(column -> json(column.encoding(), row + "." + column.sql()))
+        .map(column -> comparable(column.encoding(), row + "." + column.sql()))
         .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text"));
+  }
+
+  // As text, a large binary value would be doubled in size and copied several times.
+  private String comparable(String encoding, String value) {
+    return json(encoding, encoding.equals("bytea") ? "pg_catalog.sha256(" + value + ")" : value);
   }
 
   /** One side of {@link EntrySql#CHANGE}, as a select list. */

@@ -1,0 +1,30 @@
+package io.afterimage.jdbc.internal.store;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.sql.SQLException;
+
+/** Files for row values that do not fit the heap. */
+public final class TemporaryFiles {
+  private TemporaryFiles() {}
+
+  /** Opens one that only its owner can read, and that has no name once it is open. */
+  public static FileChannel open() throws IOException {
+    return FileChannel.open(
+        Files.createTempFile("afterimage", null),
+        StandardOpenOption.READ,
+        StandardOpenOption.WRITE,
+        StandardOpenOption.DELETE_ON_CLOSE);
+  }
+
+  public static SQLException failure(IOException cause) {
+    return new SQLException(
+        "Could not keep rows in temporary files: "
+            + cause.getMessage()
+            + ". Set java.io.tmpdir to a place with room.",
+        "58030",
+        cause);
+  }
+}
