@@ -1,7 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.scan.Sql;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -19,7 +18,7 @@ final class LogicalReplication {
           + " WHERE indrelid = c.oid AND (indisreplident OR indisprimary))";
 
   /** An expression on pg_class c: the name of the index that identifies a change table's rows. */
-  static final String IDENTITY_INDEX = "left(c.relname, 12) || '_row_' || c.oid";
+  static final String IDENTITY_INDEX = "pg_catalog.left(c.relname, 12) || '_row_' || c.oid";
 
   // With REPLICA IDENTITY FULL a subscriber scans the table for each row, and stops at a value
   // without equality, such as json. It serves where building an index would hold up the writers.
@@ -28,14 +27,14 @@ final class LogicalReplication {
       DO $install$ DECLARE leaf record; has_rows boolean; highest bigint; BEGIN
       FOR leaf IN SELECT c.oid::regclass AS name, ${index} AS index FROM pg_class c
           WHERE c.oid IN (${parts}) AND ${lacks_identity} LOOP
-        EXECUTE format('LOCK TABLE %s', leaf.name);
-        EXECUTE format('SELECT EXISTS (SELECT FROM %s)', leaf.name) INTO has_rows;
+        EXECUTE pg_catalog.format('LOCK TABLE %s', leaf.name);
+        EXECUTE pg_catalog.format('SELECT EXISTS (SELECT FROM %s)', leaf.name) INTO has_rows;
         IF has_rows THEN
-          EXECUTE format('ALTER TABLE %s REPLICA IDENTITY FULL', leaf.name);
+          EXECUTE pg_catalog.format('ALTER TABLE %s REPLICA IDENTITY FULL', leaf.name);
         ELSE
-          EXECUTE format('ALTER TABLE %s ALTER "entry_id$" SET NOT NULL, ALTER "value_type$" SET NOT NULL', leaf.name);
-          EXECUTE format('CREATE UNIQUE INDEX %I ON %s ("entry_id$", "value_type$")', leaf.index, leaf.name);
-          EXECUTE format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', leaf.name, leaf.index);
+          EXECUTE pg_catalog.format('ALTER TABLE %s ALTER "entry_id$" SET NOT NULL, ALTER "value_type$" SET NOT NULL', leaf.name);
+          EXECUTE pg_catalog.format('CREATE UNIQUE INDEX %I ON %s ("entry_id$", "value_type$")', leaf.index, leaf.name);
+          EXECUTE pg_catalog.format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', leaf.name, leaf.index);
         END IF;
       END LOOP;
       -- The unique index also finds the rows of an entry.
@@ -44,7 +43,7 @@ final class LogicalReplication {
         DROP INDEX ${plain_index};
       END IF;
       -- The table may have outlived an earlier trail, whose ids must not come again.
-      SELECT max("entry_id$") INTO highest FROM ${table};
+      SELECT pg_catalog.max("entry_id$") INTO highest FROM ${table};
       IF highest > coalesce(pg_sequence_last_value(${ids}), 0) THEN
         PERFORM setval(${ids}, greatest(highest, nextval(${ids})));
       END IF;
@@ -124,21 +123,21 @@ final class LogicalReplication {
       throws SQLException {
     String sequence = names.sql(sequenceSuffix);
     String table = names.sql(tableSuffix);
-    if (!Jdbc.test(connection, "SELECT has_table_privilege(?, 'SELECT')", table)) {
+    if (!SystemQuery.test(connection, "SELECT has_table_privilege(?, 'SELECT')", table)) {
       return;
     }
     String behind =
         "SELECT highest FROM (SELECT max(%s) FROM %s) t (highest) WHERE highest > coalesce(pg_sequence_last_value(?::regclass), 0)"
             .formatted(column, table);
-    for (long highest : Jdbc.list(connection, behind, row -> row.getLong(1), sequence)) {
-      if (!Jdbc.test(connection, "SELECT has_sequence_privilege(?, 'UPDATE')", sequence)) {
+    for (long highest : SystemQuery.list(connection, behind, row -> row.getLong(1), sequence)) {
+      if (!SystemQuery.test(connection, "SELECT has_sequence_privilege(?, 'UPDATE')", sequence)) {
         throw new SQLException(
             "The sequence %s is behind the trail, as after logical replication. Have its owner run SELECT setval(%s, %s)."
                 .formatted(sequence, PgText.literal(sequence), highest),
             "55000");
       }
       // Another instance may have advanced it meanwhile, and begun to write.
-      Jdbc.update(
+      SystemQuery.run(
           connection,
           "SELECT setval(name, highest) FROM (SELECT ?::regclass, ?::bigint) s (name, highest) WHERE nextval(name) < highest",
           sequence,

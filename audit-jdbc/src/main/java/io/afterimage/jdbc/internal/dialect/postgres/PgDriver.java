@@ -221,9 +221,9 @@ final class PgDriver implements Driver {
 
   @Override
   public boolean isSessionOpen(Connection connection, long id, Duration age) throws SQLException {
-    return Jdbc.test(
+    return SystemQuery.test(
         connection,
-        "SELECT EXISTS (SELECT FROM pg_catalog.pg_stat_activity WHERE pid = ? AND (pg_catalog.clock_timestamp() - backend_start >= ? * interval '1 ms') IS NOT FALSE)",
+        "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE pid = ? AND (clock_timestamp() - backend_start >= ? * interval '1 ms') IS NOT FALSE)",
         id,
         age.toMillis());
   }

@@ -6,7 +6,6 @@ import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Feeds;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
@@ -32,16 +31,16 @@ final class PgFeeds implements Feeds {
   private static final String ACTIVATION =
       """
       DO $install$ DECLARE calls text; BEGIN
-      SELECT string_agg(format(E'\\n  IF %s THEN PERFORM %I.%I(NEW, place); END IF;',
+      SELECT pg_catalog.string_agg(pg_catalog.format(E'\\n  IF %s THEN PERFORM %I.%I(NEW, place); END IF;',
           CASE WHEN table_name IS NULL THEN 'true'
-            ELSE format('NEW.table_name = %L AND NEW.table_schema = %L', table_name, table_schema) END,
+            ELSE pg_catalog.format('NEW.table_name = %L AND NEW.table_schema = %L', table_name, table_schema) END,
           ${schema}, ${prefix} || feed_id), '' ORDER BY feed_id) INTO calls
-        FROM ${register} WHERE to_regproc(format('%I.%I', ${schema}, ${prefix} || feed_id)) IS NOT NULL;
+        FROM ${register} WHERE to_regproc(pg_catalog.format('%I.%I', ${schema}, ${prefix} || feed_id)) IS NOT NULL;
       IF calls IS NULL THEN
         DROP TRIGGER IF EXISTS ${trigger} ON ${trail};
         RETURN;
       END IF;
-      EXECUTE format($function$CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql
+      EXECUTE pg_catalog.format($function$CREATE OR REPLACE FUNCTION %s() RETURNS trigger LANGUAGE plpgsql
         SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %L$function$, ${dispatcher_literal}, $body$
       DECLARE place bigint;
       BEGIN
@@ -76,7 +75,7 @@ final class PgFeeds implements Feeds {
   @Override
   public Set<String> active(Connection connection) throws SQLException {
     return Set.copyOf(
-        Jdbc.strings(
+        SystemQuery.strings(
             connection,
             """
             SELECT right(feed.proname, 16) FROM pg_trigger JOIN pg_proc dispatcher ON dispatcher.oid = tgfoid

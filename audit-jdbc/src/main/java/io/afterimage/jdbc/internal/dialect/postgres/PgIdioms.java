@@ -21,9 +21,9 @@ final class PgIdioms implements Idioms {
 
   @Override
   public String databaseIdentity(Connection connection) throws SQLException {
-    return Jdbc.strings(
+    return SystemQuery.strings(
             connection,
-            "SELECT pg_catalog.concat(extract(epoch FROM pg_catalog.pg_postmaster_start_time()), ' ', pg_catalog.current_database())")
+            "SELECT concat(extract(epoch FROM pg_postmaster_start_time()), ' ', current_database())")
         .get(0);
   }
 
@@ -50,7 +50,7 @@ final class PgIdioms implements Idioms {
   // Not pg_column_size, which is the size after compression.
   @Override
   public String lengthOf(String column) {
-    return "octet_length(" + column + "::pg_catalog.text)::bigint";
+    return "octet_length(" + column + "::text)::bigint";
   }
 
   @Override
@@ -69,11 +69,11 @@ final class PgIdioms implements Idioms {
   // An insert takes this lock before it draws its id.
   @Override
   public List<String> writers(Connection connection, List<String> tables) throws SQLException {
-    return Jdbc.strings(
+    return SystemQuery.strings(
         connection,
-        "SELECT virtualtransaction FROM pg_catalog.pg_locks WHERE mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
+        "SELECT virtualtransaction FROM pg_locks WHERE mode = 'RowExclusiveLock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
             + " AND relation IN ("
-            + String.join(", ", Collections.nCopies(tables.size(), "?::pg_catalog.regclass"))
+            + String.join(", ", Collections.nCopies(tables.size(), "?::regclass"))
             + ")",
         tables.toArray());
   }

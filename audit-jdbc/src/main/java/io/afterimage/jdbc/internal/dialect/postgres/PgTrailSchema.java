@@ -123,7 +123,7 @@ final class PgTrailSchema implements TrailSchema {
   @Override
   public List<String> missingObjects(Connection connection) throws SQLException {
     List<String> present =
-        Jdbc.strings(
+        SystemQuery.strings(
             connection,
             """
             SELECT name FROM (SELECT relname, relnamespace FROM pg_class
@@ -152,7 +152,7 @@ final class PgTrailSchema implements TrailSchema {
     require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
     for (OwnFunction own : OwnFunction.values()) {
       String function = functions.name(own);
-      if (!Jdbc.test(
+      if (!SystemQuery.test(
           connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {
         missing.add("EXECUTE on " + function);
       }
@@ -164,7 +164,7 @@ final class PgTrailSchema implements TrailSchema {
       Connection connection, List<String> missing, String kind, String suffix, String privileges)
       throws SQLException {
     for (String privilege : privileges.split(" ", -1)) {
-      if (!Jdbc.test(
+      if (!SystemQuery.test(
           connection, "SELECT has_" + kind + "_privilege(?, ?)", names.sql(suffix), privilege)) {
         missing.add(privilege + " on " + names.sql(suffix));
       }
@@ -174,7 +174,7 @@ final class PgTrailSchema implements TrailSchema {
   @Override
   public boolean isReadOnly(Connection connection) throws SQLException {
     return connection.isReadOnly()
-        || Jdbc.test(
+        || SystemQuery.test(
             connection,
             "SELECT current_setting('transaction_read_only')::boolean OR "
                 + replication.isSubscribed());
@@ -185,7 +185,7 @@ final class PgTrailSchema implements TrailSchema {
 
     // At a stricter level, the snapshot would be from before the wait.
     Jdbc.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    Jdbc.update(
+    SystemQuery.run(
         connection,
         "SELECT pg_advisory_xact_lock(hashtext('afterimage'), hashtext(?))",
         names.schema());
@@ -197,6 +197,13 @@ final class PgTrailSchema implements TrailSchema {
     try {
       lockForInstallation(connection);
       Jdbc.execute(connection, "SET LOCAL lock_timeout = " + LOCK_TIMEOUT);
+      // Built-ins come first. The user's schemas stay, for a change table's options and for event
+      // triggers.
+      Jdbc.execute(
+          connection,
+          "SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', "
+              + PgText.settingOrNull("'search_path'")
+              + ", 'pg_temp'), true)");
       // A view in the way gives SQLState 0A000, for which a pool would close the connection.
       Connection physical = connection.unwrap(BaseConnection.class);
       for (String statement : script) {
@@ -223,7 +230,7 @@ final class PgTrailSchema implements TrailSchema {
   @Override
   public String spellingOfUser(Connection connection, String user) throws SQLException {
     return Sql.quote(
-        Jdbc.test(connection, "SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = ?)", user)
+        SystemQuery.test(connection, "SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = ?)", user)
             ? user
             : names.folded(user));
   }

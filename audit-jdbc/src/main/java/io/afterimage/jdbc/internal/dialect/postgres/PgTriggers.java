@@ -59,7 +59,7 @@ final class PgTriggers implements Triggers {
   }
 
   List<CaptureTrigger> installed(Connection connection) throws SQLException {
-    return Jdbc.list(
+    return SystemQuery.list(
         connection,
         INSTALLED,
         row -> {

@@ -71,7 +71,7 @@ final class PgUpgrade implements TrailUpgrade {
     String name = names.name(index.suffix);
     String former = names.sql(index.formerSuffix);
     boolean partitioned =
-        Jdbc.test(
+        SystemQuery.test(
             connection, "SELECT relkind = 'p' FROM pg_class WHERE oid = ?::regclass", names.sql());
     String leafIndex =
         PgText.literal(name) + (partitioned ? " || '_' || left(md5(c.relname), 8)" : "");
@@ -93,7 +93,7 @@ final class PgUpgrade implements TrailUpgrade {
     String key = "\"entry_id$\", \"value_type$\"";
     String complete = "\"entry_id$\" IS NOT NULL AND \"value_type$\" IS NOT NULL";
     String unfit = "SELECT EXISTS (SELECT FROM %s GROUP BY %s HAVING count(*) > 1 OR NOT (%s))";
-    if (Jdbc.test(connection, unfit.formatted(leaf.table(), key, complete))) {
+    if (SystemQuery.test(connection, unfit.formatted(leaf.table(), key, complete))) {
       // Replacing the feed gives it the identity that needs no index.
       return List.of();
     }
@@ -132,7 +132,7 @@ final class PgUpgrade implements TrailUpgrade {
   /** The index's name and the condition are expressions on pg_class c. */
   private static List<Leaf> leaves(
       Connection connection, String table, String index, String condition) throws SQLException {
-    return Jdbc.list(
+    return SystemQuery.list(
         connection,
         "SELECT nspname, relname, %s FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid IN (%s) AND %s ORDER BY 1, 2"
             .formatted(index, LogicalReplication.partsOf(table), condition),
@@ -140,36 +140,36 @@ final class PgUpgrade implements TrailUpgrade {
   }
 
   private static boolean exists(Connection connection, String relation) throws SQLException {
-    return Jdbc.test(connection, "SELECT to_regclass(?) IS NOT NULL", relation);
+    return SystemQuery.test(connection, "SELECT to_regclass(?) IS NOT NULL", relation);
   }
 
   // Two concurrent builds on one table would deadlock.
   @Override
   public boolean tryLock(Connection connection) throws SQLException {
-    return Jdbc.test(connection, "SELECT pg_try_advisory_lock(" + LOCK + ")", names.sql());
+    return SystemQuery.test(connection, "SELECT pg_try_advisory_lock(" + LOCK + ")", names.sql());
   }
 
   @Override
   public void unlock(Connection connection) throws SQLException {
-    Jdbc.update(connection, "SELECT pg_advisory_unlock(" + LOCK + ")", names.sql());
+    SystemQuery.run(connection, "SELECT pg_advisory_unlock(" + LOCK + ")", names.sql());
   }
 
   // The application's timeouts are meant for its own statements, and would end every long build.
   @Override
   public void runOnline(Connection connection, String statement) throws SQLException {
     List<List<String>> timeouts =
-        Jdbc.list(
+        SystemQuery.list(
             connection,
             "SELECT name, setting FROM pg_settings WHERE name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout') AND setting <> '0'",
             row -> List.of(row.getString(1), row.getString(2)));
     for (List<String> timeout : timeouts) {
-      Jdbc.update(connection, "SELECT set_config(?, '0', false)", timeout.get(0));
+      SystemQuery.run(connection, "SELECT set_config(?, '0', false)", timeout.get(0));
     }
     try {
       Jdbc.execute(connection, statement);
     } finally {
       for (List<String> timeout : connection.isClosed() ? List.<List<String>>of() : timeouts) {
-        Jdbc.update(connection, "SELECT set_config(?, ?, false)", timeout.toArray());
+        SystemQuery.run(connection, "SELECT set_config(?, ?, false)", timeout.toArray());
       }
     }
   }

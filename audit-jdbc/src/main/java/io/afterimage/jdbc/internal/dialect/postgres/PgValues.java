@@ -21,15 +21,13 @@ final class PgValues implements Values {
   // Follows domains and arrays down to the type at the bottom.
   private static final String PLAIN_TYPE =
       """
-      WITH RECURSIVE chain (id, modifier, in_array, depth) AS (SELECT to_regtype(?)::oid, -1, false, 0
+      WITH RECURSIVE chain (id, modifier, in_array, depth) AS (SELECT ?::oid, -1, false, 0
         UNION ALL SELECT CASE WHEN typtype = 'd' THEN typbasetype ELSE typelem END,
           CASE WHEN typtype = 'd' THEN typtypmod ELSE modifier END, in_array OR typtype <> 'd', depth + 1
         FROM chain JOIN pg_type t ON t.oid = id WHERE typtype = 'd' OR (typelem <> 0 AND typlen = -1 AND typstorage <> 'p'))
       SELECT CASE WHEN typtype <> 'b' AND typnamespace <> 'pg_catalog'::regnamespace OR typname LIKE 'reg%' THEN 'text'
           WHEN in_array THEN typnamespace::regnamespace || '.' || quote_ident(typname)
           WHEN depth = 0 THEN NULL
-          WHEN typnamespace <> 'pg_catalog'::regnamespace AND pg_type_is_visible(id)
-            THEN typnamespace::regnamespace || '.' || format_type(id, modifier)
           ELSE format_type(id, modifier) END, in_array, typnamespace = 'pg_catalog'::regnamespace, format_type(id, -1)
       FROM chain JOIN pg_type t ON t.oid = id ORDER BY depth DESC LIMIT 1""";
   private static final Pattern FAR_YEAR = Pattern.compile("([+-]\\d+|0000)(-\\d\\d-.*)");
@@ -60,7 +58,15 @@ final class PgValues implements Values {
           boolean builtIn = row.getBoolean(3) && !element.equals("text");
           return row.getBoolean(2) ? (builtIn ? row.getString(4) : element) + "[]" : element;
         };
-    return type(Jdbc.list(connection, PLAIN_TYPE, plain, sql).stream().findFirst().orElse("text"));
+    // The name is as the user's search path has it.
+    long id =
+        Jdbc.one(
+            connection,
+            "SELECT pg_catalog.to_regtype(?)::pg_catalog.oid",
+            row -> row.getLong(1),
+            sql);
+    return type(
+        SystemQuery.list(connection, PLAIN_TYPE, plain, id).stream().findFirst().orElse("text"));
   }
 
   @Override

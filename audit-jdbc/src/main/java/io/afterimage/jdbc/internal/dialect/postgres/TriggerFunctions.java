@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Triggers;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
@@ -43,7 +42,7 @@ final class TriggerFunctions {
           """
           CREATE OR REPLACE FUNCTION ${schema}.is_leaf(relation oid) RETURNS boolean LANGUAGE plpgsql STABLE AS $body$
           BEGIN
-            RETURN EXISTS (SELECT FROM pg_catalog.pg_partition_tree(relation) WHERE level = 0 AND isleaf);
+            RETURN EXISTS (SELECT FROM pg_catalog.pg_partition_tree(relation) WHERE level OPERATOR(pg_catalog.=) 0 AND isleaf);
           END $body$""",
           """
           CREATE OR REPLACE FUNCTION ${schema}.columns_hash(relation oid) RETURNS text LANGUAGE plpgsql VOLATILE AS $body$
@@ -94,6 +93,7 @@ final class TriggerFunctions {
       CREATE OR REPLACE FUNCTION ${schema}.${name}(root regclass, change text, before anyelement, after anyelement)
       RETURNS boolean LANGUAGE plpgsql ${definer}${unchecked} AS $body$
       -- ${signature} @id@ ${hash}
+      #variable_conflict use_column
       BEGIN
         ${return_in_worker}
         IF change = 'INSERT' THEN
@@ -106,7 +106,7 @@ final class TriggerFunctions {
         END IF;
         RETURN ${schema}.capture_stale(root, before, after, '@id@', @numbers@, ${options});
       END $body$
-      $function$, '@id@', ${table}::regclass::oid::text), '@numbers@', (SELECT quote_literal(jsonb_object_agg(attnum, attname))
+      $function$, '@id@', ${table}::regclass::oid::text), '@numbers@', (SELECT pg_catalog.quote_literal(pg_catalog.jsonb_object_agg(attnum, attname))
         FROM pg_attribute WHERE attrelid = ${table}::regclass AND attnum > 0 AND NOT attisdropped));
       END $install$""";
 
@@ -171,7 +171,7 @@ final class TriggerFunctions {
   // The hash must be of the very columns that the function lists.
   private static String columnsHash(Connection connection, AuditedTable table) throws SQLException {
     List<String> hash =
-        Jdbc.strings(
+        SystemQuery.strings(
             connection,
             "SELECT %s FROM pg_class c WHERE c.oid = ?::oid AND %s = ?"
                 .formatted(LayoutReader.COLUMNS_HASH, LayoutReader.FINGERPRINT),
@@ -185,7 +185,7 @@ final class TriggerFunctions {
       throws SQLException {
     return String.join(
         "",
-        Jdbc.strings(
+        SystemQuery.strings(
             connection,
             """
             SELECT format(E'\\n    IF num_nulls(%1$s) = 0 THEN %1$s.%2$I := (SELECT %3$s FROM (SELECT %1$s.*) r); END IF;',

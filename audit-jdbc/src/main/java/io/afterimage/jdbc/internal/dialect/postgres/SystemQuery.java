@@ -1,0 +1,56 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Runs a query with only {@code pg_catalog} on the search path, so that no function, operator, type
+ * or table of the user's can take the place of a built-in. The path is set and restored in the
+ * query's own round trip. The user's objects must be named with their schema.
+ */
+final class SystemQuery {
+  private static final String WITH_OWN_PATH =
+      """
+      SELECT pg_catalog.set_config('afterimage.search_path', pg_catalog.current_setting('search_path'), true),
+        pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+      %s;
+      SELECT set_config('search_path', current_setting('afterimage.search_path'), true)""";
+
+  private SystemQuery() {}
+
+  static <T> List<T> list(
+      Connection connection, String sql, Jdbc.RowReader<T> reader, Object... arguments)
+      throws SQLException {
+    try (PreparedStatement statement = connection.prepareStatement(WITH_OWN_PATH.formatted(sql))) {
+      for (int i = 0; i < arguments.length; i++) {
+        statement.setObject(i + 1, arguments[i]);
+      }
+      statement.execute();
+      statement.getMoreResults();
+      List<T> values = new ArrayList<>();
+      for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+        values.add(reader.read(rows));
+      }
+      return values;
+    }
+  }
+
+  static List<String> strings(Connection connection, String sql, Object... arguments)
+      throws SQLException {
+    return list(connection, sql, row -> row.getString(1), arguments);
+  }
+
+  static boolean test(Connection connection, String sql, Object... arguments) throws SQLException {
+    return list(connection, sql, row -> row.getBoolean(1), arguments).get(0);
+  }
+
+  /** For a query that is run for its effect. */
+  static void run(Connection connection, String sql, Object... arguments) throws SQLException {
+    list(connection, sql, row -> true, arguments);
+  }
+}
