@@ -6,6 +6,7 @@ import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryEntry;
 import io.afterimage.jdbc.history.HistoryQuery;
 import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicLong;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -29,11 +30,20 @@ final class HistoryCommand extends DatabaseCommand {
 
   @Mixin private final Listing.Options output = new Listing.Options();
 
+  private long lastPrinted;
+
+  private static final class LimitReached extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+  }
+
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException {
     HistoryQuery query = query(AuditHistory.of(database, config).withProgress(shell().progress()));
-    // Also without a limit, so that a wrong name fails before anything is printed.
-    HistoryQuery.Page page = query.page(limit == null ? 1 : limit);
+    if (limit != null && limit < 1) {
+      throw new IllegalArgumentException("The limit must be at least 1.");
+    }
+    // So that a wrong name fails before anything is printed.
+    query.first();
     // Not closed after a failure, so that half an answer does not look whole.
     Listing listing =
         output.open(
@@ -48,17 +58,30 @@ final class HistoryCommand extends DatabaseCommand {
             "operation",
             "changes",
             "tags");
-    if (limit == null) {
-      query.forEach(each -> add(listing, each));
-    } else {
-      page.entries().forEach(each -> add(listing, each));
-    }
+    boolean more = print(query, listing);
     listing.close();
-    if (limit != null && page.next().isPresent()) {
-      shell()
-          .tell("There are more. Go on with --after " + page.entries().get(limit - 1).entry().id());
+    if (more) {
+      shell().tell("There are more. Go on with --after " + lastPrinted);
     }
     return Afterimage.OK;
+  }
+
+  /** Returns whether the limit has left some out. A page would hold all of them in the heap. */
+  private boolean print(HistoryQuery query, Listing listing) throws SQLException {
+    AtomicLong count = new AtomicLong();
+    try {
+      query.forEach(
+          each -> {
+            if (limit != null && count.incrementAndGet() > limit) {
+              throw new LimitReached();
+            }
+            add(listing, each);
+            lastPrinted = each.entry().id();
+          });
+      return false;
+    } catch (LimitReached e) {
+      return true;
+    }
   }
 
   private HistoryQuery query(AuditHistory history) throws SQLException {

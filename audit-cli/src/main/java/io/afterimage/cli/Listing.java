@@ -17,8 +17,9 @@ import picocli.CommandLine.Option;
  * come.
  */
 final class Listing implements AutoCloseable {
-  // A table takes its widths from so many rows.
+  // A table takes its widths from so many rows, or from fewer if they are large.
   private static final int SAMPLE = 200;
+  private static final int SAMPLE_CHARACTERS = 1 << 20;
   private static final int WIDEST_PADDING = 48;
 
   enum Format {
@@ -49,6 +50,7 @@ final class Listing implements AutoCloseable {
   private final List<List<String>> sample = new ArrayList<>();
   private int @Nullable [] widths;
   private long count;
+  private long characters;
 
   private Listing(Shell shell, Format format, List<String> columns) {
     this.shell = shell;
@@ -75,11 +77,13 @@ final class Listing implements AutoCloseable {
         shell.out.print((count == 0 ? "[\n" : ",\n") + Printable.of(ValueText.json(object)));
       }
       case TABLE -> {
-        sample.add(
+        List<String> cells =
             row.stream()
                 .map(value -> value == null ? "" : Printable.of(ValueText.plain(value)))
-                .toList());
-        if (widths != null || sample.size() > SAMPLE) {
+                .toList();
+        sample.add(cells);
+        characters += cells.stream().mapToLong(String::length).sum();
+        if (widths != null || sample.size() > SAMPLE || characters > SAMPLE_CHARACTERS) {
           printSample();
         }
       }

@@ -64,8 +64,8 @@ final class Reversal implements Undo.Plan {
 
   private void apply(Connection connection, TargetTables tables, Applier applier)
       throws SQLException {
-    Set<List<Object>> checked = new HashSet<>();
     Set<TableId> writable = new HashSet<>();
+    Set<List<Object>> seenKeys = new HashSet<>();
     entries.backwards(
         connection,
         entry -> {
@@ -73,13 +73,13 @@ final class Reversal implements Undo.Plan {
             reading.requireWritable(connection, TableId.of(entry));
           }
           TargetTable table = tables.find(connection, TableId.of(entry));
-          applier.apply(inverse(connection, table, entry, checked));
+          applier.apply(inverse(connection, table, entry, seenKeys));
           return true;
         });
   }
 
   private RowChange inverse(
-      Connection connection, TargetTable table, AuditEntry entry, Set<List<Object>> checked)
+      Connection connection, TargetTable table, AuditEntry entry, Set<List<Object>> seenKeys)
       throws SQLException {
     StoredShape shape = reading.shapes().get(connection, entry.shapeId());
     if (shape.operations().size() < 3) {
@@ -97,6 +97,13 @@ final class Reversal implements Undo.Plan {
         .containsAll(shape.recorded())) {
       throw new UndoRefusedException("values have been erased from entry " + entry.id());
     }
+    // Others can have changed only the row that the transaction left under a key. One that it
+    // inserted and deleted again needs no check.
+    if (seenKeys.size() == MOST_KEYS_REMEMBERED) {
+      seenKeys.clear();
+    }
+    boolean isLastUnderItsKey =
+        entry.operation() != Operation.UPDATE && seenKeys.add(List.of(table.id(), entry.rowKey()));
     Operation operation = Operation.UPDATE;
     switch (entry.operation()) {
       case DELETE -> {
@@ -105,11 +112,7 @@ final class Reversal implements Undo.Plan {
       }
       case UPDATE -> NeededValues.requireChangedValues(table, shape, entry);
       default -> {
-        // All of a transaction's inserts of one key have the same later changes by others.
-        if (checked.size() == MOST_KEYS_REMEMBERED) {
-          checked.clear();
-        }
-        if (checked.add(List.of(entry.shapeId(), table.id(), entry.rowKey()))) {
+        if (isLastUnderItsKey) {
           requireRestUnchanged(connection, table, entry);
         }
         operation = Operation.DELETE;

@@ -114,11 +114,12 @@ public final class Undo {
                   connection,
                   trail.dialect().values(),
                   () -> {
-                    Applier applier =
+                    try (Applier applier =
                         new Applier(
-                            connection, trail.dialect(), true, new Strict(connection, visitor));
-                    changes.apply(connection, tables, applier);
-                    applier.finish();
+                            connection, trail.dialect(), true, new Strict(connection, visitor))) {
+                      changes.apply(connection, tables, applier);
+                      applier.finish();
+                    }
                     trail.dialect().idioms().checkConstraints(connection);
                     if (!commits) {
                       connection.rollback();

@@ -80,7 +80,7 @@ public final class Claim {
     return all;
   }
 
-  /** Returns further messages, up to 500 or about 4 MB, and none after the last. */
+  /** Returns further messages, up to 500 or about 2 MB, and none after the last. */
   public List<AuditEntry> nextPage() throws SQLException {
     Unit first = lease.units().get(0);
     if (position != null && position == lastId()) {

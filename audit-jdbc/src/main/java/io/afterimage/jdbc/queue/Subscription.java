@@ -66,7 +66,7 @@ public final class Subscription {
 
   /**
    * Returns a consumer that offers several messages at a time. A transaction of over 500, or of
-   * over 4 MB, comes in parts.
+   * over 2 MB, comes in parts.
    */
   public QueueConsumer eachBatch(BatchHandler handler) {
     return eachClaim(byPage(handler));
@@ -93,7 +93,7 @@ public final class Subscription {
    * extended, they are offered again when its lease runs out.
    *
    * @param limit of messages, or of transactions; from 1 to 500. A claim has fewer once they add up
-   *     to about 4 MB.
+   *     to about 2 MB.
    * @return empty if none may be delivered now
    */
   public Optional<Claim> claim(int limit) throws SQLException {

@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 
 /** One try at applying a claim. */
-final class ReplicaTransaction implements Change.Transaction {
+final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   /** Finds a source's shape by its id. */
   interface ShapeLookup {
     StoredShape get(long id) throws SQLException;
@@ -103,6 +103,11 @@ final class ReplicaTransaction implements Change.Transaction {
             change.after(),
             entry.id(),
             entry.statementId()));
+  }
+
+  @Override
+  public void close() throws SQLException {
+    applier.close();
   }
 
   private boolean overwrites(Mismatch mismatch) throws SQLException {

@@ -117,9 +117,12 @@ final class Replicator implements ClaimHandler {
         return Transactions.applying(
             connection,
             destination.dialect().values(),
-            () ->
-                new ReplicaTransaction(connection, destination, rules, this::shape, withCare)
-                    .apply(claim));
+            () -> {
+              try (ReplicaTransaction transaction =
+                  new ReplicaTransaction(connection, destination, rules, this::shape, withCare)) {
+                return transaction.apply(claim);
+              }
+            });
       } catch (Applier.NeedsCare e) {
         careful = true;
       } catch (NewShape e) {

@@ -6,21 +6,25 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A main class of the tests that runs in a JVM of its own, with a heap of 64 MB. */
+/** A main class of the tests that runs in a JVM of its own, with a small heap. */
 final class ChildJvm implements AutoCloseable {
   private final Process process;
   private final BufferedReader output;
   private final List<String> lines = new ArrayList<>();
 
   ChildJvm(Class<?> main, String... arguments) throws IOException {
+    this(64, main, arguments);
+  }
+
+  ChildJvm(int heapMegabytes, Class<?> main, String... arguments) throws IOException {
     List<String> command =
         new ArrayList<>(
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx64m",
+                "-Xmx" + heapMegabytes + "m",
                 "-XX:+ExitOnOutOfMemoryError",
                 "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
+                "-Xmn8m",
                 "-cp",
                 System.getProperty("java.class.path"),
                 main.getName()));

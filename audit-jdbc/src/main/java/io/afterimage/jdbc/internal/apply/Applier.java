@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * may come in an order that row-by-row writes cannot follow. A change that does not go through is
  * therefore put off, with all later ones of its row, and tried again after the others.
  */
-public final class Applier {
+public final class Applier implements AutoCloseable {
   private static final int MOST_PUT_OFF = 50_000;
   private static final String SAVEPOINT = "afterimage_apply";
 
@@ -47,8 +47,10 @@ public final class Applier {
   }
 
   private static final class Waiting {
+    // Once it is put off, its long values may be in the file.
     RowChange change;
     final List<Object> rows;
+    // Without the live row, which may be large.
     @Nullable Mismatch mismatch;
     @Nullable SQLException objection;
     // Its row has been deleted to make room, so it cannot be skipped.
@@ -67,6 +69,7 @@ public final class Applier {
   private final Referee referee;
   private final boolean careful;
   private final Set<Waiting> waiting = new LinkedHashSet<>();
+  private final ValueFile values = new ValueFile();
   private final List<Waiting> ofLastStatement = new ArrayList<>();
   private final Map<Object, Set<Waiting>> byRow = new HashMap<>();
 
@@ -95,6 +98,10 @@ public final class Applier {
     }
     Waiting next = new Waiting(change, rowsOf(change));
     if (!isNextForItsRows(next) || !attempt(next)) {
+      if (waiting.isEmpty()) {
+        values.clear();
+      }
+      next.change = values.store(change);
       waiting.add(next);
       ofLastStatement.add(next);
       next.rows.forEach(
@@ -190,11 +197,7 @@ public final class Applier {
           && change.table().canRecreate(change.after())) {
         Waiting first =
             firstOfStatement.putIfAbsent(List.of(change.table().id(), change.statement()), each);
-        if (first != null
-            && writer.write(
-                    first.change.as(Operation.DELETE, first.change.before(), Map.of()), true)
-                == null) {
-          referee.written(first.change.as(Operation.DELETE, first.change.before(), Map.of()));
+        if (first != null && takeOut(first)) {
           first.change = first.change.as(Operation.INSERT, Map.of(), first.change.after());
           first.owed = true;
           return true;
@@ -204,6 +207,16 @@ public final class Applier {
     return false;
   }
 
+  private boolean takeOut(Waiting each) throws SQLException {
+    RowChange delete =
+        values.load(each.change.as(Operation.DELETE, each.change.before(), Map.of()));
+    boolean deleted = writer.write(delete, true) == null;
+    if (deleted) {
+      referee.written(delete);
+    }
+    return deleted;
+  }
+
   private boolean resolveMismatches() throws SQLException {
     boolean progress = false;
     for (Waiting each : List.copyOf(waiting)) {
@@ -211,12 +224,11 @@ public final class Applier {
         continue;
       }
       // Resolving the one before may have changed what is in its way.
-      boolean applied = attempt(each);
-      Mismatch mismatch = each.mismatch;
+      Mismatch mismatch = write(each);
       if (mismatch != null && referee.overwrites(mismatch)) {
         writer.overwrite(mismatch);
       }
-      if (applied || mismatch != null) {
+      if (each.objection == null) {
         done(each);
         progress = true;
       }
@@ -232,13 +244,13 @@ public final class Applier {
     boolean progress = false;
     for (Waiting each : waiting) {
       if (each.objection != null && !each.loosened && isNextForItsRows(each)) {
-        RowChange change = each.change;
+        RowChange change = values.load(each.change);
         if (change.isNew()) {
           Map<String, @Nullable Object> loose =
               change.table().links().withoutMissingParents(connection, change.after());
           if (!each.rows.isEmpty()
               && attemptAside(each, change.as(change.operation(), Map.of(), loose))) {
-            each.change = change.as(Operation.UPDATE, loose, change.after());
+            each.change = values.store(change.as(Operation.UPDATE, loose, change.after()));
             each.loosened = true;
           }
         } else if (change.operation() == Operation.DELETE) {
@@ -270,15 +282,21 @@ public final class Applier {
   }
 
   private boolean attempt(Waiting each) throws SQLException {
+    return write(each) == null && each.objection == null;
+  }
+
+  /** Tries the change once, and notes what is in its way. Returns the mismatch, if that is one. */
+  private @Nullable Mismatch write(Waiting each) throws SQLException {
+    RowChange change = values.load(each.change);
+    Mismatch mismatch = null;
     each.mismatch = null;
     each.objection = null;
     if (careful) {
       Jdbc.execute(connection, "SAVEPOINT " + SAVEPOINT);
     }
     try {
-      referee.beforeWriting(each.change);
-      each.mismatch =
-          writer.write(each.change, careful || each.change.operation() == Operation.SNAPSHOT);
+      referee.beforeWriting(change);
+      mismatch = writer.write(change, careful || change.operation() == Operation.SNAPSHOT);
     } catch (SQLException e) {
       if (!String.valueOf(e.getSQLState()).startsWith("23")) {
         throw e;
@@ -292,10 +310,17 @@ public final class Applier {
     if (careful) {
       dialect.driver().releaseSavepoint(connection, SAVEPOINT);
     }
-    boolean written = each.mismatch == null && each.objection == null;
-    if (written) {
-      referee.written(each.change);
+    if (mismatch != null) {
+      RowChange bare = change.as(change.operation(), Map.of(), Map.of());
+      each.mismatch = new Mismatch(bare, mismatch.kind(), mismatch.columns(), Map.of());
+    } else if (each.objection == null) {
+      referee.written(change);
     }
-    return written;
+    return mismatch;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    values.close();
   }
 }

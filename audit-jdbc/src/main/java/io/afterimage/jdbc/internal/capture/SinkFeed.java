@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Pages;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -74,14 +75,19 @@ final class SinkFeed {
       // Without an upper bound, the search for more would chase other writers.
       long last = auditor.entries.highestId(connection);
       for (long after = before; after < last; ) {
-        List<AuditEntry> chunk =
-            auditor.entries.chunk(connection, after, firstStatement, lastStatement);
-        if (chunk.isEmpty()) {
-          after = auditor.entries.endOfGap(connection, after + Entries.CHUNK, last);
-        } else {
-          reader.accept(chunk);
-          after += Entries.CHUNK;
+        long end = Math.min(last, after + Entries.CHUNK);
+        Pages<AuditEntry> pages =
+            auditor.entries.ofStatements(
+                auditor.dialect.idioms(), after, end, firstStatement, lastStatement);
+        boolean found = false;
+        while (pages.hasNext()) {
+          List<AuditEntry> page = pages.next(connection);
+          if (!page.isEmpty()) {
+            reader.accept(page);
+            found = true;
+          }
         }
+        after = found || end == last ? end : auditor.entries.endOfGap(connection, end, last);
       }
     };
   }

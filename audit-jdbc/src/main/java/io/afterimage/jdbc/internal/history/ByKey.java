@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.history;
 
+import io.afterimage.jdbc.internal.store.TemporaryFiles;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -68,7 +69,7 @@ public final class ByKey implements AutoCloseable {
         files.get(Math.floorMod(hash, FILES)).add(touch);
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw TemporaryFiles.failure(e);
     }
     inMemory.clear();
     characters = 0;
@@ -112,18 +113,9 @@ public final class ByKey implements AutoCloseable {
           finer.tell(stories);
         }
       } catch (IOException e) {
-        throw failure(e);
+        throw TemporaryFiles.failure(e);
       }
     }
-  }
-
-  private static SQLException failure(IOException cause) {
-    return new SQLException(
-        "Could not keep rows in temporary files: "
-            + cause.getMessage()
-            + ". Set java.io.tmpdir to a place with room.",
-        "58030",
-        cause);
   }
 
   @Override
@@ -133,7 +125,7 @@ public final class ByKey implements AutoCloseable {
         file.close();
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw TemporaryFiles.failure(e);
     }
   }
 }

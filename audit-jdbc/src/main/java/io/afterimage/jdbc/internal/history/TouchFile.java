@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.history;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.TemporaryFiles;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
@@ -11,8 +12,6 @@ import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -22,18 +21,11 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Touches in a temporary file that only its owner can read, and that has no name once it is open.
- */
+/** Touches in a temporary file. */
 final class TouchFile implements AutoCloseable {
   private static final Touch.Kind[] KINDS = Touch.Kind.values();
 
-  private final FileChannel file =
-      FileChannel.open(
-          Files.createTempFile("afterimage", null),
-          StandardOpenOption.READ,
-          StandardOpenOption.WRITE,
-          StandardOpenOption.DELETE_ON_CLOSE);
+  private final FileChannel file = TemporaryFiles.open();
   private final DataOutputStream out =
       new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file)));
   private final List<TableId> tables = new ArrayList<>();

@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The entries that are in the trail, by their ids. */
@@ -29,15 +30,12 @@ public final class Entries {
   public static final List<String> LARGE_COLUMNS =
       List.of("row_key", "old_row_key", "old_row", "new_row", "tags");
 
-  private final String select;
-
   private final String table;
   private final TrailNames names;
 
   public Entries(TrailNames names) {
     this.names = names;
     table = names.sql();
-    select = "SELECT " + COLUMNS + " FROM " + names.sql();
   }
 
   /** Every entry written from now on has a higher id. */
@@ -48,16 +46,16 @@ public final class Entries {
   }
 
   /**
-   * The entries of these statements among the next {@link #CHUNK} ids. A range is cheap under any
-   * plan; with a limit, a trail without statistics is sorted anew for each chunk.
+   * The entries of these statements with ids above {@code after} and up to {@code last}. A range is
+   * cheap under any plan; with a limit, a trail without statistics is sorted anew for each page.
    */
-  public List<AuditEntry> chunk(
-      Connection connection, long after, long firstStatement, long lastStatement)
-      throws SQLException {
-    String range =
-        " WHERE id > %s AND id <= %s AND statement_id BETWEEN %s AND %s ORDER BY id"
-            .formatted(after, after + CHUNK, firstStatement, lastStatement);
-    return List.copyOf(Jdbc.listUnprepared(connection, select + range, row -> read(row, names)));
+  public Pages<AuditEntry> ofStatements(
+      Idioms idioms, long after, long last, long firstStatement, long lastStatement) {
+    return new Pages<>(
+        List.of(
+            source(idioms, row -> read(row, names))
+                .where("statement_id BETWEEN " + firstStatement + " AND " + lastStatement)),
+        LongStream.rangeClosed(after + 1, last).boxed().toList());
   }
 
   /**

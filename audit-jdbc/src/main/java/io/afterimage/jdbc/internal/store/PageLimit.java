@@ -1,9 +1,9 @@
 package io.afterimage.jdbc.internal.store;
 
-/** Counts the rows of one page, and tells when it is full: at 500 rows or about 4 MB. */
+/** Counts the rows of one page, and tells when it is full: at 500 rows or about 2 MB. */
 public final class PageLimit {
   /** A page exceeds this by less than one row. Where bytes are not at hand, characters count. */
-  public static final int BYTES = 4 << 20;
+  public static final int BYTES = 2 << 20;
 
   /** Rows up to this size fill a page by their number first. */
   public static final int SMALL_ROW = BYTES / Entries.CHUNK;

@@ -29,6 +29,7 @@ public final class Pages<T> {
    * @param id a column that is unique among the rows that are asked for
    * @param columns the select list, which starts with the id
    * @param size an expression for a row's bytes
+   * @param condition what a row must meet besides having one of the ids
    * @param mayHold false for an id that need not be looked for in this table
    */
   public record Source<T>(
@@ -37,6 +38,7 @@ public final class Pages<T> {
       String columns,
       String size,
       Jdbc.RowReader<T> reader,
+      String condition,
       LongPredicate mayHold) {
 
     /** A table whose large values are in these text or JSON columns. */
@@ -50,11 +52,16 @@ public final class Pages<T> {
           largeColumns.stream()
               .map(column -> "COALESCE(" + idioms.lengthOf(column) + ", 0)")
               .collect(Collectors.joining(" + "));
-      return new Source<>(table, columns.split(",", 2)[0], columns, size, reader, id -> true);
+      return new Source<>(
+          table, columns.split(",", 2)[0], columns, size, reader, "1 = 1", id -> true);
     }
 
     public Source<T> holding(LongPredicate ids) {
-      return new Source<>(table, id, columns, size, reader, ids);
+      return new Source<>(table, id, columns, size, reader, condition, ids);
+    }
+
+    Source<T> where(String only) {
+      return new Source<>(table, id, columns, size, reader, only, mayHold);
     }
 
     // Not prepared: a kept plan could be the scan that suited the table while it was small.
@@ -72,7 +79,7 @@ public final class Pages<T> {
               : ids.stream().map(String::valueOf).collect(Collectors.joining(", ", " IN (", ")"));
       return Jdbc.listUnprepared(
           connection,
-          "SELECT " + list + " FROM " + table + " WHERE " + id + among + more,
+          "SELECT " + list + " FROM " + table + " WHERE " + id + among + " AND " + condition + more,
           row -> new Found<>(row.getLong(1), value.read(row)));
     }
   }

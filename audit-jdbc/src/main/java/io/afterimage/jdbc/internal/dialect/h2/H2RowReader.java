@@ -16,8 +16,8 @@ import java.util.regex.Pattern;
 
 /** Live rows, through the encoder that writes use. */
 final class H2RowReader implements RowReader {
-  private static final Pattern LARGE = Pattern.compile("CHAR|BINARY|JSON|GEOMETRY|ARRAY|ROW");
-  private static final Pattern OBJECT = Pattern.compile("JAVA_OBJECT(\\(\\d+\\))?");
+  private static final Pattern BYTES = Pattern.compile("BINARY.*|JAVA_OBJECT|JSON|GEOMETRY");
+  private static final Pattern TEXT = Pattern.compile(".*CHAR.*|ARRAY|ROW");
 
   private record Measured(long id, long size) {}
 
@@ -63,11 +63,11 @@ final class H2RowReader implements RowReader {
   private static String size(AuditedTable table) {
     StringJoiner sum = new StringJoiner(" + ").add("0");
     for (Column column : table.layout().columns()) {
-      String type = column.type();
-      // A Java object has no text, and neither has an array or a row that holds one.
-      if (OBJECT.matcher(type).matches()) {
+      // An array or a row that holds a Java object has no text to measure.
+      if (BYTES.matcher(column.encoding()).matches()) {
         sum.add("COALESCE(OCTET_LENGTH(t." + column.sql() + "), 0)");
-      } else if (LARGE.matcher(type).find() && !type.contains("JAVA_OBJECT")) {
+      } else if (TEXT.matcher(column.encoding()).matches()
+          && !column.type().contains("JAVA_OBJECT")) {
         sum.add("COALESCE(CHAR_LENGTH(t." + column.sql() + "), 0)");
       }
     }

@@ -20,7 +20,7 @@ final class PgRowReader implements RowReader {
       """
       DECLARE afterimage_rows NO SCROLL CURSOR FOR
       SELECT CASE WHEN n = 0 THEN k END, CASE WHEN n = 0 THEN image END
-      FROM (SELECT k, image, generate_series(0, (octet_length(k) + octet_length(image)) / %s) AS n
+      FROM (SELECT k, image, pg_catalog.generate_series(0, (pg_catalog.octet_length(k) + pg_catalog.octet_length(image)) / %s) AS n
         FROM (%s OFFSET 0) encoded (k, image)) padded""";
   private static final String FETCH = "FETCH " + Entries.CHUNK + " FROM afterimage_rows";
 
@@ -74,7 +74,7 @@ final class PgRowReader implements RowReader {
   }
 
   private String query(AuditedTable table, String from) {
-    return "SELECT (%s)::text, (%s)::text FROM %s t"
+    return "SELECT (%s)::pg_catalog.text, (%s)::pg_catalog.text FROM %s t"
         .formatted(tools.encoder().key(table, "t"), tools.encoder().image(table, "t"), from);
   }
 
