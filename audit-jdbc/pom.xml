@@ -149,6 +149,55 @@
         </executions>
       </plugin>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <!-- The tests that lean most on a driver, again with the oldest that wrap accepts. -->
+          <execution>
+            <id>oldest-drivers</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>DriverSupportTest</include>
+                <include>GeneratedKeysTest</include>
+                <include>MariaDriversTest</include>
+                <include>BatchTest</include>
+              </includes>
+              <reportNameSuffix>oldest-drivers</reportNameSuffix>
+              <classpathDependencyExcludes>
+                <exclude>com.h2database:h2</exclude>
+                <exclude>com.mysql:mysql-connector-j</exclude>
+                <exclude>org.mariadb.jdbc:mariadb-java-client</exclude>
+                <exclude>org.postgresql:postgresql</exclude>
+              </classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>com.h2database</groupId>
+                  <artifactId>h2</artifactId>
+                  <version>2.2.220</version>
+                </dependency>
+                <dependency>
+                  <groupId>com.mysql</groupId>
+                  <artifactId>mysql-connector-j</artifactId>
+                  <version>9.2.0</version>
+                </dependency>
+                <dependency>
+                  <groupId>org.mariadb.jdbc</groupId>
+                  <artifactId>mariadb-java-client</artifactId>
+                  <version>3.5.3</version>
+                </dependency>
+                <dependency>
+                  <groupId>org.postgresql</groupId>
+                  <artifactId>postgresql</artifactId>
+                  <version>42.7.5</version>
+                </dependency>
+              </additionalClasspathDependencies>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>
           <!-- The other modules' tests use the same scratch databases. -->

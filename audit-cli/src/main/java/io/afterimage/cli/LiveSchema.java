@@ -33,7 +33,8 @@ final class LiveSchema {
   LiveSchema(Connection connection) throws SQLException {
     this.connection = connection;
     this.meta = connection.getMetaData();
-    this.hasSchemas = meta.supportsSchemasInDataManipulation();
+    // A driver for MariaDB lists the databases as schemas or as catalogs, as it is told to.
+    this.hasSchemas = !column(meta.getSchemas(), 1).isEmpty();
   }
 
   List<Table> tables(List<String> schemas) throws SQLException {

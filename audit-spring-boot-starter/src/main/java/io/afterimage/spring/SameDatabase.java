@@ -70,11 +70,18 @@ final class SameDatabase {
     return String.valueOf(e.getSQLState()).startsWith("28");
   }
 
+  // A driver for MariaDB can be told to call the database a schema.
+  private static String databaseOf(Connection connection) throws SQLException {
+    String catalog = connection.getCatalog();
+    return String.valueOf(
+        catalog == null || catalog.equals("def") ? connection.getSchema() : catalog);
+  }
+
   private static Address addressOf(DataSource source) throws SQLException {
     try (Connection connection = source.getConnection()) {
       DatabaseMetaData metadata = connection.getMetaData();
       return new Address(
-          metadata.getDatabaseProductName() + " " + connection.getCatalog(),
+          metadata.getDatabaseProductName() + " " + databaseOf(connection),
           metadata.getURL().replaceFirst("[?;].*", ""));
     }
   }

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Sql;
 import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,19 +47,23 @@ final class Store {
                 Sql.execute(
                     audited,
                     "insert into book values (1, 10)",
-                    "insert into customer values (7, 'Ann', '[]')",
+                    "insert into customer (id, name, notes) values (7, 'Ann', '[]')",
                     "update book set qty = 11"));
     return AuditIntegrity.of(audited).withKey(KEY).seal().digest();
   }
 
   /** Every row of the application's and the library's tables. */
   static List<String> content(Database db) throws SQLException {
+    return content(db.connect());
+  }
+
+  static List<String> content(Connection connection) throws SQLException {
     List<String> tables =
         new ArrayList<>(List.of("book", "customer", "book_changes", "customer_changes"));
     TrailNames.TABLES.forEach(suffix -> tables.add("audit_log" + suffix));
     List<String> content = new ArrayList<>();
     for (String table : tables) {
-      db.rows("select * from " + table).stream()
+      Sql.rows(connection, "select * from " + table).stream()
           .sorted()
           .forEach(row -> content.add(table + ": " + row));
     }

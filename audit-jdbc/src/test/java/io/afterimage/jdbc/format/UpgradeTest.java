@@ -16,6 +16,7 @@ import io.afterimage.jdbc.support.ClientTools;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.ReplicatingMaria;
 import io.afterimage.jdbc.support.Sql;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
@@ -127,6 +128,42 @@ class UpgradeTest {
         .containsExactly("book|DELETE", "customer|UPDATE");
     assertThat(Format1.rows(plain, "select count(*) from audit_log_queue")).containsExactly("2");
     assertThat(Format1.rows(plain, "select count(*) from book_changes")).containsExactly("7");
+  }
+
+  @On(MARIADB)
+  void aUserWhoMayNotCreateTriggersUpgradesAndOlderWritersThenFail(Database db) throws Exception {
+    Database source = ReplicatingMaria.source(db);
+    HikariDataSource plain = Format1.open(source);
+    for (String feed : Format1.rows(plain, "select feed_id from audit_log_feed")) {
+      Sql.execute(plain, "drop trigger audit_log_feed_" + feed);
+    }
+    Database.User user = source.createUser();
+    String database = Format1.rows(plain, "select database()").get(0);
+    source.execute("grant all on " + database + ".* to " + user.name());
+    String url = user.url().replace(source.schema(), database);
+
+    Sql.execute(source.wrap("tables: [book]", pool -> pool.setJdbcUrl(url)), "delete from book");
+
+    assertThat(version(plain)).isEqualTo("2");
+    assertThat(
+            Sql.failure(() -> Sql.execute(plain, "update customer set name = 'Anne'")).getMessage())
+        .contains("Field 'id' doesn't have a default value");
+    assertThat(
+            Format1.rows(
+                plain, "select table_name, operation from audit_log order by id desc limit 1"))
+        .containsExactly("book|DELETE");
+  }
+
+  @On(MARIADB)
+  void anUpgradedDatabaseCanBeDumpedAndRestored(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    AuditDataSource.wrap(plain, SampleShop.CONFIG);
+    Database copy = db.sibling();
+
+    ClientTools.load(copy.url(), ClientTools.dump(plain.getJdbcUrl()));
+
+    assertRecordsAndVerifies(copy.pool(), copy.wrap(SampleShop.CONFIG));
+    assertThat(Format1.rows(plain, "select count(*) from audit_log")).containsExactly("6");
   }
 
   @On(POSTGRESQL)

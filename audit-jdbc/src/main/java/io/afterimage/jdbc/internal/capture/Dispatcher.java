@@ -8,10 +8,12 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Takes scripts and batches apart where it must, and answers for them as the driver would. */
@@ -68,9 +70,20 @@ final class Dispatcher {
               ? handler.pass(call, commands, routes, direct.asWork())
               : asScript(commands, () -> runScript(call));
     }
-    if (outcome != null) {
-      checkCall(call, outcome.results().get(0).rows() != null);
+    return outcome == null ? null : asExpected(call, outcome);
+  }
+
+  private Outcome asExpected(Call call, Outcome outcome) throws SQLException {
+    boolean returnsRows = outcome.results().get(0).rows() != null;
+    if (call.expected() == Call.Expected.ROWS && !returnsRows) {
+      Optional<ResultSet> empty = auditor.dialect.driver().emptyResult(connection);
+      if (empty.isPresent()) {
+        List<Outcome.Result> results = new ArrayList<>(outcome.results());
+        results.set(0, new Outcome.Result(outcome.firstCount(), new Outcome.Rows(empty.get(), 0)));
+        return new Outcome(results, outcome.keys());
+      }
     }
+    checkCall(call, returnsRows);
     return outcome;
   }
 

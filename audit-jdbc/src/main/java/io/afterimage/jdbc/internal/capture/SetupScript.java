@@ -42,6 +42,7 @@ public final class SetupScript {
     if (!settings.deferTableCheck()) {
       Upkeep.check(catalog, settings);
     }
+    auditor.dialect.schema().checkServer(connection);
     installer.checkPresent(connection);
     List<List<String>> steps = new ArrayList<>(List.of(installer.statements(connection)));
     ChangeTableSurvey changeTables =

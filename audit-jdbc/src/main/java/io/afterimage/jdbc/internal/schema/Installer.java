@@ -164,7 +164,7 @@ public final class Installer {
   // Many applications already have a table called audit_log.
   private void checkColumns(Connection connection) throws SQLException {
     List<String> lacking = new ArrayList<>(TRAIL_COLUMNS);
-    try (ResultSet columns = names.trailColumns(connection.getMetaData())) {
+    try (ResultSet columns = names.trailColumns(connection)) {
       while (columns.next()) {
         if (columns.getString("TABLE_NAME").equals(names.trail())) {
           lacking.remove(columns.getString("COLUMN_NAME").toLowerCase(Locale.ROOT));

@@ -57,6 +57,11 @@ public interface Driver {
     return new SQLException(message, state);
   }
 
+  /** What executeQuery gives for a statement that returns no rows; nothing if it fails. */
+  default Optional<ResultSet> emptyResult(Connection connection) throws SQLException {
+    return Optional.empty();
+  }
+
   /** Whether a prepared batch of this command fails as a whole even though others do not. */
   default boolean sendsBatchAsOne(Command command, KeyRequest keys) {
     return false;

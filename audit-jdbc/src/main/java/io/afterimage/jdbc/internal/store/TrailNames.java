@@ -82,18 +82,24 @@ public record TrailNames(
             meta.storesUpperCaseIdentifiers(),
             meta.getIdentifierQuoteString());
     // Where a database has schemas, they keep their names when it is restored under another.
-    return hasSchemas(meta) ? names : names.withFormerSchemas(connection);
+    return hasSchemas(connection) ? names : names.withFormerSchemas(connection);
   }
 
   /** The schema of the connection's unqualified names. */
   public static @Nullable String defaultSchema(Connection connection) throws SQLException {
-    return hasSchemas(connection.getMetaData()) ? connection.getSchema() : connection.getCatalog();
+    String schema = connection.getSchema();
+    if (schema != null || hasSchemas(connection)) {
+      return "".equals(schema) ? null : schema;
+    }
+    // A driver that calls a database a schema may report a catalog that is none.
+    String catalog = connection.getCatalog();
+    return catalog != null && schemaExists(connection, catalog) ? catalog : null;
   }
 
   private TrailNames withFormerSchemas(Connection connection) throws SQLException {
     List<String> recorded = recordedSchemas(connection);
     // If the application still uses a former schema, the trail has moved without the tables.
-    String inUse = connection.getCatalog();
+    String inUse = defaultSchema(connection);
     return new TrailNames(
         schema,
         trail,
@@ -156,12 +162,17 @@ public record TrailNames(
 
   /** The database that holds the table. */
   public String databaseOf(Connection connection, TableId table) throws SQLException {
-    return hasSchemas(connection.getMetaData()) ? connection.getCatalog() : table.schema();
+    return hasSchemas(connection) ? connection.getCatalog() : table.schema();
   }
 
   public static boolean schemaExists(Connection connection, String schema) throws SQLException {
     DatabaseMetaData meta = connection.getMetaData();
-    try (ResultSet schemas = hasSchemas(meta) ? meta.getSchemas() : meta.getCatalogs()) {
+    return lists(meta.getSchemas(), schema)
+        || (!hasSchemas(connection) && lists(meta.getCatalogs(), schema));
+  }
+
+  private static boolean lists(ResultSet schemas, String schema) throws SQLException {
+    try (schemas) {
       while (schemas.next()) {
         if (schemas.getString(1).equals(schema)) {
           return true;
@@ -171,13 +182,17 @@ public record TrailNames(
     }
   }
 
-  private static boolean hasSchemas(DatabaseMetaData meta) throws SQLException {
-    return meta.supportsSchemasInDataManipulation();
+  /** Whether a database is divided into schemas. If not, a driver may call it by either term. */
+  private static boolean hasSchemas(Connection connection) throws SQLException {
+    return connection.getMetaData().supportsSchemasInDataManipulation()
+        && connection.getCatalog() != null;
   }
 
   /** What {@link DatabaseMetaData#getColumns} says of the trail, and of tables with like names. */
-  public ResultSet trailColumns(DatabaseMetaData meta) throws SQLException {
-    return meta.getColumns(hasSchemas(meta) ? null : schema, schema, trail, null);
+  public ResultSet trailColumns(Connection connection) throws SQLException {
+    return connection
+        .getMetaData()
+        .getColumns(hasSchemas(connection) ? null : schema, schema, trail, null);
   }
 
   /** The name as the database stores it when it is not quoted. */

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.DriverVersion;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -11,6 +12,7 @@ public final class H2Dialect {
   private H2Dialect() {}
 
   public static Dialect create(Connection connection, TrailNames names) throws SQLException {
+    DriverVersion.require(connection.getMetaData(), new DriverVersion(2, 2, 220));
     if (H2Session.of(connection).hasOldInformationSchema()) {
       throw new SQLFeatureNotSupportedException(
           "Afterimage cannot read H2's old catalog. Remove OLD_INFORMATION_SCHEMA from the URL.",

@@ -2,9 +2,12 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.DriverVersion;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.Optional;
 
 /** What differs between the two drivers. A driver's classes are loaded only if it is in use. */
 interface Connector {
@@ -26,8 +29,10 @@ interface Connector {
   static Connector of(Connection connection) throws SQLException {
     String driver = connection.getMetaData().getDriverName();
     if (driver.contains("MariaDB")) {
+      DriverVersion.require(connection.getMetaData(), new DriverVersion(3, 5, 3));
       return new MariaConnector(connection);
     } else if (driver.contains("MySQL")) {
+      DriverVersion.require(connection.getMetaData(), new DriverVersion(9, 2, 0));
       return new MysqlConnector(connection);
     }
     throw new SQLFeatureNotSupportedException(
@@ -52,6 +57,11 @@ interface Connector {
   boolean escapesAsTheServer(Connection connection) throws SQLException;
 
   Driver.Conventions conventions();
+
+  /** As {@link Driver#emptyResult}. */
+  default Optional<ResultSet> emptyResult(Connection connection) throws SQLException {
+    return Optional.empty();
+  }
 
   boolean allowsScripts();
 

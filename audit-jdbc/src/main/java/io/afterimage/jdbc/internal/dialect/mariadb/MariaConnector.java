@@ -2,9 +2,14 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.DriverVersion;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Optional;
 import org.mariadb.jdbc.Configuration;
+import org.mariadb.jdbc.client.DataType;
+import org.mariadb.jdbc.client.result.CompleteResult;
 
 /** MariaDB's own driver. */
 final class MariaConnector implements Connector {
@@ -12,9 +17,14 @@ final class MariaConnector implements Connector {
   private static final int ROWS_PER_FETCH = 1;
 
   private final Configuration settings;
+  private final boolean rewritesBatches;
 
   MariaConnector(Connection connection) throws SQLException {
     settings = connection.unwrap(org.mariadb.jdbc.Connection.class).getContext().getConf();
+    // Earlier versions have neither the setting nor the method.
+    rewritesBatches =
+        DriverVersion.of(connection.getMetaData()).isAtLeast(new DriverVersion(3, 5, 6))
+            && settings.rewriteBatchedStatements();
   }
 
   @Override
@@ -42,6 +52,21 @@ final class MariaConnector implements Connector {
     return new Driver.Conventions(false, null, "HY000", false, false, true);
   }
 
+  // The setting is on by default in some versions.
+  @Override
+  public Optional<ResultSet> emptyResult(Connection connection) throws SQLException {
+    return settings.permitNoResults()
+        ? Optional.of(
+            CompleteResult.createResultSet(
+                new String[0],
+                new DataType[0],
+                new String[0][],
+                physical(connection).getContext(),
+                0,
+                ResultSet.TYPE_FORWARD_ONLY))
+        : Optional.empty();
+  }
+
   @Override
   public boolean allowsScripts() {
     return settings.allowMultiQueries();
@@ -63,7 +88,7 @@ final class MariaConnector implements Connector {
       return Batching.ONE_BY_ONE;
     } else if (write instanceof Write.Insert) {
       boolean bulk = settings.useBulkStmts() || settings.useBulkStmtsForInserts();
-      return settings.rewriteBatchedStatements() || (bulk && !write.isUpsert())
+      return rewritesBatches || (bulk && !write.isUpsert())
           ? Batching.AS_ONE_INSERT
           : Batching.ONE_BY_ONE;
     }

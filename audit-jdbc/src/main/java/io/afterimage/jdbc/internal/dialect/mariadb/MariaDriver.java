@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
@@ -44,6 +45,11 @@ final class MariaDriver implements Driver {
   @Override
   public Conventions conventions() {
     return connector.conventions();
+  }
+
+  @Override
+  public Optional<ResultSet> emptyResult(Connection connection) throws SQLException {
+    return connector.emptyResult(connection);
   }
 
   @Override

@@ -120,6 +120,11 @@ final class MariaTrailSchema implements TrailSchema {
   }
 
   @Override
+  public void checkServer(Connection connection) throws SQLException {
+    BinaryLog.check(connection);
+  }
+
+  @Override
   public TrailUpgrade upgrade() {
     return new MariaUpgrade(names, database);
   }

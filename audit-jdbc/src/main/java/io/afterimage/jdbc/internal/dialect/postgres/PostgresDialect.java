@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.DriverVersion;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -22,6 +23,12 @@ public final class PostgresDialect {
               + ".",
           "0A000");
     }
+    // A wrapping driver reports a version of its own.
+    DriverVersion.require(
+        meta.getDriverName().contains("Wrapper")
+            ? connection.unwrap(BaseConnection.class).getMetaData()
+            : meta,
+        new DriverVersion(42, 7, 5));
     boolean quotesKeys =
         connection.unwrap(BaseConnection.class).getQueryExecutor().getQuoteReturningIdentifiers();
     PgDriver driver = new PgDriver();
