@@ -24,6 +24,11 @@ import org.junit.jupiter.api.io.TempDir;
 /** Work whose entries are far larger than the heap of the {@link ChildJvm} that does it. */
 class SmallHeapTest {
   private static final int STATEMENTS = 5_000;
+  // Little more than the JVM and the driver need, so that a few dozen bytes for each row are too
+  // many.
+  private static final int HEAP_MEGABYTES = 24;
+  // Many statements also fill the caches of scanned text and of plans.
+  private static final int HEAP_MEGABYTES_WITH_CACHES = 64;
   // Versions differ only in the SQL that runs on the server, so these slow tests leave this one
   // out.
   private static final int NEWER_POSTGRESQL = 18;
@@ -36,17 +41,17 @@ class SmallHeapTest {
       value = {MARIADB, POSTGRESQL},
       before = NEWER_POSTGRESQL)
   @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
-  void oneUpdateOfAMillionRows(Database db) throws Exception {
+  void oneUpdateOfManyRows(Database db) throws Exception {
     db.execute(
-        ITEM, PART, "insert into item select i, 0, 'note' from generate_series(1, 1000000) i");
+        ITEM, PART, "insert into item select i, 0, 'note' from generate_series(1, 330000) i");
 
     assertThat(run(db, db.url(), "update item set qty = qty + 1", 1))
-        .isEqualTo("1000000 rows, 1000000 entries");
+        .isEqualTo("330000 rows, 330000 entries");
     assertThat(
             db.value(
                 "select count(distinct row_key%s), count(*) from audit_log"
                     .formatted(db.is(MARIADB) ? "" : " collate \"C\"")))
-        .isEqualTo("1000000|1000000");
+        .isEqualTo("330000|330000");
   }
 
   @On(
@@ -58,10 +63,10 @@ class SmallHeapTest {
         ITEM,
         PART,
         "insert into item values (1, 0, null)",
-        "insert into part select i, 1, repeat('x', 200) from generate_series(1, 300000) i");
+        "insert into part select i, 1, repeat('x', 200) from generate_series(1, 100000) i");
 
-    assertThat(run(db, db.url(), "delete from item", 1)).isEqualTo("1 rows, 300001 entries");
-    assertThat(db.count("audit_log where operation = 'DELETE'")).isEqualTo(300_001);
+    assertThat(run(db, db.url(), "delete from item", 1)).isEqualTo("1 rows, 100001 entries");
+    assertThat(db.count("audit_log where operation = 'DELETE'")).isEqualTo(100_001);
     assertThat(db.count("part")).isZero();
   }
 
@@ -74,9 +79,9 @@ class SmallHeapTest {
             run(
                 db,
                 db.url(),
-                "insert into item select x, 0, repeat('x', 2000) from " + db.series(1, 50_000),
+                "insert into item select x, 0, repeat('x', 2000) from " + db.series(1, 17_000),
                 1))
-        .isEqualTo("50000 rows, 50000 entries");
+        .isEqualTo("17000 rows, 17000 entries");
   }
 
   @On(
@@ -104,7 +109,9 @@ class SmallHeapTest {
   }
 
   private static String run(Database db, String url, String write, int times) throws IOException {
-    try (ChildJvm child = db.closeLater(new ChildJvm(Application.class, url, write, "" + times))) {
+    int heap = times == 1 ? HEAP_MEGABYTES : HEAP_MEGABYTES_WITH_CACHES;
+    try (ChildJvm child =
+        db.closeLater(new ChildJvm(heap, Application.class, url, write, "" + times))) {
       return child.await("done: ");
     }
   }
