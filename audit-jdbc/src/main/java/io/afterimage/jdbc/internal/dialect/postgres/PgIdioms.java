@@ -50,7 +50,7 @@ final class PgIdioms implements Idioms {
   // Not pg_column_size, which is the size after compression.
   @Override
   public String lengthOf(String column) {
-    return "octet_length(" + column + "::text)::bigint";
+    return "pg_catalog.octet_length(" + column + "::pg_catalog.text)::bigint";
   }
 
   @Override
