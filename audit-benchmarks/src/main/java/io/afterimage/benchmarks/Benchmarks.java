@@ -3,6 +3,7 @@ package io.afterimage.benchmarks;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Runs the suites that its arguments name, or all, and prints their figures as Markdown. */
 public final class Benchmarks {
@@ -11,6 +12,9 @@ public final class Benchmarks {
           new StatementSuite(),
           new HibernateSuite(),
           new MixedSuite(),
+          new CrowdedSuite(Crowding.TABLES),
+          new CrowdedSuite(Crowding.TENANTS),
+          new CrowdedSuite(Crowding.PARTITIONS),
           new QueueSuite(),
           new GrowthSuite(),
           new LockSuite(),
@@ -21,7 +25,8 @@ public final class Benchmarks {
   /** The servers' URLs are in the variable {@code AFTERIMAGE_TEST_SERVERS}. */
   public static void main(String[] names) throws Exception {
     List<String> known = SUITES.stream().map(Suite::name).toList();
-    if (!known.containsAll(List.of(names))) {
+    if (!Stream.of(names)
+        .allMatch(name -> SUITES.stream().anyMatch(suite -> isNamed(suite, name)))) {
       throw new IllegalArgumentException("The suites are " + String.join(", ", known) + ".");
     }
     System.out.printf(
@@ -31,10 +36,15 @@ public final class Benchmarks {
         System.getProperty("os.arch"),
         Runtime.getRuntime().availableProcessors());
     for (Suite suite : SUITES) {
-      if (names.length == 0 || List.of(names).contains(suite.name())) {
+      if (names.length == 0 || Stream.of(names).anyMatch(name -> isNamed(suite, name))) {
         run(suite, Server.all(), Effort.FULL, System.out::println);
       }
     }
+  }
+
+  /** A name such as {@code crowded} stands for all of {@code crowded-tables} and its like. */
+  private static boolean isNamed(Suite suite, String name) {
+    return suite.name().equals(name) || suite.name().startsWith(name + "-");
   }
 
   static void run(Suite suite, List<Server> servers, Effort effort, Consumer<String> lines)

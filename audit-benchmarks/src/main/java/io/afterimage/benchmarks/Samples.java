@@ -77,7 +77,7 @@ final class Samples {
             .toArray());
   }
 
-  private double quantile(double share) {
+  double quantile(double share) {
     double[] sorted = Arrays.stream(values).sorted().toArray();
     double place = share * (sorted.length - 1);
     int below = (int) place;
@@ -91,10 +91,14 @@ final class Samples {
   /** The median, with the first and third quartile. */
   @Override
   public String toString() {
-    return median() + " (" + format(quantile(0.25)) + " to " + format(quantile(0.75)) + ")";
+    return median() + " " + quartiles();
   }
 
-  private static String format(double value) {
+  String quartiles() {
+    return "(" + format(quantile(0.25)) + " to " + format(quantile(0.75)) + ")";
+  }
+
+  static String format(double value) {
     return String.format(Locale.ROOT, Math.abs(value) < 10 ? "%.2f" : "%,.0f", value);
   }
 }

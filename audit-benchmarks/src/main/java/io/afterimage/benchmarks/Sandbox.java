@@ -10,9 +10,11 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** A database of its own, with a pool whose connections are not in autocommit. */
 final class Sandbox implements AutoCloseable {
+  static final String PREFIX = "bench_";
+
   final Server server;
   final HikariDataSource pool = new HikariDataSource();
-  private final String name = "bench_" + Long.toHexString(ThreadLocalRandom.current().nextLong());
+  final String name = PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong());
 
   /** {@code durable} is for PostgreSQL, on which commits otherwise do not wait for the disk. */
   Sandbox(Server server, boolean durable) throws SQLException {

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import io.afterimage.Capture;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -60,6 +62,37 @@ class BenchmarksTest {
 
       assertThatThrownBy(rig::checkEntries).hasMessageContaining("has 2 rows, and not 3");
     }
+  }
+
+  @Test
+  void aMissingEntryFailsACrowdedRun() throws Exception {
+    try (CrowdedDatabase database = new CrowdedDatabase(Server.all().get(0), Crowding.TABLES)) {
+      database.create(2);
+      try (CrowdedLoad load = new CrowdedLoad(database, Capture.PROXY)) {
+        load.take(Duration.ZERO);
+        load.checkEntries();
+
+        database.sandbox.execute(
+            List.of("delete from audit_log where id = (select max(id) from audit_log)"));
+        assertThatThrownBy(load::checkEntries).hasMessageContaining("rows, and not");
+      }
+    }
+  }
+
+  @Test
+  void aCrowdedRunIsJudgedByAllItsTurnsAndAgainstTheUnwrappedOne() {
+    var usual = new CrowdedLoad.Turn(1000, new double[] {10, 10, 10, 10});
+    var stalled = new CrowdedLoad.Turn(4000, new double[] {10, 10, 10, 3010});
+    var empty = new CrowdedSuite.Turns(List.of(usual, usual, usual));
+    var same = new CrowdedSuite.Comparison(empty, empty);
+    var slow =
+        new CrowdedSuite.Comparison(empty, new CrowdedSuite.Turns(List.of(usual, stalled, usual)));
+
+    assertThat(slow.throughput()).isEqualTo(0.5);
+    assertThat(slow.percentile99()).isGreaterThan(200);
+    assertThat(same.verdict(same)).isEqualTo("met");
+    assertThat(slow.verdict(same)).isEqualTo("missed");
+    assertThat(slow.verdict(slow)).isEqualTo("missed, as unwrapped");
   }
 
   @Test
