@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditConfig;
+import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
@@ -15,7 +16,9 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeEach;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** A long transaction stays within the server's cache of subtransactions, and stays atomic. */
 class SubtransactionTest {
@@ -65,6 +68,45 @@ class SubtransactionTest {
     }
 
     assertThat(db.count("misc")).isEqualTo(80);
+    assertThat(writersOfTheTrail(db)).isLessThanOrEqualTo(32);
+  }
+
+  @On(POSTGRESQL)
+  void ourOwnQueriesGetNoSavepointsFromConservativeAutosave(Database db) throws SQLException {
+    Connection c =
+        db.closeLater(
+            db.wrap(
+                    "capture: trigger\n" + YAML,
+                    pool -> pool.addDataSourceProperty("autosave", "conservative"))
+                .getConnection());
+    c.setAutoCommit(false);
+
+    for (int id = 1; id <= 60; id++) {
+      try (var scope = AuditContext.user("user " + id).open()) {
+        Sql.update(c, "delete from item where id = ?", id);
+      }
+    }
+    c.commit();
+
+    assertThat(db.trail()).hasSize(60);
+    assertThat(writersOfTheTrail(db)).isOne();
+  }
+
+  @On(POSTGRESQL)
+  void theCountGoesOnWhenATransactionSpansSeveralCheckouts(Database db) throws SQLException {
+    Connection physical = db.connect();
+    DataSource source =
+        db.closeLater(
+            AuditDataSource.wrap(
+                new SingleConnectionDataSource(physical, true), Database.config(YAML)));
+    physical.setAutoCommit(false);
+
+    for (int id = 1; id <= 60; id++) {
+      Sql.execute(source, "delete from shelf where id = " + id);
+    }
+    physical.commit();
+
+    assertThat(db.trail()).hasSize(120);
     assertThat(writersOfTheTrail(db)).isLessThanOrEqualTo(32);
   }
 

@@ -47,8 +47,22 @@ final class Dispatcher {
 
   @Nullable Outcome execute(Call call, Session.Direct direct) throws SQLException {
     List<Command> commands = commands(call);
-    Work<@Nullable Outcome> work = () -> dispatch(call, commands, direct);
+    Work<@Nullable Outcome> work =
+        () -> sparingSavepoints(call, () -> dispatch(call, commands, direct));
     return commitGuard.watch(beginsWithCommit(commands) ? () -> commitGuard.commit(work) : work);
+  }
+
+  /** Our queries must not get savepoints from the driver where the caller's writes need none. */
+  private @Nullable Outcome sparingSavepoints(Call call, Work<@Nullable Outcome> work)
+      throws SQLException {
+    Driver driver = auditor.dialect.driver();
+    boolean needless =
+        driver.autosavesQueries(connection)
+            && !call.keys().wanted()
+            && commands(call).stream()
+                .allMatch(
+                    command -> !command.returnsRows() && !command.effects().writes().isEmpty());
+    return needless ? driver.withoutAutosave(connection, work) : work.run();
   }
 
   private static boolean beginsWithCommit(List<Command> commands) {
@@ -90,7 +104,8 @@ final class Dispatcher {
   @Nullable Outcome executeBatch(List<Call> calls, Session.Direct direct) throws SQLException {
     boolean doomed = auditor.dialect.driver().status(connection) == Driver.Status.ABORTED;
     try {
-      return commitGuard.watch(() -> dispatchBatch(calls, direct));
+      return commitGuard.watch(
+          () -> sparingSavepoints(calls.get(0), () -> dispatchBatch(calls, direct)));
     } catch (SQLException e) {
       // In a doomed transaction our own first query fails, where the batch's first element would
       // have.

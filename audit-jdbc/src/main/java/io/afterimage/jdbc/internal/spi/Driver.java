@@ -183,6 +183,13 @@ public interface Driver {
     return work.run();
   }
 
+  /**
+   * Whether the driver sets a savepoint before each query that returns rows, and before no other.
+   */
+  default boolean autosavesQueries(Connection connection) throws SQLException {
+    return false;
+  }
+
   /** How many savepoints the library may set in one transaction. */
   default int savepointLimit(Connection connection) throws SQLException {
     return NO_LIMIT;

@@ -178,6 +178,11 @@ final class PgDriver implements Driver {
   }
 
   @Override
+  public boolean autosavesQueries(Connection connection) throws SQLException {
+    return Autosave.isConservative(connection);
+  }
+
+  @Override
   public <T extends @Nullable Object> T withoutAutosave(Connection connection, Work<T> work)
       throws SQLException {
     return Autosave.suspended(connection, work);

@@ -110,12 +110,10 @@ final class WritePlan implements Plan {
     }
   }
 
-  private void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
+  private static void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
       throws SQLException {
-    Connection connection = execution.connection();
-    // With autosave=conservative, rows that only we asked for would cost a subtransaction.
-    if (inSavepoint || (!returnsCallersRows() && Autosave.isConservative(connection))) {
-      Autosave.suspended(connection, () -> execution.execute(statement));
+    if (inSavepoint) {
+      Autosave.suspended(execution.connection(), () -> execution.execute(statement));
     } else {
       execution.execute(statement);
     }
