@@ -27,6 +27,11 @@ import java.util.stream.Stream;
  * compares that cursor's rows with what has become of them.
  */
 final class CascadeSql {
+  private static final String KEEPS_SNAPSHOT =
+      "pg_catalog.current_setting('transaction_isolation')"
+          + PgText.EQUALS
+          + "ANY ('{repeatable read,serializable}')";
+
   private final Toolkit tools;
   private final Catalog catalog;
   private final List<Step> steps = new ArrayList<>();
@@ -120,11 +125,25 @@ final class CascadeSql {
             .call(
                 OwnFunction.WALK,
                 "seeds",
-                PgText.literal(lock),
+                "CASE WHEN %s THEN %s ELSE %s END"
+                    .formatted(KEEPS_SNAPSHOT, PgText.literal(guardsAlone()), PgText.literal(lock)),
                 "" + oneLevel,
                 PgText.literal(images()));
     return "afterimage_walk AS (INSERT INTO %s (id) SELECT 0 FROM (SELECT pg_catalog.array_remove(pg_catalog.array_agg(seed), NULL) FROM (%s) s (seed)) s (seeds) WHERE CASE WHEN pg_catalog.cardinality(seeds) OPERATOR(pg_catalog.>) 0 THEN %s END)"
         .formatted(tools.entries().trail(), seeds, walk);
+  }
+
+  /**
+   * Stands in for the locking query above READ COMMITTED. There a lock would fail on a child that
+   * another transaction has removed since the snapshot, which the cascade just skips. None is
+   * needed: such a child stays visible, and so gets no entry, and the cascade fails on any other
+   * newer row.
+   */
+  private String guardsAlone() {
+    Stream<String> tableLocks =
+        children().map(child -> "NOT EXISTS (SELECT FROM ONLY " + child.sql() + " WHERE false)");
+    return Stream.concat(tableLocks, guards().stream())
+        .collect(Collectors.joining(" AND ", "SELECT '' WHERE ", ""));
   }
 
   /** The second statement. */
@@ -141,12 +160,16 @@ final class CascadeSql {
           SELECT %s, d.old_row, d.old_key, d.old_masked, n.image, n.key, n.masked, d.ordinality FROM drained d
           LEFT JOIN LATERAL (SELECT %s FROM %s c WHERE c.tableoid OPERATOR(pg_catalog.=) d.relation AND c.ctid OPERATOR(pg_catalog.=) d.after OFFSET 0)
             n (image, key, masked) ON true
-          WHERE d.source OPERATOR(pg_catalog.=) %s AND CASE WHEN n.key IS NOT NULL THEN d.after OPERATOR(pg_catalog.<>) d.before WHEN d.doomed IS NOT FALSE THEN true ELSE %s END"""
+          WHERE d.source OPERATOR(pg_catalog.=) %s AND CASE WHEN n.key IS NOT NULL THEN d.after OPERATOR(pg_catalog.<>) d.before
+            WHEN d.doomed THEN true
+            WHEN EXISTS (SELECT FROM %s c WHERE c.tableoid OPERATOR(pg_catalog.=) d.relation AND c.ctid OPERATOR(pg_catalog.=) d.before OFFSET 0) THEN false
+            WHEN d.doomed IS NULL THEN true ELSE %s END"""
               .formatted(
                   EntrySql.constants(table, "true"),
                   tools.encoder().imageKeyAndMasked(table, "c"),
                   PgText.ownRows(child),
                   number(child),
+                  PgText.ownRows(child),
                   moved));
     }
     return Sql.of(
