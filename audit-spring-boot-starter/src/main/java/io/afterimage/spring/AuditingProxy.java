@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.util.ClassUtils;
 
 /**
  * Hands out audited connections, and is otherwise the DataSource itself. It keeps that one's class,
@@ -42,10 +43,18 @@ final class AuditingProxy implements MethodInterceptor {
     factory.setProxyTargetClass(canBeExtended(type));
     factory.addInterface(Audited.class);
     factory.addAdvice(new AuditingProxy(wrapper));
-    // A class that is not public can be extended only from its own loader.
-    return (DataSource)
-        factory.getProxy(
-            (Modifier.isPublic(type.getModifiers()) ? AuditingProxy.class : type).getClassLoader());
+    return (DataSource) factory.getProxy(loaderFor(type));
+  }
+
+  // The proxy's loader must see both the class and the marker. Under Spring DevTools the
+  // application's classes are in a loader beneath the libraries', and either may be the lower one.
+  // A class that is not public can be extended only from its own loader.
+  private static ClassLoader loaderFor(Class<?> type) {
+    ClassLoader own = type.getClassLoader();
+    return own != null
+            && (ClassUtils.isVisible(Audited.class, own) || !Modifier.isPublic(type.getModifiers()))
+        ? own
+        : Audited.class.getClassLoader();
   }
 
   // A final method would hand out connections past the proxy.
