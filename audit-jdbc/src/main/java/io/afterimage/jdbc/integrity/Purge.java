@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -60,13 +61,20 @@ final class Purge {
       Predicate<AuditEntry> isYoung =
           entry -> cut.isLate(entry.id(), entry.changedAt()) || straddlers.contains(entry.txId());
       all.and("id <= ?", last)
-          .ids(
-              connection,
-              true,
-              Entries.CHUNK,
-              ids -> chain.locked(() -> remove(ids, time, isYoung)));
+          .ids(connection, true, Entries.CHUNK, ids -> removeByPages(ids, time, isYoung));
     }
     return new AuditIntegrity.Purged(removed, spared);
+  }
+
+  // An embedded database keeps the rows that a transaction deletes in this JVM's heap.
+  private boolean removeByPages(List<Long> ids, Instant time, Predicate<AuditEntry> isYoung)
+      throws SQLException {
+    Pages<Long> pages = new Entries(trail.names()).paged(trail.dialect().idioms(), ids);
+    while (pages.hasNext()) {
+      List<Long> page = pages.next(connection);
+      chain.locked(() -> remove(page, time, isYoung));
+    }
+    return true;
   }
 
   private boolean remove(List<Long> page, Instant time, Predicate<AuditEntry> isYoung)

@@ -78,6 +78,14 @@ public final class Entries {
     return new Pages<>(List.of(source(idioms, row -> read(row, names))), ids);
   }
 
+  /**
+   * Those of the ids that have an entry, in the same order, and cut into pages as those would be.
+   */
+  public Pages<Long> paged(Idioms idioms, Collection<Long> ids) {
+    return new Pages<>(
+        List.of(Pages.Source.of(idioms, table, "id", LARGE_COLUMNS, row -> row.getLong(1))), ids);
+  }
+
   /** About how many bytes an entry takes, for a {@link PageLimit}. */
   public static long sizeOf(AuditEntry entry) {
     long size = entry.rowKey().length();
