@@ -67,32 +67,43 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
   private static AuditDataSource open(DataSource dataSource, AuditConfig config, boolean installs)
       throws SQLException {
     Settings settings = Settings.of(config);
-    try (Connection connection = dataSource.getConnection()) {
+    Connection connection = dataSource.getConnection();
+    Auditor auditor;
+    String origin = null;
+    try (connection) {
       // Asking the connection sees through layers whose DataSource does not unwrap.
-      Auditor auditor = AuditConnection.auditorOf(connection);
+      auditor = AuditConnection.auditorOf(connection);
       if (auditor == null) {
-        Trail trail = Trail.of(dataSource, connection, settings);
-        auditor =
-            Autocommit.run(
-                connection,
-                () -> {
-                  Auditor fresh = new Auditor(connection, trail);
-                  if (installs) {
-                    fresh.upkeep().start(connection);
-                  } else {
-                    fresh.upkeep().attach(connection);
-                  }
-                  return fresh;
-                });
+        auditor = start(Trail.of(dataSource, connection, settings), connection, installs);
+        origin = Auditor.originOf(connection);
       } else if (!auditor.settings().equals(settings)) {
         throw new AuditConfigException(
             "This DataSource is already audited with another configuration. Wrap the pool once,"
                 + " with one configuration that lists all tables.");
       }
-      return dataSource instanceof AuditDataSource audited
-          ? audited
-          : new AuditDataSource(dataSource, auditor, Role.APPLICATION);
     }
+    // One that stays open is the DataSource's only connection, which no other thread may use.
+    if (origin != null && connection.isClosed()) {
+      auditor.pollInBackground(origin);
+    }
+    return dataSource instanceof AuditDataSource audited
+        ? audited
+        : new AuditDataSource(dataSource, auditor, Role.APPLICATION);
+  }
+
+  private static Auditor start(Trail trail, Connection connection, boolean installs)
+      throws SQLException {
+    return Autocommit.run(
+        connection,
+        () -> {
+          Auditor auditor = new Auditor(connection, trail);
+          if (installs) {
+            auditor.upkeep().start(connection);
+          } else {
+            auditor.upkeep().attach(connection);
+          }
+          return auditor;
+        });
   }
 
   /**
@@ -243,6 +254,9 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    */
   @Override
   public void close() throws SQLException {
+    if (delegate.equals(auditor.trail().dataSource())) {
+      auditor.close();
+    }
     try {
       if (delegate instanceof AutoCloseable pool) {
         pool.close();

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.SetupScript;
 import io.afterimage.jdbc.internal.schema.Grants;
 import io.afterimage.jdbc.internal.schema.Installer;
+import io.afterimage.jdbc.internal.schema.Patience;
 import io.afterimage.jdbc.internal.schema.ScriptRunner;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
@@ -97,7 +98,7 @@ public final class AuditSetup {
           }
           for (List<String> step : steps) {
             new ScriptRunner(trail.dialect().schema())
-                .require(connection, step, true, "The installation is not complete");
+                .require(connection, step, Patience.PERSISTENT, "The installation is not complete");
           }
           // The user's options may have made a change table that cannot be used.
           SetupScript after = new SetupScript(new Auditor(connection, trail), connection);

@@ -38,7 +38,7 @@ final class CoverageSurvey {
 
   /** The connection is in autocommit. */
   static CoverageReport of(Auditor auditor, Connection connection) throws SQLException {
-    return new CoverageSurvey(auditor.currentCatalog(connection), auditor.planner()).report();
+    return new CoverageSurvey(auditor.wholeCatalog(connection), auditor.planner()).report();
   }
 
   private CoverageReport report() {

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
 import io.afterimage.jdbc.internal.history.KeyText;
+import io.afterimage.jdbc.internal.metadata.SharedMetadata;
 import io.afterimage.jdbc.internal.schema.ChangeTableLayout;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.Values;
@@ -62,7 +63,7 @@ final class ChangeTableEraser {
     this.names = trail.names();
     this.redaction = redaction;
     this.rows = rows;
-    ObjectIndex objects = new ObjectIndex(trail.dialect().catalogReader().inventory(connection));
+    ObjectIndex objects = SharedMetadata.readAll(connection, trail.dialect());
     try (ResultSet columns =
         connection.getMetaData().getColumns(null, null, "%", OwnColumn.ENTRY_ID.nameIn(names))) {
       while (columns.next()) {

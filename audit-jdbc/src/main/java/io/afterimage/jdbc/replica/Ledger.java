@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.replica;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.schema.Patience;
 import io.afterimage.jdbc.internal.schema.ScriptRunner;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -59,7 +60,7 @@ final class Ledger {
           .require(
               connection,
               script,
-              true,
+              Patience.PERSISTENT,
               "The table " + names.id(TrailNames.APPLIED) + " is missing");
     }
     if (Jdbc.strings(connection, "SELECT 1 FROM " + table + BY_KEY, subscription, 0, 0).isEmpty()) {

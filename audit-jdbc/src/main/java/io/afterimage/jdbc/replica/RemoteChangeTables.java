@@ -12,8 +12,10 @@ import io.afterimage.jdbc.internal.feed.ChangeRows;
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.OwnColumn;
+import io.afterimage.jdbc.internal.metadata.SharedMetadata;
 import io.afterimage.jdbc.internal.schema.ChangeTableLayout;
 import io.afterimage.jdbc.internal.schema.ChangeTableNames;
+import io.afterimage.jdbc.internal.schema.Patience;
 import io.afterimage.jdbc.internal.schema.ScriptRunner;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -56,7 +58,7 @@ final class RemoteChangeTables {
       TableId copy,
       boolean inSource)
       throws SQLException {
-    ObjectIndex objects = new ObjectIndex(dialect.catalogReader().inventory(connection));
+    ObjectIndex objects = SharedMetadata.readAll(connection, dialect);
     TableId name =
         ChangeTableNames.resolve(
             connection,
@@ -88,7 +90,7 @@ final class RemoteChangeTables {
         .require(
             connection,
             layout.statements(rule.options()),
-            true,
+            Patience.PERSISTENT,
             "The change table " + name + " is not ready");
     if (!layout.exists()) {
       // The user's options may have made it unfit, which the next look finds.

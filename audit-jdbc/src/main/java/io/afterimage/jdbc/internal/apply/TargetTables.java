@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.metadata.SharedMetadata;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -28,7 +29,7 @@ public final class TargetTables {
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
-    this.objects = new ObjectIndex(dialect.catalogReader().inventory(connection));
+    this.objects = SharedMetadata.readAll(connection, dialect);
   }
 
   /** Letter case decides only between tables that differ in nothing else. */

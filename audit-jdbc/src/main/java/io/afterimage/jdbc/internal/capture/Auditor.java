@@ -1,9 +1,12 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.catalog.AuditedTables;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.MaskMemory;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
+import io.afterimage.jdbc.internal.metadata.SharedMetadata;
+import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
@@ -16,8 +19,10 @@ import java.security.SecureRandom;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Predicate;
 
 /** What all connections of one wrapped DataSource share. */
 public final class Auditor {
@@ -25,8 +30,17 @@ public final class Auditor {
   final Dialect dialect;
   final TableMatcher matcher;
   final MaskMemory masks = new MaskMemory();
-  final SharedCatalog catalog;
-  final KnownNames names;
+  final AuditedTables tables;
+  final SharedMetadata metadata;
+  final BoundedCache<RouteCache.Key, RouteCache.Entry> routes = new BoundedCache<>();
+  final SchemaRenewer renewer;
+
+  /** That of the connection that the DataSource was wrapped on. */
+  final List<String> searchPath;
+
+  /** False once a connection has been seen with another. */
+  volatile boolean hasOneSearchPath = true;
+
   final Scripts scripts;
   final Entries entries;
   final Events events;
@@ -38,7 +52,7 @@ public final class Auditor {
   // A random start keeps the numbers of different instances apart.
   private final AtomicLong statements = new AtomicLong(new SecureRandom().nextLong() >>> 2);
 
-  /** Reads the catalog and changes nothing. The connection is in autocommit. */
+  /** Changes nothing. The connection is in autocommit. */
   public Auditor(Connection connection, Trail trail) throws SQLException {
     this.trail = trail;
     this.settings = trail.settings();
@@ -48,14 +62,54 @@ public final class Auditor {
     this.entries = new Entries(trailNames);
     this.events = new Events(trail);
     this.shapes = new Shapes(trailNames, dialect.driver());
-    this.matcher =
-        new TableMatcher(
-            settings, dialect.catalogReader().searchPath(connection), trailNames::owns);
-    this.names = new KnownNames(dialect.catalogReader().builtInNames(connection));
-    this.catalog =
-        new SharedCatalog(
-            connection, dialect.catalogReader(), matcher, masks, settings.catalogCheckInterval());
-    this.upkeep = new Upkeep(this, trailNames);
+    this.searchPath = dialect.catalogReader().searchPath(connection);
+    this.matcher = new TableMatcher(settings, searchPath, trailNames::owns);
+    this.tables = new AuditedTables(matcher, masks);
+    this.metadata =
+        newMetadata(
+            connection, schema -> tables.mayAuditIn(schema) || schema.equals(trailNames.schema()));
+    ChangeTableInstaller changeTables = new ChangeTableInstaller(dialect, trailNames, settings);
+    this.upkeep = new Upkeep(this, changeTables);
+    this.renewer = new SchemaRenewer(this, changeTables);
+    metadata.listen(renewer);
+  }
+
+  private SharedMetadata newMetadata(Connection connection, Predicate<String> schemas)
+      throws SQLException {
+    return new SharedMetadata(
+        connection, dialect, tables, schemas, settings.catalogCheckInterval());
+  }
+
+  /**
+   * Has other clients' DDL looked for in the background, on connections of the pool.
+   *
+   * @param origin what {@link #originOf} said of the connection that it was wrapped on
+   */
+  public void pollInBackground(String origin) {
+    if (metadata.isVersioned()) {
+      return;
+    }
+    metadata.poller().enable(() -> trail.borrow(connection -> poll(connection, origin)));
+  }
+
+  private boolean poll(Connection connection, String origin) throws SQLException {
+    // A routing DataSource may lead a thread of ours to another database.
+    boolean same = origin.equals(originOf(connection));
+    if (same) {
+      renewer.poll(connection);
+    } else {
+      close();
+    }
+    return same;
+  }
+
+  public static String originOf(Connection connection) throws SQLException {
+    return connection.getMetaData().getURL();
+  }
+
+  /** Ends the polling. */
+  public void close() {
+    metadata.poller().stop();
   }
 
   public Trail trail() {
@@ -66,11 +120,6 @@ public final class Auditor {
     return settings;
   }
 
-  /** As it was last seen. */
-  public Catalog catalog() {
-    return catalog.snapshot().catalog();
-  }
-
   public Planner planner() {
     return dialect.planner();
   }
@@ -79,12 +128,23 @@ public final class Auditor {
     return upkeep;
   }
 
-  /** Reads the catalog anew. The connection is in autocommit. */
+  /**
+   * The audited tables as they are now, and what can reach them. The connection is in autocommit.
+   */
   public Catalog currentCatalog(Connection connection) throws SQLException {
-    long now = System.nanoTime();
-    Snapshot snapshot = catalog.load(connection);
-    catalog.offer(snapshot, now);
-    return snapshot.catalog();
+    return metadata.readDatabase(connection, false);
+  }
+
+  /** As {@link #currentCatalog}, with every schema, view and routine that the user can see. */
+  public Catalog wholeCatalog(Connection connection) throws SQLException {
+    return newMetadata(connection, any -> true).readDatabase(connection, true);
+  }
+
+  /** What is masked or audited has changed, although the tables have not. */
+  void forgetRoutes() {
+    tables.forget();
+    metadata.forgetLayouts();
+    routes.clear();
   }
 
   /** Counts the failure of a call if it is a refusal, of the call or of an element of its batch. */

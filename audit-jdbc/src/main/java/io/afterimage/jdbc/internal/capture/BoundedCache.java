@@ -26,4 +26,9 @@ final class BoundedCache<K, V> {
     }
     entries.put(key, value);
   }
+
+  void clear() {
+    entries.clear();
+    weight.set(0);
+  }
 }

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Outcome;
@@ -16,8 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class CommandHandler {
   private static final int RETRIES = 4;
 
-  private final KnownNames names;
-  private final CatalogView view;
+  private final MetadataView view;
   private final Router router;
   private final Gate gate;
   private final Runner runner;
@@ -25,14 +25,12 @@ final class CommandHandler {
   private final TransactionState transaction;
 
   CommandHandler(
-      KnownNames names,
-      CatalogView view,
+      MetadataView view,
       Router router,
       Gate gate,
       Runner runner,
       PassThrough passing,
       TransactionState transaction) {
-    this.names = names;
     this.view = view;
     this.router = router;
     this.gate = gate;
@@ -153,17 +151,14 @@ final class CommandHandler {
       }
       throw failure;
     }
-    for (Command command : commands) {
-      if (command.kind() != Command.Kind.DDL) {
-        names.succeeded(command, view.known());
-      }
-    }
     observe(commands, routes, false);
     return result;
   }
 
   private void observe(List<Command> commands, List<Route> routes, boolean failed)
       throws SQLException {
+    view.afterStatement(
+        !failed && commands.stream().noneMatch(it -> it.kind() == Command.Kind.DDL));
     for (int i = 0; i < commands.size(); i++) {
       transaction.after(commands.get(i), routes.get(i).behaviour(), failed);
     }

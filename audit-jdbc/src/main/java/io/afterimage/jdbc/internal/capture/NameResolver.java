@@ -1,78 +1,166 @@
 package io.afterimage.jdbc.internal.capture;
 
-import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.Capture;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.metadata.ReachableObjects;
+import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Says which table a name means on one connection, and asks the database only where that matters.
  */
 final class NameResolver {
+  /**
+   * @param relation null if the name means nothing that the library has to consider
+   */
+  record Meaning(@Nullable Relation relation, Basis basis) {}
+
+  /** How a meaning was found. */
+  enum Basis {
+    /** It is the only relation of that name. */
+    UNIQUE,
+    /** Whichever relation of that name is meant, a write to it sets nothing off. */
+    INERT,
+    /** It is likely, and holds only for a plan, whose guard compares the name with the table. */
+    GUESSED,
+    ASKED
+  }
+
   private final Auditor auditor;
   private final Connection connection;
-  private final CatalogView view;
+  private final MetadataView view;
   private final CatalogReader reader;
-  private long questions;
+  private @Nullable List<String> searchPath;
+  private boolean isUsualPath = true;
+  private boolean changedInTransaction;
 
-  NameResolver(Auditor auditor, Connection connection, CatalogView view) {
+  NameResolver(Auditor auditor, Connection connection, MetadataView view) {
     this.auditor = auditor;
     this.connection = connection;
     this.view = view;
     this.reader = auditor.dialect.catalogReader();
   }
 
-  /** How often it has asked the database. Answers without that hold for every connection. */
-  long questions() {
-    return questions;
+  /**
+   * @param best GUESSED allows every basis, UNIQUE all but that, and ASKED only itself and INERT
+   * @param truncates TRUNCATE also concerns the foreign keys that do not act
+   */
+  Meaning resolve(Name name, Basis best, boolean truncates) throws SQLException {
+    ObjectName wanted = ObjectName.relation(name);
+    view.lookUpIfInvalid(List.of(wanted));
+    List<ListedRelation> candidates = view.directory().candidates(wanted);
+    boolean mayBeAudited = auditor.matcher.mayMatch(name);
+    Relation only = candidates.size() == 1 ? candidates.get(0).relation() : null;
+    if (only != null && best != Basis.ASKED && reader.mayPresume(name, only)) {
+      // If the one table of this name is not the one meant, the one meant is temporary, or is a
+      // new tenant's.
+      if (!mayBeAudited
+          || (auditor.tables.mayAudit(only) && !auditor.matcher.matchesInManySchemas(name))) {
+        return new Meaning(only, Basis.UNIQUE);
+      }
+    } else if (!mayBeAudited && (!truncates || candidates.isEmpty()) && areInert(candidates)) {
+      return new Meaning(null, Basis.INERT);
+    }
+    Relation likely = best == Basis.GUESSED && mayBeAudited ? guess(name, only) : null;
+    return likely != null
+        ? new Meaning(likely, Basis.GUESSED)
+        : new Meaning(ask(name), Basis.ASKED);
   }
 
-  Optional<Relation> resolve(Name name, boolean mayPresume) throws SQLException {
-    Catalog catalog = view.known().catalog();
-    List<Relation> candidates = catalog.objects().candidates(name);
-    Relation presumed = mayPresume ? reader.presume(name, candidates) : null;
-    // What is left to triggers has no plan, and so no guard to notice a new tenant's table.
-    if (presumed != null
-        && catalog.tableOf(presumed) != null
-        && (catalog.objects().captureTrigger(presumed) == null
-            || !auditor.matcher.matchesInManySchemas(name))) {
-      return Optional.of(presumed);
+  private boolean areInert(List<ListedRelation> candidates) {
+    Directory directory = view.directory();
+    return (candidates.size() < ReachableObjects.MANY_CANDIDATES || view.isListingCurrent())
+        && candidates.stream()
+            .allMatch(it -> directory.standsAlone(it) && !auditor.tables.mayAudit(it.relation()));
+  }
+
+  /** The table that the name most likely means where each tenant has one. */
+  private @Nullable Relation guess(Name name, @Nullable Relation only) throws SQLException {
+    Directory.Entry entry = view.directory().entry(name.last().key());
+    if (entry.hasTemporary()
+        || auditor.metadata.isVersioned()
+        || auditor.settings.capture() == Capture.TRIGGER) {
+      return null;
+    } else if (only != null || name.qualifier() != null) {
+      return only != null && reader.mayPresume(name, only) ? only : null;
     }
-    if (!auditor.matcher.mayMatch(name)) {
-      // If the one table of this name is not the one meant, the one meant is temporary.
-      if (presumed != null || candidates.stream().noneMatch(r -> matters(catalog, r))) {
-        return Optional.ofNullable(presumed);
+    for (String schema : entry.relations().isEmpty() ? List.<String>of() : searchPath()) {
+      for (ListedRelation listed : entry.relations(new Identifier(schema, true))) {
+        if (reader.mayPresume(name, listed.relation())) {
+          return listed.relation();
+        }
       }
     }
-    CatalogReader.Resolution found = ask(name);
-    if (found.unknown() && view.check(false)) {
-      found = ask(name);
+    return null;
+  }
+
+  // Until some connection is seen with another path, each is taken to have that of the first.
+  private List<String> searchPath() throws SQLException {
+    if (searchPath == null && isUsualPath && auditor.hasOneSearchPath) {
+      return auditor.searchPath;
     }
-    if (found.unknown()) {
+    return searchPath == null ? askSearchPath() : searchPath;
+  }
+
+  List<String> askSearchPath() throws SQLException {
+    List<String> path = view.aside(() -> reader.searchPath(connection));
+    if (!path.equals(auditor.searchPath)) {
+      auditor.hasOneSearchPath = false;
+    }
+    searchPath = path;
+    return path;
+  }
+
+  private @Nullable Relation ask(Name name) throws SQLException {
+    CatalogReader.Resolution found = askOnce(name);
+    ObjectName unknown = found.unknown();
+    if (unknown != null) {
+      view.lookUp(List.of(unknown), false);
+      found = askOnce(name);
+    }
+    if (found.unknown() != null) {
       // It is newer than the transaction's snapshot, so nothing can be read about it.
       throw new StaleCatalog(false);
     }
-    return Optional.ofNullable(found.relation());
+    Relation relation = found.relation();
+    if (name.qualifier() == null
+        && relation != null
+        && !auditor.searchPath.contains(relation.schema())) {
+      auditor.hasOneSearchPath = false;
+    }
+    return relation;
   }
 
-  private CatalogReader.Resolution ask(Name name) throws SQLException {
-    questions++;
-    ObjectIndex objects = view.known().catalog().objects();
-    return view.aside(() -> reader.resolve(connection, name, objects));
+  private CatalogReader.Resolution askOnce(Name name) throws SQLException {
+    return view.aside(() -> reader.resolve(connection, name, view.directory()));
   }
 
-  /** Whether a write to the relation can have any consequence for us. */
-  static boolean matters(Catalog catalog, Relation relation) {
-    ObjectIndex objects = catalog.objects();
-    return relation.kind() == Relation.Kind.VIEW
-        || objects.withDescendants(relation).stream().anyMatch(r -> catalog.tableOf(r) != null)
-        || !objects.triggersOf(relation).isEmpty()
-        || !objects.keysReferringTo(relation).isEmpty();
+  /** The search path has changed: to this one schema, or to what has to be asked for. */
+  void searchPathChanged(@Nullable String schema) {
+    searchPath = schema == null ? null : List.of(schema);
+    isUsualPath = false;
+    changedInTransaction = true;
+    if (searchPath != null && !searchPath.equals(auditor.searchPath)) {
+      auditor.hasOneSearchPath = false;
+    }
+    view.defaultSchemaChanged();
+  }
+
+  /** A rollback, and for a local setting also a commit, can bring the earlier path back. */
+  void transactionEnded(boolean wholly) {
+    if (changedInTransaction) {
+      searchPath = null;
+      changedInTransaction = !wholly;
+    }
   }
 }

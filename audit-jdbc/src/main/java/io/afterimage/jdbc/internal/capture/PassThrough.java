@@ -42,7 +42,7 @@ final class PassThrough {
     for (Command command : commands) {
       if (auditor.shapes.mayBeRemovedBy(command)) {
         auditor.shapes.forget();
-        auditor.upkeep().distrustRegisters();
+        auditor.renewer.distrustRegisters();
       }
     }
     if (!informs(commands, routes)) {
@@ -103,16 +103,8 @@ final class PassThrough {
 
   /** Whether the database must be told the context before these commands. */
   private boolean informs(List<Command> commands, List<Route> routes) {
-    if (sinks.isFeeding() || !publisher.isActive(true)) {
-      return false;
-    }
-    for (int i = 0; i < commands.size(); i++) {
-      Command command = commands.get(i);
-      boolean mayWrite =
-          routes.get(i).behaviour().runsStoredCode()
-              || !command.effects().writes().isEmpty()
-              || command.kind() == Command.Kind.CALL;
-      if (runsCode(command) && publisher.isActive(mayWrite)) {
+    for (int i = 0; i < commands.size() && !sinks.isFeeding(); i++) {
+      if (publisher.isActive(routes.get(i).behaviour()) && runsCode(commands.get(i))) {
         return true;
       }
     }

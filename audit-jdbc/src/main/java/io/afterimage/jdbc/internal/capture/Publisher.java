@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Stamp;
@@ -12,6 +13,7 @@ import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Shows the context to our triggers, and under the configured names to the database's own. */
@@ -21,41 +23,39 @@ final class Publisher {
   private final Driver driver;
   private final Connection connection;
   private final TransactionState transaction;
-  private final CatalogView view;
+  private final Supplier<Catalog> catalog;
 
+  /** {@code catalog} gives the one from which the current statement's route came. */
   Publisher(
-      Auditor auditor, Connection connection, TransactionState transaction, CatalogView view) {
+      Auditor auditor,
+      Connection connection,
+      TransactionState transaction,
+      Supplier<Catalog> catalog) {
     this.auditor = auditor;
-    this.view = view;
+    this.catalog = catalog;
     this.settings = auditor.settings;
     this.driver = auditor.dialect.driver();
     this.connection = connection;
     this.transaction = transaction;
   }
 
-  /** Whether anything is published for a statement that may or may not write. */
-  boolean isActive(boolean mayWrite) {
+  /** Whether anything is published for a statement that behaves so. */
+  boolean isActive(Route.Behaviour behaviour) {
     return settings.publishUserAs() != null
         || settings.publishNameAs() != null
         || settings.publishTagsAs() != null
-        || (mayWrite && hasTriggers());
-  }
-
-  private boolean hasTriggers() {
-    return !view.routed().catalog().objects().inventory().captureTriggers().isEmpty();
+        || !behaviour.triggered().isEmpty()
+        || (behaviour.buildsSql() && auditor.metadata.hasCaptureTriggers());
   }
 
   /** A transaction must be open, or begin with the work. */
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
-    if (!isActive(true)) {
-      return work.run();
-    }
     Stamp stamp = Stamp.of(transaction.context());
     Map<String, String> values = new LinkedHashMap<>();
     put(values, settings.publishUserAs(), stamp.user());
     put(values, settings.publishNameAs(), stamp.transactionName());
     put(values, settings.publishTagsAs(), stamp.tags());
-    if (hasTriggers()) {
+    if (auditor.metadata.hasCaptureTriggers()) {
       put(values, Triggers.USER, stamp.user());
       put(values, Triggers.TRANSACTION_NAME, stamp.transactionName());
       put(values, Triggers.TAGS, stamp.tags());
@@ -90,7 +90,7 @@ final class Publisher {
       return around(work);
     }
     for (Relation relation : triggered) {
-      AuditedTable table = view.routed().catalog().tableOf(relation);
+      AuditedTable table = catalog.get().tableOf(relation);
       if (table != null && table.problem() == null) {
         auditor.shapes.store(connection, transaction.notes(), table.shape());
       }
@@ -108,12 +108,7 @@ final class Publisher {
             return auditor
                 .dialect
                 .triggers()
-                .relyOn(
-                    connection,
-                    transaction.notes(),
-                    view.routed().catalog(),
-                    triggered,
-                    afterCheck);
+                .relyOn(connection, transaction.notes(), catalog.get(), triggered, afterCheck);
           } finally {
             caller.running(null);
           }

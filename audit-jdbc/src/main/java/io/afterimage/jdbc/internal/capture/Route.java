@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.List;
@@ -30,16 +31,46 @@ record Route(
    *
    * @param calls the keys of all functions that they may call
    * @param runsStoredCode whether a change to a routine or a view could change the route
+   * @param buildsSql whether they run SQL that cannot be read, and so may write any table
+   * @param ddl what a change of the schema concerns; nothing, for a temporary table
    * @param commits whether a routine ends the transaction, and so cannot run inside one of ours
-   * @param triggered the relations whose changes are left to our triggers
+   * @param triggered the tables whose changes are left to our triggers
    */
   record Behaviour(
       Set<String> calls,
       boolean runsStoredCode,
+      boolean buildsSql,
+      boolean changesSearchPath,
       boolean changesSchema,
+      DdlTargets ddl,
       boolean commits,
       List<Relation> triggered) {
-    static final Behaviour NONE = new Behaviour(Set.of(), false, false, false, List.of());
+    static final Behaviour NONE =
+        new Behaviour(Set.of(), false, false, false, false, DdlTargets.NONE, false, List.of());
+
+    /** That of code that cannot be read. */
+    static final Behaviour UNKNOWN =
+        new Behaviour(Set.of(), true, true, true, true, DdlTargets.UNKNOWN, true, List.of());
+
+    /** That of a change through an updatable result set. */
+    static Behaviour ofRowChange(List<Relation> triggered) {
+      return new Behaviour(Set.of(), true, false, false, false, DdlTargets.NONE, false, triggered);
+    }
+  }
+
+  /** The same, with the names in its DDL placed in these schemas. */
+  Route onSearchPath(List<String> schemas) {
+    Behaviour placed =
+        new Behaviour(
+            behaviour.calls,
+            behaviour.runsStoredCode,
+            behaviour.buildsSql,
+            behaviour.changesSearchPath,
+            behaviour.changesSchema,
+            behaviour.ddl.onSearchPath(schemas),
+            behaviour.commits,
+            behaviour.triggered);
+    return new Route(plan, refusal, tables, unlessEmpty, replaced, placed);
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */

@@ -6,11 +6,14 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
+import io.afterimage.jdbc.internal.metadata.ReachableObjects;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Effects.Touch;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
@@ -50,6 +53,31 @@ final class RouteFinder {
     return command.kind() == Command.Kind.TRUNCATE
         ? command.otherWrites().stream().map(Touch::table).toList()
         : command.writes().stream().map(write -> write.head().table()).toList();
+  }
+
+  /** Adds all that the command may reach, given what its {@link #targetNames} mean. */
+  static void addReachable(
+      ReachableObjects found, Command command, List<NameResolver.Meaning> targets) {
+    boolean truncates = command.kind() == Command.Kind.TRUNCATE;
+    found.addCalls(command.effects());
+    List<Name> names = targetNames(command);
+    for (int i = 0; i < targets.size(); i++) {
+      Relation relation = targets.get(i).relation();
+      if (targets.get(i).basis() == NameResolver.Basis.INERT) {
+        found.addInert(ObjectName.relation(names.get(i)));
+      } else if (relation != null && truncates) {
+        Touch touch = command.otherWrites().get(i);
+        found.addWrite(relation, touch.changes(), touch.cascades());
+      } else if (relation != null) {
+        found.addWrite(relation, command.writes().get(i).changes(), false);
+      }
+    }
+    if (!truncates) {
+      command.otherWrites().forEach(found::addWrite);
+    }
+    if (command.kind() == Command.Kind.DDL && DdlRules.mayApply(command)) {
+      DdlRules.addReachable(found, command);
+    }
   }
 
   /** Adds code that the command runs from the session. */
@@ -181,18 +209,31 @@ final class RouteFinder {
   }
 
   private Route.Behaviour behaviour(boolean runsStoredCode) {
-    Set<String> calls = new HashSet<>(command.effects().calls());
+    Effects own = command.effects();
+    Set<String> calls = new HashSet<>(own.calls());
+    List<DdlTargets> ddl = new ArrayList<>(List.of(command.ddlTargets()));
     boolean isCall = command.kind() == Command.Kind.CALL;
-    boolean changesSchema =
-        command.kind() == Command.Kind.DDL || (isCall && command.effects().mayChangeSchema());
-    boolean commits = isCall && command.effects().words().contains("COMMIT");
+    boolean changesSchema = command.kind() == Command.Kind.DDL || (isCall && own.mayChangeSchema());
+    boolean commits = isCall && own.words().contains("COMMIT");
+    boolean buildsSql = own.buildsSql();
+    boolean changesSearchPath = isCall && own.words().contains("SEARCH_PATH");
     for (Effects code : reach.storedCode()) {
       calls.addAll(code.calls());
+      ddl.add(code.ddlTargets());
       changesSchema |= code.mayChangeSchema();
       commits |= isCall && code.words().contains("COMMIT");
+      buildsSql |= code.buildsSql();
+      changesSearchPath |= code.words().contains("SEARCH_PATH");
     }
     triggered.addAll(reach.triggered().keySet());
     return new Route.Behaviour(
-        calls, runsStoredCode, changesSchema, commits, List.copyOf(triggered));
+        calls,
+        runsStoredCode,
+        buildsSql,
+        changesSearchPath || calls.contains("SET_CONFIG"),
+        changesSchema,
+        DdlTargets.union(ddl),
+        commits,
+        catalog.ownersOfTriggers(triggered));
   }
 }

@@ -1,45 +1,61 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.capture.NameResolver.Basis;
+import io.afterimage.jdbc.internal.capture.NameResolver.Meaning;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.metadata.StatementMetadata;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
-import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
 
 /** Gives each command of one connection its route, from a catalog that is current enough for it. */
 final class Router {
   private static final Set<Command.Kind> TRANSACTION_CONTROL =
       EnumSet.range(Command.Kind.BEGIN, Command.Kind.SAVEPOINT);
+  private static final int ATTEMPTS = 3;
 
   private final Auditor auditor;
   private final Connection connection;
-  private final CatalogView view;
+  private final MetadataView view;
   private final NameResolver resolver;
+  private final RouteCache routes;
   private final Planner planner;
   private final Role role;
   private boolean presumes = true;
+  // That of the last route.
+  private @Nullable StatementMetadata metadata;
 
-  Router(Auditor auditor, Connection connection, CatalogView view, Role role) {
+  Router(
+      Auditor auditor, Connection connection, MetadataView view, NameResolver resolver, Role role) {
     this.role = role;
     this.auditor = auditor;
     this.connection = connection;
     this.view = view;
-    this.resolver = new NameResolver(auditor, connection, view);
+    this.resolver = resolver;
+    this.routes = new RouteCache(auditor.routes, view);
     this.planner = auditor.dialect.planner();
   }
 
@@ -49,32 +65,48 @@ final class Router {
 
   Route route(Command command, KeyRequest keys) throws SQLException {
     Effects effects = command.effects();
-    boolean writes = !effects.writes().isEmpty();
     if (controlsTransaction(command)
-        || (command.kind() == Command.Kind.SETTING && !writes && effects.calls().isEmpty())) {
+        || (command.kind() == Command.Kind.SETTING
+            && effects.writes().isEmpty()
+            && effects.calls().isEmpty())) {
+      if (command.main().is(0, "USE") && command.main().isName(1)) {
+        view.list(List.of(command.main().identifier(1).text()));
+      }
       return Route.PASS;
     }
-    boolean checked = false;
-    if (command.kind() != Command.Kind.DDL || DdlRules.mayApply(command)) {
-      checked =
-          view.checkAfterDdl()
-              || (auditor.names.mayBeNew(command, view.known()) && view.check(false))
-              || ((writes || command.kind() == Command.Kind.DDL) && view.checkIfDue());
+    boolean writes =
+        !effects.writes().isEmpty()
+            || (command.kind() == Command.Kind.DDL && DdlRules.mayApply(command));
+    view.beforeStatement(effects, writes);
+    if (command.kind() == Command.Kind.DDL) {
+      // The masks must see that a table was gone before it is created again.
+      view.lookUpAfterDdl();
     }
-    Route route = find(command, keys, presumes);
-    if (!checked && !writes && route.behaviour().runsStoredCode() && view.checkIfDue()) {
-      route = find(command, keys, presumes);
+    Basis best = presumes ? Basis.GUESSED : Basis.ASKED;
+    Route route = find(command, keys, best, writes);
+    if (!writes && route.behaviour().runsStoredCode()) {
+      view.beforeWrite();
+      route = find(command, keys, best, true);
     }
     if (!route.passes() && awaitsTrail()) {
       return Route.passing(route.behaviour());
     } else if (route.refusal() != null) {
-      // Nothing is refused on old knowledge or on a guess. The version may miss a renamed column.
-      view.check(
-          !auditor.settings.trial()
-              && route.tables().stream().anyMatch(it -> it.problem() != null));
-      route = find(command, keys, false);
+      // Nothing is refused on old knowledge or on a guess.
+      if (metadata != null) {
+        view.reload(metadata, !auditor.settings.trial());
+      }
+      route = find(command, keys, Basis.ASKED, true);
+    }
+    if (route.behaviour().ddl().dependsOnSearchPath()) {
+      // Otherwise DDL on one tenant's table would have those of all tenants looked up.
+      route = route.onSearchPath(resolver.askSearchPath());
     }
     return checkSession(route);
+  }
+
+  /** The catalog from which the last route came. */
+  Catalog catalog() {
+    return Objects.requireNonNull(metadata).catalog();
   }
 
   /**
@@ -83,13 +115,16 @@ final class Router {
    */
   private boolean awaitsTrail() throws SQLException {
     Upkeep upkeep = auditor.upkeep();
-    if ((role == Role.APPLICATION && !upkeep.isAttached())
-        || !upkeep.isIncomplete(view.routed().catalog())) {
+    if (role == Role.APPLICATION && !upkeep.isAttached()) {
+      return false;
+    }
+    view.lookUpIfInvalid(upkeep.essentialTables());
+    if (!upkeep.isIncomplete(view.directory())) {
       return false;
     }
     // Nothing is let through on old knowledge.
-    view.check(false);
-    if (!upkeep.isIncomplete(view.known().catalog())) {
+    view.lookUp(upkeep.essentialTables(), false);
+    if (!upkeep.isIncomplete(view.directory())) {
       return false;
     } else if (role == Role.APPLICATION) {
       throw new Refusal(
@@ -108,35 +143,44 @@ final class Router {
   /** A plan has met a table that it was not made for. */
   void distrust() throws SQLException {
     presumes = false;
-    view.check(true);
+    if (metadata != null) {
+      view.begin();
+      view.reload(metadata, true);
+    }
   }
 
   /** As {@link #distrust}, but the transaction is doomed and can read nothing now. */
   void distrustLater() {
     presumes = false;
-    auditor.catalog.noteDdl();
+    if (metadata != null) {
+      view.reloadLater(metadata);
+    }
   }
 
   /** Whether the command's route can depend on what its table names mean in the session. */
   boolean dependsOnNames(Command command) {
-    return writesAny(command, NameResolver::matters);
+    return command.ddlTargets().dependsOnSearchPath()
+        || writesAny(command, (touch, listed) -> !view.directory().standsAlone(listed));
   }
 
   /** Whether the command, judged without asking the database, can come to have a plan. */
   boolean mayRecord(Command command) {
     return writesAny(
         command,
-        (catalog, relation) ->
-            catalog.tableOf(relation) != null
-                || !Obstacles.cascadeFrom(catalog, relation).isEmpty());
+        (touch, listed) ->
+            !view.directory().standsAlone(listed)
+                && view.peek(found -> found.addWrite(listed.relation(), touch.changes(), false))
+                    .map(
+                        it ->
+                            it.inventory().relations().stream().anyMatch(auditor.tables::mayAudit))
+                    .orElse(true));
   }
 
-  private boolean writesAny(Command command, BiPredicate<Catalog, Relation> test) {
-    Catalog catalog = view.known().catalog();
+  private boolean writesAny(Command command, BiPredicate<Effects.Touch, ListedRelation> test) {
     for (Effects.Touch touch : command.effects().writes()) {
       if (auditor.matcher.mayMatch(touch.table())
-          || catalog.objects().candidates(touch.table()).stream()
-              .anyMatch(r -> test.test(catalog, r))) {
+          || view.directory().candidates(ObjectName.relation(touch.table())).stream()
+              .anyMatch(it -> auditor.tables.mayAudit(it.relation()) || test.test(touch, it))) {
         return true;
       }
     }
@@ -145,22 +189,22 @@ final class Router {
 
   /** The route of a change through an updatable result set of this query: never a plan. */
   Route routeRowChange(List<Command> queries, Change change) throws SQLException {
-    if (!view.checkAfterDdl()) {
-      view.checkIfDue();
-    }
-    view.routedBy(view.known());
-    Reach reach = new Reach(view.routed().catalog());
+    view.begin();
+    view.beforeWrite();
+    List<Relation> sources = new ArrayList<>();
     for (Name name :
         queries.stream().flatMap(query -> query.effects().sources().stream()).toList()) {
-      resolver
-          .resolve(name, false)
-          .ifPresent(
-              r -> reach.throughUnseenWrite(r, Set.of(change), false, "an updatable result set"));
+      Optional.ofNullable(resolver.resolve(name, Basis.ASKED, false).relation())
+          .ifPresent(sources::add);
     }
+    metadata =
+        view.load(found -> sources.forEach(it -> found.addWrite(it, Set.of(change), false)), true);
+    Reach reach = new Reach(catalog());
+    sources.forEach(
+        it -> reach.throughUnseenWrite(it, Set.of(change), false, "an updatable result set"));
     Route pass =
         Route.passing(
-            new Route.Behaviour(
-                Set.of(), true, false, false, List.copyOf(reach.triggered().keySet())));
+            Route.Behaviour.ofRowChange(catalog().ownersOfTriggers(reach.triggered().keySet())));
     if (reach.tables().isEmpty() || awaitsTrail()) {
       return pass;
     }
@@ -168,48 +212,103 @@ final class Router {
     return pass.refusing(Obstacles.unseenWrite(first.getKey(), first.getValue()));
   }
 
-  private Route find(Command command, KeyRequest keys, boolean mayPresume) throws SQLException {
+  private Route find(Command command, KeyRequest keys, Basis best, boolean writes)
+      throws SQLException {
     Effects sessionCode;
     try {
       sessionCode = planner.sessionCode(connection, command);
     } catch (Refusal refusal) {
-      return Route.passing(new Route.Behaviour(Set.of(), true, true, true, List.of()))
-          .refusing(refusal);
+      return Route.passing(Route.Behaviour.UNKNOWN).refusing(refusal);
     }
-    Snapshot snapshot = view.known();
-    Snapshot.RouteKey presumed = new Snapshot.RouteKey(command, keys, null);
-    Route route = sessionCode == null && mayPresume ? snapshot.routes().get(presumed) : null;
-    if (route != null) {
-      view.routedBy(snapshot);
-      return route;
+    RouteCache.Entry found =
+        sessionCode == null && best != Basis.ASKED
+            ? routes.get(new RouteCache.Key(command, keys, null), writes)
+            : null;
+    if (found == null) {
+      found = resolveAndFind(command, keys, sessionCode, best, writes);
     }
-    long askedBefore = resolver.questions();
-    List<Optional<Relation>> targets = new ArrayList<>();
-    // Resolving a name can bring a newer catalog, which the other names must then come from too.
-    do {
-      snapshot = view.known();
-      targets.clear();
-      for (Name name : RouteFinder.targetNames(command)) {
-        targets.add(resolver.resolve(name, mayPresume));
+    metadata = found.metadata();
+    return found.route();
+  }
+
+  private RouteCache.Entry resolveAndFind(
+      Command command, KeyRequest keys, @Nullable Effects sessionCode, Basis best, boolean writes)
+      throws SQLException {
+    List<Name> names = RouteFinder.targetNames(command);
+    for (int attempt = 1; ; attempt++) {
+      List<Directory.Entry> before = entriesOf(names);
+      List<Meaning> targets = new ArrayList<>();
+      for (Name name : names) {
+        targets.add(resolver.resolve(name, best, command.kind() == Command.Kind.TRUNCATE));
       }
-    } while (!targets.isEmpty() && !view.known().equals(snapshot));
-    view.routedBy(snapshot);
-    Snapshot.RouteKey key =
-        mayPresume && resolver.questions() == askedBefore
-            ? presumed
-            : new Snapshot.RouteKey(command, keys, targets);
-    route = sessionCode == null ? snapshot.routes().get(key) : null;
-    if (route != null) {
-      return route;
+      RouteCache.Key key = new RouteCache.Key(command, keys, targets);
+      RouteCache.Entry cached = sessionCode == null ? routes.get(key, writes) : null;
+      RouteCache.Entry found =
+          cached != null ? cached : plan(command, keys, sessionCode, targets, writes);
+      // Loading can bring news about the names themselves.
+      boolean settled = entriesOf(names).equals(before);
+      if (found == null && attempt == ATTEMPTS) {
+        throw new StaleCatalog(false);
+      } else if (found == null || (!settled && attempt < ATTEMPTS)) {
+        continue;
+      }
+      if (cached == null && sessionCode == null && settled) {
+        boolean everywhere =
+            best != Basis.ASKED
+                && targets.stream()
+                    .allMatch(it -> it.basis() == Basis.UNIQUE || it.basis() == Basis.INERT);
+        routes.put(everywhere ? new RouteCache.Key(command, keys, null) : key, found);
+      }
+      return guardsGuesses(found.route(), targets)
+          ? found
+          : resolveAndFind(command, keys, sessionCode, Basis.UNIQUE, writes);
     }
-    RouteFinder finder = new RouteFinder(snapshot.catalog(), command);
+  }
+
+  private List<Directory.Entry> entriesOf(List<Name> names) {
+    return names.stream().map(name -> view.directory().entry(name.last().key())).toList();
+  }
+
+  private static boolean guardsGuesses(Route route, List<Meaning> targets) {
+    return targets.stream()
+        .filter(target -> target.basis() == Basis.GUESSED)
+        .allMatch(
+            target ->
+                route.plan() != null
+                    && route.tables().stream()
+                        .anyMatch(it -> it.relation().equals(target.relation())));
+  }
+
+  /** Returns null if one of the targets has vanished meanwhile. */
+  private RouteCache.@Nullable Entry plan(
+      Command command,
+      KeyRequest keys,
+      @Nullable Effects sessionCode,
+      List<Meaning> targets,
+      boolean writes)
+      throws SQLException {
+    StatementMetadata loaded =
+        view.load(
+            found -> {
+              RouteFinder.addReachable(found, command, targets);
+              if (sessionCode != null) {
+                found.addCode(sessionCode);
+              }
+            },
+            writes);
+    List<Optional<Relation>> relations =
+        targets.stream().map(target -> Optional.ofNullable(target.relation())).toList();
+    ObjectIndex objects = loaded.catalog().objects();
+    if (relations.stream()
+        .flatMap(Optional::stream)
+        .anyMatch(it -> !it.equals(objects.find(it.id())))) {
+      return null;
+    }
+    RouteFinder finder = new RouteFinder(loaded.catalog(), command);
     if (sessionCode != null) {
-      return finder.running(sessionCode).find(targets, keys, planner, auditor.matcher);
+      finder.running(sessionCode);
     }
-    route = finder.find(targets, keys, planner, auditor.matcher);
-    Plan plan = route.plan();
-    snapshot.routes().put(key, route, command.weight() + (plan == null ? 0 : plan.weight()));
-    return route;
+    return new RouteCache.Entry(finder.find(relations, keys, planner, auditor.matcher), loaded);
   }
 
   /** Applies what depends on the session's state and on the data. */

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Driver;
@@ -22,7 +23,7 @@ final class Runner {
   private final Auditor auditor;
   private final Connection connection;
   private final Driver driver;
-  private final CatalogView view;
+  private final MetadataView view;
   private final TransactionState transaction;
   private final Enclosure enclosure;
   private final Publisher publisher;
@@ -31,7 +32,7 @@ final class Runner {
   Runner(
       Auditor auditor,
       Connection connection,
-      CatalogView view,
+      MetadataView view,
       TransactionState transaction,
       Enclosure enclosure,
       Publisher publisher,
@@ -49,13 +50,14 @@ final class Runner {
   /** Runs the calls by the plan: as its batch if one is given, and otherwise the only call. */
   Outcome record(Route route, Plan plan, Plan.@Nullable Batch batch, List<Call> calls, int attempt)
       throws SQLException {
-    auditor.upkeep().checkWritable(connection, view.routed().catalog());
+    auditor.upkeep().checkWritable(connection, view.directory());
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
+    boolean publishes = publisher.isActive(route.behaviour());
     boolean enclosed =
         !plan.isAtomic()
             || sinks.isActive()
-            || (autocommit && publisher.isActive(true))
+            || (autocommit && publishes)
             || publisher.needsSavepoint(route.behaviour().triggered());
     CallExecution.Setting setting =
         setting(
@@ -79,10 +81,10 @@ final class Runner {
         () -> {
           plan.lock(executions.get(0));
           storeShapes(route);
-          return publisher.around(
-              calls.get(0).caller(),
-              route.behaviour().triggered(),
-              () -> sinks.around(first, first + calls.size() - 1, write));
+          Work<Outcome> fed = () -> sinks.around(first, first + calls.size() - 1, write);
+          return publishes
+              ? publisher.around(calls.get(0).caller(), route.behaviour().triggered(), fed)
+              : fed.run();
         };
     plan.before(executions.get(0));
     Outcome outcome = enclosed ? enclosure.around(whole) : whole.run();
@@ -97,10 +99,15 @@ final class Runner {
   }
 
   private CallExecution.Setting setting(int attempt, boolean enclosed, boolean startsTransaction) {
-    String planned = view.routed().version();
+    String planned = view.catalogVersion();
     Work<Boolean> catalogCheck =
         () -> {
-          if (!auditor.dialect.catalogReader().version(connection).token().equals(planned)) {
+          if (!auditor
+              .dialect
+              .catalogReader()
+              .version(connection)
+              .orElse(planned)
+              .equals(planned)) {
             throw new StaleCatalog(true);
           }
           return true;

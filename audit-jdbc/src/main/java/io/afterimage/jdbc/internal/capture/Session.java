@@ -1,13 +1,14 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.job.Tally;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Work;
-import io.afterimage.jdbc.internal.store.Autocommit;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -31,7 +32,8 @@ public final class Session {
 
   private final Auditor auditor;
   private final Connection connection;
-  private final CatalogView view;
+  private final MetadataView view;
+  private final NameResolver resolver;
   private final TransactionState transaction;
   private final Router router;
   private final CommandHandler handler;
@@ -46,22 +48,23 @@ public final class Session {
       Auditor auditor, Connection connection, Role role, Function<Session, Connection> forSinks) {
     this.auditor = auditor;
     this.connection = connection;
-    this.view = new CatalogView(connection, auditor.dialect, auditor.catalog);
+    this.view = new MetadataView(connection, auditor.metadata);
+    this.resolver = new NameResolver(auditor, connection, view);
     this.transaction =
-        new TransactionState(connection, auditor.dialect.driver(), view, auditor.settings);
-    this.router = new Router(auditor, connection, view, role);
-    this.tally = new Tally(connection, auditor.dialect.driver(), () -> view.known().catalog());
+        new TransactionState(
+            connection, auditor.dialect.driver(), view, resolver, auditor.settings);
+    this.router = new Router(auditor, connection, view, resolver, role);
+    this.tally = new Tally(connection, auditor.dialect.driver(), this::codeCalledBy);
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
     this.commitGuard = new CommitGuard(connection, auditor.dialect.driver());
     Enclosure enclosure =
         new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
     this.pause = new Pause(auditor, connection, transaction);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause);
-    Publisher publisher = new Publisher(auditor, connection, transaction, view);
+    Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
     Runner runner = new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
-    this.handler =
-        new CommandHandler(auditor.names, view, router, gate, runner, passing, transaction);
+    this.handler = new CommandHandler(view, router, gate, runner, passing, transaction);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
@@ -69,15 +72,11 @@ public final class Session {
   /** Called before the connection is handed out, the last moment at which we may run DDL. */
   public void open() throws SQLException {
     auditor.shapes.confirm(connection);
-    view.checkAfterDdl();
-    if (auditor.upkeep().isDue(view.known())) {
-      Autocommit.run(
-          connection,
-          () -> {
-            auditor.upkeep().repair(connection);
-            return true;
-          });
-    }
+    auditor.renewer.beforeCheckout(connection, view);
+  }
+
+  private List<Effects> codeCalledBy(Command command) {
+    return view.peekAtCode(command.effects());
   }
 
   /** Returns null if the call went to {@code direct}. */
@@ -178,7 +177,8 @@ public final class Session {
     transaction.rolledBackInPart();
   }
 
-  public void settingsChanged() {
+  public void schemaChanged(@Nullable String schema) {
+    resolver.searchPathChanged(schema);
     transaction.settingsChanged();
   }
 }

@@ -27,10 +27,10 @@ public final class SetupScript {
   private final TriggerInstaller triggers;
 
   /** The connection is in autocommit. */
-  public SetupScript(Auditor auditor, Connection connection) {
+  public SetupScript(Auditor auditor, Connection connection) throws SQLException {
     this.auditor = auditor;
     this.connection = connection;
-    this.catalog = auditor.catalog.snapshot().catalog();
+    this.catalog = auditor.currentCatalog(connection);
     this.installer = new Installer(auditor.dialect, auditor.trailNames, auditor.settings);
     this.triggers = new TriggerInstaller(auditor.dialect);
   }
@@ -79,8 +79,8 @@ public final class SetupScript {
     }
   }
 
-  public List<String> triggerRemoval() {
-    return triggers.removal(catalog);
+  public List<String> triggerRemoval() throws SQLException {
+    return triggers.removal(auditor.wholeCatalog(connection));
   }
 
   /** What keeps the configuration from being carried out now, each as a sentence. */

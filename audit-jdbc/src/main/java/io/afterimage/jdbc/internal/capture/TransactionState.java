@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.AuditContext;
 import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -19,7 +20,8 @@ final class TransactionState {
 
   private final Connection connection;
   private final Driver driver;
-  private final CatalogView view;
+  private final MetadataView view;
+  private final NameResolver resolver;
   private final Settings settings;
   private Transaction notes = new Transaction(new HashMap<>());
   private boolean joined;
@@ -29,10 +31,16 @@ final class TransactionState {
   private @Nullable AuditContext supplied;
   private @Nullable RuntimeException supplierFailure;
 
-  TransactionState(Connection connection, Driver driver, CatalogView view, Settings settings) {
+  TransactionState(
+      Connection connection,
+      Driver driver,
+      MetadataView view,
+      NameResolver resolver,
+      Settings settings) {
     this.connection = connection;
     this.driver = driver;
     this.view = view;
+    this.resolver = resolver;
     this.settings = settings;
   }
 
@@ -108,7 +116,10 @@ final class TransactionState {
     driver.ran(connection, command, failed);
     begun = true;
     if (behaviour.changesSchema()) {
-      view.ranDdl();
+      view.ranDdl(behaviour.ddl());
+    }
+    if (behaviour.changesSearchPath() || changesSearchPath(command)) {
+      resolver.searchPathChanged(null);
     }
     if (command.kind() == Command.Kind.END || driver.committedImplicitly(connection, command)) {
       ended();
@@ -125,6 +136,12 @@ final class TransactionState {
     }
   }
 
+  // The path can name the role, so that counts too.
+  private static boolean changesSearchPath(Command command) {
+    return command.kind() == Command.Kind.SETTING
+        && command.main().has("SEARCH_PATH", "SCHEMA", "USE", "ALL", "ROLE", "AUTHORIZATION");
+  }
+
   void counted(Work<Long> count) throws SQLException {
     driver.counted(connection, count);
   }
@@ -136,6 +153,7 @@ final class TransactionState {
   void rolledBackInPart() {
     notes.undoable().clear();
     view.rolledBackInPart();
+    resolver.transactionEnded(false);
   }
 
   /** A transaction of the wrapper's own has ended; the caller's context goes on. */
@@ -143,6 +161,7 @@ final class TransactionState {
     notes.lasting().clear();
     notes = new Transaction(notes.lasting());
     view.transactionEnded();
+    resolver.transactionEnded(true);
   }
 
   void ended() {

@@ -1,38 +1,35 @@
 package io.afterimage.jdbc.internal.capture;
 
-import io.afterimage.AuditConfigException;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.feed.FirstSnapshot;
-import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
 import io.afterimage.jdbc.internal.schema.Installer;
+import io.afterimage.jdbc.internal.schema.Patience;
 import io.afterimage.jdbc.internal.schema.SubscriptionSurvey;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Checks the configuration against the database, and keeps the library's objects there in order.
- * Its connections are in autocommit and have not been handed out.
+ * Checks the configuration against the database, and installs the library's objects there. Its
+ * connections are in autocommit and have not been handed out.
  */
 public final class Upkeep {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
-  private static final long RENEWAL_PAUSE = Duration.ofSeconds(10).toNanos();
 
   // What recording writes to, and one table whose name is never an application's.
   private static final List<String> ESSENTIAL =
@@ -49,17 +46,14 @@ public final class Upkeep {
 
   private volatile boolean starting;
   private volatile boolean writable;
-  private volatile boolean registersInDoubt;
-  private volatile @Nullable Snapshot inOrder;
-  private volatile long nextRenewal = System.nanoTime();
 
-  Upkeep(Auditor auditor, TrailNames trail) {
+  Upkeep(Auditor auditor, ChangeTableInstaller changeTables) {
     this.auditor = auditor;
     this.settings = auditor.settings;
-    this.trail = trail;
+    this.trail = auditor.trailNames;
     this.installer = new Installer(auditor.dialect, trail, settings);
     this.triggers = new TriggerInstaller(auditor.dialect);
-    this.changeTables = new ChangeTableInstaller(auditor.dialect, trail, settings);
+    this.changeTables = changeTables;
     this.starting = settings.deferTableCheck();
   }
 
@@ -69,19 +63,16 @@ public final class Upkeep {
     writable = !auditor.dialect.schema().isReadOnly(connection);
     starting = true;
     attached = true;
-    if (inherit(connection)) {
-      auditor.currentCatalog(connection);
-    }
+    inherit(connection, auditor.currentCatalog(connection));
   }
 
-  /** Keeps the earlier shapes in force until the tables are checked; false if there can be none. */
-  private boolean inherit(Connection connection) throws SQLException {
-    if (!writable || isIncomplete(auditor.catalog())) {
-      return false;
+  /** Keeps the earlier shapes in force until the tables are checked. */
+  private void inherit(Connection connection, Catalog current) throws SQLException {
+    if (writable && !isIncomplete(current.objects().directory())) {
+      auditor.masks.inherit(new ShapeReader(trail).lastInForce(connection), current.objects());
+      auditor.forgetRoutes();
+      auditor.currentCatalog(connection);
     }
-    auditor.masks.inherit(
-        new ShapeReader(trail).lastInForce(connection), auditor.catalog().objects());
-    return true;
   }
 
   /** Ends what {@link #attach} began, but for the check of the tables. */
@@ -97,8 +88,14 @@ public final class Upkeep {
   }
 
   /** Whether the trail has not been created, or is being dropped. */
-  boolean isIncomplete(Catalog known) {
-    return ESSENTIAL.stream().anyMatch(suffix -> lacks(known, trail.name(suffix)));
+  boolean isIncomplete(Directory known) {
+    return ESSENTIAL.stream().anyMatch(suffix -> known.table(trail.id(suffix)) == null);
+  }
+
+  List<ObjectName> essentialTables() {
+    return ESSENTIAL.stream()
+        .map(it -> ObjectName.relation(trail.schema(), trail.name(it)))
+        .toList();
   }
 
   /** The same, as the application's own user finds it. */
@@ -113,18 +110,21 @@ public final class Upkeep {
 
   /** Installs or validates everything, and checks the tables unless that is deferred. */
   public void start(Connection connection) throws SQLException {
+    Catalog before = auditor.currentCatalog(connection);
+    boolean inherits = starting && !attached && !isIncomplete(before.objects().directory());
     // A configuration that is rejected leaves nothing behind in the database.
     if (!starting) {
-      check(auditor.catalog.snapshot().catalog(), settings);
+      check(before, settings);
     }
     prepare(connection);
-    if (starting && !attached) {
-      inherit(connection);
+    if (inherits) {
+      inherit(connection, before);
     }
     adopt(connection, auditor.currentCatalog(connection));
   }
 
-  private void prepare(Connection connection) throws SQLException {
+  /** Creates or validates the trail, and the subscriptions. */
+  void prepare(Connection connection) throws SQLException {
     writable = installer.prepare(connection);
     if (writable) {
       changeTables.start(connection);
@@ -137,7 +137,7 @@ public final class Upkeep {
   /** Checks the configuration against the schema as it is now. */
   public void checkTables(Connection connection) throws SQLException {
     if (starting) {
-      auditor.catalog.load(connection).catalog().asConfigured().checkConfiguration();
+      auditor.currentCatalog(connection).asConfigured().checkConfiguration();
       install(connection);
       auditor.masks.forget();
       starting = false;
@@ -145,97 +145,21 @@ public final class Upkeep {
         new SubscriptionSurvey(auditor.dialect, trail).reconcile(connection, settings);
       }
     }
+    auditor.forgetRoutes();
     Catalog current = auditor.currentCatalog(connection);
     check(current, settings);
     adopt(connection, current);
   }
 
-  /**
-   * Whether DDL has dropped the trail or overtaken a trigger or a change table, and {@link #repair}
-   * may mend it.
-   */
-  boolean isDue(Snapshot known) {
-    if (attached || settings.validateOnly() || (known.equals(inOrder) && !registersInDoubt)) {
-      return false;
-    } else if (registersInDoubt || lacksTrail(known.catalog())) {
-      return true;
-    } else if (!isOvertaken(known.catalog())) {
-      inOrder = known;
-      return false;
-    }
-    return writable && System.nanoTime() - nextRenewal >= 0;
-  }
-
-  /** A clean-up may have emptied the tables that list the feeds. */
-  void distrustRegisters() {
-    registersInDoubt = true;
-  }
-
-  void repair(Connection connection) throws SQLException {
-    if (registersInDoubt || lacksTrail(auditor.catalog.snapshot().catalog())) {
-      registersInDoubt = false;
-      prepare(connection);
-      auditor.shapes.forget();
-    }
-    if (writable) {
-      // Keeps other threads from queueing behind the same locks, and a failure from repeating at
-      // once.
-      nextRenewal = System.nanoTime() + RENEWAL_PAUSE;
-      Catalog current = auditor.currentCatalog(connection);
-      renewChangeTables(connection, current);
-      renewTriggers(connection, current);
-      if (!isOvertaken(auditor.currentCatalog(connection))) {
-        nextRenewal = System.nanoTime();
-      }
-    }
-  }
-
-  private boolean isOvertaken(Catalog catalog) {
-    return !TriggerInstaller.needingRenewal(catalog).isEmpty() || changeTables.isDue(catalog);
-  }
-
-  // The trail has the entries meanwhile, and a change table that is made late gets them from there.
-  private void renewChangeTables(Connection connection, Catalog current) {
-    try {
-      if (changeTables.isDue(current)) {
-        changeTables.reconcile(
-            connection, current, () -> auditor.currentCatalog(connection), false);
-      }
-    } catch (SQLException | AuditConfigException e) {
-      LOG.warn("The change tables could not be brought up to date. {}", ErrorText.of(e));
-    }
-  }
-
-  // Meanwhile the wrapper records what the triggers do not, so a failure need not stop the
-  // application.
-  private void renewTriggers(Connection connection, Catalog current) {
-    for (AuditedTable table : TriggerInstaller.needingRenewal(current)) {
-      try {
-        auditor.masks.remember(table);
-        auditor.shapes.store(connection, table.shape());
-        if (!triggers.renew(connection, current, table)) {
-          LOG.warn(
-              "The triggers on {} are out of date, and it is too busy to renew them now.", table);
-        }
-      } catch (SQLException e) {
-        LOG.warn("The triggers on {} are out of date, and could not be renewed.", table, e);
-      }
-    }
-  }
-
   /** On a read-only database, a write must fail for that reason and not for the missing trail. */
-  void checkWritable(Connection connection, Catalog known) throws SQLException {
+  void checkWritable(Connection connection, Directory known) throws SQLException {
     if (!writable && lacksTrail(known) && auditor.dialect.schema().isReadOnly(connection)) {
       throw new SQLException("The database is read-only.", "25006");
     }
   }
 
-  private boolean lacksTrail(Catalog known) {
-    return lacks(known, trail.trail());
-  }
-
-  private boolean lacks(Catalog known, String ownTable) {
-    return known.objects().relationsNamed(Identifier.key(ownTable)).stream().noneMatch(trail::owns);
+  boolean lacksTrail(Directory known) {
+    return known.table(trail.id(TrailNames.ENTRIES)) == null;
   }
 
   static void check(Catalog current, Settings settings) throws Refusal {
@@ -265,16 +189,18 @@ public final class Upkeep {
         }
       }
     }
+    Catalog installed = current;
     // While the schema is still being built, the triggers that a migration will bring may be
     // missing.
     if (writable && !(starting && settings.validateOnly())) {
-      changeTables.reconcile(connection, current, () -> auditor.currentCatalog(connection), true);
+      changeTables.reconcile(
+          connection, current, any -> auditor.currentCatalog(connection), Patience.PERSISTENT);
       if (triggers.reconcile(connection, current, settings.validateOnly())) {
-        auditor.currentCatalog(connection);
+        installed = auditor.currentCatalog(connection);
       }
     }
-    Obstacles.toCascades(auditor.catalog.snapshot().catalog())
-        .forEach(refusal -> LOG.warn("{}", refusal.getMessage()));
+    Obstacles.toCascades(installed).forEach(refusal -> LOG.warn("{}", refusal.getMessage()));
+    auditor.renewer.inOrder(installed);
     if (writable && !starting) {
       String detail =
           Json.write(new TreeMap<>(Map.of("tables", tables, "trial", settings.trial())));

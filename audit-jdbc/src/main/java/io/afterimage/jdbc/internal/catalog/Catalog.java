@@ -19,7 +19,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The database's objects at one moment, with the configuration applied. Immutable. */
+/**
+ * Some of the database's objects at one moment, with the configuration applied: those that a
+ * statement can reach, or all that matter at start-up. Immutable.
+ */
 public final class Catalog {
   private final ObjectIndex objects;
   private final Map<Long, Layout> layouts;
@@ -31,55 +34,31 @@ public final class Catalog {
   // Every write asks for its table's owner, even an unaudited one.
   private final Map<Long, Optional<AuditedTable>> owners = new ConcurrentHashMap<>();
 
-  /** {@code layouts} must cover {@link #needingLayouts}. */
-  public Catalog(
-      ObjectIndex objects, Map<Long, Layout> layouts, TableMatcher matcher, MaskMemory masks) {
+  /** {@code layouts} must cover {@link AuditedTables#needingLayouts}. */
+  public Catalog(ObjectIndex objects, Map<Long, Layout> layouts, AuditedTables tables) {
     this.objects = objects;
     this.layouts = layouts;
-    this.matcher = matcher;
-    masks.dropLineagesOfVanished(objects);
-    EarlierShapes earlier = masks.earlier();
+    this.matcher = tables.matcher;
+    EarlierShapes earlier = tables.earlier();
     for (Relation relation : objects.inventory().relations()) {
       List<TableRule> rules = matcher.rulesFor(relation, objects);
       if (!rules.isEmpty() && !layout(relation).isOfChangeTable()) {
-        audited.put(relation.id(), select(relation, rules, masks, matcher.captureOf(rules.get(0))));
+        Capture capture = matcher.captureOf(rules.get(0));
+        audited.put(
+            relation.id(), tables.select(objects, relation, layout(relation), rules, capture));
       } else if (rules.isEmpty() && earlier.wasAudited(relation)) {
-        TableRule rule = earlier.ruleFor(relation, layout(relation));
+        List<TableRule> rule = List.of(earlier.ruleFor(relation, layout(relation)));
         Capture capture =
             objects.captureTrigger(relation) == null ? Capture.PROXY : Capture.TRIGGER;
-        inherited.put(relation.id(), select(relation, List.of(rule), masks, capture));
+        inherited.put(
+            relation.id(), tables.select(objects, relation, layout(relation), rule, capture));
       }
     }
-  }
-
-  private AuditedTable select(
-      Relation relation, List<TableRule> rules, MaskMemory masks, Capture capture) {
-    Layout layout = layout(relation);
-    return new ColumnSelector(relation, layout, rules)
-        .select(masks, masks.earlier().of(relation, layout, objects), capture);
   }
 
   /** The same objects with nothing but the configuration applied. */
   public Catalog asConfigured() {
-    return new Catalog(objects, layouts, matcher, new MaskMemory());
-  }
-
-  /** The audited tables, the ends of foreign keys that act, and the descendants of both. */
-  public static Set<Relation> needingLayouts(
-      ObjectIndex objects, TableMatcher matcher, MaskMemory masks) {
-    Set<Relation> tables = new LinkedHashSet<>();
-    for (Relation relation : objects.inventory().relations()) {
-      if (!matcher.rulesFor(relation, objects).isEmpty() || masks.earlier().wasAudited(relation)) {
-        tables.addAll(objects.withDescendants(relation));
-      }
-      for (ForeignKey key : objects.keysReferringTo(relation)) {
-        if (key.acts()) {
-          tables.add(relation);
-          tables.add(objects.get(key.child()));
-        }
-      }
-    }
-    return tables;
+    return new Catalog(objects, layouts, new AuditedTables(matcher, new MaskMemory()));
   }
 
   /** Fails where the configuration names a table or a column that does not exist. */
@@ -163,6 +142,20 @@ public final class Catalog {
     }
     AuditedTable left = table.without(trigger.sees());
     return left.changes().isEmpty() ? null : left;
+  }
+
+  /**
+   * For relations with our triggers, the audited tables that they are parts of. A table's triggers
+   * are installed and removed together, so one check stands for a thousand partitions.
+   */
+  public List<Relation> ownersOfTriggers(Collection<Relation> parts) {
+    Set<Relation> found = new LinkedHashSet<>();
+    for (Relation part : parts) {
+      AuditedTable table = tableOf(part);
+      boolean covered = table != null && objects.captureTrigger(table.relation()) != null;
+      found.add(table != null && covered ? table.relation() : part);
+    }
+    return List.copyOf(found);
   }
 
   /** Whether the relation or a descendant has code of this timing for the change. */

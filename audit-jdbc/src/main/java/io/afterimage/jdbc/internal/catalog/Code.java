@@ -10,21 +10,33 @@ import org.jspecify.annotations.Nullable;
 public final class Code {
   private final Supplier<Effects> scan;
   private final boolean isSql;
+  private final boolean guessed;
   private volatile @Nullable Effects effects;
 
-  private Code(Supplier<Effects> scan, boolean isSql) {
+  private Code(Supplier<Effects> scan, boolean isSql, boolean guessed) {
+    this.guessed = guessed;
     this.scan = scan;
     this.isSql = isSql;
   }
 
   /** Code in SQL or in the engine's procedural extension of it. */
   public static Code sql(String source, Syntax syntax) {
-    return new Code(() -> Effects.ofSource(source, syntax), true);
+    return new Code(() -> Effects.ofSource(source, syntax), true, false);
   }
 
   /** Code in another language, of which only the string constants can be read. */
   public static Code strings(Supplier<List<String>> strings, Syntax syntax) {
-    return new Code(() -> Effects.ofStrings(strings.get(), syntax), false);
+    return new Code(() -> Effects.ofStrings(strings.get(), syntax), false, false);
+  }
+
+  /** Stands in for code that the user may not read, and names every table that it might write. */
+  public static Code guessed(String source, Syntax syntax) {
+    return new Code(() -> Effects.ofSource(source, syntax), true, true);
+  }
+
+  /** If so, a new table outdates it. */
+  public boolean isGuessed() {
+    return guessed;
   }
 
   public Effects effects() {

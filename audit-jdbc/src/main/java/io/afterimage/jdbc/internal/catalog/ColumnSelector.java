@@ -111,6 +111,9 @@ final class ColumnSelector {
 
   private @Nullable Problem problem(
       List<Column> key, Set<Column> heirs, MaskMemory memory, List<StoredShape> earlier) {
+    if (layout.columns().isEmpty() && layout.unfit() != null) {
+      return layout.unfit();
+    }
     List<NamePattern> required = new ArrayList<>();
     // Once the masks have been seen to fit, a column that goes missing was dropped or renamed.
     if (!memory.knows(relation)) {

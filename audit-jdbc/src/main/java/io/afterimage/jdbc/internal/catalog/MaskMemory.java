@@ -78,11 +78,10 @@ public final class MaskMemory {
   }
 
   /** A table that comes back is a new one. Where positions are fixed, its id shows that. */
-  void dropLineagesOfVanished(ObjectIndex objects) {
-    Set<TableId> present = idsOf(objects);
-    lineages
-        .entrySet()
-        .removeIf(it -> !it.getValue().layout().fixedPositions() && !present.contains(it.getKey()));
+  void vanished(Relation relation) {
+    lineages.computeIfPresent(
+        TableId.of(relation),
+        (name, lineage) -> lineage.layout().fixedPositions() ? lineage : null);
   }
 
   /** Notes the layout, and gives the columns that may be a hidden one under another name. */

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Look-ups in an {@link Inventory}. Names are {@linkplain Identifier#key keys}. */
 public final class ObjectIndex {
   private final Inventory inventory;
+  private final Directory directory;
   private final Map<Long, Relation> byId;
   private final Map<String, List<Relation>> byName;
   private final Map<Long, List<Relation>> children = new HashMap<>();
@@ -29,7 +30,8 @@ public final class ObjectIndex {
   private final Map<Long, View> views;
   private final Map<Long, CaptureTrigger> captureTriggers;
 
-  public ObjectIndex(Inventory inventory) {
+  public ObjectIndex(Inventory inventory, Directory directory) {
+    this.directory = directory;
     this.inventory = inventory;
     byId = inventory.relations().stream().collect(toMap(Relation::id, Function.identity()));
     byName = inventory.relations().stream().collect(groupingBy(r -> Identifier.key(r.name())));
@@ -66,12 +68,14 @@ public final class ObjectIndex {
     return byName.getOrDefault(name, List.of());
   }
 
-  /** The relation of exactly this name. */
+  /** The names of all objects, also of those that the inventory leaves out. */
+  public Directory directory() {
+    return directory;
+  }
+
+  /** The relation of exactly this name, in the inventory or not. */
   public @Nullable Relation table(TableId name) {
-    return relationsNamed(Identifier.key(name.name())).stream()
-        .filter(relation -> !relation.temporary() && TableId.of(relation).equals(name))
-        .findFirst()
-        .orElse(null);
+    return directory.table(name);
   }
 
   /** Every relation that the name could mean, on any search path and in any letter case. */
@@ -99,7 +103,7 @@ public final class ObjectIndex {
     return Objects.requireNonNull(captureTrigger(relation), relation.name());
   }
 
-  @Nullable View view(Relation relation) {
+  public @Nullable View view(Relation relation) {
     return views.get(relation.id());
   }
 

@@ -6,7 +6,7 @@ import java.util.List;
 /**
  * A table or a view.
  *
- * @param id unique within one {@link Inventory}
+ * @param id the engine's own number for it, or else a hash of its name
  * @param parents the tables that it is a partition of or inherits from
  */
 public record Relation(

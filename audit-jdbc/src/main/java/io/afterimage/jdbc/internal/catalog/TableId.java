@@ -16,4 +16,9 @@ public record TableId(String schema, String name) {
   public String toString() {
     return schema + "." + name;
   }
+
+  /** Serves as a relation's id in an engine that shows none. */
+  public long hash() {
+    return Md5.asNumber(schema + "\0" + name);
+  }
 }

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
+import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
 import io.afterimage.internal.Settings;
@@ -9,6 +10,7 @@ import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -48,14 +50,36 @@ public final class TableMatcher {
 
   /** Whether a table of this name would be audited, in the named schema or else in some schema. */
   public boolean mayMatch(Name name) {
-    Identifier schema = name.qualifier();
+    return mayMatch(ObjectName.relation(name));
+  }
+
+  public boolean mayMatch(ObjectName name) {
+    Identifier schema = name.schema();
     for (TableRule rule : rules) {
-      if (rule.table().matches(name.last().text())
+      if (rule.table().matches(name.name().text())
           && (schema == null || matchesSchema(rule, schema.text()))) {
         return true;
       }
     }
     return false;
+  }
+
+  boolean mayMatch(Relation relation) {
+    return relation.isTable()
+        && !isOurs.test(relation)
+        && mayMatch(ObjectName.relation(relation.schema(), relation.name()));
+  }
+
+  /** Whether the schema can hold an audited table or a change table. */
+  boolean mayMatchIn(String schema) {
+    for (TableRule rule : rules) {
+      ChangeTableRule changeTable = rule.changeTable();
+      NamePattern changes = changeTable == null ? null : changeTable.schema();
+      if (matchesSchema(rule, schema) || (changes != null && changes.matches(schema))) {
+        return true;
+      }
+    }
+    return searchPath.contains(schema);
   }
 
   /** Whether the name has no schema, and a pattern audits tables of that name in many. */
@@ -98,8 +122,7 @@ public final class TableMatcher {
     }
     // Letter case decides only between tables that differ in nothing else.
     return relation.name().equals(table.text())
-        || objects.relationsNamed(Identifier.key(relation.name())).stream()
-            .noneMatch(r -> r.schema().equals(relation.schema()) && r.name().equals(table.text()));
+        || objects.table(new TableId(relation.schema(), table.text())) == null;
   }
 
   private boolean matchesSchema(TableRule rule, String schema) {

@@ -38,7 +38,7 @@ public final class LiveRows {
 
   /** The configured tables as they are now. The connection is in autocommit. */
   public static Catalog catalog(Connection connection, Trail trail) throws SQLException {
-    return new Auditor(connection, trail).catalog();
+    return new Auditor(connection, trail).currentCatalog(connection);
   }
 
   public static @Nullable AuditedTable find(Catalog catalog, TableId table) {

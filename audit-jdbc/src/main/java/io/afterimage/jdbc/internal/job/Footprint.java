@@ -1,7 +1,5 @@
 package io.afterimage.jdbc.internal.job;
 
-import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
@@ -29,7 +27,8 @@ record Footprint(
     boolean writesAllListed,
     Set<Count> unseen,
     boolean mayCommit) {
-  static Footprint of(Command command, Catalog catalog) {
+  /** {@code code} is that of the routines and views that the command runs. */
+  static Footprint of(Command command, List<Effects> code) {
     Span main = command.main();
     Set<Count> unseen = EnumSet.noneOf(Count.class);
     Count counted = null;
@@ -52,7 +51,6 @@ record Footprint(
         && (main.startsQuery() || !command.filling().isEmpty())) {
       unseen.add(Count.INSERTED);
     }
-    List<Effects> code = new Reach(catalog).throughCalls(command.effects()).storedCode();
     if (command.kind() == Command.Kind.CALL
         || code.stream()
             .anyMatch(each -> !each.writes().isEmpty() || each.words().contains("EXECUTE"))) {

@@ -1,9 +1,9 @@
 package io.afterimage.jdbc.internal.job;
 
-import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.job.Portion.Fate;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Work;
@@ -13,8 +13,8 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,17 +31,17 @@ public final class Tally {
 
   private final Connection connection;
   private final Driver driver;
-  private final Supplier<Catalog> catalog;
+  private final Function<Command, List<Effects>> storedCode;
   private final Journal journal = new Journal();
   private @Nullable Command lastCommand;
   private @Nullable Footprint lastFootprint;
   private boolean doomed;
   private boolean autocommits;
 
-  public Tally(Connection connection, Driver driver, Supplier<Catalog> catalog) {
+  public Tally(Connection connection, Driver driver, Function<Command, List<Effects>> storedCode) {
     this.connection = connection;
     this.driver = driver;
-    this.catalog = catalog;
+    this.storedCode = storedCode;
   }
 
   /** Whether it needs to hear of the next statement. */
@@ -147,7 +147,7 @@ public final class Tally {
   private Footprint footprint(Command command) {
     Footprint footprint = lastFootprint;
     if (footprint == null || command != lastCommand) {
-      footprint = Footprint.of(command, catalog.get());
+      footprint = Footprint.of(command, storedCode.apply(command));
       lastFootprint = footprint;
       lastCommand = command;
     }

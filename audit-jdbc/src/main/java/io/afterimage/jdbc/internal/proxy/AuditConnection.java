@@ -238,7 +238,14 @@ public class AuditConnection extends ForwardingConnection {
   @Override
   public void setSchema(String schema) throws SQLException {
     delegate.setSchema(schema);
-    session.settingsChanged();
+    session.schemaChanged(schema);
+  }
+
+  // Only some engines take it for the schema, so the search path has to be asked for.
+  @Override
+  public void setCatalog(String catalog) throws SQLException {
+    delegate.setCatalog(catalog);
+    session.schemaChanged(null);
   }
 
   void endTransaction(Session.Direct end) throws SQLException {

@@ -131,11 +131,6 @@ abstract class ForwardingConnection extends Wrapping<Connection> implements Conn
   }
 
   @Override
-  public void setCatalog(String catalog) throws SQLException {
-    delegate.setCatalog(catalog);
-  }
-
-  @Override
   public void setClientInfo(String name, String value) throws SQLClientInfoException {
     delegate.setClientInfo(name, value);
   }

@@ -85,6 +85,14 @@ public final class Command {
     return effects;
   }
 
+  /** What its own text may change in the schema. */
+  public DdlTargets ddlTargets() {
+    if (kind == Kind.DDL) {
+      return DdlTargets.of(main);
+    }
+    return kind == Kind.CALL ? effects.ddlTargets() : DdlTargets.NONE;
+  }
+
   /** Routing starts from the effects, which read a malformed join in their own way. */
   private boolean agreeWithEffects(List<Write> parsed) {
     if (!span.follows(Syntax.Rule.JOINED_WRITES)) {

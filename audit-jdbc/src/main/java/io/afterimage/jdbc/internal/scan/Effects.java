@@ -33,8 +33,11 @@ public final class Effects {
   private final List<Name> sources = new ArrayList<>();
   private final Set<String> words = new HashSet<>();
 
-  private final Set<String> objectNames = new HashSet<>();
+  private final Set<ObjectName> objectNames = new HashSet<>();
+  private final Set<Identifier> qualifiers = new HashSet<>();
+  private final List<DdlTargets> ddl = new ArrayList<>();
   private boolean assignsWholeRow;
+  private boolean buildsSql;
   private boolean assignsVariable;
 
   private Effects() {}
@@ -53,20 +56,30 @@ public final class Effects {
 
   static Effects of(Span span, boolean stringsAreCode) {
     Effects effects = new Effects();
-    effects.add(span, 0);
+    effects.add(span, 0, false);
     if (stringsAreCode) {
       strings(span)
-          .forEach(body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1));
+          .forEach(
+              body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1, false));
     }
-    effects.objectNames.addAll(effects.calls);
-    effects.sources.forEach(name -> effects.objectNames.add(name.last().key()));
-    effects.writes.forEach(write -> effects.objectNames.add(write.table().last().key()));
+    effects.sources.forEach(name -> effects.objectNames.add(ObjectName.relation(name)));
+    effects.writes.forEach(write -> effects.objectNames.add(ObjectName.relation(write.table())));
     return effects;
   }
 
-  /** The {@linkplain Identifier#key keys} of the names that must be relations or routines. */
-  public Set<String> objectNames() {
+  /** The names that must be relations or routines. */
+  public Set<ObjectName> objectNames() {
     return objectNames;
+  }
+
+  /** The names before a dot: schemas, packages, tables and aliases. */
+  public Set<Identifier> qualifiers() {
+    return qualifiers;
+  }
+
+  /** What the CREATE, ALTER and DROP statements in it may change. */
+  public DdlTargets ddlTargets() {
+    return ddl.isEmpty() ? DdlTargets.NONE : DdlTargets.union(ddl);
   }
 
   public List<Touch> writes() {
@@ -103,16 +116,22 @@ public final class Effects {
     return assignsVariable;
   }
 
+  /** Whether it runs SQL that is put together at run time, of which only pieces can be read. */
+  public boolean buildsSql() {
+    return buildsSql;
+  }
+
   public boolean mayChangeSchema() {
     return words.contains("CREATE") || words.contains("ALTER") || words.contains("DROP");
   }
 
-  private void add(Span span, int depth) {
+  private void add(Span span, int depth, boolean dynamic) {
     Notations.addAll(span, notations);
     assignsVariable |= span.anywhere(at -> isAssignedVariable(span, at));
     boolean upserts = span.mentions("CONFLICT", "DUPLICATE");
     boolean runsStrings = false;
     int listedUpTo = 0;
+    int definedUpTo = 0;
     Span verbOfHiddenTable = null;
     for (int at = 0; at < span.size(); at++) {
       if (!span.isName(at)) {
@@ -121,17 +140,25 @@ public final class Effects {
       String word = span.identifier(at).key();
       words.add(word);
       if (span.is(at + 1, '(') && !namesTable(span, at)) {
-        calls.add(word);
+        addCall(span.identifier(at));
         runsStrings |= SQL_RUNNERS.contains(word);
       }
       Name following = span.isAny(at, "CALL", "FROM", "JOIN", "TABLE") ? nameAfter(span, at) : null;
       if (following != null && span.is(at, "CALL")) {
-        calls.add(following.last().key());
+        addCall(following.last());
       } else if (following != null) {
         sources.add(following);
       }
       runsStrings |= span.is(at, "EXECUTE") || (span.is(at, "PREPARE") && span.is(at + 2, "FROM"));
       assignsWholeRow |= span.is(at, "NEW") && !span.is(at + 1, '.') && !span.is(at - 1, "RETURN");
+      if (span.is(at + 1, '.')) {
+        qualifiers.add(span.identifier(at));
+      }
+      if (at >= definedUpTo && span.isAny(at, "CREATE", "ALTER", "DROP")) {
+        Span rest = span.skip(at);
+        definedUpTo = at + rest.find(end -> rest.is(end, ';'));
+        ddl.add(DdlTargets.inCode(span.slice(at, definedUpTo), dynamic));
+      }
       if (at >= listedUpTo && span.is(at, "TRUNCATE")) {
         listedUpTo = addTruncate(span, at);
       }
@@ -151,6 +178,11 @@ public final class Effects {
     if (runsStrings && depth < MOST_NESTED_STRINGS) {
       addDynamic(strings(span), span.tokens().syntax, depth + 1);
     }
+  }
+
+  private void addCall(Identifier routine) {
+    calls.add(routine.key());
+    objectNames.add(ObjectName.routine(routine));
   }
 
   private static boolean isAssignedVariable(Span span, int at) {
@@ -176,6 +208,7 @@ public final class Effects {
     calls.addAll(reading.calls);
     words.addAll(reading.words);
     objectNames.addAll(reading.objectNames);
+    qualifiers.addAll(reading.qualifiers);
   }
 
   private static List<String> summary(List<Touch> writes) {
@@ -260,12 +293,13 @@ public final class Effects {
    * that is just a name may be that table.
    */
   private void addDynamic(List<String> strings, Syntax syntax, int depth) {
+    buildsSql = true;
     List<Name> bareNames = new ArrayList<>();
     Span looseVerb = null;
     for (String string : strings) {
       Span piece = Lexer.lex(string, syntax, false).all();
       int known = writes.size();
-      add(piece, depth);
+      add(piece, depth, true);
       Name name = piece.asName();
       boolean writing = WriteParser.startsWrite(piece, 0) || piece.is(0, "TRUNCATE");
       if (writing && (writes.size() == known || string.contains("%I") || string.contains("%s"))) {

@@ -1,16 +1,23 @@
 package io.afterimage.jdbc.internal.scan;
 
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * The ways to run a routine without calling it by name. A dialect lists such a routine under the
  * notation: {@code .NAME} for a function used as a column, {@code ::NAME} for a cast to a type, the
  * characters of an operator, and {@code REFRESH NAME} for a materialized view.
  */
-final class Notations {
+public final class Notations {
   private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?";
+  private static final Pattern PREFIX = Pattern.compile("^(::|\\.|REFRESH )");
 
   private Notations() {}
+
+  /** The key of the function, type, view or operator that the notation names. */
+  public static String subject(String notation) {
+    return PREFIX.matcher(notation).replaceFirst("");
+  }
 
   static void addAll(Span span, Set<String> found) {
     for (int at = 0; at < span.size(); at++) {

@@ -1,18 +1,22 @@
 package io.afterimage.jdbc.internal.schema;
 
 import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.schema.ChangeTableSurvey.Need;
 import io.afterimage.jdbc.internal.schema.ChangeTableSurvey.Task;
 import io.afterimage.jdbc.internal.spi.Dialect;
-import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,15 +26,22 @@ public final class ChangeTableInstaller {
   private static final Logger LOG = LoggerFactory.getLogger(ChangeTableInstaller.class);
   private static final int SURVEYS = 5;
 
-  /** What was last found in order: the shape of each source, and the change tables. */
-  private record InOrder(Set<Long> shapes, Set<TableId> tables) {}
+  /** Reads the catalog anew: the sources, and at least these change tables. */
+  public interface Reader {
+    Catalog read(Set<TableId> changeTables) throws SQLException;
+  }
+
+  /** A source's shape when its change table was last found in order. */
+  private record InOrder(long shape, TableId changeTable) {}
 
   private final Dialect dialect;
   private final TrailNames names;
   private final Settings settings;
   private final ScriptRunner scripts;
   private final Backlog backlog;
-  private volatile InOrder inOrder = new InOrder(Set.of(), Set.of());
+  private final Map<TableId, InOrder> inOrder = new ConcurrentHashMap<>();
+  // By the key of a change table's name, which tenants can share.
+  private final Map<String, Set<TableId>> sources = new ConcurrentHashMap<>();
 
   public ChangeTableInstaller(Dialect dialect, TrailNames names, Settings settings) {
     this.dialect = dialect;
@@ -45,34 +56,60 @@ public final class ChangeTableInstaller {
    * here on.
    */
   public void start(Connection connection) throws SQLException {
-    inOrder = new InOrder(Set.of(), Set.of());
+    inOrder.clear();
     if (!settings.validateOnly() && settings.hasChangeTables()) {
       backlog.begin(connection);
     }
   }
 
-  /** Whether DDL may have left something to do. It does not ask the database. */
+  /** Whether DDL may have left something to do for these tables. It does not ask the database. */
   public boolean isDue(Catalog catalog) {
-    InOrder known = inOrder;
-    return !known.shapes.containsAll(shapesOfSources(catalog))
-        || known.tables.stream().anyMatch(table -> catalog.objects().table(table) == null);
+    for (AuditedTable table : catalog.auditedTables()) {
+      InOrder known = inOrder.get(TableId.of(table.relation()));
+      boolean wanted = table.problem() == null && catalog.ruleOf(table).changeTable() != null;
+      if ((wanted && (known == null || known.shape != table.shape().id()))
+          || (known != null && catalog.objects().table(known.changeTable) == null)) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  private static Set<Long> shapesOfSources(Catalog catalog) {
-    return catalog.auditedTables().stream()
-        .filter(table -> table.problem() == null && catalog.ruleOf(table).changeTable() != null)
-        .map(table -> table.shape().id())
-        .collect(Collectors.toSet());
+  /** The tables whose change tables the name could mean. */
+  public List<TableId> sourcesOf(ObjectName name) {
+    Identifier schema = name.schema();
+    return sources.getOrDefault(name.key(), Set.of()).stream()
+        .filter(
+            source -> {
+              InOrder known = inOrder.get(source);
+              return known != null
+                  && (schema == null || known.changeTable.schema().equalsIgnoreCase(schema.text()));
+            })
+        .toList();
+  }
+
+  private void noteInOrder(Catalog catalog, Map<TableId, TableId> filled) {
+    for (AuditedTable table : catalog.auditedTables()) {
+      TableId source = TableId.of(table.relation());
+      TableId changeTable = filled.get(source);
+      if (changeTable == null) {
+        inOrder.remove(source);
+      } else {
+        inOrder.put(source, new InOrder(table.shape().id(), changeTable));
+        sources
+            .computeIfAbsent(
+                Identifier.key(changeTable.name()), key -> ConcurrentHashMap.newKeySet())
+            .add(source);
+      }
+    }
   }
 
   /**
    * Does what there is to do, and fails where a change table would get no rows or the wrong ones.
    *
-   * @param catalogs reads the catalog anew
-   * @param patient whether to wait for a busy trail, as at the start
+   * @param first has the sources to look at
    */
-  public void reconcile(
-      Connection connection, Catalog first, Work<Catalog> catalogs, boolean patient)
+  public void reconcile(Connection connection, Catalog first, Reader catalogs, Patience patience)
       throws SQLException {
     Catalog catalog = first;
     for (int round = 1; ; round++) {
@@ -80,9 +117,9 @@ public final class ChangeTableInstaller {
       try {
         if (survey.tasks().isEmpty()) {
           backlog.copy(connection);
-          inOrder = new InOrder(shapesOfSources(catalog), survey.tables());
+          noteInOrder(catalog, survey.bySource());
           return;
-        } else if (round > SURVEYS || !perform(connection, survey.tasks(), patient)) {
+        } else if (round > SURVEYS || !perform(connection, survey.tasks(), patience)) {
           backlog.copy(connection);
           return;
         }
@@ -92,17 +129,19 @@ public final class ChangeTableInstaller {
           throw e;
         }
       }
-      catalog = catalogs.run();
+      catalog =
+          catalogs.read(
+              survey.tasks().stream().map(task -> task.table().name()).collect(Collectors.toSet()));
     }
   }
 
   /** Returns whether all were done. */
-  private boolean perform(Connection connection, List<Task> tasks, boolean patient)
+  private boolean perform(Connection connection, List<Task> tasks, Patience patience)
       throws SQLException {
     boolean all = true;
     for (Task task : tasks) {
       if (task.need() == Need.BEHIND) {
-        all &= catchUp(connection, task);
+        all &= catchUp(connection, task, patience);
       } else if (settings.validateOnly()) {
         throw new SQLException(task + ". " + Installer.REMEDY, "55000");
       } else {
@@ -111,17 +150,17 @@ public final class ChangeTableInstaller {
         } else if (task.need() == Need.OTHER_OPTIONS) {
           backlog.watch(connection, task.table());
         }
-        install(connection, task, patient);
+        install(connection, task, patience);
       }
     }
     return all;
   }
 
-  private void install(Connection connection, Task task, boolean patient) throws SQLException {
+  private void install(Connection connection, Task task, Patience patience) throws SQLException {
     // A new table is looked at before it is fed, since the user's options may have made it unfit.
     for (List<String> step : task.creates() ? task.steps().subList(0, 1) : task.steps()) {
       try {
-        scripts.require(connection, step, patient, task.toString());
+        scripts.require(connection, step, patience, task.toString());
       } catch (SQLException e) {
         throw !task.creates() || "55P03".equals(e.getSQLState())
             ? e
@@ -136,7 +175,7 @@ public final class ChangeTableInstaller {
   }
 
   // No value is lost meanwhile, so this never stops the application.
-  private boolean catchUp(Connection connection, Task task) {
+  private boolean catchUp(Connection connection, Task task, Patience patience) {
     if (settings.validateOnly()) {
       LOG.warn(
           "{}, so values that do not fit go to its overflow column. {}", task, Installer.REMEDY);
@@ -145,7 +184,11 @@ public final class ChangeTableInstaller {
     try {
       backlog.watch(connection, task.table());
       for (List<String> step : task.steps()) {
-        scripts.require(connection, step, false, task.toString());
+        scripts.require(
+            connection,
+            step,
+            patience == Patience.BRIEF ? patience : Patience.ONCE,
+            task.toString());
       }
       return true;
     } catch (SQLException e) {

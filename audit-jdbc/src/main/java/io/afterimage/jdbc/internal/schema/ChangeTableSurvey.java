@@ -132,6 +132,11 @@ public final class ChangeTableSurvey {
     return new LinkedHashSet<>(filled.values());
   }
 
+  /** The same, by their sources. */
+  Map<TableId, TableId> bySource() {
+    return filled;
+  }
+
   private void claim(TableId name, TableId source) {
     for (TableId other : List.copyOf(filled.keySet())) {
       if (!name.equals(filled.get(other))) {

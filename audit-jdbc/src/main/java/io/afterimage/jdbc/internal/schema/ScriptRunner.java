@@ -5,10 +5,11 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 /** Runs DDL in short tries, since writers queue behind DDL that waits for a lock. */
 public final class ScriptRunner {
-  private static final int PATIENT_ATTEMPTS = 45;
+  private static final int PERSISTENT_ATTEMPTS = 45;
   // Lets the writers that queued behind one attempt catch up before the next.
   private static final Duration BETWEEN_ATTEMPTS = Duration.ofMillis(500);
 
@@ -18,23 +19,36 @@ public final class ScriptRunner {
     this.schema = schema;
   }
 
-  /**
-   * Returns false if a lock stayed out of reach: for about a minute if patient, else for a second.
-   */
-  public boolean run(Connection connection, List<String> script, boolean patient)
+  /** Returns false if a lock stayed out of reach. */
+  public boolean run(Connection connection, List<String> script, Patience patience)
       throws SQLException {
-    Installer.IN_THIS_JVM.lock();
+    boolean persistent = patience == Patience.PERSISTENT;
+    if (persistent) {
+      Installer.IN_THIS_JVM.lock();
+    } else if (!tryLock()) {
+      return false;
+    }
     try {
-      for (int attempt = 0; attempt < (patient ? PATIENT_ATTEMPTS : 1); attempt++) {
-        if (schema.run(connection, script)) {
+      for (int attempt = 0; attempt < (persistent ? PERSISTENT_ATTEMPTS : 1); attempt++) {
+        if (schema.run(connection, script, patience == Patience.BRIEF)) {
           return true;
-        } else if (patient) {
+        } else if (persistent) {
           pause(BETWEEN_ATTEMPTS);
         }
       }
       return false;
     } finally {
       Installer.IN_THIS_JVM.unlock();
+    }
+  }
+
+  // Another DataSource may be starting, and waiting for a lock of its own.
+  private static boolean tryLock() {
+    try {
+      return Installer.IN_THIS_JVM.tryLock(200, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
     }
   }
 
@@ -48,9 +62,9 @@ public final class ScriptRunner {
   }
 
   /** As {@link #run}, but fails. {@code state} is a sentence without its full stop. */
-  public void require(Connection connection, List<String> script, boolean patient, String state)
+  public void require(Connection connection, List<String> script, Patience patience, String state)
       throws SQLException {
-    if (!run(connection, script, patient)) {
+    if (!run(connection, script, patience)) {
       throw new SQLException(
           state + ", and an open transaction holds a lock that changing this takes.", "55P03");
     }

@@ -129,13 +129,13 @@ public final class SubscriptionSurvey {
   private void run(Connection connection, List<String> step, String fault) throws SQLException {
     ScriptRunner scripts = new ScriptRunner(dialect.schema());
     try {
-      scripts.require(connection, step, true, fault);
+      scripts.require(connection, step, Patience.PERSISTENT, fault);
     } catch (SQLException e) {
       if (!String.valueOf(e.getSQLState()).matches("23.*|90114")) {
         throw e;
       }
       // Another instance has been registering it too. The second state is H2's for that.
-      scripts.require(connection, step, true, fault);
+      scripts.require(connection, step, Patience.PERSISTENT, fault);
     }
   }
 }

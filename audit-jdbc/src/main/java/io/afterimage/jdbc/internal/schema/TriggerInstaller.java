@@ -38,7 +38,8 @@ public final class TriggerInstaller {
       if (fault != null && validateOnly) {
         throw new SQLException(fault + ". " + Installer.REMEDY, "55000");
       } else if (fault != null) {
-        scripts.require(connection, script(connection, catalog, table, true), true, fault);
+        scripts.require(
+            connection, script(connection, catalog, table, true), Patience.PERSISTENT, fault);
         changed = true;
       }
     }
@@ -74,7 +75,7 @@ public final class TriggerInstaller {
   /** Returns false if the table was busy. */
   public boolean renew(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
-    return scripts.run(connection, script(connection, catalog, table, true), false);
+    return scripts.run(connection, script(connection, catalog, table, true), Patience.BRIEF);
   }
 
   /** The statements that {@link #reconcile} would run on a database with these tables. */

@@ -78,7 +78,8 @@ final class Upgrade {
     }
     try {
       new ScriptRunner(dialect.schema())
-          .require(connection, step.statements(), true, "The upgrade is not complete");
+          .require(
+              connection, step.statements(), Patience.PERSISTENT, "The upgrade is not complete");
     } catch (SQLException e) {
       if (step.kind() != UpgradeStep.Kind.OPTIONAL || !engine.isDenied(e)) {
         throw e;

@@ -1,37 +1,50 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Reads an engine's catalog. It may run in the caller's transaction, so it writes nothing. */
+/**
+ * Reads an engine's catalog. It may run in the caller's transaction, so it writes nothing. {@link
+ * #list} and {@link #lookUp} wait for no lock; the rest may wait for the tables that they are
+ * given.
+ */
 public interface CatalogReader {
   /**
-   * A cheap sign of change.
+   * What to read, for an engine in which each table costs time.
    *
-   * @param token differs whenever the inventory does
-   * @param age how old the connection's view of the catalog is
+   * @param schemas those to list
+   * @param tracked the tables whose columns and own foreign keys matter
+   * @param known what to report of a table that is locked
+   * @param waits whether to wait for a tracked table that is locked
    */
-  record Version(String token, Duration age) {}
+  record Scope(
+      Predicate<String> schemas, Predicate<Relation> tracked, Directory known, boolean waits) {}
 
   /**
    * Where a name led.
    *
-   * @param relation null for a temporary table, or a relation that the inventory lacks
-   * @param unknown whether it led to a relation that a newer inventory would have
+   * @param relation null for a temporary table, or a relation that the directory lacks
+   * @param unknown the relation that it led to, if the directory should have it and does not
    */
-  record Resolution(@Nullable Relation relation, boolean unknown) {
-    public static final Resolution NOTHING = new Resolution(null, false);
+  record Resolution(@Nullable Relation relation, @Nullable ObjectName unknown) {
+    public static final Resolution NOTHING = new Resolution(null, null);
   }
 
   /** The schemas in which an unqualified table name is looked for. */
@@ -40,25 +53,51 @@ public interface CatalogReader {
   /** The keys of the engine's own functions, tables and keywords. Omissions cost only time. */
   Set<String> builtInNames(Connection connection) throws SQLException;
 
-  /** How long a version may be trusted, given what is configured. */
-  default Duration checkInterval(Duration configured) {
-    return configured;
+  /**
+   * A version of the whole catalog, from an engine whose plans cannot check their own tables. It is
+   * compared at every write, and nothing is polled.
+   */
+  default Optional<String> version(Connection connection) throws SQLException {
+    return Optional.empty();
   }
 
-  Version version(Connection connection) throws SQLException;
+  /**
+   * Whether {@link #details} has the foreign keys that refer to a table. If not, they come from the
+   * {@link ListedRelation#references} of the tracked tables.
+   */
+  default boolean findsReferrers() {
+    return true;
+  }
 
-  Inventory inventory(Connection connection) throws SQLException;
+  /** The session's schema as the driver knows it, if {@link #list} may have skipped it. */
+  default Optional<String> defaultSchema(Connection connection) throws SQLException {
+    return Optional.empty();
+  }
+
+  Listing list(Connection connection, Scope scope) throws SQLException;
+
+  /** As {@link #list}, for these names alone. It may find more. */
+  Listing lookUp(Connection connection, Set<ObjectName> names, Scope scope) throws SQLException;
+
+  /** By relation id. One that is left out has none. */
+  Map<Long, RelationDetails> details(
+      Connection connection, Collection<ListedRelation> relations, Directory directory)
+      throws SQLException;
+
+  /** By each of these names of a {@link Listing}, its routines and its notations. */
+  Map<String, List<Inventory.Routine>> routines(
+      Connection connection, Set<String> names, Directory directory) throws SQLException;
 
   /** By relation id. One that has been dropped meanwhile is left out. */
   Map<Long, Layout> layouts(Connection connection, ObjectIndex objects, Collection<Relation> tables)
       throws SQLException;
 
   /**
-   * The relation that the name most likely means, if a plan for it would notice an error in that,
-   * and otherwise null.
+   * Whether the name may be presumed to mean the relation: it is spelled so, and a plan for the
+   * relation would notice an error in that.
    */
-  @Nullable Relation presume(Name name, List<Relation> candidates);
+  boolean mayPresume(Name name, Relation relation);
 
   /** Asks the database what the name means now. It must not fail because there is no such table. */
-  Resolution resolve(Connection connection, Name name, ObjectIndex objects) throws SQLException;
+  Resolution resolve(Connection connection, Name name, Directory directory) throws SQLException;
 }

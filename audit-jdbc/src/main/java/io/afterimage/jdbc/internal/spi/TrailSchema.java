@@ -53,11 +53,12 @@ public interface TrailSchema {
 
   /**
    * Runs one script on a connection in autocommit, atomically if the engine can. Other writers
-   * queue behind DDL that waits for a lock, so it gives up after about a second.
+   * queue behind DDL that waits for a lock, so it gives up after about a second, or if {@code
+   * brief} after a tenth.
    *
    * @return false if it gave up
    */
-  boolean run(Connection connection, List<String> script) throws SQLException;
+  boolean run(Connection connection, List<String> script, boolean brief) throws SQLException;
 
   /** Whether rows that are written to a table during ALTER TABLE can be missing afterwards. */
   default boolean alteringLosesRows() {

@@ -11,9 +11,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * An engine's generated triggers. They write the entries that the wrapper would, with the same
  * encoder, and read the context from the session under the names below, where the empty string
- * means none. {@link CatalogReader#inventory} reports them as {@link CaptureTrigger}s, never as the
- * users' triggers, and {@link CatalogReader#version} changes with them and with their tables'
- * columns.
+ * means none. {@link CatalogReader#details} reports them as {@link CaptureTrigger}s, never as the
+ * users' triggers, and a table's version changes with them and with its columns.
  */
 public interface Triggers {
   String USER = "afterimage.app_user";

@@ -1,26 +1,32 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.Script;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.h2.api.ErrorCode;
 import org.h2.table.Table;
 import org.jspecify.annotations.Nullable;
@@ -67,6 +73,7 @@ final class H2CatalogReader implements CatalogReader {
   private static final int MOST_WAITS_FOR_RENAME = 1000;
 
   private final H2Triggers triggers;
+  private volatile @Nullable WholeCatalog last;
 
   H2CatalogReader(H2Triggers triggers) {
     this.triggers = triggers;
@@ -88,18 +95,40 @@ final class H2CatalogReader implements CatalogReader {
   }
 
   @Override
-  public Duration checkInterval(Duration configured) {
-    return Duration.ZERO;
+  public Optional<String> version(Connection connection) throws SQLException {
+    return Optional.of(CatalogFingerprint.of(connection));
+  }
+
+  private WholeCatalog read(Connection connection, @Nullable WholeCatalog known)
+      throws SQLException {
+    WholeCatalog current = WholeCatalog.read(connection, triggers, known);
+    last = current;
+    return current;
   }
 
   @Override
-  public Version version(Connection connection) throws SQLException {
-    return new Version(CatalogFingerprint.of(connection), Duration.ZERO);
+  public Listing list(Connection connection, Scope scope) throws SQLException {
+    return read(connection, null).list(any -> true);
   }
 
   @Override
-  public Inventory inventory(Connection connection) throws SQLException {
-    return new InventoryReader(connection, triggers).read();
+  public Listing lookUp(Connection connection, Set<ObjectName> names, Scope scope)
+      throws SQLException {
+    return read(connection, last)
+        .list(names.stream().map(ObjectName::key).collect(Collectors.toSet())::contains);
+  }
+
+  @Override
+  public Map<Long, RelationDetails> details(
+      Connection connection, Collection<ListedRelation> relations, Directory directory)
+      throws SQLException {
+    return read(connection, last).details;
+  }
+
+  @Override
+  public Map<String, List<Inventory.Routine>> routines(
+      Connection connection, Set<String> names, Directory directory) throws SQLException {
+    return read(connection, last).routines;
   }
 
   @Override
@@ -109,17 +138,17 @@ final class H2CatalogReader implements CatalogReader {
   }
 
   @Override
-  public @Nullable Relation presume(Name name, List<Relation> candidates) {
+  public boolean mayPresume(Name name, Relation relation) {
     // A plan would not notice a local temporary table of the same name in another schema.
-    return null;
+    return false;
   }
 
   @Override
-  public Resolution resolve(Connection connection, Name name, ObjectIndex objects)
+  public Resolution resolve(Connection connection, Name name, Directory directory)
       throws SQLException {
-    Relation usual = inCurrentSchema(connection, name, objects);
+    Relation usual = inCurrentSchema(connection, name, directory);
     if (usual != null) {
-      return new Resolution(usual, false);
+      return new Resolution(usual, null);
     }
     Name actual = actualName(connection, name);
     // ALTER TABLE fills a copy, drops the table and renames the copy. A write that came between the
@@ -135,27 +164,27 @@ final class H2CatalogReader implements CatalogReader {
     if (actual == null) {
       return Resolution.NOTHING;
     }
-    Relation found =
-        find(objects.candidates(actual), actual.parts().get(0).text(), actual.last().text());
-    return new Resolution(found, found == null && !isLeftOut(connection, actual));
+    ObjectName exact = ObjectName.relation(actual.parts().get(0).text(), actual.last().text());
+    Relation found = find(directory, exact);
+    return new Resolution(found, found == null && !isLeftOut(connection, actual) ? exact : null);
   }
 
   /** Spares the usual case an EXPLAIN, which H2 would parse anew for each write. */
   private static @Nullable Relation inCurrentSchema(
-      Connection connection, Name name, ObjectIndex objects) throws SQLException {
+      Connection connection, Name name, Directory directory) throws SQLException {
     if (name.span().size() > 1 || name.last().quoted()) {
       return null;
     }
     Table table = H2Session.of(connection).inCurrentSchema(name.last().text());
     return table == null
         ? null
-        : find(objects.candidates(name), table.getSchema().getName(), table.getName());
+        : find(directory, ObjectName.relation(table.getSchema().getName(), table.getName()));
   }
 
-  private static @Nullable Relation find(
-      List<Relation> candidates, @Nullable String schema, @Nullable String name) {
-    return candidates.stream()
-        .filter(it -> it.name().equals(name) && it.schema().equals(schema))
+  private static @Nullable Relation find(Directory directory, ObjectName exact) {
+    return directory.candidates(exact).stream()
+        .filter(it -> it.name().equals(exact))
+        .map(ListedRelation::relation)
         .findFirst()
         .orElse(null);
   }

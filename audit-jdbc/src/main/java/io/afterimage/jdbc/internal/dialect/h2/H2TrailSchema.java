@@ -135,9 +135,10 @@ final class H2TrailSchema implements TrailSchema {
   }
 
   @Override
-  public boolean run(Connection connection, List<String> script) throws SQLException {
+  public boolean run(Connection connection, List<String> script, boolean brief)
+      throws SQLException {
     long patience = H2Session.of(connection).lockTimeout();
-    Jdbc.execute(connection, "SET LOCK_TIMEOUT 700");
+    Jdbc.execute(connection, "SET LOCK_TIMEOUT " + (brief ? 100 : 700));
     try {
       for (String statement : script) {
         Jdbc.execute(connection, statement);

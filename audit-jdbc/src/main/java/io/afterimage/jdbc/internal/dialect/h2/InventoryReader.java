@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
 import io.afterimage.jdbc.internal.catalog.Inventory.View;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
 import io.afterimage.jdbc.internal.scan.Change;
@@ -78,7 +79,8 @@ final class InventoryReader {
 
   private Relation add(String schema, String name, Relation.Kind kind, boolean temporary) {
     Relation relation =
-        new Relation(relations.size(), schema, name, kind, temporary, false, List.of());
+        new Relation(
+            new TableId(schema, name).hash(), schema, name, kind, temporary, false, List.of());
     return relations.computeIfAbsent(List.of(schema, name), key -> relation);
   }
 

@@ -1,9 +1,11 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Write;
 import java.util.LinkedHashSet;
@@ -30,7 +32,10 @@ record TablesRead(Set<Relation> tables, List<String> checks) {
     }
     Span body = write.head().whole().after(write.head().target());
     for (Name source : command.effects().sources()) {
-      List<Relation> candidates = catalog.objects().candidates(source);
+      List<Relation> candidates =
+          catalog.objects().directory().candidates(ObjectName.relation(source)).stream()
+              .map(ListedRelation::relation)
+              .toList();
       if (source.span().from() >= body.from()
           && source.span().to() <= body.to()
           && candidates.size() == 1

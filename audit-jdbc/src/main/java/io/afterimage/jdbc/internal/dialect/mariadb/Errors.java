@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.SQLException;
 import java.util.Set;
 
@@ -10,6 +11,7 @@ final class Errors {
   static final int RESULT_TOO_LONG = 1301;
   static final int SKIPPED_FOR_DDL = 1684;
   static final int OUT_OF_RANGE = 1690;
+  static final int STATEMENT_TIMEOUT = 1969;
 
   private static final Set<Integer> MISSING = Set.of(1049, 1146, 1305, 1360, 1932);
   private static final Set<Integer> DENIED = Set.of(1044, 1142, 1143, 1227, 1370);
@@ -29,5 +31,17 @@ final class Errors {
 
   static boolean isLockConflict(SQLException e) {
     return LOCK_CONFLICTS.contains(e.getErrorCode());
+  }
+
+  /** Whether a table could not be looked at because of a lock, the session's own included. */
+  static boolean isLocked(SQLException e) {
+    return isLockConflict(e)
+        || e.getErrorCode() == SKIPPED_FOR_DDL
+        || e.getErrorCode() == TABLE_NOT_LOCKED;
+  }
+
+  /** Whether the failure to open a table says something about that table, and not the session. */
+  static boolean concernsOneTable(SQLException e) {
+    return e.getErrorCode() > 0 && !Jdbc.isOutage(e) && !"70100".equals(e.getSQLState());
   }
 }

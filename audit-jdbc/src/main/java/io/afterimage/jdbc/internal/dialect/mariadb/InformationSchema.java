@@ -8,18 +8,18 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The parts of the catalog that are read, over all databases that the user can see. */
+/** The parts of the catalog that are read. The first column names the table or the routine. */
 enum InformationSchema {
+  SCHEMATA("SCHEMA_NAME", "SCHEMA_NAME"),
   TABLES("TABLE_SCHEMA", "TABLE_NAME, TABLE_TYPE, ENGINE"),
   COLUMNS(
       "TABLE_SCHEMA",
@@ -29,8 +29,6 @@ enum InformationSchema {
       "TABLE_SCHEMA",
       "TABLE_NAME, CONSTRAINT_NAME, ORDINAL_POSITION, COLUMN_NAME, REFERENCED_TABLE_SCHEMA,"
           + " REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME"),
-  REFERENTIAL_CONSTRAINTS(
-      "CONSTRAINT_SCHEMA", "TABLE_NAME, CONSTRAINT_NAME, UPDATE_RULE, DELETE_RULE"),
   TRIGGERS(
       "EVENT_OBJECT_SCHEMA",
       "EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION, ACTION_ORDER,"
@@ -38,7 +36,16 @@ enum InformationSchema {
   ROUTINES(
       "ROUTINE_SCHEMA",
       "ROUTINE_NAME, ROUTINE_TYPE, ROUTINE_DEFINITION, SQL_DATA_ACCESS, SQL_MODE"),
-  VIEWS("TABLE_SCHEMA", "TABLE_NAME, VIEW_DEFINITION");
+  VIEWS("TABLE_SCHEMA", "TABLE_NAME, VIEW_DEFINITION"),
+  TRIGGER_VERSIONS(
+      "TRIGGERS",
+      "EVENT_OBJECT_SCHEMA",
+      "EVENT_OBJECT_TABLE, TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION, MD5(ACTION_STATEMENT)"),
+  ROUTINE_VERSIONS(
+      "ROUTINES",
+      "ROUTINE_SCHEMA",
+      "ROUTINE_NAME, ROUTINE_TYPE, SQL_DATA_ACCESS, MD5(ROUTINE_DEFINITION)"),
+  VIEW_VERSIONS("VIEWS", "TABLE_SCHEMA", "TABLE_NAME, MD5(VIEW_DEFINITION)");
 
   static final List<String> SYSTEM_SCHEMAS =
       List.of("information_schema", "mysql", "performance_schema", "sys");
@@ -58,72 +65,94 @@ enum InformationSchema {
       return Objects.requireNonNull(values.get(column), column);
     }
 
+    /** All its values, for a hash. */
+    String text() {
+      return schema + values.values();
+    }
+
     int number(String column) {
       return Integer.parseInt(get(column));
     }
   }
 
+  /** {@code skippedAny} says that a table was left out because it is locked. */
+  record Rows(List<Row> rows, boolean skippedAny) {}
+
+  private final String table;
   private final String schemaColumn;
   private final String columns;
 
   InformationSchema(String schemaColumn, String columns) {
+    this(null, schemaColumn, columns);
+  }
+
+  InformationSchema(@Nullable String table, String schemaColumn, String columns) {
+    this.table = table == null ? name() : table;
     this.schemaColumn = schemaColumn;
     this.columns = columns;
   }
 
-  /** A query for a sum over all that is read. */
-  static String checksum() {
-    return Stream.of(values())
-        .map(
-            part ->
-                "(SELECT BIT_XOR(CAST(CONV(LEFT(MD5(CONCAT_WS('|', %s, %s)), 15), 16, 10) AS UNSIGNED)) %s)"
-                    .formatted(part.schemaColumn, part.columns, part.ofUsers()))
-        .collect(Collectors.joining(", ", "SELECT CONCAT_WS('-', ", ") LIMIT 1"));
-  }
-
-  private String ofUsers() {
-    return "FROM information_schema.%s WHERE %s NOT IN ('%s')"
-        .formatted(name(), schemaColumn, String.join("', '", SYSTEM_SCHEMAS));
-  }
-
-  List<Row> read(Connection connection) throws SQLException {
-    return read(connection, ofUsers());
-  }
-
   /** The rows about one table, which the server finds without opening the others. */
   List<Row> read(Connection connection, Relation table) throws SQLException {
-    return read(
-        connection,
-        "FROM information_schema.%s WHERE %s = ? AND %s = ?"
-            .formatted(name(), schemaColumn, columns.substring(0, columns.indexOf(','))),
-        table.schema(),
-        table.name());
+    return read(connection, table.schema(), table.name());
   }
 
-  private List<Row> read(Connection connection, String source, String... arguments)
+  /** Waits for DDL on the tables. Null stands for any database or name. */
+  List<Row> read(Connection connection, @Nullable String schema, @Nullable String name)
       throws SQLException {
-    String sql = "SELECT " + schemaColumn + ", " + columns + " " + source + ALL_ROWS;
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
-      for (int i = 0; i < arguments.length; i++) {
-        statement.setString(i + 1, arguments[i]);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+      Rows found = query(connection, "", schema, name);
+      if (!found.skippedAny) {
+        return found.rows;
       }
-      for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        List<Row> rows = rows(statement);
-        if (!skippedAny(statement.getWarnings())) {
-          return rows;
-        }
-        LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
-      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(10));
     }
     throw new StaleCatalog(false);
+  }
+
+  /** As {@link #read}, but leaves out the tables that DDL has locked. */
+  Rows readUnlocked(Connection connection, @Nullable String schema, @Nullable String name)
+      throws SQLException {
+    return query(connection, "SET STATEMENT lock_wait_timeout = 0 FOR ", schema, name);
+  }
+
+  private Rows query(
+      Connection connection, String prefix, @Nullable String schema, @Nullable String name)
+      throws SQLException {
+    List<String> arguments = Stream.of(schema, name).filter(Objects::nonNull).toList();
+    // No object has such a name, and comparing with it would fail.
+    if (arguments.stream()
+        .anyMatch(text -> text.chars().anyMatch(c -> Character.isSurrogate((char) c)))) {
+      return new Rows(List.of(), false);
+    }
+    String sql =
+        "%sSELECT %s, %s FROM information_schema.%s WHERE %2$s NOT IN ('%s')%s%s%s"
+            .formatted(
+                prefix,
+                schemaColumn,
+                columns,
+                table,
+                String.join("', '", SYSTEM_SCHEMAS),
+                schema == null ? "" : " AND " + schemaColumn + " = ?",
+                name == null ? "" : " AND " + columns.split(",", -1)[0] + " = ?",
+                ALL_ROWS);
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      for (int i = 0; i < arguments.size(); i++) {
+        statement.setString(i + 1, arguments.get(i));
+      }
+      List<Row> rows = rows(statement);
+      return new Rows(rows, skippedAny(statement.getWarnings()));
+    }
   }
 
   private List<Row> rows(PreparedStatement statement) throws SQLException {
     String[] names = columns.split(", ", -1);
     List<Row> rows = new ArrayList<>();
-    try (ResultSet result = statement.executeQuery()) {
+    // MySQL's driver would not take SET STATEMENT for a query.
+    statement.execute();
+    try (ResultSet result = statement.getResultSet()) {
       while (result.next()) {
-        Map<String, @Nullable String> values = new HashMap<>();
+        Map<String, @Nullable String> values = new LinkedHashMap<>();
         for (int i = 0; i < names.length; i++) {
           values.put(names[i], result.getString(i + 2));
         }
@@ -136,7 +165,7 @@ enum InformationSchema {
   // A session that holds locks does not wait for a table under DDL, but leaves it out.
   private static boolean skippedAny(@Nullable SQLWarning first) {
     for (SQLWarning warning = first; warning != null; warning = warning.getNextWarning()) {
-      if (warning.getErrorCode() == Errors.SKIPPED_FOR_DDL) {
+      if (Errors.isLocked(warning)) {
         return true;
       }
     }

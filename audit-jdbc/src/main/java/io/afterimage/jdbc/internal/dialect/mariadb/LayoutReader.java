@@ -4,10 +4,11 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Column.Trait;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
-import io.afterimage.jdbc.internal.scan.Identifier;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Comparator;
@@ -15,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the columns and the key of a table. */
@@ -30,7 +30,8 @@ final class LayoutReader {
   private LayoutReader() {}
 
   /** Null if the table is gone. */
-  static @Nullable Layout read(Connection connection, ObjectIndex objects, Relation table)
+  static @Nullable Layout read(
+      Connection connection, ObjectIndex objects, Relation table, TableNames names)
       throws SQLException {
     // First, so that DDL in between makes the fingerprint too old and never too new.
     String fingerprint = "";
@@ -39,8 +40,12 @@ final class LayoutReader {
     } catch (SQLException e) {
       if (Errors.isMissing(e)) {
         return null;
-      } else if (!Errors.isDenied(e)) {
+      } else if (Errors.isLocked(e) || !Errors.concernsOneTable(e)) {
         throw e;
+      } else if (!Errors.isDenied(e)) {
+        Problem broken =
+            new Problem("the server cannot open it (error " + e.getErrorCode() + ")", "Repair it");
+        return new Layout(List.of(), false, List.of(), "", null, null, broken);
       }
     }
     List<Row> about = InformationSchema.TABLES.read(connection, table);
@@ -64,7 +69,8 @@ final class LayoutReader {
             .toList(),
         fingerprint,
         readable
-            ? hiddenParent(connection, objects, new TableDefinition(fingerprint), keyRows)
+            ? hiddenParent(
+                connection, objects, new TableDefinition(fingerprint).foreignKeys(table, names))
             : "the database user lacks SELECT on it",
         null,
         unfit(about.get(0)));
@@ -114,23 +120,14 @@ final class LayoutReader {
 
   /** A cascade could arrive through a parent whose own foreign keys the catalog does not show. */
   private static @Nullable String hiddenParent(
-      Connection connection, ObjectIndex objects, TableDefinition definition, List<Row> keys)
+      Connection connection, ObjectIndex objects, List<ListedRelation.Reference> keys)
       throws SQLException {
-    for (Row key : keys) {
-      String parent = key.find("REFERENCED_TABLE_NAME");
-      if (parent == null) {
-        continue;
-      }
-      String schema = key.get("REFERENCED_TABLE_SCHEMA");
-      String name = key.get("CONSTRAINT_NAME");
-      if (objects.relationsNamed(Identifier.key(parent)).stream()
-              .noneMatch(r -> r.schema().equals(schema))
-          && Stream.of("DELETE", "UPDATE")
-              .anyMatch(e -> definition.rule(name, e).matches("CASCADE|SET"))
-          && Rights.denyReading(connection, MariaText.name(schema, parent))) {
+    for (ListedRelation.Reference key : keys) {
+      TableId parent = key.parent();
+      if (key.key().acts()
+          && objects.directory().find(key.key().parent()) == null
+          && Rights.denyReading(connection, MariaText.name(parent.schema(), parent.name()))) {
         return "the database user lacks SELECT on "
-            + schema
-            + "."
             + parent
             + ", from which a foreign key cascades";
       }

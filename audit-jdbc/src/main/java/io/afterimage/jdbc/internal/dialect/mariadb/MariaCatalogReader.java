@@ -1,73 +1,118 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** MariaDB's catalog. What it calls a database is a schema here. */
 final class MariaCatalogReader implements CatalogReader {
-  private final InventoryReader inventory;
+  private final Syntaxes syntaxes;
+  private final MariaTriggers ownTriggers;
   private final Sessions sessions;
-  private final boolean ignoresCase;
+  private final TableNames names;
 
-  MariaCatalogReader(InventoryReader inventory, Sessions sessions, boolean ignoresCase) {
-    this.inventory = inventory;
+  MariaCatalogReader(
+      Syntaxes syntaxes, MariaTriggers ownTriggers, Sessions sessions, TableNames names) {
+    this.syntaxes = syntaxes;
+    this.ownTriggers = ownTriggers;
     this.sessions = sessions;
-    this.ignoresCase = ignoresCase;
+    this.names = names;
   }
 
   @Override
   public List<String> searchPath(Connection connection) throws SQLException {
+    sessions.of(connection).precede();
     return Jdbc.strings(
         connection, "SELECT DATABASE() FROM DUAL WHERE DATABASE() IS NOT NULL LIMIT 1");
   }
 
   @Override
   public Set<String> builtInNames(Connection connection) throws SQLException {
-    String names =
+    String words =
         "SELECT WORD FROM information_schema.KEYWORDS"
             + " UNION SELECT `FUNCTION` FROM information_schema.SQL_FUNCTIONS";
-    return Jdbc.strings(connection, names + InformationSchema.ALL_ROWS).stream()
+    return Jdbc.strings(connection, words + InformationSchema.ALL_ROWS).stream()
         .filter(Objects::nonNull)
         .map(Identifier::key)
         .collect(Collectors.toUnmodifiableSet());
   }
 
+  // The catalog shows a foreign key only with its child.
   @Override
-  public Version version(Connection connection) throws SQLException {
-    sessions.of(connection).precede();
-    return new Version(
-        Jdbc.strings(connection, InformationSchema.checksum()).get(0), Duration.ZERO);
+  public boolean findsReferrers() {
+    return false;
+  }
+
+  // A driver can be told to call it a schema.
+  @Override
+  public Optional<String> defaultSchema(Connection connection) throws SQLException {
+    String schema = connection.getSchema();
+    return Optional.ofNullable(schema != null ? schema : connection.getCatalog());
   }
 
   @Override
-  public Inventory inventory(Connection connection) throws SQLException {
-    return inventory.read(connection, this::fold);
+  public Listing list(Connection connection, Scope scope) throws SQLException {
+    sessions.of(connection).precede();
+    return new ListingReader(connection, scope, names, ownTriggers).all();
+  }
+
+  @Override
+  public Listing lookUp(Connection connection, Set<ObjectName> wanted, Scope scope)
+      throws SQLException {
+    sessions.of(connection).precede();
+    return new ListingReader(connection, scope, names, ownTriggers).named(wanted);
+  }
+
+  @Override
+  public Map<Long, RelationDetails> details(
+      Connection connection, Collection<ListedRelation> relations, Directory directory)
+      throws SQLException {
+    DetailsReader reader = detailsReader(connection, directory);
+    Map<Long, RelationDetails> details = new HashMap<>();
+    for (ListedRelation listed : relations) {
+      details.put(listed.id(), reader.read(listed.relation()));
+    }
+    return details;
+  }
+
+  @Override
+  public Map<String, List<Inventory.Routine>> routines(
+      Connection connection, Set<String> wanted, Directory directory) throws SQLException {
+    return detailsReader(connection, directory).routines(wanted);
+  }
+
+  private DetailsReader detailsReader(Connection connection, Directory directory) {
+    return new DetailsReader(
+        connection, new StoredCode(connection, syntaxes, names, directory), ownTriggers);
   }
 
   @Override
   public Map<Long, Layout> layouts(
       Connection connection, ObjectIndex objects, Collection<Relation> tables) throws SQLException {
+    sessions.of(connection).precede();
     Map<Long, Layout> layouts = new HashMap<>();
     for (Relation table : tables) {
-      Layout layout = LayoutReader.read(connection, objects, table);
+      Layout layout = LayoutReader.read(connection, objects, table, names);
       if (layout != null) {
         layouts.put(table.id(), layout);
       }
@@ -76,45 +121,37 @@ final class MariaCatalogReader implements CatalogReader {
   }
 
   @Override
-  public @Nullable Relation presume(Name name, List<Relation> candidates) {
-    return candidates.size() == 1 && isNamed(candidates.get(0), name) ? candidates.get(0) : null;
-  }
-
-  private boolean isNamed(Relation relation, Name name) {
+  public boolean mayPresume(Name name, Relation relation) {
     Identifier schema = name.qualifier();
-    return fold(relation.name()).equals(fold(name.last().text()))
-        && (schema == null || fold(relation.schema()).equals(fold(schema.text())));
-  }
-
-  private String fold(String name) {
-    return ignoresCase ? name.toLowerCase(Locale.ROOT) : name;
+    return relation.id()
+        == names.id(schema == null ? relation.schema() : schema.text(), name.last().text());
   }
 
   @Override
-  public Resolution resolve(Connection connection, Name name, ObjectIndex objects)
+  public Resolution resolve(Connection connection, Name name, Directory directory)
       throws SQLException {
     sessions.of(connection).precede();
     Identifier qualifier = name.qualifier();
     List<String> path = qualifier == null ? searchPath(connection) : List.of(qualifier.text());
-    if (path.isEmpty() || InformationSchema.SYSTEM_SCHEMAS.contains(fold(path.get(0)))) {
+    if (path.isEmpty() || InformationSchema.SYSTEM_SCHEMAS.contains(names.fold(path.get(0)))) {
       return Resolution.NOTHING;
     }
-    Relation known =
-        objects.candidates(name).stream()
-            .filter(r -> isNamed(r, name) && fold(r.schema()).equals(fold(path.get(0))))
-            .findFirst()
-            .orElse(null);
+    ListedRelation listed = directory.find(names.id(path.get(0), name.last().text()));
+    Relation known = listed == null ? null : listed.relation();
     try {
       String table = MariaText.name(path.get(0), name.last().text());
       return TableDefinition.read(connection, table).isTemporary()
           ? Resolution.NOTHING
-          : new Resolution(known, known == null);
+          : new Resolution(
+              known, known == null ? ObjectName.relation(path.get(0), name.last().text()) : null);
     } catch (SQLException e) {
       // Class 42 also has the names that are too long, which the statement itself will report.
       if (Errors.isDenied(e)) {
-        return new Resolution(known, false);
+        return new Resolution(known, null);
       } else if (Errors.isMissing(e) || String.valueOf(e.getSQLState()).startsWith("42")) {
         return Resolution.NOTHING;
+      } else if (Errors.concernsOneTable(e) && !Errors.isLockConflict(e)) {
+        return new Resolution(known, null);
       }
       throw e;
     }

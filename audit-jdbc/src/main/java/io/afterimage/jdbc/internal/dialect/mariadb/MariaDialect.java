@@ -46,9 +46,10 @@ public final class MariaDialect {
     return new Dialect(
         driver,
         new MariaCatalogReader(
-            new InventoryReader(syntaxes, triggers),
+            syntaxes,
+            triggers,
             sessions,
-            Jdbc.test(connection, "SELECT @@lower_case_table_names > 0")),
+            new TableNames(Jdbc.test(connection, "SELECT @@lower_case_table_names > 0"))),
         new MariaTrailSchema(names, stage, database),
         new MariaPlanner(
             new Toolkit(connector, sessions, entries, stage),

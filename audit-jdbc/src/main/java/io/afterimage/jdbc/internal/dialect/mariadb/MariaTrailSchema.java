@@ -18,6 +18,10 @@ import java.util.stream.Stream;
 
 /** The library's tables and sequences in MariaDB. */
 final class MariaTrailSchema implements TrailSchema {
+  // A lock's own timeout counts whole seconds, and a busy table is never free at once.
+  private static final String BRIEFLY =
+      "SET STATEMENT lock_wait_timeout = 1, max_statement_time = 0.1 FOR ";
+
   private static final String OPTIONS = "ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_bin";
   private static final List<String> SEQUENCES =
       List.of(TrailNames.ID_SEQUENCE, TrailNames.TX_SEQUENCE, EntrySql.MUTE_SEQUENCE);
@@ -203,15 +207,16 @@ final class MariaTrailSchema implements TrailSchema {
   }
 
   @Override
-  public boolean run(Connection connection, List<String> script) throws SQLException {
+  public boolean run(Connection connection, List<String> script, boolean brief)
+      throws SQLException {
     long patience =
         Jdbc.one(connection, "SELECT @@lock_wait_timeout LIMIT 1", row -> row.getLong(1));
     String database = DefaultDatabase.of(connection);
-    Jdbc.execute(connection, "SET lock_wait_timeout = 1");
+    Jdbc.execute(connection, "SET lock_wait_timeout = " + (brief ? 0 : 1));
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
       for (String sql : script) {
-        statement.execute(sql);
+        statement.execute(brief && sql.startsWith("LOCK TABLES") ? BRIEFLY + sql : sql);
       }
       return true;
     } catch (SQLException e) {
@@ -221,7 +226,7 @@ final class MariaTrailSchema implements TrailSchema {
             e.getSQLState(), e.getErrorCode(), e);
       } else if (e.getErrorCode() == BinaryLog.TRIGGER_NEEDS_SUPER) {
         throw BinaryLog.explainMissingSuper(e);
-      } else if (!Errors.isLockConflict(e)) {
+      } else if (!Errors.isLockConflict(e) && e.getErrorCode() != Errors.STATEMENT_TIMEOUT) {
         throw e;
       }
       return false;

@@ -19,7 +19,6 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.List;
@@ -75,8 +74,13 @@ final class MariaTriggers implements Triggers {
         : "in " + MariaText.hash(schema) + " to " + MariaText.hash(names.schema());
   }
 
-  boolean isFeed(Row trigger) {
-    return trigger.get("TRIGGER_NAME").startsWith(MariaFeeds.prefix(names));
+  /** Whether it is the name of one of ours, or of one that came with a copy of the table. */
+  boolean isCaptureTrigger(String name) {
+    return name.startsWith(prefix);
+  }
+
+  boolean isFeed(String name) {
+    return name.startsWith(MariaFeeds.prefix(names));
   }
 
   CaptureTrigger describe(Connection connection, Relation table, List<Row> triggers)
@@ -116,19 +120,13 @@ final class MariaTriggers implements Triggers {
     List<String> statements = new ArrayList<>();
     statements.add(Shapes.storing(names, table.shape(), MariaText::literal));
     List<String> wanted = EVENTS.stream().map(event -> name(relation, event)).toList();
-    // Triggers go with a table that is renamed, and keep their names.
-    for (CaptureTrigger other : catalog.objects().inventory().captureTriggers()) {
-      Relation owner = catalog.objects().get(other.relation());
-      if (!owner.equals(relation)
-          && owner.schema().equals(relation.schema())
-          && !Collections.disjoint(other.handles(), wanted)) {
-        statements.addAll(drop(owner, other.handles()));
-      }
-    }
     List<Row> present = InformationSchema.TRIGGERS.read(connection, relation);
-    statements.add(lock(relation));
     // This includes those that came with a copy of the table, and record nothing here.
     List<String> ours = handles(present.stream().filter(this::isOursOrCopied).toList());
+    // Triggers go with a table that is renamed, and keep their names.
+    statements.addAll(
+        drop(relation, wanted.stream().filter(name -> !ours.contains(name)).toList()));
+    statements.add(lock(relation));
     statements.addAll(
         drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
     for (Change event : EVENTS) {
@@ -139,7 +137,7 @@ final class MariaTriggers implements Triggers {
   }
 
   private boolean isOursOrCopied(Row trigger) {
-    return trigger.get("TRIGGER_NAME").startsWith(prefix);
+    return isCaptureTrigger(trigger.get("TRIGGER_NAME"));
   }
 
   // DDL is not transactional, so writers are kept out until all three have been changed.

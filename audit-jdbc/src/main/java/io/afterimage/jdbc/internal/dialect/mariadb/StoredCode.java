@@ -1,11 +1,16 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.sql.Connection;
@@ -13,7 +18,9 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -24,12 +31,14 @@ import org.jspecify.annotations.Nullable;
 final class StoredCode {
   private final Connection connection;
   private final Syntaxes syntaxes;
-  private final List<Relation> relations;
+  private final TableNames names;
+  private final Directory directory;
 
-  StoredCode(Connection connection, Syntaxes syntaxes, List<Relation> relations) {
+  StoredCode(Connection connection, Syntaxes syntaxes, TableNames names, Directory directory) {
     this.connection = connection;
     this.syntaxes = syntaxes;
-    this.relations = relations;
+    this.names = names;
+    this.directory = directory;
   }
 
   Trigger trigger(Row row, Relation table) throws SQLException {
@@ -46,7 +55,7 @@ final class StoredCode {
         Stream.of(row.get("EVENT_MANIPULATION").split(",", -1))
             .map(Change::valueOf)
             .collect(Collectors.toUnmodifiableSet()),
-        Code.sql(body == null ? writingAnything(row.schema(), table) : body, syntax));
+        body == null ? writingAnything(row.schema(), table) : Code.sql(body, syntax));
   }
 
   /** A package counts under the name of each routine in it. */
@@ -57,7 +66,8 @@ final class StoredCode {
     String body = body(row, type, name, row.find("ROUTINE_DEFINITION"), syntax);
     if (body == null) {
       boolean harmless = Set.of("NO SQL", "READS SQL DATA").contains(row.get("SQL_DATA_ACCESS"));
-      body = harmless ? "" : writingAnything(row.schema(), null);
+      Code assumed = harmless ? Code.sql("", syntax) : writingAnything(row.schema(), null);
+      return List.of(new Inventory.Routine(name, assumed));
     }
     Code code = Code.sql(body, syntax);
     List<Inventory.Routine> routines = new ArrayList<>(List.of(new Inventory.Routine(name, code)));
@@ -72,19 +82,28 @@ final class StoredCode {
     return routines;
   }
 
-  Inventory.View view(Row row, Relation view) {
+  RelationDetails view(Row row, Relation view) {
     String query = Objects.toString(row.find("VIEW_DEFINITION"), "");
-    // The server prints every table as `schema`.`name`.
-    List<Long> bases =
-        relations.stream()
-            .filter(
-                base ->
-                    query.isEmpty()
-                        ? base.isTable() && base.schema().equals(view.schema())
-                        : query.contains(MariaText.name(base)))
-            .map(Relation::id)
-            .toList();
-    return new Inventory.View(view.id(), bases, Code.sql(query, syntaxes.ofStored("")));
+    Syntax syntax = syntaxes.ofStored("");
+    Map<Long, TableId> bases = new HashMap<>();
+    if (query.isEmpty()) {
+      tablesIn(view.schema()).forEach(base -> bases.put(base.id(), TableId.of(base)));
+    }
+    // The server prints every table as `schema`.`name`, and every join with JOIN.
+    Span tokens = Syntaxes.tokens(query, syntax);
+    boolean expectsTable = false;
+    for (int at = 0; at < tokens.size(); at++) {
+      Name name = expectsTable ? Name.at(tokens, at) : null;
+      if (name != null && name.parts().size() == 2) {
+        TableId base = new TableId(name.parts().get(0).text(), name.last().text());
+        bases.put(names.id(base.schema(), base.name()), base);
+      }
+      expectsTable =
+          tokens.isAny(at, "FROM", "JOIN", "STRAIGHT_JOIN") || (expectsTable && tokens.is(at, '('));
+    }
+    Code code = query.isEmpty() ? Code.guessed("", syntax) : Code.sql(query, syntax);
+    Inventory.View found = new Inventory.View(view.id(), List.copyOf(bases.keySet()), code);
+    return new RelationDetails(List.of(), List.of(), List.of(), found, null, bases);
   }
 
   /** The catalog's copy has lost the escapes in its strings, so that their ends cannot be found. */
@@ -114,10 +133,19 @@ final class StoredCode {
     return statement.skip(statement.find("PROCEDURE", "FUNCTION", "PACKAGE") + 2).text();
   }
 
-  private String writingAnything(String schema, @Nullable Relation except) {
-    return relations.stream()
-        .filter(table -> table.isTable() && table.schema().equals(schema) && !table.equals(except))
-        .map(table -> "REPLACE " + MariaText.name(table) + ";")
-        .collect(Collectors.joining());
+  private Code writingAnything(String schema, @Nullable Relation except) {
+    return Code.guessed(
+        tablesIn(schema)
+            .filter(table -> !table.equals(except))
+            .map(table -> "REPLACE " + MariaText.name(table) + ";")
+            .collect(Collectors.joining()),
+        syntaxes.ofStored(""));
+  }
+
+  private Stream<Relation> tablesIn(String schema) {
+    return directory
+        .relations()
+        .map(ListedRelation::relation)
+        .filter(table -> table.isTable() && table.schema().equals(schema));
   }
 }

@@ -1,6 +1,12 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.sql.Connection;
@@ -29,10 +35,23 @@ record TableDefinition(String text) {
   /** Reads them in one round trip, which also runs the statements in {@code then}. */
   static List<TableDefinition> readAll(Connection connection, List<String> tables, String then)
       throws SQLException {
+    return readAll(connection, tables, "", then);
+  }
+
+  /** Unless it {@code waits}, it fails at once on a table that DDL has locked. */
+  static List<TableDefinition> readAll(Connection connection, List<String> tables, boolean waits)
+      throws SQLException {
+    return readAll(connection, tables, waits ? "" : "lock_wait_timeout = 0, ", "");
+  }
+
+  private static List<TableDefinition> readAll(
+      Connection connection, List<String> tables, String settings, String then)
+      throws SQLException {
     // Outside a block, the driver would be left with the flags of this sql_mode.
     StringBuilder block = new StringBuilder("BEGIN NOT ATOMIC ");
     for (String table : tables) {
-      block.append("SET STATEMENT sql_mode = 0, sql_quote_show_create = 1 FOR SHOW CREATE TABLE ");
+      block.append("SET STATEMENT ").append(settings);
+      block.append("sql_mode = 0, sql_quote_show_create = 1 FOR SHOW CREATE TABLE ");
       block.append(table).append("; ");
     }
     List<TableDefinition> definitions = new ArrayList<>();
@@ -72,7 +91,7 @@ record TableDefinition(String text) {
             new Index(
                 part.is(0, "PRIMARY") ? "PRIMARY" : part.identifier(list - 1).text(),
                 !part.is(0, "KEY"),
-                part.inside(list).items().stream().map(c -> c.identifier(0).text()).toList()));
+                columnList(part)));
       }
     }
     return indexes;
@@ -86,17 +105,43 @@ record TableDefinition(String text) {
         .toList();
   }
 
-  /** What a foreign key does ON DELETE or ON UPDATE: its first word, or RESTRICT. */
-  String rule(String constraint, String event) {
+  /** The foreign keys of the table, which has this definition. */
+  List<ListedRelation.Reference> foreignKeys(Relation table, TableNames names) {
+    List<ListedRelation.Reference> keys = new ArrayList<>();
     for (Span part : parts()) {
-      int at = part.find(event);
-      if (part.is(0, "CONSTRAINT")
-          && part.identifier(1).text().equals(constraint)
-          && at < part.size()) {
-        return part.identifier(at + 1).key();
+      int references = part.find("REFERENCES");
+      Name parent = part.is(0, "CONSTRAINT") ? Name.at(part, references + 1) : null;
+      if (parent != null) {
+        Identifier schema = parent.qualifier();
+        TableId id =
+            new TableId(schema == null ? table.schema() : schema.text(), parent.last().text());
+        ForeignKey key =
+            new ForeignKey(
+                part.identifier(1).text(),
+                table.id(),
+                columnList(part),
+                names.id(id.schema(), id.name()),
+                columnList(part.skip(references)),
+                action(part, "DELETE"),
+                action(part, "UPDATE"));
+        keys.add(new ListedRelation.Reference(key, id));
       }
     }
-    return "RESTRICT";
+    return keys;
+  }
+
+  private static ForeignKey.Action action(Span constraint, String event) {
+    int at = constraint.find(event);
+    return at < constraint.size()
+        ? ForeignKey.Action.of(constraint.identifier(at + 1).key())
+        : ForeignKey.Action.NONE;
+  }
+
+  /** The columns in the first brackets. */
+  private static List<String> columnList(Span span) {
+    return span.inside(span.find(at -> span.is(at, '('))).items().stream()
+        .map(column -> column.identifier(0).text())
+        .toList();
   }
 
   private List<Span> parts() {

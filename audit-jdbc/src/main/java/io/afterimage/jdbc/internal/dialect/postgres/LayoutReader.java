@@ -2,10 +2,8 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Layout;
-import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -73,24 +71,19 @@ final class LayoutReader {
         EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND (polcmd <> '*' OR polqual IS NULL
           OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))),
         ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
-      FROM pg_class c WHERE c.oid = ANY (?::oid[])"""
-          .formatted(FINGERPRINT);
+      FROM pg_class c WHERE c.oid = %s"""
+          .formatted(FINGERPRINT, DetailsReader.ANY_ID);
 
   private static final String COLUMNS =
       """
       SELECT c.oid, l.* FROM pg_class c, LATERAL (SELECT live.number, live.name, a.atttypid,
         coalesce(a.atttypmod, -1), a.attgenerated <> '', a.attidentity <> '' FROM %s) l
-      WHERE c.oid = ANY (?::oid[]) ORDER BY 1, 2"""
-          .formatted(LIVE_COLUMNS);
+      WHERE c.oid = %s ORDER BY 1, 2"""
+          .formatted(LIVE_COLUMNS, DetailsReader.ANY_ID);
 
-  // The type in full, whatever the search path.
+  // With the user's schemas off the search path, the type is printed with its own.
   private static final String TYPE =
-      """
-      SELECT CASE WHEN (SELECT typnamespace <> 'pg_catalog'::regnamespace AND pg_type_is_visible(oid)
-          FROM pg_type WHERE oid = id)
-        THEN (SELECT typnamespace::regnamespace || '.' FROM pg_type WHERE oid = id) ELSE '' END
-        || format_type(id, modifier), %s
-      FROM (SELECT ?::oid, ?::int) given (id, modifier)"""
+      "SELECT format_type(id, modifier), %s FROM (SELECT ?::oid, ?::int) given (id, modifier)"
           .formatted(ENCODING.formatted("given.id"));
 
   private record Attribute(
@@ -112,16 +105,15 @@ final class LayoutReader {
     this.connection = connection;
   }
 
-  Map<Long, Layout> read(ObjectIndex objects, Collection<Relation> relations) throws SQLException {
-    String ids =
-        relations.stream()
-            .map(r -> Long.toString(r.id()))
-            .collect(Collectors.joining(",", "{", "}"));
+  Map<Long, Layout> read(Collection<Relation> relations) throws SQLException {
+    Map<Long, Relation> byId = relations.stream().collect(Collectors.toMap(Relation::id, it -> it));
+    String ids = PgText.arrayValue(byId.keySet());
     // Fingerprints first: if DDL comes between the two queries, the plans fail their guard.
-    List<Table> tables = Jdbc.list(connection, TABLES, LayoutReader::table, ids);
+    List<Table> tables = SystemQuery.list(connection, TABLES, LayoutReader::table, ids);
     Map<Long, List<Column>> columns = new HashMap<>();
-    for (Attribute attribute : Jdbc.list(connection, COLUMNS, LayoutReader::attribute, ids)) {
-      Type type = type(attribute, objects.get(attribute.table));
+    for (Attribute attribute :
+        SystemQuery.list(connection, COLUMNS, LayoutReader::attribute, ids)) {
+      Type type = type(attribute, Objects.requireNonNull(byId.get(attribute.table)));
       columns
           .computeIfAbsent(attribute.table, id -> new ArrayList<>())
           .add(
@@ -197,21 +189,22 @@ final class LayoutReader {
       // The column is newer than the transaction's snapshot.
       String typeOf =
           "SELECT pg_typeof((NULL::%s).%s)::oid".formatted(table.sql(), Sql.quote(attribute.name));
-      id = Jdbc.one(connection, typeOf, row -> row.getLong(1));
+      id = SystemQuery.list(connection, typeOf, row -> row.getLong(1)).get(0);
     }
     List<Object> key = List.of(id, attribute.modifier);
     Type type = types.get(key);
     if (type == null) {
       type =
-          Jdbc.one(
-              connection,
-              TYPE,
-              row ->
-                  new Type(
-                      Objects.toString(row.getString(1), "unknown"),
-                      Objects.toString(row.getString(2), "")),
-              id,
-              attribute.modifier);
+          SystemQuery.list(
+                  connection,
+                  TYPE,
+                  row ->
+                      new Type(
+                          Objects.toString(row.getString(1), "unknown"),
+                          Objects.toString(row.getString(2), "")),
+                  id,
+                  attribute.modifier)
+              .get(0);
       types.put(key, type);
     }
     return type;

@@ -1,26 +1,31 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL's catalog, and how it resolves names. */
 final class PgCatalogReader implements CatalogReader {
+  private static final long FIRST_USER_ID = 16_384;
+  private static final Set<String> WRITABLE_KINDS = Set.of("table", "view", "foreign table");
+
   private final PgTriggers triggers;
 
   PgCatalogReader(PgTriggers triggers) {
@@ -29,12 +34,12 @@ final class PgCatalogReader implements CatalogReader {
 
   @Override
   public List<String> searchPath(Connection connection) throws SQLException {
-    return Jdbc.strings(connection, "SELECT unnest(current_schemas(false))");
+    return Jdbc.strings(connection, "SELECT pg_catalog.unnest(pg_catalog.current_schemas(false))");
   }
 
   @Override
   public Set<String> builtInNames(Connection connection) throws SQLException {
-    return Jdbc.strings(
+    return SystemQuery.strings(
             connection,
             """
             SELECT proname::text FROM pg_proc WHERE oid < 16384 AND pronamespace = 'pg_catalog'::regnamespace
@@ -47,52 +52,62 @@ final class PgCatalogReader implements CatalogReader {
   }
 
   @Override
-  public Version version(Connection connection) throws SQLException {
-    return Jdbc.one(
-        connection,
-        InventoryReader.VERSION,
-        row ->
-            new Version(
-                row.getString(1), Duration.of(Math.max(0, row.getLong(2)), ChronoUnit.MICROS)));
+  public Listing list(Connection connection, Scope scope) throws SQLException {
+    return new ListingReader(connection, triggers).all();
   }
 
   @Override
-  public Inventory inventory(Connection connection) throws SQLException {
-    return InventoryReader.read(connection, triggers);
+  public Listing lookUp(Connection connection, Set<ObjectName> names, Scope scope)
+      throws SQLException {
+    return new ListingReader(connection, triggers).named(names);
+  }
+
+  @Override
+  public Map<Long, RelationDetails> details(
+      Connection connection, Collection<ListedRelation> relations, Directory directory)
+      throws SQLException {
+    return DetailsReader.read(connection, relations, triggers);
+  }
+
+  @Override
+  public Map<String, List<Inventory.Routine>> routines(
+      Connection connection, Set<String> names, Directory directory) throws SQLException {
+    return DetailsReader.routines(connection, names);
   }
 
   @Override
   public Map<Long, Layout> layouts(
       Connection connection, ObjectIndex objects, Collection<Relation> tables) throws SQLException {
-    return new LayoutReader(connection).read(objects, tables);
+    return new LayoutReader(connection).read(tables);
   }
 
   // Every plan has a guard that compares the name with the table.
   @Override
-  public @Nullable Relation presume(Name name, List<Relation> candidates) {
-    if (candidates.size() != 1) {
-      return null;
-    }
-    Relation only = candidates.get(0);
+  public boolean mayPresume(Name name, Relation relation) {
     Identifier schema = name.qualifier();
-    boolean fits =
-        !only.temporary()
-            && only.name().equals(PgText.fold(name.last()))
-            && (schema == null || only.schema().equals(PgText.fold(schema)));
-    return fits ? only : null;
+    return !relation.temporary()
+        && relation.name().equals(PgText.fold(name.last()))
+        && (schema == null || relation.schema().equals(PgText.fold(schema)));
   }
 
   @Override
-  public Resolution resolve(Connection connection, Name name, ObjectIndex objects)
+  public Resolution resolve(Connection connection, Name name, Directory directory)
       throws SQLException {
     return Jdbc.one(
         connection,
         """
-        SELECT id, id >= 16384 AND type IN ('table', 'view', 'foreign table') AND schema NOT LIKE 'pg_temp%'
-        FROM (SELECT to_regclass(?)::oid) r (id), pg_identify_object('pg_class'::regclass, id, 0)""",
+        SELECT id, type, schema FROM (SELECT pg_catalog.to_regclass(?)::pg_catalog.oid) r (id),
+          pg_catalog.pg_identify_object('pg_catalog.pg_class'::pg_catalog.regclass, id, 0)""",
         row -> {
-          Relation relation = objects.find(row.getLong(1));
-          return new Resolution(relation, relation == null && row.getBoolean(2));
+          ListedRelation listed = directory.find(row.getLong(1));
+          if (listed != null && listed.name().key().equals(name.last().key())) {
+            return new Resolution(listed.relation(), null);
+          }
+          boolean listable =
+              row.getLong(1) >= FIRST_USER_ID
+                  && WRITABLE_KINDS.contains(String.valueOf(row.getString(2)))
+                  && !row.getString(3).startsWith("pg_temp");
+          return new Resolution(null, listable ? ObjectName.relation(name) : null);
         },
         PgText.regclass(name));
   }

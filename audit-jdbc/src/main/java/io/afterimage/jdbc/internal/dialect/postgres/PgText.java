@@ -54,6 +54,13 @@ final class PgText {
         .collect(Collectors.joining(", ", "ARRAY[", "]::pg_catalog.text[]"));
   }
 
+  /** An array as a parameter's text. */
+  static String arrayValue(Collection<?> elements) {
+    return elements.stream()
+        .map(it -> '"' + it.toString().replace("\\", "\\\\").replace("\"", "\\\"") + '"')
+        .collect(Collectors.joining(",", "{", "}"));
+  }
+
   /** The name as the catalog has it. Only ASCII letters are folded. */
   static String fold(Identifier identifier) {
     if (identifier.quoted()) {

@@ -192,11 +192,12 @@ final class PgTrailSchema implements TrailSchema {
   }
 
   @Override
-  public boolean run(Connection connection, List<String> script) throws SQLException {
+  public boolean run(Connection connection, List<String> script, boolean brief)
+      throws SQLException {
     connection.setAutoCommit(false);
     try {
+      Jdbc.execute(connection, "SET LOCAL lock_timeout = " + (brief ? "'100ms'" : LOCK_TIMEOUT));
       lockForInstallation(connection);
-      Jdbc.execute(connection, "SET LOCAL lock_timeout = " + LOCK_TIMEOUT);
       // Built-ins come first. The user's schemas stay, for a change table's options and for event
       // triggers.
       Jdbc.execute(

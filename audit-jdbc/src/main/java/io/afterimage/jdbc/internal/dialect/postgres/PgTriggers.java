@@ -35,14 +35,19 @@ final class PgTriggers implements Triggers {
   // The trigger's argument names the table's function, whose first line says what it was made for.
   private static final String INSTALLED =
       """
-      SELECT tgrelid, array_agg(t.oid::text ORDER BY t.oid) FILTER (WHERE tgenabled IN ('O', 'A')),
-        coalesce(bit_or(tgtype::int) FILTER (WHERE tgenabled IN ('O', 'A')), 0), min(made[1]),
-        bool_and(made[3] IS NOT DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = made[2]::oid))
-      FROM pg_trigger t JOIN pg_proc never ON never.oid = tgfoid AND never.pronamespace = to_regnamespace(?)
-      JOIN pg_proc p ON p.pronamespace = never.pronamespace
-        AND p.proname = encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape'),
-      regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made GROUP BY tgrelid"""
-          .formatted(LayoutReader.COLUMNS_HASH);
+      WITH own AS MATERIALIZED (SELECT t.oid, tgrelid, tgtype, tgenabled IN ('O', 'A') AS enabled, pronamespace AS schema,
+          encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape')::name AS function
+        FROM pg_trigger t JOIN pg_proc never ON never.oid = tgfoid
+        WHERE tgrelid = %s AND pronamespace = to_regnamespace(?)),
+      functions AS MATERIALIZED (SELECT function, made[1] AS signature,
+          made[3] IS NOT DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = made[2]::oid) AS fits
+        FROM (SELECT DISTINCT schema, function FROM own) called
+        JOIN pg_proc p ON p.pronamespace = schema AND p.proname = function,
+        regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made)
+      SELECT tgrelid, array_agg(oid::text ORDER BY oid) FILTER (WHERE enabled),
+        coalesce(bit_or(tgtype::int) FILTER (WHERE enabled), 0), min(signature), bool_and(fits)
+      FROM own JOIN functions USING (function) GROUP BY tgrelid"""
+          .formatted(DetailsReader.ANY_ID, LayoutReader.COLUMNS_HASH);
 
   private final TrailNames names;
   private final TriggerFunctions functions;
@@ -58,13 +63,13 @@ final class PgTriggers implements Triggers {
     return functions.schema();
   }
 
-  List<CaptureTrigger> installed(Connection connection) throws SQLException {
+  List<CaptureTrigger> installed(Connection connection, String relationIds) throws SQLException {
     return SystemQuery.list(
         connection,
         INSTALLED,
         row -> {
           Array handles = row.getArray(2);
-          Set<Change> sees = InventoryReader.events(row.getInt(3));
+          Set<Change> sees = DetailsReader.events(row.getInt(3));
           return new CaptureTrigger(
               row.getLong(1),
               handles == null ? List.of() : List.of((String[]) handles.getArray()),
@@ -73,6 +78,7 @@ final class PgTriggers implements Triggers {
               Objects.toString(row.getString(4), ""),
               row.getBoolean(5) && sees.size() == Change.values().length);
         },
+        relationIds,
         schema());
   }
 

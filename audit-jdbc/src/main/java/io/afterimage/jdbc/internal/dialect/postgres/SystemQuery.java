@@ -14,12 +14,15 @@ import java.util.List;
  * query's own round trip. The user's objects must be named with their schema.
  */
 final class SystemQuery {
+  // Compiling a catalog query to machine code can take a second, and running it a millisecond.
   private static final String WITH_OWN_PATH =
       """
       SELECT pg_catalog.set_config('afterimage.search_path', pg_catalog.current_setting('search_path'), true),
-        pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+        pg_catalog.set_config('afterimage.jit', pg_catalog.current_setting('jit'), true),
+        pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true), pg_catalog.set_config('jit', 'off', true);
       %s;
-      SELECT set_config('search_path', current_setting('afterimage.search_path'), true)""";
+      SELECT set_config('search_path', current_setting('afterimage.search_path'), true),
+        pg_catalog.set_config('jit', pg_catalog.current_setting('afterimage.jit'), true)""";
 
   private SystemQuery() {}
 
@@ -38,6 +41,19 @@ final class SystemQuery {
       }
       return values;
     }
+  }
+
+  static void forEach(
+      Connection connection, String sql, Jdbc.RowVisitor visitor, Object... arguments)
+      throws SQLException {
+    list(
+        connection,
+        sql,
+        row -> {
+          visitor.accept(row);
+          return true;
+        },
+        arguments);
   }
 
   static List<String> strings(Connection connection, String sql, Object... arguments)

@@ -42,7 +42,9 @@ final class TriggerFunctions {
           """
           CREATE OR REPLACE FUNCTION ${schema}.is_leaf(relation oid) RETURNS boolean LANGUAGE plpgsql STABLE AS $body$
           BEGIN
-            RETURN EXISTS (SELECT FROM pg_catalog.pg_partition_tree(relation) WHERE level OPERATOR(pg_catalog.=) 0 AND isleaf);
+            -- A partitioned table has no file. Listing its partitions would lock them all.
+            RETURN pg_catalog.pg_relation_filenode(relation) IS NOT NULL
+              OR (pg_catalog.pg_identify_object('pg_catalog.pg_class'::pg_catalog.regclass, relation, 0)).type OPERATOR(pg_catalog.=) 'foreign table';
           END $body$""",
           """
           CREATE OR REPLACE FUNCTION ${schema}.columns_hash(relation oid) RETURNS text LANGUAGE plpgsql VOLATILE AS $body$

@@ -1,0 +1,36 @@
+package io.afterimage.jdbc.internal.catalog;
+
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A relation in the {@link Directory}.
+ *
+ * @param version differs whenever its {@link RelationDetails} or its columns do
+ * @param consequences ids of what a write to it can set off: the users' triggers, rules and
+ *     routines, and foreign keys that act
+ * @param hasDetails false if its details are known to be empty
+ * @param hasChildren whether it has partitions, or tables that inherit from it
+ * @param references its own foreign keys, from an engine that cannot find them from their parent;
+ *     null if they were not read
+ */
+public record ListedRelation(
+    Relation relation,
+    String version,
+    Set<String> consequences,
+    boolean hasDetails,
+    boolean hasChildren,
+    @Nullable List<Reference> references) {
+  /** A foreign key, with the name under which its parent can be looked up. */
+  public record Reference(ForeignKey key, TableId parent) {}
+
+  public long id() {
+    return relation.id();
+  }
+
+  public ObjectName name() {
+    return ObjectName.relation(relation.schema(), relation.name());
+  }
+}

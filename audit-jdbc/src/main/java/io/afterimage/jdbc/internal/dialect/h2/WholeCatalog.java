@@ -1,0 +1,99 @@
+package io.afterimage.jdbc.internal.dialect.h2;
+
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** H2's objects at one version of its catalog. They are read all at once. */
+final class WholeCatalog {
+  private static final int ATTEMPTS = 3;
+
+  private final String version;
+  // Each reading has its own, since the catalog's version may miss a renamed column.
+  private final String objectVersion = UUID.randomUUID().toString();
+  final Map<Long, RelationDetails> details = new HashMap<>();
+  final Map<String, List<Routine>> routines;
+  private final List<ListedRelation> relations = new ArrayList<>();
+
+  private WholeCatalog(String version, Inventory inventory) {
+    this.version = version;
+    this.routines = inventory.routines().stream().collect(Collectors.groupingBy(Routine::name));
+    ObjectIndex objects = new ObjectIndex(inventory, new Directory(null));
+    for (Relation relation : inventory.relations()) {
+      List<ForeignKey> referrers = objects.keysReferringTo(relation);
+      List<Trigger> triggers = objects.triggersOf(relation);
+      Inventory.View view = objects.view(relation);
+      Set<String> consequences = new HashSet<>();
+      triggers.forEach(trigger -> consequences.add(trigger.name()));
+      referrers.stream().filter(ForeignKey::acts).forEach(key -> consequences.add(key.name()));
+      relations.add(new ListedRelation(relation, objectVersion, consequences, true, false, null));
+      details.put(
+          relation.id(),
+          new RelationDetails(
+              referrers,
+              triggers,
+              List.of(),
+              view,
+              objects.captureTrigger(relation),
+              Stream.concat(
+                      referrers.stream().map(ForeignKey::child),
+                      view == null ? Stream.empty() : view.bases().stream())
+                  .distinct()
+                  .collect(Collectors.toMap(id -> id, id -> TableId.of(objects.get(id))))));
+    }
+  }
+
+  /** Returns {@code known} if it is current. */
+  static WholeCatalog read(Connection connection, H2Triggers ours, @Nullable WholeCatalog known)
+      throws SQLException {
+    String before = CatalogFingerprint.of(connection);
+    if (known != null && known.version.equals(before)) {
+      return known;
+    }
+    for (int attempt = 1; ; attempt++) {
+      Inventory inventory = new InventoryReader(connection, ours).read();
+      String after = CatalogFingerprint.of(connection);
+      // The parts are read one by one. Under ceaseless DDL a complete reading has to do: it keeps
+      // the earlier version, so the next write reads it again.
+      if (after.equals(before) || attempt == ATTEMPTS) {
+        return new WholeCatalog(before, inventory);
+      }
+      before = after;
+    }
+  }
+
+  /** The objects whose names have these keys. */
+  Listing list(Predicate<String> keys) {
+    return new Listing(
+        relations.stream().filter(it -> keys.test(it.name().key())).toList(),
+        routines.keySet().stream()
+            .filter(name -> keys.test(Identifier.key(name)))
+            .collect(Collectors.toMap(name -> name, name -> objectVersion)),
+        Set.of(),
+        Duration.ZERO,
+        version);
+  }
+}

@@ -1,0 +1,192 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * Loads what some statements can reach, on one connection: it collects from the cache, reads what
+ * is old or missing, and collects again until nothing is.
+ */
+final class CatalogLoader {
+  private static final int ATTEMPTS = 10;
+
+  private final MetadataView view;
+  private final Connection connection;
+  private final SharedMetadata shared;
+  private final CatalogReader reader;
+  private final Consumer<ReachableObjects> start;
+  private final ReachableObjects.JustRead justRead = new ReachableObjects.JustRead();
+  private final Set<ObjectName> lookedUp = new HashSet<>();
+  private final Map<Long, Layout> layoutsJustRead = new HashMap<>();
+  private boolean hasReadCode;
+
+  CatalogLoader(
+      MetadataView view,
+      Connection connection,
+      SharedMetadata shared,
+      Consumer<ReachableObjects> start) {
+    this.view = view;
+    this.connection = connection;
+    this.shared = shared;
+    this.reader = shared.reader;
+    this.start = start;
+  }
+
+  /** {@code writes} says whether the statement writes or changes the schema by itself. */
+  StatementMetadata load(boolean writes) throws SQLException {
+    for (int attempt = 0; attempt < ATTEMPTS; ) {
+      ReachableObjects found = collect(writes);
+      ObjectIndex objects = found.objects();
+      Set<Relation> tables = shared.tables.needingLayouts(objects);
+      Map<Long, Layout> layouts = knownLayouts(found, tables);
+      List<ListedRelation> missing =
+          tables.stream().filter(it -> !layouts.containsKey(it.id())).map(found::listed).toList();
+      if (missing.isEmpty()) {
+        return new StatementMetadata(
+            new Catalog(objects, layouts, shared.tables), found.dependencies, view.isShared());
+      } else if (!lookUpFirst(names(missing)) && !readLayouts(objects, missing)) {
+        // A table has just been dropped or replaced.
+        view.lookUp(names(missing), true);
+        attempt++;
+      }
+    }
+    throw new StaleCatalog(false);
+  }
+
+  /** Everything but the layouts. */
+  ReachableObjects collect(boolean writes) throws SQLException {
+    while (true) {
+      ReachableObjects found = new ReachableObjects(view.cache(), justRead, start);
+      Set<ObjectName> names = view.outdated(found.dependencies, writes);
+      names.addAll(found.missingNames);
+      for (Effects code : found.visitedCode) {
+        if (hasReadCode) {
+          // New code may well name new objects.
+          names.addAll(shared.names.unknownIn(code, view.directory()));
+        }
+      }
+      names.removeAll(lookedUp);
+      if (view.listSchemasNamedIn(found.visitedCode)) {
+        continue;
+      } else if (!names.isEmpty()) {
+        lookedUp.addAll(names);
+        view.lookUp(names, false);
+      } else if (found.isComplete()) {
+        return found;
+      } else {
+        readCode(found);
+      }
+    }
+  }
+
+  private void readCode(ReachableObjects found) throws SQLException {
+    Set<ObjectName> names = names(found.missingDetails);
+    found.missingRoutines.forEach(key -> names.add(ObjectName.routine(new Identifier(key, true))));
+    if (lookUpFirst(names)) {
+      return;
+    }
+    hasReadCode = true;
+    MetadataCache cache = view.cache();
+    long additions = cache.additions();
+    if (!found.missingDetails.isEmpty()) {
+      Map<Long, RelationDetails> read =
+          view.aside(() -> reader.details(connection, found.missingDetails, cache.directory));
+      for (ListedRelation listed : found.missingDetails) {
+        RelationDetails details = read.getOrDefault(listed.id(), RelationDetails.NONE);
+        justRead.details().put(listed.id(), details);
+        view.cacheFor(listed).putDetails(listed, details, additions);
+        shared.sawDetails(details);
+      }
+    }
+    if (!found.missingRoutines.isEmpty()) {
+      readRoutines(found, cache, additions);
+    }
+  }
+
+  private void readRoutines(ReachableObjects found, MetadataCache cache, long additions)
+      throws SQLException {
+    Map<String, Directory.Entry> entries = new HashMap<>(found.dependencies.entries);
+    entries.keySet().retainAll(found.missingRoutines);
+    Set<String> spellings = new HashSet<>();
+    entries.values().forEach(entry -> spellings.addAll(entry.routines().keySet()));
+    Map<String, List<Routine>> read =
+        view.aside(() -> reader.routines(connection, spellings, cache.directory));
+    entries.forEach(
+        (key, entry) -> {
+          List<Routine> routines =
+              entry.routines().keySet().stream()
+                  .flatMap(name -> read.getOrDefault(name, List.of()).stream())
+                  .toList();
+          justRead.routines().put(key, routines);
+          view.cacheFor(entry).putRoutines(key, entry, routines, additions);
+        });
+  }
+
+  /**
+   * What is read is kept under its version, so this connection must see that version: an old
+   * snapshot would file old details under a new one. Returns whether it had to look.
+   */
+  private boolean lookUpFirst(Set<ObjectName> names) throws SQLException {
+    names.removeIf(view::hasSeen);
+    if (!names.isEmpty()) {
+      view.lookUp(names, true);
+    }
+    return !names.isEmpty();
+  }
+
+  private Map<Long, Layout> knownLayouts(ReachableObjects found, Set<Relation> tables) {
+    Map<Long, Layout> layouts = new HashMap<>();
+    for (Relation table : tables) {
+      Layout layout = view.cache().layout(found.listed(table));
+      if (layout == null) {
+        layout = layoutsJustRead.get(table.id());
+        found.dependencies.provisional = true;
+      }
+      if (layout != null) {
+        layouts.put(table.id(), layout);
+        found.dependencies.layouts.put(found.listed(table), layout);
+      }
+    }
+    return layouts;
+  }
+
+  /** Returns whether it found them all. */
+  boolean readLayouts(ObjectIndex objects, List<ListedRelation> tables) throws SQLException {
+    List<Relation> relations = tables.stream().map(ListedRelation::relation).toList();
+    Map<Long, Layout> read = view.aside(() -> reader.layouts(connection, objects, relations));
+    for (ListedRelation table : tables) {
+      Layout layout = read.get(table.id());
+      if (layout != null) {
+        layoutsJustRead.put(table.id(), view.cacheFor(table).putLayout(table, layout));
+      }
+    }
+    return read.size() == tables.size();
+  }
+
+  private static Set<ObjectName> names(Collection<ListedRelation> relations) {
+    return relations.stream()
+        .map(ListedRelation::name)
+        .collect(Collectors.toCollection(HashSet::new));
+  }
+}

@@ -1,0 +1,118 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Looks for other clients' DDL on a daemon thread, which runs while the application writes. The
+ * pause after a poll grows with its duration, so that polling takes at most 2% of the time.
+ *
+ * <p>Nothing relies on it: a statement that finds its metadata too old reads that itself.
+ */
+public final class MetadataPoller {
+  private static final Logger LOG = LoggerFactory.getLogger(MetadataPoller.class);
+  private static final int PAUSE_PER_DURATION = 49;
+  // This leaves the next poll time to borrow a connection and to be slower than the last.
+  private static final int AGE_PER_DURATION = 70;
+  private static final long IDLE_TIME = Duration.ofMinutes(10).toNanos();
+  private static final long PAUSE_AFTER_FAILURE = Duration.ofSeconds(10).toNanos();
+  private static final long SECOND = Duration.ofSeconds(1).toNanos();
+
+  /** One poll, on a connection of its own. */
+  public interface Poll {
+    void run() throws SQLException;
+  }
+
+  private final long interval;
+  private final AtomicReference<@Nullable Thread> thread = new AtomicReference<>();
+  private volatile @Nullable Poll poll;
+  private volatile long lastDuration = Long.MAX_VALUE;
+  private volatile long duration;
+  private volatile long due = System.nanoTime();
+  private volatile long lastWrite = System.nanoTime();
+  private volatile long retryAt = System.nanoTime();
+
+  MetadataPoller(long interval) {
+    this.interval = interval;
+  }
+
+  /** Polling begins with the next write. With an interval of zero, each write checks for itself. */
+  public void enable(Poll task) {
+    poll = interval == 0 ? null : task;
+  }
+
+  public boolean isEnabled() {
+    return poll != null;
+  }
+
+  /** Has the next poll begin now. */
+  public void runSoon() {
+    long now = System.nanoTime();
+    due = now;
+    keepRunning(now);
+    LockSupport.unpark(thread.get());
+  }
+
+  public void stop() {
+    poll = null;
+    LockSupport.unpark(thread.get());
+  }
+
+  /** How long a listing takes, in nanoseconds. */
+  public long duration() {
+    return duration;
+  }
+
+  /** How old a listing may be, in nanoseconds, before the poll counts as overdue. */
+  long maxAge() {
+    return interval == 0 ? 0 : Math.max(interval, AGE_PER_DURATION * duration);
+  }
+
+  /** A listing has run from one time to the other, on whichever thread. */
+  void polled(long start, long end) {
+    // One slow run, as in a garbage collection, should not delay the next by fifty times as much.
+    duration = Math.min(end - start, lastDuration);
+    lastDuration = end - start;
+    due = end + Math.max(interval / 10 * 7, PAUSE_PER_DURATION * duration);
+  }
+
+  void keepRunning(long now) {
+    // Most calls only read, so that writers do not contend for the field.
+    if (now - lastWrite > SECOND) {
+      lastWrite = now;
+    }
+    if (thread.get() == null && poll != null && now - retryAt >= 0) {
+      Thread fresh = new Thread(null, this::run, "afterimage-metadata", 0, false);
+      fresh.setDaemon(true);
+      if (thread.compareAndSet(null, fresh)) {
+        fresh.start();
+      }
+    }
+  }
+
+  private void run() {
+    try {
+      for (Poll task = poll; task != null; task = poll) {
+        long now = System.nanoTime();
+        if (now - lastWrite > IDLE_TIME || Thread.currentThread().isInterrupted()) {
+          return;
+        } else if (due - now > 0) {
+          LockSupport.parkNanos(Math.min(due - now, IDLE_TIME));
+        } else {
+          task.run();
+        }
+      }
+    } catch (SQLException | RuntimeException e) {
+      // Usually the pool has been closed, or has no connection to spare.
+      LOG.debug("The schema could not be checked in the background.", e);
+      retryAt = System.nanoTime() + PAUSE_AFTER_FAILURE;
+    } finally {
+      thread.set(null);
+    }
+  }
+}

@@ -1,0 +1,360 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Notations;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Collects from the cache all that some statements can reach: through partitions, foreign keys,
+ * triggers, views and routines. It asks the database nothing, and lists what the cache lacks.
+ */
+public final class ReachableObjects {
+  /** From so many relations of one name on, a statement no longer looks them all up. */
+  public static final int MANY_CANDIDATES = 9;
+
+  private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
+
+  /** What one load has read, which stays usable even if DDL has overtaken it. */
+  record JustRead(Map<Long, RelationDetails> details, Map<String, List<Routine>> routines) {
+    JustRead() {
+      this(new HashMap<>(), new HashMap<>());
+    }
+  }
+
+  private record Write(long relation, Change change, boolean cascades) {}
+
+  final Dependencies dependencies = new Dependencies();
+  final Set<ObjectName> missingNames = new LinkedHashSet<>();
+  final Set<ListedRelation> missingDetails = new LinkedHashSet<>();
+  final Set<String> missingRoutines = new LinkedHashSet<>();
+  final List<Effects> visitedCode = new ArrayList<>();
+
+  private final MetadataCache cache;
+  private final JustRead justRead;
+  // A queue, since a chain of foreign keys can be longer than the stack allows.
+  private final Deque<Runnable> steps = new ArrayDeque<>();
+  private final Set<Object> visited = new HashSet<>();
+  private final Map<Long, ListedRelation> relations = new HashMap<>();
+  private final Map<Long, RelationDetails> details = new LinkedHashMap<>();
+  private final Set<ForeignKey> foreignKeys = new LinkedHashSet<>();
+  private final List<Routine> routines = new ArrayList<>();
+
+  ReachableObjects(MetadataCache cache, JustRead justRead, Consumer<ReachableObjects> start) {
+    this.cache = cache;
+    this.justRead = justRead;
+    start.accept(this);
+    while (!steps.isEmpty()) {
+      steps.poll().run();
+    }
+  }
+
+  /** Follows the routines that the code calls and the views that it reads. */
+  public void addCalls(Effects code) {
+    if (!visited.add(code)) {
+      return;
+    }
+    visitedCode.add(code);
+    code.calls().forEach(this::addRoutines);
+    code.qualifiers().forEach(qualifier -> addRoutines(qualifier.key()));
+    code.notations().forEach(notation -> addRoutines(Notations.subject(notation)));
+    for (String word : code.words()) {
+      entry(word).views().forEach(this::addRead);
+    }
+  }
+
+  /** Follows its writes too, into every table that their names could mean. */
+  public void addCode(Effects code) {
+    addCalls(code);
+    code.writes().forEach(this::addWrite);
+  }
+
+  public void addWrite(Effects.Touch write) {
+    for (ListedRelation candidate : candidates(ObjectName.relation(write.table()))) {
+      addWrite(candidate.relation(), write.changes(), write.cascades());
+    }
+  }
+
+  /** {@code cascades} is true for a TRUNCATE that takes the referring tables with it. */
+  public void addWrite(Relation relation, Set<Change> changes, boolean cascades) {
+    ListedRelation listed = current(relation);
+    if (listed != null) {
+      changes.forEach(change -> follow(listed, change, cascades));
+    }
+  }
+
+  /** Adds a table with its partitions and parents, and follows nothing that a write sets off. */
+  public void addTable(Relation relation) {
+    ListedRelation listed = current(relation);
+    if (listed != null) {
+      family(listed);
+    }
+  }
+
+  /** Adds the tables of these schemas. The result then serves for one statement only. */
+  public void addSchemas(Predicate<String> schemas) {
+    dependencies.provisional = true;
+    cache
+        .directory
+        .relations()
+        .map(ListedRelation::relation)
+        .filter(it -> it.isTable() && schemas.test(it.schema()))
+        .forEach(this::addTable);
+  }
+
+  /** Notes that the result holds only while no relation of this name sets anything off. */
+  public void addInert(ObjectName name) {
+    List<ListedRelation> all = candidates(name);
+    if (all.size() >= MANY_CANDIDATES) {
+      dependencies.restsOnListing = true;
+      dependencies.hasCommonName = true;
+    } else {
+      all.forEach(listed -> dependencies.watched.add(listed.name()));
+    }
+  }
+
+  /** Adds every relation, and follows the tables that are audited or have triggers or children. */
+  void addDatabase(Predicate<Relation> audited, boolean withViewsAndRoutines) {
+    Directory directory = cache.directory;
+    for (ListedRelation listed : directory.relations().toList()) {
+      relations.put(listed.id(), listed);
+      boolean view = listed.relation().kind() == Relation.Kind.VIEW;
+      if (!view || withViewsAndRoutines || !listed.consequences().isEmpty()) {
+        if (listed.hasDetails()
+            || audited.test(listed.relation())
+            || !directory.referrers(listed.id()).isEmpty()) {
+          addWrite(listed.relation(), EnumSet.allOf(Change.class), false);
+        }
+      }
+    }
+    if (withViewsAndRoutines) {
+      directory.keys().forEach(this::addRoutines);
+    }
+  }
+
+  public List<ListedRelation> candidates(ObjectName name) {
+    return entry(name.key()).relations(name.schema());
+  }
+
+  // Each key is read once, so that all that is collected agrees with the dependencies.
+  private Directory.Entry entry(String key) {
+    return dependencies.entries.computeIfAbsent(key, cache.directory::entry);
+  }
+
+  private @Nullable ListedRelation current(Relation relation) {
+    return find(relation.id(), TableId.of(relation));
+  }
+
+  private @Nullable ListedRelation find(long id, @Nullable TableId name) {
+    ListedRelation known = relations.get(id);
+    if (known != null) {
+      return known;
+    }
+    ListedRelation listed = cache.directory.find(id);
+    if (listed == null) {
+      if (name != null) {
+        ObjectName missing = ObjectName.relation(name.schema(), name.name());
+        entry(missing.key());
+        missingNames.add(missing);
+      }
+      return null;
+    }
+    dependencies.provisional |= !candidates(listed.name()).contains(listed);
+    relations.put(id, listed);
+    return listed;
+  }
+
+  private RelationDetails detailsOf(ListedRelation listed) {
+    RelationDetails found = details.get(listed.id());
+    if (found != null) {
+      return found;
+    }
+    found = cache.details(listed);
+    if (found == null) {
+      found = justRead.details.get(listed.id());
+      dependencies.provisional = true;
+    }
+    if (found == null) {
+      missingDetails.add(listed);
+      found = RelationDetails.NONE;
+    }
+    relations.putIfAbsent(listed.id(), listed);
+    details.put(listed.id(), found);
+    dependencies.watched.add(listed.name());
+    dependencies.hasCommonName |= entry(listed.name().key()).relations().size() >= MANY_CANDIDATES;
+    return found;
+  }
+
+  private List<ListedRelation> related(ListedRelation listed, List<Long> ids) {
+    Map<Long, TableId> names = detailsOf(listed).related();
+    return ids.stream().flatMap(id -> Stream.ofNullable(find(id, names.get(id)))).toList();
+  }
+
+  /** The relation with its descendants, and then the ancestors of all those. */
+  private Set<ListedRelation> family(ListedRelation listed) {
+    List<ListedRelation> members = new ArrayList<>(List.of(listed));
+    Set<ListedRelation> family = new LinkedHashSet<>(members);
+    for (int i = 0; i < members.size(); i++) {
+      ListedRelation member = members.get(i);
+      related(member, detailsOf(member).children()).stream()
+          .filter(family::add)
+          .forEach(members::add);
+    }
+    for (int i = 0; i < members.size(); i++) {
+      ListedRelation member = members.get(i);
+      related(member, member.relation().parents()).stream()
+          .filter(family::add)
+          .forEach(members::add);
+    }
+    return family;
+  }
+
+  private void follow(ListedRelation written, Change change, boolean cascades) {
+    if (visited.add(new Write(written.id(), change, cascades))) {
+      steps.add(() -> family(written).forEach(member -> followFrom(member, change, cascades)));
+    }
+  }
+
+  private void followFrom(ListedRelation listed, Change change, boolean cascades) {
+    RelationDetails own = detailsOf(listed);
+    own.triggers().forEach(trigger -> addStored(trigger.code()));
+    Inventory.View view = own.view();
+    if (view != null) {
+      addRead(listed);
+      related(listed, view.bases()).forEach(base -> follow(base, change, false));
+    }
+    // An update that moves a row to another partition deletes it.
+    boolean deletes =
+        change == Change.DELETE || (change == Change.UPDATE && listed.relation().partition());
+    for (ForeignKey key : referrers(listed, own)) {
+      boolean acts =
+          (deletes && key.onDelete() != ForeignKey.Action.NONE)
+              || (change == Change.UPDATE && key.onUpdate() != ForeignKey.Action.NONE);
+      ListedRelation child =
+          acts || change == Change.TRUNCATE
+              ? find(key.child(), own.related().get(key.child()))
+              : null;
+      if (child == null) {
+        continue;
+      }
+      foreignKeys.add(key);
+      if (acts) {
+        ROW_CHANGES.stream()
+            .filter(effect -> effect == Change.UPDATE || (effect == Change.DELETE && deletes))
+            .forEach(effect -> follow(child, effect, false));
+      } else if (cascades) {
+        follow(child, Change.TRUNCATE, true);
+      } else {
+        detailsOf(child);
+      }
+    }
+  }
+
+  private List<ForeignKey> referrers(ListedRelation listed, RelationDetails own) {
+    // A change to the directory's keys replaces the parent's entry, so that is read first.
+    entry(listed.name().key());
+    return Stream.concat(own.referrers().stream(), cache.directory.referrers(listed.id()).stream())
+        .toList();
+  }
+
+  private void addRead(ListedRelation listed) {
+    if (listed.relation().kind() == Relation.Kind.VIEW && visited.add(listed)) {
+      steps.add(
+          () -> {
+            Inventory.View view = detailsOf(listed).view();
+            if (view != null) {
+              addStored(view.code());
+              for (long id : view.bases()) {
+                ListedRelation base = cache.directory.find(id);
+                if (base == null || base.relation().kind() == Relation.Kind.VIEW) {
+                  related(listed, List.of(id)).forEach(this::addRead);
+                }
+              }
+            }
+          });
+    }
+  }
+
+  private void addRoutines(String key) {
+    Directory.Entry entry = entry(key);
+    if (entry.routines().isEmpty() || !visited.add(key)) {
+      return;
+    }
+    List<Routine> found = cache.routines(key, entry);
+    if (found == null) {
+      found = justRead.routines.get(key);
+      dependencies.provisional = true;
+    }
+    if (found == null) {
+      missingRoutines.add(key);
+      return;
+    }
+    if (!found.isEmpty()) {
+      dependencies.watched.add(ObjectName.routine(new Identifier(key, true)));
+    }
+    routines.addAll(found);
+    found.forEach(routine -> addStored(routine.code()));
+  }
+
+  private void addStored(Code code) {
+    if (code.isGuessed()) {
+      dependencies.additions = cache.additions();
+    }
+    if (visited.add(code)) {
+      steps.add(() -> addCode(code.effects()));
+    }
+  }
+
+  boolean isComplete() {
+    return missingDetails.isEmpty() && missingRoutines.isEmpty();
+  }
+
+  ListedRelation listed(Relation relation) {
+    return Objects.requireNonNull(relations.get(relation.id()));
+  }
+
+  ObjectIndex objects() {
+    Collection<RelationDetails> all = details.values();
+    return new ObjectIndex(
+        new Inventory(
+            relations.values().stream()
+                .map(ListedRelation::relation)
+                .sorted(Comparator.comparing(Relation::schema).thenComparing(Relation::name))
+                .toList(),
+            List.copyOf(foreignKeys),
+            all.stream().flatMap(each -> each.triggers().stream()).toList(),
+            routines,
+            all.stream().flatMap(each -> Stream.ofNullable(each.view())).toList(),
+            all.stream().flatMap(each -> Stream.ofNullable(each.captureTrigger())).toList()),
+        cache.directory);
+  }
+}

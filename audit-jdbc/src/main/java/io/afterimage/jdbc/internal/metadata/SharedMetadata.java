@@ -1,0 +1,297 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTables;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Driver;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The committed metadata, as far as any connection of one DataSource has seen it. */
+public final class SharedMetadata {
+  /** Is told what the library's own objects may have to follow. */
+  public interface Listener {
+    /** Whether DDL on this name can concern an audited table or one of the library's own. */
+    boolean concerns(ObjectName name);
+
+    /** DDL through the wrapper has named such an object, or may have changed one. */
+    void ddlEnded(boolean namedAll);
+
+    /** A relation has appeared, changed or gone. */
+    void changed(Relation relation);
+  }
+
+  final CatalogReader reader;
+  final Driver driver;
+  final AuditedTables tables;
+  final KnownNames names;
+  final MetadataCache cache = new MetadataCache(null);
+  final MetadataPoller poller;
+  final long interval;
+
+  /** Whether one version of the whole catalog is compared at every write, in place of polling. */
+  final boolean isVersioned;
+
+  private final Predicate<String> configuredSchemas;
+  // The keys of the further schemas that connections have turned out to use.
+  private final Set<String> usedSchemas = ConcurrentHashMap.newKeySet();
+  private final Set<String> listedSchemas = ConcurrentHashMap.newKeySet();
+  private final Set<String> importantKeys = ConcurrentHashMap.newKeySet();
+  private final Lock refreshing = new ReentrantLock();
+  private final Lock merging = new ReentrantLock();
+  private volatile Set<String> skippedSchemas = Set.of();
+  private volatile String catalogVersion = "";
+  private volatile long unknownDdlAt;
+  private volatile boolean hasCaptureTriggers;
+  private volatile @Nullable Listener listener;
+
+  /** It is empty until a view has refreshed it. {@code schemas} are those that matter anyway. */
+  public SharedMetadata(
+      Connection connection,
+      Dialect dialect,
+      AuditedTables tables,
+      Predicate<String> schemas,
+      Duration interval)
+      throws SQLException {
+    this.reader = dialect.catalogReader();
+    this.driver = dialect.driver();
+    this.tables = tables;
+    this.configuredSchemas = schemas;
+    this.names = new KnownNames(reader.builtInNames(connection));
+    this.interval = interval.toNanos();
+    this.isVersioned = reader.version(connection).isPresent();
+    this.poller = new MetadataPoller(this.interval);
+    this.unknownDdlAt = cache.directory.listedAt();
+  }
+
+  /** Every table of the database with its foreign keys, for work that has no configuration. */
+  public static ObjectIndex readAll(Connection connection, Dialect dialect) throws SQLException {
+    CatalogReader reader = dialect.catalogReader();
+    Directory directory = new Directory(null);
+    Listing listing =
+        reader.list(
+            connection, new CatalogReader.Scope(any -> true, any -> true, directory, false));
+    directory.merge(null, listing, System.nanoTime(), update -> {});
+    List<ListedRelation> tables =
+        listing.relations().stream()
+            .filter(it -> it.relation().isTable() && it.hasDetails() && reader.findsReferrers())
+            .toList();
+    List<ForeignKey> keys = new ArrayList<>();
+    reader
+        .details(connection, tables, directory)
+        .values()
+        .forEach(it -> keys.addAll(it.referrers()));
+    listing.relations().forEach(listed -> keys.addAll(directory.referrers(listed.id())));
+    List<Relation> relations = listing.relations().stream().map(ListedRelation::relation).toList();
+    return new ObjectIndex(
+        new Inventory(relations, keys, List.of(), List.of(), List.of(), List.of()), directory);
+  }
+
+  public void listen(Listener next) {
+    listener = next;
+  }
+
+  public MetadataPoller poller() {
+    return poller;
+  }
+
+  public Directory directory() {
+    return cache.directory;
+  }
+
+  public boolean isVersioned() {
+    return isVersioned;
+  }
+
+  /** Whether the library's triggers have been seen on any table. */
+  public boolean hasCaptureTriggers() {
+    return hasCaptureTriggers;
+  }
+
+  /** Whether DDL through the wrapper may have changed objects that it did not name. */
+  public boolean needsListing() {
+    return cache.directory.listedAt() - cache.allChangedAt() < 0;
+  }
+
+  /**
+   * Lists the schemas that matter, and returns their tables with all that writes to them can reach.
+   * The connection is in autocommit.
+   *
+   * @param withViewsAndRoutines whether to read also those that no write to a table leads to
+   */
+  public Catalog readDatabase(Connection connection, boolean withViewsAndRoutines)
+      throws SQLException {
+    MetadataView view = new MetadataView(connection, this);
+    view.refresh(true);
+    return view.load(found -> found.addDatabase(tables::mayAudit, withViewsAndRoutines), false)
+        .catalog();
+  }
+
+  /** Has every layout read again, as after grants that no version shows. */
+  public void forgetLayouts() {
+    cache.forgetLayouts(any -> true);
+  }
+
+  CatalogReader.Scope scope(Directory known, boolean waits) {
+    return new CatalogReader.Scope(
+        schema -> configuredSchemas.test(schema) || usedSchemas.contains(Identifier.key(schema)),
+        table -> tables.mayAudit(table) || !known.referrers(table.id()).isEmpty(),
+        known,
+        waits);
+  }
+
+  void merge(@Nullable Collection<ObjectName> looked, Listing listing, long at) {
+    List<Directory.Update> updates;
+    merging.lock();
+    try {
+      boolean latest = looked == null && at - cache.directory.listedAt() >= 0;
+      updates = cache.merge(looked, listing, at);
+      if (latest) {
+        catalogVersion = listing.catalogVersion();
+        skippedSchemas =
+            listing.skippedSchemas().stream().map(Identifier::key).collect(Collectors.toSet());
+      }
+    } finally {
+      merging.unlock();
+    }
+    for (Directory.Update update : updates) {
+      ListedRelation before = update.before();
+      ListedRelation after = update.after();
+      if (after != null && !reader.findsReferrers()) {
+        usedSchemas.add(Identifier.key(after.relation().schema()));
+      } else if (after == null && before != null) {
+        tables.vanished(before.relation());
+      }
+      Listener current = listener;
+      if (current != null) {
+        current.changed(Objects.requireNonNull(after != null ? after : before).relation());
+      }
+    }
+  }
+
+  void sawDetails(RelationDetails details) {
+    if (details.captureTrigger() != null) {
+      hasCaptureTriggers = true;
+    }
+  }
+
+  String catalogVersion() {
+    return catalogVersion;
+  }
+
+  boolean skipsSchemas() {
+    return !reader.findsReferrers();
+  }
+
+  boolean hasSkipped(String schema) {
+    return skippedSchemas.contains(Identifier.key(schema));
+  }
+
+  /** The keys of those of the schemas that no listing has covered. */
+  Set<String> notYetListed(List<String> schemas) {
+    return schemas.stream()
+        .filter(schema -> skipsSchemas() && !configuredSchemas.test(schema))
+        .map(Identifier::key)
+        .filter(key -> !listedSchemas.contains(key))
+        .collect(Collectors.toSet());
+  }
+
+  void listed(Set<String> keys) {
+    usedSchemas.addAll(keys);
+    listedSchemas.addAll(keys);
+  }
+
+  /** Runs the listing if the poll has fallen behind. Writers that come meanwhile share it. */
+  void refreshIfOverdue(long now, Refresh refresh) throws SQLException {
+    if (isOverdue(now)) {
+      refreshing.lock();
+      try {
+        if (isOverdue(now)) {
+          refresh.run();
+        }
+      } finally {
+        refreshing.unlock();
+      }
+    }
+  }
+
+  interface Refresh {
+    void run() throws SQLException;
+  }
+
+  private boolean isOverdue(long now) {
+    long listedAt = cache.directory.listedAt();
+    return now - listedAt > poller.maxAge() || listedAt - unknownDdlAt < 0;
+  }
+
+  /** The transaction that ran this DDL is over. */
+  void ddlEnded(DdlTargets targets) {
+    long now = System.nanoTime();
+    cache.invalidate(targets.names(), now);
+    boolean important = targets.extent() != DdlTargets.Extent.NAMED;
+    if (important) {
+      names.forget();
+      cache.invalidateAll(now);
+    }
+    if (targets.extent() == DdlTargets.Extent.UNKNOWN) {
+      unknownDdlAt = now;
+    }
+    Listener current = listener;
+    for (ObjectName name : targets.names()) {
+      if (!name.isRoutine() && (isTracked(name) || (current != null && current.concerns(name)))) {
+        importantKeys.add(name.key());
+        important = true;
+      }
+    }
+    if (important && current != null) {
+      current.ddlEnded(targets.extent() == DdlTargets.Extent.NAMED);
+    }
+  }
+
+  private boolean isTracked(ObjectName name) {
+    return cache.directory.candidates(name).stream().anyMatch(it -> it.references() != null);
+  }
+
+  /** The names of audited, cascading and own tables that DDL has named since they were read. */
+  Set<ObjectName> importantNamesToLookUp() {
+    if (importantKeys.isEmpty()) {
+      return Set.of();
+    }
+    Set<ObjectName> found = new HashSet<>();
+    for (String key : importantKeys) {
+      int known = found.size();
+      cache.addInvalid(key, found);
+      if (found.size() == known) {
+        importantKeys.remove(key);
+        // DDL may have named it again in between.
+        cache.addInvalid(key, found);
+      }
+    }
+    return found;
+  }
+}

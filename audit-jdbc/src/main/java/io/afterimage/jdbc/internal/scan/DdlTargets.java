@@ -1,0 +1,150 @@
+package io.afterimage.jdbc.internal.scan;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The objects whose metadata DDL may change. It errs towards too many, which costs only a look-up.
+ *
+ * @param followsSearchPath whether names without a schema mean objects on the session's search path
+ */
+public record DdlTargets(Set<ObjectName> names, Extent extent, boolean followsSearchPath) {
+  public static final DdlTargets NONE = new DdlTargets(Set.of(), Extent.NAMED, true);
+  public static final DdlTargets UNKNOWN = new DdlTargets(Set.of(), Extent.UNKNOWN, false);
+
+  private static final int LONGEST_HEADING = 6;
+  private static final String[] BEFORE_A_NAME =
+      ("AGGREGATE ALIAS AS BODY DOMAIN EXISTS FUNCTION INHERIT INTO OF ON ONLY PACKAGE PARTITION"
+              + " PROCEDURE REFERENCES RENAME ROUTINE SEQUENCE SYNONYM TABLE TABLES TO TYPE"
+              + " UNLOGGED VIEW")
+          .split(" ", -1);
+
+  /** How far the change goes, from least to most. */
+  public enum Extent {
+    NAMED,
+    /** Also objects that it does not name, as GRANT and DROP SCHEMA do. It adds no foreign key. */
+    OTHERS,
+    /** Its text is put together at run time. */
+    UNKNOWN
+  }
+
+  /** Those of a statement that begins with its verb. */
+  static DdlTargets of(Span ddl) {
+    Span heading = ddl.startsQuery() ? ddl.skip(ddl.find("INTO")) : ddl;
+    if (isTemporaryTable(heading) || ddl.is(0, "COMMENT")) {
+      return NONE;
+    } else if (ddl.size() == 1) {
+      return UNKNOWN;
+    }
+    boolean ofTable = heading.slice(0, 4).has("TABLE", "TABLES", "INDEX", "INTO");
+    Set<ObjectName> names = new HashSet<>();
+    for (Name name : names(heading)) {
+      names.add(ObjectName.relation(name));
+      if (!ofTable) {
+        names.add(ObjectName.routine(name.last()));
+      }
+    }
+    if (ddl.is(1, "OPERATOR")) {
+      Set<String> operators = new HashSet<>();
+      Notations.addAll(ddl, operators);
+      operators.forEach(it -> names.add(ObjectName.routine(new Identifier(it, true))));
+    }
+    return new DdlTargets(
+        names,
+        namesAllThatItChanges(ddl, ofTable) ? Extent.NAMED : Extent.OTHERS,
+        !ddl.has("SCHEMA", "TEMP", "TEMPORARY"));
+  }
+
+  /** Those of a statement inside stored code, which may have a search path of its own. */
+  static DdlTargets inCode(Span ddl, boolean dynamic) {
+    DdlTargets found = of(ddl);
+    if (found.isEmpty()) {
+      return NONE;
+    }
+    return dynamic ? UNKNOWN : new DdlTargets(found.names, found.extent, false);
+  }
+
+  // Such a table concerns its own connection alone, unless it is linked to another table.
+  private static boolean isTemporaryTable(Span ddl) {
+    Span heading = ddl.slice(0, LONGEST_HEADING);
+    int at = heading.find("TEMP", "TEMPORARY");
+    return at < heading.size()
+        && (heading.is(at + 1, "TABLE") || heading.is(at - 1, "INTO"))
+        && !ddl.mentions("INHERITS", "PARTITION", "REFERENCES");
+  }
+
+  private static boolean namesAllThatItChanges(Span ddl, boolean ofTable) {
+    Span heading = ddl.slice(0, LONGEST_HEADING);
+    if (ddl.isAny(0, "GRANT", "REVOKE", "IMPORT") || ddl.is(1, "EXTENSION")) {
+      return false;
+    }
+    return ofTable
+        || heading.has("VIEW", "SEQUENCE")
+        || (ddl.is(0, "CREATE") && !ddl.is(2, "REPLACE"));
+  }
+
+  private static List<Name> names(Span ddl) {
+    List<Name> names = new ArrayList<>();
+    for (int at = 1; at < ddl.size(); at++) {
+      if (ddl.isAny(at - 1, BEFORE_A_NAME)) {
+        addName(ddl.skip(at), names);
+      } else if (ddl.is(at - 1, "INHERITS") && ddl.is(at, '(')) {
+        ddl.inside(at).items().forEach(item -> addName(item, names));
+      }
+    }
+    if (ddl.isAny(0, "DROP", "RENAME")) {
+      ddl.items().stream().skip(1).forEach(item -> addName(item, names));
+    }
+    return names;
+  }
+
+  private static void addName(Span from, List<Name> names) {
+    Name name = Name.at(from, 0);
+    boolean keyword = from.isAny(0, "IF", "ONLY", "BY", "SELECT", "DELETE", "UPDATE", "TO", "AS");
+    if (name != null && !keyword) {
+      names.add(name);
+    }
+  }
+
+  public boolean isEmpty() {
+    return names.isEmpty() && extent == Extent.NAMED;
+  }
+
+  /** The targets of all these statements. */
+  public static DdlTargets union(Collection<DdlTargets> all) {
+    Set<ObjectName> names = new HashSet<>();
+    Extent extent = Extent.NAMED;
+    boolean followSearchPath = true;
+    for (DdlTargets each : all) {
+      names.addAll(each.names);
+      extent = each.extent.compareTo(extent) > 0 ? each.extent : extent;
+      followSearchPath &= each.followsSearchPath;
+    }
+    return new DdlTargets(names, extent, followSearchPath);
+  }
+
+  /** Whether {@link #onSearchPath} would narrow it. */
+  public boolean dependsOnSearchPath() {
+    return followsSearchPath && names.stream().anyMatch(DdlTargets::isUnqualified);
+  }
+
+  /** The same, with each relation that has no schema placed in each of these. */
+  public DdlTargets onSearchPath(List<String> schemas) {
+    Set<ObjectName> placed = new HashSet<>();
+    for (ObjectName name : names) {
+      if (isUnqualified(name) && !schemas.isEmpty()) {
+        schemas.forEach(schema -> placed.add(name.inSchema(schema)));
+      } else {
+        placed.add(name);
+      }
+    }
+    return new DdlTargets(placed, extent, false);
+  }
+
+  private static boolean isUnqualified(ObjectName name) {
+    return !name.isRoutine() && name.schema() == null;
+  }
+}
