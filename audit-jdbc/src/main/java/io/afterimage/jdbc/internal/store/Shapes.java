@@ -81,7 +81,7 @@ public final class Shapes {
       if (unconfirmed.isEmpty() || driver.hasUncommittedWrites(connection)) {
         return;
       }
-      for (long id : unconfirmed) {
+      for (long id : Set.copyOf(unconfirmed)) {
         if (unconfirmed.remove(id) && Autocommit.run(connection, () -> isStored(connection, id))) {
           committed.add(id);
         }
