@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Accounts, their cards, and the cards' payments, which go when their owner goes. */
 final class Bank {
@@ -27,6 +28,20 @@ final class Bank {
   };
 
   private Bank() {}
+
+  /** Puts back the rows of {@link #SETUP}. */
+  static void reset(Database db) throws SQLException {
+    db.execute("delete from account", "delete from bonus");
+    db.execute(Stream.of(SETUP).filter(sql -> sql.startsWith("insert")).toArray(String[]::new));
+  }
+
+  static List<List<String>> content(Database db) throws SQLException {
+    List<List<String>> content = new ArrayList<>();
+    for (String table : List.of("account", "card", "payment", "bonus")) {
+      content.add(db.rows("select * from " + table + " order by 1"));
+    }
+    return content;
+  }
 
   /** With a sink, the id of each entry is also written to {@code outbox}. */
   static AuditConfig config(boolean withSink) {

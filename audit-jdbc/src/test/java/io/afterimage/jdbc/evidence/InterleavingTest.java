@@ -14,10 +14,7 @@ import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.FutureTask;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -173,13 +170,13 @@ class InterleavingTest {
     String description =
         "[%s] at %s, waiting for the %s of [%s]"
             .formatted(waiting, level, commits ? "commit" : "rollback", first);
-    plain.reset();
-    audited.reset();
+    Bank.reset(plain.db);
+    Bank.reset(db);
     Replay replay = Replay.start(db, Bank.TABLES);
     String expected = plain.play(first, commits, waiting, level);
     try {
       assertThat(audited.play(first, commits, waiting, level)).isEqualTo(expected);
-      assertThat(audited.content()).isEqualTo(plain.content());
+      assertThat(Bank.content(db)).isEqualTo(Bank.content(plain.db));
       replay.verify();
     } catch (AssertionError e) {
       throw new AssertionError(description + ": " + e.getMessage(), e);
@@ -188,12 +185,6 @@ class InterleavingTest {
   }
 
   private record Stage(Database db, DataSource source) {
-    void reset() throws SQLException {
-      db.execute("delete from account", "delete from bonus");
-      db.execute(
-          Stream.of(Bank.SETUP).filter(sql -> sql.startsWith("insert")).toArray(String[]::new));
-    }
-
     String play(String first, boolean commits, String waiting, Level level) throws Exception {
       try (Connection waiter = source.getConnection();
           Connection holder = source.getConnection()) {
@@ -224,14 +215,6 @@ class InterleavingTest {
       } catch (SQLException e) {
         return "error " + e.getSQLState();
       }
-    }
-
-    List<List<String>> content() throws SQLException {
-      List<List<String>> content = new ArrayList<>();
-      for (String table : Bank.TABLES) {
-        content.add(db.rows("select * from " + table + " order by id"));
-      }
-      return content;
     }
   }
 }

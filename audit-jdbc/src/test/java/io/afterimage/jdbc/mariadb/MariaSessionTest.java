@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Books.restocked;
 import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -16,6 +17,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.FutureTask;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeEach;
 
 /** What belongs to a MariaDB session: its transaction, its database, its last statement. */
@@ -242,6 +244,54 @@ class MariaSessionTest {
         db.wrap(Books.YAML, pool -> pool.setJdbcUrl(user.url())), "delete from book where id = 1");
 
     assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE note [1]");
+  }
+
+  @On(MARIADB)
+  void theConnectionsCollationAndCharacterSetDoNotMatter() throws SQLException {
+    db.execute(
+        "create table team (name varchar(9) primary key)",
+        "create table player (id int primary key, team varchar(9) references team (name) on delete cascade)");
+    for (String capture : List.of("proxy", "trigger")) {
+      DataSource audited = db.wrap("capture: " + capture + "\ntables: [team, player]");
+      for (String setting :
+          List.of(
+              "names utf8mb4 collate utf8mb4_unicode_ci",
+              "names utf8mb3",
+              "character_set_connection = latin1",
+              "character_set_connection = binary")) {
+        db.execute("insert into team values ('Łódź')", "insert into player values (1, 'Łódź')");
+        db.execute("delete from audit_log");
+        Replay replay = Replay.start(db, "team", "player");
+        try (var scope = AuditContext.user("Łukasz").open();
+            Connection c = audited.getConnection()) {
+          c.setAutoCommit(false);
+          Sql.execute(
+              c,
+              "set " + setting,
+              "update player set id = 2",
+              "delete from team",
+              "set names utf8mb4");
+          c.commit();
+        }
+
+        List<Entry> entries = replay.verify();
+        assertThat(entries)
+            .as(setting)
+            .extracting(Entry::appUser)
+            .containsExactly("Łukasz", "Łukasz", "Łukasz");
+        assertThat(entries.stream().map(Entry::txId).distinct()).as(setting).hasSize(1);
+      }
+    }
+  }
+
+  @On(MARIADB)
+  void aConnectionCharacterSetThatDoesNotExtendAsciiIsRefused() throws SQLException {
+    db.execute("create table tag (id int primary key, n int)", "insert into tag values (1, 0)");
+    Connection c = db.audited("tables: tag");
+    Sql.execute(c, "set character_set_connection = utf16");
+
+    assertThat(Sql.refusal(() -> Sql.execute(c, "update tag set n = 1")).getMessage())
+        .contains("character_set_connection");
   }
 
   @On(MARIADB)

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -46,6 +48,37 @@ class UnauditedScopeTest {
         .containsExactly("backfill|alice");
     assertThat(db.count("book")).isZero();
     assertThat(db.trail()).isEmpty();
+  }
+
+  // H2 has no read-only transactions.
+  @On({Engine.MARIADB, Engine.POSTGRESQL})
+  void aReadOnlyTransactionCommitsAfterAnUnauditedWrite() throws SQLException {
+    unaudited("update book set qty = 1");
+    c.setReadOnly(true);
+    c.setAutoCommit(false);
+    readAndCommit();
+    c.setReadOnly(false);
+
+    unaudited("update book set qty = 2");
+    Sql.execute(
+        c, db.is(Engine.MARIADB) ? "start transaction read only" : "set transaction read only");
+    readAndCommit();
+
+    unaudited("update book set qty = 3");
+    if (db.is(Engine.MARIADB)) {
+      Sql.execute(c, "alter table scratch add n int");
+    }
+    Sql.execute(c, "set transaction read only");
+    readAndCommit();
+
+    assertThat(db.value("select min(qty) from book")).isEqualTo("3");
+    assertThat(db.rows("select kind from audit_log_event where pause_id is not null order by id"))
+        .containsExactly("UNAUDITED", "RESUMED", "UNAUDITED", "RESUMED", "UNAUDITED", "RESUMED");
+  }
+
+  private void readAndCommit() throws SQLException {
+    assertThat(Sql.value(c, "select count(*) from book")).isEqualTo("3");
+    c.commit();
   }
 
   @OnEveryDatabase

@@ -216,17 +216,14 @@ public final class Database implements AutoCloseable {
   }
 
   public boolean hasBlockedConnection() throws SQLException {
-    String blocked =
-        switch (engine()) {
-          case H2 -> "information_schema.sessions where blocker_id is not null";
-          // Reading the table of transactions often would keep its cache from being renewed.
-          case MARIADB ->
-              "information_schema.global_status where variable_name = 'INNODB_ROW_LOCK_CURRENT_WAITS'"
-                  + " and variable_value > 0";
-          case POSTGRESQL ->
-              "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-        };
-    return count(blocked) > 0;
+    return switch (engine()) {
+      case H2 -> count("information_schema.sessions where blocker_id is not null") > 0;
+      // The table of transactions is cached, and the status counter misses a wait in a cascade.
+      case MARIADB -> value("show engine innodb status").contains("TRX HAS BEEN WAITING");
+      case POSTGRESQL ->
+          count("pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'")
+              > 0;
+    };
   }
 
   /** Returns once the server has ended the sessions whose driver was told the name "victim". */

@@ -50,6 +50,7 @@ final class Guard {
     this.lock =
         Sql.of(
             "SELECT DATABASE(), @@in_transaction OR @@autocommit = 0, FIND_IN_SET('ORACLE', @@sql_mode) > 0, ",
+            "LENGTH('a') > 1, ",
             layouts.keySet().stream().map(Guard::lockDefinition).collect(Collectors.joining(", ")),
             " LIMIT 1");
     this.recorded =
@@ -86,13 +87,24 @@ final class Guard {
     }
   }
 
-  private record Session(@Nullable String database, boolean inTransaction, boolean oracleMode) {}
+  private record Session(
+      @Nullable String database,
+      boolean inTransaction,
+      boolean oracleMode,
+      boolean wideCharacters) {}
 
   private void checkSession(Run run) throws SQLException {
     Session session;
     try {
       session =
-          run.list(lock, row -> new Session(row.getString(1), row.getBoolean(2), row.getBoolean(3)))
+          run.list(
+                  lock,
+                  row ->
+                      new Session(
+                          row.getString(1),
+                          row.getBoolean(2),
+                          row.getBoolean(3),
+                          row.getBoolean(4)))
               .get(0);
     } catch (SQLException e) {
       throw Errors.isMissing(e) ? new StaleCatalog(true) : e;
@@ -106,6 +118,11 @@ final class Guard {
           subject,
           "sql_mode ORACLE changes the functions that encode its rows",
           "Use another sql_mode, or capture: trigger");
+    } else if (session.wideCharacters) {
+      throw new Refusal(
+          subject,
+          "character_set_connection is UCS-2, UTF-16 or UTF-32, in which its keys cannot be passed on",
+          "Use a character set that SET NAMES accepts");
     }
   }
 

@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -124,13 +125,29 @@ final class LockedWrite implements WriteCapture {
                 0,
                 moves == null ? NewKey.locator(own, table) : table.locator().of(row)),
             " FROM ",
-            source,
+            readAsByTheWrite(source),
             " WHERE (",
-            where.isEmpty() ? "TRUE" : where,
+            where.isEmpty() ? "TRUE" : readAsByTheWrite(where),
             ") " + (joined ? "AND " + firstKeyColumn(table, row) + " IS NOT NULL " : ""),
             limit,
             " FOR UPDATE " + stage.onRowMetAgain());
     roots.add(new Root(table, row, lock, moves));
+  }
+
+  /**
+   * A DELETE or a join locks what its subqueries read, at any isolation level. Below REPEATABLE
+   * READ, an INSERT does so only if it is told to.
+   */
+  private Sql readAsByTheWrite(Span clause) {
+    Splice text = new Splice(clause);
+    if (joined || write instanceof Write.Delete) {
+      IntStream.range(0, clause.size())
+          .filter(at -> clause.is(at, '(') && clause.isAny(at + 1, "SELECT", "WITH"))
+          .mapToObj(clause::inside)
+          .filter(query -> !query.has("LOCK", "UPDATE"))
+          .forEach(query -> text.replace(query.end(), " LOCK IN SHARE MODE"));
+    }
+    return text.toSql();
   }
 
   private void check(WatchedTable table) throws Refusal {
@@ -251,7 +268,7 @@ final class LockedWrite implements WriteCapture {
     } else if (listed.size() > MOST_LISTED) {
       isStaged =
           Sql.of(
-              "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s) > 0"
+              "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s LOCK IN SHARE MODE) > 0"
                   .formatted(stage.name(), root.table.slot(), Stage.digest(own)));
     } else {
       isStaged = Sql.of(own + " IN (", Sql.join(", ", listed), ")");
