@@ -73,10 +73,12 @@ try_mariadb_port() {
   local home=$1 unsafe=()
   shift
   [[ $servers_sync == on ]] || unsafe=(--innodb-doublewrite=0 --debug-no-sync)
+  # Snapshot isolation is the default from 11.6, and turns a snapshot taken too early into an error.
   as_server_user "$(mariadb_server_program)" --no-defaults --datadir="$home/data" \
     --tmpdir="$home" --bind-address=127.0.0.1 --port="$server_port" --skip-name-resolve \
     --socket="$home/socket" --pid-file="$home/pid" --character-set-server=utf8mb4 \
     --innodb-flush-log-at-trx-commit=0 \
+    --loose-innodb-snapshot-isolation=ON \
     "${unsafe[@]}" "$@" >"$home/log" 2>&1 </dev/null &
   local starter=$!
   until grep -qs 'ready for connections' "$home/log"; do

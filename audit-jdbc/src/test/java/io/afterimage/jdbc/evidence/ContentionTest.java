@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Replay;
 import io.afterimage.jdbc.support.Sql;
@@ -47,12 +48,21 @@ class ContentionTest {
   }
 
   private static void contend(Database server, int isolation) {
+    if (server.is(Engine.MARIADB)) {
+      contend(server, isolation, "set innodb_snapshot_isolation = on");
+      contend(server, isolation, "set innodb_snapshot_isolation = off");
+    } else {
+      contend(server, isolation, null);
+    }
+  }
+
+  private static void contend(Database server, int isolation, String setting) {
     Seeds.forEach(
         1,
         random -> {
           try (Database db = server.sibling()) {
             db.execute(Bank.SETUP);
-            DataSource source = db.wrap(Bank.CONFIG);
+            DataSource source = db.wrap(Bank.CONFIG, pool -> pool.setConnectionInitSql(setting));
             Replay replay = Replay.start(db, Bank.TABLES);
             ExecutorService threads = Executors.newFixedThreadPool(THREADS);
             db.closeLater(threads::shutdownNow);
@@ -96,8 +106,12 @@ class ContentionTest {
             }
           } catch (SQLException e) {
             // Only the higher levels may give up. A deadlock on PostgreSQL is 40P01.
-            if (isolation == Connection.TRANSACTION_READ_COMMITTED
-                || !"40001".equals(e.getSQLState())) {
+            // MariaDB takes a snapshot without a query only under SERIALIZABLE.
+            boolean conflict =
+                "40001".equals(e.getSQLState())
+                    || (e.getErrorCode() == Schedule.SNAPSHOT_CONFLICT
+                        && isolation == Connection.TRANSACTION_SERIALIZABLE);
+            if (isolation == Connection.TRANSACTION_READ_COMMITTED || !conflict) {
               throw e;
             }
             c.rollback();

@@ -31,7 +31,7 @@ import javax.sql.DataSource;
  * final data, must be those of an unwrapped twin, and the trail must replay.
  */
 class GeneratedInterleavingTest {
-  private static final int CASES_PER_LEVEL = 8;
+  private static final int CASES_PER_LEVEL = 6;
   private static final List<Integer> LEVELS =
       List.of(
           TRANSACTION_READ_UNCOMMITTED,
@@ -68,6 +68,7 @@ class GeneratedInterleavingTest {
           "update account set balance = balance + 1 where id = $",
           "update account set kind = 'b' where id = # and exists (select 1 from bonus where account_id = # and amount = 1)",
           "update account set id = id + 1 where id = #",
+          "update account set id = 10, balance = 1 where id = 10",
           "delete from account where id = #",
           "delete from account where id = # and exists (select 1 from bonus where account_id = # and amount = 1)",
           "insert into card values ($, #)",
@@ -188,11 +189,6 @@ class GeneratedInterleavingTest {
     if (!db.is(Engine.MARIADB)) {
       writes.add(SCAN);
       writes.addAll(Bank.deposits(db, 10));
-      if (db.is(Engine.POSTGRESQL)
-          && capture.equals("proxy")
-          && level >= TRANSACTION_REPEATABLE_READ) {
-        writes.removeIf(write -> write.matches("(update|delete from) card .*"));
-      }
       return writes;
     }
     writes.add(

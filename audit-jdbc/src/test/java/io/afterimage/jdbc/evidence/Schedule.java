@@ -24,7 +24,8 @@ record Schedule(int isolation, boolean secondInAutocommit, List<Step> steps) {
   static final String WAITS = "waits";
   static final String DEADLOCK = "deadlock";
 
-  private static final int SNAPSHOT_CONFLICT = 1020;
+  /** MariaDB's error code under innodb_snapshot_isolation. */
+  static final int SNAPSHOT_CONFLICT = 1020;
 
   /** {@code connection} is 0 or 1. */
   record Step(int connection, String sql) {

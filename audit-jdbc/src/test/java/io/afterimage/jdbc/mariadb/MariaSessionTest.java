@@ -86,6 +86,7 @@ class MariaSessionTest {
   @On(MARIADB)
   void writesSeeWhatWasCommittedAfterTheSnapshot() throws SQLException {
     Connection c = db.audited(Books.YAML);
+    Sql.execute(c, "set innodb_snapshot_isolation = off");
     c.setAutoCommit(false);
     assertThat(Sql.value(c, "select count(*) from note")).isEqualTo("0");
     db.execute("insert into note (id) values (1)", "update book set qty = 15 where id = 1");

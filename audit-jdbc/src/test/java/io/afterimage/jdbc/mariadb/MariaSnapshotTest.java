@@ -93,6 +93,23 @@ class MariaSnapshotTest {
   }
 
   @On(MARIADB)
+  void assigningAKeyItsOwnValueLeavesTheChildrenUnlocked() throws SQLException {
+    Connection c = db.audited(TABLES);
+    c.setAutoCommit(false);
+    String write = "update customer set id = ?, bookings = 1 where id = 1";
+    String lockChild = "select id from address where id = 1 for update skip locked";
+
+    Sql.update(c, write, 1);
+    assertThat(db.rows(lockChild)).containsExactly("1");
+    Sql.update(c, write, 2000);
+    assertThat(db.rows(lockChild)).isEmpty();
+    c.commit();
+
+    assertThat(db.targets())
+        .containsExactly("UPDATE customer [1]", "UPDATE customer [2000]", "UPDATE address [1]");
+  }
+
+  @On(MARIADB)
   void noWriteTakesTheSnapshot() throws Exception {
     for (String mode : MODES) {
       assertNoWriteTakesTheSnapshot(Database.config(mode + FEEDS));

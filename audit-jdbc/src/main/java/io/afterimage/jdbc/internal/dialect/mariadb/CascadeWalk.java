@@ -13,7 +13,9 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -28,15 +30,18 @@ final class CascadeWalk {
   private final Stage stage;
   private final WatchedTables tables;
   private final List<Step> moving = new ArrayList<>();
-  private final Map<Step, String> sources = new LinkedHashMap<>();
+  private final Map<Step, Sql> sources = new LinkedHashMap<>();
 
-  CascadeWalk(Stage stage, WatchedTables tables) throws Refusal {
+  /**
+   * {@code conditions} gives what a parent {@code p} must meet for a step to act on its children.
+   */
+  CascadeWalk(Stage stage, WatchedTables tables, Function<Step, Sql> conditions) throws Refusal {
     this.stage = stage;
     this.tables = tables;
     for (Step step : tables.steps()) {
       WatchedTable child = tables.get(step.child());
       List<Column> columns = child.columns(step.key().childColumns());
-      sources.put(step, children(step, child, columns));
+      sources.put(step, Sql.of(children(step, child, columns) + " AND ", conditions.apply(step)));
       if (step.effect() == Change.UPDATE
           && !Collections.disjoint(columns, child.locator().columns())) {
         if (step.cause() == Change.UPDATE && step.key().onUpdate() == ForeignKey.Action.CASCADE) {
@@ -74,13 +79,14 @@ final class CascadeWalk {
     Set<WatchedTable> level = roots;
     for (int depth = 0; !level.isEmpty() && depth < DEEPEST; depth++) {
       Set<WatchedTable> next = new HashSet<>();
-      for (Map.Entry<Step, String> source : sources.entrySet()) {
+      for (Map.Entry<Step, Sql> source : sources.entrySet()) {
         WatchedTable child = tables.get(source.getKey().child());
         if (level.contains(tables.parent(source.getKey()))
             && run.update(
                     Sql.of(
                         stage.insert(true, child, "c", depth + 1, child.locator().of("c")),
-                        source.getValue() + " AND s.depth = " + depth + " FOR UPDATE"))
+                        source.getValue(),
+                        " AND s.depth = " + depth + " FOR UPDATE"))
                 > 0) {
           next.add(child);
         }
@@ -91,12 +97,14 @@ final class CascadeWalk {
     for (Step step : moving) {
       // A link holds the child's digest, and its parent's in place of a locator.
       run.update(
-          "%sSELECT %s, 0, %s, s.digest, NULL%s FOR UPDATE"
-              .formatted(
-                  stage.insertLocators(),
-                  linkSlot(step),
-                  Stage.digest(tables.get(step.child()).locator().of("c")),
-                  sources.get(step)));
+          Sql.of(
+              "%sSELECT %s, 0, %s, s.digest, NULL"
+                  .formatted(
+                      stage.insertLocators(),
+                      linkSlot(step),
+                      Stage.digest(tables.get(step.child()).locator().of("c"))),
+              Objects.requireNonNull(sources.get(step)),
+              " FOR UPDATE"));
     }
     return all;
   }

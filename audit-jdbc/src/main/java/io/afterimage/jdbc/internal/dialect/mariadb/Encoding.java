@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Sql;
+import java.util.EnumSet;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
@@ -42,6 +43,13 @@ enum Encoding {
 
   static Encoding of(Column column) {
     return valueOf(column.encoding());
+  }
+
+  /** Whether values that have the same {@link #bytes} are stored alike, and found by them. */
+  static boolean isExact(Column column) {
+    return EnumSet.of(INTEGER, DECIMAL, TEXT, BINARY).contains(of(column))
+        && !column.type().startsWith("year")
+        && !column.type().startsWith("bit");
   }
 
   /** A TIMESTAMP passes through the session's zone, and an ENUM may hold what it rejects. */

@@ -5,10 +5,8 @@ import io.afterimage.jdbc.internal.scan.Sql;
 import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 import java.time.format.DateTimeParseException;
-import java.util.EnumSet;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -18,14 +16,9 @@ import java.util.function.Function;
  * @param isPrimaryKey if not, the values may be NULL, and several rows may have the same
  */
 record Locator(List<Column> columns, boolean isPrimaryKey) {
-  private static final Set<Encoding> EXACT =
-      EnumSet.of(Encoding.INTEGER, Encoding.DECIMAL, Encoding.TEXT, Encoding.BINARY);
-
   /** Whether it is certain to find its row and no other. A FLOAT, for one, may not. */
   boolean isReliable() {
-    return isPrimaryKey
-        && columns.stream()
-            .allMatch(c -> EXACT.contains(Encoding.of(c)) && !c.type().startsWith("year"));
+    return isPrimaryKey && columns.stream().allMatch(Encoding::isExact);
   }
 
   String of(String row) {

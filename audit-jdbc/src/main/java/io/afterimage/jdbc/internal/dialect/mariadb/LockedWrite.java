@@ -76,7 +76,11 @@ final class LockedWrite implements WriteCapture {
     this.joined =
         source.has("JOIN", "STRAIGHT_JOIN") || source.items().size() > 1 || source.is(0, '(');
     this.stable = Expressions.isStable(catalog, where) && Expressions.isStable(catalog, source);
-    this.walk = new CascadeWalk(stage, tables);
+    this.walk =
+        new CascadeWalk(
+            stage,
+            tables,
+            step -> joined ? Sql.of("TRUE") : NewKey.mayChange(catalog, write, tables, step));
     for (Planner.Target target : targets) {
       addRoot(catalog, target.write(), tables, targets.size() == 1);
     }

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Trigger;
@@ -10,6 +11,8 @@ import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -43,6 +46,41 @@ final class NewKey {
                       ? MariaText.column(write.head().rowName(), column)
                       : Sql.of("(", assignment.value(), ")"));
             });
+  }
+
+  /**
+   * A condition that is false for a row {@code p} of the written table if the columns to which the
+   * step's foreign key refers are certain to keep their values. An ORM assigns every column, and
+   * must not lock all children for that.
+   */
+  static Sql mayChange(Catalog catalog, Write write, WatchedTables tables, Cascade.Step step) {
+    WatchedTable parent = tables.parent(step);
+    Sql unknown = Sql.of("TRUE");
+    if (!(write instanceof Write.Update) || tables.isCascadedTo(parent)) {
+      return unknown;
+    }
+    List<Object> differences = new ArrayList<>(List.of("FALSE"));
+    for (Column column : parent.columns(step.key().parentColumns())) {
+      Write.Assignment assignment = Expressions.assignment(write, column);
+      if (catalog.changedBy(parent.relation(), name -> false).test(column.name())) {
+        return unknown;
+      } else if (assignment == null) {
+        continue;
+      }
+      Span value = assignment.value();
+      boolean constant =
+          value.size() == 1 && (value.isMarker(0) || value.isNumber(0) || value.isString(0));
+      if (!constant || !Encoding.isExact(column)) {
+        return unknown;
+      }
+      String old = MariaText.column("p", column);
+      differences.add(Sql.of(Locator.part(column, old), " <> ", Locator.part(column, value)));
+      if (Encoding.of(column) == Encoding.INTEGER || Encoding.of(column) == Encoding.DECIMAL) {
+        // A fraction may be rounded one way when it is cast, and another when it is stored.
+        differences.add(Sql.of(old + " <> ", value));
+      }
+    }
+    return Sql.of("(", Sql.join(" OR ", differences), ")");
   }
 
   /** Refuses an assignment to the key that a trigger may override. */

@@ -76,7 +76,7 @@ final class ReplaceCapture implements WriteCapture {
             Stream.concat(Stream.of(table.locator()), uniqueKeys.stream())
                 .map(key -> key.of(row))
                 .toList());
-    this.walk = new CascadeWalk(stage, tables);
+    this.walk = new CascadeWalk(stage, tables, step -> Sql.of("TRUE"));
     for (WatchedTable each : tables.all()) {
       Set<Change> possible = tables.effectsOn(each);
       if (each.equals(table)) {
