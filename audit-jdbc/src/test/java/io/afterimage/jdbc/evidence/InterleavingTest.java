@@ -5,6 +5,7 @@ import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariConfig;
 import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
@@ -15,6 +16,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.FutureTask;
+import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeEach;
 
@@ -50,8 +52,15 @@ class InterleavingTest {
     Database twin = db.sibling();
     db.execute(Bank.SETUP);
     twin.execute(Bank.SETUP);
-    plain = new Stage(twin, twin.pool());
-    audited = new Stage(db, db.wrap(Bank.CONFIG));
+    // Under snapshot isolation, MariaDB fails some of these writes that succeed when their rows are
+    // locked first.
+    // GeneratedInterleavingTest has both values.
+    Consumer<HikariConfig> settings =
+        pool ->
+            pool.setConnectionInitSql(
+                db.is(MARIADB) ? "set innodb_snapshot_isolation = off" : null);
+    plain = new Stage(twin, twin.pool(settings));
+    audited = new Stage(db, db.wrap(Bank.CONFIG, settings));
   }
 
   @OnEveryDatabase
