@@ -11,18 +11,21 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
-import org.postgresql.jdbc.PgConnection;
 
 /** The application's schema hides PostgreSQL's own functions, operators, types and tables. */
 class ShadowedBuiltInsTest {
-  // Each twin fails when it is used. The portable queries on our own tables are left their count,
-  // their max and their comparisons of bigint, and the driver its current_schema.
+  // Each twin fails when it is used. The driver's metadata methods keep the functions that they
+  // call. The portable queries on our own tables keep their aggregates, the comparisons of bigint,
+  // and
+  // during start-up all operators.
   private static final String SHADOWS =
       """
       CREATE SCHEMA shadow;
+      CREATE SCHEMA operators;
       DO $$ DECLARE it record; BEGIN
         FOR it IN SELECT DISTINCT proname, oidvectortypes(proargtypes) arguments FROM pg_proc
-            WHERE pronamespace = 'pg_catalog'::regnamespace AND proname NOT IN ('count', 'max', 'current_schema')
+            WHERE pronamespace = 'pg_catalog'::regnamespace
+              AND proname NOT IN ('count', 'max', 'min', 'row_number', 'current_schema', 'current_database', 'replace')
               AND oidvectortypes(proargtypes) !~ 'internal|cstring|unknown|void|trigger|multirange|"any"|pg_ddl_command|record|_handler'
               AND oid NOT IN (SELECT oprcode FROM pg_operator) LOOP
           EXECUTE format('CREATE FUNCTION shadow.%I(%s) RETURNS boolean LANGUAGE plpgsql AS %L',
@@ -32,7 +35,7 @@ class ShadowedBuiltInsTest {
             WHERE oprkind = 'b' AND oprleft NOT IN ('int8'::regtype, 'record'::regtype) LOOP
           EXECUTE format('CREATE FUNCTION shadow.op%s(%s, %s) RETURNS boolean LANGUAGE plpgsql AS %L',
             it.oid, it.l, it.r, format('BEGIN RAISE ''shadowed %%'', %L; END', concat(it.l, it.oprname, it.r)));
-          EXECUTE format('CREATE OPERATOR shadow.%s (LEFTARG = %s, RIGHTARG = %s, FUNCTION = shadow.op%s)',
+          EXECUTE format('CREATE OPERATOR operators.%s (LEFTARG = %s, RIGHTARG = %s, FUNCTION = shadow.op%s)',
             it.oprname, it.l, it.r, it.oid);
         END LOOP;
         FOR it IN SELECT typname FROM pg_type WHERE typnamespace = 'pg_catalog'::regnamespace AND typname !~ '^_' LOOP
@@ -100,13 +103,11 @@ class ShadowedBuiltInsTest {
           stock:
         """
             .formatted(capture);
-    try (var source = db.wrap(yaml);
+    try (var source =
+            db.wrap(yaml, pool -> pool.setConnectionInitSql("set search_path = " + path));
         Connection c = source.getConnection()) {
-      // A first run loads the tables' metadata.
+      Sql.execute(c, "set search_path = operators, " + path);
       c.setAutoCommit(false);
-      Sql.execute(c, WRITES.toArray(String[]::new));
-      c.rollback();
-      Sql.execute(c.unwrap(PgConnection.class), "set search_path = " + path);
       for (String write : WRITES) {
         Sql.execute(c, write);
       }

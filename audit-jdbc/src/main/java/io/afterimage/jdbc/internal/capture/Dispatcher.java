@@ -49,7 +49,7 @@ final class Dispatcher {
     List<Command> commands = commands(call);
     Work<@Nullable Outcome> work =
         () -> sparingSavepoints(call, () -> dispatch(call, commands, direct));
-    return commitGuard.watch(beginsWithCommit(commands) ? () -> commitGuard.commit(work) : work);
+    return beginsWithCommit(commands) ? commitGuard.commit(work) : commitGuard.watch(work);
   }
 
   /** Our queries must not get savepoints from the driver where the caller's writes need none. */

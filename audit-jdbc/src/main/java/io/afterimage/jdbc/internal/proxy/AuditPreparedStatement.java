@@ -93,7 +93,8 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
       throws SQLException {
     if (!ValueCopy.isStreamed(value)) {
       Object copy = ValueCopy.copy(value, connection.delegate, connection.session.driver());
-      return (statement, index) -> setter.set(statement, index, type.cast(copy));
+      T fixed = copy == null ? value : type.cast(copy);
+      return (statement, index) -> setter.set(statement, index, fixed);
     }
     // A batch shares a spool, so that it takes one share of the heap and one file.
     if (batch.isEmpty() || spools.isEmpty()) {

@@ -48,7 +48,10 @@ public interface TrailSchema {
   /** Whether the trail takes no writes, as on a standby or where replication fills it. */
   boolean isReadOnly(Connection connection) throws SQLException;
 
-  /** Keeps other installers out until the open transaction ends, unless DDL would end it. */
+  /**
+   * Readies the open transaction for our DDL, and keeps other installers out until it ends, unless
+   * DDL would end it.
+   */
   default void lockForInstallation(Connection connection) throws SQLException {}
 
   /**

@@ -182,13 +182,19 @@ final class PgTrailSchema implements TrailSchema {
 
   @Override
   public void lockForInstallation(Connection connection) throws SQLException {
-
     // At a stricter level, the snapshot would be from before the wait.
     Jdbc.execute(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
     SystemQuery.run(
         connection,
         "SELECT pg_advisory_xact_lock(hashtext('afterimage'), hashtext(?))",
         names.schema());
+    // Built-ins come first. The user's schemas stay, for a change table's options and for event
+    // triggers.
+    Jdbc.execute(
+        connection,
+        "SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', "
+            + PgText.settingOrNull("'search_path'")
+            + ", 'pg_temp'), true)");
   }
 
   @Override
@@ -198,13 +204,6 @@ final class PgTrailSchema implements TrailSchema {
     try {
       Jdbc.execute(connection, "SET LOCAL lock_timeout = " + (brief ? "'100ms'" : LOCK_TIMEOUT));
       lockForInstallation(connection);
-      // Built-ins come first. The user's schemas stay, for a change table's options and for event
-      // triggers.
-      Jdbc.execute(
-          connection,
-          "SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', "
-              + PgText.settingOrNull("'search_path'")
-              + ", 'pg_temp'), true)");
       // A view in the way gives SQLState 0A000, for which a pool would close the connection.
       Connection physical = connection.unwrap(BaseConnection.class);
       for (String statement : script) {
