@@ -26,9 +26,9 @@ final class CrowdedLoad implements AutoCloseable {
   static final int WORKERS = 4;
 
   /** How long a turn took, and each of its transactions, in microseconds. */
-  record Turn(double elapsed, double[] transactions) {
+  record Turn(double elapsed, Samples transactions) {
     double throughput() {
-      return transactions.length / elapsed;
+      return transactions.stream().count() / elapsed;
     }
   }
 
@@ -79,7 +79,7 @@ final class CrowdedLoad implements AutoCloseable {
     for (Future<double[]> result : results) {
       DoubleStream.of(result.get()).forEach(times);
     }
-    return new Turn((System.nanoTime() - start) / 1e3, times.build().toArray());
+    return new Turn((System.nanoTime() - start) / 1e3, new Samples(times.build().toArray()));
   }
 
   private List<Ddl> unrelatedDdl() {

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
-import java.util.stream.DoubleStream;
 import org.jspecify.annotations.Nullable;
 
 /** One load on a crowded server and on an empty one, both with unrelated DDL going on. */
@@ -18,7 +17,7 @@ final class CrowdedSuite implements Suite {
   record Turns(List<CrowdedLoad.Turn> all) {
     /** Over all turns together, since a median of turns would hide a rare stall. */
     double throughput() {
-      return all.stream().mapToLong(turn -> turn.transactions().length).sum()
+      return all.stream().mapToLong(turn -> turn.transactions().stream().count()).sum()
           / all.stream().mapToDouble(CrowdedLoad.Turn::elapsed).sum();
     }
 
@@ -28,7 +27,7 @@ final class CrowdedSuite implements Suite {
 
     double latency(double quantile) {
       return new Samples(
-              all.stream().flatMapToDouble(turn -> DoubleStream.of(turn.transactions())).toArray())
+              all.stream().flatMapToDouble(turn -> turn.transactions().stream()).toArray())
           .quantile(quantile);
     }
   }

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Random;
 import java.util.function.DoubleBinaryOperator;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 
 /** One figure from each round. Two are compared round by round, which cancels slow drift. */
@@ -56,6 +57,10 @@ final class Samples {
                   times[place], effort.allRounds() - effort.rounds(), effort.allRounds())));
     }
     return new Scores<>(scores);
+  }
+
+  DoubleStream stream() {
+    return DoubleStream.of(values);
   }
 
   Samples over(Samples other) {

@@ -81,8 +81,8 @@ class BenchmarksTest {
 
   @Test
   void aCrowdedRunIsJudgedByAllItsTurnsAndAgainstTheUnwrappedOne() {
-    var usual = new CrowdedLoad.Turn(1000, new double[] {10, 10, 10, 10});
-    var stalled = new CrowdedLoad.Turn(4000, new double[] {10, 10, 10, 3010});
+    var usual = new CrowdedLoad.Turn(1000, new Samples(10, 10, 10, 10));
+    var stalled = new CrowdedLoad.Turn(4000, new Samples(10, 10, 10, 3010));
     var empty = new CrowdedSuite.Turns(List.of(usual, usual, usual));
     var same = new CrowdedSuite.Comparison(empty, empty);
     var slow =
