@@ -20,6 +20,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
@@ -31,13 +32,12 @@ import javax.sql.DataSource;
  * final data, must be those of an unwrapped twin, and the trail must replay.
  */
 class GeneratedInterleavingTest {
-  private static final int CASES_PER_LEVEL = 6;
   private static final List<Integer> LEVELS =
       List.of(
-          TRANSACTION_READ_UNCOMMITTED,
-          TRANSACTION_READ_COMMITTED,
           TRANSACTION_REPEATABLE_READ,
-          TRANSACTION_SERIALIZABLE);
+          TRANSACTION_READ_COMMITTED,
+          TRANSACTION_SERIALIZABLE,
+          TRANSACTION_READ_UNCOMMITTED);
 
   // On MariaDB a cascade also locks the index gap before its first child. Accounts that no step
   // touches therefore lie between the others, each with a card.
@@ -74,6 +74,9 @@ class GeneratedInterleavingTest {
           "insert into card values ($, #)",
           "update card set account_id = # where id = #",
           "delete from card where id = #");
+  private static final String EVERYTHING =
+      "select 1, id, balance from account union all select 2, id, account_id from card"
+          + " union all select 3, account_id, amount from bonus order by 1, 2";
   private static final String SCAN = "update account set kind = 'b' where kind = 'a'";
 
   @OnEveryDatabase
@@ -88,8 +91,8 @@ class GeneratedInterleavingTest {
 
   @On(MARIADB)
   void withSnapshotIsolation(Database db) throws SQLException {
-    compare(db, "proxy", LEVELS.subList(1, 4), "on");
-    compare(db.sibling(), "trigger", LEVELS.subList(1, 4), "on");
+    compare(db, "proxy", LEVELS.subList(0, 3), "on");
+    compare(db.sibling(), "trigger", LEVELS.subList(0, 3), "on");
   }
 
   private static void compare(
@@ -114,7 +117,7 @@ class GeneratedInterleavingTest {
     for (int level : levels) {
       List<String> writes = writes(db, capture, level, snapshotIsolation);
       Seeds.forEach(
-          CASES_PER_LEVEL,
+          level == TRANSACTION_REPEATABLE_READ ? 10 : 4,
           random -> {
             Schedule schedule = generate(writes, level, random);
             reset(twin);
@@ -158,21 +161,17 @@ class GeneratedInterleavingTest {
   }
 
   private static Schedule generate(List<String> writes, int level, Random random) {
+    List<Iterator<String>> connections =
+        List.of(transactions(writes, 2, random), transactions(writes, 1, random));
     List<Step> steps = new ArrayList<>();
-    // A transaction that starts with a write shows whether that has taken its snapshot.
-    boolean[] begun = new boolean[2];
-    for (int i = 0; i < 12; i++) {
-      int connection = random.nextInt(2);
-      int kind = random.nextInt(begun[connection] ? 12 : 6);
-      String sql;
-      if (kind < 5) {
-        sql = pick(random, writes);
-      } else if (kind < 9) {
-        sql = pick(random, READS);
-      } else {
-        sql = kind < 11 || random.nextBoolean() ? Schedule.COMMIT : Schedule.ROLLBACK;
+    int turnOfFirst = 0;
+    for (int i = 0; i < 16; i++) {
+      // Between two statements of the first connection, the second mostly has time to commit.
+      int connection = i == turnOfFirst ? 0 : 1;
+      if (connection == 0) {
+        turnOfFirst += pick(random, List.of(1, 2, 3, 3, 4, 4, 5));
       }
-      begun[connection] = kind < 9;
+      String sql = connections.get(connection).next();
       while (sql.contains("#")) {
         sql = sql.replaceFirst("#", String.valueOf(10 + 10 * random.nextInt(4)));
       }
@@ -180,6 +179,24 @@ class GeneratedInterleavingTest {
           new Step(connection, sql.replace("$", String.valueOf(50 + 10 * random.nextInt(2)))));
     }
     return new Schedule(level, random.nextInt(3) == 0, steps);
+  }
+
+  /** Most start with a write and then read, which shows whether the write took the snapshot. */
+  private static Iterator<String> transactions(List<String> writes, int length, Random random) {
+    List<String> statements = new ArrayList<>();
+    while (statements.size() < 16) {
+      if (random.nextInt(5) == 0) {
+        statements.add(pick(random, READS));
+      }
+      for (int i = random.nextInt(length); i >= 0; i--) {
+        statements.add(pick(random, writes));
+        if (length > 1 || random.nextInt(3) == 0) {
+          statements.add(random.nextInt(3) > 0 ? EVERYTHING : pick(random, READS));
+        }
+      }
+      statements.add(random.nextInt(6) == 0 ? Schedule.ROLLBACK : Schedule.COMMIT);
+    }
+    return statements.iterator();
   }
 
   /** Leaves out the writes that are documented to lock more rows than they would unwrapped. */

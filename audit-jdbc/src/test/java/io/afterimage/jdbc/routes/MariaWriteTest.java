@@ -115,6 +115,8 @@ class MariaWriteTest {
         .check(
             """
             u5 | update delivery join book using (shelf) set qty = qty + amount, amount = 0
+            u2 | update delivery join book using (shelf) set qty = qty + amount, amount = 0 where shelf > 1
+            u2 | update delivery join book using (shelf) set amount = 0, qty = qty + amount where shelf > 1
             u5 | update book join delivery using (shelf) set amount = 0, qty = qty + amount
             u2 | update delivery d join book b using (shelf) set b.qty = 0, d.amount = b.qty where b.qty > 20
             u3 | update book b, delivery d set b.qty = b.qty + 1, b.was = b.qty where b.shelf = d.shelf
