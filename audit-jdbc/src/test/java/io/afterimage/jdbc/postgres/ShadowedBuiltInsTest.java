@@ -94,7 +94,7 @@ class ShadowedBuiltInsTest {
     String yaml =
         """
         capture: %s
-        catalog-check-interval: 1h
+        catalog-check-interval: 0
         subscriptions: {all: }
         tables:
           shelf: {mask: [secret], skip-unchanged: true, change-table: {}}

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTables;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -41,6 +42,9 @@ public final class Auditor {
   /** False once a connection has been seen with another. */
   volatile boolean hasOneSearchPath = true;
 
+  /** Whether a table of a common name may be guessed from the search path, for a plan to check. */
+  volatile boolean guessesTables;
+
   final Scripts scripts;
   final Entries entries;
   final Events events;
@@ -68,6 +72,7 @@ public final class Auditor {
     this.metadata =
         newMetadata(
             connection, schema -> tables.mayAuditIn(schema) || schema.equals(trailNames.schema()));
+    this.guessesTables = !metadata.isVersioned() && settings.capture() == Capture.PROXY;
     ChangeTableInstaller changeTables = new ChangeTableInstaller(dialect, trailNames, settings);
     this.upkeep = new Upkeep(this, changeTables);
     this.renewer = new SchemaRenewer(this, changeTables);

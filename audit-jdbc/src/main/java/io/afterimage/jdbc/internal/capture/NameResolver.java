@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.capture;
 
-import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
@@ -87,9 +86,7 @@ final class NameResolver {
   /** The table that the name most likely means where each tenant has one. */
   private @Nullable Relation guess(Name name, @Nullable Relation only) throws SQLException {
     Directory.Entry entry = view.directory().entry(name.last().key());
-    if (entry.hasTemporary()
-        || auditor.metadata.isVersioned()
-        || auditor.settings.capture() == Capture.TRIGGER) {
+    if (entry.hasTemporary() || !auditor.guessesTables) {
       return null;
     } else if (only != null || name.qualifier() != null) {
       return only != null && reader.mayPresume(name, only) ? only : null;

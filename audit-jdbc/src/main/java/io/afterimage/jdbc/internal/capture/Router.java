@@ -152,6 +152,8 @@ final class Router {
   /** As {@link #distrust}, but the transaction is doomed and can read nothing now. */
   void distrustLater() {
     presumes = false;
+    // If a guess was the cause, the transaction must not fail in the same way when it is retried.
+    auditor.guessesTables = false;
     if (metadata != null) {
       view.reloadLater(metadata);
     }

@@ -87,6 +87,10 @@ final class CatalogLoader {
         }
       }
       names.removeAll(lookedUp);
+      // A table that is not found under the name that they give may have been renamed.
+      found.referringToMissing.stream()
+          .filter(listed -> !justRead.details().containsKey(listed.id()))
+          .forEach(found.missingDetails::add);
       if (view.listSchemasNamedIn(found.visitedCode)) {
         continue;
       } else if (!names.isEmpty()) {

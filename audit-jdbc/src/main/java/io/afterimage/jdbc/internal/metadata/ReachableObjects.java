@@ -55,6 +55,10 @@ public final class ReachableObjects {
 
   final Dependencies dependencies = new Dependencies();
   final Set<ObjectName> missingNames = new LinkedHashSet<>();
+
+  /** The relations whose details lead to the missing names, which may since have changed. */
+  final Set<ListedRelation> referringToMissing = new LinkedHashSet<>();
+
   final Set<ListedRelation> missingDetails = new LinkedHashSet<>();
   final Set<String> missingRoutines = new LinkedHashSet<>();
   final List<Effects> visitedCode = new ArrayList<>();
@@ -216,7 +220,16 @@ public final class ReachableObjects {
 
   private List<ListedRelation> related(ListedRelation listed, List<Long> ids) {
     Map<Long, TableId> names = detailsOf(listed).related();
-    return ids.stream().flatMap(id -> Stream.ofNullable(find(id, names.get(id)))).toList();
+    List<ListedRelation> found = new ArrayList<>();
+    for (long id : ids) {
+      ListedRelation other = find(id, names.get(id));
+      if (other != null) {
+        found.add(other);
+      } else if (names.containsKey(id)) {
+        referringToMissing.add(listed);
+      }
+    }
+    return found;
   }
 
   /** The relation with its descendants, and then the ancestors of all those. */
@@ -259,13 +272,12 @@ public final class ReachableObjects {
       boolean acts =
           (deletes && key.onDelete() != ForeignKey.Action.NONE)
               || (change == Change.UPDATE && key.onUpdate() != ForeignKey.Action.NONE);
-      ListedRelation child =
-          acts || change == Change.TRUNCATE
-              ? find(key.child(), own.related().get(key.child()))
-              : null;
-      if (child == null) {
+      List<ListedRelation> children =
+          acts || change == Change.TRUNCATE ? related(listed, List.of(key.child())) : List.of();
+      if (children.isEmpty()) {
         continue;
       }
+      ListedRelation child = children.get(0);
       foreignKeys.add(key);
       if (acts) {
         ROW_CHANGES.stream()

@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -65,6 +66,12 @@ record TableDefinition(String text) {
         row.next();
         definitions.add(new TableDefinition(NEXT_ID.matcher(row.getString(2)).replaceAll("")));
       }
+    } catch (SQLException e) {
+      // After an error the driver believes in a transaction, until the server's next answer.
+      if (Errors.concernsOneTable(e) && !connection.isClosed()) {
+        Jdbc.execute(connection, "DO 0");
+      }
+      throw e;
     }
     return definitions;
   }

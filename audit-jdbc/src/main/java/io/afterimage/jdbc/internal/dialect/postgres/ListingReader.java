@@ -49,9 +49,11 @@ final class ListingReader {
             SELECT ':' || t.xmin::text || ARRAY(SELECT oid FROM pg_constraint WHERE contypid = t.oid ORDER BY oid)::text
             FROM pg_type t WHERE t.oid = atttypid AND typtype = 'd') END OFFSET 0) domain (facts)
           WHERE attrelid = c.oid AND attnum > 0) columns,
-        LATERAL (SELECT string_agg(concat_ws(':', oid, xmin, tgenabled, code), ',' ORDER BY oid) AS facts,
+        LATERAL (SELECT string_agg(concat_ws(':', oid, xmin, tgenabled, code, CASE WHEN acts AND tgisinternal THEN
+              ARRAY(SELECT a.xmin FROM pg_constraint k JOIN pg_attribute a ON attrelid = conrelid AND attnum = ANY (conkey)
+                WHERE k.oid = tgconstraint ORDER BY attnum) END), ',' ORDER BY oid) AS facts,
             array_agg('t' || oid::text) FILTER (WHERE acts) AS effects
-          FROM (SELECT t.oid, t.xmin, tgenabled,
+          FROM (SELECT t.oid, t.xmin, tgenabled, tgisinternal, tgconstraint,
               CASE WHEN NOT tgisinternal THEN (SELECT CASE WHEN p.pronamespace = to_regnamespace(?)
                 THEN (SELECT xmin::text || ctid::text FROM pg_proc WHERE pronamespace = p.pronamespace
                   AND proname = encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape')::name)
@@ -59,7 +61,7 @@ final class ListingReader {
               CASE WHEN tgisinternal THEN (SELECT proname ~ '^RI_FKey_(cascade|set)' FROM pg_proc WHERE oid = tgfoid)
                 ELSE tgenabled <> 'D'
                   AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) IS DISTINCT FROM to_regnamespace(?) END AS acts
-            FROM pg_trigger t WHERE relhastriggers AND tgrelid = c.oid) t) triggers,
+            FROM pg_trigger t WHERE relhastriggers AND tgrelid = c.oid OFFSET 0) t) triggers,
         LATERAL (SELECT string_agg(concat_ws(':', oid, xmin, ctid), ',' ORDER BY oid) AS facts,
             array_agg('r' || oid::text) FILTER (WHERE ev_type <> '1') AS effects
           FROM pg_rewrite WHERE relhasrules AND ev_class = c.oid) rules,
