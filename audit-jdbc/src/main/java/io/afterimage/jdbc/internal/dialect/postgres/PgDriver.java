@@ -162,14 +162,20 @@ final class PgDriver implements Driver {
     return substitute.executeLargeBatch();
   }
 
-  // In the simple protocol, each message is a transaction of its own.
   @Override
   public boolean commitsEachBatchElement(Connection connection, boolean prepared)
       throws SQLException {
-    PreferQueryMode mode = connection.unwrap(BaseConnection.class).getPreferQueryMode();
+    return commitsEachStatement(connection, prepared);
+  }
+
+  /** In the simple protocol and autocommit, statements that are sent together commit one by one. */
+  static boolean commitsEachStatement(Connection connection, boolean prepared) throws SQLException {
+    BaseConnection physical = connection.unwrap(BaseConnection.class);
+    PreferQueryMode mode = physical.getPreferQueryMode();
     return (mode == PreferQueryMode.SIMPLE
             || (mode == PreferQueryMode.EXTENDED_FOR_PREPARED && !prepared))
-        && status(connection) == Status.AUTOCOMMIT;
+        && connection.getAutoCommit()
+        && physical.getTransactionState() == org.postgresql.core.TransactionState.IDLE;
   }
 
   @Override

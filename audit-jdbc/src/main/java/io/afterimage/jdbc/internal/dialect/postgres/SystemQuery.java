@@ -29,6 +29,21 @@ final class SystemQuery {
   static <T> List<T> list(
       Connection connection, String sql, Jdbc.RowReader<T> reader, Object... arguments)
       throws SQLException {
+    if (!PgDriver.commitsEachStatement(connection, true)) {
+      return send(connection, sql, reader, arguments);
+    }
+    // The settings would end with the statement that makes them.
+    Jdbc.execute(connection, "BEGIN");
+    try {
+      return send(connection, sql, reader, arguments);
+    } finally {
+      Jdbc.execute(connection, "COMMIT");
+    }
+  }
+
+  private static <T> List<T> send(
+      Connection connection, String sql, Jdbc.RowReader<T> reader, Object... arguments)
+      throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(WITH_OWN_PATH.formatted(sql))) {
       for (int i = 0; i < arguments.length; i++) {
         statement.setObject(i + 1, arguments[i]);
