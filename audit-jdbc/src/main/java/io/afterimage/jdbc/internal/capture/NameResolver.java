@@ -110,7 +110,7 @@ final class NameResolver {
   }
 
   List<String> askSearchPath() throws SQLException {
-    List<String> path = view.aside(() -> reader.searchPath(connection));
+    List<String> path = view.cache().aside(() -> reader.searchPath(connection));
     if (!path.equals(auditor.searchPath)) {
       auditor.hasOneSearchPath = false;
     }
@@ -122,7 +122,7 @@ final class NameResolver {
     CatalogReader.Resolution found = askOnce(name);
     ObjectName unknown = found.unknown();
     if (unknown != null) {
-      view.lookUp(List.of(unknown), false);
+      view.cache().lookUp(List.of(unknown), false);
       found = askOnce(name);
     }
     if (found.unknown() != null) {
@@ -139,7 +139,7 @@ final class NameResolver {
   }
 
   private CatalogReader.Resolution askOnce(Name name) throws SQLException {
-    return view.aside(() -> reader.resolve(connection, name, view.directory()));
+    return view.cache().aside(() -> reader.resolve(connection, name, view.directory()));
   }
 
   /** The search path has changed: to this one schema, or to what has to be asked for. */

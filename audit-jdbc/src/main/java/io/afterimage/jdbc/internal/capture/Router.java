@@ -1,11 +1,8 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.capture.NameResolver.Basis;
-import io.afterimage.jdbc.internal.capture.NameResolver.Meaning;
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
-import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.metadata.MetadataView;
@@ -18,7 +15,6 @@ import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -35,7 +31,6 @@ import org.jspecify.annotations.Nullable;
 final class Router {
   private static final Set<Command.Kind> TRANSACTION_CONTROL =
       EnumSet.range(Command.Kind.BEGIN, Command.Kind.SAVEPOINT);
-  private static final int ATTEMPTS = 3;
 
   private final Auditor auditor;
   private final Connection connection;
@@ -55,7 +50,7 @@ final class Router {
     this.connection = connection;
     this.view = view;
     this.resolver = resolver;
-    this.routes = new RouteCache(auditor.routes, view);
+    this.routes = new RouteCache(auditor, view, resolver);
     this.planner = auditor.dialect.planner();
   }
 
@@ -70,7 +65,7 @@ final class Router {
             && effects.writes().isEmpty()
             && effects.calls().isEmpty())) {
       if (command.main().is(0, "USE") && command.main().isName(1)) {
-        view.list(List.of(command.main().identifier(1).text()));
+        view.cache().list(List.of(command.main().identifier(1).text()));
       }
       return Route.PASS;
     }
@@ -123,7 +118,7 @@ final class Router {
       return false;
     }
     // Nothing is let through on old knowledge.
-    view.lookUp(upkeep.essentialTables(), false);
+    view.cache().lookUp(upkeep.essentialTables(), false);
     if (!upkeep.isIncomplete(view.directory())) {
       return false;
     } else if (role == Role.APPLICATION) {
@@ -222,95 +217,9 @@ final class Router {
     } catch (Refusal refusal) {
       return Route.passing(Route.Behaviour.UNKNOWN).refusing(refusal);
     }
-    RouteCache.Entry found =
-        sessionCode == null && best != Basis.ASKED
-            ? routes.get(new RouteCache.Key(command, keys, null), writes)
-            : null;
-    if (found == null) {
-      found = resolveAndFind(command, keys, sessionCode, best, writes);
-    }
+    RouteCache.Entry found = routes.find(command, keys, sessionCode, best, writes);
     metadata = found.metadata();
     return found.route();
-  }
-
-  private RouteCache.Entry resolveAndFind(
-      Command command, KeyRequest keys, @Nullable Effects sessionCode, Basis best, boolean writes)
-      throws SQLException {
-    List<Name> names = RouteFinder.targetNames(command);
-    for (int attempt = 1; ; attempt++) {
-      List<Directory.Entry> before = entriesOf(names);
-      List<Meaning> targets = new ArrayList<>();
-      for (Name name : names) {
-        targets.add(resolver.resolve(name, best, command.kind() == Command.Kind.TRUNCATE));
-      }
-      RouteCache.Key key = new RouteCache.Key(command, keys, targets);
-      RouteCache.Entry cached = sessionCode == null ? routes.get(key, writes) : null;
-      RouteCache.Entry found =
-          cached != null ? cached : plan(command, keys, sessionCode, targets, writes);
-      // Loading can bring news about the names themselves.
-      boolean settled = entriesOf(names).equals(before);
-      if (found == null && attempt == ATTEMPTS) {
-        throw new StaleCatalog(false);
-      } else if (found == null || (!settled && attempt < ATTEMPTS)) {
-        continue;
-      }
-      if (cached == null && sessionCode == null && settled) {
-        boolean everywhere =
-            best != Basis.ASKED
-                && targets.stream()
-                    .allMatch(it -> it.basis() == Basis.UNIQUE || it.basis() == Basis.INERT);
-        routes.put(everywhere ? new RouteCache.Key(command, keys, null) : key, found);
-      }
-      return guardsGuesses(found.route(), targets)
-          ? found
-          : resolveAndFind(command, keys, sessionCode, Basis.UNIQUE, writes);
-    }
-  }
-
-  private List<Directory.Entry> entriesOf(List<Name> names) {
-    return names.stream().map(name -> view.directory().entry(name.last().key())).toList();
-  }
-
-  private static boolean guardsGuesses(Route route, List<Meaning> targets) {
-    return targets.stream()
-        .filter(target -> target.basis() == Basis.GUESSED)
-        .allMatch(
-            target ->
-                route.plan() != null
-                    && route.tables().stream()
-                        .anyMatch(it -> it.relation().equals(target.relation())));
-  }
-
-  /** Returns null if one of the targets has vanished meanwhile. */
-  private RouteCache.@Nullable Entry plan(
-      Command command,
-      KeyRequest keys,
-      @Nullable Effects sessionCode,
-      List<Meaning> targets,
-      boolean writes)
-      throws SQLException {
-    StatementMetadata loaded =
-        view.load(
-            found -> {
-              RouteFinder.addReachable(found, command, targets);
-              if (sessionCode != null) {
-                found.addCode(sessionCode);
-              }
-            },
-            writes);
-    List<Optional<Relation>> relations =
-        targets.stream().map(target -> Optional.ofNullable(target.relation())).toList();
-    ObjectIndex objects = loaded.catalog().objects();
-    if (relations.stream()
-        .flatMap(Optional::stream)
-        .anyMatch(it -> !it.equals(objects.find(it.id())))) {
-      return null;
-    }
-    RouteFinder finder = new RouteFinder(loaded.catalog(), command);
-    if (sessionCode != null) {
-      finder.running(sessionCode);
-    }
-    return new RouteCache.Entry(finder.find(relations, keys, planner, auditor.matcher), loaded);
   }
 
   /** Applies what depends on the session's state and on the data. */

@@ -133,7 +133,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   /** The poll's own connection is in autocommit. */
   void poll(Connection connection) throws SQLException {
     MetadataView view = new MetadataView(connection, auditor.metadata);
-    view.refresh(false);
+    view.cache().refresh(false);
     renewing.lock();
     try {
       resumePostponed();
@@ -164,7 +164,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
         auditor.upkeep().prepare(connection);
         auditor.shapes.forget();
         if (auditor.upkeep().isWritable()) {
-          view.refresh(false);
+          view.cache().refresh(false);
           view.directory().relations().forEach(listed -> changed(listed.relation()));
           renewChanged(connection, view, false);
         }
@@ -187,7 +187,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       MetadataPoller poller = auditor.metadata.poller();
       if (auditor.metadata.needsListing()
           && (!poller.isEnabled() || poller.duration() < CHECKOUT_TIME)) {
-        view.refresh(false);
+        view.cache().refresh(false);
       }
       renewChanged(connection, view, poller.isEnabled());
     } finally {
@@ -228,7 +228,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       if (installs() && auditor.upkeep().isWritable() && isOvertaken(catalog)) {
         renewChangeTable(connection, view, relation, catalog, hurried);
         renewTriggers(connection, catalog);
-        view.lookUp(namesIn(catalog), false);
+        view.cache().lookUp(namesIn(catalog), false);
         if (isOvertaken(withAllParts(view, relation))) {
           postpone(relation);
         }
@@ -300,9 +300,12 @@ final class SchemaRenewer implements SharedMetadata.Listener {
             connection,
             catalog,
             tables -> {
-              view.lookUp(
-                  tables.stream().map(it -> ObjectName.relation(it.schema(), it.name())).toList(),
-                  false);
+              view.cache()
+                  .lookUp(
+                      tables.stream()
+                          .map(it -> ObjectName.relation(it.schema(), it.name()))
+                          .toList(),
+                      false);
               return withAllParts(view, relation);
             },
             hurried ? Patience.BRIEF : Patience.ONCE);

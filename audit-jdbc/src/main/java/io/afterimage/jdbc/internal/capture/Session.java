@@ -52,7 +52,7 @@ public final class Session {
     this.resolver = new NameResolver(auditor, connection, view);
     this.transaction =
         new TransactionState(
-            connection, auditor.dialect.driver(), view, resolver, auditor.settings);
+            connection, auditor.dialect.driver(), view.cache(), resolver, auditor.settings);
     this.router = new Router(auditor, connection, view, resolver, role);
     this.tally = new Tally(connection, auditor.dialect.driver(), this::codeCalledBy);
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));

@@ -2,7 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.AuditContext;
 import io.afterimage.internal.Settings;
-import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.metadata.ConnectionCache;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -20,7 +20,7 @@ final class TransactionState {
 
   private final Connection connection;
   private final Driver driver;
-  private final MetadataView view;
+  private final ConnectionCache metadata;
   private final NameResolver resolver;
   private final Settings settings;
   private Transaction notes = new Transaction(new HashMap<>());
@@ -34,12 +34,12 @@ final class TransactionState {
   TransactionState(
       Connection connection,
       Driver driver,
-      MetadataView view,
+      ConnectionCache metadata,
       NameResolver resolver,
       Settings settings) {
     this.connection = connection;
     this.driver = driver;
-    this.view = view;
+    this.metadata = metadata;
     this.resolver = resolver;
     this.settings = settings;
   }
@@ -116,7 +116,7 @@ final class TransactionState {
     driver.ran(connection, command, failed);
     begun = true;
     if (behaviour.changesSchema()) {
-      view.ranDdl(behaviour.ddl());
+      metadata.ranDdl(behaviour.ddl());
     }
     if (behaviour.changesSearchPath() || changesSearchPath(command)) {
       resolver.searchPathChanged(null);
@@ -132,7 +132,7 @@ final class TransactionState {
       notes.undoable().clear();
     }
     if (behaviour.changesSchema() && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
-      view.transactionEnded();
+      metadata.transactionEnded();
     }
   }
 
@@ -152,7 +152,7 @@ final class TransactionState {
 
   void rolledBackInPart() {
     notes.undoable().clear();
-    view.rolledBackInPart();
+    metadata.rolledBackInPart();
     resolver.transactionEnded(false);
   }
 
@@ -160,7 +160,7 @@ final class TransactionState {
   void forgetNotes() {
     notes.lasting().clear();
     notes = new Transaction(notes.lasting());
-    view.transactionEnded();
+    metadata.transactionEnded();
     resolver.transactionEnded(true);
   }
 

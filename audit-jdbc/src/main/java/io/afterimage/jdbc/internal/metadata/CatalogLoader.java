@@ -32,6 +32,7 @@ final class CatalogLoader {
   private static final int ATTEMPTS = 10;
 
   private final MetadataView view;
+  private final ConnectionCache cache;
   private final Connection connection;
   private final SharedMetadata shared;
   private final CatalogReader reader;
@@ -41,13 +42,10 @@ final class CatalogLoader {
   private final Map<Long, Layout> layoutsJustRead = new HashMap<>();
   private boolean hasReadCode;
 
-  CatalogLoader(
-      MetadataView view,
-      Connection connection,
-      SharedMetadata shared,
-      Consumer<ReachableObjects> start) {
+  CatalogLoader(MetadataView view, SharedMetadata shared, Consumer<ReachableObjects> start) {
     this.view = view;
-    this.connection = connection;
+    this.cache = view.cache();
+    this.connection = cache.connection;
     this.shared = shared;
     this.reader = shared.reader;
     this.start = start;
@@ -64,10 +62,10 @@ final class CatalogLoader {
           tables.stream().filter(it -> !layouts.containsKey(it.id())).map(found::listed).toList();
       if (missing.isEmpty()) {
         return new StatementMetadata(
-            new Catalog(objects, layouts, shared.tables), found.dependencies, view.isShared());
+            new Catalog(objects, layouts, shared.tables), found.dependencies, cache.isShared());
       } else if (!lookUpFirst(names(missing)) && !readLayouts(objects, missing)) {
         // A table has just been dropped or replaced.
-        view.lookUp(names(missing), true);
+        cache.lookUp(names(missing), true);
         attempt++;
       }
     }
@@ -77,7 +75,7 @@ final class CatalogLoader {
   /** Everything but the layouts. */
   ReachableObjects collect(boolean writes) throws SQLException {
     while (true) {
-      ReachableObjects found = new ReachableObjects(view.cache(), justRead, start);
+      ReachableObjects found = new ReachableObjects(cache.current(), justRead, start);
       Set<ObjectName> names = view.outdated(found.dependencies, writes);
       names.addAll(found.missingNames);
       for (Effects code : found.visitedCode) {
@@ -91,11 +89,11 @@ final class CatalogLoader {
       found.referringToMissing.stream()
           .filter(listed -> !justRead.details().containsKey(listed.id()))
           .forEach(found.missingDetails::add);
-      if (view.listSchemasNamedIn(found.visitedCode)) {
+      if (cache.listSchemasNamedIn(found.visitedCode)) {
         continue;
       } else if (!names.isEmpty()) {
         lookedUp.addAll(names);
-        view.lookUp(names, false);
+        cache.lookUp(names, false);
       } else if (found.isComplete()) {
         return found;
       } else {
@@ -111,31 +109,29 @@ final class CatalogLoader {
       return;
     }
     hasReadCode = true;
-    MetadataCache cache = view.cache();
-    long additions = cache.additions();
+    long additions = cache.current().additions();
     if (!found.missingDetails.isEmpty()) {
       Map<Long, RelationDetails> read =
-          view.aside(() -> reader.details(connection, found.missingDetails, cache.directory));
+          cache.aside(() -> reader.details(connection, found.missingDetails, cache.directory()));
       for (ListedRelation listed : found.missingDetails) {
         RelationDetails details = read.getOrDefault(listed.id(), RelationDetails.NONE);
         justRead.details().put(listed.id(), details);
-        view.cacheFor(listed).putDetails(listed, details, additions);
+        cache.cacheFor(listed).putDetails(listed, details, additions);
         shared.sawDetails(details);
       }
     }
     if (!found.missingRoutines.isEmpty()) {
-      readRoutines(found, cache, additions);
+      readRoutines(found, additions);
     }
   }
 
-  private void readRoutines(ReachableObjects found, MetadataCache cache, long additions)
-      throws SQLException {
+  private void readRoutines(ReachableObjects found, long additions) throws SQLException {
     Map<String, Directory.Entry> entries = new HashMap<>(found.dependencies.entries);
     entries.keySet().retainAll(found.missingRoutines);
     Set<String> spellings = new HashSet<>();
     entries.values().forEach(entry -> spellings.addAll(entry.routines().keySet()));
     Map<String, List<Routine>> read =
-        view.aside(() -> reader.routines(connection, spellings, cache.directory));
+        cache.aside(() -> reader.routines(connection, spellings, cache.directory()));
     entries.forEach(
         (key, entry) -> {
           List<Routine> routines =
@@ -143,7 +139,7 @@ final class CatalogLoader {
                   .flatMap(name -> read.getOrDefault(name, List.of()).stream())
                   .toList();
           justRead.routines().put(key, routines);
-          view.cacheFor(entry).putRoutines(key, entry, routines, additions);
+          cache.cacheFor(entry).putRoutines(key, entry, routines, additions);
         });
   }
 
@@ -152,9 +148,9 @@ final class CatalogLoader {
    * snapshot would file old details under a new one. Returns whether it had to look.
    */
   private boolean lookUpFirst(Set<ObjectName> names) throws SQLException {
-    names.removeIf(view::hasSeen);
+    names.removeIf(cache::hasSeen);
     if (!names.isEmpty()) {
-      view.lookUp(names, true);
+      cache.lookUp(names, true);
     }
     return !names.isEmpty();
   }
@@ -162,7 +158,7 @@ final class CatalogLoader {
   private Map<Long, Layout> knownLayouts(ReachableObjects found, Set<Relation> tables) {
     Map<Long, Layout> layouts = new HashMap<>();
     for (Relation table : tables) {
-      Layout layout = view.cache().layout(found.listed(table));
+      Layout layout = cache.current().layout(found.listed(table));
       if (layout == null) {
         layout = layoutsJustRead.get(table.id());
         found.dependencies.provisional = true;
@@ -178,11 +174,11 @@ final class CatalogLoader {
   /** Returns whether it found them all. */
   boolean readLayouts(ObjectIndex objects, List<ListedRelation> tables) throws SQLException {
     List<Relation> relations = tables.stream().map(ListedRelation::relation).toList();
-    Map<Long, Layout> read = view.aside(() -> reader.layouts(connection, objects, relations));
+    Map<Long, Layout> read = cache.aside(() -> reader.layouts(connection, objects, relations));
     for (ListedRelation table : tables) {
       Layout layout = read.get(table.id());
       if (layout != null) {
-        layoutsJustRead.put(table.id(), view.cacheFor(table).putLayout(table, layout));
+        layoutsJustRead.put(table.id(), cache.cacheFor(table).putLayout(table, layout));
       }
     }
     return read.size() == tables.size();

@@ -11,7 +11,6 @@ import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.scan.DdlTargets;
-import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
 import io.afterimage.jdbc.internal.spi.Dialect;
@@ -29,7 +28,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The committed metadata, as far as any connection of one DataSource has seen it. */
@@ -57,14 +55,11 @@ public final class SharedMetadata {
   /** Whether one version of the whole catalog is compared at every write, in place of polling. */
   final boolean isVersioned;
 
-  private final Predicate<String> configuredSchemas;
-  // The keys of the further schemas that connections have turned out to use.
-  private final Set<String> usedSchemas = ConcurrentHashMap.newKeySet();
-  private final Set<String> listedSchemas = ConcurrentHashMap.newKeySet();
+  final ListedSchemas schemas;
+
   private final Set<String> importantKeys = ConcurrentHashMap.newKeySet();
   private final Lock refreshing = new ReentrantLock();
   private final Lock merging = new ReentrantLock();
-  private volatile Set<String> skippedSchemas = Set.of();
   private volatile String catalogVersion = "";
   private volatile long unknownDdlAt;
   private volatile boolean hasCaptureTriggers;
@@ -81,7 +76,7 @@ public final class SharedMetadata {
     this.reader = dialect.catalogReader();
     this.driver = dialect.driver();
     this.tables = tables;
-    this.configuredSchemas = schemas;
+    this.schemas = new ListedSchemas(schemas);
     this.names = new KnownNames(reader.builtInNames(connection));
     this.interval = interval.toNanos();
     this.isVersioned = reader.version(connection).isPresent();
@@ -147,7 +142,7 @@ public final class SharedMetadata {
   public Catalog readDatabase(Connection connection, boolean withViewsAndRoutines)
       throws SQLException {
     MetadataView view = new MetadataView(connection, this);
-    view.refresh(true);
+    view.cache().refresh(true);
     return view.load(found -> found.addDatabase(tables::mayAudit, withViewsAndRoutines), false)
         .catalog();
   }
@@ -159,7 +154,7 @@ public final class SharedMetadata {
 
   CatalogReader.Scope scope(Directory known, boolean waits) {
     return new CatalogReader.Scope(
-        schema -> configuredSchemas.test(schema) || usedSchemas.contains(Identifier.key(schema)),
+        schemas::matters,
         table -> tables.mayAudit(table) || !known.referrers(table.id()).isEmpty(),
         known,
         waits);
@@ -173,8 +168,7 @@ public final class SharedMetadata {
       updates = cache.merge(looked, listing, at);
       if (latest) {
         catalogVersion = listing.catalogVersion();
-        skippedSchemas =
-            listing.skippedSchemas().stream().map(Identifier::key).collect(Collectors.toSet());
+        schemas.skipped(listing.skippedSchemas());
       }
     } finally {
       merging.unlock();
@@ -183,7 +177,7 @@ public final class SharedMetadata {
       ListedRelation before = update.before();
       ListedRelation after = update.after();
       if (after != null && !reader.findsReferrers()) {
-        usedSchemas.add(Identifier.key(after.relation().schema()));
+        schemas.use(after.relation().schema());
       } else if (after == null && before != null) {
         tables.vanished(before.relation());
       }
@@ -206,24 +200,6 @@ public final class SharedMetadata {
 
   boolean skipsSchemas() {
     return !reader.findsReferrers();
-  }
-
-  boolean hasSkipped(String schema) {
-    return skippedSchemas.contains(Identifier.key(schema));
-  }
-
-  /** The keys of those of the schemas that no listing has covered. */
-  Set<String> notYetListed(List<String> schemas) {
-    return schemas.stream()
-        .filter(schema -> skipsSchemas() && !configuredSchemas.test(schema))
-        .map(Identifier::key)
-        .filter(key -> !listedSchemas.contains(key))
-        .collect(Collectors.toSet());
-  }
-
-  void listed(Set<String> keys) {
-    usedSchemas.addAll(keys);
-    listedSchemas.addAll(keys);
   }
 
   /** Runs the listing if the poll has fallen behind. Writers that come meanwhile share it. */
@@ -283,7 +259,7 @@ public final class SharedMetadata {
       return Set.of();
     }
     Set<ObjectName> found = new HashSet<>();
-    for (String key : importantKeys) {
+    for (String key : List.copyOf(importantKeys)) {
       int known = found.size();
       cache.addInvalid(key, found);
       if (found.size() == known) {

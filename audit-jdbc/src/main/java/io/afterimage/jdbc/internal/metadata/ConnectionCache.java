@@ -1,0 +1,271 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Listing;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads versions on one connection, and keeps them where they belong. That is the shared cache,
+ * except in a transaction that has run DDL, or whose isolation level shows it an older state.
+ */
+public final class ConnectionCache {
+  final Connection connection;
+  private final SharedMetadata shared;
+  private final CatalogReader reader;
+  private final Driver driver;
+  private final List<DdlTargets> uncommittedDdl = new ArrayList<>();
+  // The parents that are being looked up, since foreign keys can form a cycle.
+  private final Set<ObjectName> followed = new HashSet<>();
+  private @Nullable MetadataCache own;
+
+  // What has been read for the current statement.
+  private final Set<ObjectName> seen = new HashSet<>();
+  private boolean hasSeenAll;
+  // If the transaction has an old snapshot, the relations and routine versions that it shows.
+  private @Nullable Set<Object> inSnapshot;
+
+  ConnectionCache(Connection connection, SharedMetadata shared) {
+    this.connection = connection;
+    this.shared = shared;
+    this.reader = shared.reader;
+    this.driver = shared.driver;
+  }
+
+  void beginStatement() {
+    seen.clear();
+    hasSeenAll = false;
+    inSnapshot = null;
+  }
+
+  MetadataCache current() {
+    return own != null ? own : shared.cache;
+  }
+
+  public Directory directory() {
+    return current().directory;
+  }
+
+  /** Whether this connection sees what the others do. */
+  public boolean isShared() {
+    return own == null;
+  }
+
+  /** Whether this connection has itself read the name for the current statement. */
+  boolean hasSeen(ObjectName name) {
+    return hasSeenAll || seen.contains(name.folded());
+  }
+
+  /**
+   * Reads the versions of these objects.
+   *
+   * @param exact whether the connection needs what it sees itself, even if others know better
+   */
+  public void lookUp(Collection<ObjectName> wanted, boolean exact) throws SQLException {
+    if (wanted.isEmpty()) {
+      return;
+    }
+    Set<ObjectName> names = directory().withKnownSpellings(wanted);
+    long asked = System.nanoTime();
+    CatalogReader.Scope scope = shared.scope(directory(), false);
+    Listing listing = aside(() -> reader.lookUp(connection, names, scope));
+    boolean snapshot = !listing.age().isZero() && isInTransaction();
+    if (uncommittedDdl.isEmpty()) {
+      shared.merge(names, listing, snapshot ? asked - listing.age().toNanos() : asked);
+    }
+    if (!uncommittedDdl.isEmpty() || (snapshot && exact && isSuperseded(names, listing))) {
+      own().merge(names, listing, asked);
+    } else if (snapshot) {
+      // Looking again would show the same.
+      own().directory.confirm(names, asked);
+    }
+    if (snapshot) {
+      Set<Object> visible = Objects.requireNonNullElseGet(inSnapshot, HashSet::new);
+      visible.addAll(listing.relations());
+      visible.addAll(listing.routines().entrySet());
+      inSnapshot = visible;
+    }
+    if (exact || !snapshot) {
+      names.forEach(name -> seen.add(name.folded()));
+    }
+    lookUpParents(listing);
+  }
+
+  /**
+   * Whether others know a later state than this transaction's snapshot.
+   *
+   * @throws StaleCatalog if the server would run code or a cascade that the snapshot does not show
+   */
+  private boolean isSuperseded(Set<ObjectName> names, Listing visible) throws StaleCatalog {
+    Directory latest = shared.cache.directory;
+    Map<Long, ListedRelation> byId =
+        visible.relations().stream().collect(Collectors.toMap(ListedRelation::id, it -> it));
+    boolean superseded = byId.keySet().stream().anyMatch(id -> latest.find(id) == null);
+    for (ObjectName name : names) {
+      if (name.isRoutine()) {
+        Map<String, String> routines = latest.entry(name.key()).routines();
+        if (!visible.routines().entrySet().containsAll(routines.entrySet())) {
+          throw new StaleCatalog(false);
+        }
+        continue;
+      }
+      for (ListedRelation now : latest.candidates(name)) {
+        ListedRelation then = byId.get(now.id());
+        if (then != null && !then.consequences().containsAll(now.consequences())) {
+          throw new StaleCatalog(false);
+        }
+        superseded |= !now.equals(then);
+      }
+    }
+    return superseded;
+  }
+
+  /** Where to keep what this connection has read about the relation. */
+  MetadataCache cacheFor(ListedRelation listed) {
+    return cacheFor(Set.of(listed), listed.equals(shared.cache.directory.find(listed.id())));
+  }
+
+  MetadataCache cacheFor(Directory.Entry routines) {
+    return cacheFor(routines.routines().entrySet(), true);
+  }
+
+  private MetadataCache cacheFor(Set<?> versions, boolean latest) {
+    boolean visible = inSnapshot == null || inSnapshot.containsAll(versions);
+    return uncommittedDdl.isEmpty() && visible && (latest || own == null) ? shared.cache : own();
+  }
+
+  /** A cascade can come from a parent's own parent, so their foreign keys are needed too. */
+  private void lookUpParents(Listing listing) throws SQLException {
+    Set<ObjectName> parents = new HashSet<>();
+    for (ListedRelation listed : listing.relations()) {
+      for (var reference :
+          Objects.requireNonNullElse(listed.references(), List.<ListedRelation.Reference>of())) {
+        ListedRelation parent = directory().find(reference.key().parent());
+        ObjectName name =
+            ObjectName.relation(reference.parent().schema(), reference.parent().name());
+        if ((parent == null || parent.references() == null) && followed.add(name)) {
+          parents.add(name);
+        }
+      }
+    }
+    try {
+      lookUp(parents, false);
+    } finally {
+      followed.removeAll(parents);
+    }
+  }
+
+  /** Lists everything. {@code waits} says whether to wait for an audited table that is locked. */
+  public void refresh(boolean waits) throws SQLException {
+    long asked = System.nanoTime();
+    own = null;
+    Listing listing = reader.list(connection, shared.scope(directory(), waits));
+    shared.merge(null, listing, asked);
+    lookUpParents(listing);
+    shared.poller.polled(asked, System.nanoTime());
+    hasSeenAll = true;
+  }
+
+  /** Lists the schemas that qualify names in the code and were skipped; false if there are none. */
+  public boolean listSchemasNamedIn(List<Effects> code) throws SQLException {
+    if (!shared.skipsSchemas()) {
+      return false;
+    }
+    return list(
+        code.stream()
+            .flatMap(each -> each.qualifiers().stream())
+            .map(Identifier::text)
+            .filter(shared.schemas::wasSkipped)
+            .toList());
+  }
+
+  /** Makes these schemas part of every poll, and lists those that were not. */
+  public boolean list(List<String> schemas) throws SQLException {
+    Set<String> added = shared.skipsSchemas() ? shared.schemas.incomplete(schemas) : Set.of();
+    if (added.isEmpty()) {
+      return false;
+    }
+    long asked = System.nanoTime();
+    CatalogReader.Scope all = shared.scope(directory(), false);
+    Listing listing =
+        reader.list(
+            connection,
+            new CatalogReader.Scope(
+                schema -> added.contains(Identifier.key(schema)),
+                all.tracked(),
+                all.known(),
+                false));
+    shared.merge(listing.relations().stream().map(ListedRelation::name).toList(), listing, asked);
+    shared.schemas.completed(added);
+    lookUpParents(listing);
+    return true;
+  }
+
+  /** Runs queries of ours, and ends the transaction that they alone have begun. */
+  public <T> T aside(Work<T> queries) throws SQLException {
+    boolean pending = driver.status(connection) == Driver.Status.PENDING;
+    T result = queries.run();
+    if (pending && driver.status(connection) == Driver.Status.OPEN) {
+      Jdbc.execute(connection, "ROLLBACK");
+    }
+    return result;
+  }
+
+  private boolean isInTransaction() throws SQLException {
+    return driver.status(connection) == Driver.Status.OPEN;
+  }
+
+  private MetadataCache own() {
+    if (own == null) {
+      own = new MetadataCache(shared.cache);
+    }
+    return own;
+  }
+
+  public void ranDdl(DdlTargets targets) {
+    if (!targets.isEmpty()) {
+      uncommittedDdl.add(targets);
+      invalidateOwn(targets);
+    }
+  }
+
+  private void invalidateOwn(DdlTargets targets) {
+    own().invalidate(targets.names(), System.nanoTime());
+    if (targets.extent() != DdlTargets.Extent.NAMED) {
+      own().invalidateAll(System.nanoTime());
+    }
+  }
+
+  public void rolledBackInPart() {
+    if (!uncommittedDdl.isEmpty()) {
+      invalidateOwn(DdlTargets.union(uncommittedDdl));
+    }
+  }
+
+  public void transactionEnded() {
+    if (!uncommittedDdl.isEmpty()) {
+      shared.ddlEnded(DdlTargets.union(uncommittedDdl));
+      uncommittedDdl.clear();
+    }
+    own = null;
+  }
+}
