@@ -16,6 +16,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -208,7 +209,7 @@ public final class Lineages {
   }
 
   private static Map.@Nullable Entry<Long, Long> rangeWith(
-      @Nullable TreeMap<Long, Long> ranges, long id) {
+      @Nullable NavigableMap<Long, Long> ranges, long id) {
     Map.Entry<Long, Long> range = ranges == null ? null : ranges.floorEntry(id);
     return range != null && id <= range.getValue() ? range : null;
   }
