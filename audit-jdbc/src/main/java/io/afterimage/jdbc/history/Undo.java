@@ -6,6 +6,9 @@ import io.afterimage.jdbc.internal.apply.Applier;
 import io.afterimage.jdbc.internal.apply.Mismatch;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.TargetTables;
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -107,25 +110,15 @@ public final class Undo {
     TargetTables tables =
         trail.borrow(connection -> new TargetTables(connection, trail.dialect(), trail.names()));
     try (Connection connection = dataSource.getConnection()) {
-      Autocommit.run(
-          connection,
-          () ->
-              Transactions.applying(
-                  connection,
-                  trail.dialect().values(),
-                  () -> {
-                    try (Applier applier =
-                        new Applier(
-                            connection, trail.dialect(), true, new Strict(connection, visitor))) {
-                      changes.apply(connection, tables, applier);
-                      applier.finish();
-                    }
-                    trail.dialect().idioms().checkConstraints(connection);
-                    if (!commits) {
-                      connection.rollback();
-                    }
-                    return true;
-                  }));
+      Strict referee = new Strict(connection, visitor);
+      // Where a savepoint for each row would burden the server, they are the second resort.
+      boolean careful = trail.dialect().driver().savepointLimit(connection) == Driver.NO_LIMIT;
+      try {
+        attempt(connection, changes, tables, referee, careful, commits);
+      } catch (Applier.NeedsCare e) {
+        referee.startAgain();
+        attempt(connection, changes, tables, referee, true, commits);
+      }
     } catch (SQLException e) {
       // A constraint, a value that no longer fits, or a table or a column that is gone.
       throw String.valueOf(e.getSQLState()).matches("2[23].*|42703|42P01")
@@ -134,19 +127,57 @@ public final class Undo {
     }
   }
 
+  private void attempt(
+      Connection connection,
+      Changes changes,
+      TargetTables tables,
+      Strict referee,
+      boolean careful,
+      boolean commits)
+      throws SQLException {
+    Dialect dialect = reading.trail().dialect();
+    Work<Boolean> transaction =
+        () -> {
+          try (Applier applier = new Applier(connection, dialect, careful, referee)) {
+            changes.apply(connection, tables, applier);
+            applier.finish();
+          }
+          dialect.idioms().checkConstraints(connection);
+          if (!commits) {
+            connection.rollback();
+          }
+          return true;
+        };
+    Autocommit.run(
+        connection, () -> Transactions.applying(connection, dialect.values(), transaction));
+  }
+
   private final class Strict implements Applier.Referee {
     private final Connection connection;
     private final Consumer<Step> visitor;
     private long steps;
+    private long reported;
 
     Strict(Connection connection, Consumer<Step> visitor) {
       this.connection = connection;
       this.visitor = visitor;
     }
 
+    /** The transaction was rolled back. Its steps will come again, and are reported only once. */
+    void startAgain() {
+      steps = 0;
+    }
+
     @Override
     public boolean overwrites(Mismatch mismatch) throws SQLException {
       throw new UndoRefusedException("a row has changed since. " + mismatch);
+    }
+
+    // Backwards, a cascade's children come before their parent.
+    @Override
+    public boolean comesTooEarly(RowChange change) throws SQLException {
+      return change.operation() != Operation.DELETE
+          && change.table().lacksParent(connection, change.after());
     }
 
     // A cascade would take rows with it that are none of this undo's business.
@@ -168,13 +199,17 @@ public final class Undo {
           && change.before().entrySet().containsAll(change.after().entrySet())) {
         return;
       }
+      if (++steps <= reported) {
+        return;
+      }
+      reported = steps;
       visitor.accept(
           new Step(
               change.operation(),
               change.table().toString(),
               new AnyCaseMap<@Nullable Object>(change.before()),
               new AnyCaseMap<@Nullable Object>(change.after())));
-      reading.progress().report("rows changed", ++steps);
+      reading.progress().report("rows changed", steps);
     }
   }
 }

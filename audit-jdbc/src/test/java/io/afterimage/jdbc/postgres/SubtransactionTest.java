@@ -7,6 +7,7 @@ import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
 import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Observations;
 import io.afterimage.jdbc.support.On;
@@ -36,6 +37,18 @@ class SubtransactionTest {
         "insert into shelf select generate_series(1, 200)",
         "insert into item select id, id from shelf",
         "insert into other values (1), (2)");
+  }
+
+  @On(POSTGRESQL)
+  void anUndoOfManyRows(Database db) throws SQLException {
+    AuditDataSource source = db.wrap(YAML);
+    Sql.execute(source, "delete from shelf where id <= 50");
+    long transaction = Long.parseLong(db.value("select min(tx_id) from audit_log"));
+
+    assertThat(AuditHistory.of(source).revert(transaction).apply()).hasSize(100);
+
+    assertThat(db.count("item")).isEqualTo(200);
+    assertThat(writersOfTheTrail(db)).isLessThanOrEqualTo(32);
   }
 
   @On(POSTGRESQL)

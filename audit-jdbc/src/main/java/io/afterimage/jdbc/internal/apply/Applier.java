@@ -31,6 +31,11 @@ public final class Applier implements AutoCloseable {
     /** Returns true to overwrite the row and false to skip the change, or throws. */
     boolean overwrites(Mismatch mismatch) throws SQLException;
 
+    /** Whether to try the change only after the rest of its statement. */
+    default boolean comesTooEarly(RowChange change) throws SQLException {
+      return false;
+    }
+
     /** May object as a constraint would, with an SQLState of class 23. */
     default void beforeWriting(RowChange change) throws SQLException {}
 
@@ -97,7 +102,7 @@ public final class Applier implements AutoCloseable {
       ofLastStatement.clear();
     }
     Waiting next = new Waiting(change, rowsOf(change));
-    if (!isNextForItsRows(next) || !attempt(next)) {
+    if (!isNextForItsRows(next) || referee.comesTooEarly(change) || !attempt(next)) {
       if (waiting.isEmpty()) {
         values.clear();
       }

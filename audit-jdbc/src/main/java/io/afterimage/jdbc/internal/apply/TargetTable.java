@@ -181,4 +181,10 @@ public final class TargetTable {
   public String toString() {
     return id.toString();
   }
+
+  /** Whether the image refers to a row that does not exist. */
+  public boolean lacksParent(Connection connection, Map<String, @Nullable Object> image)
+      throws SQLException {
+    return !links().withoutMissingParents(connection, image).equals(image);
+  }
 }
