@@ -149,4 +149,80 @@ class InvalidationTest {
     Sql.refusal(() -> deleteAuthor(10));
     assertThat(db.count("book")).isEqualTo(3);
   }
+
+  @On(POSTGRESQL)
+  void anotherConnectionsCheckDoesNotStandInForUncommittedDdl() throws SQLException {
+    db.execute("create function tidy() returns int language sql as 'select 1'");
+    Sql.execute(c, "select tidy()");
+    c.setAutoCommit(false);
+    Sql.execute(
+        c,
+        CASCADE,
+        "create or replace function tidy() returns int language sql as 'delete from book; select 1'");
+
+    // The checkout after a GRANT lists everything.
+    Sql.execute(source, "grant select on note to public");
+    Sql.execute(source, "select tidy()");
+
+    Sql.refusal(() -> Sql.execute(c, "select tidy()"));
+    deleteAuthor(10);
+    c.commit();
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @OnEveryDatabase
+  void aParentAndItsKeyAreRenamed() throws SQLException {
+    Sql.execute(c, CASCADE, "delete from author where id = 0");
+
+    Sql.execute(c, "alter table author rename to writer", "delete from writer where id = 10");
+    Sql.execute(c, "alter table writer rename column id to k", "delete from writer where k = 20");
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE book [2]");
+  }
+
+  @OnEveryDatabase
+  void anotherClientRenamesAParent() throws SQLException {
+    Sql.execute(c, CASCADE, "delete from author where id = 0");
+    db.execute("alter table author rename to writer");
+
+    Sql.execute(c, "delete from writer where id = 10");
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(POSTGRESQL)
+  void aParentTakesANameThatAnotherSchemaHas() throws SQLException {
+    Sql.execute(
+        c,
+        "create schema one",
+        "create schema two",
+        "create table one.draft as table author",
+        "alter table one.draft add primary key (id)",
+        CASCADE.replace("references author", "references one.draft"),
+        "delete from one.draft where id = 0");
+
+    Sql.execute(c, "alter table one.draft rename to author", "set search_path = one");
+    deleteAuthor(10);
+    Sql.execute(c, "alter table one.author set schema two", "set search_path = two");
+    deleteAuthor(20);
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE book [2]");
+  }
+
+  @On(POSTGRESQL)
+  void anOldSnapshotIsNotFailedByAnotherTenantsRoutine() throws SQLException {
+    db.execute("create function one() returns int language sql as 'select 1'");
+    c.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+    c.setAutoCommit(false);
+    Sql.execute(c, "select one()");
+
+    Sql.execute(
+        source,
+        "create schema tenant",
+        "create function tenant.one() returns int language sql as 'select 2'",
+        "grant select on note to public");
+    source.getConnection().close();
+
+    assertThat(Sql.value(c, "select one()")).isEqualTo("1");
+  }
 }

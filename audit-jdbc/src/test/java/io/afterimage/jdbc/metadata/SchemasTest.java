@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -203,5 +204,45 @@ class SchemasTest {
     Sql.refusal(() -> Sql.execute(c, "delete from misc"));
 
     assertThat(db.count("memo")).isOne();
+  }
+
+  @On(POSTGRESQL)
+  void anotherClientsTableWithAKnownNameIsFoundWithoutThePoll() throws Exception {
+    db.execute("create table memo (id int primary key)", "create table misc (id int)");
+    Connection c = db.audited("{catalog-check-interval: 0, tables: [memo]}");
+    Sql.execute(c, "delete from misc");
+    db.execute(
+        "create schema other",
+        "create table other.misc (id int primary key)",
+        "alter table memo add foreign key (id) references other.misc on delete cascade",
+        "insert into other.misc values (1)",
+        "insert into memo values (1)");
+
+    c.setSchema("other");
+    Sql.execute(c, "delete from misc");
+
+    assertThat(db.targets()).containsExactly("DELETE memo [1]");
+  }
+
+  @On(MARIADB)
+  void aProcedureThatCannotBeReadStillGetsTheUser() throws Exception {
+    String api = db.schema("api");
+    db.execute(
+        "create table memo (id int primary key)",
+        "create database " + api,
+        "create procedure %s.jot() insert into %s.memo values (1)".formatted(api, db.schema()));
+    String yaml = "{capture: trigger, tables: [memo]}";
+    db.wrap(yaml);
+    Database.User user = db.createUser();
+    db.execute(
+        "grant all on " + db.schema() + ".* to " + user.name(),
+        "grant execute on " + api + ".* to " + user.name());
+    AuditDataSource source = db.wrap(yaml, pool -> pool.setJdbcUrl(user.url()));
+
+    try (var scope = AuditContext.user("alice").open()) {
+      Sql.execute(source, "call " + api + ".jot()");
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice");
   }
 }

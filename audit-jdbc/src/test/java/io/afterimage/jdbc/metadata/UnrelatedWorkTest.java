@@ -286,4 +286,18 @@ class UnrelatedWorkTest {
       }
     }
   }
+
+  @On(POSTGRESQL)
+  void aCheckoutDoesNotWaitForALockOnATableThatHasChanged() throws Exception {
+    db.execute("create rule tell as on update to book do also notify books");
+    AuditDataSource source = wrap("proxy", "1h");
+    Sql.execute(source, "alter table book add isbn int");
+    Connection other = db.connect();
+    other.setAutoCommit(false);
+    Sql.execute(other, "lock table book");
+
+    Sql.execute(source, UNAUDITED);
+
+    assertThat(db.value("select n from misc")).isEqualTo("1");
+  }
 }

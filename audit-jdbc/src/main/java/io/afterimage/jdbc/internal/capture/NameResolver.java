@@ -22,7 +22,11 @@ final class NameResolver {
   /**
    * @param relation null if the name means nothing that the library has to consider
    */
-  record Meaning(@Nullable Relation relation, Basis basis) {}
+  record Meaning(@Nullable Relation relation, Basis basis) {
+    boolean holdsEverywhere() {
+      return basis == Basis.UNIQUE || basis == Basis.INERT;
+    }
+  }
 
   /** How a meaning was found. */
   enum Basis {

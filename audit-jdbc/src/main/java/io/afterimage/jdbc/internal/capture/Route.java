@@ -31,7 +31,7 @@ record Route(
    *
    * @param calls the keys of all functions that they may call
    * @param runsStoredCode whether a change to a routine or a view could change the route
-   * @param buildsSql whether they run SQL that cannot be read, and so may write any table
+   * @param writesUnseen whether they may run SQL that cannot be read, and so may write any table
    * @param ddl what a change of the schema concerns; nothing, for a temporary table
    * @param commits whether a routine ends the transaction, and so cannot run inside one of ours
    * @param triggered the tables whose changes are left to our triggers
@@ -39,7 +39,7 @@ record Route(
   record Behaviour(
       Set<String> calls,
       boolean runsStoredCode,
-      boolean buildsSql,
+      boolean writesUnseen,
       boolean changesSearchPath,
       boolean changesSchema,
       DdlTargets ddl,
@@ -64,7 +64,7 @@ record Route(
         new Behaviour(
             behaviour.calls,
             behaviour.runsStoredCode,
-            behaviour.buildsSql,
+            behaviour.writesUnseen,
             behaviour.changesSearchPath,
             behaviour.changesSchema,
             behaviour.ddl.onSearchPath(schemas),

@@ -32,8 +32,8 @@ final class RouteCache {
    */
   record Key(Command command, KeyRequest keys, @Nullable List<Meaning> targets) {}
 
-  /** A route, and the metadata that it follows from. */
-  record Entry(Route route, StatementMetadata metadata) {}
+  /** A route, the metadata that it follows from, and whether one of its tables was guessed. */
+  record Entry(Route route, StatementMetadata metadata, boolean guessed) {}
 
   private static final int ATTEMPTS = 3;
 
@@ -87,9 +87,7 @@ final class RouteCache {
       }
       if (cached == null && sessionCode == null && settled) {
         boolean everywhere =
-            best != Basis.ASKED
-                && targets.stream()
-                    .allMatch(it -> it.basis() == Basis.UNIQUE || it.basis() == Basis.INERT);
+            best != Basis.ASKED && targets.stream().allMatch(Meaning::holdsEverywhere);
         put(everywhere ? new Key(command, keys, null) : key, found);
       }
       return guardsGuesses(found.route(), targets)
@@ -141,7 +139,10 @@ final class RouteCache {
     if (sessionCode != null) {
       finder.running(sessionCode);
     }
-    return new Entry(finder.find(relations, keys, auditor.planner(), auditor.matcher), loaded);
+    return new Entry(
+        finder.find(relations, keys, auditor.planner(), auditor.matcher),
+        loaded,
+        targets.stream().anyMatch(it -> it.basis() == Basis.GUESSED));
   }
 
   /** Returns null if there is none, or its metadata has changed. */

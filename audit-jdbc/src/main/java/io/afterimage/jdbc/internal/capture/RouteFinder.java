@@ -63,9 +63,10 @@ final class RouteFinder {
     List<Name> names = targetNames(command);
     for (int i = 0; i < targets.size(); i++) {
       Relation relation = targets.get(i).relation();
-      if (targets.get(i).basis() == NameResolver.Basis.INERT) {
-        found.addInert(ObjectName.relation(names.get(i)));
-      } else if (relation != null && truncates) {
+      if (targets.get(i).holdsEverywhere()) {
+        found.addName(ObjectName.relation(names.get(i)));
+      }
+      if (relation != null && truncates) {
         Touch touch = command.otherWrites().get(i);
         found.addWrite(relation, touch.changes(), touch.cascades());
       } else if (relation != null) {
@@ -215,21 +216,23 @@ final class RouteFinder {
     boolean isCall = command.kind() == Command.Kind.CALL;
     boolean changesSchema = command.kind() == Command.Kind.DDL || (isCall && own.mayChangeSchema());
     boolean commits = isCall && own.words().contains("COMMIT");
-    boolean buildsSql = own.buildsSql();
+    // DDL can set off an event trigger.
+    boolean writesUnseen =
+        own.buildsSql() || isCall || (changesSchema && !command.ddlTargets().isEmpty());
     boolean changesSearchPath = isCall && own.words().contains("SEARCH_PATH");
     for (Effects code : reach.storedCode()) {
       calls.addAll(code.calls());
       ddl.add(code.ddlTargets());
       changesSchema |= code.mayChangeSchema();
       commits |= isCall && code.words().contains("COMMIT");
-      buildsSql |= code.buildsSql();
+      writesUnseen |= code.buildsSql();
       changesSearchPath |= code.words().contains("SEARCH_PATH");
     }
     triggered.addAll(reach.triggered().keySet());
     return new Route.Behaviour(
         calls,
         runsStoredCode,
-        buildsSql,
+        writesUnseen,
         changesSearchPath || calls.contains("SET_CONFIG"),
         changesSchema,
         DdlTargets.union(ddl),

@@ -40,8 +40,9 @@ final class Router {
   private final Planner planner;
   private final Role role;
   private boolean presumes = true;
-  // That of the last route.
+  // Those of the last route.
   private @Nullable StatementMetadata metadata;
+  private boolean guessed;
 
   Router(
       Auditor auditor, Connection connection, MetadataView view, NameResolver resolver, Role role) {
@@ -147,8 +148,10 @@ final class Router {
   /** As {@link #distrust}, but the transaction is doomed and can read nothing now. */
   void distrustLater() {
     presumes = false;
-    // If a guess was the cause, the transaction must not fail in the same way when it is retried.
-    auditor.guessesTables = false;
+    if (guessed) {
+      // The transaction must not fail in the same way when it is retried.
+      auditor.guessesTables = false;
+    }
     if (metadata != null) {
       view.reloadLater(metadata);
     }
@@ -219,6 +222,7 @@ final class Router {
     }
     RouteCache.Entry found = routes.find(command, keys, sessionCode, best, writes);
     metadata = found.metadata();
+    guessed = found.guessed();
     return found.route();
   }
 

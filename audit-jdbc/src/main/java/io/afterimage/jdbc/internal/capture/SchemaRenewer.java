@@ -133,7 +133,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   /** The poll's own connection is in autocommit. */
   void poll(Connection connection) throws SQLException {
     MetadataView view = new MetadataView(connection, auditor.metadata);
-    view.cache().refresh(false);
+    view.poll();
     renewing.lock();
     try {
       resumePostponed();
@@ -177,6 +177,8 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   private void renewAtCheckout(Connection connection, MetadataView view) throws SQLException {
     try {
       if (!renewing.tryLock(CHECKOUT_TIME, TimeUnit.NANOSECONDS)) {
+        // Without a poll, only a later checkout can take this up.
+        dueAtCheckout.set(!auditor.metadata.poller().isEnabled());
         return;
       }
     } catch (InterruptedException e) {
@@ -224,6 +226,10 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   private void renew(Connection connection, MetadataView view, Relation relation, boolean hurried)
       throws SQLException {
     try {
+      if (auditor.dialect.catalogReader().isLocked(connection, relation)) {
+        postpone(relation);
+        return;
+      }
       Catalog catalog = withAllParts(view, relation);
       if (installs() && auditor.upkeep().isWritable() && isOvertaken(catalog)) {
         renewChangeTable(connection, view, relation, catalog, hurried);

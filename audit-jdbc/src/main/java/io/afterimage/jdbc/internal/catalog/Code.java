@@ -31,7 +31,7 @@ public final class Code {
 
   /** Stands in for code that the user may not read, and names every table that it might write. */
   public static Code guessed(String source, Syntax syntax) {
-    return new Code(() -> Effects.ofSource(source, syntax), true, true);
+    return new Code(() -> Effects.ofGuess(source, syntax), true, true);
   }
 
   /** If so, a new table outdates it. */

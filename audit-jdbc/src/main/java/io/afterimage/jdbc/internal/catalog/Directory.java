@@ -39,9 +39,9 @@ public final class Directory {
     private final Map<String, List<ListedRelation>> bySchema;
     private final List<ListedRelation> temporary;
     private final List<ListedRelation> views;
-    private final Map<String, String> routines;
+    private final Map<String, Set<String>> routines;
 
-    private Entry(List<ListedRelation> relations, Map<String, String> routines) {
+    private Entry(List<ListedRelation> relations, Map<String, Set<String>> routines) {
       this.relations = relations;
       this.routines = routines;
       this.bySchema =
@@ -76,13 +76,15 @@ public final class Directory {
     }
 
     /** The versions of the routines, by the catalog's spelling of their name. */
-    public Map<String, String> routines() {
+    public Map<String, Set<String>> routines() {
       return routines;
     }
   }
 
   /** A relation that has appeared, changed or gone. */
   public record Update(@Nullable ListedRelation before, @Nullable ListedRelation after) {}
+
+  private static final int MOST_LOOK_UPS = 20_000;
 
   private final @Nullable Directory base;
   private final Lock writing = new ReentrantLock();
@@ -92,6 +94,8 @@ public final class Directory {
   // By folded name.
   private final Map<ObjectName, Long> lookedUpAt = new ConcurrentHashMap<>();
   private volatile long listedAt;
+  // Later readings of the base do not count, because they lack this transaction's DDL.
+  private volatile @Nullable Long divergedAt;
 
   public Directory(@Nullable Directory base) {
     this.base = base;
@@ -157,12 +161,24 @@ public final class Directory {
 
   /** When all of it was last read. */
   public long listedAt() {
-    return base == null ? listedAt : base.listedAt();
+    return base == null ? listedAt : trusted(base.listedAt());
+  }
+
+  /** From this time on, the transaction sees objects that no other connection does. */
+  public void diverge(long at) {
+    if (divergedAt == null) {
+      divergedAt = at;
+    }
+  }
+
+  private long trusted(long baseReadAt) {
+    Long limit = divergedAt;
+    return limit != null && baseReadAt - limit >= 0 ? limit - 1 : baseReadAt;
   }
 
   /** When the objects of this name were last read. */
   public long readAt(ObjectName name) {
-    long at = base == null ? listedAt : base.readAt(name);
+    long at = base == null ? listedAt : trusted(base.readAt(name));
     if (lookedUpAt.isEmpty()) {
       return at;
     }
@@ -195,6 +211,10 @@ public final class Directory {
 
   /** Notes that the names were looked up, and keeps what is known of them. */
   public void confirm(Collection<ObjectName> names, long at) {
+    // Only a listing clears them otherwise. Forgetting one makes it count as older.
+    if (lookedUpAt.size() > MOST_LOOK_UPS + entries.size()) {
+      lookedUpAt.clear();
+    }
     names.forEach(name -> lookedUpAt.merge(name.folded(), at, Directory::later));
   }
 
@@ -210,7 +230,7 @@ public final class Directory {
     Map<String, List<ListedRelation>> relations =
         listing.relations().stream()
             .collect(Collectors.groupingBy(it -> Identifier.key(it.relation().name())));
-    Map<String, Map<String, String>> routines = new HashMap<>();
+    Map<String, Map<String, Set<String>>> routines = new HashMap<>();
     listing
         .routines()
         .forEach(
@@ -326,13 +346,17 @@ public final class Directory {
     if (exists) {
       keys.add(reference.key());
     }
-    referrers.put(reference.key().parent(), List.copyOf(keys));
+    if (keys.isEmpty() && base == null) {
+      referrers.remove(reference.key().parent());
+    } else {
+      referrers.put(reference.key().parent(), List.copyOf(keys));
+    }
     String parent = Identifier.key(reference.parent().name());
     put(parent, entry(parent).relations, entry(parent).routines);
   }
 
   private boolean mergeRoutines(
-      String key, Map<String, String> found, Predicate<ObjectName> covered, long at) {
+      String key, Map<String, Set<String>> found, Predicate<ObjectName> covered, long at) {
     if (found.equals(entry(key).routines)) {
       return false;
     }
@@ -344,7 +368,7 @@ public final class Directory {
     return true;
   }
 
-  private void put(String key, List<ListedRelation> relations, Map<String, String> routines) {
+  private void put(String key, List<ListedRelation> relations, Map<String, Set<String>> routines) {
     if (base == null && relations.isEmpty() && routines.isEmpty()) {
       entries.remove(key);
       return;

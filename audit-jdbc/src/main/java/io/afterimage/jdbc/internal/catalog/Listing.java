@@ -8,14 +8,14 @@ import java.util.Set;
 /**
  * The relations and routines that one reading of the catalog has found.
  *
- * @param routines by name, a version that differs whenever any routine of that name does
+ * @param routines by name, a version of each routine that has it
  * @param skippedSchemas the schemas that exist and were left out
  * @param age how old the connection's view of the catalog is, as under REPEATABLE READ
  * @param catalogVersion the {@code CatalogReader.version} that it was read at, if there is one
  */
 public record Listing(
     List<ListedRelation> relations,
-    Map<String, String> routines,
+    Map<String, Set<String>> routines,
     Set<String> skippedSchemas,
     Duration age,
     String catalogVersion) {}

@@ -76,6 +76,10 @@ final class CatalogLoader {
   ReachableObjects collect(boolean writes) throws SQLException {
     while (true) {
       ReachableObjects found = new ReachableObjects(cache.current(), justRead, start);
+      if (reader.findsReferrers()) {
+        // On other engines each write waits for a recent listing, which has the new namesakes.
+        found.dependencies.watched.addAll(found.writtenNames);
+      }
       Set<ObjectName> names = view.outdated(found.dependencies, writes);
       names.addAll(found.missingNames);
       for (Effects code : found.visitedCode) {
@@ -114,20 +118,23 @@ final class CatalogLoader {
       Map<Long, RelationDetails> read =
           cache.aside(() -> reader.details(connection, found.missingDetails, cache.directory()));
       for (ListedRelation listed : found.missingDetails) {
-        RelationDetails details = read.getOrDefault(listed.id(), RelationDetails.NONE);
-        justRead.details().put(listed.id(), details);
-        cache.cacheFor(listed).putDetails(listed, details, additions);
-        shared.sawDetails(details);
+        RelationDetails details = read.get(listed.id());
+        justRead.details().put(listed.id(), details == null ? RelationDetails.NONE : details);
+        if (details != null) {
+          cache.cacheFor(listed).putDetails(listed, details, additions);
+          shared.sawDetails(details);
+        }
       }
     }
     if (!found.missingRoutines.isEmpty()) {
-      readRoutines(found, additions);
+      readRoutines(found.missingRoutines);
     }
   }
 
-  private void readRoutines(ReachableObjects found, long additions) throws SQLException {
-    Map<String, Directory.Entry> entries = new HashMap<>(found.dependencies.entries);
-    entries.keySet().retainAll(found.missingRoutines);
+  void readRoutines(Collection<String> keys) throws SQLException {
+    long additions = cache.current().additions();
+    Map<String, Directory.Entry> entries =
+        keys.stream().collect(Collectors.toMap(key -> key, cache.directory()::entry));
     Set<String> spellings = new HashSet<>();
     entries.values().forEach(entry -> spellings.addAll(entry.routines().keySet()));
     Map<String, List<Routine>> read =
@@ -139,7 +146,9 @@ final class CatalogLoader {
                   .flatMap(name -> read.getOrDefault(name, List.of()).stream())
                   .toList();
           justRead.routines().put(key, routines);
-          cache.cacheFor(entry).putRoutines(key, entry, routines, additions);
+          if (read.keySet().containsAll(entry.routines().keySet())) {
+            cache.cacheFor(key, entry).putRoutines(key, entry, routines, additions);
+          }
         });
   }
 

@@ -122,9 +122,13 @@ public final class ConnectionCache {
     boolean superseded = byId.keySet().stream().anyMatch(id -> latest.find(id) == null);
     for (ObjectName name : names) {
       if (name.isRoutine()) {
-        Map<String, String> routines = latest.entry(name.key()).routines();
-        if (!visible.routines().entrySet().containsAll(routines.entrySet())) {
-          throw new StaleCatalog(false);
+        for (var routine : latest.entry(name.key()).routines().entrySet()) {
+          Set<String> then = visible.routines().getOrDefault(routine.getKey(), Set.of());
+          // A further routine of that name, as for a new tenant, is not the one that is meant.
+          if (then.isEmpty() || !routine.getValue().containsAll(then)) {
+            throw new StaleCatalog(false);
+          }
+          superseded |= !then.equals(routine.getValue());
         }
         continue;
       }
@@ -144,8 +148,10 @@ public final class ConnectionCache {
     return cacheFor(Set.of(listed), listed.equals(shared.cache.directory.find(listed.id())));
   }
 
-  MetadataCache cacheFor(Directory.Entry routines) {
-    return cacheFor(routines.routines().entrySet(), true);
+  MetadataCache cacheFor(String key, Directory.Entry entry) {
+    Map<String, Set<String>> versions = entry.routines();
+    return cacheFor(
+        versions.entrySet(), versions.equals(shared.cache.directory.entry(key).routines()));
   }
 
   private MetadataCache cacheFor(Set<?> versions, boolean latest) {
@@ -249,6 +255,7 @@ public final class ConnectionCache {
   }
 
   private void invalidateOwn(DdlTargets targets) {
+    own().directory.diverge(System.nanoTime());
     own().invalidate(targets.names(), System.nanoTime());
     if (targets.extent() != DdlTargets.Extent.NAMED) {
       own().invalidateAll(System.nanoTime());

@@ -50,7 +50,7 @@ final class MetadataCache {
   MetadataCache(@Nullable MetadataCache base) {
     this.base = base;
     this.directory = new Directory(base == null ? null : base.directory);
-    this.allChangedAt = directory.listedAt();
+    this.allChangedAt = base == null ? directory.listedAt() : base.allChangedAt;
   }
 
   /** Rises after every change, so that an unchanged number spares a comparison. */
@@ -140,6 +140,13 @@ final class MetadataCache {
     return base == null ? allChangedAt : Directory.later(allChangedAt, base.allChangedAt());
   }
 
+  /** Whether DDL has named something with this name's key since it was read. */
+  boolean isInvalid(ObjectName name) {
+    Set<ObjectName> found = new HashSet<>();
+    addInvalid(name.key(), found);
+    return !found.isEmpty();
+  }
+
   /** Adds the names with this key that DDL has named since they were read. */
   void addInvalid(String key, Set<ObjectName> found) {
     for (MetadataCache layer = this; layer != null; layer = layer.base) {
@@ -180,6 +187,15 @@ final class MetadataCache {
       }
     }
     return null;
+  }
+
+  /** The keys of the routines that were loaded at an earlier version. */
+  List<String> outdatedRoutines() {
+    routines.keySet().removeIf(key -> directory.entry(key).routines().isEmpty());
+    return routines.entrySet().stream()
+        .filter(it -> !it.getValue().of.equals(directory.entry(it.getKey()).routines()))
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   /** {@code additions} is the value from before they were read. */

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.metadata;
 import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.CatalogReader;
@@ -58,8 +59,31 @@ public final class MetadataView {
     }
     List<ObjectName> unknown = shared.names.unknownIn(statement, directory());
     if (!unknown.isEmpty()) {
+      boolean madeByOthers = unknown.stream().noneMatch(cache.current()::isInvalid);
       cache.lookUp(unknown, false);
-      unknownNames.addAll(shared.names.unknownIn(statement, directory()));
+      List<ObjectName> left = shared.names.unknownIn(statement, directory());
+      unknownNames.addAll(left);
+      if (madeByOthers && !reader.findsReferrers() && mayCascadeFromAny(statement, unknown, left)) {
+        // It may be a parent under a new name, which only its children show.
+        cache.refresh(false);
+      }
+    }
+  }
+
+  private static boolean mayCascadeFromAny(
+      Effects statement, List<ObjectName> unknown, List<ObjectName> stillUnknown) {
+    return statement.writes().stream()
+        .filter(write -> !write.changes().equals(Set.of(Change.INSERT)))
+        .map(write -> ObjectName.relation(write.table()))
+        .anyMatch(name -> unknown.contains(name) && !stillUnknown.contains(name));
+  }
+
+  /** Lists everything, and reads the routines in use anew, which an old snapshot could not. */
+  public void poll() throws SQLException {
+    cache.refresh(false);
+    List<String> outdated = shared.cache.outdatedRoutines();
+    if (!outdated.isEmpty()) {
+      new CatalogLoader(this, shared, none -> {}).readRoutines(outdated);
     }
   }
 

@@ -61,6 +61,10 @@ public final class ReachableObjects {
 
   final Set<ListedRelation> missingDetails = new LinkedHashSet<>();
   final Set<String> missingRoutines = new LinkedHashSet<>();
+
+  /** The written tables as they are spelled, which a new table of the same name would affect. */
+  final Set<ObjectName> writtenNames = new LinkedHashSet<>();
+
   final List<Effects> visitedCode = new ArrayList<>();
 
   private final MetadataCache cache;
@@ -103,7 +107,9 @@ public final class ReachableObjects {
   }
 
   public void addWrite(Effects.Touch write) {
-    for (ListedRelation candidate : candidates(ObjectName.relation(write.table()))) {
+    ObjectName name = ObjectName.relation(write.table());
+    writtenNames.add(name);
+    for (ListedRelation candidate : candidates(name)) {
       addWrite(candidate.relation(), write.changes(), write.cascades());
     }
   }
@@ -135,13 +141,14 @@ public final class ReachableObjects {
         .forEach(this::addTable);
   }
 
-  /** Notes that the result holds only while no relation of this name sets anything off. */
-  public void addInert(ObjectName name) {
+  /** Notes that the result rests on which relations have this name. */
+  public void addName(ObjectName name) {
     List<ListedRelation> all = candidates(name);
     if (all.size() >= MANY_CANDIDATES) {
       dependencies.restsOnListing = true;
       dependencies.hasCommonName = true;
     } else {
+      writtenNames.add(name);
       all.forEach(listed -> dependencies.watched.add(listed.name()));
     }
   }

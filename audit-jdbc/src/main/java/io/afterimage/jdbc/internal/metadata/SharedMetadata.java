@@ -28,6 +28,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The committed metadata, as far as any connection of one DataSource has seen it. */
@@ -228,7 +229,9 @@ public final class SharedMetadata {
   /** The transaction that ran this DDL is over. */
   void ddlEnded(DdlTargets targets) {
     long now = System.nanoTime();
-    cache.invalidate(targets.names(), now);
+    Set<ObjectName> named = new HashSet<>(targets.names());
+    targets.names().forEach(name -> named.addAll(childrenOf(name)));
+    cache.invalidate(named, now);
     boolean important = targets.extent() != DdlTargets.Extent.NAMED;
     if (important) {
       names.forget();
@@ -238,7 +241,7 @@ public final class SharedMetadata {
       unknownDdlAt = now;
     }
     Listener current = listener;
-    for (ObjectName name : targets.names()) {
+    for (ObjectName name : named) {
       if (!name.isRoutine() && (isTracked(name) || (current != null && current.concerns(name)))) {
         importantKeys.add(name.key());
         important = true;
@@ -247,6 +250,16 @@ public final class SharedMetadata {
     if (important && current != null) {
       current.ddlEnded(targets.extent() == DdlTargets.Extent.NAMED);
     }
+  }
+
+  // Renaming a table or its key changes the foreign keys that its children hold.
+  private List<ObjectName> childrenOf(ObjectName parent) {
+    Directory directory = cache.directory;
+    return directory.candidates(parent).stream()
+        .flatMap(listed -> directory.referrers(listed.id()).stream())
+        .flatMap(key -> Stream.ofNullable(directory.find(key.child())))
+        .map(ListedRelation::name)
+        .toList();
   }
 
   private boolean isTracked(ObjectName name) {

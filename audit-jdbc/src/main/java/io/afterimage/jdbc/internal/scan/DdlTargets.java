@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The objects whose metadata DDL may change. It errs towards too many, which costs only a look-up.
@@ -47,6 +48,9 @@ public record DdlTargets(Set<ObjectName> names, Extent extent, boolean followsSe
         names.add(ObjectName.routine(name.last()));
       }
     }
+    if (ddl.is(0, "ALTER")) {
+      names.addAll(newPlaces(ddl, names));
+    }
     if (ddl.is(1, "OPERATOR")) {
       Set<String> operators = new HashSet<>();
       Notations.addAll(ddl, operators);
@@ -56,6 +60,21 @@ public record DdlTargets(Set<ObjectName> names, Extent extent, boolean followsSe
         names,
         namesAllThatItChanges(ddl, ofTable) ? Extent.NAMED : Extent.OTHERS,
         !ddl.has("SCHEMA", "TEMP", "TEMPORARY"));
+  }
+
+  /** SET SCHEMA keeps the name, and RENAME TO keeps the schema. */
+  private static List<ObjectName> newPlaces(Span alter, Set<ObjectName> names) {
+    Set<Identifier> schemas = new HashSet<>();
+    int moves = alter.find("SCHEMA") + 1;
+    if (alter.is(moves - 2, "SET") && alter.isName(moves)) {
+      schemas.add(alter.identifier(moves));
+    } else if (alter.has("RENAME")) {
+      names.stream().flatMap(name -> Stream.ofNullable(name.schema())).forEach(schemas::add);
+    }
+    return names.stream()
+        .filter(name -> !name.isRoutine())
+        .flatMap(name -> schemas.stream().map(it -> new ObjectName(name.kind(), it, name.name())))
+        .toList();
   }
 
   /** Those of a statement inside stored code, which may have a search path of its own. */

@@ -47,6 +47,13 @@ public final class Effects {
     return of(Lexer.lex(source, syntax, false).all(), false);
   }
 
+  /** The effects of code that cannot be read, from statements that stand in for it. */
+  public static Effects ofGuess(String source, Syntax syntax) {
+    Effects effects = ofSource(source, syntax);
+    effects.buildsSql = true;
+    return effects;
+  }
+
   /** The effects of code in another language, from the strings in it. */
   public static Effects ofStrings(List<String> strings, Syntax syntax) {
     Effects effects = new Effects();

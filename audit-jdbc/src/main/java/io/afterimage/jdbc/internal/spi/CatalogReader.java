@@ -79,12 +79,19 @@ public interface CatalogReader {
   /** As {@link #list}, for these names alone. It may find more. */
   Listing lookUp(Connection connection, Set<ObjectName> names, Scope scope) throws SQLException;
 
-  /** By relation id. One that is left out has none. */
+  /** By relation id. One that has been dropped meanwhile is left out. */
   Map<Long, RelationDetails> details(
       Connection connection, Collection<ListedRelation> relations, Directory directory)
       throws SQLException;
 
-  /** By each of these names of a {@link Listing}, its routines and its notations. */
+  /** Whether DDL holds a lock on the table, for which reading its details or layout would wait. */
+  default boolean isLocked(Connection connection, Relation table) throws SQLException {
+    return false;
+  }
+
+  /**
+   * By each of these names of a {@link Listing}, its routines and notations, unless they are gone.
+   */
   Map<String, List<Inventory.Routine>> routines(
       Connection connection, Set<String> names, Directory directory) throws SQLException;
 

@@ -91,7 +91,7 @@ final class WholeCatalog {
         relations.stream().filter(it -> keys.test(it.name().key())).toList(),
         routines.keySet().stream()
             .filter(name -> keys.test(Identifier.key(name)))
-            .collect(Collectors.toMap(name -> name, name -> objectVersion)),
+            .collect(Collectors.toMap(name -> name, name -> Set.of(objectVersion))),
         Set.of(),
         Duration.ZERO,
         version);

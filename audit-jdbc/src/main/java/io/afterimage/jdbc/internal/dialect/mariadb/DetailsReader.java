@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the triggers of some tables, and the definitions of some views and routines. */
 final class DetailsReader {
@@ -26,10 +27,11 @@ final class DetailsReader {
     this.ownTriggers = ownTriggers;
   }
 
-  RelationDetails read(Relation relation) throws SQLException {
+  /** Null for a view that is gone. */
+  @Nullable RelationDetails read(Relation relation) throws SQLException {
     if (relation.kind() == Relation.Kind.VIEW) {
       List<Row> rows = InformationSchema.VIEWS.read(connection, relation);
-      return rows.isEmpty() ? RelationDetails.NONE : code.view(rows.get(0), relation);
+      return rows.isEmpty() ? null : code.view(rows.get(0), relation);
     }
     List<Trigger> triggers = new ArrayList<>();
     List<Row> ours = new ArrayList<>();

@@ -23,7 +23,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -47,7 +46,7 @@ final class ListingReader {
   private final MariaTriggers ownTriggers;
   private final Map<Long, Found> found = new LinkedHashMap<>();
   private final Map<Long, ListedRelation> listed = new LinkedHashMap<>();
-  private final Map<String, String> routines = new HashMap<>();
+  private final Map<String, Set<String>> routines = new HashMap<>();
 
   ListingReader(Connection connection, Scope scope, TableNames names, MariaTriggers ownTriggers) {
     this.connection = connection;
@@ -99,13 +98,13 @@ final class ListingReader {
 
   // The server keeps all routines in one table, so there is no cheaper way to some of them.
   private void findRoutines(Predicate<String> wanted) throws SQLException {
-    Map<String, Set<String>> versions = new HashMap<>();
     for (Row row : InformationSchema.ROUTINE_VERSIONS.read(connection, null, null)) {
       if (wanted.test(row.get("ROUTINE_NAME"))) {
-        versions.computeIfAbsent(row.get("ROUTINE_NAME"), any -> new TreeSet<>()).add(row.text());
+        routines
+            .computeIfAbsent(row.get("ROUTINE_NAME"), any -> new HashSet<>())
+            .add(MariaText.hash(row.text()));
       }
     }
-    versions.forEach((name, all) -> routines.put(name, MariaText.hash(all.toString())));
   }
 
   /** Null stands for every database that matters, or for every table. */

@@ -90,7 +90,10 @@ final class MariaCatalogReader implements CatalogReader {
     DetailsReader reader = detailsReader(connection, directory);
     Map<Long, RelationDetails> details = new HashMap<>();
     for (ListedRelation listed : relations) {
-      details.put(listed.id(), reader.read(listed.relation()));
+      RelationDetails found = reader.read(listed.relation());
+      if (found != null) {
+        details.put(listed.id(), found);
+      }
     }
     return details;
   }
@@ -99,6 +102,13 @@ final class MariaCatalogReader implements CatalogReader {
   public Map<String, List<Inventory.Routine>> routines(
       Connection connection, Set<String> wanted, Directory directory) throws SQLException {
     return detailsReader(connection, directory).routines(wanted);
+  }
+
+  @Override
+  public boolean isLocked(Connection connection, Relation table) throws SQLException {
+    return InformationSchema.TABLES
+        .readUnlocked(connection, table.schema(), table.name())
+        .skippedAny();
   }
 
   private DetailsReader detailsReader(Connection connection, Directory directory) {

@@ -92,7 +92,7 @@ final class ListingReader {
   // The functions, and the operators, types and materialized views that can run one.
   private static final String ROUTINES =
       """
-      SELECT name::text, md5(string_agg(version, ',' ORDER BY version)) FROM (
+      SELECT name::text, array_agg(DISTINCT version) FROM (
         SELECT proname, concat_ws(':', oid, xmin, ctid) FROM pg_proc WHERE oid >= 16384
         UNION ALL SELECT oprname, concat_ws(':', o.oid, p.xmin) FROM pg_operator o
           JOIN pg_proc p ON p.oid = oprcode WHERE o.oid >= 16384 AND provolatile = 'v'
@@ -118,7 +118,7 @@ final class ListingReader {
   private final Connection connection;
   private final String triggerSchema;
   private final List<ListedRelation> relations = new ArrayList<>();
-  private final Map<String, String> routines = new HashMap<>();
+  private final Map<String, Set<String>> routines = new HashMap<>();
   private long age;
 
   ListingReader(Connection connection, PgTriggers ours) {
@@ -173,7 +173,7 @@ final class ListingReader {
   }
 
   private void addRoutine(ResultSet row) throws SQLException {
-    routines.put(row.getString(1), row.getString(2));
+    routines.put(row.getString(1), Set.of((String[]) row.getArray(2).getArray()));
   }
 
   private void addRelation(ResultSet row) throws SQLException {

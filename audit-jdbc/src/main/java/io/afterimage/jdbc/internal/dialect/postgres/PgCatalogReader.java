@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -72,7 +73,21 @@ final class PgCatalogReader implements CatalogReader {
   @Override
   public Map<String, List<Inventory.Routine>> routines(
       Connection connection, Set<String> names, Directory directory) throws SQLException {
-    return DetailsReader.routines(connection, names);
+    Map<String, List<Inventory.Routine>> found =
+        new HashMap<>(DetailsReader.routines(connection, names));
+    // Most domains and materialized views run no function.
+    names.forEach(name -> found.putIfAbsent(name, List.of()));
+    return found;
+  }
+
+  @Override
+  public boolean isLocked(Connection connection, Relation table) throws SQLException {
+    return SystemQuery.test(
+        connection,
+        """
+        SELECT EXISTS (SELECT FROM pg_locks WHERE relation = ?::oid AND mode = 'AccessExclusiveLock'
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))""",
+        table.id());
   }
 
   @Override
