@@ -59,6 +59,8 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   private volatile long ddlLookedUp;
   private volatile long retryAt = System.nanoTime();
   private volatile boolean registersInDoubt;
+  // Kept as a flag, since every checkout asks.
+  private volatile boolean lacksTrail = true;
 
   SchemaRenewer(Auditor auditor, ChangeTableInstaller changeTables) {
     this.auditor = auditor;
@@ -85,6 +87,9 @@ final class SchemaRenewer implements SharedMetadata.Listener {
 
   @Override
   public void changed(Relation relation) {
+    if (auditor.trailNames.owns(relation)) {
+      lacksTrail = auditor.upkeep().lacksTrail(auditor.metadata.directory());
+    }
     if (auditor.tables.mayAudit(relation) || !relation.parents().isEmpty()) {
       add(relation);
     }
@@ -148,8 +153,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   }
 
   private boolean needsTrail() {
-    return installs()
-        && (registersInDoubt || auditor.upkeep().lacksTrail(auditor.metadata.directory()));
+    return installs() && (registersInDoubt || lacksTrail);
   }
 
   // Without a trail no audited write can succeed, so every checkout waits for this.

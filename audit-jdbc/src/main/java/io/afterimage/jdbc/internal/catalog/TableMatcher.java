@@ -72,6 +72,9 @@ public final class TableMatcher {
 
   /** Whether the schema can hold an audited table or a change table. */
   boolean mayMatchIn(String schema) {
+    if (searchPath.contains(schema)) {
+      return true;
+    }
     for (TableRule rule : rules) {
       ChangeTableRule changeTable = rule.changeTable();
       NamePattern changes = changeTable == null ? null : changeTable.schema();
@@ -79,7 +82,7 @@ public final class TableMatcher {
         return true;
       }
     }
-    return searchPath.contains(schema);
+    return false;
   }
 
   /** Whether the name has no schema, and a pattern audits tables of that name in many. */

@@ -39,12 +39,15 @@ final class ListedSchemas {
     skipped = schemas.stream().map(Identifier::key).collect(Collectors.toSet());
   }
 
+  boolean isComplete(String schema) {
+    return configured.test(schema) || complete.contains(Identifier.key(schema));
+  }
+
   /** The keys of those of the schemas that have yet to be listed. */
   Set<String> incomplete(List<String> schemas) {
     return schemas.stream()
-        .filter(configured.negate())
+        .filter(schema -> !isComplete(schema))
         .map(Identifier::key)
-        .filter(key -> !complete.contains(key))
         .collect(Collectors.toSet());
   }
 

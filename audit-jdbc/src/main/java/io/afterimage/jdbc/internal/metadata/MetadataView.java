@@ -51,7 +51,10 @@ public final class MetadataView {
   public void beforeStatement(Effects statement, boolean writes) throws SQLException {
     begin();
     if (shared.skipsSchemas() && !knowsDefaultSchema) {
-      cache.list(reader.defaultSchema(cache.connection).stream().toList());
+      String schema = reader.defaultSchema(cache.connection).orElse(null);
+      if (schema != null && !shared.schemas.isComplete(schema)) {
+        cache.list(List.of(schema));
+      }
       knowsDefaultSchema = true;
     }
     if (writes) {

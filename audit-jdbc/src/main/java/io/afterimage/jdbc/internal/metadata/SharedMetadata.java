@@ -162,11 +162,10 @@ public final class SharedMetadata {
   }
 
   void merge(@Nullable Collection<ObjectName> looked, Listing listing, long at) {
-    List<Directory.Update> updates;
     merging.lock();
     try {
       boolean latest = looked == null && at - cache.directory.listedAt() >= 0;
-      updates = cache.merge(looked, listing, at);
+      announce(cache.merge(looked, listing, at));
       if (latest) {
         catalogVersion = listing.catalogVersion();
         schemas.skipped(listing.skippedSchemas());
@@ -174,6 +173,9 @@ public final class SharedMetadata {
     } finally {
       merging.unlock();
     }
+  }
+
+  private void announce(List<Directory.Update> updates) {
     for (Directory.Update update : updates) {
       ListedRelation before = update.before();
       ListedRelation after = update.after();
