@@ -59,8 +59,8 @@ class StoredFormatTest {
     Sql.execute(plain, "update customer set name = 'Anne'");
     // H2's triggers have no stored text that an upgrade would replace.
     assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults())
-        .hasSize(db.is(Engine.H2) ? 1 : 2)
-        .allMatch(fault -> fault.matches("The (triggers on|trail .* has an older format).*"));
+        .hasSize(db.is(Engine.H2) ? 3 : 4)
+        .allMatch(fault -> fault.matches("The (triggers on|.* an older format).*"));
 
     DataSource audited = AuditDataSource.wrap(plain, SampleShop.CONFIG);
     Sql.execute(

@@ -8,9 +8,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.afterimage.AuditConfig;
+import io.afterimage.Images;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.ClientTools;
 import io.afterimage.jdbc.support.Database;
@@ -18,15 +21,20 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.ReplicatingMaria;
 import io.afterimage.jdbc.support.Sql;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 
 /** The way from format 1 to the present format. {@link StoredFormatTest} reads what it leaves. */
@@ -131,27 +139,200 @@ class UpgradeTest {
   }
 
   @On(MARIADB)
-  void aUserWhoMayNotCreateTriggersUpgradesAndOlderWritersThenFail(Database db) throws Exception {
+  void aUserWhoMayNotCreateTriggersChangesNothing(Database db) throws Exception {
     Database source = ReplicatingMaria.source(db);
     HikariDataSource plain = Format1.open(source);
-    for (String feed : Format1.rows(plain, "select feed_id from audit_log_feed")) {
-      Sql.execute(plain, "drop trigger audit_log_feed_" + feed);
-    }
     Database.User user = source.createUser();
     String database = Format1.rows(plain, "select database()").get(0);
     source.execute("grant all on " + database + ".* to " + user.name());
     String url = user.url().replace(source.schema(), database);
+    HikariDataSource restricted = source.pool(pool -> pool.setJdbcUrl(url));
+    List<String> before = definitions(db, plain);
 
-    Sql.execute(source.wrap("tables: [book]", pool -> pool.setJdbcUrl(url)), "delete from book");
+    assertThat(Sql.failure(() -> AuditDataSource.wrap(restricted, SampleShop.CONFIG)).getMessage())
+        .contains("SUPER", "run the script");
+
+    assertThat(definitions(db, plain)).isEqualTo(before);
+    assertThat(version(plain)).isEqualTo("1");
+    Sql.execute(plain, "update customer set name = 'Annie'");
+
+    String script = AuditSetup.of(restricted, SampleShop.CONFIG).script();
+    ClientTools.load(plain.getJdbcUrl(), script.getBytes(StandardCharsets.UTF_8));
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(restricted, SampleShop.CONFIG));
+  }
+
+  @On(MARIADB)
+  void aTrailWithoutTriggersCanBeUpgradedWithoutCreatingAny(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    String triggers =
+        "select trigger_name from information_schema.triggers where trigger_schema = database()";
+    for (String trigger : Format1.rows(plain, triggers)) {
+      Sql.execute(plain, "drop trigger " + trigger);
+    }
+    Sql.execute(plain, cleanUp().subList(0, 2).toArray(String[]::new));
+
+    Sql.execute(AuditDataSource.wrap(plain, Database.config("tables: [book]")), "delete from book");
 
     assertThat(version(plain)).isEqualTo("2");
+    assertThat(Format1.rows(plain, triggers)).isEmpty();
+    assertThat(Format1.rows(plain, "select count(*) from audit_log")).containsExactly("7");
+  }
+
+  @On(MARIADB)
+  void afterTheCleanUpAForgottenTriggerWritesNoEntryWithoutAnId(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    AuditDataSource.wrap(plain, Database.config("tables: [book]"));
+
+    Sql.execute(plain, cleanUp().toArray(String[]::new));
+
     assertThat(
             Sql.failure(() -> Sql.execute(plain, "update customer set name = 'Anne'")).getMessage())
         .contains("Field 'id' doesn't have a default value");
-    assertThat(
-            Format1.rows(
-                plain, "select table_name, operation from audit_log order by id desc limit 1"))
-        .containsExactly("book|DELETE");
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+  }
+
+  /** The statements that the manual gives for the end of an upgrade on MariaDB. */
+  private static List<String> cleanUp() throws IOException {
+    return Files.readAllLines(Path.of("../docs/format.md")).stream()
+        .filter(line -> line.matches("(ALTER TABLE|DROP TRIGGER) .*;"))
+        .toList();
+  }
+
+  @On(MARIADB)
+  void feedsThatTheEarlierReleasePutsBackAreReplaced(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    List<String> puttingBack =
+        Format1.rows(
+            plain,
+            "select concat('create or replace trigger ', trigger_name, ' after insert on audit_log for each row ', action_statement)"
+                + " from information_schema.triggers where trigger_schema = database() and event_object_table = 'audit_log'"
+                + " union all select concat('update audit_log_feed set definition = ', quote(definition), ' where feed_id = ', quote(feed_id)) from audit_log_feed");
+    AuditSetup setup = AuditSetup.of(plain, SampleShop.CONFIG);
+    setup.install();
+    List<String> upgraded = definitions(db, plain);
+    Sql.execute(plain, puttingBack.toArray(String[]::new));
+
+    assertThat(setup.faults()).hasSize(2).allMatch(fault -> fault.contains("an older format"));
+    assertThat(Sql.failure(() -> AuditDataSource.wrap(plain, VALIDATING)).getMessage())
+        .contains("has a feed of an older format", "Run the script");
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+    assertThat(definitions(db, plain)).isEqualTo(upgraded);
+  }
+
+  @On(POSTGRESQL)
+  void aVersionThatArrivesByReplicationDoesNotSkipTheSteps(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    db.execute("update audit_log_format set version = 2");
+
+    assertRecordsAndVerifies(plain, AuditDataSource.wrap(plain, SampleShop.CONFIG));
+
+    assertThat(db.rows(KEY_INDEXES)).containsExactly("audit_log|2|t");
+  }
+
+  @On(POSTGRESQL)
+  void finishesWhileTwoChangeTablesAreWrittenWithoutPause(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    addNovelsLikeBooks(db);
+    AtomicBoolean done = new AtomicBoolean();
+    List<Future<Integer>> writers = new ArrayList<>();
+    for (List<String> tables : List.of(List.of("book", "novel"), List.of("novel", "book"))) {
+      Connection writer = db.connect();
+      writer.setAutoCommit(false);
+      Callable<Integer> work =
+          () -> {
+            int commits = 0;
+            for (; !done.get(); commits++) {
+              for (String table : tables) {
+                Sql.execute(writer, entryFor(table), "select pg_sleep(0.01)");
+              }
+              writer.commit();
+            }
+            return commits;
+          };
+      writers.add(threads(db).submit(work));
+    }
+
+    try {
+      Await.until("the writers are at work", () -> db.count("novel_changes") > 2);
+      AuditDataSource.wrap(plain, SampleShop.CONFIG);
+    } finally {
+      done.set(true);
+    }
+
+    int commits = writers.get(0).get() + writers.get(1).get();
+    assertThat(db.count("novel_changes")).isEqualTo(commits);
+    assertThat(db.count("book_changes")).isEqualTo(6 + commits);
+    assertThat(db.count("pg_indexes where indexname ~ '_changes_entry'")).isZero();
+  }
+
+  private static void addNovelsLikeBooks(Database db) throws SQLException {
+    TableId novel = new TableId("public", "novel");
+    String id = new ChangeTable(novel, novel, Images.BOTH, List.of(), List.of(), Map.of(), 0).id();
+    String books = db.value("select feed_id from audit_log_feed where table_name = 'book'");
+    String function = "select pg_get_functiondef('audit_log_%s'::regproc)";
+    db.execute(
+        "create table novel (like book including all)",
+        "create table novel_changes (like book_changes)",
+        "create index novel_changes_entry on novel_changes (entry_id$)",
+        "insert into audit_log_feed select '%s', kind, table_schema, 'novel', replace(definition, 'book', 'novel') from audit_log_feed where table_name = 'book'"
+            .formatted(id),
+        db.value(function.formatted("feed_" + books)).replace(books, id).replace("book", "novel"),
+        db.value(function.formatted("feeds"))
+            .replaceFirst(
+                "IF NEW.table_name = 'book'",
+                "IF NEW.table_name = 'novel' THEN PERFORM public.audit_log_feed_%s(NEW, place); END IF; $0"
+                    .formatted(id)));
+  }
+
+  private static String entryFor(String table) {
+    return "insert into audit_log (statement_id, shape_id, table_schema, table_name, row_key, operation, new_row)"
+        + " values (1, 1, 'public', '%s', '[5]', 'INSERT', '{\"id\":5}')".formatted(table);
+  }
+
+  @On(POSTGRESQL)
+  void replacingAFeedWaitsForTheTrailBeforeItLocksTheChangeTable(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    AuditDataSource.wrap(plain, SampleShop.CONFIG);
+    db.execute("alter table book_changes replica identity default");
+    AuditConfig other =
+        Database.config(SampleShop.YAML.replace("change-table:", "change-table: {values: new}"));
+    Connection open = db.connect();
+    open.setAutoCommit(false);
+    Sql.execute(open, "set lock_timeout = 1", "insert into customer values (8, 'Bob', null)");
+
+    Future<?> start = threads(db).submit(() -> AuditDataSource.wrap(plain, other));
+    Await.until(
+        "it waits for the trail",
+        () -> db.count("pg_locks where relation = 'audit_log'::regclass and not granted") > 0);
+    Sql.execute(open, entryFor("book"));
+    open.commit();
+    start.get();
+
+    assertThat(db.count("book_changes")).isEqualTo(7);
+  }
+
+  @On(POSTGRESQL)
+  void theApplicationsTimeoutDoesNotEndTheReadingOfAChangeTable(Database db) throws Exception {
+    Format1.open(db);
+    HikariDataSource pool =
+        db.pool(settings -> settings.setConnectionInitSql("set statement_timeout = '1s'"));
+    Connection open = db.connect();
+    open.setAutoCommit(false);
+    Sql.execute(open, "lock table book_changes");
+
+    Future<?> start =
+        threads(db).submit(() -> AuditDataSource.wrap(pool, Database.config("tables: [book]")));
+    Await.until(
+        "the upgrade has waited for longer",
+        () ->
+            start.isDone()
+                || db.count(
+                        "pg_locks where relation = 'book_changes'::regclass and waitstart < now() - interval '1.2s'")
+                    > 0);
+    open.commit();
+    start.get();
+
+    assertThat(version(pool)).isEqualTo("2");
   }
 
   @On(MARIADB)

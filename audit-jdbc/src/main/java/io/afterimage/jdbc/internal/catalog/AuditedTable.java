@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
@@ -70,7 +71,7 @@ public record AuditedTable(
    * The last digit is the stored format, so that an upgrade replaces the older format's triggers.
    */
   public static String signature(long shape, boolean recordsNewColumns) {
-    return shape + (recordsNewColumns ? "r" : "m") + 2;
+    return shape + (recordsNewColumns ? "r" : "m") + TrailNames.FORMAT;
   }
 
   /** The same table, with these changes left to someone else. */

@@ -12,9 +12,12 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -30,6 +33,8 @@ public final class FeedRegister {
 
   // In a definition, the schema of the trail that registered it, unless that was the original.
   private static final String REGISTERED_IN = "registeredIn";
+  // In a definition, the stored format that the feed was made for. Format 1 left it out.
+  private static final String FORMAT = "format";
 
   private final TrailNames names;
   private final String table;
@@ -77,8 +82,7 @@ public final class FeedRegister {
     if (!names.schema().equals(names.firstSchema())) {
       definition.put(REGISTERED_IN, names.schema());
     }
-    return registration(
-        changeTable.id(), Kind.CHANGE_TABLE, changeTable.source(), Json.write(definition));
+    return registration(changeTable.id(), Kind.CHANGE_TABLE, changeTable.source(), definition);
   }
 
   /** By name, in order. */
@@ -96,12 +100,30 @@ public final class FeedRegister {
   }
 
   public List<String> registration(SubscriptionFeed feed) {
-    return registration(feed.id(), Kind.SUBSCRIPTION, null, feed.toJson());
+    return registration(feed.id(), Kind.SUBSCRIPTION, null, feed.toMap());
+  }
+
+  /** The ids of the feeds that an earlier release has made, or has put back since the upgrade. */
+  public Set<String> outdated(Connection connection) throws SQLException {
+    Set<String> ids = new HashSet<>();
+    for (Map.Entry<String, JsonFields> feed :
+        Jdbc.list(
+            connection,
+            "SELECT feed_id, definition FROM " + table,
+            row -> Map.entry(row.getString(1), JsonFields.of(row.getString(2))))) {
+      if (!feed.getValue().has(FORMAT) || feed.getValue().number(FORMAT) < TrailNames.FORMAT) {
+        ids.add(feed.getKey());
+      }
+    }
+    return ids;
   }
 
   // The row is never missing in between, where these are not one transaction.
   private List<String> registration(
-      String id, Kind kind, @Nullable TableId source, String definition) {
+      String id, Kind kind, @Nullable TableId source, Map<String, Object> fields) {
+    Map<String, Object> marked = new LinkedHashMap<>(fields);
+    marked.put(FORMAT, TrailNames.FORMAT);
+    String definition = Json.write(marked);
     return List.of(
         "INSERT INTO %1$s (feed_id, kind, table_schema, table_name, definition) SELECT '%2$s', '%3$s', %4$s, %5$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE feed_id = '%2$s')"
             .formatted(

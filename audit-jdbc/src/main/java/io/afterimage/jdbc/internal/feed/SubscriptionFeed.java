@@ -109,6 +109,10 @@ public record SubscriptionFeed(
   }
 
   public String toJson() {
+    return Json.write(toMap());
+  }
+
+  Map<String, Object> toMap() {
     Map<String, Object> json = new LinkedHashMap<>();
     json.put("name", name);
     json.put("by", byTransaction ? "transaction" : "row");
@@ -126,7 +130,7 @@ public record SubscriptionFeed(
     json.put("retryDelayMs", retries.firstDelay().toMillis());
     json.put("maxRetryDelayMs", retries.longestDelay().toMillis());
     json.put("leaseMs", lease.toMillis());
-    return Json.write(json);
+    return json;
   }
 
   /** Whether a definition from the register is a subscription's. */

@@ -114,12 +114,17 @@ public final class ChangeTableInstaller {
     Catalog catalog = first;
     for (int round = 1; ; round++) {
       ChangeTableSurvey survey = new ChangeTableSurvey(connection, dialect, names, catalog);
+      // An outdated feed loses nothing, so it is no reason to hold up a running application.
+      List<Task> tasks =
+          survey.tasks().stream()
+              .filter(task -> task.need() != Need.OUTDATED || patience == Patience.PERSISTENT)
+              .toList();
       try {
-        if (survey.tasks().isEmpty()) {
+        if (tasks.isEmpty()) {
           backlog.copy(connection);
           noteInOrder(catalog, survey.bySource());
           return;
-        } else if (round > SURVEYS || !perform(connection, survey.tasks(), patience)) {
+        } else if (round > SURVEYS || !perform(connection, tasks, patience)) {
           backlog.copy(connection);
           return;
         }
@@ -131,7 +136,7 @@ public final class ChangeTableInstaller {
       }
       catalog =
           catalogs.read(
-              survey.tasks().stream().map(task -> task.table().name()).collect(Collectors.toSet()));
+              tasks.stream().map(task -> task.table().name()).collect(Collectors.toSet()));
     }
   }
 

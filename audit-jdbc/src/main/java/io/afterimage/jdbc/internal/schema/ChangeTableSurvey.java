@@ -18,6 +18,7 @@ import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -35,6 +36,8 @@ public final class ChangeTableSurvey {
     OTHER_OPTIONS("is installed with other options"),
     /** It gets every value, some of them in the overflow column. */
     BEHIND("has not followed its source"),
+    /** It gets every value, but from a feed that an earlier release has made. */
+    OUTDATED("has a feed of an older format"),
     UNWANTED("is still filled, although it has been stopped or dropped");
 
     private final String description;
@@ -64,6 +67,7 @@ public final class ChangeTableSurvey {
   private final Catalog catalog;
   private final FeedRegister register;
   private final Set<String> active;
+  private final Set<String> outdated = new HashSet<>();
   private final Map<TableId, ChangeTable> registered = new LinkedHashMap<>();
   // By source, the change table that it has, or will have once the tasks are done.
   private final Map<TableId, TableId> filled = new LinkedHashMap<>();
@@ -81,6 +85,7 @@ public final class ChangeTableSurvey {
     this.active = dialect.feeds().active(connection);
     if (!active.isEmpty() && catalog.objects().table(names.id(TrailNames.FEED)) != null) {
       register.changeTables(connection).forEach(table -> registered.put(table.source(), table));
+      outdated.addAll(register.outdated(connection));
     }
     registered.values().forEach(table -> filled.put(table.source(), table.name()));
     Map<TableId, ChangeTable> unconfigured = new LinkedHashMap<>(registered);
@@ -209,6 +214,8 @@ public final class ChangeTableSurvey {
       tasks.add(new Task(target, Need.OTHER_OPTIONS, false, work));
     } else if (!ddl.isEmpty() || !target.hasColumnsOf(present)) {
       tasks.add(new Task(target, Need.BEHIND, false, work));
+    } else if (outdated.contains(target.id())) {
+      tasks.add(new Task(target, Need.OUTDATED, false, work));
     }
   }
 

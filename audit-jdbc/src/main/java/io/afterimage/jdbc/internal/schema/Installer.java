@@ -125,10 +125,13 @@ public final class Installer {
   private boolean isOutdated(Connection connection, List<String> missing) throws SQLException {
     int version =
         missing.contains(names.sql(TrailNames.FORMAT_TABLE)) ? 0 : storedFormat(connection);
-    // A clean-up that empties all tables takes the version with it.
-    return version == 0
-        ? !missing.contains(names.sql()) && !schema.upgrade().steps(connection, List.of()).isEmpty()
-        : version < TrailNames.FORMAT;
+    if (version > 0 && version < TrailNames.FORMAT) {
+      return true;
+    }
+    // A clean-up that empties all tables takes the version with it, and logical replication brings
+    // the new version without the DDL.
+    return !missing.contains(names.sql())
+        && !schema.upgrade().steps(connection, List.of()).isEmpty();
   }
 
   /** The sentence that says so. */

@@ -52,6 +52,7 @@ public final class SubscriptionSurvey {
     Map<String, SubscriptionFeed> registered =
         installed ? register.subscriptions(connection) : Map.of();
     Set<String> active = dialect.feeds().active(connection);
+    Set<String> outdated = installed ? register.outdated(connection) : Set.of();
     List<Task> tasks = new ArrayList<>();
     for (SubscriptionRule rule : settings.subscriptions()) {
       SubscriptionFeed wanted = SubscriptionFeed.of(rule, settings);
@@ -75,6 +76,10 @@ public final class SubscriptionSurvey {
                 + ", and its waiting messages could not keep their order. Give it a new name, or remove it first with "
                 + rule.name()
                 + ": false.");
+      } else if (outdated.contains(wanted.id())) {
+        tasks.add(
+            new Task(
+                subject + " has a feed of an older format", installation(wanted, rule.snapshot())));
       } else {
         tasks.add(
             new Task(

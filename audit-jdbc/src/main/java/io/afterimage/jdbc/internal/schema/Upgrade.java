@@ -2,11 +2,11 @@ package io.afterimage.jdbc.internal.schema;
 
 import io.afterimage.jdbc.internal.feed.ChangeTable;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
+import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Feeds;
 import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.spi.UpgradeStep;
-import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,6 +48,23 @@ final class Upgrade {
         "Upgrading the trail {} to format {}. This may wait for open transactions; writers go on.",
         names.sql(),
         TrailNames.FORMAT);
+    List<String> timeouts = engine.liftTimeouts(connection);
+    try {
+      runAlone(connection);
+    } finally {
+      restore(connection, timeouts);
+    }
+  }
+
+  private static void restore(Connection connection, List<String> timeouts) throws SQLException {
+    if (!connection.isClosed()) {
+      for (String statement : timeouts) {
+        Jdbc.execute(connection, statement);
+      }
+    }
+  }
+
+  private void runAlone(Connection connection) throws SQLException {
     // Waiting inside the server would be a transaction that the other instance's steps wait for.
     while (!engine.tryLock(connection)) {
       ScriptRunner.pause(LOCK_POLL);
@@ -72,30 +88,28 @@ final class Upgrade {
   private void run(Connection connection, UpgradeStep step) throws SQLException {
     if (step.kind() == UpgradeStep.Kind.ONLINE) {
       for (String statement : step.statements()) {
-        engine.runOnline(connection, statement);
+        Jdbc.execute(connection, statement);
       }
-      return;
-    }
-    try {
+    } else {
       new ScriptRunner(dialect.schema())
           .require(
               connection, step.statements(), Patience.PERSISTENT, "The upgrade is not complete");
-    } catch (SQLException e) {
-      if (step.kind() != UpgradeStep.Kind.OPTIONAL || !engine.isDenied(e)) {
-        throw e;
-      }
-      LOG.warn(
-          "Audited writes by instances of the earlier release will fail from now on. {}",
-          ErrorText.of(e));
     }
   }
 
   /** The upgrade and then the other statements, for a script that waits as {@link #run} does. */
   List<String> script(Connection connection, List<String> others) throws SQLException {
+    List<UpgradeStep> steps;
+    List<String> timeouts = engine.liftTimeouts(connection);
+    try {
+      steps = steps(connection);
+    } finally {
+      restore(connection, timeouts);
+    }
+    steps.add(UpgradeStep.brief(others));
     List<String> script = new ArrayList<>();
     boolean limited = false;
-    for (UpgradeStep step :
-        Stream.concat(steps(connection).stream(), Stream.of(UpgradeStep.brief(others))).toList()) {
+    for (UpgradeStep step : steps) {
       boolean brief = step.kind() != UpgradeStep.Kind.ONLINE;
       if (script.isEmpty() || brief != limited) {
         script.addAll(brief ? engine.limitingWaits() : engine.liftingLimits());
@@ -122,11 +136,15 @@ final class Upgrade {
             && !Jdbc.isMissing(connection, names.quoted(table.name()))) {
           changeTables.add(table);
           replacingFeeds.addAll(feeds.installation(table));
+          replacingFeeds.addAll(register.registration(table));
         }
       }
-      register.subscriptions(connection).values().stream()
-          .filter(subscription -> active.contains(subscription.id()))
-          .forEach(subscription -> replacingFeeds.addAll(feeds.installation(subscription)));
+      for (SubscriptionFeed subscription : register.subscriptions(connection).values()) {
+        if (active.contains(subscription.id())) {
+          replacingFeeds.addAll(feeds.installation(subscription));
+          replacingFeeds.addAll(register.registration(subscription));
+        }
+      }
       replacingFeeds.addAll(feeds.activation());
     }
     List<UpgradeStep> steps =

@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.spi;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 
 /**
@@ -32,16 +31,9 @@ public interface TrailUpgrade {
 
   default void unlock(Connection connection) throws SQLException {}
 
-  /** Runs a statement of an {@link UpgradeStep.Kind#ONLINE} step. */
-  default void runOnline(Connection connection, String statement) throws SQLException {
-    try (Statement own = connection.createStatement()) {
-      own.execute(statement);
-    }
-  }
-
-  /** Whether the error means that an {@link UpgradeStep.Kind#OPTIONAL} step may be skipped. */
-  default boolean isDenied(SQLException e) {
-    return false;
+  /** Lifts the session's timeouts, and returns the statements that put them back. */
+  default List<String> liftTimeouts(Connection connection) throws SQLException {
+    return List.of();
   }
 
   /** For a printed script: limits the wait for a lock in what follows, as for a brief step. */

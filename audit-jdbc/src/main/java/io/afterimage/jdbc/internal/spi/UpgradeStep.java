@@ -11,8 +11,6 @@ public record UpgradeStep(Kind kind, List<String> statements) {
   public enum Kind {
     /** It is quick, but writers wait for it, so it gives up on a lock and is tried again. */
     BRIEF,
-    /** The same, but it is skipped if the user lacks the right to run it. */
-    OPTIONAL,
     /** It holds up no writer, and runs outside a transaction for as long as it takes. */
     ONLINE
   }

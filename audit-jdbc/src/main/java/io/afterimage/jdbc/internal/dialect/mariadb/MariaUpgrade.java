@@ -24,6 +24,17 @@ final class MariaUpgrade implements TrailUpgrade {
   public List<UpgradeStep> steps(Connection connection, List<TableId> changeTables)
       throws SQLException {
     List<UpgradeStep> steps = new ArrayList<>();
+    List<UpgradeStep> alterations = new ArrayList<>();
+    for (String suffix : List.of(TrailNames.ENTRIES, TrailNames.EVENT)) {
+      // A dump cannot restore a default that names a sequence.
+      if (defaultOf(connection, suffix, "id").stream().anyMatch(text -> text.contains("nextval"))) {
+        steps.add(supplyIds(suffix));
+        alterations.add(
+            UpgradeStep.brief("ALTER TABLE " + names.sql(suffix) + " ALTER id SET DEFAULT 0"));
+      }
+    }
+    // The triggers come first, so that a user who may not create them changes nothing.
+    steps.addAll(alterations);
     if (!defaultOf(connection, TrailNames.FORMAT_TABLE, "version").isEmpty()
         && defaultOf(connection, TrailNames.FORMAT_TABLE, TrailNames.SCHEMA_NAMES).isEmpty()) {
       steps.add(
@@ -31,20 +42,11 @@ final class MariaUpgrade implements TrailUpgrade {
               "ALTER TABLE %s ADD COLUMN IF NOT EXISTS %s"
                   .formatted(names.sql(TrailNames.FORMAT_TABLE), MariaTrailSchema.SCHEMA_NAMES)));
     }
-    for (String suffix : List.of(TrailNames.ENTRIES, TrailNames.EVENT)) {
-      if (defaultOf(connection, suffix, "id").stream().anyMatch(text -> text.contains("nextval"))) {
-        steps.addAll(removeSequenceDefault(suffix));
-      }
-    }
     return steps;
   }
 
-  /**
-   * A dump cannot restore a default that names a sequence. Format 1's triggers and instances give
-   * no id, so a trigger supplies it while they run. Without that trigger they must fail, not write
-   * 0.
-   */
-  private List<UpgradeStep> removeSequenceDefault(String suffix) {
+  /** Format 1's triggers and instances give no id, so a trigger supplies it while they run. */
+  private UpgradeStep supplyIds(String suffix) {
     String trigger = names.name(suffix + "_upgrade");
     String creation =
         "CREATE TRIGGER IF NOT EXISTS %s BEFORE INSERT ON %s FOR EACH ROW IF NEW.id = 0 THEN SET NEW.id = NEXT VALUE FOR %s; END IF"
@@ -52,20 +54,8 @@ final class MariaUpgrade implements TrailUpgrade {
                 MariaText.quote(trigger),
                 MariaText.quote(names.name(suffix)),
                 MariaText.quote(names.name(TrailNames.ID_SEQUENCE)));
-    String choice =
-        "SET @afterimage_upgrade = (SELECT IF(COUNT(*), 'SET DEFAULT 0', 'DROP DEFAULT') FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = %s AND EVENT_OBJECT_TABLE = %s AND TRIGGER_NAME = %s)"
-            .formatted(
-                MariaText.literal(names.schema()),
-                MariaText.literal(names.name(suffix)),
-                MariaText.literal(trigger));
-    String alteration =
-        "EXECUTE IMMEDIATE CONCAT(%s, @afterimage_upgrade)"
-            .formatted(MariaText.literal("ALTER TABLE " + names.sql(suffix) + " ALTER id "));
-    return List.of(
-        new UpgradeStep(
-            UpgradeStep.Kind.OPTIONAL,
-            database.within(names.schema(), List.of(MariaText.asOneStatement(creation)))),
-        UpgradeStep.brief(choice, alteration));
+    return UpgradeStep.brief(
+        database.within(names.schema(), List.of(MariaText.asOneStatement(creation))));
   }
 
   /** Empty if there is no such column. */
@@ -77,11 +67,6 @@ final class MariaUpgrade implements TrailUpgrade {
         names.schema(),
         names.name(suffix),
         column);
-  }
-
-  @Override
-  public boolean isDenied(SQLException e) {
-    return Errors.isDenied(e) || e.getErrorCode() == BinaryLog.TRIGGER_NEEDS_SUPER;
   }
 
   @Override

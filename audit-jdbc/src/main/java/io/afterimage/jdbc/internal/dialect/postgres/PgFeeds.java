@@ -89,11 +89,31 @@ final class PgFeeds implements Feeds {
 
   @Override
   public List<String> installation(ChangeTable table) {
-    TableId name = table.name();
     return List.of(
-        replication.identifyRows(
-            names.quoted(name), names.quoted(name.schema(), derived(name.name(), ENTRY_INDEX))),
+        lockingTrail(),
+        replication.identifyRows(names.quoted(table.name()), entryIndex(names, table.name())),
         function(table.id(), ChangeTableFunction.SETTINGS, changeTables.body(table)));
+  }
+
+  /**
+   * Writers lock the trail and then a change table, so the other order would deadlock. This takes
+   * the lock that activation will, and unlike LOCK TABLE it needs no right to change entries.
+   */
+  private String lockingTrail() {
+    String trigger = names.name(DISPATCHER);
+    return "DO "
+        + PgText.dollarQuoted(
+            "BEGIN IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = %s::regclass AND tgname = %s AND tgenabled IN ('O', 'A')) THEN ALTER TABLE %s ENABLE ALWAYS TRIGGER %s; END IF; END"
+                .formatted(
+                    PgText.literal(names.sql()),
+                    PgText.literal(trigger),
+                    names.sql(),
+                    Sql.quote(trigger)));
+  }
+
+  /** The qualified name of the plain index that a change table is created with. */
+  static String entryIndex(TrailNames names, TableId table) {
+    return names.quoted(table.schema(), derived(table.name(), ENTRY_INDEX));
   }
 
   @Override
@@ -157,14 +177,18 @@ final class PgFeeds implements Feeds {
   }
 
   // The server would cut a long name back to the table's own.
-  private String derived(String table, String suffix) {
-    return allowsName(table + suffix)
+  private static String derived(String table, String suffix) {
+    return fits(table + suffix)
         ? table + suffix
         : "changes_" + Integer.toHexString(table.hashCode()) + suffix;
   }
 
   @Override
   public boolean allowsName(String name) {
+    return fits(name);
+  }
+
+  private static boolean fits(String name) {
     return name.getBytes(StandardCharsets.UTF_8).length <= LONGEST_NAME;
   }
 }

@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.spi.UpgradeStep;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -39,7 +38,7 @@ final class PgUpgrade implements TrailUpgrade {
       throws SQLException {
     List<UpgradeStep> steps = new ArrayList<>();
     for (KeyIndex index : KeyIndex.values()) {
-      if (exists(connection, names.sql(index.formerSuffix))) {
+      if (trailHasIndex(connection, names.sql(index.formerSuffix))) {
         steps.addAll(replaceIndex(connection, index));
       }
     }
@@ -50,12 +49,13 @@ final class PgUpgrade implements TrailUpgrade {
               names.quoted(table),
               LogicalReplication.IDENTITY_INDEX,
               LogicalReplication.LACKS_IDENTITY)) {
-        steps.addAll(identifyRows(connection, leaf));
+        steps.addAll(identifyRows(connection, table, leaf));
       }
     }
 
-    if (!leaves(connection, names.sql(TrailNames.SHAPE), "''", LogicalReplication.LACKS_IDENTITY)
-        .isEmpty()) {
+    String unidentified =
+        "c.relreplident = 'd' AND NOT c.relispartition AND " + LogicalReplication.LACKS_IDENTITY;
+    if (!leaves(connection, names.sql(TrailNames.SHAPE), "''", unidentified).isEmpty()) {
       steps.add(UpgradeStep.brief(new LogicalReplication(names).identifyShapes()));
     }
     return steps;
@@ -88,7 +88,7 @@ final class PgUpgrade implements TrailUpgrade {
     return steps;
   }
 
-  private static List<UpgradeStep> identifyRows(Connection connection, Leaf leaf)
+  private List<UpgradeStep> identifyRows(Connection connection, TableId table, Leaf leaf)
       throws SQLException {
     String key = "\"entry_id$\", \"value_type$\"";
     String complete = "\"entry_id$\" IS NOT NULL AND \"value_type$\" IS NOT NULL";
@@ -117,6 +117,12 @@ final class PgUpgrade implements TrailUpgrade {
             alter + " ALTER \"entry_id$\" SET NOT NULL, ALTER \"value_type$\" SET NOT NULL",
             alter + " DROP CONSTRAINT afterimage_upgrade",
             alter + " REPLICA IDENTITY USING INDEX " + Sql.quote(leaf.index)));
+    // The unique index also finds the rows of an entry. A partition has no plain index of its own.
+    if (leaf.table().equals(names.quoted(table))) {
+      steps.add(
+          UpgradeStep.online(
+              "DROP INDEX CONCURRENTLY IF EXISTS " + PgFeeds.entryIndex(names, table)));
+    }
     return steps;
   }
 
@@ -139,8 +145,12 @@ final class PgUpgrade implements TrailUpgrade {
         row -> new Leaf(row.getString(1), row.getString(2), row.getString(3)));
   }
 
-  private static boolean exists(Connection connection, String relation) throws SQLException {
-    return SystemQuery.test(connection, "SELECT to_regclass(?) IS NOT NULL", relation);
+  private boolean trailHasIndex(Connection connection, String index) throws SQLException {
+    return SystemQuery.test(
+        connection,
+        "SELECT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(?) AND indrelid = to_regclass(?))",
+        index,
+        names.sql());
   }
 
   // Two concurrent builds on one table would deadlock.
@@ -154,24 +164,13 @@ final class PgUpgrade implements TrailUpgrade {
     SystemQuery.run(connection, "SELECT pg_advisory_unlock(" + LOCK + ")", names.sql());
   }
 
-  // The application's timeouts are meant for its own statements, and would end every long build.
+  // The application's timeouts are meant for its own statements, and would end every long scan.
   @Override
-  public void runOnline(Connection connection, String statement) throws SQLException {
-    List<List<String>> timeouts =
-        SystemQuery.list(
-            connection,
-            "SELECT name, setting FROM pg_settings WHERE name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout') AND setting <> '0'",
-            row -> List.of(row.getString(1), row.getString(2)));
-    for (List<String> timeout : timeouts) {
-      SystemQuery.run(connection, "SELECT set_config(?, '0', false)", timeout.get(0));
-    }
-    try {
-      Jdbc.execute(connection, statement);
-    } finally {
-      for (List<String> timeout : connection.isClosed() ? List.<List<String>>of() : timeouts) {
-        SystemQuery.run(connection, "SELECT set_config(?, ?, false)", timeout.toArray());
-      }
-    }
+  public List<String> liftTimeouts(Connection connection) throws SQLException {
+    return SystemQuery.strings(
+        connection,
+        "SELECT format('SET %s = %s', name, setting), set_config(name, '0', false) FROM pg_settings"
+            + " WHERE name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout') AND setting <> '0'");
   }
 
   @Override
