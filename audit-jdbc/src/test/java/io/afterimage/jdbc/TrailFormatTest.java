@@ -67,7 +67,7 @@ class TrailFormatTest {
             "tx_name",
             "tags",
             "pause_id");
-    assertThat(db.rows("select version from audit_log_format")).containsExactly("1");
+    assertThat(db.rows("select version from audit_log_format")).containsExactly("2");
     assertThat(db.trail()).isEmpty();
   }
 
