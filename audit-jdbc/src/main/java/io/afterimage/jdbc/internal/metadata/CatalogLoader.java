@@ -95,7 +95,8 @@ final class CatalogLoader {
           .forEach(found.missingDetails::add);
       if (cache.listSchemasNamedIn(found.visitedCode)) {
         continue;
-      } else if (!names.isEmpty()) {
+      }
+      if (!names.isEmpty()) {
         lookedUp.addAll(names);
         cache.lookUp(names, false);
       } else if (found.isComplete()) {
