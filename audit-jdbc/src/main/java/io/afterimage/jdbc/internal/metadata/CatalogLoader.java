@@ -93,15 +93,16 @@ final class CatalogLoader {
       found.referringToMissing.stream()
           .filter(listed -> !justRead.details().containsKey(listed.id()))
           .forEach(found.missingDetails::add);
-      if (!cache.listSchemasNamedIn(found.visitedCode)) {
-        if (!names.isEmpty()) {
-          lookedUp.addAll(names);
-          cache.lookUp(names, false);
-        } else if (found.isComplete()) {
-          return found;
-        } else {
-          readCode(found);
-        }
+      if (cache.listSchemasNamedIn(found.visitedCode)) {
+        continue;
+      }
+      if (!names.isEmpty()) {
+        lookedUp.addAll(names);
+        cache.lookUp(names, false);
+      } else if (found.isComplete()) {
+        return found;
+      } else {
+        readCode(found);
       }
     }
   }
