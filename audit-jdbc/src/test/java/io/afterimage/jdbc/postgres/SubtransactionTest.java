@@ -2,6 +2,7 @@ package io.afterimage.jdbc.postgres;
 
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
@@ -18,13 +19,25 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.util.List;
 import javax.sql.DataSource;
+import javax.sql.XAConnection;
+import javax.transaction.xa.XAException;
+import javax.transaction.xa.XAResource;
+import javax.transaction.xa.Xid;
 import org.junit.jupiter.api.BeforeEach;
+import org.postgresql.xa.PGXADataSource;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** A long transaction stays within the server's cache of subtransactions, and stays atomic. */
 class SubtransactionTest {
   private static final String YAML =
       "catalog-check-interval: 1h\ntables: {shelf: , item: , other: , 't_*': }";
+  // Before PostgreSQL 17 this is refused, and only once it has found its second row.
+  private static final String MERGE_OF_TWO_ROWS =
+      "merge into other using (values (1), (2)) v (id) on other.id = v.id when matched then update set gone = 1";
+
+  @SuppressWarnings("ArrayRecordComponent") // Xid asks for arrays, and there is only one instance.
+  private record Branch(int getFormatId, byte[] getGlobalTransactionId, byte[] getBranchQualifier)
+      implements Xid {}
 
   @BeforeEach
   void createTables(Database db) throws SQLException {
@@ -223,14 +236,89 @@ class SubtransactionTest {
     assertThat(db.trail()).hasSize(80);
   }
 
+  @On(POSTGRESQL)
+  void theCommitFailsAfterTheCheckoutIsClosed(Database db) throws SQLException {
+    Connection physical = db.connect();
+    DataSource source =
+        db.closeLater(
+            AuditDataSource.wrap(
+                new SingleConnectionDataSource(physical, true), withFailingSink("other")));
+
+    SQLException cause = failInLongTransaction(source);
+    try (Connection later = source.getConnection()) {
+      assertThat(Sql.failure(() -> Sql.execute(later, "select 1")).getSQLState())
+          .isEqualTo("25P02");
+    }
+    try (Connection later = source.getConnection()) {
+      SQLException failure = Sql.failure(later::commit);
+      assertThat(failure.getSQLState()).isEqualTo("40000");
+      assertThat(failure.getCause()).isSameAs(cause);
+    }
+
+    failInLongTransaction(source);
+    assertThat(Sql.failure(physical::commit).getSQLState()).isEqualTo("23514");
+
+    failInLongTransaction(source);
+    Sql.execute(source, "rollback", "delete from shelf where id = 1", "commit");
+    assertThat(db.count("shelf")).isEqualTo(199);
+  }
+
+  @On(POSTGRESQL)
+  void aDistributedCommitFailsWhileTheCheckoutIsOpen(Database db) throws Exception {
+    PGXADataSource xa = new PGXADataSource();
+    xa.setUrl(db.url());
+    XAConnection managed = xa.getXAConnection();
+    try {
+      XAResource resource = managed.getXAResource();
+      var handle = new SingleConnectionDataSource(managed.getConnection(), true);
+      Connection c =
+          db.closeLater(AuditDataSource.wrap(handle, withFailingSink("other"))).getConnection();
+      Xid xid = new Branch(1, new byte[] {1}, new byte[] {1});
+      resource.start(xid, XAResource.TMNOFLAGS);
+      deleteInOneBatch(c, 1, 40);
+      Sql.failure(() -> Sql.execute(c, "delete from other"));
+      resource.end(xid, XAResource.TMSUCCESS);
+
+      assertThatExceptionOfType(XAException.class)
+          .isThrownBy(() -> resource.commit(xid, true))
+          .matches(e -> e.errorCode == XAException.XA_RBINTEGRITY);
+    } finally {
+      managed.close();
+    }
+    assertThat(db.count("shelf")).isEqualTo(200);
+  }
+
+  @On(POSTGRESQL)
+  void aTrialLetsARefusedWriteThroughHoweverLongTheTransaction(Database db) throws SQLException {
+    Connection c = db.audited("trial: true\n" + YAML);
+    spendSavepoints(c);
+
+    Sql.execute(c, MERGE_OF_TWO_ROWS, "update other set gone = 5", MERGE_OF_TWO_ROWS);
+    c.commit();
+
+    assertThat(db.count("shelf")).isEqualTo(160);
+    assertThat(db.rows("select gone from other")).containsExactly("1", "1");
+  }
+
+  private static SQLException failInLongTransaction(DataSource source) throws SQLException {
+    try (Connection c = source.getConnection()) {
+      spendSavepoints(c);
+      return Sql.failure(() -> Sql.execute(c, "delete from other"));
+    }
+  }
+
   private static Connection failingSinkOn(Database db, String table) throws SQLException {
+    return db.closeLater(db.wrap(withFailingSink(table)).getConnection());
+  }
+
+  private static AuditConfig withFailingSink(String table) {
     AuditSink sink =
         (connection, entries) -> {
           if (entries.get(0).tableName().equals(table)) {
             throw new IllegalStateException("rejected");
           }
         };
-    return db.closeLater(db.wrap(withSink(sink)).getConnection());
+    return withSink(sink);
   }
 
   private static AuditConfig withSink(AuditSink sink) {

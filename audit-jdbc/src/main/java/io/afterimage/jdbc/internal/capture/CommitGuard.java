@@ -2,31 +2,55 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.ErrorText;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Fails the commit of a transaction that the library has aborted. The server would roll it back and
  * report success, and an application that caught our exception would lose its earlier work
  * unawares.
+ *
+ * <p>Where the commit may bypass the wrapper, under JTA or once the checkout is closed, the aborted
+ * transaction is replaced with an empty one that the server refuses to commit.
  */
 public final class CommitGuard {
+  private static final Logger LOG = LoggerFactory.getLogger(CommitGuard.class);
+  private static final String ROLLED_BACK =
+      "The transaction was rolled back, because Afterimage could not undo a failed write alone."
+          + " Nothing in it was committed.";
+
+  /** The keys of the guard's notes, which last across the checkouts of one transaction. */
+  private enum Note {
+    CAUSE,
+    COMMIT_BLOCKED
+  }
+
   private final Connection connection;
   private final Driver driver;
-  private @Nullable Throwable cause;
+  private final TransactionState transaction;
+  private int depth;
 
-  CommitGuard(Connection connection, Driver driver) {
+  CommitGuard(Connection connection, Driver driver, TransactionState transaction) {
     this.connection = connection;
     this.driver = driver;
+    this.transaction = transaction;
   }
 
   /**
    * Runs a call of the application's, and notes whether a failure of ours aborts the transaction.
    */
   <T extends @Nullable Object> T watch(Work<T> call) throws SQLException {
-    forgetUnlessAborted();
+    Throwable earlier = cause();
+    if (earlier != null && !isAborted()) {
+      throw new SQLException(ROLLED_BACK + " Roll back before going on.", "25P02", earlier);
+    }
+    depth++;
     try {
       return call.run();
     } catch (SQLException failure) {
@@ -34,37 +58,97 @@ public final class CommitGuard {
         abortedBy(failure);
       }
       throw failure;
+    } finally {
+      // A sink's call runs inside another, which may still undo the failure.
+      if (--depth == 0 && earlier == null) {
+        blockCommitIf(this::isDistributed);
+      }
     }
   }
 
-  /** Takes effect only if the transaction is still aborted at the next call. */
+  /** Takes effect only if the transaction is still aborted when the call ends. */
   void abortedBy(Throwable failure) {
-    if (cause == null) {
-      cause = failure;
-    }
+    notes().putIfAbsent(Note.CAUSE, failure);
   }
 
   /**
    * Runs what commits, which for an aborted transaction means a rollback, and then reports that.
    */
   public <T extends @Nullable Object> T commit(Work<T> commit) throws SQLException {
-    forgetUnlessAborted();
-    Throwable failure = cause;
-    T result = commit.run();
-    if (failure != null) {
-      cause = null;
-      throw new SQLTransactionRollbackException(
-          "The transaction was rolled back, because Afterimage could not undo a failed write alone."
-              + " Nothing in it was committed.",
-          "40000",
-          failure);
+    transaction.join();
+    Throwable cause = cause();
+    if (cause == null) {
+      return commit.run();
     }
-    return result;
+    SQLException failure = new SQLTransactionRollbackException(ROLLED_BACK, "40000", cause);
+    try {
+      commit.run();
+    } catch (SQLException e) {
+      failure.addSuppressed(e);
+    }
+    throw failure;
   }
 
-  private void forgetUnlessAborted() throws SQLException {
-    if (cause != null && driver.status(connection) != Driver.Status.ABORTED) {
-      cause = null;
+  /** As {@link #watch}, for a call that begins with a rollback, which is always let through. */
+  <T extends @Nullable Object> T rollBack(Work<T> call) throws SQLException {
+    forget();
+    return watch(call);
+  }
+
+  /** The transaction may outlive the checkout, and be committed beneath the wrapper. */
+  void beforeClose() {
+    blockCommitIf(() -> true);
+  }
+
+  private void blockCommitIf(Work<Boolean> mayBypassWrapper) {
+    try {
+      if (cause() != null && isAborted() && mayBypassWrapper.run()) {
+        driver.blockCommit(connection);
+        notes().put(Note.COMMIT_BLOCKED, true);
+      }
+    } catch (SQLException e) {
+      LOG.debug("The commit of an aborted transaction was not blocked. {}", ErrorText.of(e));
     }
+  }
+
+  /**
+   * JDBC has no direct test, but forbids savepoints in a distributed transaction. In a local one
+   * that is aborted, the attempt fails because of the transaction's state instead.
+   */
+  private boolean isDistributed() {
+    try {
+      connection.setSavepoint();
+      return false;
+    } catch (SQLException e) {
+      return !String.valueOf(e.getSQLState()).startsWith("25P");
+    }
+  }
+
+  /** The failure of ours that has cost the transaction, unless that has recovered or ended. */
+  private @Nullable Throwable cause() throws SQLException {
+    Throwable cause = (Throwable) notes().get(Note.CAUSE);
+    if (cause == null || isAborted() || isCommitBlocked()) {
+      return cause;
+    }
+    forget();
+    return null;
+  }
+
+  // The note spares other transactions a query. Alone it could be that of an earlier transaction.
+  private boolean isCommitBlocked() throws SQLException {
+    return notes().containsKey(Note.COMMIT_BLOCKED) && driver.isCommitBlocked(connection);
+  }
+
+  private void forget() {
+    notes().remove(Note.CAUSE);
+    notes().remove(Note.COMMIT_BLOCKED);
+  }
+
+  private boolean isAborted() throws SQLException {
+    return driver.status(connection) == Driver.Status.ABORTED;
+  }
+
+  private Map<Object, Object> notes() {
+    return transaction.notes().lasting();
   }
 }

@@ -49,7 +49,10 @@ final class Dispatcher {
     List<Command> commands = commands(call);
     Work<@Nullable Outcome> work =
         () -> sparingSavepoints(call, () -> dispatch(call, commands, direct));
-    return beginsWithCommit(commands) ? commitGuard.commit(work) : commitGuard.watch(work);
+    if (commands.isEmpty() || commands.get(0).kind() != Command.Kind.END) {
+      return commitGuard.watch(work);
+    }
+    return isCommit(commands.get(0)) ? commitGuard.commit(work) : commitGuard.rollBack(work);
   }
 
   /** Our queries must not get savepoints from the driver where the caller's writes need none. */
@@ -65,10 +68,8 @@ final class Dispatcher {
     return needless ? driver.withoutAutosave(connection, work) : work.run();
   }
 
-  private static boolean beginsWithCommit(List<Command> commands) {
-    return !commands.isEmpty()
-        && commands.get(0).kind() == Command.Kind.END
-        && !commands.get(0).main().isAny(0, "ROLLBACK", "ABORT");
+  static boolean isCommit(Command command) {
+    return command.kind() == Command.Kind.END && !command.main().isAny(0, "ROLLBACK", "ABORT");
   }
 
   private @Nullable Outcome dispatch(Call call, List<Command> commands, Session.Direct direct)

@@ -56,7 +56,7 @@ public final class Session {
     this.router = new Router(auditor, connection, view, resolver, role);
     this.tally = new Tally(connection, auditor.dialect.driver(), this::codeCalledBy);
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
-    this.commitGuard = new CommitGuard(connection, auditor.dialect.driver());
+    this.commitGuard = new CommitGuard(connection, auditor.dialect.driver(), transaction);
     Enclosure enclosure =
         new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
     this.pause = new Pause(auditor, connection, transaction);
@@ -83,7 +83,9 @@ public final class Session {
   public @Nullable Outcome execute(Call call, Direct direct) throws SQLException {
     transaction.beforeCall();
     try {
-      return dispatcher.execute(call, direct);
+      Outcome outcome = dispatcher.execute(call, direct);
+      afterCall(call);
+      return outcome;
     } catch (Refusal refusal) {
       throw auditor.counted(refusal);
     }
@@ -93,9 +95,23 @@ public final class Session {
   public @Nullable Outcome executeBatch(List<Call> calls, Direct direct) throws SQLException {
     transaction.beforePart();
     try {
-      return dispatcher.executeBatch(calls, direct);
+      Outcome outcome = dispatcher.executeBatch(calls, direct);
+      afterCall(calls.get(calls.size() - 1));
+      return outcome;
     } catch (SQLException failure) {
       throw auditor.counted(failure);
+    }
+  }
+
+  private void afterCall(Call call) throws SQLException {
+    if (auditor.shapes.hasUnconfirmed()) {
+      List<Command> commands = commands(call);
+      // Our query must not come between the caller and rows that it has yet to read.
+      if (!commands.isEmpty()
+          && Dispatcher.isCommit(commands.get(commands.size() - 1))
+          && commands.stream().noneMatch(Command::returnsRows)) {
+        afterCommit();
+      }
     }
   }
 
@@ -166,6 +182,7 @@ public final class Session {
 
   public void beforeClose() {
     pause.beforeClose();
+    commitGuard.beforeClose();
     transaction.leave();
   }
 

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +24,7 @@ final class TransactionState {
   private final ConnectionCache metadata;
   private final NameResolver resolver;
   private final Settings settings;
-  private Transaction notes = new Transaction(new HashMap<>());
+  private Transaction notes;
   private boolean joined;
   private boolean begun;
   private @Nullable AuditContext scoped;
@@ -42,6 +43,11 @@ final class TransactionState {
     this.metadata = metadata;
     this.resolver = resolver;
     this.settings = settings;
+    this.notes = new Transaction(new HashMap<>(), settings.trial());
+  }
+
+  private Transaction notesWith(Map<Object, Object> lasting) {
+    return new Transaction(lasting, settings.trial());
   }
 
   Transaction notes() {
@@ -59,9 +65,7 @@ final class TransactionState {
   }
 
   private void takeIn(boolean closedScopeYields) throws SQLException {
-    if (!joined) {
-      join();
-    }
+    join();
     Driver.Status status = driver.status(connection);
     if (status == Driver.Status.AUTOCOMMIT || (begun && status == Driver.Status.PENDING)) {
       ended();
@@ -76,8 +80,11 @@ final class TransactionState {
   }
 
   /** Goes on with the notes of an earlier loan of the connection, if its transaction does. */
-  private void join() throws SQLException {
-    notes = new Transaction(driver.lastingNotes(connection));
+  void join() throws SQLException {
+    if (joined) {
+      return;
+    }
+    notes = notesWith(driver.lastingNotes(connection));
     if (!notes.lasting().isEmpty() && !driver.continuesTransaction(connection)) {
       notes.lasting().clear();
     }
@@ -159,7 +166,7 @@ final class TransactionState {
   /** A transaction of the wrapper's own has ended; the caller's context goes on. */
   void forgetNotes() {
     notes.lasting().clear();
-    notes = new Transaction(notes.lasting());
+    notes = notesWith(notes.lasting());
     metadata.transactionEnded();
     resolver.transactionEnded(true);
   }
@@ -175,6 +182,6 @@ final class TransactionState {
    * The transaction may go on in another loan of the connection, and the notes are then that one's.
    */
   void leave() {
-    notes = new Transaction(new HashMap<>());
+    notes = notesWith(new HashMap<>());
   }
 }

@@ -151,7 +151,6 @@ public class AuditConnection extends ForwardingConnection {
   @Override
   public void commit() throws SQLException {
     commitBy(delegate::commit);
-    session.afterCommit();
   }
 
   private void commitBy(Session.Direct commit) throws SQLException {
@@ -161,6 +160,7 @@ public class AuditConnection extends ForwardingConnection {
           session.tally().commit(commit::run);
         };
     endTransaction(() -> session.commitGuard().commit(counted.asWork()));
+    session.afterCommit();
   }
 
   @Override

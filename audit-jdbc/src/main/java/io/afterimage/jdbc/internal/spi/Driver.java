@@ -202,6 +202,19 @@ public interface Driver {
     throw new SQLFeatureNotSupportedException("This engine cannot abort a transaction.");
   }
 
+  /**
+   * Replaces an aborted transaction with an empty one whose COMMIT and PREPARE raise an error.
+   * Needed only on an engine that has {@link Status#ABORTED}.
+   */
+  default void blockCommit(Connection connection) throws SQLException {
+    throw new SQLFeatureNotSupportedException("This engine cannot block a commit.");
+  }
+
+  /** Whether the current transaction is one that {@link #blockCommit} has begun. */
+  default boolean isCommitBlocked(Connection connection) throws SQLException {
+    return false;
+  }
+
   /** Frees a savepoint that was set with the SAVEPOINT statement. */
   void releaseSavepoint(Connection connection, String name) throws SQLException;
 }

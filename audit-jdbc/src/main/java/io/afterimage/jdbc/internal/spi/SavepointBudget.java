@@ -14,11 +14,12 @@ public final class SavepointBudget {
   public SavepointBudget(Driver driver, Connection connection, Transaction transaction)
       throws SQLException {
     this.transaction = transaction;
-    this.limit = driver.savepointLimit(connection);
+    // A trial must not fail a transaction, so it has to be able to undo every refused write.
+    this.limit = transaction.isTrial() ? Driver.NO_LIMIT : driver.savepointLimit(connection);
   }
 
   public boolean isSpent() {
-    return used() >= limit;
+    return limit != Driver.NO_LIMIT && used() >= limit;
   }
 
   /** Counts one more savepoint, or returns false if none may be set. */

@@ -7,9 +7,16 @@ import java.util.Map;
 public final class Transaction {
   private final Map<Object, Object> lasting;
   private final Map<Object, Object> undoable = new HashMap<>();
+  private final boolean trial;
 
-  public Transaction(Map<Object, Object> lasting) {
+  public Transaction(Map<Object, Object> lasting, boolean trial) {
     this.lasting = lasting;
+    this.trial = trial;
+  }
+
+  /** Whether it runs in trial mode, where a refused write is undone and then sent unchanged. */
+  boolean isTrial() {
+    return trial;
   }
 
   /** Notes that hold until the transaction ends. */

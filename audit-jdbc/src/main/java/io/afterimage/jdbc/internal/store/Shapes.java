@@ -75,6 +75,10 @@ public final class Shapes {
     }
   }
 
+  public boolean hasUnconfirmed() {
+    return !unconfirmed.isEmpty();
+  }
+
   /** Looks for the shapes that were inserted without looking. For use between transactions. */
   public void confirm(Connection connection) {
     try {

@@ -52,6 +52,16 @@ final class PgDriver implements Driver {
   private static final String ABORTING =
       "SELECT 'Afterimage aborts the transaction to undo a failed write'::boolean";
 
+  private static final String BLOCKING_CURSOR = "afterimage_blocks_commit";
+
+  // The server runs a holdable cursor's query at COMMIT, and refuses to PREPARE with one. This
+  // query
+  // violates a constraint, the only kind of error that pgjdbc reports to JTA as a certain rollback.
+  private static final String BLOCKING =
+      "DECLARE "
+          + BLOCKING_CURSOR
+          + " CURSOR WITH HOLD FOR SELECT (-pg_catalog.pg_backend_pid())::information_schema.cardinal_number";
+
   private final WeakRegistry<Map<Object, Object>> notesBySession = new WeakRegistry<>(HashMap::new);
 
   @Override
@@ -153,8 +163,10 @@ final class PgDriver implements Driver {
         : array;
   }
 
-  // Only executeBatch prepares at once, and its counts are ints. Unprepared, each element of the
-  // first few batches would be parsed and planned.
+  // pgjdbc prepares a statement on the server once it has run prepareThreshold times. Its
+  // executeBatch does so at once, but executeLargeBatch, which we need for its long counts, does
+  // not: the server would parse and plan every element of the first few batches. A threshold of 1
+  // prevents that, and 0, with which the application has turned preparing off, is kept.
   @Override
   public long[] executeBatch(PreparedStatement substitute, Statement original) throws SQLException {
     int threshold = original.unwrap(PGStatement.class).getPrepareThreshold();
@@ -210,6 +222,31 @@ final class PgDriver implements Driver {
         throw e;
       }
     }
+  }
+
+  @Override
+  public void blockCommit(Connection connection) throws SQLException {
+    try {
+      Autosave.executeWithout(connection, "ROLLBACK AND CHAIN");
+      Autosave.executeWithout(connection, BLOCKING);
+    } catch (SQLException e) {
+      // A commit on a closed connection fails too.
+      connection.unwrap(BaseConnection.class).close();
+      throw e;
+    }
+  }
+
+  @Override
+  public boolean isCommitBlocked(Connection connection) throws SQLException {
+    return status(connection) == Status.OPEN
+        && Autosave.suspended(
+            connection,
+            () ->
+                Jdbc.test(
+                    connection,
+                    "SELECT EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE name = '"
+                        + BLOCKING_CURSOR
+                        + "')"));
   }
 
   @Override
