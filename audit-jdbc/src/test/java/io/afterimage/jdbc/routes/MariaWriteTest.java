@@ -1,10 +1,12 @@
 package io.afterimage.jdbc.routes;
 
 import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.MariaClient;
 import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
 import java.util.List;
 
@@ -122,8 +124,8 @@ class MariaWriteTest {
             u3 | update book b, delivery d set b.qty = b.qty + 1, b.was = b.qty where b.shelf = d.shelf
             u2 | update book b join delivery d using (shelf) set b.qty = 0, b.was = b.qty where d.amount = 7
             u3 | update book b join delivery d using (shelf) set b.shelf = 8, b.was = b.shelf
-            refused joined | update delivery d join book b on b.qty > d.amount set d.amount = 35, b.was = 1
-            refused joined | update delivery d join book b using (shelf) set d.shelf = 3, b.was = 1
+            refused WHERE | update delivery d join book b on b.qty > d.amount set d.amount = 35, b.was = 1
+            refused WHERE | update delivery d join book b using (shelf) set d.shelf = 3, b.was = 1
             """);
   }
 
@@ -158,6 +160,62 @@ class MariaWriteTest {
             refused numbered sequence | replace into numbered (name) values ('a')
             refused numbered sequence | replace into numbered values (next value for numbers, 'a')
             """);
+  }
+
+  @On(MARIADB)
+  void aReplaceIsRefusedOnlyForWhatItWouldDo(Database db) throws SQLException {
+    Cases.of(db, "pair", "kept")
+        .given(
+            "create table pair (k int primary key, value int, next int)",
+            "create table kept (id int primary key)",
+            "create table removed (id int) engine = MyISAM",
+            "create trigger keep after delete on kept for each row insert into removed values (old.id)")
+        .rows("pair", "(1, 1, 1)")
+        .rows("kept", "(1)")
+        .check(
+            """
+            i1 d1               | replace into pair (k, value, next) values (1, 2, 2)
+            i2                  | replace into kept values (2), (3)
+            refused kept writes | replace into kept values (2), (1)
+            refused kept writes | replace into kept values (2), (2)
+            """);
+  }
+
+  @On(MARIADB)
+  void unqualifiedColumnsAndUnionsInParentheses(Database db) throws SQLException {
+    Cases.of(db, "a", "b")
+        .given(
+            "create table a (id int primary key, name varchar(9), n int)",
+            "create table b (id int primary key, label varchar(9), m int)")
+        .rows("a", "(1, 'x', 0), (2, 'y', 0)")
+        .rows("b", "(1, 'X1', 2), (2, 'y', 2)")
+        .check(
+            """
+            u1              | update a join b on a.id = b.id set name = label, n = 1 where name <> label
+            u1              | update b join a using (id) set name = label, n = 1 where name <> label
+            refused a WHERE | update a join b on a.id = b.id set name = 'z', m = 1 where name <> label
+            refused a WHERE | update a join b on a.id = b.id set a.n = 3, b.m = 3 where a.n is null or b.m < 3
+            d1              | delete from a where id in (select 7 union (select m from b))
+            d1              | delete from a where id in (select 7 union all (select m from b) order by 1)
+            d1              | delete from a where id in ((select 7) union select m from b)
+            d1              | delete from a where id in (with x as (select m from b) select m from x)
+            """);
+  }
+
+  @On(MARIADB)
+  void aNewShapeIsStoredOnceWhenCommitIsSentAsText(Database db) throws SQLException {
+    db.execute("create table t (id int primary key)");
+    var source = db.wrap("tables: [t]");
+    db.execute("alter table t add x int");
+
+    try (var c = source.getConnection()) {
+      c.setAutoCommit(false);
+      for (int id = 0; id < 5; id++) {
+        Sql.execute(c, "insert into t (id) values (" + id + ")", "commit");
+      }
+    }
+
+    assertThat(db.rows("select count(*) from audit_log_shape group by shape_id")).containsOnly("1");
   }
 
   @On(MARIADB)

@@ -33,7 +33,7 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
             "Set them again and repeat it");
       };
 
-  private record Spooled(Spool spool, Parameter value) implements Parameter {
+  private record Spooled(ParameterSpool spool, Parameter value) implements Parameter {
     @Override
     public void bind(PreparedStatement statement, int index) throws SQLException {
       value.bind(statement, index);
@@ -43,7 +43,7 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
   private final String sql;
   private final KeyRequest keys;
   private final List<@Nullable Parameter> parameters = new ArrayList<>();
-  private final List<Spool> spools = new ArrayList<>(0);
+  private final List<ParameterSpool> spools = new ArrayList<>(0);
   // Whether the driver's statement holds a stand-in for a stream or a large object.
   private boolean incomplete;
 
@@ -99,9 +99,9 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
     // A batch shares a spool, so that it takes one share of the heap and one file.
     if (batch.isEmpty() || spools.isEmpty()) {
       closeUnusedSpools();
-      spools.add(new Spool());
+      spools.add(new ParameterSpool());
     }
-    Spool spool = spools.get(spools.size() - 1);
+    ParameterSpool spool = spools.get(spools.size() - 1);
     Work<Object> copy = ValueCopy.spooled(value, type, length, spool);
     return new Spooled(
         spool, (statement, index) -> setter.set(statement, index, type.cast(copy.run())));
@@ -111,7 +111,7 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
     if (spools.isEmpty() || !batch.isEmpty()) {
       return;
     }
-    for (Spool spool : List.copyOf(spools)) {
+    for (ParameterSpool spool : List.copyOf(spools)) {
       if (parameters.stream()
           .noneMatch(it -> it instanceof Spooled kept && kept.spool.equals(spool))) {
         spools.remove(spool);

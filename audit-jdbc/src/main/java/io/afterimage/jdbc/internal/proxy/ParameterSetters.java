@@ -109,7 +109,7 @@ abstract class ParameterSetters<S extends PreparedStatement> extends AuditStatem
         InputStream.class,
         ALL,
         (statement, at, copy) -> {
-          if (copy instanceof Spool.SizedStream sized) {
+          if (copy instanceof ParameterSpool.SizedStream sized) {
             statement.setBinaryStream(at, sized, sized.size());
           } else {
             statement.setBinaryStream(at, copy);

@@ -13,8 +13,8 @@ import javax.sql.rowset.serial.SerialClob;
 import javax.sql.rowset.serial.SerialException;
 
 /**
- * Readers and large objects whose content is in a {@link Spool}. Characters are kept as two bytes
- * each, because a charset would replace a lone surrogate.
+ * Readers and large objects whose content is in a {@link ParameterSpool}. Characters are kept as
+ * two bytes each, because a charset would replace a lone surrogate.
  */
 final class SpooledValues {
   private static final int CHUNK_CHARS = 8192;
@@ -22,24 +22,25 @@ final class SpooledValues {
   private SpooledValues() {}
 
   /** Reads to the end, or up to {@code limit} characters. */
-  static Spool.Content addText(Spool spool, Reader text, long limit) throws IOException {
+  static ParameterSpool.Content addText(ParameterSpool spool, Reader text, long limit)
+      throws IOException {
     return spool.add(new TextAsBytes(text, limit), Long.MAX_VALUE);
   }
 
-  static Reader reader(Spool.Content text) {
+  static Reader reader(ParameterSpool.Content text) {
     return new BytesAsText(text.open());
   }
 
-  static Blob blob(Spool.Content bytes) throws SQLException {
+  static Blob blob(ParameterSpool.Content bytes) throws SQLException {
     return new SpooledBlob(bytes);
   }
 
   /** Stands for a Clob and an NClob alike. */
-  static Clob clob(Spool.Content text) throws SQLException {
+  static Clob clob(ParameterSpool.Content text) throws SQLException {
     return new SpooledClob(text);
   }
 
-  private static byte[] slice(Spool.Content content, long offset, long length)
+  private static byte[] slice(ParameterSpool.Content content, long offset, long length)
       throws SerialException {
     try (InputStream bytes = content.open()) {
       bytes.skipNBytes(offset);
@@ -117,9 +118,9 @@ final class SpooledValues {
   private static final class SpooledBlob extends SerialBlob {
     private static final long serialVersionUID = 1L;
 
-    private final transient Spool.Content bytes;
+    private final transient ParameterSpool.Content bytes;
 
-    SpooledBlob(Spool.Content bytes) throws SQLException {
+    SpooledBlob(ParameterSpool.Content bytes) throws SQLException {
       super(new byte[0]);
       this.bytes = bytes;
     }
@@ -144,9 +145,9 @@ final class SpooledValues {
   private static final class SpooledClob extends SerialClob implements NClob {
     private static final long serialVersionUID = 1L;
 
-    private final transient Spool.Content text;
+    private final transient ParameterSpool.Content text;
 
-    SpooledClob(Spool.Content text) throws SQLException {
+    SpooledClob(ParameterSpool.Content text) throws SQLException {
       super(new char[0]);
       this.text = text;
     }

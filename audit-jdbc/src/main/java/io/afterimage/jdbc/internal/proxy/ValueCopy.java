@@ -42,7 +42,9 @@ final class ValueCopy {
         || value instanceof TemporalAccessor;
   }
 
-  /** Whether the value's content is read as a stream, and so is copied to a {@link Spool}. */
+  /**
+   * Whether the value's content is read as a stream, and so is copied to a {@link ParameterSpool}.
+   */
   static boolean isStreamed(@Nullable Object value) {
     return value instanceof InputStream
         || value instanceof Reader
@@ -54,20 +56,21 @@ final class ValueCopy {
    * A source of equal values of the same JDBC type, for a value that {@link #isStreamed}. A stream
    * is read to {@code length}, or its end. {@code type} decides for what is both a Clob and a Blob.
    */
-  static Work<Object> spooled(Object value, Class<?> type, long length, Spool spool)
+  static Work<Object> spooled(Object value, Class<?> type, long length, ParameterSpool spool)
       throws SQLException {
     long limit = length < 0 ? Long.MAX_VALUE : length;
     try {
       if (value instanceof InputStream stream) {
         return spool.add(stream, limit)::open;
       } else if (value instanceof Reader reader) {
-        Spool.Content text = SpooledValues.addText(spool, reader, limit);
+        ParameterSpool.Content text = SpooledValues.addText(spool, reader, limit);
         return () -> SpooledValues.reader(text);
       } else if (value instanceof Clob clob && type != Blob.class) {
-        Spool.Content text = SpooledValues.addText(spool, clob.getCharacterStream(), limit);
+        ParameterSpool.Content text =
+            SpooledValues.addText(spool, clob.getCharacterStream(), limit);
         return () -> SpooledValues.clob(text);
       }
-      Spool.Content bytes = spool.add(((Blob) value).getBinaryStream(), limit);
+      ParameterSpool.Content bytes = spool.add(((Blob) value).getBinaryStream(), limit);
       return () -> SpooledValues.blob(bytes);
     } catch (IOException e) {
       throw new SQLException(

@@ -39,6 +39,7 @@ public final class Effects {
   private boolean assignsWholeRow;
   private boolean buildsSql;
   private boolean assignsVariable;
+  private boolean hasNextValueFor;
 
   private Effects() {}
 
@@ -123,6 +124,11 @@ public final class Effects {
     return assignsVariable;
   }
 
+  /** Whether it has the phrase NEXT VALUE FOR, which draws from a sequence. */
+  public boolean hasNextValueFor() {
+    return hasNextValueFor;
+  }
+
   /** Whether it runs SQL that is put together at run time, of which only pieces can be read. */
   public boolean buildsSql() {
     return buildsSql;
@@ -146,6 +152,7 @@ public final class Effects {
       }
       String word = span.identifier(at).key();
       words.add(word);
+      hasNextValueFor |= span.is(at, "NEXT") && span.is(at + 1, "VALUE") && span.is(at + 2, "FOR");
       if (span.is(at + 1, '(') && !namesTable(span, at)) {
         addCall(span.identifier(at));
         runsStrings |= SQL_RUNNERS.contains(word);
@@ -214,6 +221,7 @@ public final class Effects {
     }
     calls.addAll(reading.calls);
     words.addAll(reading.words);
+    hasNextValueFor |= reading.hasNextValueFor;
     objectNames.addAll(reading.objectNames);
     qualifiers.addAll(reading.qualifiers);
   }

@@ -11,7 +11,7 @@ import java.sql.SQLException;
 /** Works out the keys that the driver would report, from the rows of a {@link ReturningInsert}. */
 record GeneratedKeys(Connector connector, Write write) {
   /** {@code count} is the statement's update count. */
-  Outcome.Rows of(Run run, Spool rows, long count) throws SQLException {
+  Outcome.Rows of(Run run, RowBuffer rows, long count) throws SQLException {
     String id = reportedId(run, rows);
     long size = id.equals("0") ? 0 : connector.keyCount(write, rows.size(), count);
     Sql query =
@@ -31,7 +31,7 @@ record GeneratedKeys(Connector connector, Write write) {
   }
 
   /** The session's last generated id if one of the rows has it, and otherwise 0. */
-  static String firstGeneratedId(Run run, Spool rows) throws SQLException {
+  static String firstGeneratedId(Run run, RowBuffer rows) throws SQLException {
     String id = run.lastInsertId();
     boolean[] found = {false};
     rows.forEach(row -> found[0] |= ReturningInsert.id(row).equals(id));
@@ -39,7 +39,7 @@ record GeneratedKeys(Connector connector, Write write) {
   }
 
   /** The first generated id; or else what LAST_INSERT_ID was given; or else the last row's id. */
-  private String reportedId(Run run, Spool rows) throws SQLException {
+  private String reportedId(Run run, RowBuffer rows) throws SQLException {
     boolean isSet = Expressions.setsLastInsertId(write.head().whole());
     String lastOfSession = isSet || rows.size() > 1 ? run.lastInsertId() : "";
     var seen =

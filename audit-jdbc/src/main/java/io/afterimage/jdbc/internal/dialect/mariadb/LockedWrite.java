@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -96,7 +97,7 @@ final class LockedWrite implements WriteCapture {
   private void addRoot(Catalog catalog, Write own, WatchedTables tables, boolean alone)
       throws Refusal {
     WatchedTable table = tables.writtenBy(own);
-    check(table);
+    check(own, table);
     String row = own.head().rowName();
     if (!NewKey.isAssigned(own, table)
         && !NewKey.changesUnasked(catalog, table)
@@ -146,15 +147,21 @@ final class LockedWrite implements WriteCapture {
     Splice text = new Splice(clause);
     if (joined || write instanceof Write.Delete) {
       IntStream.range(0, clause.size())
-          .filter(at -> clause.is(at, '(') && clause.isAny(at + 1, "SELECT", "WITH"))
+          .filter(at -> clause.is(at, '('))
           .mapToObj(clause::inside)
-          .filter(query -> !query.has("LOCK", "UPDATE"))
+          .filter(query -> endsWithSelect(query) && !query.has("LOCK", "UPDATE"))
           .forEach(query -> text.replace(query.end(), " LOCK IN SHARE MODE"));
     }
     return text.toSql();
   }
 
-  private void check(WatchedTable table) throws Refusal {
+  /** A last operand in parentheses takes its locking clause inside them, and none may follow. */
+  private static boolean endsWithSelect(Span query) {
+    List<Span> operands = query.split(at -> query.isAny(at, "UNION", "EXCEPT", "INTERSECT"));
+    return !operands.isEmpty() && operands.get(operands.size() - 1).has("SELECT");
+  }
+
+  private void check(Write own, WatchedTable table) throws Refusal {
     if (joined && !table.locator().isPrimaryKey()) {
       throw table.refusal(
           "it is joined and has no primary key", "Use a subquery in place of the join");
@@ -164,10 +171,10 @@ final class LockedWrite implements WriteCapture {
           "a join with LIMIT, chance or side effects would have to be evaluated twice",
           "Use a subquery in place of the join");
     } else if (write instanceof Write.Update
-        && writesSeveralTables(command)
+        && writesAnotherTable(own, table)
         && JoinCondition.dependsOn(source, where, command.writes())) {
       throw table.refusal(
-          "it writes several tables, and assigns a column by which they are joined",
+          "it writes several tables, and assigns a column that a join or WHERE condition uses together with another column",
           "Update one table at a time");
     } else if (write instanceof Write.Update update
         && Expressions.assignsVariable(where.upTo(limit.end()))
@@ -177,11 +184,28 @@ final class LockedWrite implements WriteCapture {
     }
   }
 
-  /** The scanner gives an unqualified column to every table of a join. */
-  private static boolean writesSeveralTables(Command command) {
+  /**
+   * The scanner gives an unqualified column to every table of a join. It belongs to the one table
+   * that has it, unless USING or NATURAL merges the columns of two.
+   */
+  private boolean writesAnotherTable(Write own, WatchedTable table) {
+    List<Write.Assignment> all =
+        command.writes().stream().flatMap(each -> each.assignments().stream()).distinct().toList();
     return command.writes().size() > 1
-        && command.writes().stream().flatMap(each -> each.assignments().stream()).distinct().count()
-            > 1;
+        && all.size() > 1
+        && !all.stream()
+            .allMatch(
+                each ->
+                    own.assignments().contains(each)
+                        && isOnlyIn(table, Expressions.assigned(each)));
+  }
+
+  private boolean isOnlyIn(WatchedTable table, String column) {
+    return table.layout().columns().stream()
+            .anyMatch(each -> Identifier.key(each.name()).equals(column))
+        && !source.mentions("NATURAL")
+        && !source.anywhere(
+            at -> source.is(at, "USING") && source.inside(at + 1).mentionsName(column));
   }
 
   private static String firstKeyColumn(WatchedTable table, String row) {

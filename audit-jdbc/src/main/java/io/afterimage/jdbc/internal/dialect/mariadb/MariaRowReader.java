@@ -38,13 +38,13 @@ final class MariaRowReader implements RowReader {
   @Override
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
-    try (Spool spool = new Spool(2)) {
+    try (RowBuffer rows = new RowBuffer(2)) {
       Jdbc.stream(
           connection,
           query(table, "LIMIT " + Long.MAX_VALUE),
           connector.streamingFetchSize(),
-          spool::add);
-      spool.forEach(row -> visitor.accept(new Image(text(row.get(0)), text(row.get(1)))));
+          rows::add);
+      rows.forEach(row -> visitor.accept(new Image(text(row.get(0)), text(row.get(1)))));
     }
   }
 

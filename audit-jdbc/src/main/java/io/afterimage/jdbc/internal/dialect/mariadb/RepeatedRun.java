@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Span;
@@ -13,6 +14,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Tells whether a REPLACE can be run, rolled back and run again without leaving a trace. */
 final class RepeatedRun {
@@ -22,39 +24,70 @@ final class RepeatedRun {
 
   private final WatchedTable table;
   private final boolean drawsValues;
+  private final @Nullable String effectOfRemoval;
 
   /** Refuses a statement whose first run could already do what no rollback undoes. */
   RepeatedRun(Catalog catalog, Command command, Write.Replace write, WatchedTable table)
       throws Refusal {
     this.table = table;
-    Reach reach = new Reach(catalog).throughCalls(command.effects());
-    for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
-      if (!Collections.disjoint(trigger.events(), write.changes())) {
-        reach.throughCode(trigger.code().effects(), "");
-      }
+    String effectOfInsert =
+        lastingEffect(command, codeRun(catalog, command, table, Set.of(Change.INSERT)));
+    if (effectOfInsert != null) {
+      throw refusal(effectOfInsert);
     }
-    List<Effects> all =
-        Stream.concat(Stream.of(command.effects()), reach.storedCode().stream()).toList();
-    // Even a table that rolls back does not give back its AUTO_INCREMENT values.
-    if (reach.storedCode().stream().anyMatch(code -> !code.writes().isEmpty())) {
-      throw refusal("a trigger or a routine that it sets off writes a table");
-    } else if (all.stream().anyMatch(Effects::assignsVariable)) {
-      throw refusal("it sets a variable");
-    } else if (all.stream().anyMatch(code -> !Collections.disjoint(code.calls(), ACTING))) {
-      throw refusal("it changes a named lock or a sequence");
-    }
+    List<Effects> stored = codeRun(catalog, command, table, write.changes());
+    this.effectOfRemoval = lastingEffect(command, stored);
     boolean generatesIds =
         table.layout().columns().stream().anyMatch(column -> column.is(Column.Trait.IDENTITY));
     this.drawsValues =
-        all.stream().anyMatch(RepeatedRun::drawsFromSequence)
+        drawsFromSequence(command.effects())
+            || stored.stream().anyMatch(RepeatedRun::drawsFromSequence)
             || TableDefinition.of(table.layout()).columnsMentioning("NEXTVAL").stream()
                 .anyMatch(column -> mayLeaveOut(write.head().whole(), column))
             // The second run is given the ids of the first, which LAST_INSERT_ID() must tell.
             || (generatesIds && Expressions.setsLastInsertId(command.span()));
   }
 
+  /** The routines that the command calls, and the table's triggers on these events with theirs. */
+  private static List<Effects> codeRun(
+      Catalog catalog, Command command, WatchedTable table, Set<Change> events) {
+    Reach reach = new Reach(catalog).throughCalls(command.effects());
+    for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
+      if (!Collections.disjoint(trigger.events(), events)) {
+        reach.throughCode(trigger.code().effects(), "");
+      }
+    }
+    return List.copyOf(reach.storedCode());
+  }
+
+  /** Describes what a rollback would not undo, if there is anything. */
+  private static @Nullable String lastingEffect(Command command, List<Effects> stored) {
+    List<Effects> all = Stream.concat(Stream.of(command.effects()), stored.stream()).toList();
+    // Even a table that rolls back does not give back its AUTO_INCREMENT values.
+    if (stored.stream().anyMatch(code -> !code.writes().isEmpty())) {
+      return "a trigger or a routine that it sets off writes a table";
+    } else if (all.stream().anyMatch(Effects::assignsVariable)) {
+      return "it sets a variable";
+    } else if (all.stream().anyMatch(code -> !Collections.disjoint(code.calls(), ACTING))) {
+      return "it changes a named lock or a sequence";
+    }
+    return null;
+  }
+
+  /** Whether even the first run may remove no row, because a DELETE trigger would leave a trace. */
+  boolean forbidsRemoval() {
+    return effectOfRemoval != null;
+  }
+
+  /** Refuses a statement that has met a row which it may not remove. */
+  void checkRemoval() throws Refusal {
+    if (effectOfRemoval != null) {
+      throw refusal(effectOfRemoval);
+    }
+  }
+
   private static boolean drawsFromSequence(Effects code) {
-    return code.words().contains("NEXTVAL") || code.words().containsAll(Set.of("NEXT", "VALUE"));
+    return code.words().contains("NEXTVAL") || code.hasNextValueFor();
   }
 
   /** Whether the column with this key may get its default. */

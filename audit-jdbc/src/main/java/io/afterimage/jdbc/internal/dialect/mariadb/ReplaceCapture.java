@@ -27,6 +27,7 @@ import java.util.stream.Stream;
 final class ReplaceCapture implements WriteCapture {
   private static final String SAVEPOINT = "SAVEPOINT afterimage_replace";
   private static final int RETRIES = 2;
+  private static final int DUPLICATE_KEY = 1062;
   // The stage's slots: this for the new rows, and one below it for the values of each unique key.
   private static final int NEW_ROWS = -1;
 
@@ -64,11 +65,16 @@ final class ReplaceCapture implements WriteCapture {
     this.repetition = new RepeatedRun(catalog, command, write, table);
     this.uniqueKeys = table.uniqueKeys();
     String row = write.head().rowName();
+    Splice text = new Splice(command.span());
+    if (repetition.forbidsRemoval()) {
+      // An INSERT does the same if no row is in the way, and otherwise fails without deleting it.
+      text.replace(write.head().whole().slice(0, 1), "INSERT");
+    }
     this.insert =
         new ReturningInsert(
             tools,
             command,
-            new Splice(command.span()),
+            text,
             table,
             keys,
             ReturningInsert.Fate.INSERTED.sql(),
@@ -92,7 +98,7 @@ final class ReplaceCapture implements WriteCapture {
     String firstId;
     Jdbc.execute(run.connection(), SAVEPOINT);
     Removals before = removals(run);
-    try (ReturningInsert.Result trial = insert.execute(run, true)) {
+    try (ReturningInsert.Result trial = firstRun(run)) {
       if (removals(run).since(before).total() == 0) {
         insert.record(run, trial);
         return insert.outcome(run, trial, trial.rows().size());
@@ -112,6 +118,17 @@ final class ReplaceCapture implements WriteCapture {
       each.getValue().checkFindable(run, each.getKey().audited() != null);
     }
     return runAgain(run, staged, firstId);
+  }
+
+  private ReturningInsert.Result firstRun(Run run) throws SQLException {
+    try {
+      return insert.execute(run, true);
+    } catch (SQLException e) {
+      if (e.getErrorCode() == DUPLICATE_KEY) {
+        repetition.checkRemoval();
+      }
+      throw e;
+    }
   }
 
   private static Removals removals(Run run) throws SQLException {

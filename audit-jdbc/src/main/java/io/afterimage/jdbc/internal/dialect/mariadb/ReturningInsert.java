@@ -48,7 +48,7 @@ final class ReturningInsert {
   static final int EXTRA = ENTRY + EntrySql.FIELDS;
 
   /** What one execution has returned. {@code forCaller} has the caller's own RETURNING list. */
-  record Result(Spool rows, Outcome.@Nullable Rows forCaller) implements AutoCloseable {
+  record Result(RowBuffer rows, Outcome.@Nullable Rows forCaller) implements AutoCloseable {
     @Override
     public void close() throws SQLException {
       rows.close();
@@ -124,7 +124,7 @@ final class ReturningInsert {
                 sql.text(),
                 isForCaller() ? ResultSet.TYPE_SCROLL_INSENSITIVE : ResultSet.TYPE_FORWARD_ONLY,
                 ResultSet.CONCUR_READ_ONLY);
-    Spool rows = new Spool(width);
+    RowBuffer rows = new RowBuffer(width);
     try {
       execution.bind(statement, sql);
       boolean unbounded = !isForCaller() && write.head().whole().mentions("SELECT");
@@ -145,7 +145,7 @@ final class ReturningInsert {
     }
   }
 
-  private static ResultSet read(PreparedStatement statement, Spool rows) throws SQLException {
+  private static ResultSet read(PreparedStatement statement, RowBuffer rows) throws SQLException {
     statement.execute();
     ResultSet returned = statement.getResultSet();
     try {

@@ -31,7 +31,7 @@ final class TrackedEntries implements NewEntries {
   private final Connection connection;
   private final Sessions.Memory session;
   private final TrailNames names;
-  private final Spool idsAndSizes = new Spool(2);
+  private final RowBuffer idsAndSizes = new RowBuffer(2);
   private final List<Long> chunk = new ArrayList<>();
   private final PageLimit limit = new PageLimit();
 

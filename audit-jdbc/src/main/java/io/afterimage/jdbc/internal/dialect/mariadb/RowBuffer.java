@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.store.TemporaryFiles;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.ByteArrayInputStream;
@@ -9,8 +10,6 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -21,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Holds rows while the connection is busy delivering them: in memory, and past a megabyte in a
  * temporary file that only its owner can read.
  */
-final class Spool implements AutoCloseable {
+final class RowBuffer implements AutoCloseable {
   private static final int MOST_IN_MEMORY = 1 << 20;
 
   /** Takes one row. */
@@ -35,7 +34,7 @@ final class Spool implements AutoCloseable {
   private @Nullable FileChannel file;
   private long size;
 
-  Spool(int width) {
+  RowBuffer(int width) {
     this.width = width;
   }
 
@@ -56,17 +55,12 @@ final class Spool implements AutoCloseable {
       }
       size++;
       if (file == null && memory.size() > MOST_IN_MEMORY) {
-        file =
-            FileChannel.open(
-                Files.createTempFile("afterimage", null),
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE);
+        file = TemporaryFiles.open();
         out = new DataOutputStream(new BufferedOutputStream(Channels.newOutputStream(file)));
         memory.writeTo(out);
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw TemporaryFiles.failure(e);
     }
   }
 
@@ -88,7 +82,7 @@ final class Spool implements AutoCloseable {
         reader.accept(row);
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw TemporaryFiles.failure(e);
     }
   }
 
@@ -99,11 +93,7 @@ final class Spool implements AutoCloseable {
         file.close();
       }
     } catch (IOException e) {
-      throw failure(e);
+      throw TemporaryFiles.failure(e);
     }
-  }
-
-  private static SQLException failure(IOException cause) {
-    return new SQLException("Could not keep rows in a temporary file.", "58030", cause);
   }
 }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * a small share of the heap goes to a temporary file. It may be masked or excluded, so the file has
  * no name, and is encrypted with a key that exists only in memory.
  */
-final class Spool implements AutoCloseable {
+final class ParameterSpool implements AutoCloseable {
   private static final int HEAP_BYTES = 256 * 1024;
   private static final int CHUNK_BYTES = 64 * 1024;
   private static final int KEY_BYTES = 16;
