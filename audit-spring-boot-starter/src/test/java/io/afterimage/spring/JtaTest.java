@@ -1,7 +1,9 @@
 package io.afterimage.spring;
 
 import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import com.arjuna.ats.arjuna.common.ObjectStoreEnvironmentBean;
 import com.arjuna.ats.arjuna.common.arjPropertyManager;
@@ -10,9 +12,12 @@ import com.arjuna.ats.internal.arjuna.utils.UuidProcessId;
 import com.arjuna.ats.jta.common.jtaPropertyManager;
 import com.arjuna.common.internal.util.propertyservice.BeanPopulator;
 import io.afterimage.AuditContext;
+import io.afterimage.AuditSink;
+import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.configuration.supplier.AgroalDataSourceConfigurationSupplier;
 import io.agroal.api.security.NamePrincipal;
@@ -20,8 +25,10 @@ import io.agroal.api.security.SimplePassword;
 import io.agroal.narayana.NarayanaTransactionIntegration;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
+import jakarta.transaction.RollbackException;
 import jakarta.transaction.SystemException;
 import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeAll;
 import org.springframework.context.annotation.Bean;
@@ -81,6 +88,41 @@ class JtaTest {
         db,
         new App(db, Narayana.class)
             .with("spring.jpa.properties.hibernate.jpa.compliance.transaction=true"));
+  }
+
+  @On(POSTGRESQL)
+  void aCaughtFailureThatAbortsTheTransactionFailsItsCommit(Database db) throws Exception {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "insert into shelf select generate_series(1, 41)");
+    AtomicBoolean failing = new AtomicBoolean();
+    AuditSink sink =
+        (connection, entries) -> {
+          if (failing.get()) {
+            throw new IllegalStateException("rejected");
+          }
+        };
+    Narayana beans = new Narayana();
+    var config = Database.config("tables: [shelf]").toBuilder().sink(sink).build();
+    try (var pool = (AgroalDataSource) beans.dataSource(db);
+        var source = AuditDataSource.wrap(pool, config)) {
+      var transaction = jtaPropertyManager.getJTAEnvironmentBean().getUserTransaction();
+      transaction.begin();
+      // Each takes a savepoint, until the last write gets none.
+      for (int id = 1; id <= 40; id++) {
+        Sql.execute(source, "delete from shelf where id = " + id);
+      }
+      failing.set(true);
+      Sql.failure(() -> Sql.execute(source, "delete from shelf"));
+
+      assertThatExceptionOfType(RollbackException.class).isThrownBy(transaction::commit);
+
+      failing.set(false);
+      transaction.begin();
+      Sql.execute(source, "delete from shelf where id = 1");
+      transaction.commit();
+    }
+    assertThat(db.count("shelf")).isEqualTo(40);
   }
 
   private static void check(Database db, App application) throws Exception {
