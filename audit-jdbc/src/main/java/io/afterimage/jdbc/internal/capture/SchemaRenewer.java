@@ -120,6 +120,12 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     if (count == ddlLookedUp && !dueAtCheckout.get() && !isRetryDue() && !needsTrail()) {
       return;
     }
+    // Work cannot be committed apart from the application's transaction, so it waits for the poll
+    // or a later checkout.
+    if (auditor.dialect.driver().continuesTransaction(connection)
+        || !Autocommit.isAllowed(connection)) {
+      return;
+    }
     Autocommit.run(
         connection,
         () -> {

@@ -9,6 +9,19 @@ import org.jspecify.annotations.Nullable;
 public final class Autocommit {
   private Autocommit() {}
 
+  /** False for a connection that is enlisted in a JTA transaction. It must have no open work. */
+  public static boolean isAllowed(Connection connection) throws SQLException {
+    if (!connection.getAutoCommit()) {
+      try {
+        connection.setAutoCommit(true);
+      } catch (SQLException enlisted) {
+        return false;
+      }
+      connection.setAutoCommit(false);
+    }
+    return true;
+  }
+
   public static <T extends @Nullable Object> T run(Connection connection, Work<T> work)
       throws SQLException {
     if (connection.getAutoCommit()) {
