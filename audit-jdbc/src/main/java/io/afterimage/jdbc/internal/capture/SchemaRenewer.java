@@ -107,6 +107,15 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   /** Start-up has just dealt with these tables. */
   void inOrder(Catalog catalog) {
     catalog.objects().inventory().relations().forEach(relation -> changed.remove(relation.id()));
+    spareCheckouts();
+  }
+
+  // It is cleared first, so that a change in between is not lost.
+  private void spareCheckouts() {
+    dueAtCheckout.set(false);
+    if (!changed.isEmpty() || auditor.metadata.needsListing()) {
+      dueAtCheckout.set(true);
+    }
   }
 
   /** A clean-up may have emptied the tables that list the feeds. */
@@ -144,11 +153,14 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   /** The poll's own connection is in autocommit. */
   void poll(Connection connection) throws SQLException {
     MetadataView view = new MetadataView(connection, auditor.metadata);
+    long count = ddlCount.get();
     view.poll();
+    ddlLookedUp = count;
     renewing.lock();
     try {
       resumePostponed();
       renewChanged(connection, view, false);
+      spareCheckouts();
     } finally {
       renewing.unlock();
     }
