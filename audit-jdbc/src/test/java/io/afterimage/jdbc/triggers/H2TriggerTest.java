@@ -192,4 +192,16 @@ public class H2TriggerTest {
 
     assertThat(db.count("book")).isEqualTo(3);
   }
+
+  @On(H2)
+  void theEntriesOfATruncateHaveTheUser(Database db) throws Exception {
+    db.execute("create table crate (id int primary key)", "insert into crate values (1), (2)");
+    Connection c = db.audited("{capture: trigger, tables: [crate]}");
+
+    try (var scope = AuditContext.user("alice").open()) {
+      Sql.execute(c, "truncate table crate");
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice", "alice");
+  }
 }

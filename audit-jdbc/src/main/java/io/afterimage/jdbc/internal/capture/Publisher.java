@@ -45,7 +45,7 @@ final class Publisher {
         || settings.publishNameAs() != null
         || settings.publishTagsAs() != null
         || !behaviour.triggered().isEmpty()
-        || (behaviour.writesUnseen() && auditor.metadata.hasCaptureTriggers());
+        || (behaviour.mayFireTriggers() && auditor.metadata.hasCaptureTriggers());
   }
 
   /** A transaction must be open, or begin with the work. */

@@ -31,7 +31,8 @@ record Route(
    *
    * @param calls the keys of all functions that they may call
    * @param runsStoredCode whether a change to a routine or a view could change the route
-   * @param writesUnseen whether they may run SQL that cannot be read, and so may write any table
+   * @param mayFireTriggers whether they may fire triggers of ours beyond those of {@code
+   *     triggered}, as SQL that cannot be read may
    * @param ddl what a change of the schema concerns; nothing, for a temporary table
    * @param commits whether a routine ends the transaction, and so cannot run inside one of ours
    * @param triggered the tables whose changes are left to our triggers
@@ -39,7 +40,7 @@ record Route(
   record Behaviour(
       Set<String> calls,
       boolean runsStoredCode,
-      boolean writesUnseen,
+      boolean mayFireTriggers,
       boolean changesSearchPath,
       boolean changesSchema,
       DdlTargets ddl,
@@ -64,7 +65,7 @@ record Route(
         new Behaviour(
             behaviour.calls,
             behaviour.runsStoredCode,
-            behaviour.writesUnseen,
+            behaviour.mayFireTriggers,
             behaviour.changesSearchPath,
             behaviour.changesSchema,
             behaviour.ddl.onSearchPath(schemas),

@@ -217,22 +217,25 @@ final class RouteFinder {
     boolean changesSchema = command.kind() == Command.Kind.DDL || (isCall && own.mayChangeSchema());
     boolean commits = isCall && own.words().contains("COMMIT");
     // DDL can set off an event trigger.
-    boolean writesUnseen =
+    boolean mayFireTriggers =
         own.buildsSql() || isCall || (changesSchema && !command.ddlTargets().isEmpty());
+    // A plan may fire the table's triggers too, as when it deletes the rows of a TRUNCATE.
+    mayFireTriggers |=
+        tables.stream().anyMatch(it -> catalog.objects().captureTrigger(it.relation()) != null);
     boolean changesSearchPath = isCall && own.words().contains("SEARCH_PATH");
     for (Effects code : reach.storedCode()) {
       calls.addAll(code.calls());
       ddl.add(code.ddlTargets());
       changesSchema |= code.mayChangeSchema();
       commits |= isCall && code.words().contains("COMMIT");
-      writesUnseen |= code.buildsSql();
+      mayFireTriggers |= code.buildsSql();
       changesSearchPath |= code.words().contains("SEARCH_PATH");
     }
     triggered.addAll(reach.triggered().keySet());
     return new Route.Behaviour(
         calls,
         runsStoredCode,
-        writesUnseen,
+        mayFireTriggers,
         changesSearchPath || calls.contains("SET_CONFIG"),
         changesSchema,
         DdlTargets.union(ddl),
