@@ -115,10 +115,10 @@ final class Router {
       return false;
     }
     view.lookUpIfInvalid(upkeep.essentialTables());
-    if (!upkeep.isIncomplete(view.directory())) {
+    if (role != Role.MIGRATION_AS_ANOTHER_USER && !upkeep.isIncomplete(view.directory())) {
       return false;
     }
-    // Nothing is let through on old knowledge.
+    // Nothing is let through on old knowledge, or on what another user can see.
     view.cache().lookUp(upkeep.essentialTables(), false);
     if (!upkeep.isIncomplete(view.directory())) {
       return false;
