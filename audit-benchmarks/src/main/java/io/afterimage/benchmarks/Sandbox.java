@@ -27,6 +27,9 @@ final class Sandbox implements AutoCloseable {
     }
     if (server.engine() == Server.Engine.POSTGRESQL) {
       pool.addDataSourceProperty("options", "-c synchronous_commit=" + durable);
+    } else if (server.engine() == Server.Engine.MARIADB) {
+      // As by default on 10.11. With it on, the mixed load has conflicts even when unaudited.
+      pool.addDataSourceProperty("sessionVariables", "innodb_snapshot_isolation=OFF");
     }
     pool.setAutoCommit(false);
     pool.setMinimumIdle(1);
