@@ -136,7 +136,7 @@ public final class MetadataView {
     }
   }
 
-  /** Loads all that {@code start} adds, and what can be reached from there. */
+  /** Loads all that {@code roots} adds, and what can be reached from there. */
   public StatementMetadata load(Consumer<ReachableObjects> roots, boolean writes)
       throws SQLException {
     return new CatalogLoader(this, shared, roots).load(writes);

@@ -42,8 +42,6 @@ public final class ReachableObjects {
   /** From so many relations of one name on, a statement no longer looks them all up. */
   public static final int MANY_CANDIDATES = 9;
 
-  private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
-
   /** What one load has read, which stays usable even if DDL has overtaken it. */
   record JustRead(Map<Long, RelationDetails> details, Map<String, List<Routine>> routines) {
     JustRead() {
@@ -287,9 +285,10 @@ public final class ReachableObjects {
       ListedRelation child = children.get(0);
       foreignKeys.add(key);
       if (acts) {
-        ROW_CHANGES.stream()
-            .filter(effect -> effect == Change.UPDATE || (effect == Change.DELETE && deletes))
-            .forEach(effect -> follow(child, effect, false));
+        follow(child, Change.UPDATE, false);
+        if (deletes) {
+          follow(child, Change.DELETE, false);
+        }
       } else if (cascades) {
         follow(child, Change.TRUNCATE, true);
       } else {

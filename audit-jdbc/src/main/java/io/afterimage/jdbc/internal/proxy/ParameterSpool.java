@@ -81,13 +81,7 @@ final class ParameterSpool implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    try {
-      if (file != null) {
-        file.close();
-      }
-    } catch (IOException e) {
-      throw TemporaryFiles.failure(e);
-    }
+    TemporaryFiles.close(file);
   }
 
   /** Each content's offset is its nonce. In counter mode, decrypting is the same as encrypting. */

@@ -5,6 +5,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /** Files for row values that do not fit the heap. */
 public final class TemporaryFiles {
@@ -17,6 +18,17 @@ public final class TemporaryFiles {
         StandardOpenOption.READ,
         StandardOpenOption.WRITE,
         StandardOpenOption.DELETE_ON_CLOSE);
+  }
+
+  /** Closes {@code file}, if one was opened, which deletes it. */
+  public static void close(@Nullable FileChannel file) throws SQLException {
+    try {
+      if (file != null) {
+        file.close();
+      }
+    } catch (IOException e) {
+      throw failure(e);
+    }
   }
 
   public static SQLException failure(IOException cause) {

@@ -88,12 +88,6 @@ final class RowBuffer implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    try {
-      if (file != null) {
-        file.close();
-      }
-    } catch (IOException e) {
-      throw TemporaryFiles.failure(e);
-    }
+    TemporaryFiles.close(file);
   }
 }
