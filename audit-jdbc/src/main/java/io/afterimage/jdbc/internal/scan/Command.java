@@ -46,7 +46,14 @@ public final class Command {
     if (mayHaveEscapes && span.anywhere(at -> span.is(at, '{'))) {
       effects.include(new Command(JdbcEscapes.erase(span), false).effects);
     }
-    boolean understood = kind == Kind.DATA && !isMalformed() && agreeWithEffects(outline.writes());
+    if (kind == Kind.OTHER && !KnownForms.hasKnownVerb(main)) {
+      effects.addEveryName(main);
+    }
+    boolean understood =
+        kind == Kind.DATA
+            && !isMalformed()
+            && agreeWithEffects(outline.writes())
+            && outline.writes().stream().allMatch(KnownForms::isKnown);
     this.writes = understood ? outline.writes() : List.of();
     Set<Span> verbs = new HashSet<>();
     writes.forEach(write -> verbs.add(write.head().whole().slice(0, 1)));
@@ -165,7 +172,7 @@ public final class Command {
     } else if (WriteParser.startsWrite(main, 0)) {
       return Kind.DATA;
     } else if (main.is(0, "TRUNCATE")) {
-      return Kind.TRUNCATE;
+      return KnownForms.isKnownTruncate(main) ? Kind.TRUNCATE : Kind.OTHER;
     } else if (main.isAny(0, "BEGIN", "START")) {
       return Kind.BEGIN;
     } else if (main.isAny(0, "COMMIT", "END", "ROLLBACK", "ABORT")) {

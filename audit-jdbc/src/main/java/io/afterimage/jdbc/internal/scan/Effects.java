@@ -214,6 +214,18 @@ public final class Effects {
     }
   }
 
+  /** Counts every name in a statement of an unknown kind as a table that it may write. */
+  void addEveryName(Span statement) {
+    for (int at = 1; at < statement.size(); at++) {
+      Name name = statement.is(at - 1, '.') ? null : Name.at(statement, at);
+      if (name != null) {
+        writes.add(
+            new Touch(statement.slice(0, 1), name, false, EnumSet.allOf(Change.class), true));
+        objectNames.add(ObjectName.relation(name));
+      }
+    }
+  }
+
   /** Adds the effects of another reading of the same text, if it writes other tables. */
   void include(Effects reading) {
     if (!summary(reading.writes).equals(summary(writes))) {

@@ -40,6 +40,18 @@ public record Span(Tokens tokens, int from, int to) {
     return isName(offset) && identifier(offset).key().equals(key);
   }
 
+  /** Whether the token is an unquoted word that may be a keyword. */
+  boolean isWord(int offset) {
+    return covers(offset) && tokens.is(from + offset, Kind.WORD);
+  }
+
+  /** Whether the token is a symbol other than an opening bracket. */
+  boolean isOperator(int offset) {
+    return covers(offset)
+        && (tokens.is(from + offset, Kind.QUESTION_MARK)
+            || (tokens.is(from + offset, Kind.SYMBOL) && next(offset) == offset + 1));
+  }
+
   public boolean isString(int offset) {
     return covers(offset) && tokens.is(from + offset, Kind.STRING);
   }

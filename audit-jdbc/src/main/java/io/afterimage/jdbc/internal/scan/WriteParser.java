@@ -123,6 +123,10 @@ final class WriteParser {
       }
     }
     Span condition = clause(clause.slice(0, then), "AND");
+    Span when = clause.slice(clause.is(0, "NOT") ? 2 : 1, Math.min(then, clause.find("AND")));
+    understood &=
+        when.isEmpty()
+            || (when.size() == 2 && when.is(0, "BY") && when.isAny(1, "SOURCE", "TARGET"));
     Span action = clause.skip(then + 1);
     if (action.is(0, "UPDATE")) {
       Span set = action.slice(2, action.find("WHERE"));
