@@ -94,6 +94,7 @@ public final class Directory {
   // By folded name.
   private final Map<ObjectName, Long> lookedUpAt = new ConcurrentHashMap<>();
   private volatile long listedAt;
+  private volatile long highestListedId;
   // Later readings of the base do not count, because they lack this transaction's DDL.
   private volatile @Nullable Long divergedAt;
 
@@ -162,6 +163,13 @@ public final class Directory {
   /** When all of it was last read. */
   public long listedAt() {
     return base == null ? listedAt : trusted(base.listedAt());
+  }
+
+  /**
+   * The highest id when all was last read. Where ids ascend, a higher one is a newer relation's.
+   */
+  public long highestListedId() {
+    return highestListedId;
   }
 
   /** From this time on, the transaction sees objects that no other connection does. */
@@ -262,6 +270,8 @@ public final class Directory {
       }
       if (names == null) {
         listedAt = later(listedAt, at);
+        highestListedId =
+            listing.relations().stream().mapToLong(ListedRelation::id).max().orElse(0);
         lookedUpAt.values().removeIf(time -> at - time >= 0);
       } else {
         confirm(names, at);

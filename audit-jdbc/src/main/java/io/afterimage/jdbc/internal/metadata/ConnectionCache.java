@@ -254,6 +254,16 @@ public final class ConnectionCache {
     }
   }
 
+  /** Looks up the relations that this transaction's DDL has named; false if it has run none. */
+  boolean lookUpUncommittedDdl() throws SQLException {
+    Set<ObjectName> invalid = new HashSet<>();
+    for (DdlTargets targets : uncommittedDdl) {
+      targets.names().forEach(name -> current().addInvalid(name.key(), invalid));
+    }
+    lookUp(invalid, false);
+    return !uncommittedDdl.isEmpty();
+  }
+
   private void invalidateOwn(DdlTargets targets) {
     own().directory.diverge(System.nanoTime());
     own().invalidate(targets.names(), System.nanoTime());

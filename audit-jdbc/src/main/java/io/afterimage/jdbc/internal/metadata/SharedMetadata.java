@@ -58,6 +58,7 @@ public final class SharedMetadata {
 
   final ListedSchemas schemas;
 
+  volatile @Nullable CountedTables countedTables;
   private final Set<String> importantKeys = ConcurrentHashMap.newKeySet();
   private final Lock refreshing = new ReentrantLock();
   private final Lock merging = new ReentrantLock();

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.scan.Write;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,11 @@ public interface Planner {
   /** The refusal that every TRUNCATE of the table meets, if there is one. */
   default @Nullable Refusal obstacleToTruncate(Relation table) {
     return null;
+  }
+
+  /** The server's counts of changed rows, if it keeps any that are exact. */
+  default Optional<RowCounters> rowCounters() {
+    return Optional.empty();
   }
 
   Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables) throws Refusal;

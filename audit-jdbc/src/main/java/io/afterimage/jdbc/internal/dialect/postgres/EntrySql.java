@@ -29,15 +29,17 @@ final class EntrySql {
       "CASE WHEN e.old_key IS NULL THEN 'INSERT' WHEN e.new_key IS NULL THEN 'DELETE' ELSE 'UPDATE' END";
 
   private static final String WANTED =
-      "(e.operations IS NULL OR "
+      "CASE WHEN NOT (e.operations IS NULL OR "
           + OPERATION
           + PgText.EQUALS
-          + "ANY (e.operations)) AND (NOT e.skip_unchanged OR "
+          + "ANY (e.operations)) THEN false WHEN NOT e.skip_unchanged OR "
           + PgText.isDistinct(
                   "e.old_row::pg_catalog.text, e.old_masked",
                   "e.new_row::pg_catalog.text, e.new_masked")
               .text()
-          + ")";
+          + " THEN true ELSE "
+          + PgRowCounters.COUNT_SKIPPED
+          + " END";
 
   /** A column of the trail that is worked out for each change. */
   private record Derived(String name, String type, String value) {}

@@ -13,10 +13,12 @@ import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.RowCounters;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -88,6 +90,11 @@ final class PgPlanner implements Planner {
             "Replace the rule with a trigger, " + Refusal.UNAUDITED_SCOPE);
       }
     }
+  }
+
+  @Override
+  public Optional<RowCounters> rowCounters() {
+    return Optional.of(new PgRowCounters());
   }
 
   @Override

@@ -1,0 +1,247 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.metadata.CountedTables;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.spi.RowCounters;
+import io.afterimage.jdbc.internal.spi.RowCounters.Counts;
+import io.afterimage.jdbc.internal.spi.RowCounters.Reading;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Finds the audited tables in which a transaction has changed rows without entries, by comparing
+ * two readings of the server's {@link RowCounters}.
+ */
+final class UnrecordedChanges {
+  /** The counters at one moment of a transaction. */
+  record Mark(CountedTables tables, Reading reading) {}
+
+  /** What may have written entries between two marks, apart from the library's triggers. */
+  interface Recorder {
+    Recorder NONE = table -> Set.of();
+
+    /** For a stretch in which the wrapper may have recorded any statement. */
+    Recorder ANY = table -> EnumSet.range(Change.INSERT, Change.DELETE);
+
+    /** The kinds of change to the table that it records. */
+    Set<Change> changesTo(Relation table);
+  }
+
+  /** What has happened to one table, or to all parts of an audited one. */
+  private static final class Difference {
+    final Set<Long> parts = new HashSet<>();
+    final Set<Long> withNewStorage = new HashSet<>();
+    long inserted;
+    long updated;
+    long deleted;
+
+    /** How many entries it calls for. */
+    long entries(AuditedTable table, Set<Change> recorded) {
+      // An update that moves a row to another partition is counted as a delete and an insert.
+      boolean mayMove =
+          recorded.equals(Set.of(Change.UPDATE))
+              || !table.recordsAny(Set.of(Change.INSERT, Change.DELETE));
+      long moved = mayMove && parts.size() > 1 ? Math.min(inserted, deleted) : 0;
+      return (table.records(Change.INSERT) ? inserted - moved : 0)
+          + (table.records(Change.UPDATE) ? updated + moved : 0)
+          + (table.records(Change.DELETE) ? deleted - moved : 0);
+    }
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final MetadataView view;
+  private final RowCounters counters;
+
+  /** {@code counters} are those of {@link Planner#rowCounters}. */
+  UnrecordedChanges(
+      Auditor auditor, Connection connection, MetadataView view, RowCounters counters) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.view = view;
+    this.counters = counters;
+  }
+
+  CountedTables tables() throws SQLException {
+    return CountedTables.of(view, auditor.metadata, auditor.trailNames.id(TrailNames.ENTRIES));
+  }
+
+  /** A first mark. It begins the transaction, and so takes its snapshot. */
+  Mark mark(CountedTables tables) throws SQLException {
+    return new Mark(tables, counters.read(connection, tables.scope(), true));
+  }
+
+  /** A later mark in the same transaction. */
+  Mark markAfter(Mark first) throws SQLException {
+    Reading later = counters.read(connection, first.tables.scope(), false);
+    return new Mark(first.tables, later.wrote() ? later : withCounts(later, first.reading));
+  }
+
+  private static Reading withCounts(Reading reading, Reading source) {
+    return new Reading(
+        source.tables(),
+        reading.skipped(),
+        reading.counting(),
+        reading.readOnly(),
+        reading.wrote(),
+        reading.cursors());
+  }
+
+  /** Whether the counters were off while the transaction wrote, so that they prove nothing. */
+  static boolean isUncounted(Mark before, Mark after) {
+    return after.reading.wrote() && !(before.reading.counting() && after.reading.counting());
+  }
+
+  /**
+   * The audited tables with changes between the marks that have no entry. Entries are counted for
+   * all tables together, so if some are missing, every table that the recorder wrote is named.
+   */
+  List<AuditedTable> between(Mark before, Mark after, Recorder recorder) throws SQLException {
+    long written = after.reading.skipped() - before.reading.skipped();
+    Map<Long, Counts> changed = new HashMap<>();
+    Set<Long> ids = new HashSet<>(before.reading.tables().keySet());
+    ids.addAll(after.reading.tables().keySet());
+    for (long id : ids) {
+      if (before.tables.isTrail(id)) {
+        written += counts(after, id).inserted() - counts(before, id).inserted();
+      } else if (differ(counts(before, id), counts(after, id))) {
+        changed.put(id, counts(after.reading.tables().containsKey(id) ? after : before, id));
+      }
+    }
+    if (changed.isEmpty()) {
+      return List.of();
+    }
+    Map<AuditedTable, Difference> leftToWrapper = new LinkedHashMap<>();
+    Map<AuditedTable, Difference> triggered = new LinkedHashMap<>();
+    List<Relation> relations = relations(changed);
+    Catalog catalog = view.load(found -> relations.forEach(found::addTable), false).catalog();
+    for (Relation relation : relations) {
+      AuditedTable table = catalog.tableOf(relation);
+      if (table != null) {
+        boolean hasTriggers = catalog.objects().captureTrigger(relation) != null;
+        add(
+            (hasTriggers ? triggered : leftToWrapper)
+                .computeIfAbsent(table, it -> new Difference()),
+            relation.id(),
+            before,
+            after);
+      }
+    }
+    for (var entry : triggered.entrySet()) {
+      written -= entry.getValue().entries(entry.getKey(), Set.of());
+    }
+    return withoutEntries(leftToWrapper, recorder, written);
+  }
+
+  private List<AuditedTable> withoutEntries(
+      Map<AuditedTable, Difference> differences, Recorder recorder, long written)
+      throws SQLException {
+    Set<AuditedTable> missed = new LinkedHashSet<>();
+    List<AuditedTable> recorded = new ArrayList<>();
+    long expected = 0;
+    for (var entry : differences.entrySet()) {
+      AuditedTable table = entry.getKey();
+      Difference difference = entry.getValue();
+      Set<Change> changes = recorder.changesTo(table.relation());
+      long entries = difference.entries(table, changes);
+      if (changes.contains(Change.TRUNCATE)) {
+        // TRUNCATE is not counted, so whatever is counted was done by other code.
+        missed.addAll(entries > 0 ? List.of(table) : List.of());
+      } else if (isTruncated(table, difference)
+          || (entries > 0 && changes.isEmpty() && isLocked(difference.parts))) {
+        missed.add(table);
+      } else if (entries > 0 && !changes.isEmpty()) {
+        recorded.add(table);
+        expected += entries;
+      }
+    }
+    if (expected != written) {
+      missed.addAll(recorded);
+    }
+    return List.copyOf(missed);
+  }
+
+  private boolean isTruncated(AuditedTable table, Difference difference) throws SQLException {
+    if (table.records(Change.TRUNCATE) && !difference.withNewStorage.isEmpty()) {
+      for (long part : counters.lockedForWriting(connection, difference.withNewStorage)) {
+        if (counters.wasTruncated(connection, part)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private boolean isLocked(Set<Long> parts) throws SQLException {
+    return !counters.lockedForWriting(connection, parts).isEmpty();
+  }
+
+  private static void add(Difference difference, long id, Mark before, Mark after) {
+    Counts first = counts(before, id);
+    Counts last = counts(after, id);
+    difference.parts.add(id);
+    if (first.storage() != last.storage()) {
+      difference.withNewStorage.add(id);
+    }
+    // TRUNCATE can set the counts back to zero.
+    boolean reset =
+        last.inserted() < first.inserted()
+            || last.updated() < first.updated()
+            || last.deleted() < first.deleted();
+    if (reset) {
+      difference.withNewStorage.add(id);
+    }
+    difference.inserted += last.inserted() - (reset ? 0 : first.inserted());
+    difference.updated += last.updated() - (reset ? 0 : first.updated());
+    difference.deleted += last.deleted() - (reset ? 0 : first.deleted());
+  }
+
+  private static Counts counts(Mark mark, long id) {
+    return mark.reading.tables().getOrDefault(id, new Counts(null, 0, 0, 0, id));
+  }
+
+  private static boolean differ(Counts first, Counts last) {
+    return first.inserted() != last.inserted()
+        || first.updated() != last.updated()
+        || first.deleted() != last.deleted()
+        || first.storage() != last.storage();
+  }
+
+  /** The tables that still exist, of which the directory may not know all. */
+  private List<Relation> relations(Map<Long, Counts> changed) throws SQLException {
+    List<ObjectName> unknown = new ArrayList<>();
+    changed.forEach(
+        (id, counts) -> {
+          TableId name = counts.name();
+          if (name != null && view.directory().find(id) == null) {
+            unknown.add(ObjectName.relation(name.schema(), name.name()));
+          }
+        });
+    view.cache().lookUp(unknown, false);
+    return changed.keySet().stream()
+        .sorted()
+        .filter(id -> Objects.requireNonNull(changed.get(id)).name() != null)
+        .flatMap(id -> Stream.ofNullable(view.directory().find(id)))
+        .map(ListedRelation::relation)
+        .toList();
+  }
+}

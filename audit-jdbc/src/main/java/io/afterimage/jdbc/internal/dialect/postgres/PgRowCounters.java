@@ -1,0 +1,133 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.spi.RowCounters;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads the statistics that a backend keeps in its own memory. Every role may do that. */
+final class PgRowCounters implements RowCounters {
+  // A local setting, in which the SQL for entries counts the changes that it skips.
+  private static final String SKIPPED = "'afterimage.skipped'";
+
+  /** A condition that is false, and counts one more skipped change. */
+  static final String COUNT_SKIPPED =
+      "pg_catalog.set_config(%s, (coalesce(%s, '0')::bigint OPERATOR(pg_catalog.+) 1)::pg_catalog.text, true) IS NULL"
+          .formatted(SKIPPED, PgText.settingOrNull(SKIPPED));
+
+  // The first row is about the session, and any others are about a table each. The upper bound
+  // keeps the planner to the index.
+  private static final String READING =
+      """
+      SELECT NULL::bigint, NULL, NULL, coalesce(nullif(current_setting(%s, true), ''), '0')::bigint, 0, 0, 0,
+        current_setting('track_counts')::boolean, current_setting('transaction_read_only')::boolean,
+        pg_current_xact_id_if_assigned() IS NOT NULL,
+        ARRAY(SELECT CASE WHEN is_holdable THEN 'h' ELSE '-' END || name FROM pg_cursors WHERE name <> ''
+          AND creation_time >= transaction_timestamp() AND statement NOT LIKE '%%afterimage.skipped%%')
+      UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL
+      FROM (SELECT id, pg_stat_get_xact_tuples_inserted(id), pg_stat_get_xact_tuples_updated(id),
+            pg_stat_get_xact_tuples_deleted(id), coalesce(pg_relation_filenode(id), 0)
+          FROM (SELECT unnest(?::oid[])
+            UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = %s
+            UNION ALL SELECT oid FROM pg_class WHERE oid > (SELECT ?::oid) AND oid <= (SELECT 4294967295::oid)
+              AND relkind = 'r' AND relpersistence <> 't') scope (id)
+          WHERE pg_current_xact_id_if_assigned() IS NOT NULL OR ? AND NOT current_setting('transaction_read_only')::boolean
+          OFFSET 0) counts (id, inserted, updated, deleted, storage),
+        LATERAL (SELECT (pg_identify_object_as_address('pg_class'::regclass, id, 0)).object_names) names (name)
+      WHERE inserted + updated + deleted > 0 OR storage <> id"""
+          .formatted(SKIPPED, DetailsReader.ANY_ID);
+
+  // A lock goes with the subtransaction that took it, if that is rolled back.
+  private static final String LOCKED =
+      """
+      SELECT relation::bigint FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation'
+        AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock') AND relation = ANY (?::oid[])""";
+
+  // A rewrite fills a transient table. ALTER TABLE, the one rewrite that a routine is likely to
+  // run, changes a column as well, which tells it from TRUNCATE if the table was empty.
+  private static final String TRUNCATED =
+      """
+      SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ?::oid AND pg_relation_size(oid) = 0
+        AND NOT (pg_stat_get_xact_tuples_deleted(c.tableoid) > 0 AND EXISTS (SELECT FROM pg_attribute a
+          WHERE attrelid = c.oid AND a.xmin = c.xmin)))""";
+
+  // A routine that commits, and a command such as CREATE INDEX CONCURRENTLY.
+  private static final Set<String> NEEDS_AUTOCOMMIT = Set.of("2D000", "25001");
+
+  @Override
+  public Reading read(Connection connection, Scope scope, boolean baseline) throws SQLException {
+    Map<Long, Counts> tables = new HashMap<>();
+    List<Reading> session = new ArrayList<>();
+    Jdbc.RowVisitor visitor =
+        row -> {
+          if (row.getObject(1) == null) {
+            session.add(reading(row, tables));
+          } else {
+            tables.put(row.getLong(1), counts(row));
+          }
+        };
+    return Autosave.suspended(
+        connection,
+        () -> {
+          SystemQuery.forEach(
+              connection,
+              READING,
+              visitor,
+              array(scope.tables()),
+              array(scope.parents()),
+              scope.newerThan(),
+              baseline);
+          return session.get(0);
+        });
+  }
+
+  private static Reading reading(ResultSet row, Map<Long, Counts> tables) throws SQLException {
+    Map<String, Boolean> cursors = new HashMap<>();
+    for (String cursor : (String[]) row.getArray(11).getArray()) {
+      cursors.put(cursor.substring(1), cursor.startsWith("h"));
+    }
+    return new Reading(
+        tables, row.getLong(4), row.getBoolean(8), row.getBoolean(9), row.getBoolean(10), cursors);
+  }
+
+  private static Counts counts(ResultSet row) throws SQLException {
+    TableId name =
+        row.getString(2) == null ? null : new TableId(row.getString(2), row.getString(3));
+    return new Counts(name, row.getLong(4), row.getLong(5), row.getLong(6), row.getLong(7));
+  }
+
+  // The driver sends it in binary form.
+  private static long[] array(Collection<Long> ids) {
+    return ids.stream().mapToLong(Long::longValue).toArray();
+  }
+
+  @Override
+  public Set<Long> lockedForWriting(Connection connection, Collection<Long> tables)
+      throws SQLException {
+    return Set.copyOf(
+        SystemQuery.list(connection, LOCKED, row -> row.getLong(1), PgText.arrayValue(tables)));
+  }
+
+  @Override
+  public boolean wasTruncated(Connection connection, long table) throws SQLException {
+    return SystemQuery.test(connection, TRUNCATED, table);
+  }
+
+  @Override
+  public void runDeferredTriggers(Connection connection) throws SQLException {
+    Autosave.executeWithout(connection, "SET CONSTRAINTS ALL IMMEDIATE");
+  }
+
+  @Override
+  public boolean needsAutocommit(SQLException failure) {
+    return NEEDS_AUTOCOMMIT.contains(String.valueOf(failure.getSQLState()));
+  }
+}

@@ -1,0 +1,114 @@
+package io.afterimage.jdbc.internal.metadata;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.RelationDetails;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.spi.RowCounters;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * The tables whose {@link RowCounters} show a change to audited rows: all that may be audited, the
+ * trail, and their partitions and children. Immutable.
+ */
+public final class CountedTables {
+  private final long generation;
+  private final Set<Long> trail;
+  private final RowCounters.Scope scope;
+  private final boolean anyLeftToWrapper;
+
+  private CountedTables(MetadataView view, SharedMetadata shared, TableId trailName)
+      throws SQLException {
+    this.generation = shared.cache.generation();
+    Directory directory = view.directory();
+    long newerThan = shared.cache.directory.highestListedId();
+    Relation trailTable = directory.table(trailName);
+    Set<Long> trailParts = new HashSet<>();
+    List<ListedRelation> audited = new ArrayList<>();
+    List<Long> tables = new ArrayList<>();
+    List<Long> parents = new ArrayList<>();
+    for (ListedRelation listed : directory.relations().toList()) {
+      Relation relation = listed.relation();
+      if (!relation.isTable() || relation.temporary()) {
+        continue;
+      } else if (descendsFrom(directory, relation, shared.tables::mayAudit)) {
+        audited.add(listed);
+      } else if (descendsFrom(directory, relation, it -> it.equals(trailTable))) {
+        trailParts.add(listed.id());
+      } else {
+        continue;
+      }
+      tables.add(listed.id());
+      if (listed.hasChildren() || relation.kind() == Relation.Kind.PARTITIONED) {
+        parents.add(listed.id());
+      }
+    }
+    this.trail = trailParts;
+    this.scope = new RowCounters.Scope(tables, parents, newerThan);
+    this.anyLeftToWrapper = !shared.hasCaptureTriggers() || anyLacksTriggers(view, audited);
+  }
+
+  /** Those for a statement that is about to run. They are worked out again only after DDL. */
+  public static CountedTables of(MetadataView view, SharedMetadata shared, TableId trail)
+      throws SQLException {
+    view.lookUpAfterDdl();
+    if (view.cache().lookUpUncommittedDdl()) {
+      return new CountedTables(view, shared, trail);
+    }
+    CountedTables known = shared.countedTables;
+    if (known == null || known.generation != shared.cache.generation()) {
+      known = new CountedTables(view, shared, trail);
+      if (view.cache().isShared()) {
+        shared.countedTables = known;
+      }
+    }
+    return known;
+  }
+
+  private static boolean descendsFrom(
+      Directory directory, Relation relation, Predicate<Relation> ancestor) {
+    return ancestor.test(relation)
+        || relation.parents().stream()
+            .flatMap(id -> Stream.ofNullable(directory.find(id)))
+            .anyMatch(parent -> descendsFrom(directory, parent.relation(), ancestor));
+  }
+
+  private static boolean anyLacksTriggers(MetadataView view, List<ListedRelation> tables)
+      throws SQLException {
+    List<Relation> doubtful = new ArrayList<>();
+    for (ListedRelation listed : tables) {
+      RelationDetails details = view.cache().current().details(listed);
+      if (details == null || details.captureTrigger() == null) {
+        doubtful.add(listed.relation());
+      }
+    }
+    Catalog catalog = view.load(found -> doubtful.forEach(found::addTable), false).catalog();
+    return doubtful.stream()
+        .flatMap(table -> Stream.ofNullable(catalog.forStatements(table)))
+        .anyMatch(table -> table.recordsAny(EnumSet.range(Change.INSERT, Change.DELETE)));
+  }
+
+  public RowCounters.Scope scope() {
+    return scope;
+  }
+
+  /** Whether the table holds entries. */
+  public boolean isTrail(long id) {
+    return trail.contains(id);
+  }
+
+  /** False if the library's triggers record every audited table, whatever code writes it. */
+  public boolean anyLeftToWrapper() {
+    return anyLeftToWrapper;
+  }
+}
