@@ -6,6 +6,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -21,10 +22,11 @@ final class LiveSchema {
       Pattern.compile("(?i)flyway_schema_history|databasechangelog(lock)?");
 
   /**
+   * @param secrets the columns that look as if they held one
    * @param key the primary key, or else a unique index on columns without NULL, or else none
    */
   record Table(
-      String schema, String name, List<String> columns, List<String> key, boolean hasPrimaryKey) {}
+      String schema, String name, List<String> secrets, List<String> key, boolean hasPrimaryKey) {}
 
   private final Connection connection;
   private final DatabaseMetaData meta;
@@ -75,13 +77,17 @@ final class LiveSchema {
             3)
         .forEach(name -> columns.put(name, new ArrayList<>()));
     Set<List<String>> nullable = new HashSet<>();
+    Map<String, List<String>> secretsByTable = new HashMap<>();
     try (ResultSet rows = meta.getColumns(catalog, pattern, "%", "%")) {
       while (rows.next()) {
-        columns
-            .getOrDefault(rows.getString("TABLE_NAME"), new ArrayList<>())
-            .add(rows.getString("COLUMN_NAME"));
+        String table = rows.getString("TABLE_NAME");
+        String column = rows.getString("COLUMN_NAME");
+        columns.getOrDefault(table, new ArrayList<>()).add(column);
+        if (SecretNames.looksSecret(column, rows.getInt("DATA_TYPE"))) {
+          secretsByTable.computeIfAbsent(table, first -> new ArrayList<>()).add(column);
+        }
         if (rows.getInt("NULLABLE") != DatabaseMetaData.columnNoNulls) {
-          nullable.add(List.of(rows.getString("TABLE_NAME"), rows.getString("COLUMN_NAME")));
+          nullable.add(List.of(table, column));
         }
       }
     }
@@ -99,16 +105,18 @@ final class LiveSchema {
                   .anyMatch(trail -> name.equals(trail) || name.startsWith(trail + "_"));
       if (!ours && !partitions.contains(name) && !BOOKKEEPING.matcher(name).matches()) {
         List<String> primary = column(meta.getPrimaryKeys(catalog, schema, name), 4);
-        List<String> certain =
+        List<String> secrets = secretsByTable.getOrDefault(name, List.of());
+        List<String> usable =
             table.getValue().stream()
+                .filter(column -> !secrets.contains(column))
                 .filter(column -> !nullable.contains(List.of(name, column)))
                 .toList();
         tables.add(
             new Table(
                 schema,
                 name,
-                table.getValue(),
-                primary.isEmpty() ? uniqueKey(catalog, schema, name, certain) : primary,
+                secrets,
+                primary.isEmpty() ? uniqueKey(catalog, schema, name, usable) : primary,
                 !primary.isEmpty()));
       }
     }
@@ -133,7 +141,7 @@ final class LiveSchema {
   }
 
   private List<String> uniqueKey(
-      @Nullable String catalog, String schema, String table, List<String> notNull)
+      @Nullable String catalog, String schema, String table, List<String> usable)
       throws SQLException {
     Map<String, List<String>> indexes = new TreeMap<>();
     try (ResultSet rows = meta.getIndexInfo(catalog, schema, table, true, true)) {
@@ -145,10 +153,7 @@ final class LiveSchema {
         }
       }
     }
-    return indexes.values().stream()
-        .filter(key -> notNull.containsAll(key) && key.stream().noneMatch(SecretNames::looksSecret))
-        .findFirst()
-        .orElse(List.of());
+    return indexes.values().stream().filter(usable::containsAll).findFirst().orElse(List.of());
   }
 
   private static List<String> column(ResultSet rows, int column) throws SQLException {

@@ -29,7 +29,7 @@ final class StarterConfig {
   }
 
   private boolean add(LiveSchema.Table table, List<String> name) {
-    List<String> secrets = table.columns().stream().filter(SecretNames::looksSecret).toList();
+    List<String> secrets = table.secrets();
     List<String> masked = secrets.stream().filter(column -> !table.key().contains(column)).toList();
     String obstacle =
         table.key().isEmpty()

@@ -33,12 +33,14 @@ class SetupCommandsTest {
         "create table customer (id int primary key, password_hash varchar(9), apiKey varchar(9), shipping int, password_changed_at int)",
         "create table by_code (code int not null unique)",
         "create table heap (n int)",
+        "create table spring_session (primary_id char(36) primary key, session_id char(36) not null unique)",
         "create table login (token varchar(9) primary key)",
         "create table " + odd + " (id int primary key)");
     Path file = directory.resolve("new.yml");
 
     assertThat(Cli.on(db, file, "init").ok())
         .containsIgnoringCase("password_hash")
+        .containsIgnoringCase("spring_session: masked, as they look like secrets: session_id")
         .containsIgnoringCase("heap: left out")
         .containsIgnoringCase("login: left out");
 
