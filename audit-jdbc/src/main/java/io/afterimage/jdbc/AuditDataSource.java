@@ -38,7 +38,7 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    * DataSource for the application to use. It borrows one connection for that.
    *
    * @param dataSource usually a pool; if it is already audited with an equal configuration, nothing
-   *     is recorded twice
+   *     is recorded twice; if it was only {@linkplain #attach attached}, it is now checked
    * @param config the tables to audit, and how
    * @return the audited DataSource
    * @throws AuditConfigException if a configured table or column does not exist, or the DataSource
@@ -85,6 +85,9 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
     // One that stays open is the DataSource's only connection, which no other thread may use.
     if (origin != null && connection.isClosed()) {
       auditor.pollInBackground(origin);
+    }
+    if (installs && auditor.upkeep().isStarting()) {
+      auditor.upkeep().finishAsWrap();
     }
     return dataSource instanceof AuditDataSource audited
         ? audited

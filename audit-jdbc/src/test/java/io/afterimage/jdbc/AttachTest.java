@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.AuditConfig;
+import io.afterimage.AuditConfigException;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
@@ -41,6 +42,31 @@ class AttachTest {
     }
 
     assertThat(db.targets()).containsExactly("INSERT book [2]", "INSERT book [3]");
+  }
+
+  @OnEveryDatabase
+  void wrappingItChecksAndInstalls(Database db) throws SQLException {
+    AuditDataSource attached = AuditDataSource.attach(db.pool(), CONFIG);
+    assertThatThrownBy(() -> AuditDataSource.wrap(attached, CONFIG))
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageContaining("book");
+
+    db.execute(BOOK);
+    Sql.execute(AuditDataSource.wrap(attached, CONFIG), "insert into book values (1, 'a')");
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+  }
+
+  @OnEveryDatabase
+  void wrappingItWithADeferredCheckInstalls(Database db) throws SQLException {
+    AuditConfig deferred = Database.config("{check-tables: deferred, tables: [book]}");
+
+    Sql.execute(
+        AuditDataSource.wrap(AuditDataSource.attach(db.pool(), deferred), deferred),
+        BOOK,
+        "insert into book values (1, 'a')");
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
   }
 
   @OnEveryDatabase

@@ -83,6 +83,26 @@ public final class Upkeep {
     }
   }
 
+  /** Whether the tables are yet to be checked. */
+  public boolean isStarting() {
+    return starting;
+  }
+
+  /** Does what {@link #start} would have done, where {@link #attach} came first. */
+  public void finishAsWrap() throws SQLException {
+    auditor
+        .trail()
+        .borrow(
+            connection -> {
+              if (settings.deferTableCheck()) {
+                install(connection);
+              } else {
+                checkTables(connection);
+              }
+              return true;
+            });
+  }
+
   boolean isAttached() {
     return attached;
   }
