@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.proxy;
 import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.Role;
 import io.afterimage.jdbc.internal.capture.Session;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import java.sql.Array;
 import java.sql.CallableStatement;
@@ -189,7 +190,9 @@ public class AuditConnection extends ForwardingConnection {
 
   @Override
   public void setAutoCommit(boolean autoCommit) throws SQLException {
-    if (autoCommit == delegate.getAutoCommit()) {
+    // Turning it off does not end a transaction that a BEGIN has opened.
+    if (autoCommit == delegate.getAutoCommit()
+        || (!autoCommit && session.driver().status(delegate) != Driver.Status.AUTOCOMMIT)) {
       delegate.setAutoCommit(autoCommit);
     } else {
       commitBy(() -> delegate.setAutoCommit(autoCommit));
@@ -204,12 +207,13 @@ public class AuditConnection extends ForwardingConnection {
     delegate.setReadOnly(readOnly);
   }
 
-  // Within a transaction, a driver either rejects this or commits first.
   @Override
   public void setTransactionIsolation(int level) throws SQLException {
-    delegate.setTransactionIsolation(level);
-    session.transactionEnded();
-    session.tally().loseTrack();
+    if (session.driver().commitsWhenIsolationIsSet(delegate)) {
+      commitBy(() -> delegate.setTransactionIsolation(level));
+    } else {
+      delegate.setTransactionIsolation(level);
+    }
   }
 
   @Override

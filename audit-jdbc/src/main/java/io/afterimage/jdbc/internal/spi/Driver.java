@@ -83,6 +83,11 @@ public interface Driver {
     return false;
   }
 
+  /** Whether {@code setTransactionIsolation} would now commit. Other drivers defer or reject it. */
+  default boolean commitsWhenIsolationIsSet(Connection connection) throws SQLException {
+    return false;
+  }
+
   /** Starts to note the entries that are written, where a query must not search for them. */
   default Optional<NewEntries> trackEntries(Connection connection) throws SQLException {
     return Optional.empty();

@@ -84,6 +84,11 @@ final class H2Driver implements Driver {
   }
 
   @Override
+  public boolean commitsWhenIsolationIsSet(Connection connection) throws SQLException {
+    return status(connection) == Status.OPEN;
+  }
+
+  @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
     return H2Session.of(connection).hasUncommittedWrites();
   }

@@ -3,8 +3,11 @@ package io.afterimage.jdbc.internal.dialect.h2;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
+import org.h2.command.CommandContainer;
 import org.h2.command.Prepared;
+import org.h2.constraint.ConstraintReferential;
 import org.h2.engine.Database;
 import org.h2.engine.SessionLocal;
 import org.h2.result.ResultInterface;
@@ -17,6 +20,33 @@ import org.jspecify.annotations.Nullable;
  * would end that statement's snapshot, its CURRENT_TIMESTAMP and its time-out.
  */
 record RunningStatement(SessionLocal session) {
+  /**
+   * Tells the statement from the session's earlier ones. Null once a user's trigger or function has
+   * run SQL within it, since H2 then forgets the outer statement.
+   */
+  @Nullable Object start() {
+    return session.getCurrentCommand() == null ? null : session.getCommandStartOrEnd();
+  }
+
+  /** Whether a user's trigger or function has sent the statement. Only the call stack shows it. */
+  static boolean isNested() {
+    return framesOf(CommandContainer.class, Set.of("update", "query")) > 1;
+  }
+
+  static boolean isCascading() {
+    return framesOf(ConstraintReferential.class, Set.of("checkRow")) > 0;
+  }
+
+  private static long framesOf(Class<?> type, Set<String> methods) {
+    return StackWalker.getInstance()
+        .walk(
+            frames ->
+                frames
+                    .filter(frame -> frame.getClassName().equals(type.getName()))
+                    .filter(frame -> methods.contains(frame.getMethodName()))
+                    .count());
+  }
+
   long next(TrailNames trail, String sequence) {
     return session
         .getDatabase()

@@ -63,6 +63,8 @@ final class TriggerState {
   private final TrailNames trail;
   // By row, the latest first: a user's trigger may change a row while its first change is pending.
   private final Map<Object, Deque<Reservation>> pending = new HashMap<>();
+  private @Nullable Object lastStart;
+  private long clientStatement;
   private long statement;
   private long lastReserved;
   private long transactionId;
@@ -82,13 +84,34 @@ final class TriggerState {
     return counted - entries;
   }
 
-  /** Rows that are changed together, and so may swap keys, get one statement number. */
+  /** Draws the id of a row's entry, and notes which statement changes the row. */
   void reserve(RunningStatement running, Object row) {
     lastReserved = running.next(trail, TrailNames.ID_SEQUENCE);
-    statement = pending.isEmpty() ? lastReserved : statement;
+    numberStatement(running);
     pending
         .computeIfAbsent(row, unused -> new ArrayDeque<>(1))
         .push(new Reservation(lastReserved, statement));
+  }
+
+  /** A statement takes the id of its first entry as its number. */
+  private void numberStatement(RunningStatement running) {
+    Object start = running.start();
+    if (start == null) {
+      // Pending rows were changed together with this one, and may swap keys with it.
+      if (pending.isEmpty()) {
+        boolean continues = clientStatement != 0 && RunningStatement.isCascading();
+        clientStatement = continues ? clientStatement : lastReserved;
+        statement = clientStatement;
+      }
+    } else if (!start.equals(lastStart)) {
+      lastStart = start;
+      if (!RunningStatement.isNested()) {
+        // Rows that are still pending belong to a statement that has failed.
+        pending.clear();
+        clientStatement = lastReserved;
+      }
+      statement = pending.isEmpty() ? lastReserved : statement;
+    }
   }
 
   EntryOrigin origin(RunningStatement running, Object row, boolean inserted) {
