@@ -20,7 +20,6 @@ import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.job.JobRun;
 import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.support.Database;
-import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.math.BigDecimal;
@@ -57,9 +56,8 @@ class StoredFormatTest {
     String digest =
         "1:" + rows(plain, "select hash from audit_log_seal where seal_number = 1").get(0);
     Sql.execute(plain, "update customer set name = 'Anne'");
-    // H2's triggers have no stored text that an upgrade would replace.
     assertThat(AuditSetup.of(plain, SampleShop.CONFIG).faults())
-        .hasSize(db.is(Engine.H2) ? 3 : 4)
+        .hasSize(4)
         .allMatch(fault -> fault.matches("The (triggers on|.* an older format).*"));
 
     DataSource audited = AuditDataSource.wrap(plain, SampleShop.CONFIG);

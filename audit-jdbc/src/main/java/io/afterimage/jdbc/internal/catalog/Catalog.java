@@ -97,6 +97,11 @@ public final class Catalog {
     return matcher.rulesFor(table.relation(), objects).get(0);
   }
 
+  /** Whether the table's key is its primary key, and not one that the configuration names. */
+  public boolean followsPrimaryKey(AuditedTable table) {
+    return ruleOf(table).key().isEmpty();
+  }
+
   /** Those that the configuration lists. */
   public Collection<AuditedTable> auditedTables() {
     return audited.values();

@@ -19,7 +19,11 @@ public final class StoredOptions {
    * excluded one.
    */
   public static AuditedTable apply(
-      Shape shape, boolean recordsNewColumns, Relation relation, Layout layout) {
+      Shape shape,
+      boolean recordsNewColumns,
+      boolean followsPrimaryKey,
+      Relation relation,
+      Layout layout) {
     StoredShape stored = StoredShape.parse(shape.id(), shape.definition());
     List<Column> key =
         Column.names(layout.columns()).containsAll(stored.key())
@@ -39,6 +43,11 @@ public final class StoredOptions {
           || !stored.types().containsKey(column.name())) {
         (unproven.contains(column) && !key.contains(column) ? masked : recorded).add(column);
       }
+    }
+    // The primary key may be another by now. It is taken over unless it would show a hidden column.
+    List<Column> primaryKey = layout.primaryKeyColumns();
+    if (followsPrimaryKey && !primaryKey.isEmpty() && recorded.containsAll(primaryKey)) {
+      key = primaryKey;
     }
     Set<Operation> operations = Set.copyOf(stored.operations());
     return new AuditedTable(

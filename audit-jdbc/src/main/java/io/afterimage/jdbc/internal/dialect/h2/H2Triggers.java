@@ -77,7 +77,7 @@ final class H2Triggers implements Triggers {
     statements.add(Shapes.storing(names, table.shape(), H2Text::literal));
     List<String> wanted = new ArrayList<>();
     for (boolean before : List.of(true, false)) {
-      String name = TriggerName.of(before, table, names).text();
+      String name = TriggerName.of(before, table, catalog.followsPrimaryKey(table), names).text();
       wanted.add(name);
       statements.add(
           "CREATE TRIGGER IF NOT EXISTS %s %s INSERT, UPDATE, DELETE ON %s FOR EACH ROW CALL %s"

@@ -13,8 +13,11 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.h2.engine.SessionLocal;
+import org.h2.index.Index;
 import org.h2.result.ResultInterface;
+import org.h2.table.Table;
 import org.h2.tools.TriggerAdapter;
 import org.h2.value.TypeInfo;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +60,7 @@ public final class RecordingTrigger extends TriggerAdapter {
     Row before = oldRow == null ? null : new Row(null, Row.values(oldRow, 0), types);
     Row after = newRow == null ? null : new Row(null, Row.values(newRow, 0), types);
     RunningStatement running = new RunningStatement(session);
-    Known current = table(running, relation, name, meta, types);
+    Known current = table(running, relation, name, meta, types, primaryKey(session, relation));
     AuditedTable audited = Objects.requireNonNull(current.table.audited());
     // A new row has no key yet.
     Object row = List.of(relation, before == null ? "" : before.array(audited.key()));
@@ -93,14 +96,24 @@ public final class RecordingTrigger extends TriggerAdapter {
         > 0;
   }
 
+  // ALTER TABLE replaces a primary key without making the trigger anew.
+  private static List<String> primaryKey(SessionLocal session, Relation relation) {
+    Table table = H2Session.table(session, relation);
+    Index index = table == null ? null : table.findPrimaryKey();
+    return index == null
+        ? List.of()
+        : Stream.of(index.getColumns()).map(org.h2.table.Column::getName).toList();
+  }
+
   private Known table(
       RunningStatement running,
       Relation relation,
       TriggerName name,
       ResultInterface meta,
-      List<TypeInfo> types)
+      List<TypeInfo> types,
+      List<String> primaryKey)
       throws SQLException {
-    List<Object> columns = new ArrayList<>(List.of(relation, types));
+    List<Object> columns = new ArrayList<>(List.of(relation, types, primaryKey));
     for (int i = 0; i < types.size(); i++) {
       columns.add(meta.getColumnName(i));
     }
@@ -110,7 +123,9 @@ public final class RecordingTrigger extends TriggerAdapter {
           Objects.requireNonNull(
               LayoutReader.read(running.aside(), List.of(relation)).get(relation.id()));
       Shape made = shape(running, name);
-      AuditedTable audited = StoredOptions.apply(made, name.recordsNewColumns(), relation, layout);
+      AuditedTable audited =
+          StoredOptions.apply(
+              made, name.recordsNewColumns(), name.followsPrimaryKey(), relation, layout);
       current =
           new Known(
               columns, new StoredTable(relation, layout, audited), !audited.shape().equals(made));

@@ -14,21 +14,28 @@ import org.jspecify.annotations.Nullable;
  * All that a trigger of ours is told. H2 passes a trigger nothing but its name, and ALTER TABLE
  * keeps nothing else.
  *
- * @param columns a hash of the columns that it was made for
+ * @param columns a hash of the columns and the primary key that it was made for
  */
 record TriggerName(
-    boolean before, long shape, boolean recordsNewColumns, String columns, TrailNames trail) {
+    boolean before,
+    long shape,
+    boolean recordsNewColumns,
+    boolean followsPrimaryKey,
+    String columns,
+    TrailNames trail) {
   // While ALTER TABLE copies a table, the name has a prefix.
   private static final Pattern FORM =
       Pattern.compile(
-          "afterimage:(before|after):(\\d+)([rm]):(\\w+):(upper|plain):(\\w+):(.+)",
+          "afterimage:(before|after):(\\d+)([rm])(p?):(\\w+):(upper|plain):(\\w+):(.+)",
           Pattern.DOTALL);
 
-  static TriggerName of(boolean before, AuditedTable table, TrailNames trail) {
+  static TriggerName of(
+      boolean before, AuditedTable table, boolean followsPrimaryKey, TrailNames trail) {
     return new TriggerName(
         before,
         table.shape().id(),
         table.recordsNewColumns(),
+        followsPrimaryKey,
         hash(table.relation(), table.layout()),
         trail);
   }
@@ -42,14 +49,16 @@ record TriggerName(
         parts.group(1).equals("before"),
         Long.parseLong(parts.group(2)),
         parts.group(3).equals("r"),
-        parts.group(4),
-        new TrailNames(parts.group(7), parts.group(6), parts.group(5).equals("upper"), "\""));
+        parts.group(4).equals("p"),
+        parts.group(5),
+        new TrailNames(parts.group(8), parts.group(7), parts.group(6).equals("upper"), "\""));
   }
 
   static String hash(Relation table, Layout layout) {
     String text =
         table.sql()
-            + layout.columns().stream().map(column -> column.sql() + column.type()).toList();
+            + layout.columns().stream().map(column -> column.sql() + column.type()).toList()
+            + layout.primaryKey();
     return Long.toHexString(
         UUID.nameUUIDFromBytes(text.getBytes(StandardCharsets.UTF_8)).getLeastSignificantBits());
   }
@@ -63,7 +72,7 @@ record TriggerName(
         ":",
         "afterimage",
         before ? "before" : "after",
-        shape + (recordsNewColumns ? "r" : "m"),
+        shape + (recordsNewColumns ? "r" : "m") + (followsPrimaryKey ? "p" : ""),
         columns,
         trail.upperCase() ? "upper" : "plain",
         trail.trail(),

@@ -53,7 +53,6 @@ final class LayoutReader {
       return null;
     }
     List<Row> columnRows = InformationSchema.COLUMNS.read(connection, table);
-    List<Row> keyRows = InformationSchema.KEY_COLUMN_USAGE.read(connection, table);
     List<Column> columns = columns(columnRows);
     boolean readable =
         !fingerprint.isEmpty()
@@ -61,12 +60,7 @@ final class LayoutReader {
     return new Layout(
         columns,
         /* fixedPositions= */ false,
-        keyRows.stream()
-            .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
-            .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))
-            .map(row -> row.get("COLUMN_NAME"))
-            .filter(name -> columns.stream().anyMatch(column -> column.name().equals(name)))
-            .toList(),
+        primaryKey(connection, table).stream().filter(Column.names(columns)::contains).toList(),
         fingerprint,
         readable
             ? hiddenParent(
@@ -74,6 +68,14 @@ final class LayoutReader {
             : "the database user lacks SELECT on it",
         null,
         unfit(about.get(0)));
+  }
+
+  static List<String> primaryKey(Connection connection, Relation table) throws SQLException {
+    return InformationSchema.KEY_COLUMN_USAGE.read(connection, table).stream()
+        .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
+        .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))
+        .map(row -> row.get("COLUMN_NAME"))
+        .toList();
   }
 
   static List<Column> columns(List<Row> rows) {

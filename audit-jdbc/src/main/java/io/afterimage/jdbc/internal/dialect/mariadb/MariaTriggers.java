@@ -32,8 +32,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Trigger capture. A trigger lists its table's columns, so it carries a hash of them. While that is
- * out of date the triggers count as seeing nothing: the wrapper mutes them and records by itself.
+ * Trigger capture. A trigger lists its table's columns, so it carries a hash of them and of the
+ * key. While one is out of date the triggers count as seeing nothing: the wrapper mutes them and
+ * records by itself.
  */
 final class MariaTriggers implements Triggers {
   private static final Set<Change> EVENTS = EnumSet.range(Change.INSERT, Change.DELETE);
@@ -60,7 +61,7 @@ final class MariaTriggers implements Triggers {
     if (!trigger.get("TRIGGER_NAME").startsWith(prefix)) {
       return false;
     }
-    Matcher place = PLACE.matcher(Objects.toString(trigger.find("ACTION_STATEMENT"), ""));
+    Matcher place = PLACE.matcher(text(trigger));
     // Format 1 has no such note, and names the original's trail wherever it is.
     return place.find()
         ? place.group(1).equals(place(trigger.schema()))
@@ -85,21 +86,43 @@ final class MariaTriggers implements Triggers {
 
   CaptureTrigger describe(Connection connection, Relation table, List<Row> triggers)
       throws SQLException {
-    String columns =
-        hash(table, LayoutReader.columns(InformationSchema.COLUMNS.read(connection, table)));
+    List<Row> columnRows = InformationSchema.COLUMNS.read(connection, table);
+    String columns = hash(table, LayoutReader.columns(columnRows));
     Set<List<String>> madeFor =
         triggers.stream().map(MariaTriggers::madeFor).collect(Collectors.toSet());
     List<String> first = madeFor(triggers.get(0));
     boolean sound =
-        triggers.size() == EVENTS.size() && madeFor.size() == 1 && first.get(1).equals(columns);
+        triggers.size() == EVENTS.size()
+            && madeFor.size() == 1
+            && first.get(1).equals(columns)
+            && text(triggers.get(0)).contains(keyNote(primaryKey(connection, table, columnRows)));
     return new CaptureTrigger(
         table.id(), handles(triggers), sound ? EVENTS : Set.of(), false, first.get(0), sound);
   }
 
   /** The table's signature and the hash of its columns. */
   private static List<String> madeFor(Row trigger) {
-    Matcher comment = MADE_FOR.matcher(Objects.toString(trigger.find("ACTION_STATEMENT"), ""));
+    Matcher comment = MADE_FOR.matcher(text(trigger));
     return comment.find() ? List.of(comment.group(1), comment.group(2)) : List.of("", "");
+  }
+
+  private static String text(Row trigger) {
+    return Objects.toString(trigger.find("ACTION_STATEMENT"), "");
+  }
+
+  // Only the order of several columns takes a further query.
+  private static List<String> primaryKey(Connection connection, Relation table, List<Row> columns)
+      throws SQLException {
+    List<String> marked =
+        columns.stream()
+            .filter(row -> "PRI".equals(row.find("COLUMN_KEY")))
+            .map(row -> row.get("COLUMN_NAME"))
+            .toList();
+    return marked.size() > 1 ? LayoutReader.primaryKey(connection, table) : marked;
+  }
+
+  private static String keyNote(List<String> primaryKey) {
+    return "/* key " + MariaText.hash(primaryKey.toString()) + " */";
   }
 
   private static List<String> handles(List<Row> triggers) {
@@ -156,7 +179,7 @@ final class MariaTriggers implements Triggers {
             .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
     // The notes stand in a string, because the client strips comments when it restores a dump.
-    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '/* for %s %s */ /* %s */'; END IF;\n%sEND"
+    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '/* for %s %s */ /* %s */ %s'; %s; END IF;\n%sEND"
         .formatted(
             MariaText.quote(name(relation, event)),
             event,
@@ -165,10 +188,27 @@ final class MariaTriggers implements Triggers {
             table.signature(),
             hash(relation, table.layout().columns()),
             place(relation.schema()),
+            keyNote(table.layout().primaryKey()),
+            nextEvent(table, event),
             table.records(event)
                 ? objects.writingTo(
                     names.id(TrailNames.ENTRIES), body(new EntrySql(objects), table, event))
                 : "");
+  }
+
+  /**
+   * A write that never runs, and makes the server prepare the next of the three triggers too. LOCK
+   * TABLES opens the trail once for each trigger. A write then fails with error 1442 if it leaves
+   * one of those handles unprepared, and that handle has served a query before.
+   */
+  private static String nextEvent(AuditedTable table, Change event) {
+    String name = MariaText.quote(table.relation().name());
+    String column = MariaText.quote(table.layout().columns().get(0).name());
+    return switch (event) {
+      case INSERT -> "UPDATE %1$s SET %2$s = %2$s WHERE FALSE".formatted(name, column);
+      case UPDATE -> "DELETE FROM " + name + " WHERE FALSE";
+      default -> "INSERT INTO " + name + " () VALUES ()";
+    };
   }
 
   private static String body(EntrySql entries, AuditedTable table, Change event) throws Refusal {
@@ -237,7 +277,22 @@ final class MariaTriggers implements Triggers {
         transaction.undoable().put(known, true);
       }
     }
-    return statement.run();
+    try {
+      return statement.run();
+    } catch (SQLException e) {
+      throw explained(e, relations.get(0));
+    }
+  }
+
+  // See nextEvent, which cannot cover the triggers of other locked tables.
+  private SQLException explained(SQLException e, Relation table) {
+    return e.getErrorCode() == Errors.TABLE_IN_USE
+            && String.valueOf(e.getMessage()).contains("'" + names.trail())
+        ? new Refusal(
+            table,
+            "the server keeps its triggers from writing the trail while LOCK TABLES holds several audited tables",
+            "Lock one audited table at a time, or use a transaction")
+        : e;
   }
 
   private boolean isStillSound(Connection connection, Relation table) throws SQLException {

@@ -44,16 +44,6 @@ final class LayoutReader {
         ARRAY(SELECT conkey::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')))"""
           .formatted(LIVE_COLUMNS);
 
-  /**
-   * A hash of the name and the columns of pg_class c that is the same in every copy of a schema.
-   */
-  static final String COLUMNS_HASH =
-      """
-      md5(concat((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names,
-        ARRAY(SELECT concat(live.name, ':', (SELECT typname FROM pg_type WHERE oid = a.atttypid), ':', a.atttypmod)
-          FROM %s ORDER BY live.number)))"""
-          .formatted(LIVE_COLUMNS);
-
   /** The name that the encoding of the type %s goes by: that of its base type. */
   static final String ENCODING =
       """

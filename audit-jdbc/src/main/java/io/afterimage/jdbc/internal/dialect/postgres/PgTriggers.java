@@ -43,11 +43,11 @@ final class PgTriggers implements Triggers {
           made[3] IS NOT DISTINCT FROM (SELECT %s FROM pg_class c WHERE c.oid = made[2]::oid) AS fits
         FROM (SELECT DISTINCT schema, function FROM own) called
         JOIN pg_proc p ON p.pronamespace = schema AND p.proname = function,
-        regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f]+)') made)
+        regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f ]+)') made)
       SELECT tgrelid, array_agg(oid::text ORDER BY oid) FILTER (WHERE enabled),
         coalesce(bit_or(tgtype::int) FILTER (WHERE enabled), 0), min(signature), bool_and(fits)
       FROM own JOIN functions USING (function) GROUP BY tgrelid"""
-          .formatted(DetailsReader.ANY_ID, LayoutReader.COLUMNS_HASH);
+          .formatted(DetailsReader.ANY_ID, DefinitionHash.WHOLE);
 
   private final TrailNames names;
   private final TriggerFunctions functions;
@@ -90,7 +90,7 @@ final class PgTriggers implements Triggers {
   @Override
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
-    List<String> statements = new ArrayList<>(functions.forTable(connection, table));
+    List<String> statements = new ArrayList<>(functions.forTable(connection, catalog, table));
     statements.add(Shapes.storing(names, table.shape(), PgText::literal));
     for (Relation part : catalog.partsOf(table)) {
       events(part).forEach(change -> statements.add(create(table, part, change)));

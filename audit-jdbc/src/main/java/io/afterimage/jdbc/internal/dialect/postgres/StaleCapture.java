@@ -37,6 +37,10 @@ final class StaleCapture {
         old_key text[] := array_fill(NULL::text, ARRAY[jsonb_array_length(options -> 'key')]);
         new_key text[] := old_key;
         key_names text[] := old_key;
+        primary_key text[] := (SELECT ${primary_key} FROM pg_class c WHERE c.oid = root);
+        old_values jsonb := '{}';
+        new_values jsonb := '{}';
+        live_type oid;
         masked_names text[];
         old_masked text[];
         new_masked text[];
@@ -49,8 +53,11 @@ final class StaleCapture {
           FROM pg_class c, LATERAL (SELECT * FROM ${live_columns}) a, LATERAL (SELECT a.number, a.name) live
           WHERE c.oid = root ORDER BY 1
         LOOP
-          IF col.atttypid IS NULL THEN
-            EXECUTE format('SELECT pg_typeof((NULL::%s).%I)::oid', root, col.name) INTO col.atttypid;
+          -- An old snapshot shows the column's earlier type, or none.
+          IF col.atttypid IS NULL OR current_setting('transaction_isolation') <> 'read committed' THEN
+            EXECUTE format('SELECT pg_typeof((NULL::%s).%I)::oid', root, col.name) INTO live_type;
+            col.atttypmod := CASE WHEN live_type = col.atttypid THEN col.atttypmod END;
+            col.atttypid := live_type;
           END IF;
           -- In a restored copy of the table the numbers may have shifted.
           was := CASE WHEN root = made_for THEN numbers ->> col.number::text ELSE col.name END;
@@ -76,6 +83,10 @@ final class StaleCapture {
           ELSE
             old_row := old_row || (to_json(col.name)::text || ':' || coalesce(old_value, 'null'));
             new_row := new_row || (to_json(col.name)::text || ':' || coalesce(new_value, 'null'));
+            IF col.name = ANY (primary_key) THEN
+              old_values := old_values || jsonb_build_object(col.name, old_value);
+              new_values := new_values || jsonb_build_object(col.name, new_value);
+            END IF;
           END IF;
           IF place IS NOT NULL THEN
             key_names[place] := col.name;
@@ -83,6 +94,11 @@ final class StaleCapture {
             new_key[place] := new_value;
           END IF;
         END LOOP;
+        -- The primary key may be another by now. It is taken over unless it would show a hidden column.
+        IF (options -> 'followsPrimaryKey')::boolean AND primary_key <> '{}' AND jsonb_exists_all(new_values, primary_key) THEN
+          SELECT primary_key, array_agg(old_values ->> k.name ORDER BY k.place), array_agg(new_values ->> k.name ORDER BY k.place)
+            INTO key_names, old_key, new_key FROM unnest(primary_key) WITH ORDINALITY k (name, place);
+        END IF;
         shape_json := json_build_object('schema', identity[1], 'table', identity[2], 'columns', columns,
           'key', key_names, 'operations', options -> 'operations', 'skipUnchanged', options -> 'skipUnchanged');
         shape := ('x' || left(md5(convert_to(shape_json, 'UTF8')), 15))::bit(60)::bigint;
@@ -103,6 +119,7 @@ final class StaleCapture {
             + " (options -> 'skipUnchanged')::boolean";
     return Map.of(
         "live_columns", LayoutReader.LIVE_COLUMNS,
+        "primary_key", DefinitionHash.PRIMARY_KEY,
         "templates",
             tools.encoder().templates(LayoutReader.ENCODING.formatted("col.atttypid"), "v.v"),
         "shapes", names.sql(TrailNames.SHAPE),
@@ -125,7 +142,7 @@ final class StaleCapture {
   }
 
   /** The table's options, as the function takes them. */
-  static String options(AuditedTable table) {
+  static String options(AuditedTable table, boolean followsPrimaryKey) {
     Map<String, Object> columns = new LinkedHashMap<>();
     table.layout().columns().forEach(column -> columns.put(column.name(), "excluded"));
     table.recorded().forEach(column -> columns.put(column.name(), "recorded"));
@@ -133,6 +150,7 @@ final class StaleCapture {
     Map<String, Object> options = new LinkedHashMap<>();
     options.put("columns", columns);
     options.put("key", Column.names(table.key()));
+    options.put("followsPrimaryKey", followsPrimaryKey);
     options.put("operations", EntrySql.operations(table.changes()));
     options.put("skipUnchanged", table.skipUnchanged());
     options.put("recordsNewColumns", table.recordsNewColumns());

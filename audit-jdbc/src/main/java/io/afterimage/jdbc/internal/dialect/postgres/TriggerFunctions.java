@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Triggers;
@@ -48,9 +49,7 @@ final class TriggerFunctions {
           END $body$""",
           """
           CREATE OR REPLACE FUNCTION ${schema}.columns_hash(relation oid) RETURNS text LANGUAGE plpgsql VOLATILE AS $body$
-          BEGIN
-            RETURN (SELECT ${columns_hash} FROM pg_class c WHERE c.oid = relation);
-          END $body$""",
+          ${columns_hash} $body$""",
           """
           CREATE OR REPLACE FUNCTION ${schema}.has_columns(relation regclass, hash text) RETURNS boolean
           LANGUAGE plpgsql IMMUTABLE AS $body$
@@ -87,14 +86,15 @@ final class TriggerFunctions {
           StaleCapture.FUNCTION,
           "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC");
 
-  // The table's id and its columns' numbers differ between copies of a schema, so the script looks
+  // The table's id, its columns' numbers and their types' ids differ between copies of a schema, so
+  // the script looks
   // them up.
   private static final String TABLE_FUNCTION =
       """
-      DO $install$ BEGIN EXECUTE replace(replace($function$
+      DO $install$ BEGIN EXECUTE replace(replace(replace($function$
       CREATE OR REPLACE FUNCTION ${schema}.${name}(root regclass, change text, before anyelement, after anyelement)
       RETURNS boolean LANGUAGE plpgsql ${definer}${unchecked} AS $body$
-      -- ${signature} @id@ ${hash}
+      -- ${signature} @id@ ${hash}@types@
       #variable_conflict use_column
       BEGIN
         ${return_in_worker}
@@ -103,13 +103,14 @@ final class TriggerFunctions {
         ELSIF change = 'DELETE' THEN
           after := NULL;
         END IF;
-        IF root = '@id@'::regclass AND ${schema}.has_columns('@id@'::regclass, '${hash}') THEN${virtual_columns}
+        IF root = '@id@'::regclass AND ${schema}.has_columns('@id@'::regclass, '${hash}@types@') THEN${virtual_columns}
           RETURN NOT ${record};
         END IF;
         RETURN ${schema}.capture_stale(root, before, after, '@id@', @numbers@, ${options});
       END $body$
       $function$, '@id@', ${table}::regclass::oid::text), '@numbers@', (SELECT pg_catalog.quote_literal(pg_catalog.jsonb_object_agg(attnum, attname))
-        FROM pg_attribute WHERE attrelid = ${table}::regclass AND attnum > 0 AND NOT attisdropped));
+        FROM pg_attribute WHERE attrelid = ${table}::regclass AND attnum > 0 AND NOT attisdropped)),
+        '@types@', (SELECT ${types_hash} FROM pg_catalog.pg_class c WHERE c.oid = ${table}::regclass));
       END $install$""";
 
   private final TrailNames names;
@@ -145,23 +146,26 @@ final class TriggerFunctions {
     Map<String, String> values = common();
     values.put("schema_literal", PgText.literal(schema()));
     values.put("truncate_trigger", PgText.literal(triggerName(Change.TRUNCATE)));
-    values.put("columns_hash", LayoutReader.COLUMNS_HASH);
+    values.put("columns_hash", DefinitionHash.FUNCTION_BODY);
     values.putAll(StaleCapture.values(names, tools, STAMP));
     return SHARED.stream().map(template -> Sql.fill(template, values)).toList();
   }
 
   /** The statements that create one table's function. */
-  List<String> forTable(Connection connection, AuditedTable table) throws SQLException {
+  List<String> forTable(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
     Map<String, String> values = common();
     values.put("name", nameFor(table));
     values.put("table", PgText.literal(table.relation().sql()));
     values.put("signature", table.signature());
     values.put("hash", columnsHash(connection, table));
+    values.put("types_hash", DefinitionHash.TYPES);
     String virtualColumns = virtualColumns(connection, table);
     values.put("virtual_columns", virtualColumns);
     // The check takes the rows for integers, which have no fields to assign.
     values.put("unchecked", virtualColumns.isEmpty() ? "" : " SET check_function_bodies = off");
-    values.put("options", PgText.literal(StaleCapture.options(table)));
+    values.put(
+        "options", PgText.literal(StaleCapture.options(table, catalog.followsPrimaryKey(table))));
     List<Sql> change = new Parameters().change(table, tools.encoder());
     values.put(
         "record", tools.entries().record(EntrySql.constants(table, "true"), change, STAMP).text());
@@ -176,7 +180,7 @@ final class TriggerFunctions {
         SystemQuery.strings(
             connection,
             "SELECT %s FROM pg_class c WHERE c.oid = ?::oid AND %s = ?"
-                .formatted(LayoutReader.COLUMNS_HASH, LayoutReader.FINGERPRINT),
+                .formatted(DefinitionHash.PORTABLE, LayoutReader.FINGERPRINT),
             table.relation().id(),
             table.layout().fingerprint());
     return hash.isEmpty() ? "0" : hash.get(0);
