@@ -19,6 +19,15 @@ import org.jspecify.annotations.Nullable;
  * the {@link SavepointBudget} is spent, a failure aborts the whole transaction instead.
  */
 final class Enclosure {
+  /** Statements that have begun to run as one. */
+  interface Block {
+    /** Keeps their work. If this throws, {@link #fail} must follow. */
+    default void complete() throws SQLException {}
+
+    /** Undoes their work, or dooms the transaction. Returns the failure to report. */
+    Throwable fail(Throwable failure);
+  }
+
   private final Connection connection;
   private final Driver driver;
   private final TransactionState transaction;
@@ -56,15 +65,30 @@ final class Enclosure {
   }
 
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
+    Block block = begin(true);
+    try {
+      T result = work.run();
+      block.complete();
+      return result;
+    } catch (SQLException | RuntimeException | Error failure) {
+      if (block.fail(failure) instanceof StaleCatalog stale) {
+        throw stale;
+      }
+      throw failure;
+    }
+  }
+
+  /** For work that spans several calls of the application's, or cannot run in a savepoint. */
+  Block begin(boolean allowsSavepoint) throws SQLException {
     Status status = driver.status(connection);
     if (status == Status.AUTOCOMMIT) {
-      return inOwnTransaction(work);
+      return new OwnTransaction();
     } else if (status == Status.PENDING) {
       // With nothing before it in the transaction, a plain ROLLBACK undoes the work.
-      return undoingFailure(work, () -> control("ROLLBACK"));
+      return failure -> undoOwn(() -> control("ROLLBACK"), failure);
     }
     SavepointBudget budget = new SavepointBudget(driver, connection, transaction.notes());
-    return budget.take() ? inSavepoint(work, budget) : abortingOnFailure(work);
+    return allowsSavepoint && budget.take() ? inSavepoint(budget) : abortingOnFailure();
   }
 
   /**
@@ -95,39 +119,37 @@ final class Enclosure {
     }
   }
 
-  private <T extends @Nullable Object> T inSavepoint(Work<T> work, SavepointBudget budget)
-      throws SQLException {
+  private Block inSavepoint(SavepointBudget budget) throws SQLException {
     String savepoint = "afterimage_" + depth;
     control("SAVEPOINT " + savepoint);
     depth++;
-    try {
-      return undoingFailure(
-          () -> {
-            T result = work.run();
-            driver.releaseSavepoint(connection, savepoint);
-            return result;
-          },
-          () -> {
-            control("ROLLBACK TO SAVEPOINT " + savepoint);
-            driver.releaseSavepoint(connection, savepoint);
-            budget.giveBack();
-          });
-    } finally {
-      depth--;
-    }
+    return new Block() {
+      @Override
+      public void complete() throws SQLException {
+        driver.releaseSavepoint(connection, savepoint);
+        depth--;
+      }
+
+      @Override
+      public Throwable fail(Throwable failure) {
+        depth--;
+        return undoOwn(
+            () -> {
+              control("ROLLBACK TO SAVEPOINT " + savepoint);
+              driver.releaseSavepoint(connection, savepoint);
+              budget.giveBack();
+            },
+            failure);
+      }
+    };
   }
 
-  private <T extends @Nullable Object> T undoingFailure(Work<T> work, Session.Direct rollback)
-      throws SQLException {
-    try {
-      return work.run();
-    } catch (SQLException | RuntimeException | Error failure) {
-      // An error of the caller's own statement dooms the transaction, as it would unwrapped.
-      if (isOurs(failure) || !isAborted(failure)) {
-        undo(rollback, failure);
-      }
-      throw failure;
+  private Throwable undoOwn(Session.Direct rollback, Throwable failure) {
+    // An error of the caller's own statement dooms the transaction, as it would unwrapped.
+    if (isOurs(failure) || !isAborted(failure)) {
+      undo(rollback, failure);
     }
+    return failure;
   }
 
   private void undo(Session.Direct rollback, Throwable failure) {
@@ -146,20 +168,17 @@ final class Enclosure {
     }
   }
 
-  private <T extends @Nullable Object> T abortingOnFailure(Work<T> work) throws SQLException {
+  private Block abortingOnFailure() {
     long before = statementsRun;
-    try {
-      return work.run();
-    } catch (SQLException | RuntimeException | Error failure) {
+    return failure -> {
       if (statementsRun != before && !isAborted(failure)) {
         undo(() -> driver.abortTransaction(connection), failure);
         commitGuard.abortedBy(failure);
       }
-      if (failure instanceof StaleCatalog && isAborted(failure)) {
-        throw new StaleCatalog(false);
-      }
-      throw failure;
-    }
+      return failure instanceof StaleCatalog && isAborted(failure)
+          ? new StaleCatalog(false)
+          : failure;
+    };
   }
 
   /** Whether the application would not have met this failure unwrapped. */
@@ -188,25 +207,38 @@ final class Enclosure {
         });
   }
 
-  private <T extends @Nullable Object> T inOwnTransaction(Work<T> work) throws SQLException {
-    connection.setAutoCommit(false);
-    ownsTransaction = true;
-    T result;
-    try {
-      result = work.run();
+  private final class OwnTransaction implements Block {
+    OwnTransaction() throws SQLException {
+      connection.setAutoCommit(false);
+      ownsTransaction = true;
+    }
+
+    @Override
+    public void complete() throws SQLException {
       connection.commit();
-    } catch (SQLException | RuntimeException | Error failure) {
-      // Turning autocommit on would commit whatever the rollback left.
-      if (rollBackOrAbort(failure)) {
-        connection.setAutoCommit(true);
+      ended();
+      connection.setAutoCommit(true);
+    }
+
+    @Override
+    public Throwable fail(Throwable failure) {
+      try {
+        // Turning autocommit on would commit whatever the rollback left.
+        if (rollBackOrAbort(failure)) {
+          connection.setAutoCommit(true);
+        }
+      } catch (SQLException e) {
+        failure.addSuppressed(e);
+      } finally {
+        ended();
       }
-      throw failure;
-    } finally {
+      return failure;
+    }
+
+    private void ended() {
       ownsTransaction = false;
       transaction.forgetNotes();
     }
-    connection.setAutoCommit(true);
-    return result;
   }
 
   private boolean rollBackOrAbort(Throwable failure) {

@@ -54,18 +54,26 @@ final class SinkFeed {
     if (!isActive()) {
       return write.run();
     }
-    Optional<NewEntries> tracked = auditor.dialect.driver().trackEntries(connection);
-    try (NewEntries entries =
-        tracked.isPresent() ? tracked.get() : searchByStatement(firstStatement, lastStatement)) {
+    try (NewEntries entries = track(firstStatement, lastStatement)) {
       Outcome outcome = write.run();
-      entries.forEachChunk(
-          chunk -> {
-            for (AuditSink sink : auditor.settings.sinks()) {
-              feed(sink, chunk);
-            }
-          });
+      feed(entries);
       return outcome;
     }
+  }
+
+  /** Called before the write, for {@link #feed} after it. */
+  NewEntries track(long firstStatement, long lastStatement) throws SQLException {
+    Optional<NewEntries> tracked = auditor.dialect.driver().trackEntries(connection);
+    return tracked.isPresent() ? tracked.get() : searchByStatement(firstStatement, lastStatement);
+  }
+
+  void feed(NewEntries entries) throws SQLException {
+    entries.forEachChunk(
+        chunk -> {
+          for (AuditSink sink : auditor.settings.sinks()) {
+            feed(sink, chunk);
+          }
+        });
   }
 
   private NewEntries searchByStatement(long firstStatement, long lastStatement)
