@@ -251,7 +251,7 @@ class MariaWriteTest {
             """
             refused book       | execute immediate 'delete from book'
             refused book       | set @s = 'delete from book'; prepare s from @s; execute s
-            refused expression | execute immediate concat('delete from ', 'book')
+            refused book       | execute immediate concat('delete from ', 'book')
             refused wrapper    | execute unknown
             none               | set @s = 'delete from delivery'; prepare s from @s; execute s
             """);

@@ -4,11 +4,8 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
-import io.afterimage.jdbc.internal.metadata.ReachableObjects;
 import io.afterimage.jdbc.internal.scan.Command;
-import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
-import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
@@ -48,19 +45,6 @@ final class DdlRules {
         || (ddl.is(0, "ALTER")
             && ddl.has(
                 "PARTITION", "INHERIT", "RENAME", "CHANGE", "SCHEMA", "IGNORE", "TABLESPACE"));
-  }
-
-  /** Adds the tables that these rules may look at. */
-  static void addReachable(ReachableObjects found, Command command) {
-    Span ddl = command.main();
-    for (ObjectName name : command.ddlTargets().names()) {
-      if (!name.isRoutine()) {
-        found.candidates(name).forEach(listed -> found.addTable(listed.relation()));
-      }
-    }
-    if (!ddl.is(0, "ALTER") && ddl.slice(0, 4).has("SCHEMA", "DATABASE")) {
-      found.addSchemas(schema -> ddl.mentionsName(Identifier.key(schema)));
-    }
   }
 
   Route route(Route.Behaviour behaviour) {

@@ -77,7 +77,7 @@ final class RouteFinder {
       command.otherWrites().forEach(found::addWrite);
     }
     if (command.kind() == Command.Kind.DDL && DdlRules.mayApply(command)) {
-      DdlRules.addReachable(found, command);
+      found.addDdl(command);
     }
   }
 
@@ -104,6 +104,8 @@ final class RouteFinder {
     }
     tables.forEach(table -> refuse(Obstacles.of(table)));
     reach.tables().forEach(this::refuseUnseen);
+    StoredDdl storedDdl = new StoredDdl(catalog, matcher, reach.storedCode());
+    storedDdl.refusals().forEach(this::refuse);
     Route.Behaviour behaviour = behaviour(runsStoredCode);
     if (refusal == null && command.kind() == Command.Kind.DDL) {
       return new DdlRules(catalog, matcher, command).route(behaviour);
@@ -118,7 +120,8 @@ final class RouteFinder {
     } catch (Refusal e) {
       refusal = e;
     }
-    return new Route(plan, refusal, List.copyOf(tables), List.of(), List.of(), behaviour);
+    return new Route(
+        plan, refusal, List.copyOf(tables), List.of(), storedDdl.replaced(), behaviour);
   }
 
   private void addWrite(Write write, Relation relation) {

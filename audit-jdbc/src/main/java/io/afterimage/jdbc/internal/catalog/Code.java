@@ -24,6 +24,11 @@ public final class Code {
     return new Code(() -> Effects.ofSource(source, syntax), true, false);
   }
 
+  /** Code that a dialect reads in its own way. */
+  public static Code scanned(Supplier<Effects> scan, boolean isSql) {
+    return new Code(scan, isSql, false);
+  }
+
   /** Code in another language, of which only the string constants can be read. */
   public static Code strings(Supplier<List<String>> strings, Syntax syntax) {
     return new Code(() -> Effects.ofStrings(strings.get(), syntax), false, false);

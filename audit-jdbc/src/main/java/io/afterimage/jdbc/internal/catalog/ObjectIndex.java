@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.Inventory.Routine;
 import io.afterimage.jdbc.internal.catalog.Inventory.View;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -80,6 +82,11 @@ public final class ObjectIndex {
 
   /** Every relation that the name could mean, on any search path and in any letter case. */
   public List<Relation> candidates(Name name) {
+    ObjectName wanted = ObjectName.relation(name);
+    if (wanted.isPattern()) {
+      BiPredicate<String, String> test = wanted.couldBe();
+      return inventory.relations().stream().filter(r -> test.test(r.schema(), r.name())).toList();
+    }
     List<Relation> named = relationsNamed(name.last().key());
     Identifier schema = name.qualifier();
     if (schema == null) {

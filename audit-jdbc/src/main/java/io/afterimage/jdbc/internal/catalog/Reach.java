@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Inventory.View;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Effects.Touch;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -65,8 +66,10 @@ public final class Reach {
   public Reach throughCode(Effects code, String route) {
     storedCode.add(code);
     for (Touch touch : code.writes()) {
+      boolean certain = !ObjectName.relation(touch.table()).isPattern();
+      String via = certain ? route : route + " (whose SQL may name any table)";
       for (Relation relation : objects.candidates(touch.table())) {
-        throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
+        throughUnseenWrite(relation, touch.changes(), touch.cascades(), via);
       }
     }
     calls(code, route);

@@ -56,8 +56,10 @@ public final class TableMatcher {
   public boolean mayMatch(ObjectName name) {
     Identifier schema = name.schema();
     for (TableRule rule : rules) {
-      if (rule.table().matches(name.name().text())
-          && (schema == null || matchesSchema(rule, schema.text()))) {
+      boolean named =
+          rule.table().matches(name.name().text())
+              || (name.name().isPattern() && name.name().couldBe().test(rule.table().text()));
+      if (named && (schema == null || schema.isPattern() || matchesSchema(rule, schema.text()))) {
         return true;
       }
     }

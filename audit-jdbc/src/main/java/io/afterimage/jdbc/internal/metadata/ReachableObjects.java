@@ -11,10 +11,12 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Notations;
 import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.scan.Span;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -29,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -102,6 +105,20 @@ public final class ReachableObjects {
   public void addCode(Effects code) {
     addCalls(code);
     code.writes().forEach(this::addWrite);
+    code.definitions().forEach(this::addDdl);
+  }
+
+  /** Adds the tables that the DDL names, and those of a schema that it may drop. */
+  public void addDdl(Command command) {
+    Span ddl = command.main();
+    for (ObjectName name : command.ddlTargets().names()) {
+      if (!name.isRoutine()) {
+        candidates(name).forEach(listed -> addTable(listed.relation()));
+      }
+    }
+    if (!ddl.is(0, "ALTER") && ddl.slice(0, 4).has("SCHEMA", "DATABASE")) {
+      addSchemas(schema -> ddl.mentionsName(Identifier.key(schema)));
+    }
   }
 
   public void addWrite(Effects.Touch write) {
@@ -171,7 +188,20 @@ public final class ReachableObjects {
   }
 
   public List<ListedRelation> candidates(ObjectName name) {
-    return entry(name.key()).relations(name.schema());
+    return name.isPattern() ? matching(name) : entry(name.key()).relations(name.schema());
+  }
+
+  /** Leaves out the tables whose writes can concern no audited one, which may be thousands. */
+  private List<ListedRelation> matching(ObjectName pattern) {
+    dependencies.additions = cache.additions();
+    dependencies.restsOnListing = true;
+    BiPredicate<String, String> test = pattern.couldBe();
+    return cache.directory.keys().stream()
+        .filter(pattern.name().couldBe())
+        .flatMap(key -> entry(key).relations().stream())
+        .filter(listed -> test.test(listed.relation().schema(), listed.relation().name()))
+        .filter(listed -> listed.hasDetails() || listed.references() != null)
+        .toList();
   }
 
   // Each key is read once, so that all that is collected agrees with the dependencies.

@@ -193,7 +193,7 @@ public final class Command {
   }
 
   /** Leaves out what is only defined or explained. */
-  private Span executedPart() {
+  Span executedPart() {
     if (span.isAny(0, "EXPLAIN", "DESCRIBE", "DESC")) {
       return span.anywhere(this::asksToAnalyze) ? span : span.end();
     } else if (kind != Kind.DDL

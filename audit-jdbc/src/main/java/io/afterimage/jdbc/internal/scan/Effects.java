@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.scan;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
@@ -36,6 +37,7 @@ public final class Effects {
   private final Set<ObjectName> objectNames = new HashSet<>();
   private final Set<Identifier> qualifiers = new HashSet<>();
   private final List<DdlTargets> ddl = new ArrayList<>();
+  private final List<Command> definitions = new ArrayList<>();
   private boolean assignsWholeRow;
   private boolean buildsSql;
   private boolean assignsVariable;
@@ -62,16 +64,58 @@ public final class Effects {
     return effects;
   }
 
+  /**
+   * The effects of code whose dynamic SQL a dialect has worked out.
+   *
+   * @param source empty if the code is in another language
+   * @param statements its DDL, and what it may run from strings, with {@link Identifier#UNKNOWN}
+   */
+  public static Effects ofStatements(String source, Collection<String> statements, Syntax syntax) {
+    Effects effects = new Effects();
+    Span code = Lexer.lex(source, syntax, false).all();
+    effects.add(code, MOST_NESTED_STRINGS, false);
+    for (String text : statements) {
+      boolean incomplete = text.contains(Identifier.UNKNOWN);
+      Script.scan(text, syntax, true).commands().forEach(it -> effects.addRun(it, incomplete));
+      effects.buildsSql |= incomplete;
+    }
+    if (effects.buildsSql) {
+      // A string that could not be placed may still call a function or read a view.
+      for (String string : strings(code)) {
+        Effects piece = ofSource(string, syntax);
+        effects.calls.addAll(piece.calls);
+        piece.sources.forEach(name -> effects.words.add(name.last().key()));
+      }
+    }
+    effects.addObjectNames();
+    effects.objectNames.removeIf(ObjectName::isPattern);
+    return effects;
+  }
+
+  private void addRun(Command command, boolean incomplete) {
+    add(command.executedPart(), MOST_NESTED_STRINGS, incomplete);
+    if (command.kind() == Command.Kind.DDL) {
+      definitions.add(command);
+      ddl.add(DdlTargets.inCode(command.main(), incomplete));
+    }
+  }
+
+  private void addObjectNames() {
+    sources.forEach(name -> objectNames.add(ObjectName.relation(name)));
+    writes.forEach(write -> objectNames.add(ObjectName.relation(write.table())));
+  }
+
   static Effects of(Span span, boolean stringsAreCode) {
     Effects effects = new Effects();
-    effects.add(span, 0, false);
+    // The dialect works out what the strings of a compound statement can add up to.
+    boolean compound = span.follows(Syntax.Rule.COMPOUND_STATEMENTS) && Blocks.isCompound(span);
+    effects.add(span, compound ? MOST_NESTED_STRINGS : 0, false);
     if (stringsAreCode) {
       strings(span)
           .forEach(
               body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1, false));
     }
-    effects.sources.forEach(name -> effects.objectNames.add(ObjectName.relation(name)));
-    effects.writes.forEach(write -> effects.objectNames.add(ObjectName.relation(write.table())));
+    effects.addObjectNames();
     return effects;
   }
 
@@ -88,6 +132,11 @@ public final class Effects {
   /** What the CREATE, ALTER and DROP statements in it may change. */
   public DdlTargets ddlTargets() {
     return ddl.isEmpty() ? DdlTargets.NONE : DdlTargets.union(ddl);
+  }
+
+  /** The DDL among the statements that were given to {@link #ofStatements}. */
+  public List<Command> definitions() {
+    return definitions;
   }
 
   public List<Touch> writes() {
@@ -135,7 +184,10 @@ public final class Effects {
   }
 
   public boolean mayChangeSchema() {
-    return words.contains("CREATE") || words.contains("ALTER") || words.contains("DROP");
+    return words.contains("CREATE")
+        || words.contains("ALTER")
+        || words.contains("DROP")
+        || !definitions.isEmpty();
   }
 
   private void add(Span span, int depth, boolean dynamic) {

@@ -4,11 +4,17 @@ import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One part of a name, without its quotes. */
 public record Identifier(String text, boolean quoted) {
+  /** Stands for a piece of a statement that is only known at run time. It lexes as a name. */
+  public static final String UNKNOWN = "_AFTERIMAGE_ANY_";
+
   private static final int SHORT_NAME_BYTES = 63;
 
   static Identifier at(Tokens tokens, int index) {
@@ -32,6 +38,19 @@ public record Identifier(String text, boolean quoted) {
 
   public String key() {
     return key(text);
+  }
+
+  /** Whether part of it is {@link #UNKNOWN}. */
+  public boolean isPattern() {
+    return text.contains(UNKNOWN);
+  }
+
+  /** Tests whether it could be a given name, in any letter case. */
+  public Predicate<String> couldBe() {
+    String parts =
+        Stream.of(key().split(UNKNOWN, -1)).map(Pattern::quote).collect(Collectors.joining(".*"));
+    Pattern pattern = Pattern.compile(parts, Pattern.DOTALL);
+    return name -> pattern.matcher(key(name)).matches();
   }
 
   private static String unquote(String raw) {

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.scan;
 
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +36,17 @@ public record ObjectName(Kind kind, @Nullable Identifier schema, Identifier name
   /** The {@linkplain Identifier#key key} of the name without its schema. */
   public String key() {
     return name.key();
+  }
+
+  public boolean isPattern() {
+    return name.isPattern() || (schema != null && schema.isPattern());
+  }
+
+  /** For a pattern: tests whether it could mean the relation of a given schema and name. */
+  public BiPredicate<String, String> couldBe() {
+    Predicate<String> schemas = schema == null ? any -> true : schema.couldBe();
+    Predicate<String> names = name.couldBe();
+    return (otherSchema, otherName) -> schemas.test(otherSchema) && names.test(otherName);
   }
 
   public ObjectName inSchema(@Nullable String other) {

@@ -52,6 +52,11 @@ public record Span(Tokens tokens, int from, int to) {
             || (tokens.is(from + offset, Kind.SYMBOL) && next(offset) == offset + 1));
   }
 
+  /** Whether the token is a name of which a part is {@link Identifier#UNKNOWN}. */
+  public boolean isPattern(int offset) {
+    return isName(offset) && identifier(offset).isPattern();
+  }
+
   public boolean isString(int offset) {
     return covers(offset) && tokens.is(from + offset, Kind.STRING);
   }

@@ -2,7 +2,6 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
-import io.afterimage.jdbc.internal.scan.Script;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.spi.Driver;
@@ -43,8 +42,12 @@ final class DynamicSql {
       return effects;
     } else if (main.is(1, "PREPARE") && main.isAny(0, "DEALLOCATE", "DROP") && main.isName(2)) {
       sessions.of(connection).prepared.remove(main.identifier(2).key());
-    } else if (command.kind() == Command.Kind.CALL && main.mentions("EXECUTE", "PREPARE")) {
-      throw unreadable("it is put together in a compound statement");
+    } else if (command.kind() == Command.Kind.CALL) {
+      Syntax syntax = driver.syntax(connection, main.text());
+      List<String> statements = CompoundStatement.statementsIn(main, syntax);
+      return statements.isEmpty() ? null : Effects.ofStatements(main.text(), statements, syntax);
+    } else if (main.is(0, "BINLOG")) {
+      throw unreadable("BINLOG applies row events");
     } else if (setsModeForOthers(command)) {
       throw unreadable("the script changes sql_mode, which decides where its strings end");
     }
@@ -59,28 +62,16 @@ final class DynamicSql {
   }
 
   private Effects read(Connection connection, Span source) throws SQLException {
-    String text;
-    if (source.size() == 1 && source.isString(0)) {
-      text = source.string(0);
-    } else if (source.size() == 2 && source.is(0, '@')) {
+    PossibleTexts texts;
+    if (source.size() == 2 && source.is(0, '@')) {
       sessions.of(connection).precede();
       String query = "SELECT CONVERT(" + source.text() + " USING utf8mb4) LIMIT 1";
-      text = Objects.toString(Jdbc.strings(connection, query).get(0), "");
+      texts = PossibleTexts.exactly(Objects.toString(Jdbc.strings(connection, query).get(0), ""));
     } else {
-      throw unreadable("its text is an expression");
+      texts = PossibleTexts.of(source, variable -> PossibleTexts.ANY);
     }
-    Syntax syntax = driver.syntax(connection, text);
-    // Only the head of a definition is run, and that is what a command's effects cover.
-    List<Command> commands = Script.scan(text, syntax, true).commands();
-    boolean plainDefinition = commands.size() == 1 && commands.get(0).kind() == Command.Kind.DDL;
-    if (plainDefinition && movesRows(commands.get(0))) {
-      throw unreadable("it is DDL that may move rows");
-    }
-    return Effects.ofSource(plainDefinition ? commands.get(0).verb() : text, syntax);
-  }
-
-  private static boolean movesRows(Command ddl) {
-    return !ddl.filling().isEmpty() || ddl.main().has("PARTITION", "IGNORE", "TABLESPACE");
+    Syntax syntax = driver.syntax(connection, source.text() + texts.asSql());
+    return Effects.ofStatements(source.text(), PossibleStatements.of(texts, syntax), syntax);
   }
 
   private static Refusal unreadable(String cause) {

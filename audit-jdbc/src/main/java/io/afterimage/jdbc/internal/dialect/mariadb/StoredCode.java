@@ -10,7 +10,9 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Name;
+import io.afterimage.jdbc.internal.scan.Script;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.sql.Connection;
@@ -69,7 +71,7 @@ final class StoredCode {
       Code assumed = harmless ? Code.sql("", syntax) : writingAnything(row.schema(), null);
       return List.of(new Inventory.Routine(name, assumed));
     }
-    Code code = Code.sql(body, syntax);
+    Code code = Code.scanned(() -> effectsOf(body, syntax), true);
     List<Inventory.Routine> routines = new ArrayList<>(List.of(new Inventory.Routine(name, code)));
     if (type.startsWith("PACKAGE") && !body.isEmpty()) {
       Span tokens = Syntaxes.tokens(body, syntax);
@@ -82,12 +84,20 @@ final class StoredCode {
     return routines;
   }
 
+  private static Effects effectsOf(String body, Syntax syntax) {
+    List<String> statements =
+        Script.scan(body, syntax, false).commands().stream()
+            .flatMap(whole -> CompoundStatement.statementsIn(whole.span(), syntax).stream())
+            .toList();
+    return Effects.ofStatements(body, statements, syntax);
+  }
+
   RelationDetails view(Row row, Relation view) {
     String query = Objects.toString(row.find("VIEW_DEFINITION"), "");
     Syntax syntax = syntaxes.ofStored("");
     Map<Long, TableId> bases = new HashMap<>();
     if (query.isEmpty()) {
-      tablesIn(view.schema()).forEach(base -> bases.put(base.id(), TableId.of(base)));
+      tablesFor(view.schema()).forEach(base -> bases.put(base.id(), TableId.of(base)));
     }
     // The server prints every table as `schema`.`name`, and every join with JOIN.
     Span tokens = Syntaxes.tokens(query, syntax);
@@ -135,17 +145,19 @@ final class StoredCode {
 
   private Code writingAnything(String schema, @Nullable Relation except) {
     return Code.guessed(
-        tablesIn(schema)
+        tablesFor(schema)
             .filter(table -> !table.equals(except))
             .map(table -> "REPLACE " + MariaText.name(table) + ";")
             .collect(Collectors.joining()),
         syntaxes.ofStored(""));
   }
 
-  private Stream<Relation> tablesIn(String schema) {
+  /** The tables of the schema, and those of others that are audited or cascade to such a one. */
+  private Stream<Relation> tablesFor(String schema) {
     return directory
         .relations()
+        .filter(listed -> listed.relation().schema().equals(schema) || listed.references() != null)
         .map(ListedRelation::relation)
-        .filter(table -> table.isTable() && table.schema().equals(schema));
+        .filter(Relation::isTable);
   }
 }

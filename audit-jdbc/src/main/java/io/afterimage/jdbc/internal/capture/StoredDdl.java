@@ -1,0 +1,57 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableMatcher;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Applies the {@link DdlRules} to the DDL inside routines, compound statements and dynamic SQL. An
+ * empty table is no excuse there, since the code may fill it first.
+ */
+public final class StoredDdl {
+  private final List<Refusal> refusals = new ArrayList<>();
+  private final Set<Relation> replaced = new LinkedHashSet<>();
+
+  public StoredDdl(Catalog catalog, TableMatcher matcher, List<Effects> code) {
+    for (Effects each : code) {
+      for (Command ddl : each.definitions()) {
+        add(ddl, new DdlRules(catalog, matcher, ddl).route(Route.Behaviour.NONE));
+      }
+    }
+  }
+
+  private void add(Command ddl, Route route) {
+    Refusal refusal = route.refusal();
+    if (refusal != null) {
+      refusals.add(refusal);
+    } else if (ddl.ddlTargets().names().stream().noneMatch(ObjectName::isPattern)) {
+      replaced.addAll(route.replaced());
+    } else {
+      // An event for every table that the name might turn out to be would discredit them all.
+      for (Relation table : route.replaced()) {
+        refusals.add(
+            new Refusal(
+                table,
+                "it may be the table that " + ddl.verb() + " names in SQL that is put together",
+                "Send the statement itself, " + Refusal.UNAUDITED_SCOPE));
+      }
+    }
+  }
+
+  public List<Refusal> refusals() {
+    return refusals;
+  }
+
+  /** As {@link Route#replaced}. */
+  List<Relation> replaced() {
+    return List.copyOf(replaced);
+  }
+}
