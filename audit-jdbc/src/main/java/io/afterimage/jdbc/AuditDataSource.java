@@ -129,7 +129,7 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
    * Makes the checks of {@link #wrap} on the schema as it is now, and {@linkplain #install
    * installs} what is due. With {@code check-tables: deferred}, call this once the application has
    * created its tables. Until then, what the last start audited or hid stays so, whatever the
-   * configuration says.
+   * configuration says. It also ends the masking of columns that DDL has put in doubt.
    *
    * @throws AuditConfigException if a configured table or column does not exist
    * @throws SQLException if ordinary writes to an audited table could not be recorded

@@ -11,7 +11,6 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
 import javax.sql.DataSource;
 
@@ -39,6 +38,13 @@ class EarlierSchemaTest {
     return audited;
   }
 
+  // Only PostgreSQL tells which column has been renamed.
+  private static String touchedAfterRename(Database db) {
+    return db.is(Engine.POSTGRESQL)
+        ? "UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}"
+        : "UPDATE customer {id:1} -> {id:1}";
+  }
+
   @OnEveryDatabase
   void aMaskedColumnStaysMaskedUnderEachOfItsNames(Database db) throws SQLException {
     firstRelease(db, MASKS_PAN);
@@ -52,7 +58,7 @@ class EarlierSchemaTest {
         "alter table customer rename column passing to card",
         TOUCH);
 
-    assertThat(db.changes()).hasSize(3).allMatch(it -> it.endsWith("-> {id:1,name:'Bo'}"));
+    assertThat(db.changes()).hasSize(3).noneMatch(it -> it.contains("secret"));
     assertThat(db.trail()).extracting(Entry::maskedColumns).doesNotContainNull();
   }
 
@@ -69,7 +75,6 @@ class EarlierSchemaTest {
 
     assertThat(db.changes())
         .containsExactly("UPDATE customer {id:1,name:'Al',tier:null} -> {id:1,name:'Al',tier:2}");
-    assertThat(db.trail()).extracting(Entry::maskedColumns).containsOnlyNulls();
   }
 
   @OnEveryDatabase
@@ -94,8 +99,7 @@ class EarlierSchemaTest {
 
     release(db, MASKS_CARD, RENAME_PAN, TOUCH);
 
-    assertThat(db.changes())
-        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+    assertThat(db.changes()).containsExactly(touchedAfterRename(db));
   }
 
   @OnEveryDatabase
@@ -104,23 +108,20 @@ class EarlierSchemaTest {
 
     release(db, "tables: {customer: {mask: [card]}}", RENAME_PAN, TOUCH);
 
-    assertThat(db.changes())
-        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+    assertThat(db.changes()).containsExactly(touchedAfterRename(db));
   }
 
   @OnEveryDatabase
-  void aNewlyListedTableIsNotWrittenWhileItLacksAnExcludedColumn(Database db) throws SQLException {
+  void aNewlyListedTableIsMaskedWhileItLacksAnExcludedColumn(Database db) throws SQLException {
     db.execute("create table book (id int primary key)");
     firstRelease(db, "tables: [book]");
     String next = "tables: {customer: {exclude: [card]}}";
 
-    assertThatThrownBy(() -> release(db, next, TOUCH, RENAME_PAN))
-        .isInstanceOf(SQLFeatureNotSupportedException.class)
-        .hasMessageContaining("no column \"card\"");
-    release(db, next, RENAME_PAN, TOUCH);
-
+    release(db, next, TOUCH, RENAME_PAN, "update customer set name = 'Cy'");
     assertThat(db.changes())
-        .containsExactly("UPDATE customer {id:1,name:'Al'} -> {id:1,name:'Bo'}");
+        .containsExactly(
+            "UPDATE customer {id:1} -> {id:1}",
+            "UPDATE customer {id:1,name:'Bo'} -> {id:1,name:'Cy'}");
   }
 
   @OnEveryDatabase

@@ -99,7 +99,9 @@ class MaskTest {
     db.execute("alter table customer rename column card to pan");
     Sql.execute(source, TOUCH);
 
-    assertThat(masks(db)).containsExactly("{card:false}", "{pan:false}");
+    assertThat(masks(db))
+        .containsExactly(
+            "{card:false}", db.is(POSTGRESQL) ? "{pan:false}" : "{pan:false,visits:true}");
     assertCardIsNotStored(db);
   }
 

@@ -4,7 +4,7 @@ import io.afterimage.Capture;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTables;
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.MaskMemory;
+import io.afterimage.jdbc.internal.catalog.EarlierShapes;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.metadata.SharedMetadata;
 import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
@@ -30,7 +30,6 @@ public final class Auditor {
   final Settings settings;
   final Dialect dialect;
   final TableMatcher matcher;
-  final MaskMemory masks = new MaskMemory();
   final AuditedTables tables;
   final SharedMetadata metadata;
   final BoundedCache<RouteCache.Key, RouteCache.Entry> routes = new BoundedCache<>();
@@ -68,7 +67,7 @@ public final class Auditor {
     this.shapes = new Shapes(trailNames, dialect.driver());
     this.searchPath = dialect.catalogReader().searchPath(connection);
     this.matcher = new TableMatcher(settings, searchPath, trailNames::owns);
-    this.tables = new AuditedTables(matcher, masks);
+    this.tables = new AuditedTables(matcher);
     this.metadata =
         newMetadata(
             connection, schema -> tables.mayAuditIn(schema) || schema.equals(trailNames.schema()));
@@ -145,9 +144,9 @@ public final class Auditor {
     return newMetadata(connection, any -> true).readDatabase(connection, true);
   }
 
-  /** What is masked or audited has changed, although the tables have not. */
-  void forgetRoutes() {
-    tables.forget();
+  /** Applies the configuration anew, together with the shapes that stay in force beside it. */
+  void reapplyConfiguration(EarlierShapes inForce) {
+    tables.reset(inForce);
     metadata.forgetLayouts();
     routes.clear();
   }

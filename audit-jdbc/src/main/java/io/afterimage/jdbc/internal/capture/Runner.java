@@ -71,7 +71,7 @@ final class Runner {
       executions.add(
           new CallExecution(setting, call, stamp.withStatement(first + executions.size())));
     }
-    route.tables().forEach(auditor.masks::remember);
+    route.tables().forEach(auditor.tables::markChecked);
     // In autocommit a new shape is committed by itself, and need not be looked for again.
     if (autocommit) {
       storeShapes(route);

@@ -345,7 +345,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
 
   private void renewTriggers(Connection connection, Catalog catalog) throws SQLException {
     for (AuditedTable table : TriggerInstaller.needingRenewal(catalog)) {
-      auditor.masks.remember(table);
+      auditor.tables.markChecked(table);
       auditor.shapes.store(connection, table.shape());
       if (!triggers.renew(connection, catalog, table)) {
         LOG.warn(

@@ -5,6 +5,7 @@ import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.EarlierShapes;
 import io.afterimage.jdbc.internal.feed.FirstSnapshot;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
@@ -69,8 +70,7 @@ public final class Upkeep {
   /** Keeps the earlier shapes in force until the tables are checked. */
   private void inherit(Connection connection, Catalog current) throws SQLException {
     if (writable && !isIncomplete(current.objects().directory())) {
-      auditor.masks.inherit(new ShapeReader(trail).lastInForce(connection), current.objects());
-      auditor.forgetRoutes();
+      auditor.reapplyConfiguration(new ShapeReader(trail).lastInForce(connection));
       auditor.currentCatalog(connection);
     }
   }
@@ -156,16 +156,16 @@ public final class Upkeep {
 
   /** Checks the configuration against the schema as it is now. */
   public void checkTables(Connection connection) throws SQLException {
+    // A configuration that no longer fits must not end the masking of columns that are in doubt.
+    auditor.currentCatalog(connection).asConfigured().checkConfiguration();
     if (starting) {
-      auditor.currentCatalog(connection).asConfigured().checkConfiguration();
       install(connection);
-      auditor.masks.forget();
       starting = false;
       if (writable && settings.validateOnly()) {
         new SubscriptionSurvey(auditor.dialect, trail).reconcile(connection, settings);
       }
     }
-    auditor.forgetRoutes();
+    auditor.reapplyConfiguration(EarlierShapes.NONE);
     Catalog current = auditor.currentCatalog(connection);
     check(current, settings);
     adopt(connection, current);
@@ -200,7 +200,7 @@ public final class Upkeep {
     Map<String, Object> tables = new TreeMap<>();
     for (AuditedTable table : current.auditedTables()) {
       if (table.problem() == null) {
-        auditor.masks.remember(table);
+        auditor.tables.markChecked(table);
         tables.put(
             table.toString(),
             new TreeMap<>(Map.of("capture", table.capture().name(), "shape", table.shape().id())));

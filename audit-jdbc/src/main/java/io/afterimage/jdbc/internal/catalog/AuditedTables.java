@@ -11,29 +11,29 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Applies the configuration to tables, once for each of a table's layouts. */
 public final class AuditedTables {
   final TableMatcher matcher;
-  private final MaskMemory masks;
+  private final Map<TableId, HiddenColumnRule> hiding = new ConcurrentHashMap<>();
   private final Map<Long, AuditedTable> selected = new ConcurrentHashMap<>();
+  private volatile EarlierShapes earlier = EarlierShapes.NONE;
 
-  public AuditedTables(TableMatcher matcher, MaskMemory masks) {
+  public AuditedTables(TableMatcher matcher) {
     this.matcher = matcher;
-    this.masks = masks;
   }
 
   /** Whether it is audited, or a table whose name differs in letter case alone. */
   public boolean mayAudit(Relation relation) {
-    return matcher.mayMatch(relation) || masks.earlier().wasAudited(relation);
+    return matcher.mayMatch(relation) || earlier.wasAudited(relation);
   }
 
   public boolean mayAuditIn(String schema) {
     return matcher.mayMatchIn(schema)
-        || masks.earlier().audited().stream().anyMatch(table -> table.schema().equals(schema));
+        || earlier.audited().stream().anyMatch(table -> table.schema().equals(schema));
   }
 
   /** The audited tables, the ends of foreign keys that act, and the descendants of the first. */
   public Set<Relation> needingLayouts(ObjectIndex objects) {
     Set<Relation> tables = new LinkedHashSet<>();
     for (Relation relation : objects.inventory().relations()) {
-      if (!matcher.rulesFor(relation, objects).isEmpty() || masks.earlier().wasAudited(relation)) {
+      if (!matcher.rulesFor(relation, objects).isEmpty() || earlier.wasAudited(relation)) {
         tables.addAll(objects.withDescendants(relation));
       }
       for (ForeignKey key : objects.keysReferringTo(relation)) {
@@ -47,7 +47,7 @@ public final class AuditedTables {
   }
 
   EarlierShapes earlier() {
-    return masks.earlier();
+    return earlier;
   }
 
   AuditedTable select(
@@ -63,20 +63,39 @@ public final class AuditedTables {
         && known.capture() == capture) {
       return known;
     }
-    AuditedTable table =
-        new ColumnSelector(relation, layout, rules)
-            .select(masks, masks.earlier().of(relation, layout, objects), capture);
+    ColumnSelector selector = new ColumnSelector(relation, layout, rules);
+    HiddenColumnRule rule =
+        hiding.computeIfAbsent(
+            TableId.of(relation),
+            id ->
+                new HiddenColumnRule(
+                    earlier.of(relation, layout, objects, selector.hidesColumns())));
+    AuditedTable table = selector.select(rule, capture);
     selected.put(relation.id(), table);
     return table;
   }
 
-  public void vanished(Relation relation) {
-    selected.remove(relation.id());
-    masks.vanished(relation);
+  /** On a table with masks, columns that come after these are masked until {@link #reset}. */
+  public void markChecked(AuditedTable table) {
+    HiddenColumnRule rule = hiding.get(TableId.of(table.relation()));
+    // While migrations run, the configuration was written for the columns that are to come.
+    if (rule != null && !rule.isChecked() && earlier.shapes().isEmpty()) {
+      rule.markChecked(Column.names(table.layout().columns()));
+    }
   }
 
-  /** What is masked has to be worked out anew. */
-  public void forget() {
+  public void vanished(Relation relation) {
+    selected.remove(relation.id());
+    HiddenColumnRule rule = hiding.get(TableId.of(relation));
+    if (rule != null) {
+      rule.tableVanished();
+    }
+  }
+
+  /** Forgets what it has seen. These shapes stay in force beside the configuration. */
+  public void reset(EarlierShapes inForce) {
+    earlier = inForce;
+    hiding.clear();
     selected.clear();
   }
 }

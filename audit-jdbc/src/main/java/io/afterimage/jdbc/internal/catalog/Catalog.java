@@ -58,7 +58,7 @@ public final class Catalog {
 
   /** The same objects with nothing but the configuration applied. */
   public Catalog asConfigured() {
-    return new Catalog(objects, layouts, new AuditedTables(matcher, new MaskMemory()));
+    return new Catalog(objects, layouts, new AuditedTables(matcher));
   }
 
   /** Fails where the configuration names a table or a column that does not exist. */

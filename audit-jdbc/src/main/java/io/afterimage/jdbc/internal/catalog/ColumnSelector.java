@@ -14,12 +14,15 @@ import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Applies the configuration to one table's columns. */
 final class ColumnSelector {
+  private static final Logger LOG = LoggerFactory.getLogger(ColumnSelector.class);
+
   private final Relation relation;
   private final Layout layout;
   private final TableRule rule;
@@ -33,32 +36,33 @@ final class ColumnSelector {
     this.masks = rules.stream().flatMap(each -> each.mask().stream()).toList();
   }
 
-  /** What one of the {@code earlier} shapes hides stays hidden. */
-  AuditedTable select(MaskMemory memory, List<StoredShape> earlier, Capture capture) {
+  boolean hidesColumns() {
+    return !masks.isEmpty() || !rule.include().isEmpty() || !rule.exclude().isEmpty();
+  }
+
+  AuditedTable select(HiddenColumnRule hiding, Capture capture) {
     List<Column> key = key();
-    List<Column> listed = layout.columns().stream().filter(this::isMasked).toList();
-    Set<Column> suspect =
-        new HashSet<>(masks.isEmpty() ? Set.of() : memory.unproven(relation, layout, listed));
-    suspect.addAll(memory.perhapsExcluded(relation, layout));
-    Predicate<Column> included =
-        c -> isIncluded(c) && earlier.stream().noneMatch(shape -> shape.excludes(c.name()));
-    Set<Column> hidden = new HashSet<>(listed);
-    earlier.forEach(shape -> hidden.addAll(memory.maskedBy(shape, layout)));
-    layout.columns().stream().filter(included.negate()).forEach(hidden::add);
-    key.forEach(hidden::remove);
-    Set<Column> heirs = memory.follow(relation, layout, hidden);
-    suspect.addAll(hidden);
-    suspect.addAll(heirs);
+    Set<Column> hidden = new HashSet<>(layout.columns());
+    hidden.removeIf(c -> key.contains(c) || (isIncluded(c) && !isMasked(c)));
+    boolean lacksHidden =
+        fault(Stream.concat(masks.stream(), rule.exclude().stream()).toList()) != null;
+    HiddenColumnRule.Verdict verdict =
+        hiding.apply(
+            relation,
+            layout,
+            new HiddenColumnRule.Configured(key, hidden, !masks.isEmpty(), lacksHidden));
+    if (verdict.inDoubt()) {
+      LOG.warn(
+          "The masked or excluded columns of {} may have other names now. All but its key is masked until checkTables() or the next start.",
+          relation);
+    }
     List<Column> masked =
         layout.columns().stream()
-            .filter(
-                c ->
-                    listed.contains(c)
-                        || (suspect.contains(c) && included.test(c) && !key.contains(c)))
+            .filter(c -> isMasked(c) || (isIncluded(c) && verdict.masked().contains(c)))
             .toList();
     List<Column> recorded =
         layout.columns().stream()
-            .filter(c -> !masked.contains(c) && (included.test(c) || key.contains(c)))
+            .filter(c -> !masked.contains(c) && (isIncluded(c) || key.contains(c)))
             .toList();
     return new AuditedTable(
         relation,
@@ -73,7 +77,7 @@ final class ColumnSelector {
             && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
         capture,
         Shape.of(relation, layout, rule.operations(), rule.skipUnchanged(), key, recorded, masked),
-        problem(key, heirs, memory, earlier));
+        problem(key, hiding.hasFitted(), verdict));
   }
 
   static Set<Change> changes(Set<Operation> operations) {
@@ -110,19 +114,12 @@ final class ColumnSelector {
   }
 
   private @Nullable Problem problem(
-      List<Column> key, Set<Column> heirs, MaskMemory memory, List<StoredShape> earlier) {
+      List<Column> key, boolean hasFitted, HiddenColumnRule.Verdict verdict) {
     if (layout.columns().isEmpty() && layout.unfit() != null) {
       return layout.unfit();
     }
-    List<NamePattern> required = new ArrayList<>();
     // Once the masks have been seen to fit, a column that goes missing was dropped or renamed.
-    if (!memory.knows(relation)) {
-      required.addAll(masks);
-      // Without a shape, nothing tells under which name an excluded column may be there.
-      if (earlier.isEmpty() && memory.precedesMigrations(relation)) {
-        required.addAll(rule.exclude());
-      }
-    }
+    List<NamePattern> required = new ArrayList<>(hasFitted ? List.of() : masks);
     required.addAll(rule.key());
     String fault = fault(required);
     if (fault != null) {
@@ -132,10 +129,8 @@ final class ColumnSelector {
       return new Problem(
           "it has no primary key",
           "Add one, or name the columns that identify a row under \"key\"");
-    } else if (key.stream().anyMatch(column -> memory.wasMasked(relation, column, heirs))) {
-      return new Problem("a masked column has become part of its key", "Restart the application");
     }
-    return layout.unfit();
+    return verdict.problem() != null ? verdict.problem() : layout.unfit();
   }
 
   private @Nullable String fault(List<NamePattern> required) {

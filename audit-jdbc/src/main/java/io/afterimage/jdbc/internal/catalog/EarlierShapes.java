@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.scan.Sql;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,7 +18,7 @@ import java.util.stream.Stream;
  * @param audited the tables that were still being audited
  */
 public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId> audited) {
-  static final EarlierShapes NONE = new EarlierShapes(Map.of(), Set.of());
+  public static final EarlierShapes NONE = new EarlierShapes(Map.of(), Set.of());
   private static final String ORIGIN = "the stored shape";
 
   boolean wasAudited(Relation relation) {
@@ -55,25 +54,23 @@ public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId>
     return NamePattern.parse(Sql.quote(name), ORIGIN);
   }
 
-  /** The table's own, or else those of the tables that are gone and that it may have been. */
-  List<StoredShape> of(Relation relation, Layout layout, ObjectIndex objects) {
+  /**
+   * The table's own shapes, and for a newly listed one those of the vanished tables that it may be.
+   * Afterwards, a rename looks like a drop and a new table.
+   */
+  List<StoredShape> of(
+      Relation relation, Layout layout, ObjectIndex objects, boolean hidesColumns) {
     List<StoredShape> own = shapes.getOrDefault(TableId.of(relation), List.of());
     if (wasAudited(relation)) {
       return own;
     }
+    List<String> columns = Column.names(layout.columns());
     Stream<StoredShape> renamed =
         audited.stream()
             .filter(table -> objects.table(table) == null)
             .flatMap(table -> requireNonNull(shapes.get(table)).stream())
-            .filter(shape -> resembles(shape, layout));
+            .filter(shape -> shape.recorded().size() < shape.types().size())
+            .filter(shape -> hidesColumns || columns.stream().anyMatch(shape::hides));
     return Stream.concat(own.stream(), renamed).toList();
-  }
-
-  // A rename leaves no trace by which every engine could tell it from a drop and a new table.
-  private static boolean resembles(StoredShape shape, Layout layout) {
-    List<String> types = layout.columns().stream().map(Column::type).toList();
-    return Collections.indexOfSubList(types, List.copyOf(shape.types().values())) == 0
-        || Column.names(layout.columns()).stream()
-            .anyMatch(name -> shape.types().containsKey(name) && !shape.key().contains(name));
   }
 }

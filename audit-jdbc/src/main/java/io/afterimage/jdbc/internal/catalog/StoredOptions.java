@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.catalog;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -14,10 +13,7 @@ import java.util.Set;
 public final class StoredOptions {
   private StoredOptions() {}
 
-  /**
-   * A column that is new or renamed is masked, unless {@code recordsNewColumns} and it cannot be an
-   * excluded one.
-   */
+  /** A new column is masked unless {@code recordsNewColumns}. */
   public static AuditedTable apply(
       Shape shape,
       boolean recordsNewColumns,
@@ -29,19 +25,21 @@ public final class StoredOptions {
         Column.names(layout.columns()).containsAll(stored.key())
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
-    EarlierColumns then = EarlierColumns.of(stored);
-    Set<Column> unproven =
-        new HashSet<>(
-            recordsNewColumns ? Set.of() : then.unproven(layout, Column.names(layout.columns())));
-    unproven.addAll(then.perhapsExcluded(layout));
+    HiddenColumnRule rule = new HiddenColumnRule(List.of(stored));
+    rule.markChecked(List.copyOf(stored.types().keySet()));
+    HiddenColumnRule.Verdict verdict =
+        rule.apply(
+            relation,
+            layout,
+            new HiddenColumnRule.Configured(key, Set.of(), !recordsNewColumns, false));
+    boolean hiddenKey = key.stream().anyMatch(column -> stored.hides(column.name()));
     List<Column> masked = new ArrayList<>();
     List<Column> recorded = new ArrayList<>();
     for (Column column : layout.columns()) {
       if (stored.masked().contains(column.name())) {
         masked.add(column);
-      } else if (stored.recorded().contains(column.name())
-          || !stored.types().containsKey(column.name())) {
-        (unproven.contains(column) && !key.contains(column) ? masked : recorded).add(column);
+      } else if (!stored.hides(column.name())) {
+        (verdict.masked().contains(column) ? masked : recorded).add(column);
       }
     }
     // The primary key may be another by now. It is taken over unless it would show a hidden column.
@@ -53,7 +51,7 @@ public final class StoredOptions {
     return new AuditedTable(
         relation,
         layout,
-        key.stream().filter(recorded::contains).toList(),
+        key,
         recorded,
         masked,
         ColumnSelector.changes(operations),
@@ -61,6 +59,6 @@ public final class StoredOptions {
         recordsNewColumns,
         Capture.TRIGGER,
         Shape.of(relation, layout, operations, stored.skipUnchanged(), key, recorded, masked),
-        null);
+        hiddenKey ? HiddenColumnRule.HIDDEN_KEY : verdict.problem());
   }
 }

@@ -50,7 +50,8 @@ public record StoredShape(
         json.flag("skipUnchanged"));
   }
 
-  boolean excludes(String column) {
-    return types.containsKey(column) && !recorded.contains(column) && !masked.contains(column);
+  /** Whether it has the column, masked or excluded. */
+  boolean hides(String column) {
+    return types.containsKey(column) && !recorded.contains(column);
   }
 }

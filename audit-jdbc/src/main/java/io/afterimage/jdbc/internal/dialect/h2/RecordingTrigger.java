@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.catalog.StoredOptions;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.store.Shapes;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -126,6 +127,10 @@ public final class RecordingTrigger extends TriggerAdapter {
       AuditedTable audited =
           StoredOptions.apply(
               made, name.recordsNewColumns(), name.followsPrimaryKey(), relation, layout);
+      AuditedTable.Problem problem = audited.problem();
+      if (problem != null) {
+        throw new Refusal(relation, problem.cause(), problem.remedy());
+      }
       current =
           new Known(
               columns, new StoredTable(relation, layout, audited), !audited.shape().equals(made));

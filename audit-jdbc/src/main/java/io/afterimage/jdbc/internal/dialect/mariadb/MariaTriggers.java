@@ -235,7 +235,8 @@ final class MariaTriggers implements Triggers {
         .formatted(
             entries.isAudible(table.relation()),
             EntrySql.isWanted(table, before, after),
-            event == Change.UPDATE ? SkippedRow.unless(table, record) : record);
+            HiddenColumnCheck.of(table, entries)
+                + (event == Change.UPDATE ? SkippedRow.unless(table, record) : record));
   }
 
   private String name(Relation table, Change event) {

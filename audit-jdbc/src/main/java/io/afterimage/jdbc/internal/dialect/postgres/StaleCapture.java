@@ -47,7 +47,15 @@ final class StaleCapture {
         columns json[];
         shape_json text;
         shape bigint;
+        in_doubt boolean := false;
       BEGIN
+        -- A restored copy of the table has only its names to go by, as in HiddenColumnRule.
+        IF root <> made_for AND EXISTS (SELECT FROM jsonb_each_text(options -> 'columns') o WHERE o.value <> 'recorded') THEN
+          SELECT known <> present[:cardinality(known)] INTO in_doubt
+            FROM (SELECT array_agg(n.value ORDER BY n.key::int) FROM jsonb_each_text(numbers) n) k (known),
+              (SELECT array_agg(a.name ORDER BY a.number) FROM pg_class c, LATERAL (SELECT * FROM ${live_columns}) a
+                WHERE c.oid = root) p (present);
+        END IF;
         FOR col IN SELECT live.number, live.name, a.atttypid, a.atttypmod, (SELECT pg_get_expr(adbin, adrelid)
             FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum AND a.attgenerated = 'v') AS virtual
           FROM pg_class c, LATERAL (SELECT * FROM ${live_columns}) a, LATERAL (SELECT a.number, a.name) live
@@ -66,7 +74,8 @@ final class StaleCapture {
           audit := CASE
             WHEN place IS NOT NULL THEN 'recorded'
             WHEN options -> 'columns' ->> was = 'masked' OR options -> 'columns' ->> col.name = 'masked' THEN 'masked'
-            WHEN options -> 'columns' ->> was = 'excluded' THEN 'excluded'
+            WHEN options -> 'columns' ->> was = 'excluded' OR options -> 'columns' ->> col.name = 'excluded' THEN 'excluded'
+            WHEN in_doubt THEN 'masked'
             WHEN was = col.name AND options -> 'columns' ->> was = 'recorded' THEN 'recorded'
             WHEN (options -> 'recordsNewColumns')::boolean THEN 'recorded'
             ELSE 'masked' END;

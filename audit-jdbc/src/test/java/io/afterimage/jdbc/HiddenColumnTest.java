@@ -3,6 +3,8 @@ package io.afterimage.jdbc;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.support.ClientTools;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
@@ -13,14 +15,20 @@ import java.sql.SQLException;
 import java.util.List;
 import javax.sql.DataSource;
 
-/**
- * A hidden column takes the name of a dropped neighbour of its type, as if it were itself dropped.
- */
-class TakenNameTest {
+/** Masked and excluded columns stay hidden when DDL gives them other names. */
+class HiddenColumnTest {
   private static final String DROP_BEFORE = "alter table login drop column nick";
   private static final String TAKE_BEFORE = "alter table login rename column secret to nick";
   private static final String DROP_BEHIND = "alter table login drop column city";
   private static final String TAKE_BEHIND = "alter table login rename column secret to city";
+
+  private static final String[] SWAP = {
+    "alter table login rename column secret to x",
+    "alter table login rename column nick to secret",
+    "alter table login rename column x to nick"
+  };
+  private static final List<String> HIDINGS =
+      List.of("mask: [secret]", "exclude: [secret]", "include: [nick, city]");
 
   private interface Change {
     void apply(Database db, DataSource audited) throws SQLException;
@@ -95,22 +103,92 @@ class TakenNameTest {
     Sql.execute(audited, "alter table login add primary key (nick)");
 
     assertThatThrownBy(() -> Sql.execute(audited, "delete from login"))
-        .hasMessageContaining("has become part of its key");
+        .hasMessageContaining("may have become part of its key");
   }
 
   @OnEveryDatabase
-  void renamingOtherColumnsAndBackChangesNothing(Database db) throws SQLException {
+  void theKeyMayBeRenamed(Database db) throws SQLException {
     Database each = withLogin(db);
-
     Sql.execute(
-        each.wrap("tables: {login: {mask: [secret]}}"),
+        each.wrap("tables: {login: {exclude: [secret]}}"),
         "alter table login rename column id to login_id",
-        "alter table login rename column nick to handle",
-        "alter table login rename column login_id to id",
-        "alter table login rename column handle to nick",
         "delete from login");
+    assertThat(each.changes())
+        .containsExactly(
+            db.is(Engine.POSTGRESQL)
+                ? "DELETE login {login_id:1,nick:'Al',city:'Oslo'}"
+                : "DELETE login {login_id:1}");
+  }
 
-    assertThat(each.changes()).containsExactly("DELETE login {id:1,nick:'Al',city:'Oslo'}");
+  @OnEveryDatabase
+  void onlyACheckThatPassesEndsTheMasking(Database db) throws SQLException {
+    for (String capture : List.of("proxy", "trigger")) {
+      Database each = withLogin(db);
+      AuditDataSource audited =
+          each.wrap("{capture: %s, tables: {login: {mask: [secret]}}}".formatted(capture));
+      Sql.execute(audited, DROP_BEFORE, TAKE_BEFORE);
+      assertThatThrownBy(audited::checkTables).isInstanceOf(AuditConfigException.class);
+      Sql.execute(audited, "update login set id = 2");
+      Sql.execute(audited, "alter table login rename column nick to secret");
+      audited.checkTables();
+      Sql.execute(audited, "delete from login");
+      assertThat(each.changes())
+          .as(capture)
+          .noneMatch(it -> it.contains("hunter2"))
+          .endsWith("DELETE login {id:2,city:'Oslo'}");
+    }
+  }
+
+  @OnEveryDatabase
+  void alsoInATableThatIsSwappedIn(Database db) throws SQLException {
+    assertHidden(
+        db,
+        (each, audited) ->
+            each.execute(
+                "create table next_login (id int primary key, nick varchar(20), city varchar(20))",
+                "insert into next_login select id, secret, city from login",
+                "drop table login",
+                "alter table next_login rename to login"),
+        "proxy");
+  }
+
+  // There the columns' numbers are no longer those that the triggers know.
+  @On(Engine.POSTGRESQL)
+  void alsoInARestoredCopyUnderOldTriggers(Database db) throws Exception {
+    Database original = withLogin(db);
+    original.wrap("{capture: trigger, tables: {login: {exclude: [secret]}}}");
+    ClientTools.load(db.url(), ClientTools.dump(original.url()));
+    db.execute("update login set city = 'Rome'");
+    db.execute(SWAP);
+    db.execute("delete from login");
+    assertThat(db.changes())
+        .containsExactly(
+            "UPDATE login {id:1,nick:'Al',city:'Oslo'} -> {id:1,nick:'Al',city:'Rome'}",
+            "DELETE login {id:1}");
+  }
+
+  // The application has stopped, so nothing renews the triggers.
+  @OnEveryDatabase
+  void alsoInAnotherClientsWriteUnderOldTriggers(Database db) throws Exception {
+    for (String hiding : HIDINGS) {
+      for (String[] change : List.of(new String[] {DROP_BEFORE, TAKE_BEFORE}, SWAP)) {
+        Database each = withLogin(db);
+        each.wrap("{capture: trigger, tables: {login: {%s}}}".formatted(hiding)).close();
+        each.execute("alter table login add visits int", "update login set city = 'Rome'");
+        each.execute(change);
+        if (db.is(Engine.MARIADB)) {
+          assertThat(Sql.failure(() -> each.execute("delete from login")).getSQLState())
+              .isEqualTo("0A000");
+        } else {
+          each.execute("delete from login");
+        }
+        assertThat(each.rows("select * from audit_log"))
+            .as(hiding)
+            .hasSize(db.is(Engine.MARIADB) ? 1 : 2)
+            .noneMatch(it -> it.contains("hunter2"));
+        each.close();
+      }
+    }
   }
 
   @OnEveryDatabase
@@ -147,20 +225,16 @@ class TakenNameTest {
     assertThat(each.changes()).singleElement().asString().doesNotContain("hunter2");
   }
 
-  @On(Engine.POSTGRESQL)
+  @OnEveryDatabase
   void alsoByAnotherClient(Database db) throws SQLException {
-    assertHidden(db, (each, audited) -> each.execute(DROP_BEFORE, TAKE_BEFORE));
     assertHidden(db, (each, audited) -> each.execute(DROP_BEHIND, TAKE_BEHIND));
   }
 
   @OnEveryDatabase
-  void droppingANeighbourHidesNothingMore(Database db) throws SQLException {
+  void aTableThatHidesNothingIsNotAffected(Database db) throws SQLException {
     Database each = withLogin(db);
-
-    Sql.execute(
-        each.wrap("tables: {login: {exclude: [secret]}}"), DROP_BEFORE, "delete from login");
-
-    assertThat(each.changes()).containsExactly("DELETE login {id:1,city:'Oslo'}");
+    Sql.execute(each.wrap("tables: [login]"), DROP_BEFORE, TAKE_BEFORE, "delete from login");
+    assertThat(each.changes()).containsExactly("DELETE login {id:1,nick:'hunter2',city:'Oslo'}");
   }
 
   @OnEveryDatabase
@@ -186,21 +260,24 @@ class TakenNameTest {
   }
 
   private static void assertHidden(Database db, Change change) throws SQLException {
-    for (String capture : List.of("proxy", "trigger")) {
-      for (String hiding : List.of("mask", "exclude")) {
-        Database each = withLogin(db);
-        String yaml = "{capture: %s, tables: {login: {%s: [secret]}}}".formatted(capture, hiding);
-        DataSource audited = each.wrap(yaml);
+    assertHidden(db, change, "proxy");
+    assertHidden(db, change, "trigger");
+  }
 
-        change.apply(each, audited);
-        Sql.execute(audited, "delete from login");
+  private static void assertHidden(Database db, Change change, String capture) throws SQLException {
+    for (String hiding : HIDINGS) {
+      Database each = withLogin(db);
+      String yaml = "{capture: %s, tables: {login: {%s}}}".formatted(capture, hiding);
+      DataSource audited = each.wrap(yaml);
 
-        assertThat(each.rows("select * from audit_log"))
-            .as(yaml)
-            .singleElement()
-            .asString()
-            .doesNotContain("hunter2");
-      }
+      change.apply(each, audited);
+      Sql.execute(audited, "delete from login");
+
+      assertThat(each.rows("select * from audit_log"))
+          .as(yaml)
+          .singleElement()
+          .asString()
+          .doesNotContain("hunter2");
     }
   }
 }
