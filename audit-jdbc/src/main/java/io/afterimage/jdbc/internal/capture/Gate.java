@@ -26,13 +26,16 @@ final class Gate {
   private final TransactionState transaction;
   private final SinkFeed sinks;
   private final Pause pause;
+  private final Publisher publisher;
 
   Gate(
       Auditor auditor,
       Connection connection,
       TransactionState transaction,
       SinkFeed sinks,
-      Pause pause) {
+      Pause pause,
+      Publisher publisher) {
+    this.publisher = publisher;
     this.pause = pause;
     this.auditor = auditor;
     this.connection = connection;
@@ -112,7 +115,9 @@ final class Gate {
   }
 
   private void requireUser(@Nullable Relation table) throws SQLException {
-    if (auditor.settings.requireUser() && Stamp.of(transaction.context()).user() == null) {
+    if (auditor.settings.requireUser()
+        && Stamp.of(transaction.context()).user() == null
+        && publisher.completeStamp().user() == null) {
       refuseOrLeaveGap(
           new Refusal(
               table,
@@ -138,7 +143,7 @@ final class Gate {
   }
 
   private void add(Kind kind, @Nullable Relation table, String detail) throws SQLException {
-    Stamp stamp = Stamp.of(transaction.context());
+    Stamp stamp = publisher.completeStamp();
     if (kind == Kind.DDL) {
       auditor.events.add(connection, kind, table, detail, stamp);
     } else {

@@ -4,23 +4,27 @@ import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
-import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.ContextVariables;
+import io.afterimage.jdbc.internal.spi.PublishedValue;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Shows the context to our triggers, and under the configured names to the database's own. */
 final class Publisher {
   private final Auditor auditor;
   private final Settings settings;
-  private final Driver driver;
+  private final ContextVariables variables;
   private final Connection connection;
   private final TransactionState transaction;
   private final Supplier<Catalog> catalog;
@@ -34,7 +38,7 @@ final class Publisher {
     this.auditor = auditor;
     this.catalog = catalog;
     this.settings = auditor.settings;
-    this.driver = auditor.dialect.driver();
+    this.variables = auditor.dialect.variables();
     this.connection = connection;
     this.transaction = transaction;
   }
@@ -48,32 +52,61 @@ final class Publisher {
         || (behaviour.mayFireTriggers() && auditor.metadata.hasCaptureTriggers());
   }
 
+  /** Whether values from an earlier statement are still there, and could pass for this one's. */
+  boolean hasPublished() {
+    return transaction.notes().lasting().containsKey(PublishedValue.class);
+  }
+
   /** A transaction must be open, or begin with the work. */
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
     Stamp stamp = Stamp.of(transaction.context());
-    Map<String, String> values = new LinkedHashMap<>();
-    put(values, settings.publishUserAs(), stamp.user());
-    put(values, settings.publishNameAs(), stamp.transactionName());
-    put(values, settings.publishTagsAs(), stamp.tags());
-    if (auditor.metadata.hasCaptureTriggers()) {
-      put(values, Triggers.USER, stamp.user());
-      put(values, Triggers.TRANSACTION_NAME, stamp.transactionName());
-      put(values, Triggers.TAGS, stamp.tags());
-      put(values, Triggers.JOB, stamp.text(Stamp.Field.JOB));
-    }
-    driver.publish(connection, transaction.notes(), values);
+    boolean triggers = auditor.metadata.hasCaptureTriggers();
+    List<PublishedValue> values = new ArrayList<>();
+    values.add(new PublishedValue(userNames(), stamp.user()));
+    values.add(new PublishedValue(transactionNames(), stamp.transactionName()));
+    values.add(
+        new PublishedValue(
+            names(triggers ? Triggers.TAGS : null, settings.publishTagsAs()),
+            Objects.requireNonNullElse(stamp.tags(), "")));
+    values.add(
+        new PublishedValue(
+            names(triggers ? Triggers.JOB : null, null),
+            Objects.requireNonNullElse(stamp.text(Stamp.Field.JOB), "")));
+    variables.publish(connection, transaction.notes(), values);
     try {
       return work.run();
     } finally {
-      driver.withdraw(connection, values);
+      variables.withdraw(connection, values);
     }
   }
 
-  private static void put(
-      Map<String, String> values, @Nullable String name, @Nullable String value) {
-    if (name != null) {
-      values.put(name, value == null ? "" : value);
-    }
+  /**
+   * The transaction's context, with a missing user or name as the application has set it in SQL.
+   */
+  Stamp completeStamp() throws SQLException {
+    Stamp stamp = Stamp.of(transaction.context());
+    return Jdbc.one(
+        connection,
+        "SELECT " + firstSet(userNames()) + ", " + firstSet(transactionNames()),
+        row -> stamp.orElse(row.getString(1), row.getString(2)));
+  }
+
+  private String firstSet(List<String> names) {
+    return names.stream()
+        .map(variables::ownValue)
+        .collect(Collectors.joining(", ", "COALESCE(", ", NULL)"));
+  }
+
+  private List<String> userNames() {
+    return names(Triggers.USER, settings.publishUserAs());
+  }
+
+  private List<String> transactionNames() {
+    return names(Triggers.TRANSACTION_NAME, settings.publishNameAs());
+  }
+
+  private static List<String> names(@Nullable String ours, @Nullable String configured) {
+    return Stream.of(ours, configured).filter(Objects::nonNull).distinct().toList();
   }
 
   /** Whether work that relies on these triggers may have to be undone. */

@@ -53,7 +53,7 @@ final class Runner {
     auditor.upkeep().checkWritable(connection, view.directory());
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
-    boolean publishes = publisher.isActive(route.behaviour());
+    boolean publishes = publisher.isActive(route.behaviour()) || publisher.hasPublished();
     boolean enclosed =
         !plan.isAtomic()
             || sinks.isActive()

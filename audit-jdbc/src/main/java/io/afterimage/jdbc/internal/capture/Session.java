@@ -60,8 +60,8 @@ public final class Session {
     Enclosure enclosure =
         new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
     this.pause = new Pause(auditor, connection, transaction);
-    Gate gate = new Gate(auditor, connection, transaction, sinks, pause);
     Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
+    Gate gate = new Gate(auditor, connection, transaction, sinks, pause, publisher);
     Runner runner = new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
     this.handler = new CommandHandler(view, router, gate, runner, passing, transaction);

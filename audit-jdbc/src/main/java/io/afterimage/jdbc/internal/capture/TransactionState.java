@@ -5,6 +5,7 @@ import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.metadata.ConnectionCache;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.PublishedValue;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
@@ -124,6 +125,10 @@ final class TransactionState {
     begun = true;
     if (behaviour.changesSchema()) {
       metadata.ranDdl(behaviour.ddl());
+    }
+    if (behaviour.runsStoredCode()) {
+      // The code may have named a user.
+      notes.undoable().remove(PublishedValue.class);
     }
     if (behaviour.changesSearchPath() || changesSearchPath(command)) {
       resolver.searchPathChanged(null);

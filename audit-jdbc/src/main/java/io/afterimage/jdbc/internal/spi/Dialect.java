@@ -5,6 +5,7 @@ package io.afterimage.jdbc.internal.spi;
  */
 public record Dialect(
     Driver driver,
+    ContextVariables variables,
     CatalogReader catalogReader,
     TrailSchema schema,
     Planner planner,

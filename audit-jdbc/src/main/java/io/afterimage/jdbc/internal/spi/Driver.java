@@ -140,13 +140,6 @@ public interface Driver {
   /** Whether the command, which was just run and is not COMMIT, ended the transaction. */
   boolean committedImplicitly(Connection connection, Command command) throws SQLException;
 
-  /** Makes the values, by name, visible to the next statement. A transaction is open. */
-  void publish(Connection connection, Transaction transaction, Map<String, String> values)
-      throws SQLException;
-
-  /** Called after that statement, for engines in which the values would outlive the transaction. */
-  void withdraw(Connection connection, Map<String, String> values) throws SQLException;
-
   /** Has a statement that stands in for a plain one parsed anew each time, as that would be. */
   default void keepUnprepared(PreparedStatement substitute) throws SQLException {}
 

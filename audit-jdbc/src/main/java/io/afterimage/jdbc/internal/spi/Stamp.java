@@ -48,6 +48,16 @@ public record Stamp(
     };
   }
 
+  /** With this user and this name, where it has none. */
+  public Stamp orElse(@Nullable String otherUser, @Nullable String otherName) {
+    return new Stamp(
+        user == null ? otherUser : user,
+        transactionName == null ? otherName : transactionName,
+        tags,
+        job,
+        statement);
+  }
+
   public Stamp withStatement(long other) {
     return new Stamp(user, transactionName, tags, job, other);
   }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 interface EntryOrigin {
   Connection connection();
 
-  Stamp stamp();
+  Stamp stamp() throws SQLException;
 
   long transactionId() throws SQLException;
 

@@ -19,9 +19,10 @@ public final class H2Dialect {
           "0A000");
     }
     H2Driver driver = new H2Driver();
-    H2Triggers triggers = new H2Triggers(names, driver);
+    H2Triggers triggers = new H2Triggers(names);
     return new Dialect(
         driver,
+        new H2ContextVariables(),
         new H2CatalogReader(triggers),
         new H2TrailSchema(names),
         new H2Planner(names),

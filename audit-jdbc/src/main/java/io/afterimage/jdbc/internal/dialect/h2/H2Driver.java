@@ -2,11 +2,9 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Span;
-import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
-import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -15,9 +13,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.h2.message.DbException;
-import org.jspecify.annotations.Nullable;
 
 /** H2's sessions and the habits of its driver. */
 final class H2Driver implements Driver {
@@ -27,7 +23,6 @@ final class H2Driver implements Driver {
   private static final Syntax WITH_BRACKET_NAMES = SYNTAX.with(Rule.BRACKET_NAMES);
   private static final Conventions CONVENTIONS =
       new Conventions(true, "90002", "90001", false, true, false);
-  private static final Pattern PLAIN_NAME = Pattern.compile("\\w+");
 
   // Every other SET commits.
   private static final String[] TRANSACTIONAL_SETTINGS = {
@@ -115,31 +110,6 @@ final class H2Driver implements Driver {
       case OTHER -> !main.isAny(0, "EXPLAIN", "SHOW", "HELP", "CHECKPOINT");
       default -> false;
     };
-  }
-
-  @Override
-  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
-      throws SQLException {
-    for (Map.Entry<String, String> value : values.entrySet()) {
-      setVariable(connection, value.getKey(), value.getValue());
-    }
-  }
-
-  @Override
-  public void withdraw(Connection connection, Map<String, String> values) throws SQLException {
-    if (!H2Session.of(connection).connection().isClosed()) {
-      for (String name : values.keySet()) {
-        setVariable(connection, name, null);
-      }
-    }
-  }
-
-  // The SET statement would empty the statement cache of every session.
-  private static void setVariable(Connection connection, String name, @Nullable String value)
-      throws SQLException {
-    // A plain name is folded, so that it can be read without quotes.
-    String variable = PLAIN_NAME.matcher(name).matches() ? '`' + name + '`' : Sql.quote(name);
-    Jdbc.update(connection, "SELECT SET(@" + variable + ", CAST(? AS VARCHAR))", value);
   }
 
   @Override

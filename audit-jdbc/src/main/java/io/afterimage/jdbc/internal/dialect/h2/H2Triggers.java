@@ -29,11 +29,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class H2Triggers implements Triggers {
   private final TrailNames names;
-  private final H2Driver driver;
 
-  H2Triggers(TrailNames names, H2Driver driver) {
+  H2Triggers(TrailNames names) {
     this.names = names;
-    this.driver = driver;
   }
 
   /** Whether a trigger of this name is one of this trail's. */
@@ -120,16 +118,13 @@ final class H2Triggers implements Triggers {
       throws SQLException {
     requirePresent(connection, catalog, relations);
     TransactionIds.forgetIfEnded(connection, transaction);
-    Map<String, String> id =
-        Map.of(
-            RecordingTrigger.TRANSACTION_ID,
-            "" + TransactionIds.current(connection, transaction, names));
-    driver.publish(connection, transaction, id);
+    long id = TransactionIds.current(connection, transaction, names);
+    H2ContextVariables.set(connection, RecordingTrigger.TRANSACTION_ID, Long.toString(id));
     T result;
     try {
       result = statement.run();
     } finally {
-      driver.withdraw(connection, id);
+      H2ContextVariables.set(connection, RecordingTrigger.TRANSACTION_ID, null);
       TransactionIds.noteOwner(connection, transaction);
     }
     requirePresent(connection, catalog, relations);

@@ -2,6 +2,8 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -12,6 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The wrapper's own statement, as the origin of entries. */
 record PlannedOrigin(TrailNames names, Execution execution) implements EntryOrigin {
+  private static final String SET_IN_SQL =
+      "SELECT %s, %s"
+          .formatted(
+              H2ContextVariables.textOrNull(Triggers.USER),
+              H2ContextVariables.textOrNull(Triggers.TRANSACTION_NAME));
+
   @Override
   public Connection connection() {
     return execution.connection();
@@ -23,8 +31,11 @@ record PlannedOrigin(TrailNames names, Execution execution) implements EntryOrig
   }
 
   @Override
-  public Stamp stamp() {
-    return execution.stamp();
+  public Stamp stamp() throws SQLException {
+    return Jdbc.one(
+        connection(),
+        SET_IN_SQL,
+        row -> execution.stamp().orElse(row.getString(1), row.getString(2)));
   }
 
   @Override

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,8 +26,16 @@ final class EntrySql {
   static final String DB_USER =
       "LEFT(USER(), CHAR_LENGTH(USER()) - CHAR_LENGTH(SUBSTRING_INDEX(USER(), '@', -1)) - 1)";
 
-  /** The stamp as parameters. */
-  static final Sql BOUND_STAMP = Sql.join(", ", List.of(Stamp.Field.values()));
+  /** The stamp as parameters. The application may have set a missing user or name in SQL. */
+  static final Sql BOUND_STAMP =
+      Sql.join(
+          ", ",
+          List.of(
+              orVariable(Stamp.Field.USER, Triggers.USER),
+              orVariable(Stamp.Field.TRANSACTION_NAME, Triggers.TRANSACTION_NAME),
+              Stamp.Field.TAGS,
+              Stamp.Field.JOB,
+              Stamp.Field.STATEMENT));
 
   private final TrailNames names;
   private final StoredNames objects;
@@ -96,6 +105,11 @@ final class EntrySql {
         + objects.own(TrailNames.ENTRIES)
         + " (id, app_user, tx_name, tags, job_run_id, statement_id, tx_id, changed_at, db_user, table_schema,"
         + " table_name, shape_id, operation, row_key, old_row_key, old_row, new_row, masked_columns) ";
+  }
+
+  private static Sql orVariable(Stamp.Field field, String name) {
+    String variable = MariaContextVariables.textOrNull(name);
+    return Sql.of("COALESCE(CONVERT(", field, " USING utf8mb4), ", variable, ")");
   }
 
   /** {@code stamp} gives the fields of a {@link Stamp} in their order. */

@@ -6,7 +6,6 @@ import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.NewEntries;
-import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
@@ -15,7 +14,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /** MariaDB's sessions, whose state comes with every answer of the server. */
 final class MariaDriver implements Driver {
@@ -147,31 +145,6 @@ final class MariaDriver implements Driver {
   // It begins the next transaction at once, so the flags do not show the commit.
   private static boolean locksTables(Span main) {
     return main.is(0, "LOCK") && main.isAny(1, "TABLE", "TABLES") && main.has("READ", "WRITE");
-  }
-
-  @Override
-  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
-      throws SQLException {
-    Jdbc.update(
-        connection,
-        assigning(values, "CONVERT(? USING utf8mb4)")
-            + entries.transactionId().resetIfNew(transaction),
-        values.values().stream().map(Run::bytes).toArray());
-    diagnostics.restoreRowCount(connection);
-  }
-
-  @Override
-  public void withdraw(Connection connection, Map<String, String> values) throws SQLException {
-    if (!connection.isClosed()) {
-      sessions.of(connection).follow();
-      Jdbc.execute(connection, assigning(values, "NULL"));
-    }
-  }
-
-  private static String assigning(Map<String, String> values, String value) {
-    return values.keySet().stream()
-        .map(name -> "@" + MariaText.quote(name) + " = " + value)
-        .collect(Collectors.joining(", ", "SET ", ""));
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Triggers;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,8 +20,14 @@ final class EntrySql {
   static final List<String> CHANGE =
       List.of("old_row", "old_key", "old_masked", "new_row", "new_key", "new_masked");
 
-  /** The stamp as parameters. */
-  static final List<Object> BOUND_STAMP = List.of((Object[]) Stamp.Field.values());
+  /** The stamp as parameters. The application may have set a missing user or name in SQL. */
+  static final List<Object> BOUND_STAMP =
+      List.of(
+          orSetting(Stamp.Field.USER, Triggers.USER),
+          orSetting(Stamp.Field.TRANSACTION_NAME, Triggers.TRANSACTION_NAME),
+          Stamp.Field.TAGS,
+          Stamp.Field.JOB,
+          Stamp.Field.STATEMENT);
 
   private static final List<String> TABLE =
       List.of(
@@ -50,6 +57,11 @@ final class EntrySql {
   EntrySql(TrailNames names, PgFunctions functions) {
     this.names = names;
     this.functions = functions;
+  }
+
+  private static Sql orSetting(Stamp.Field field, String name) {
+    String setting = PgText.settingOrNull(PgText.literal(name));
+    return Sql.of("coalesce(", field, "::pg_catalog.text, ", setting, ")");
   }
 
   String trail() {

@@ -60,7 +60,11 @@ final class Notes {
         Sql.join(
             ", ",
             Stream.of(Stamp.Field.values())
-                .map(field -> set(field.name(), Sql.of(field, "::pg_catalog.text")))
+                .map(
+                    field ->
+                        set(
+                            field.name(),
+                            Sql.of(EntrySql.BOUND_STAMP.get(field.ordinal()), "::pg_catalog.text")))
                 .toList()));
   }
 

@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
-import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -15,11 +14,9 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
@@ -113,25 +110,6 @@ final class PgDriver implements Driver {
   @Override
   public boolean committedImplicitly(Connection connection, Command command) {
     return false;
-  }
-
-  @Override
-  public void publish(Connection connection, Transaction transaction, Map<String, String> values)
-      throws SQLException {
-    if (!values.equals(transaction.undoable().get(PgDriver.class))) {
-      Jdbc.update(
-          connection,
-          "SELECT "
-              + String.join(
-                  ", ", Collections.nCopies(values.size(), "pg_catalog.set_config(?, ?, true)")),
-          values.entrySet().stream().flatMap(e -> Stream.of(e.getKey(), e.getValue())).toArray());
-      transaction.undoable().put(PgDriver.class, values);
-    }
-  }
-
-  @Override
-  public void withdraw(Connection connection, Map<String, String> values) {
-    // They are local to the transaction, and deferred triggers still need them.
   }
 
   // The server would keep a literal such as 'now' as it was when the statement was prepared.

@@ -44,6 +44,7 @@ public final class PostgresDialect {
     PgTriggers triggers = new PgTriggers(names, tools);
     return new Dialect(
         driver,
+        new PgContextVariables(),
         new PgCatalogReader(triggers),
         new PgTrailSchema(names, functions),
         new PgPlanner(tools),
