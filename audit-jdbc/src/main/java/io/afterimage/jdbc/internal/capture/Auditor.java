@@ -100,6 +100,7 @@ public final class Auditor {
     // A routing DataSource may lead a thread of ours to another database.
     boolean same = origin.equals(originOf(connection));
     if (same) {
+      shapes.restoreUsed(connection);
       renewer.poll(connection);
     } else {
       close();

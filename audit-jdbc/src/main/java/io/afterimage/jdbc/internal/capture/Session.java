@@ -71,6 +71,7 @@ public final class Session {
 
   /** Called before the connection is handed out, the last moment at which we may run DDL. */
   public void open() throws SQLException {
+    auditor.shapes.checkNewSession(connection);
     auditor.shapes.confirm(connection);
     auditor.renewer.beforeCheckout(connection, view);
   }

@@ -93,6 +93,9 @@ public interface Driver {
     return Optional.empty();
   }
 
+  /** An object of the driver's that stands for the server's session, across checkouts. */
+  Object session(Connection connection) throws SQLException;
+
   /**
    * Where {@link Transaction#lasting} is kept. If the engine uses it, it belongs to the server's
    * session, because under JTA one transaction spans several loans of its connection.

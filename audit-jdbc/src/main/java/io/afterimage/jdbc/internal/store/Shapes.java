@@ -6,10 +6,18 @@ import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -19,9 +27,14 @@ import org.slf4j.LoggerFactory;
 /**
  * Sees to it that every entry's shape is stored. A shape is stored in the transaction that first
  * needs it. The table has no unique key, on which two such transactions would wait for each other.
+ *
+ * <p>A failover can lose a shape that was committed. So each new session looks for those that are
+ * taken as stored, and the poll does so for those in use, since a proxy can hide the failover.
  */
 public final class Shapes {
   private static final Logger LOG = LoggerFactory.getLogger(Shapes.class);
+
+  private static final int IDS_IN_A_QUERY = 500;
 
   /** A transaction's note that it has inserted this shape. */
   private record Inserted(long id) {}
@@ -31,6 +44,9 @@ public final class Shapes {
   private final Driver driver;
   private final Set<Long> committed = ConcurrentHashMap.newKeySet();
   private final Set<Long> unconfirmed = ConcurrentHashMap.newKeySet();
+  private final Map<Long, Shape> usedSincePoll = new ConcurrentHashMap<>();
+  private final WeakRegistry<AtomicBoolean> checkedSessions =
+      new WeakRegistry<>(AtomicBoolean::new);
 
   public Shapes(TrailNames names, Driver driver) {
     this.table = names.sql(TrailNames.SHAPE);
@@ -63,6 +79,7 @@ public final class Shapes {
   public void store(Connection connection, Transaction transaction, Shape shape)
       throws SQLException {
     if (committed.contains(shape.id())) {
+      usedSincePoll.putIfAbsent(shape.id(), shape);
       return;
     }
     if (!driver.takesSnapshotAtFirstQuery()
@@ -93,6 +110,67 @@ public final class Shapes {
     } catch (SQLException e) {
       LOG.debug("A shape could not be looked up, and will be stored again. {}", ErrorText.of(e));
     }
+  }
+
+  /**
+   * At a session's first checkout outside a transaction, forgets the shapes that it cannot find.
+   */
+  public void checkNewSession(Connection connection) throws SQLException {
+    AtomicBoolean checked = checkedSessions.of(driver.session(connection));
+    if (checked.get()
+        || committed.isEmpty()
+        || driver.continuesTransaction(connection)
+        || !Autocommit.isAllowed(connection)) {
+      return;
+    }
+    checked.set(true);
+    try {
+      committed.removeAll(Autocommit.run(connection, () -> missing(connection, committed)));
+    } catch (SQLException e) {
+      LOG.debug("The shapes could not be looked up. {}", ErrorText.of(e));
+    }
+  }
+
+  /** Stores again the shapes that recent entries may name, if they are gone. For autocommit. */
+  public void restoreUsed(Connection connection) {
+    Map<Long, Shape> used = Map.copyOf(usedSincePoll);
+    usedSincePoll.keySet().removeAll(used.keySet());
+    try {
+      for (long id : missing(connection, used.keySet())) {
+        committed.remove(id);
+        store(connection, Objects.requireNonNull(used.get(id)));
+      }
+    } catch (SQLException e) {
+      usedSincePoll.putAll(used);
+      LOG.debug("The shapes in use could not be checked. {}", ErrorText.of(e));
+    }
+  }
+
+  private Set<Long> missing(Connection connection, Set<Long> expected) throws SQLException {
+    List<Long> ids = List.copyOf(expected);
+    Set<Long> missing = new HashSet<>(ids);
+    for (int from = 0; from < ids.size(); from += IDS_IN_A_QUERY) {
+      List<Long> some = ids.subList(from, Math.min(ids.size(), from + IDS_IN_A_QUERY));
+      String sql =
+          "SELECT shape_id FROM "
+              + table
+              + " WHERE shape_id IN ("
+              + Jdbc.markers(some.size())
+              + ")";
+      try (PreparedStatement query = connection.prepareStatement(sql)) {
+        // Maintenance may hold a lock on the table.
+        query.setQueryTimeout(1);
+        for (int i = 0; i < some.size(); i++) {
+          query.setLong(i + 1, some.get(i));
+        }
+        try (ResultSet found = query.executeQuery()) {
+          while (found.next()) {
+            missing.remove(found.getLong(1));
+          }
+        }
+      }
+    }
+    return missing;
   }
 
   private boolean isStored(Connection connection, long id) throws SQLException {
@@ -141,5 +219,6 @@ public final class Shapes {
   /** The table has been emptied or created anew. */
   public void forget() {
     committed.clear();
+    usedSincePoll.clear();
   }
 }

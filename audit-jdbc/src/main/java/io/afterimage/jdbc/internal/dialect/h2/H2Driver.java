@@ -89,8 +89,13 @@ final class H2Driver implements Driver {
   }
 
   @Override
+  public Object session(Connection connection) throws SQLException {
+    return H2Session.of(connection).connection().getSession();
+  }
+
+  @Override
   public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
-    return notesBySession.of(H2Session.of(connection).connection().getSession());
+    return notesBySession.of(session(connection));
   }
 
   @Override

@@ -106,6 +106,11 @@ final class MariaDriver implements Driver {
   }
 
   @Override
+  public Object session(Connection connection) throws SQLException {
+    return connector.physical(connection);
+  }
+
+  @Override
   public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
     return sessions.of(connection).lastingNotes;
   }

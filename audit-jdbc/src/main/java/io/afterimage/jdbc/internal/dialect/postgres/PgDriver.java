@@ -98,8 +98,13 @@ final class PgDriver implements Driver {
   }
 
   @Override
+  public Object session(Connection connection) throws SQLException {
+    return connection.unwrap(BaseConnection.class);
+  }
+
+  @Override
   public Map<Object, Object> lastingNotes(Connection connection) throws SQLException {
-    return notesBySession.of(connection.unwrap(BaseConnection.class));
+    return notesBySession.of(session(connection));
   }
 
   @Override
