@@ -34,6 +34,7 @@ public final class Auditor {
   final SharedMetadata metadata;
   final BoundedCache<RouteCache.Key, RouteCache.Entry> routes = new BoundedCache<>();
   final SchemaRenewer renewer;
+  final UnconfirmedWrites unconfirmedWrites;
 
   /** That of the connection that the DataSource was wrapped on. */
   final List<String> searchPath;
@@ -75,6 +76,7 @@ public final class Auditor {
     ChangeTableInstaller changeTables = new ChangeTableInstaller(dialect, trailNames, settings);
     this.upkeep = new Upkeep(this, changeTables);
     this.renewer = new SchemaRenewer(this, changeTables);
+    this.unconfirmedWrites = new UnconfirmedWrites(this);
     metadata.listen(renewer);
   }
 
@@ -102,8 +104,9 @@ public final class Auditor {
     if (same) {
       shapes.restoreUsed(connection);
       renewer.poll(connection);
+      unconfirmedWrites.report(connection);
     } else {
-      close();
+      metadata.poller().stop();
     }
     return same;
   }
@@ -112,8 +115,11 @@ public final class Auditor {
     return connection.getMetaData().getURL();
   }
 
-  /** Ends the polling. */
+  /** Ends the polling, after a last poll if writes are waiting for one. */
   public void close() {
+    if (!unconfirmedWrites.isEmpty()) {
+      metadata.poller().awaitNextPoll();
+    }
     metadata.poller().stop();
   }
 

@@ -23,6 +23,7 @@ final class CommandHandler {
   private final Runner runner;
   private final PassThrough passing;
   private final TransactionState transaction;
+  private final WriteObserver observer;
 
   CommandHandler(
       MetadataView view,
@@ -30,7 +31,9 @@ final class CommandHandler {
       Gate gate,
       Runner runner,
       PassThrough passing,
-      TransactionState transaction) {
+      TransactionState transaction,
+      WriteObserver observer) {
+    this.observer = observer;
     this.view = view;
     this.router = router;
     this.gate = gate;
@@ -87,11 +90,13 @@ final class CommandHandler {
               }
             });
     if (oneByOne == null) {
-      transaction.counted(
+      Work<Long> count =
           () ->
               outcome == null
                   ? call.caller().original().getLargeUpdateCount()
-                  : outcome.firstCount());
+                  : outcome.firstCount();
+      transaction.counted(count);
+      observer.counted(count);
     }
     return outcome;
   }
@@ -142,7 +147,7 @@ final class CommandHandler {
       List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
     T result;
     try {
-      result = work.run();
+      result = observer.around(commands, routes, work);
     } catch (SQLException failure) {
       try {
         observe(commands, routes, true);

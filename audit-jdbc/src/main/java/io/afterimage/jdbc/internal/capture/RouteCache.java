@@ -33,7 +33,7 @@ final class RouteCache {
   record Key(Command command, KeyRequest keys, @Nullable List<Meaning> targets) {}
 
   /** A route, the metadata that it follows from, and whether one of its tables was guessed. */
-  record Entry(Route route, StatementMetadata metadata, boolean guessed) {}
+  record Entry(Route route, StatementMetadata metadata, boolean guessed, WriteSummary summary) {}
 
   private static final int ATTEMPTS = 3;
 
@@ -142,7 +142,8 @@ final class RouteCache {
     return new Entry(
         finder.find(relations, keys, auditor.planner(), auditor.matcher),
         loaded,
-        targets.stream().anyMatch(it -> it.basis() == Basis.GUESSED));
+        targets.stream().anyMatch(it -> it.basis() == Basis.GUESSED),
+        new WriteSummary(command, targets, sessionCode));
   }
 
   /** Returns null if there is none, or its metadata has changed. */

@@ -39,13 +39,20 @@ final class Router {
   private final RouteCache routes;
   private final Planner planner;
   private final Role role;
+  private final WriteObserver observer;
   private boolean presumes = true;
   // Those of the last route.
   private @Nullable StatementMetadata metadata;
   private boolean guessed;
 
   Router(
-      Auditor auditor, Connection connection, MetadataView view, NameResolver resolver, Role role) {
+      Auditor auditor,
+      Connection connection,
+      MetadataView view,
+      NameResolver resolver,
+      Role role,
+      WriteObserver observer) {
+    this.observer = observer;
     this.role = role;
     this.auditor = auditor;
     this.connection = connection;
@@ -205,6 +212,10 @@ final class Router {
     Route pass =
         Route.passing(
             Route.Behaviour.ofRowChange(catalog().ownersOfTriggers(reach.triggered().keySet())));
+    observer.routed(
+        queries.get(0),
+        new RouteCache.Entry(
+            pass, metadata, false, new WriteSummary(queries.get(0), sources, change)));
     if (reach.tables().isEmpty() || awaitsTrail()) {
       return pass;
     }
@@ -223,6 +234,7 @@ final class Router {
     RouteCache.Entry found = routes.find(command, keys, sessionCode, best, writes);
     metadata = found.metadata();
     guessed = found.guessed();
+    observer.routed(command, found);
     return found.route();
   }
 

@@ -35,6 +35,7 @@ public final class Session {
   private final MetadataView view;
   private final NameResolver resolver;
   private final TransactionState transaction;
+  private final WriteObserver observer;
   private final Router router;
   private final CommandHandler handler;
   private final Dispatcher dispatcher;
@@ -53,7 +54,8 @@ public final class Session {
     this.transaction =
         new TransactionState(
             connection, auditor.dialect.driver(), view.cache(), resolver, auditor.settings);
-    this.router = new Router(auditor, connection, view, resolver, role);
+    this.observer = new WriteObserver(auditor, connection, transaction);
+    this.router = new Router(auditor, connection, view, resolver, role, observer);
     this.tally = new Tally(connection, auditor.dialect.driver(), this::codeCalledBy);
     this.sinks = new SinkFeed(auditor, connection, () -> forSinks.apply(this));
     this.commitGuard = new CommitGuard(connection, auditor.dialect.driver(), transaction);
@@ -64,7 +66,7 @@ public final class Session {
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause, publisher);
     Runner runner = new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
-    this.handler = new CommandHandler(view, router, gate, runner, passing, transaction);
+    this.handler = new CommandHandler(view, router, gate, runner, passing, transaction, observer);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
@@ -179,6 +181,7 @@ public final class Session {
 
   public void beforeRollback() {
     pause.beforeRollback();
+    observer.beforeRollback();
   }
 
   public void beforeClose() {

@@ -112,7 +112,7 @@ public final class Completeness {
     Instant time = event.time();
     switch (event.kind()) {
       case UNAUDITED -> goOn(event, "an unaudited scope");
-      case GAP -> goOn(event, "a gap in trial mode");
+      case GAP -> goOn(event, "a gap in recording");
       case RESUMED ->
           Optional.ofNullable(unended.remove(event.pause()))
               .ifPresent(hole -> announce(hole, time));

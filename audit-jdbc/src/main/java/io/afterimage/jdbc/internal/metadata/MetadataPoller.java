@@ -2,6 +2,8 @@ package io.afterimage.jdbc.internal.metadata;
 
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,7 @@ public final class MetadataPoller {
   private static final long IDLE_TIME = Duration.ofMinutes(10).toNanos();
   private static final long PAUSE_AFTER_FAILURE = Duration.ofSeconds(10).toNanos();
   private static final long SECOND = Duration.ofSeconds(1).toNanos();
+  private static final long LONGEST_WAIT = Duration.ofSeconds(3).toNanos();
 
   /** One poll, on a connection of its own. */
   public interface Poll {
@@ -30,6 +33,7 @@ public final class MetadataPoller {
 
   private final long interval;
   private final AtomicReference<@Nullable Thread> thread = new AtomicReference<>();
+  private final AtomicReference<@Nullable CountDownLatch> awaited = new AtomicReference<>();
   private volatile @Nullable Poll poll;
   private volatile long lastDuration = Long.MAX_VALUE;
   private volatile long duration;
@@ -56,6 +60,24 @@ public final class MetadataPoller {
     due = now;
     keepRunning(now);
     LockSupport.unpark(thread.get());
+  }
+
+  /**
+   * Has a poll begin now, and waits for it. It gives up in time, since the pool may have no
+   * connection to spare.
+   */
+  public void awaitNextPoll() {
+    CountDownLatch done = new CountDownLatch(1);
+    awaited.set(done);
+    retryAt = System.nanoTime();
+    runSoon();
+    try {
+      if (isEnabled() && !done.await(LONGEST_WAIT + 4 * duration, TimeUnit.NANOSECONDS)) {
+        LOG.warn("The last writes could not be checked against other clients' DDL.");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   public void stop() {
@@ -95,16 +117,27 @@ public final class MetadataPoller {
     }
   }
 
+  private void runOnce(Poll task) throws SQLException {
+    CountDownLatch waiting = awaited.getAndSet(null);
+    try {
+      task.run();
+    } finally {
+      if (waiting != null) {
+        waiting.countDown();
+      }
+    }
+  }
+
   private void run() {
     try {
       for (Poll task = poll; task != null; task = poll) {
         long now = System.nanoTime();
         if (now - lastWrite > IDLE_TIME || Thread.currentThread().isInterrupted()) {
           return;
-        } else if (due - now > 0) {
+        } else if (due - now > 0 && awaited.get() == null) {
           LockSupport.parkNanos(Math.min(due - now, IDLE_TIME));
         } else {
-          task.run();
+          runOnce(task);
         }
       }
     } catch (SQLException | RuntimeException e) {

@@ -125,6 +125,16 @@ public final class SharedMetadata {
     return isVersioned;
   }
 
+  /** Whether a write can take a cascade or run stored code that only a later poll will show. */
+  public boolean learnsOfRoutesLate() {
+    return !reader.findsReferrers() && poller.isEnabled();
+  }
+
+  /** Whether all that the metadata was made from is still as it was. */
+  public boolean isUnchanged(StatementMetadata metadata) {
+    return metadata.dependencies.areUnchangedIn(cache);
+  }
+
   /** Whether the library's triggers have been seen on any table. */
   public boolean hasCaptureTriggers() {
     return hasCaptureTriggers;

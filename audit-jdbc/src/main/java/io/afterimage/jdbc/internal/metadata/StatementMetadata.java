@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.metadata;
 
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 
 /** The part of the catalog that one statement can reach. Connections share it while it holds. */
 public final class StatementMetadata {
@@ -18,6 +20,17 @@ public final class StatementMetadata {
 
   public Catalog catalog() {
     return catalog;
+  }
+
+  /** Whether it depends on objects of this name, which were absent or different in the earlier. */
+  public boolean differsFrom(StatementMetadata earlier, ObjectName name) {
+    Directory.Entry now = dependencies.entries.get(name.key());
+    return now != null && !now.equals(earlier.dependencies.entries.get(name.key()));
+  }
+
+  /** Equal for metadata that was made from the same versions of the same objects. */
+  public Object version() {
+    return dependencies.entries;
   }
 
   /** False if it shows what only one transaction sees. */

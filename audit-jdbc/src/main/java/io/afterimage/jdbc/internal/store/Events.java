@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,7 @@ public final class Events {
     /** An instance started with other tables or shapes than the one before it. */
     CONFIGURATION,
     UNAUDITED,
-    /** Trial mode let a statement through that would have been refused. */
+    /** Writes may have gone unrecorded, as when trial mode lets through what it would refuse. */
     GAP,
     /** The unrecorded writes of one pause are over. */
     RESUMED,
@@ -86,6 +87,24 @@ public final class Events {
         Kind.RESUMED.name(),
         pause,
         now);
+  }
+
+  /** A gap that has only been found afterwards, dated to when it began and ended. */
+  public void addPastGap(
+      Connection connection, Relation subject, String detail, Object from, Object to)
+      throws SQLException {
+    long pause = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
+    Jdbc.update(
+        connection,
+        "INSERT INTO %s (id, kind, table_schema, table_name, detail, pause_id, occurred_at) VALUES (%s, ?, ?, ?, ?, ?, ?)"
+            .formatted(table, nextId),
+        Kind.GAP.name(),
+        subject.schema(),
+        subject.name(),
+        detail,
+        pause,
+        from);
+    addResumption(connection, pause, to);
   }
 
   /** For an event whose id must be known. */

@@ -1,0 +1,169 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.metadata.StatementMetadata;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
+import io.afterimage.jdbc.internal.spi.Values;
+import io.afterimage.jdbc.internal.store.Transactions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * The writes that have run since the catalog was last listed, on an engine where a write cannot
+ * check for another client's new foreign key, trigger or routine. If the next listing shows that
+ * one of them may have reached an audited table that way, the table gets a GAP event for that time.
+ *
+ * <p>Times are {@link System#nanoTime}. The monitor is never held while the database is asked.
+ */
+final class UnconfirmedWrites {
+  /** The executions of statements of one form, under the same metadata, between two listings. */
+  static final class Group {
+    private final WriteSummary summary;
+    private final StatementMetadata metadata;
+    private final List<DdlTargets> laterDdl = new ArrayList<>(0);
+    private Period period;
+    // Those that have not been withdrawn.
+    private long executions;
+
+    private Group(WriteSummary summary, StatementMetadata metadata, Period period) {
+      this.summary = summary;
+      this.metadata = metadata;
+      this.period = period;
+    }
+  }
+
+  record Period(long start, long end) {
+    Period including(Period other) {
+      return new Period(
+          start - other.start < 0 ? start : other.start, Directory.later(end, other.end));
+    }
+  }
+
+  private record Key(Object form, Object metadataVersion, long listedAt) {}
+
+  private record Gap(Relation table, String route) {}
+
+  private final Auditor auditor;
+  private final Map<Key, Group> unconfirmed = new HashMap<>();
+  // Those whose metadata has turned out to have changed.
+  private final List<Group> suspects = new ArrayList<>();
+  private final Lock reporting = new ReentrantLock();
+  private long sortedOutAt;
+
+  UnconfirmedWrites(Auditor auditor) {
+    this.auditor = auditor;
+  }
+
+  synchronized Group add(RouteCache.Entry routed, Period period) {
+    sortOut();
+    Group group =
+        unconfirmed.computeIfAbsent(
+            new Key(routed.summary().form(), routed.metadata().version(), sortedOutAt),
+            key -> new Group(routed.summary(), routed.metadata(), period));
+    group.period = group.period.including(period);
+    group.executions++;
+    group.laterDdl.clear();
+    return group;
+  }
+
+  /** So many of its executions have changed nothing after all. */
+  synchronized void withdraw(Group group, long executions) {
+    group.executions -= executions;
+  }
+
+  /** The writes so far cannot have taken a route that this DDL is about to add. */
+  synchronized void beforeOwnDdl(DdlTargets ddl) {
+    unconfirmed.values().forEach(group -> group.laterDdl.add(ddl));
+  }
+
+  synchronized boolean isEmpty() {
+    return unconfirmed.isEmpty() && suspects.isEmpty();
+  }
+
+  /** Takes out the groups that were over when the latest listing began. */
+  private void sortOut() {
+    long listedAt = auditor.metadata.directory().listedAt();
+    if (listedAt == sortedOutAt) {
+      return;
+    }
+    sortedOutAt = listedAt;
+    for (var groups = unconfirmed.values().iterator(); groups.hasNext(); ) {
+      Group group = groups.next();
+      if (listedAt - group.period.end > 0) {
+        groups.remove();
+        if (!auditor.metadata.isUnchanged(group.metadata)) {
+          suspects.add(group);
+        }
+      }
+    }
+  }
+
+  private synchronized List<Group> suspects() {
+    sortOut();
+    suspects.removeIf(group -> group.executions == 0);
+    return List.copyOf(suspects);
+  }
+
+  /** Writes the events that the latest listing calls for. The connection is in autocommit. */
+  void report(Connection connection) throws SQLException {
+    reporting.lock();
+    try {
+      List<Group> groups = suspects();
+      Map<Gap, Period> gaps = new LinkedHashMap<>();
+      for (Group group : groups) {
+        newRoutes(connection, group)
+            .forEach(
+                (table, route) ->
+                    gaps.merge(new Gap(table, route), group.period, Period::including));
+      }
+      if (!gaps.isEmpty() && !auditor.upkeep().isIncomplete(auditor.metadata.directory())) {
+        Transactions.run(connection, () -> write(connection, gaps));
+      }
+      synchronized (this) {
+        suspects.subList(0, groups.size()).clear();
+      }
+    } finally {
+      reporting.unlock();
+    }
+  }
+
+  private Map<Relation, String> newRoutes(Connection connection, Group group) throws SQLException {
+    StatementMetadata now =
+        new MetadataView(connection, auditor.metadata).load(group.summary::addReachable, false);
+    DdlTargets own = DdlTargets.union(group.laterDdl);
+    if (own.extent() == DdlTargets.Extent.UNKNOWN
+        || own.names().stream().anyMatch(name -> now.differsFrom(group.metadata, name))) {
+      return Map.of();
+    }
+    Catalog then = group.metadata.catalog();
+    return group.summary.newRoutes(then, now.catalog());
+  }
+
+  private boolean write(Connection connection, Map<Gap, Period> gaps) throws SQLException {
+    Values values = auditor.dialect.values();
+    // The server read its clock between these two times, so the period is widened by that much.
+    long asked = System.nanoTime();
+    Instant now = values.now(connection);
+    long answered = System.nanoTime();
+    for (Map.Entry<Gap, Period> gap : gaps.entrySet()) {
+      auditor.events.addPastGap(
+          connection,
+          gap.getKey().table,
+          gap.getKey().route + " may have written it before the wrapper knew of that route",
+          values.time(now.minusNanos(answered - gap.getValue().start)),
+          values.time(now.minusNanos(asked - gap.getValue().end)));
+    }
+    return true;
+  }
+}
