@@ -41,7 +41,12 @@ final class Differences {
                     + (column.getValue().containsKey("masked")
                         ? "(masked)"
                         : column.getValue().values().stream()
-                            .map(ValueText::json)
+                            .map(
+                                value ->
+                                    ValueText.json(
+                                        format == Listing.Format.TABLE
+                                            ? ValueText.readable(value)
+                                            : value))
                             .collect(Collectors.joining(" -> "))))
         .collect(Collectors.joining(", "));
   }

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -79,7 +80,8 @@ final class Listing implements AutoCloseable {
       case TABLE -> {
         List<String> cells =
             row.stream()
-                .map(value -> value == null ? "" : Printable.of(ValueText.plain(value)))
+                .map(value -> Objects.requireNonNullElse(ValueText.readable(value), ""))
+                .map(value -> Printable.of(ValueText.plain(value)))
                 .toList();
         sample.add(cells);
         characters += cells.stream().mapToLong(String::length).sum();

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
 import java.util.Collection;
 import java.util.HexFormat;
 import java.util.Map;
@@ -21,6 +22,9 @@ final class ValueText {
   private static final Pattern NOT_TEXT_IN_A_SPREADSHEET =
       Pattern.compile("[\\s\\p{Z}]*[=+\\-@＝＋－＠]|'|\\d{16,}$");
 
+  // A control character other than white space, or the mark for bytes that are not UTF-8.
+  private static final Pattern NOT_IN_A_TEXT = Pattern.compile("[\\p{Cc}&&\\S]|\\uFFFD");
+
   private ValueText() {}
 
   static String plain(Object value) {
@@ -32,6 +36,15 @@ final class ValueText {
     return value instanceof Map<?, ?> || value instanceof Collection<?>
         ? json(value)
         : value.toString();
+  }
+
+  /** For people: bytes that spell a text, as a contract's large object does, become that text. */
+  static @Nullable Object readable(@Nullable Object value) {
+    if (value instanceof byte[] bytes && bytes.length > 0) {
+      String text = new String(bytes, StandardCharsets.UTF_8);
+      return NOT_IN_A_TEXT.matcher(text).find() ? value : text;
+    }
+    return value;
   }
 
   // NULL is an empty field, and the empty string a pair of quotes.

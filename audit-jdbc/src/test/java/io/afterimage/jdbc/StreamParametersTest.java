@@ -215,7 +215,7 @@ class StreamParametersTest {
   }
 
   @On(POSTGRESQL)
-  void aLargeObjectIsCreatedOnceAndRecordedByItsOid(Database db) throws SQLException {
+  void aLargeObjectIsCreatedOnce(Database db) throws SQLException {
     db.execute("create table doc (id int primary key, scan oid)");
     Connection c = db.audited("tables: {doc: }");
     c.setAutoCommit(false);
@@ -227,7 +227,7 @@ class StreamParametersTest {
 
     String oid = db.value("select oid from pg_largeobject_metadata");
     assertThat(db.trail())
-        .extracting(entry -> entry.after().get("scan").asText())
+        .extracting(entry -> entry.after().get("scan").get("oid").asText())
         .containsExactly(oid);
     assertThat(db.value("select convert_from(lo_get(scan), 'UTF8') from doc")).isEqualTo("content");
   }

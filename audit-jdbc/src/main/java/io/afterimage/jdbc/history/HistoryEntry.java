@@ -3,6 +3,7 @@ package io.afterimage.jdbc.history;
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -15,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * An entry with typed values: Integer, Long, BigInteger, BigDecimal, Float, Double, Boolean,
  * String, byte[], UUID, LocalDate, LocalTime, LocalDateTime or OffsetDateTime, by the column's type
- * at the time. Any other value is as {@link AuditEntry#before} decodes it.
+ * at the time. A large object is its content, as byte[]. Any other value is as {@link
+ * AuditEntry#before} decodes it.
  */
 public final class HistoryEntry {
   /**
@@ -84,7 +86,12 @@ public final class HistoryEntry {
     Map<String, @Nullable Object> after = entry.after();
     Set<String> changed = new LinkedHashSet<>(orEmpty(after != null ? after : before).keySet());
     if (before != null && after != null) {
-      changed.removeIf(column -> Objects.equals(before.get(column), after.get(column)));
+      // Hibernate gives a large object a new number whenever it updates the row.
+      changed.removeIf(
+          column ->
+              Objects.equals(
+                  LargeObjectValue.contentOr(before.get(column)),
+                  LargeObjectValue.contentOr(after.get(column))));
     }
     entry
         .maskedColumns()

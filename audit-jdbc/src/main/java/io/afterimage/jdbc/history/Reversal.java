@@ -90,7 +90,8 @@ final class Reversal implements Undo.Plan {
               + table
               + ", so the transaction may have done more");
     }
-    Map<String, @Nullable Object> before = HistoryEntry.orEmpty(entry.before());
+    Map<String, @Nullable Object> before =
+        UnlinkedObjects.before(connection, reading, table, entry);
     Map<String, @Nullable Object> after = HistoryEntry.orEmpty(entry.after());
     if (!(entry.operation() == Operation.DELETE ? before : after)
         .keySet()

@@ -108,7 +108,10 @@ public final class Undo {
     Trail trail = reading.trail();
     Changes changes = trail.borrow(plan::prepare);
     TargetTables tables =
-        trail.borrow(connection -> new TargetTables(connection, trail.dialect(), trail.names()));
+        trail.borrow(
+            connection ->
+                new TargetTables(
+                    connection, trail.dialect(), trail.names(), /* keepsNumbers= */ true));
     try (Connection connection = dataSource.getConnection()) {
       Strict referee = new Strict(connection, visitor);
       // Where a savepoint for each row would burden the server, they are the second resort.

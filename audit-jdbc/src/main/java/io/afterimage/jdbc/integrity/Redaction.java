@@ -3,6 +3,7 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -90,7 +91,8 @@ final class Redaction {
   }
 
   boolean isValue(@Nullable Object value) {
-    return value instanceof String text
+    LargeObjectValue object = erasure.values.isEmpty() ? null : LargeObjectValue.of(value);
+    return (object == null ? value : object.text()) instanceof String text
         && (erasure.values.contains(text) || erasure.values.contains(text.stripTrailing()));
   }
 

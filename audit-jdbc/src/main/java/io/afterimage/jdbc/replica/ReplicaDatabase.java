@@ -47,7 +47,7 @@ record ReplicaDatabase(
         names.schema(),
         sourceSchema,
         isSource,
-        new TargetTables(connection, dialect, names),
+        new TargetTables(connection, dialect, names, !isSource),
         ledger,
         new RemoteChangeTables(source, dialect, names));
   }

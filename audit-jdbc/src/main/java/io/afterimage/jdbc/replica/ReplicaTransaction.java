@@ -25,6 +25,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   private final ReplicaDatabase destination;
   private final ReplicaRules rules;
   private final ShapeLookup shapes;
+  private final UnlinkedInSource unlinked;
   private final Applier applier;
   private long order;
 
@@ -33,12 +34,14 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
       ReplicaDatabase destination,
       ReplicaRules rules,
       ShapeLookup shapes,
+      UnlinkedInSource unlinked,
       boolean careful)
       throws SQLException {
     this.connection = connection;
     this.destination = destination;
     this.rules = rules;
     this.shapes = shapes;
+    this.unlinked = unlinked;
     this.applier = new Applier(connection, destination.dialect(), careful, this::overwrites);
   }
 
@@ -99,7 +102,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
             change.operation(),
             table,
             change.key(),
-            change.before(),
+            unlinked.comparablePart(change, table),
             change.after(),
             entry.id(),
             entry.statementId()));

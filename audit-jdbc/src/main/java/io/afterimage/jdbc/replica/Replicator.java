@@ -48,6 +48,7 @@ final class Replicator implements ClaimHandler {
   private final DataSource dataSource;
   private final ReplicaRules rules;
   private final ShapeReader shapes;
+  private final UnlinkedInSource unlinked;
   private final Lock lock = new ReentrantLock();
   private @Nullable ReplicaDatabase known;
   private long nextPruning = System.nanoTime();
@@ -58,6 +59,7 @@ final class Replicator implements ClaimHandler {
     this.dataSource = dataSource;
     this.rules = rules;
     this.shapes = new ShapeReader(source.names());
+    this.unlinked = new UnlinkedInSource(source, this::shape);
   }
 
   /**
@@ -119,7 +121,8 @@ final class Replicator implements ClaimHandler {
             destination.dialect().values(),
             () -> {
               try (ReplicaTransaction transaction =
-                  new ReplicaTransaction(connection, destination, rules, this::shape, withCare)) {
+                  new ReplicaTransaction(
+                      connection, destination, rules, this::shape, unlinked, withCare)) {
                 return transaction.apply(claim);
               }
             });

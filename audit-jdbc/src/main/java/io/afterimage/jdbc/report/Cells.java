@@ -2,9 +2,11 @@ package io.afterimage.jdbc.report;
 
 import com.fasterxml.jackson.core.JsonToken;
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,10 +17,13 @@ final class Cells {
   static final Object MASKED = Map.of("is", "masked");
   static final Object ERASED = Map.of("is", "erased");
 
+  private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}&&\\S]");
+
   private final Map<String, @Nullable Object> byColumn = new LinkedHashMap<>();
   private final StringBuilder nested = new StringBuilder();
   private String column = "";
   private int depth;
+  private boolean hasObject;
 
   private Cells() {}
 
@@ -27,8 +32,20 @@ final class Cells {
     Cells cells = new Cells();
     if (image != null) {
       Json.walk(image, cells::take);
+      if (cells.hasObject) {
+        Json.readObject(image).forEach(cells::showLargeObject);
+      }
     }
     return cells.byColumn;
+  }
+
+  /** Shows its content in place of its number: as text if it is text. */
+  private void showLargeObject(String name, @Nullable Object value) {
+    LargeObjectValue object = LargeObjectValue.of(value);
+    if (object != null && object.content() != null) {
+      String text = object.text();
+      byColumn.put(name, text == null || CONTROL.matcher(text).find() ? object.content() : text);
+    }
   }
 
   private void take(JsonToken token, String text) {
@@ -45,6 +62,7 @@ final class Cells {
       case START_ARRAY, START_OBJECT -> {
         nested.replace(0, nested.length(), text);
         depth = 1;
+        hasObject |= token == JsonToken.START_OBJECT;
       }
       case VALUE_NULL -> byColumn.put(column, null);
       case VALUE_STRING -> byColumn.put(column, text);

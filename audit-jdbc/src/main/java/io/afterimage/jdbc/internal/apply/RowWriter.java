@@ -32,7 +32,7 @@ final class RowWriter {
     if (change.isNew()) {
       Map<String, @Nullable Object> key = table.columns().keyOf(change.after(), change.key());
       boolean looks = !key.isEmpty() && (looksFirst || !table.columns().isPrimaryKey(key));
-      Map<String, @Nullable Object> live = looks ? table.find(connection, key) : null;
+      Map<String, @Nullable Object> live = looks ? table.find(connection, key, change) : null;
       if (live == null) {
         table.insert(connection, change.after());
         return null;
@@ -43,7 +43,7 @@ final class RowWriter {
           : new Mismatch(change, Mismatch.Kind.ROW_EXISTS, different, live);
     }
     Map<String, @Nullable Object> key = table.columns().keyOf(change.before(), change.key());
-    Map<String, @Nullable Object> live = table.find(connection, key);
+    Map<String, @Nullable Object> live = table.find(connection, key, change);
     List<String> different =
         live == null ? List.of() : table.columns().differences(live, change.before());
     if (live != null && different.isEmpty()) {
@@ -104,7 +104,9 @@ final class RowWriter {
     } else {
       Map<String, @Nullable Object> newKey = table.columns().keyOf(change.after(), change.key());
       Map<String, @Nullable Object> occupant =
-          newKey.isEmpty() || SameValue.test(key, newKey) ? null : table.find(connection, newKey);
+          newKey.isEmpty() || SameValue.test(key, newKey)
+              ? null
+              : table.find(connection, newKey, change);
       // Under a collation that ignores case, the row may be its own occupant.
       if (occupant != null && !occupant.equals(live)) {
         return new Mismatch(
@@ -130,7 +132,7 @@ final class RowWriter {
       return live == null;
     }
     Map<String, @Nullable Object> now =
-        table.find(connection, table.columns().keyOf(change.after(), change.key()));
+        table.find(connection, table.columns().keyOf(change.after(), change.key()), change);
     return now != null && table.columns().differences(now, change.after()).isEmpty();
   }
 
@@ -140,7 +142,8 @@ final class RowWriter {
     TargetTable table = change.table();
     Map<String, @Nullable Object> oldKey =
         change.isNew() ? Map.of() : table.columns().keyOf(change.before(), change.key());
-    Map<String, @Nullable Object> old = oldKey.isEmpty() ? null : table.find(connection, oldKey);
+    Map<String, @Nullable Object> old =
+        oldKey.isEmpty() ? null : table.find(connection, oldKey, change);
     if (change.operation() == Operation.DELETE) {
       if (old != null) {
         table.delete(connection, oldKey);
@@ -148,7 +151,7 @@ final class RowWriter {
       return;
     }
     Map<String, @Nullable Object> newKey = table.columns().keyOf(change.after(), change.key());
-    Map<String, @Nullable Object> occupant = table.find(connection, newKey);
+    Map<String, @Nullable Object> occupant = table.find(connection, newKey, change);
     if (old != null && occupant != null && !old.equals(occupant)) {
       table.delete(connection, newKey);
     }

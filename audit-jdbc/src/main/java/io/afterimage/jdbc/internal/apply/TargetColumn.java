@@ -6,9 +6,11 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.value.Fit;
 import io.afterimage.jdbc.internal.value.ImageValue;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import io.afterimage.jdbc.internal.value.ValueType.Kind;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLDataException;
 import java.sql.SQLException;
@@ -44,6 +46,13 @@ record TargetColumn(TableId table, Column column, ValueType type, Values values)
     if (value == null) {
       return null;
     }
+    LargeObjectValue object = LargeObjectValue.of(value);
+    if (object != null && object.content() == null) {
+      throw new SQLDataException(
+          "The trail lacks the content of the large object for the column %s of %s."
+              .formatted(name(), table),
+          "22000");
+    }
     return values
         .parameter(connection, type, plain(value))
         .orElseThrow(
@@ -59,8 +68,31 @@ record TargetColumn(TableId table, Column column, ValueType type, Values values)
     if (live == null || wanted == null) {
       return live == null && wanted == null;
     }
+    LargeObjectValue object = LargeObjectValue.of(live);
+    String content = largeObjectContent(wanted);
+    if (object != null && object.content() != null && content != null) {
+      // In a copy it may have another number.
+      return content.equals(object.content());
+    } else if (LargeObjectValue.of(wanted) != null
+        && Fit.text(live).equals(Fit.text(LargeObjectValue.numberOr(wanted)))) {
+      // The object has been unlinked, or the row was copied when entries had only numbers.
+      return true;
+    }
     Object expected = Fit.into(type, plain(wanted)).orElse(wanted);
     return SameValue.test(live, expected) || SameValue.test(comparable(live), comparable(expected));
+  }
+
+  /**
+   * The content, as a binary value, of the large object that this column needs for the value; null
+   * if it needs none. Another engine's BLOB or CLOB becomes one too.
+   */
+  @Nullable String largeObjectContent(@Nullable Object value) {
+    if (!type.isLargeObject() || !(LargeObjectValue.contentOr(value) instanceof String text)) {
+      return null;
+    }
+    return Fit.into(ValueType.BYTES, text).isPresent()
+        ? text
+        : (String) ImageValue.of(text.getBytes(StandardCharsets.UTF_8));
   }
 
   private @Nullable Object comparable(Object value) {
@@ -87,11 +119,25 @@ record TargetColumn(TableId table, Column column, ValueType type, Values values)
     }
   }
 
-  /** A handler's time is no stored value, so it is cut to what the column keeps. */
   private Object plain(Object value) {
-    if (!(value instanceof Temporal)) {
-      return value;
+    LargeObjectValue object = LargeObjectValue.of(value);
+    if (object != null) {
+      return partOf(object);
     }
+    return value instanceof Temporal ? cut(value) : value;
+  }
+
+  /** A text column gets bytes that are no text as hex, as it does any binary value. */
+  private Object partOf(LargeObjectValue object) {
+    String content = object.content();
+    if (content == null || !(type.isText() || type.kind() == Kind.BINARY)) {
+      return object.oid();
+    }
+    return type.isText() ? Objects.requireNonNullElse(object.text(), content) : content;
+  }
+
+  /** A handler's time is no stored value, so it is cut to what the column keeps. */
+  private String cut(Object value) {
     String text = (String) ImageValue.of(value);
     if (type.kind() == Kind.DATE) {
       return text.replaceFirst("T.*", "");

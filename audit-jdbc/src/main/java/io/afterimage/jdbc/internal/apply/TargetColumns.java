@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -64,6 +65,16 @@ public final class TargetColumns {
   public List<String> writableMissingFrom(Map<String, @Nullable Object> image) {
     return columns.values().stream()
         .filter(column -> column.isWritable() && !image.containsKey(column.name()))
+        .map(TargetColumn::name)
+        .toList();
+  }
+
+  /** The columns in which the image has only a number, and that could refer to a large object. */
+  public List<String> largeObjectNumbersIn(Map<String, @Nullable Object> image) {
+    return columns.values().stream()
+        .filter(
+            column ->
+                column.type().isLargeObject() && image.get(column.name()) instanceof BigDecimal)
         .map(TargetColumn::name)
         .toList();
   }

@@ -30,6 +30,7 @@ public final class TargetTable {
   private final AuditedTable whole;
   private final TargetColumns columns;
   private final TargetLinks links;
+  private final TargetObjects largeObjects;
 
   TargetTable(
       Connection connection,
@@ -37,7 +38,8 @@ public final class TargetTable {
       TrailNames names,
       ObjectIndex objects,
       Relation relation,
-      Layout layout)
+      Layout layout,
+      boolean keepsNumbers)
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
@@ -45,6 +47,7 @@ public final class TargetTable {
     this.whole = AuditedTable.whole(relation, layout);
     this.columns = new TargetColumns(connection, dialect.values(), names, id, layout);
     this.links = new TargetLinks(dialect.values(), names, objects, relation, columns);
+    this.largeObjects = new TargetObjects(dialect.values(), columns, keepsNumbers);
     if (layout.unfit() != null) {
       throw new SQLException(
           "Changes cannot be applied to " + id + ": " + layout.unfit().cause() + ".", "0A000");
@@ -63,6 +66,11 @@ public final class TargetTable {
     return links;
   }
 
+  /** Whether the column keeps the numbers that large objects have in images. */
+  public boolean keepsLargeObjectNumbers(String column) throws SQLException {
+    return largeObjects.keepsNumbers(column);
+  }
+
   /** Locks a row, and names a table whose rows a foreign key would change if it were deleted. */
   public @Nullable String dependentTable(
       Connection connection, Map<String, @Nullable Object> image, List<String> keyColumns)
@@ -78,8 +86,15 @@ public final class TargetTable {
     return !links.hasChildren() && columns.areAllIn(image);
   }
 
-  /** Locks and returns the row with this key. */
+  /** Locks and returns the row with this key, with the large objects that the change concerns. */
   @Nullable Map<String, @Nullable Object> find(
+      Connection connection, Map<String, @Nullable Object> key, RowChange change)
+      throws SQLException {
+    Map<String, @Nullable Object> live = find(connection, key);
+    return live == null ? null : largeObjects.read(connection, live, change);
+  }
+
+  private @Nullable Map<String, @Nullable Object> find(
       Connection connection, Map<String, @Nullable Object> key) throws SQLException {
     List<Object> parameters = new ArrayList<>();
     String clauses =
@@ -96,7 +111,8 @@ public final class TargetTable {
   }
 
   void insert(Connection connection, Map<String, @Nullable Object> image) throws SQLException {
-    Map<TargetColumn, @Nullable Object> values = columns.byColumn(image);
+    Map<TargetColumn, @Nullable Object> values =
+        columns.byColumn(largeObjects.store(connection, image, Map.of()));
     values.keySet().removeIf(column -> !column.isWritable());
     boolean identity =
         values.keySet().stream().anyMatch(column -> column.column().is(Column.Trait.IDENTITY));
@@ -119,8 +135,9 @@ public final class TargetTable {
       Connection connection,
       Map<String, @Nullable Object> key,
       Map<String, @Nullable Object> live,
-      Map<String, @Nullable Object> image)
+      Map<String, @Nullable Object> wanted)
       throws SQLException {
+    Map<String, @Nullable Object> image = largeObjects.store(connection, wanted, live);
     List<String> different = columns.differences(live, image);
     Map<TargetColumn, @Nullable Object> values = columns.byColumn(image);
     // Negative zero, the only Double in an image, passes for zero but must still be written.

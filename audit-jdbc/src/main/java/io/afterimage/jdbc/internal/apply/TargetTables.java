@@ -23,12 +23,19 @@ public final class TargetTables {
   private final Dialect dialect;
   private final TrailNames names;
   private final ObjectIndex objects;
+  private final boolean keepsNumbers;
   private final Map<TableId, TargetTable> known = new HashMap<>();
 
-  public TargetTables(Connection connection, Dialect dialect, TrailNames names)
+  /**
+   * @param keepsNumbers whether a large object may keep its number. It must not in a copy that
+   *     shares a database with the original, whose objects the application may unlink
+   */
+  public TargetTables(
+      Connection connection, Dialect dialect, TrailNames names, boolean keepsNumbers)
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
+    this.keepsNumbers = keepsNumbers;
     this.objects = SharedMetadata.readAll(connection, dialect);
   }
 
@@ -47,7 +54,7 @@ public final class TargetTables {
       if (relation == null || layout == null) {
         throw new SQLException("There is no table " + name + " to apply changes to.", "42P01");
       }
-      table = new TargetTable(connection, dialect, names, objects, relation, layout);
+      table = new TargetTable(connection, dialect, names, objects, relation, layout, keepsNumbers);
       known.put(name, table);
     }
     return table;

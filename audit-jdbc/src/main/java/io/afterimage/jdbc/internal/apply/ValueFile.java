@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.jdbc.internal.store.PageLimit;
 import io.afterimage.jdbc.internal.store.TemporaryFiles;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.sql.SQLException;
@@ -18,6 +20,9 @@ final class ValueFile implements AutoCloseable {
 
   /** Stands in an image for a text that is in the file. */
   private record Stored(long position, int bytes) {}
+
+  /** Stands for a large object whose content is in the file. */
+  private record StoredObject(BigDecimal oid, String owner, Stored content) {}
 
   private @Nullable FileChannel file;
   private long end;
@@ -44,11 +49,15 @@ final class ValueFile implements AutoCloseable {
       throws SQLException {
     Map<String, @Nullable Object> rest = new LinkedHashMap<>(image);
     for (Map.Entry<String, @Nullable Object> column : rest.entrySet()) {
-      if (column.getValue() instanceof String text && text.length() > LONGEST_IN_HEAP) {
+      if (LargeObjectValue.contentOr(column.getValue()) instanceof String text
+          && text.length() > LONGEST_IN_HEAP) {
         if (inHeap < PageLimit.BYTES) {
           inHeap += text.length();
         } else {
-          column.setValue(write(text));
+          LargeObjectValue object = LargeObjectValue.of(column.getValue());
+          Stored stored = write(text);
+          column.setValue(
+              object == null ? stored : new StoredObject(object.oid(), object.owner(), stored));
         }
       }
     }
@@ -61,6 +70,9 @@ final class ValueFile implements AutoCloseable {
     for (Map.Entry<String, @Nullable Object> column : whole.entrySet()) {
       if (column.getValue() instanceof Stored stored) {
         column.setValue(read(stored));
+      } else if (column.getValue() instanceof StoredObject object) {
+        column.setValue(
+            new LargeObjectValue(object.oid, object.owner, read(object.content)).asImageValue());
       }
     }
     return whole;

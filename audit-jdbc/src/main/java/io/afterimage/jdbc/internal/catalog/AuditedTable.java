@@ -35,9 +35,10 @@ public record AuditedTable(
   /** A cause of refusals and its remedy. */
   public record Problem(String cause, String remedy) {}
 
-  /** Any table with all its columns, for reading its rows. */
+  /** Any table with all its columns, for reading its rows. A large object is read as a number. */
   public static AuditedTable whole(Relation relation, Layout layout) {
-    List<Column> all = layout.columns();
+    List<Column> all =
+        layout.columns().stream().map(it -> it.with(Column.Trait.LARGE_OBJECT, false)).toList();
     List<Column> key =
         layout.primaryKey().isEmpty() ? all.subList(0, 1) : layout.primaryKeyColumns();
     return new AuditedTable(
@@ -52,6 +53,13 @@ public record AuditedTable(
         Capture.PROXY,
         Shape.of(relation, layout, Set.of(), false, key, all, List.of()),
         null);
+  }
+
+  /** The recorded columns whose large objects are a part of an image. A key stays a number. */
+  public List<Column> largeObjects() {
+    return recorded.stream()
+        .filter(column -> column.is(Column.Trait.LARGE_OBJECT) && !key.contains(column))
+        .toList();
   }
 
   public boolean records(Change change) {

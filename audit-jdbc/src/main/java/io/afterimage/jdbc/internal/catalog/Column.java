@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.jdbc.internal.scan.Sql;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 
@@ -23,11 +24,23 @@ public record Column(String name, int position, String type, String encoding, Se
     /** It has an ON UPDATE expression. */
     SET_ON_UPDATE,
     /** {@code *} leaves it out. */
-    INVISIBLE
+    INVISIBLE,
+    /** It holds a number that may be that of a large object, which is stored outside the row. */
+    LARGE_OBJECT
   }
 
   public boolean is(Trait trait) {
     return traits.contains(trait);
+  }
+
+  /** The same column with or without a trait. */
+  public Column with(Trait trait, boolean has) {
+    Set<Trait> others = EnumSet.of(trait);
+    others.addAll(traits);
+    if (!has) {
+      others.remove(trait);
+    }
+    return new Column(name, position, type, encoding, Set.copyOf(others));
   }
 
   /** The name in standard quotes. */

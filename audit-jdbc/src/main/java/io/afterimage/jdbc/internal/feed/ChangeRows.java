@@ -8,6 +8,7 @@ import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.Fit;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.sql.Connection;
@@ -113,11 +114,14 @@ public final class ChangeRows {
     for (Map.Entry<String, ValueType> column : table.columns().entrySet()) {
       String name = sourceNames.getOrDefault(column.getKey(), column.getKey());
       Object value = image.get(name);
+      // The column gets a large object's number, and the overflow keeps the whole.
       Object parameter =
           value == null
               ? null
-              : values.parameter(connection, column.getValue(), value).orElse(null);
-      if (value == null || parameter != null) {
+              : values
+                  .parameter(connection, column.getValue(), LargeObjectValue.numberOr(value))
+                  .orElse(null);
+      if (value == null || (parameter != null && LargeObjectValue.of(value) == null)) {
         image.remove(name);
       }
       typed.add(parameter);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.spi.Values;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.time.Instant;
@@ -51,13 +52,21 @@ public final class Comparison {
     Json.readObject(left)
         .forEach(
             (column, value) -> {
-              if (now.containsKey(column) && !SameValue.test(value, now.get(column))) {
+              if (now.containsKey(column) && differs(value, now.get(column), later)) {
                 boolean sameColumn =
                     isSameColumn(column, earlier.time(), earlierShape, later.time(), laterShape);
                 (sameColumn ? result.different : result.unsure).add(column);
               }
             });
     return result;
+  }
+
+  // A large object may be unlinked before its row is changed, but must not be lost from a live row.
+  private static boolean differs(@Nullable Object left, @Nullable Object found, Touch later) {
+    return !SameValue.test(left, found)
+        || (later.kind() == Touch.Kind.LIVE
+            && LargeObjectValue.of(left) != null
+            && LargeObjectValue.of(found) == null);
   }
 
   /** Whether no DDL between two times can have changed the values of the column with this name. */

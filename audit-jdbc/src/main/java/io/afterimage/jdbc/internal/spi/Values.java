@@ -44,6 +44,11 @@ public interface Values {
     return work.run();
   }
 
+  /** Present if some type {@linkplain ValueType#isLargeObject refers to large objects}. */
+  default Optional<LargeObjectStore> largeObjects() {
+    return Optional.empty();
+  }
+
   /** A string constant. */
   String literal(String text);
 

@@ -58,7 +58,7 @@ public final class Fit {
           case DATE, TIME, TIMESTAMP, INSTANT, UUID ->
               value instanceof String text ? formed(type, text) : null;
           case JSON -> value instanceof String ? value : null;
-          case OTHER -> value;
+          case OTHER -> type.isLargeObject() && value instanceof Map<?, ?> ? null : value;
         });
   }
 

@@ -62,7 +62,9 @@ public final class ImageValue {
    */
   public static Object typed(ValueType type, Object value) {
     try {
-      if (type.kind() == ValueType.Kind.INTEGER && value instanceof BigDecimal number) {
+      if (type.isLargeObject() && LargeObjectValue.contentOr(value) instanceof String hex) {
+        return Fit.bytes(hex);
+      } else if (type.kind() == ValueType.Kind.INTEGER && value instanceof BigDecimal number) {
         long bits = type.signedBits();
         if (bits <= Integer.SIZE) {
           return number.intValueExact();

@@ -11,9 +11,18 @@ import org.jspecify.annotations.Nullable;
 public final class SameValue {
   private SameValue() {}
 
-  /** As equality, except that numbers count by their value and not by their digits. */
+  /**
+   * As equality, except that numbers count by their value and not by their digits, and that a large
+   * object is the same as its number.
+   */
   public static boolean test(@Nullable Object one, @Nullable Object other) {
-    if (one instanceof BigDecimal a && other instanceof BigDecimal b) {
+    LargeObjectValue first = LargeObjectValue.of(one);
+    LargeObjectValue second = LargeObjectValue.of(other);
+    if (first != null) {
+      return first.matches(other);
+    } else if (second != null) {
+      return second.matches(one);
+    } else if (one instanceof BigDecimal a && other instanceof BigDecimal b) {
       return a.compareTo(b) == 0;
     } else if (one instanceof List<?> a && other instanceof List<?> b) {
       return a.size() == b.size()

@@ -21,6 +21,9 @@ public record ValueType(Kind kind, long size, int scale, String family, String s
   /** The family of an engine's timestamps that stand in for instants, which they keep in UTC. */
   public static final String UTC = "utc";
 
+  /** The family of a type whose numbers may be those of large objects. */
+  public static final String LARGE_OBJECT = "large object";
+
   public static final ValueType LONG = of(Kind.INTEGER, 64, 0);
   public static final ValueType TEXT = of(Kind.TEXT, ANY, 0);
   public static final ValueType BYTES = of(Kind.BINARY, ANY, 0);
@@ -64,6 +67,10 @@ public record ValueType(Kind kind, long size, int scale, String family, String s
 
   public boolean isText() {
     return kind == Kind.TEXT || kind == Kind.CHAR;
+  }
+
+  public boolean isLargeObject() {
+    return family.equals(LARGE_OBJECT);
   }
 
   /** Of a float: whether it has four bytes and not eight. */

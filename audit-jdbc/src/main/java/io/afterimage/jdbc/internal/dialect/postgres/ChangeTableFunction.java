@@ -26,7 +26,7 @@ final class ChangeTableFunction {
         FOREACH side IN ARRAY CASE e.operation WHEN 'UPDATE' THEN ${sides}
             WHEN 'DELETE' THEN ARRAY['OLD'] WHEN 'INSERT' THEN ARRAY['NEW'] ELSE '{}' END LOOP
           image := CASE side WHEN 'OLD' THEN e.old_row ELSE e.new_row END;
-          IF e.shape_id <> ${shape} THEN
+          IF ${needs_trials} THEN
             SELECT * INTO image, overflow FROM ${split}(image, ${wanted}, ${columns}, ${trials});
           END IF;
           INSERT INTO ${table} ${column_list}
@@ -48,11 +48,21 @@ final class ChangeTableFunction {
         new ArrayList<>(table.ownColumns().stream().map(ChangeTableFunction::own).toList());
     List<String> fields = new ArrayList<>();
     List<String> trials = new ArrayList<>();
+    StringBuilder needsTrials = new StringBuilder("e.shape_id <> " + table.shape());
     table
         .columns()
         .forEach(
             (column, type) -> {
-              values.add(decode(type, "r." + Sql.quote(column)));
+              String text = "r." + Sql.quote(column);
+              if (type.isLargeObject()) {
+                // The column gets a large object's number, and the overflow keeps the whole.
+                String name = PgText.literal(column);
+                needsTrials.append(
+                    " OR 'object' IN (json_typeof(e.old_row -> %1$s), json_typeof(e.new_row -> %1$s))"
+                        .formatted(name));
+                text = "coalesce(%s, overflow -> %s ->> 'oid')".formatted(text, name);
+              }
+              values.add(decode(type, text));
               fields.add(Sql.quote(column) + " text");
               trials.add(
                   "SELECT "
@@ -66,7 +76,7 @@ final class ChangeTableFunction {
             BODY,
             Map.of(
                 "sides", PgText.textArray(table.sidesOfUpdate()),
-                "shape", Long.toString(table.shape()),
+                "needs_trials", needsTrials.toString(),
                 "split", tools.functions().name(OwnFunction.SPLIT),
                 "wanted", PgText.textArray(table.wanted()),
                 "columns", PgText.textArray(table.columns().keySet()),

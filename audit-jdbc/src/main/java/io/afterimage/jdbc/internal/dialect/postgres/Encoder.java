@@ -32,10 +32,22 @@ final class Encoder {
   // A function takes 100 arguments.
   private static final int MOST_FORMATTED = 99;
 
-  private final PgFunctions functions;
+  /** Gives the JSON text of a value that may be a large object's number, or SQL NULL. */
+  interface LargeObjectEncoding {
+    String json(AuditedTable table, Column column, String value);
+  }
 
+  private final PgFunctions functions;
+  private final LargeObjectEncoding largeObjects;
+
+  /** An encoder for rewritten statements. */
   Encoder(PgFunctions functions) {
+    this(functions, new LargeObjectSql(functions)::forWrite);
+  }
+
+  Encoder(PgFunctions functions, LargeObjectEncoding largeObjects) {
     this.functions = functions;
+    this.largeObjects = largeObjects;
   }
 
   /** Whether the column's type is known to have its operators in pg_catalog. */
@@ -45,7 +57,16 @@ final class Encoder {
 
   /** The recorded columns as a JSON object. */
   String image(AuditedTable table, String row) {
-    return joined("{", table.recorded(), column -> Json.quote(column.name()) + ":", row, "}");
+    List<Column> objects = table.largeObjects();
+    return joined(
+        "{",
+        table.recorded(),
+        column -> Json.quote(column.name()) + ":",
+        column ->
+            objects.contains(column)
+                ? largeObjects.json(table, column, row + "." + column.sql())
+                : encoded(column, row),
+        "}");
   }
 
   /**
@@ -80,11 +101,15 @@ final class Encoder {
 
   /** The key as a JSON array. */
   String key(AuditedTable table, String row) {
-    return joined("[", table.key(), column -> "", row, "]");
+    return joined("[", table.key(), column -> "", column -> encoded(column, row), "]");
   }
 
   private String joined(
-      String open, List<Column> columns, Function<Column, String> label, String row, String close) {
+      String open,
+      List<Column> columns,
+      Function<Column, String> label,
+      Function<Column, String> value,
+      String close) {
     List<String> calls = new ArrayList<>();
     for (int start = 0; start < columns.size(); start += MOST_FORMATTED) {
       int end = Math.min(columns.size(), start + MOST_FORMATTED);
@@ -97,11 +122,7 @@ final class Encoder {
                       ",", start == 0 ? open : ",", end == columns.size() ? close : ""));
       calls.add(
           part.stream()
-              .map(
-                  column ->
-                      "coalesce("
-                          + encoded(column.encoding(), row + "." + column.sql())
-                          + ", 'null')")
+              .map(column -> "coalesce(" + value.apply(column) + ", 'null')")
               .collect(
                   Collectors.joining(
                       ", ", "pg_catalog.format(" + PgText.literal(pattern) + ", ", ")")));
@@ -162,7 +183,11 @@ final class Encoder {
     return encoded(encoding, value) + "::pg_catalog.text";
   }
 
-  /** The same, of the type json or text, whichever takes no cast. */
+  private String encoded(Column column, String row) {
+    return encoded(column.encoding(), row + "." + column.sql());
+  }
+
+  /** As {@link #json}, of the type json or text, whichever takes no cast. */
   private String encoded(String encoding, String value) {
     return switch (ENCODINGS.contains(encoding) ? encoding : "") {
       case "int2", "int4", "int8", "oid", "bool" -> value + "::pg_catalog.text";

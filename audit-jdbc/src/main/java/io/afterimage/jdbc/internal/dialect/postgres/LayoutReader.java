@@ -108,7 +108,8 @@ final class LayoutReader {
           .computeIfAbsent(attribute.table, id -> new ArrayList<>())
           .add(
               new Column(
-                  attribute.name, attribute.number, type.sql, type.encoding, attribute.traits));
+                      attribute.name, attribute.number, type.sql, type.encoding, attribute.traits)
+                  .with(Column.Trait.LARGE_OBJECT, type.encoding.equals("oid")));
     }
     Map<Long, Layout> layouts = new HashMap<>();
     for (Table table : tables) {

@@ -123,6 +123,12 @@ enum OwnFunction {
     END $body$
     """),
 
+  /** A large object's JSON, as the object was when the calling statement began. */
+  OBJECT_AT_START(LargeObjectSql.function("STABLE")),
+
+  /** A large object's JSON, as the object is now. */
+  OBJECT_NOW(LargeObjectSql.function("VOLATILE")),
+
   /** Which masked values differ, as JSON. */
   MASKED(
       """

@@ -25,9 +25,11 @@ final class PgRowReader implements RowReader {
   private static final String FETCH = "FETCH " + Entries.CHUNK + " FROM afterimage_rows";
 
   private final Toolkit tools;
+  private final Encoder encoder;
 
   PgRowReader(Toolkit tools) {
     this.tools = tools;
+    this.encoder = new Encoder(tools.functions(), new LargeObjectSql(tools.functions())::forRead);
   }
 
   @Override
@@ -75,7 +77,7 @@ final class PgRowReader implements RowReader {
 
   private String query(AuditedTable table, String from) {
     return "SELECT (%s)::pg_catalog.text, (%s)::pg_catalog.text FROM %s t"
-        .formatted(tools.encoder().key(table, "t"), tools.encoder().image(table, "t"), from);
+        .formatted(encoder.key(table, "t"), encoder.image(table, "t"), from);
   }
 
   private static Image image(ResultSet row) throws SQLException {

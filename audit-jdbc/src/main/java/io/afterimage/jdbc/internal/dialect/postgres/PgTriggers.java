@@ -112,11 +112,23 @@ final class PgTriggers implements Triggers {
     String own = PgText.literal(part.sql()) + "::regclass";
     String function = functions.nameFor(table);
     // A NULL of the row's type for the missing side would keep ALTER TABLE from changing that type.
-    String call = schema() + "." + function + "(" + root + ", '" + change + "'";
+    String rows =
+        (change == Change.INSERT ? "NEW.*, " : "OLD.*, ")
+            + (change == Change.DELETE ? "OLD.*" : "NEW.*");
+    String call =
+        schema()
+            + "."
+            + function
+            + "("
+            + root
+            + ", '"
+            + change
+            + "', "
+            + LargeObjectSql.withObjects(schema(), root, table, rows)
+            + ")";
     String timing =
         switch (change) {
-          case INSERT ->
-              "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", NEW.*, NEW.*))";
+          case INSERT -> "AFTER INSERT ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ")";
           // An update that moves a row is recorded by the two partitions, and then shown to the
           // root.
           case UPDATE ->
@@ -126,9 +138,8 @@ final class PgTriggers implements Triggers {
                       : "")
                   + " THEN "
                   + escapePercent(call)
-                  + ", OLD.*, NEW.*) END)";
-          case DELETE ->
-              "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ", OLD.*, OLD.*))";
+                  + " END)";
+          case DELETE -> "AFTER DELETE ON %s FOR EACH ROW WHEN (" + escapePercent(call) + ")";
           case TRUNCATE ->
               "BEFORE TRUNCATE ON %s FOR EACH STATEMENT WHEN ("
                   + escapePercent(schema() + ".truncating(" + root + ", " + own)

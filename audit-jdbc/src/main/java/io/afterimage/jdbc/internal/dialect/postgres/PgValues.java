@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.spi.LargeObjectStore;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.value.Fit;
@@ -42,6 +43,7 @@ final class PgValues implements Values {
       case "bytea" -> name.sized(Kind.BINARY, ValueType.ANY);
       // It holds no more than json does: it drops duplicate keys, and rejects an escaped NUL.
       case "jsonb" -> name.sized(Kind.JSON, ValueType.ANY - 1).in(sql);
+      case "oid" -> name.sized(Kind.OTHER, 0).in(ValueType.LARGE_OBJECT);
       default -> name.standard();
     };
   }
@@ -120,6 +122,11 @@ final class PgValues implements Values {
     long year = Long.parseLong(far.group(1));
     return String.format(
         Locale.ROOT, "%04d%s%s", year > 0 ? year : 1 - year, far.group(2), year > 0 ? "" : " BC");
+  }
+
+  @Override
+  public Optional<LargeObjectStore> largeObjects() {
+    return Optional.of(new PgLargeObjectStore());
   }
 
   @Override

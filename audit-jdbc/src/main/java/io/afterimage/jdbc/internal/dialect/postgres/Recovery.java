@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
 
 /**
  * Lets a statement that was made for an older table be tried again. An error dooms the transaction,
@@ -157,10 +158,7 @@ final class Recovery {
     String state = failure.getSQLState();
     if (PgFunctions.REFUSED.equals(state)) {
       undo();
-      return new Refusal(
-          subject,
-          serverMessage(failure),
-          "Use simpler writes or capture: trigger, " + Refusal.UNAUDITED_SCOPE);
+      return refusal(subject, failure);
     }
     // A batch in autocommit may have been committed in part.
     boolean repeatable =
@@ -188,10 +186,16 @@ final class Recovery {
     return undo != Undo.IMPOSSIBLE;
   }
 
-  private static String serverMessage(SQLException failure) {
+  /** The refusal for an error with the state {@link PgFunctions#REFUSED}. */
+  static Refusal refusal(@Nullable Relation subject, SQLException failure) {
     Throwable cause = failure instanceof BatchUpdateException ? failure.getCause() : failure;
-    return cause instanceof PSQLException e && e.getServerErrorMessage() != null
-        ? Objects.toString(e.getServerErrorMessage().getMessage())
-        : "its rows cannot be told apart";
+    ServerErrorMessage error = cause instanceof PSQLException e ? e.getServerErrorMessage() : null;
+    String hint = error == null ? null : error.getHint();
+    return new Refusal(
+        subject,
+        error == null ? "its rows cannot be told apart" : Objects.toString(error.getMessage()),
+        Objects.toString(hint, "Use simpler writes or capture: trigger")
+            + ", "
+            + Refusal.UNAUDITED_SCOPE);
   }
 }

@@ -41,6 +41,7 @@ final class StaleCapture {
         old_values jsonb := '{}';
         new_values jsonb := '{}';
         live_type oid;
+        objects text[] := ARRAY(SELECT jsonb_array_elements_text(coalesce(nullif(options -> 'objects', 'null'), '[]')));
         masked_names text[];
         old_masked text[];
         new_masked text[];
@@ -90,6 +91,11 @@ final class StaleCapture {
             old_masked := array_append(old_masked, old_value);
             new_masked := array_append(new_masked, new_value);
           ELSE
+            IF place IS NULL AND NOT coalesce(col.name = ANY (primary_key) AND (options -> 'followsPrimaryKey')::boolean, false)
+                AND ${encoding} = 'oid' THEN
+              old_value := ${old_object};
+              new_value := ${new_object};
+            END IF;
             old_row := old_row || (to_json(col.name)::text || ':' || coalesce(old_value, 'null'));
             new_row := new_row || (to_json(col.name)::text || ':' || coalesce(new_value, 'null'));
             IF col.name = ANY (primary_key) THEN
@@ -117,6 +123,10 @@ final class StaleCapture {
         RETURN NOT ${record};
       END $body$""";
 
+  /** Adds a table function's large objects to the options, unless they are too large for jsonb. */
+  static final String WITH_OBJECTS =
+      "::jsonb || jsonb_build_object('objects', CASE WHEN pg_column_size(objects) < 250000000 THEN objects END)";
+
   private StaleCapture() {}
 
   /** What the placeholders of {@link #FUNCTION} stand for. */
@@ -126,7 +136,11 @@ final class StaleCapture {
     String constants =
         "identity[1], identity[2], shape, masked_names, ARRAY(SELECT jsonb_array_elements_text(options -> 'operations')),"
             + " (options -> 'skipUnchanged')::boolean";
+    LargeObjectSql objects = new LargeObjectSql(tools.functions());
     return Map.of(
+        "encoding", LayoutReader.ENCODING.formatted("col.atttypid"),
+        "old_object", objects.forStaleTrigger("old_value::oid", "col.name"),
+        "new_object", objects.forStaleTrigger("new_value::oid", "col.name"),
         "live_columns", LayoutReader.LIVE_COLUMNS,
         "primary_key", DefinitionHash.PRIMARY_KEY,
         "templates",

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Triggers;
@@ -15,6 +16,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 
 /**
  * The functions behind the triggers. They run with their owner's rights, so a writer needs none on
@@ -84,6 +86,8 @@ final class TriggerFunctions {
             RETURN false;
           END $body$""",
           StaleCapture.FUNCTION,
+          LargeObjectSql.TRIGGER_FUNCTION_AT_START,
+          LargeObjectSql.TRIGGER_FUNCTION_NOW,
           "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC");
 
   // The table's id, its columns' numbers and their types' ids differ between copies of a schema, so
@@ -92,7 +96,7 @@ final class TriggerFunctions {
   private static final String TABLE_FUNCTION =
       """
       DO $install$ BEGIN EXECUTE replace(replace(replace($function$
-      CREATE OR REPLACE FUNCTION ${schema}.${name}(root regclass, change text, before anyelement, after anyelement)
+      CREATE OR REPLACE FUNCTION ${schema}.${name}(root regclass, change text, before anyelement, after anyelement${objects})
       RETURNS boolean LANGUAGE plpgsql ${definer}${unchecked} AS $body$
       -- ${signature} @id@ ${hash}@types@
       #variable_conflict use_column
@@ -137,8 +141,12 @@ final class TriggerFunctions {
     return prefix() + "_" + change.name().toLowerCase(Locale.ROOT);
   }
 
+  // The triggers name the columns of large objects, and are replaced when this name changes.
   String nameFor(AuditedTable table) {
-    UUID hash = UUID.nameUUIDFromBytes(table.relation().sql().getBytes(StandardCharsets.UTF_8));
+    String identity =
+        table.relation().sql()
+            + table.largeObjects().stream().map(Column::sql).collect(Collectors.joining());
+    UUID hash = UUID.nameUUIDFromBytes(identity.getBytes(StandardCharsets.UTF_8));
     return "capture_" + Long.toHexString(hash.getLeastSignificantBits());
   }
 
@@ -164,9 +172,15 @@ final class TriggerFunctions {
     values.put("virtual_columns", virtualColumns);
     // The check takes the rows for integers, which have no fields to assign.
     values.put("unchecked", virtualColumns.isEmpty() ? "" : " SET check_function_bodies = off");
+    boolean hasObjects = !table.largeObjects().isEmpty();
+    values.put("objects", hasObjects ? ", objects text[] DEFAULT NULL" : "");
     values.put(
-        "options", PgText.literal(StaleCapture.options(table, catalog.followsPrimaryKey(table))));
-    List<Sql> change = new Parameters().change(table, tools.encoder());
+        "options",
+        PgText.literal(StaleCapture.options(table, catalog.followsPrimaryKey(table)))
+            + (hasObjects ? StaleCapture.WITH_OBJECTS : ""));
+    Encoder encoder =
+        new Encoder(tools.functions(), new LargeObjectSql(tools.functions())::forTrigger);
+    List<Sql> change = new Parameters().change(table, encoder);
     values.put(
         "record", tools.entries().record(EntrySql.constants(table, "true"), change, STAMP).text());
     return List.of(

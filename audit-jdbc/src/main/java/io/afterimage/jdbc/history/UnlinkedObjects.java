@@ -1,0 +1,55 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.apply.TargetTable;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
+import io.afterimage.jdbc.internal.value.SameValue;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the content of a large object that was unlinked before its row was changed. That change's
+ * entry has only the number, and the row's entry before it has the content.
+ */
+final class UnlinkedObjects {
+  private UnlinkedObjects() {}
+
+  /** The entry's old image, with the objects that the entry took from the row. */
+  static Map<String, @Nullable Object> before(
+      Connection connection, Reading reading, TargetTable table, AuditEntry entry)
+      throws SQLException {
+    Map<String, @Nullable Object> before =
+        new LinkedHashMap<>(HistoryEntry.orEmpty(entry.before()));
+    List<String> missing = new ArrayList<>(table.columns().largeObjectNumbersIn(before));
+    missing.removeAll(reading.shapes().get(connection, entry.shapeId()).key());
+    if (!missing.isEmpty()) {
+      Map<String, @Nullable Object> after = HistoryEntry.orEmpty(entry.after());
+      missing.removeIf(column -> SameValue.test(before.get(column), after.get(column)));
+    }
+    if (!missing.isEmpty()) {
+      String key = Objects.requireNonNullElse(entry.oldRowKey(), entry.rowKey());
+      new RowAddress(TableId.of(entry), key)
+          .under(reading.trail())
+          .and("id + 0 < ?", entry.id())
+          .backwards(connection, earlier -> take(earlier, before, missing));
+    }
+    return before;
+  }
+
+  private static boolean take(
+      AuditEntry earlier, Map<String, @Nullable Object> before, List<String> missing) {
+    Map<String, @Nullable Object> left = HistoryEntry.orEmpty(earlier.after());
+    missing.removeIf(column -> !SameValue.test(left.get(column), before.get(column)));
+    missing.forEach(column -> before.put(column, left.get(column)));
+    missing.removeIf(column -> LargeObjectValue.of(before.get(column)) != null);
+    return !missing.isEmpty();
+  }
+}

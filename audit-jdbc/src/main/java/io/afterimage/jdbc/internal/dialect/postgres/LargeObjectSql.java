@@ -1,0 +1,179 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
+
+/**
+ * SQL that puts a large object's content into an image.
+ *
+ * <p>An object is looked for twice. A STABLE function sees it as it was when the statement began,
+ * even if a trigger such as {@code lo_manage} has unlinked it since. A VOLATILE one sees an object
+ * that the statement has created, or a transaction that it waited for.
+ */
+final class LargeObjectSql {
+  /** Hex doubles the size, an entry has two images, and the server's limit for a row is 1 GB. */
+  static final int MOST_BYTES_IN_A_ROW = 128 << 20;
+
+  /**
+   * Sets {@code image} for the object {@code id}, unless there is none. If its content cannot be
+   * had, it raises {@code state} with a message that begins with {@code subject}. With an empty
+   * state it leaves the content out instead.
+   */
+  private static final String READ =
+      """
+      DECLARE
+          owner name := (SELECT pg_get_userbyid(lomowner) FROM pg_largeobject_metadata WHERE oid = id);
+          content bytea;
+          obstacle text;
+          remedy text := 'Mask or exclude the column';
+        BEGIN
+          IF owner IS NOT NULL THEN
+            BEGIN
+              IF lo_get(id, most, 1) = '' THEN
+                content := lo_get(id);
+              ELSE
+                obstacle := format(' is larger than the %s that an entry can hold', pg_size_pretty(most::bigint));
+              END IF;
+            EXCEPTION WHEN insufficient_privilege THEN
+              obstacle := format(' may not be read by the database user %I', current_user);
+              remedy := 'Grant SELECT on the large object, or mask or exclude the column';
+            WHEN undefined_object THEN
+              owner := NULL;
+            END;
+          END IF;
+          IF obstacle IS NOT NULL AND state <> '' THEN
+            RAISE USING ERRCODE = state, MESSAGE = subject || obstacle, HINT = remedy;
+          ELSIF owner IS NOT NULL THEN
+            image := concat('{"oid":', id, ',"owner":', to_json(owner),
+              E',"content":"\\\\\\\\x' || encode(content, 'hex') || '"', '}');
+          END IF;
+        END;""";
+
+  private static final String FOR_ONE =
+      """
+      (id oid, most int, state text, subject text, OUT image text) LANGUAGE plpgsql %s STRICT
+      SET search_path = pg_catalog, pg_temp AS $body$
+      BEGIN
+        %s
+      END $body$""";
+
+  /**
+   * A function with which a trigger's WHEN condition reads two rows' objects. It adds each one's
+   * number and JSON to an array. Only its creator may read an object by default, so it runs with
+   * the writer's rights, and names nothing of ours.
+   */
+  private static final String FOR_ROWS =
+      """
+      CREATE OR REPLACE FUNCTION ${schema}.%s(root regclass, before anyelement, after anyelement,
+        columns text[], most int, objects text[]) RETURNS text[] LANGUAGE plpgsql %s
+      SET search_path = pg_catalog, pg_temp AS $body$
+      DECLARE
+        state text := '0A000';
+        subject text;
+        col text;
+        ids oid[];
+        id oid;
+        image text;
+      BEGIN
+        FOREACH col IN ARRAY columns LOOP
+          BEGIN
+            EXECUTE format('SELECT array_remove(ARRAY[($1).%%1$I, ($2).%%1$I]::oid[], NULL)', col)
+              INTO ids USING before, after;
+          EXCEPTION WHEN undefined_column OR cannot_coerce OR data_exception THEN
+            -- The column has been changed since the trigger was made.
+            ids := '{}';
+          END;
+          subject := format('Afterimage refuses to write %%s: the large object in %%I', root, col);
+          FOREACH id IN ARRAY ids LOOP
+            CONTINUE WHEN id::text = ANY (objects);
+            image := NULL;
+            %s
+            IF image IS NOT NULL THEN
+              objects := objects || ARRAY[id::text, image];
+            END IF;
+          END LOOP;
+        END LOOP;
+        RETURN objects;
+      END $body$""";
+
+  static final String TRIGGER_FUNCTION_AT_START =
+      FOR_ROWS.formatted("large_objects_at_start", "STABLE", READ);
+  static final String TRIGGER_FUNCTION_NOW =
+      FOR_ROWS.formatted("large_objects_now", "VOLATILE", READ);
+
+  private final PgFunctions functions;
+
+  LargeObjectSql(PgFunctions functions) {
+    this.functions = functions;
+  }
+
+  /** The definition of a function that returns one object's JSON, or NULL if there is none. */
+  static String function(String volatility) {
+    return FOR_ONE.formatted(volatility, READ);
+  }
+
+  /** For a rewritten statement, which is refused if the content cannot be had. */
+  String forWrite(AuditedTable table, Column column, String value) {
+    return json(
+        value,
+        mostBytes(table),
+        PgFunctions.REFUSED,
+        PgText.literal("the large object in " + column.name()));
+  }
+
+  /** For reading live rows, which goes on without a content that cannot be had. */
+  String forRead(AuditedTable table, Column column, String value) {
+    return json(value, mostBytes(table), "", "''");
+  }
+
+  /** For a trigger's function, which has what {@link #withObjects} adds as {@code objects}. */
+  String forTrigger(AuditedTable table, Column column, String value) {
+    return inTrigger(value, mostBytes(table), PgText.literal(column.name()));
+  }
+
+  /** The same where the column is known only as the SQL expression {@code name}. */
+  String forStaleTrigger(String value, String name) {
+    return inTrigger(value, MOST_BYTES_IN_A_ROW, name);
+  }
+
+  // After TRUNCATE or DDL the array lacks the object, which is then read with the owner's rights.
+  private String inTrigger(String value, int most, String name) {
+    String subject =
+        "format('Afterimage refuses to write %s: the large object in %I', root, " + name + ")";
+    return "coalesce(objects[array_position(objects, %s::text) + 1], %s)"
+        .formatted(value, json(value, most, "0A000", subject));
+  }
+
+  /**
+   * The last arguments of a trigger's call: two rows, given as {@code OLD.*, NEW.*}, and their
+   * objects if the table can have any.
+   */
+  static String withObjects(String schema, String root, AuditedTable table, String rows) {
+    if (table.largeObjects().isEmpty()) {
+      return rows;
+    }
+    String arguments =
+        String.join(
+            ", ",
+            root,
+            rows,
+            PgText.textArray(Column.names(table.largeObjects())),
+            Integer.toString(mostBytes(table)));
+    return rows
+        + ", %1$s.large_objects_now(%2$s, %1$s.large_objects_at_start(%2$s, '{}'))"
+            .formatted(schema, arguments);
+  }
+
+  private String json(String value, int most, String state, String subject) {
+    String[] arguments = {value, Integer.toString(most), PgText.literal(state), subject};
+    return "coalesce(%s, %s, %s::pg_catalog.text)"
+        .formatted(
+            functions.call(OwnFunction.OBJECT_AT_START, arguments),
+            functions.call(OwnFunction.OBJECT_NOW, arguments),
+            value);
+  }
+
+  private static int mostBytes(AuditedTable table) {
+    return MOST_BYTES_IN_A_ROW / table.largeObjects().size();
+  }
+}

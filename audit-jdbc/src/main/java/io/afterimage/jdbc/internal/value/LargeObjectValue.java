@@ -1,0 +1,78 @@
+package io.afterimage.jdbc.internal.value;
+
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A large object as an image holds it: {@code {"oid":16501,"owner":"shop","content":"\\x01ff"}}.
+ *
+ * @param content spelled as a binary value; null if the user who read the row could not read it
+ */
+public record LargeObjectValue(BigDecimal oid, String owner, @Nullable String content) {
+  /** Null for any other value. */
+  public static @Nullable LargeObjectValue of(@Nullable Object value) {
+    if (value instanceof Map<?, ?> members
+        && members.get("oid") instanceof BigDecimal oid
+        && members.get("owner") instanceof String owner) {
+      return new LargeObjectValue(
+          oid, owner, members.get("content") instanceof String hex ? hex : null);
+    }
+    return null;
+  }
+
+  /** What the column itself holds: a large object's number, or any other value as it is. */
+  public static Object numberOr(Object value) {
+    LargeObjectValue object = of(value);
+    return object == null ? value : object.oid;
+  }
+
+  /** A large object's content as a binary value, or any other value as it is. */
+  public static @Nullable Object contentOr(@Nullable Object value) {
+    LargeObjectValue object = of(value);
+    return object == null || object.content == null ? value : object.content;
+  }
+
+  /** The reverse of {@link #of}. */
+  public Map<String, Object> asImageValue() {
+    return content == null
+        ? Map.of("oid", oid, "owner", owner)
+        : Map.of("oid", oid, "owner", owner, "content", content);
+  }
+
+  /** The content as text; null if it is unknown or not UTF-8. */
+  public @Nullable String text() {
+    try {
+      return content == null
+          ? null
+          : StandardCharsets.UTF_8
+              .newDecoder()
+              .decode(ByteBuffer.wrap(Fit.bytes(content)))
+              .toString();
+    } catch (CharacterCodingException e) {
+      return null;
+    }
+  }
+
+  /**
+   * Whether the other value can be the same object. The number alone can: format 1 recorded nothing
+   * else, and an application may unlink an object just before it changes the row.
+   */
+  boolean matches(@Nullable Object other) {
+    LargeObjectValue object = of(other);
+    if (object == null) {
+      return oid.equals(other);
+    }
+    return oid.equals(object.oid)
+        && (content == null || object.content == null || content.equals(object.content));
+  }
+
+  /** Leaves out the content, because this text may end up in logs. */
+  @Override
+  public String toString() {
+    return "a large object";
+  }
+}
