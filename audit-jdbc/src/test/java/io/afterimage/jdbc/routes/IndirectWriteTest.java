@@ -70,7 +70,7 @@ class IndirectWriteTest {
   void routinesThatAreNotCalledByName(Database db) throws Exception {
     Cases.withBooks(db)
         .given(
-            "create function wipe(int, int) returns int language sql as 'delete from book; select 1'",
+            "create function wipe(int, int) returns int language sql as 'delete from public.book; select 1'",
             "create function bump(delivery) returns int language sql as 'select wipe(1, 1)'",
             "create operator ### (leftarg = int, rightarg = int, function = wipe)",
             "create domain checked as int check (wipe(value, 1) = 1)",

@@ -24,6 +24,7 @@ final class CommandHandler {
   private final PassThrough passing;
   private final TransactionState transaction;
   private final WriteObserver observer;
+  private final RowCountCheck rowCounts;
 
   CommandHandler(
       MetadataView view,
@@ -32,8 +33,10 @@ final class CommandHandler {
       Runner runner,
       PassThrough passing,
       TransactionState transaction,
-      WriteObserver observer) {
+      WriteObserver observer,
+      RowCountCheck rowCounts) {
     this.observer = observer;
+    this.rowCounts = rowCounts;
     this.view = view;
     this.router = router;
     this.gate = gate;
@@ -72,7 +75,7 @@ final class CommandHandler {
                 return oneByOne.run();
               }
               if (!gate.mustRecord(command, route)) {
-                return pass(call, List.of(command), List.of(route), unchanged);
+                return pass(call, command, route, oneByOne == null, unchanged);
               }
               Plan plan = Objects.requireNonNull(route.plan());
               Plan.Batch batch = oneByOne == null ? null : plan.batch();
@@ -86,7 +89,7 @@ final class CommandHandler {
                     () -> runner.record(route, plan, batch, calls, attempt));
               } catch (Refusal refusal) {
                 gate.refuseOrLeaveGap(refusal);
-                return pass(call, List.of(command), List.of(route), unchanged);
+                return pass(call, command, route, oneByOne == null, unchanged);
               }
             });
     if (oneByOne == null) {
@@ -108,7 +111,7 @@ final class CommandHandler {
         attempt -> {
           Route route = router.routeRowChange(commands, change);
           gate.mustRecord(command, route);
-          return pass(query, List.of(command), List.of(route), direct.asWork());
+          return pass(query, command, route, false, direct.asWork());
         });
   }
 
@@ -133,7 +136,22 @@ final class CommandHandler {
   /** Whether commands that all pass can go to the database in one piece. */
   boolean canPassTogether(List<Command> commands, List<Route> routes) throws SQLException {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
+        && !rowCounts.concernsAny(routes)
         && passing.keepsGroupIntact(commands, routes);
+  }
+
+  /** As for several commands, but the row counters can check a single one. */
+  private @Nullable Outcome pass(
+      Call call, Command command, Route route, boolean repeatable, Work<@Nullable Outcome> work)
+      throws SQLException {
+    List<Command> commands = List.of(command);
+    List<Route> routes = List.of(route);
+    return observed(
+        commands,
+        routes,
+        () ->
+            rowCounts.passing(
+                call, command, route, repeatable, () -> passing.run(call, commands, routes, work)));
   }
 
   /** Runs work that sends all these commands as they are. */
@@ -167,5 +185,6 @@ final class CommandHandler {
     for (int i = 0; i < commands.size(); i++) {
       transaction.after(commands.get(i), routes.get(i).behaviour(), failed);
     }
+    rowCounts.resumeCursors();
   }
 }

@@ -215,6 +215,7 @@ final class Enclosure {
 
     @Override
     public void complete() throws SQLException {
+      transaction.beforeCommit();
       connection.commit();
       ended();
       connection.setAutoCommit(true);

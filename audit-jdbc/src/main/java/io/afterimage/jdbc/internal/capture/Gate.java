@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The ways past recording: the unaudited scope, trial mode, and DDL. Each leaves an event before
- * the statement runs, so that there is no such statement without one.
+ * the statement runs, or else before it commits, so that there is no such statement without one.
  */
 final class Gate {
   private record Excuse(Optional<Relation> table, String reason, Stamp stamp) {}
@@ -94,6 +94,19 @@ final class Gate {
       throw refusal;
     }
     add(Kind.GAP, refusal.table(), refusal.reason());
+  }
+
+  /** Throws the first refusal, or else leaves an event for each: for a trial, or for the scope. */
+  void refuseOrExcuse(List<Refusal> refusals) throws SQLException {
+    Optional<String> reason = unauditedReason();
+    for (Refusal refusal : refusals) {
+      if (reason.isEmpty()) {
+        refuseOrLeaveGap(refusal);
+      } else {
+        requireUser(refusal.table());
+        excuse(Route.PASS.refusing(refusal), reason.get());
+      }
+    }
   }
 
   /** Whether a sink has sent a command that may end the transaction. */

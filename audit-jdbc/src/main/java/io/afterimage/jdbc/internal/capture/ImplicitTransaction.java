@@ -53,6 +53,9 @@ final class ImplicitTransaction implements AutoCloseable {
   }
 
   void commit() throws SQLException {
+    if (open) {
+      transaction.beforeCommit();
+    }
     end("COMMIT");
   }
 

@@ -112,7 +112,7 @@ final class PassThrough {
   }
 
   // SET TRANSACTION and LOCK must be able to come before the transaction's first query.
-  private static boolean runsCode(Command command) {
+  static boolean runsCode(Command command) {
     return !Router.controlsTransaction(command)
         && (command.kind() != Command.Kind.SETTING || !command.effects().writes().isEmpty())
         && !command.main().is(0, "LOCK");

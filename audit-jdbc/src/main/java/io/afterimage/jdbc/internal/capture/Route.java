@@ -45,17 +45,45 @@ record Route(
       boolean changesSchema,
       DdlTargets ddl,
       boolean commits,
-      List<Relation> triggered) {
+      List<Relation> triggered,
+      PossibleWrites possibleWrites) {
     static final Behaviour NONE =
-        new Behaviour(Set.of(), false, false, false, false, DdlTargets.NONE, false, List.of());
+        new Behaviour(
+            Set.of(),
+            false,
+            false,
+            false,
+            false,
+            DdlTargets.NONE,
+            false,
+            List.of(),
+            PossibleWrites.NONE);
 
     /** That of code that cannot be read. */
     static final Behaviour UNKNOWN =
-        new Behaviour(Set.of(), true, true, true, true, DdlTargets.UNKNOWN, true, List.of());
+        new Behaviour(
+            Set.of(),
+            true,
+            true,
+            true,
+            true,
+            DdlTargets.UNKNOWN,
+            true,
+            List.of(),
+            PossibleWrites.NONE);
 
     /** That of a change through an updatable result set. */
     static Behaviour ofRowChange(List<Relation> triggered) {
-      return new Behaviour(Set.of(), true, false, false, false, DdlTargets.NONE, false, triggered);
+      return new Behaviour(
+          Set.of(),
+          true,
+          false,
+          false,
+          false,
+          DdlTargets.NONE,
+          false,
+          triggered,
+          PossibleWrites.NONE);
     }
   }
 
@@ -70,8 +98,29 @@ record Route(
             behaviour.changesSchema,
             behaviour.ddl.onSearchPath(schemas),
             behaviour.commits,
-            behaviour.triggered);
-    return new Route(plan, refusal, tables, unlessEmpty, replaced, placed);
+            behaviour.triggered,
+            behaviour.possibleWrites);
+    return with(placed);
+  }
+
+  /** The same, to be checked by the row counters because this code may run and write any table. */
+  Route counted(String opaqueCode) {
+    PossibleWrites known = behaviour.possibleWrites;
+    return with(
+        new Behaviour(
+            behaviour.calls,
+            behaviour.runsStoredCode,
+            true,
+            behaviour.changesSearchPath,
+            behaviour.changesSchema,
+            behaviour.ddl,
+            behaviour.commits,
+            behaviour.triggered,
+            new PossibleWrites(opaqueCode, known.suspected(), known.planned())));
+  }
+
+  private Route with(Behaviour other) {
+    return new Route(plan, refusal, tables, unlessEmpty, replaced, other);
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */

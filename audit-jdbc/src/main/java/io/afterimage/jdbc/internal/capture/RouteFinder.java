@@ -14,6 +14,7 @@ import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Effects.Touch;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
@@ -22,6 +23,8 @@ import io.afterimage.jdbc.internal.spi.Planner.Target;
 import io.afterimage.jdbc.internal.spi.Planner.Truncated;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -29,13 +32,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out one command's route from the catalog, without asking the database. */
 final class RouteFinder {
   private final Catalog catalog;
   private final Command command;
+  // What the command's own writes set off, and the routines and blocks that it runs.
   private final Reach reach;
+  private final Reach called;
+  private final Map<Relation, Refusal> suspected = new LinkedHashMap<>();
+  private final Map<Relation, Set<Change>> planned = new HashMap<>();
   private final Set<AuditedTable> tables = new LinkedHashSet<>();
   private final List<Target> targets = new ArrayList<>();
   private final Map<Relation, Truncated> truncated = new LinkedHashMap<>();
@@ -46,6 +54,7 @@ final class RouteFinder {
     this.catalog = catalog;
     this.command = command;
     this.reach = new Reach(catalog);
+    this.called = new Reach(catalog);
   }
 
   /** The names that must be resolved for {@link #find}. */
@@ -89,8 +98,9 @@ final class RouteFinder {
 
   Route find(
       List<Optional<Relation>> relations, KeyRequest keys, Planner planner, TableMatcher matcher) {
-    reach.throughCalls(command.effects());
-    boolean runsStoredCode = reach.storedCode().stream().anyMatch(code -> !code.words().isEmpty());
+    called.throughCalls(command.effects());
+    boolean runsStoredCode =
+        called.opaqueRoute().isPresent() || storedCode().anyMatch(code -> !code.words().isEmpty());
     for (int i = 0; i < relations.size(); i++) {
       Relation relation = relations.get(i).orElse(null);
       if (relation != null && command.kind() == Command.Kind.TRUNCATE) {
@@ -103,10 +113,24 @@ final class RouteFinder {
       command.otherWrites().forEach(this::addUnseenWrite);
     }
     tables.forEach(table -> refuse(Obstacles.of(table)));
+    boolean counted = planner.rowCounters().isPresent();
+    // The counters are those of one session.
+    if (counted
+        && !command.effects().runsSqlRemotely()
+        && storedCode().noneMatch(Effects::runsSqlRemotely)) {
+      called
+          .tables()
+          .forEach(
+              (table, route) ->
+                  suspected.put(table.relation(), Obstacles.unseenWrite(table, route)));
+    } else {
+      called.tables().forEach(this::refuseUnseen);
+    }
     reach.tables().forEach(this::refuseUnseen);
-    StoredDdl storedDdl = new StoredDdl(catalog, matcher, reach.storedCode());
+    StoredDdl storedDdl = new StoredDdl(catalog, matcher, storedCode().toList());
     storedDdl.refusals().forEach(this::refuse);
-    Route.Behaviour behaviour = behaviour(runsStoredCode);
+    Route.Behaviour behaviour =
+        behaviour(runsStoredCode, counted ? possibleWrites() : PossibleWrites.NONE);
     if (refusal == null && command.kind() == Command.Kind.DDL) {
       return new DdlRules(catalog, matcher, command).route(behaviour);
     }
@@ -176,7 +200,8 @@ final class RouteFinder {
             ? "a form of " + touch.verb().identifier(0).key() + " that is not understood"
             : command.description();
     for (Relation relation : catalog.objects().candidates(touch.table())) {
-      reach.throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
+      (isBlock() ? called : reach)
+          .throughUnseenWrite(relation, touch.changes(), touch.cascades(), route);
     }
   }
 
@@ -199,6 +224,7 @@ final class RouteFinder {
       return null;
     }
     tables.add(table);
+    planned.computeIfAbsent(table.relation(), it -> EnumSet.noneOf(Change.class)).addAll(changes);
     return uncovered;
   }
 
@@ -212,13 +238,32 @@ final class RouteFinder {
     refusal = refusal == null ? reason : refusal;
   }
 
-  private Route.Behaviour behaviour(boolean runsStoredCode) {
+  private boolean isBlock() {
+    return command.main().is(0, "DO");
+  }
+
+  private Stream<Effects> storedCode() {
+    return Stream.concat(called.storedCode().stream(), reach.storedCode().stream());
+  }
+
+  private PossibleWrites possibleWrites() {
+    Span main = command.main();
+    // What EXECUTE runs has been read from the session.
+    boolean isOpaque =
+        (command.effects().buildsSql() && !main.is(0, "EXECUTE"))
+            || (isBlock() && main.has("LANGUAGE") && !main.has("PLPGSQL"));
+    Optional<String> opaqueCode =
+        isOpaque ? Optional.of(command.description()) : called.opaqueRoute().or(reach::opaqueRoute);
+    return new PossibleWrites(opaqueCode.orElse(null), suspected, planned);
+  }
+
+  private Route.Behaviour behaviour(boolean runsStoredCode, PossibleWrites possibleWrites) {
     Effects own = command.effects();
     Set<String> calls = new HashSet<>(own.calls());
     List<DdlTargets> ddl = new ArrayList<>(List.of(command.ddlTargets()));
     boolean isCall = command.kind() == Command.Kind.CALL;
     boolean changesSchema = command.kind() == Command.Kind.DDL || (isCall && own.mayChangeSchema());
-    boolean commits = isCall && own.words().contains("COMMIT");
+    boolean commits = isCall && own.endsTransaction();
     // DDL can set off an event trigger.
     boolean mayFireTriggers =
         own.buildsSql() || isCall || (changesSchema && !command.ddlTargets().isEmpty());
@@ -226,14 +271,15 @@ final class RouteFinder {
     mayFireTriggers |=
         tables.stream().anyMatch(it -> catalog.objects().captureTrigger(it.relation()) != null);
     boolean changesSearchPath = isCall && own.words().contains("SEARCH_PATH");
-    for (Effects code : reach.storedCode()) {
+    for (Effects code : storedCode().toList()) {
       calls.addAll(code.calls());
       ddl.add(code.ddlTargets());
       changesSchema |= code.mayChangeSchema();
-      commits |= isCall && code.words().contains("COMMIT");
+      commits |= isCall && code.endsTransaction();
       mayFireTriggers |= code.buildsSql();
       changesSearchPath |= code.words().contains("SEARCH_PATH");
     }
+    triggered.addAll(called.triggered().keySet());
     triggered.addAll(reach.triggered().keySet());
     return new Route.Behaviour(
         calls,
@@ -243,6 +289,7 @@ final class RouteFinder {
         changesSchema,
         DdlTargets.union(ddl),
         commits,
-        catalog.ownersOfTriggers(triggered));
+        catalog.ownersOfTriggers(triggered),
+        possibleWrites);
   }
 }

@@ -116,7 +116,7 @@ final class Router {
    * Whether this is a migration in a database where auditing has not begun. Other writers that find
    * no trail before it is installed are refused.
    */
-  private boolean awaitsTrail() throws SQLException {
+  boolean awaitsTrail() throws SQLException {
     Upkeep upkeep = auditor.upkeep();
     if (role == Role.APPLICATION && !upkeep.isAttached()) {
       return false;

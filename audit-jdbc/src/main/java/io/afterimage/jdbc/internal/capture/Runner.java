@@ -28,6 +28,7 @@ final class Runner {
   private final Enclosure enclosure;
   private final Publisher publisher;
   private final SinkFeed sinks;
+  private final RowCountCheck rowCounts;
 
   Runner(
       Auditor auditor,
@@ -36,7 +37,9 @@ final class Runner {
       TransactionState transaction,
       Enclosure enclosure,
       Publisher publisher,
-      SinkFeed sinks) {
+      SinkFeed sinks,
+      RowCountCheck rowCounts) {
+    this.rowCounts = rowCounts;
     this.auditor = auditor;
     this.connection = connection;
     this.driver = auditor.dialect.driver();
@@ -54,8 +57,10 @@ final class Runner {
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
     boolean publishes = publisher.isActive(route.behaviour()) || publisher.hasPublished();
+    boolean counted = rowCounts.isNeeded(route);
     boolean enclosed =
         !plan.isAtomic()
+            || counted
             || sinks.isActive()
             || (autocommit && publishes)
             || publisher.needsSavepoint(route.behaviour().triggered());
@@ -81,7 +86,8 @@ final class Runner {
         () -> {
           plan.lock(executions.get(0));
           storeShapes(route);
-          Work<Outcome> fed = () -> sinks.around(first, first + calls.size() - 1, write);
+          Work<Outcome> checked = counted ? () -> rowCounts.recording(route, write) : write;
+          Work<Outcome> fed = () -> sinks.around(first, first + calls.size() - 1, checked);
           return publishes
               ? publisher.around(calls.get(0).caller(), route.behaviour().triggered(), fed)
               : fed.run();

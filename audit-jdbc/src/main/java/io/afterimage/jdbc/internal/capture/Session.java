@@ -43,6 +43,7 @@ public final class Session {
   private final Tally tally;
   private final Pause pause;
   private final CommitGuard commitGuard;
+  private final RowCountCheck rowCounts;
 
   /** {@code forSinks} makes the connection that sinks are given. */
   public Session(
@@ -64,9 +65,14 @@ public final class Session {
     this.pause = new Pause(auditor, connection, transaction);
     Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause, publisher);
-    Runner runner = new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks);
+    this.rowCounts =
+        new RowCountCheck(auditor, connection, view, transaction, enclosure, router, gate);
+    transaction.checkBeforeCommit(rowCounts::beforeCommit);
+    Runner runner =
+        new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks, rowCounts);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
-    this.handler = new CommandHandler(view, router, gate, runner, passing, transaction, observer);
+    this.handler =
+        new CommandHandler(view, router, gate, runner, passing, transaction, observer, rowCounts);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
@@ -168,6 +174,13 @@ public final class Session {
   }
 
   public void beforeCommit() throws SQLException {
+    try {
+      rowCounts.beforeCommit();
+    } catch (SQLException failure) {
+      pause.beforeRollback();
+      tally.rolledBack();
+      throw auditor.counted(failure);
+    }
     pause.beforeCommit();
   }
 
@@ -185,6 +198,7 @@ public final class Session {
   }
 
   public void beforeClose() {
+    rowCounts.beforeClose(commitGuard);
     pause.beforeClose();
     commitGuard.beforeClose();
     transaction.leave();
@@ -194,8 +208,9 @@ public final class Session {
     transaction.ended();
   }
 
-  public void rolledBackToSavepoint() {
+  public void rolledBackToSavepoint() throws SQLException {
     transaction.rolledBackInPart();
+    rowCounts.resumeCursors();
   }
 
   public void schemaChanged(@Nullable String schema) {

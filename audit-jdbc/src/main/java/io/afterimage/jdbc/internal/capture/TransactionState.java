@@ -26,6 +26,7 @@ final class TransactionState {
   private final NameResolver resolver;
   private final Settings settings;
   private Transaction notes;
+  private Session.Direct commitCheck = () -> {};
   private boolean joined;
   private boolean begun;
   private @Nullable AuditContext scoped;
@@ -156,6 +157,15 @@ final class TransactionState {
 
   void counted(Work<Long> count) throws SQLException {
     driver.counted(connection, count);
+  }
+
+  void checkBeforeCommit(Session.Direct check) {
+    commitCheck = check;
+  }
+
+  /** Called before a commit of the wrapper's own. */
+  void beforeCommit() throws SQLException {
+    commitCheck.run();
   }
 
   void settingsChanged() {

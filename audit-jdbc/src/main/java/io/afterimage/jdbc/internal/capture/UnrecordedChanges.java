@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.metadata.CountedTables;
 import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.RowCounters;
 import io.afterimage.jdbc.internal.spi.RowCounters.Counts;
@@ -23,9 +24,8 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.TreeMap;
 
 /**
  * Finds the audited tables in which a transaction has changed rows without entries, by comparing
@@ -42,6 +42,9 @@ final class UnrecordedChanges {
     /** For a stretch in which the wrapper may have recorded any statement. */
     Recorder ANY = table -> EnumSet.range(Change.INSERT, Change.DELETE);
 
+    /** For DDL, which has been judged already and may drop or rewrite a table. */
+    Recorder DDL = table -> Set.of(Change.TRUNCATE);
+
     /** The kinds of change to the table that it records. */
     Set<Change> changesTo(Relation table);
   }
@@ -50,6 +53,7 @@ final class UnrecordedChanges {
   private static final class Difference {
     final Set<Long> parts = new HashSet<>();
     final Set<Long> withNewStorage = new HashSet<>();
+    final Set<Long> dropped = new HashSet<>();
     long inserted;
     long updated;
     long deleted;
@@ -132,16 +136,18 @@ final class UnrecordedChanges {
     }
     Map<AuditedTable, Difference> leftToWrapper = new LinkedHashMap<>();
     Map<AuditedTable, Difference> triggered = new LinkedHashMap<>();
-    List<Relation> relations = relations(changed);
-    Catalog catalog = view.load(found -> relations.forEach(found::addTable), false).catalog();
-    for (Relation relation : relations) {
+    Map<Long, Relation> relations = relations(changed, after);
+    Catalog catalog =
+        view.load(found -> relations.values().forEach(found::addTable), false).catalog();
+    for (var entry : relations.entrySet()) {
+      Relation relation = entry.getValue();
       AuditedTable table = catalog.tableOf(relation);
       if (table != null) {
         boolean hasTriggers = catalog.objects().captureTrigger(relation) != null;
         add(
             (hasTriggers ? triggered : leftToWrapper)
                 .computeIfAbsent(table, it -> new Difference()),
-            relation.id(),
+            entry.getKey(),
             before,
             after);
       }
@@ -166,7 +172,7 @@ final class UnrecordedChanges {
       if (changes.contains(Change.TRUNCATE)) {
         // TRUNCATE is not counted, so whatever is counted was done by other code.
         missed.addAll(entries > 0 ? List.of(table) : List.of());
-      } else if (isTruncated(table, difference)
+      } else if (hasLostItsRows(table, difference)
           || (entries > 0 && changes.isEmpty() && isLocked(difference.parts))) {
         missed.add(table);
       } else if (entries > 0 && !changes.isEmpty()) {
@@ -180,10 +186,11 @@ final class UnrecordedChanges {
     return List.copyOf(missed);
   }
 
-  private boolean isTruncated(AuditedTable table, Difference difference) throws SQLException {
+  private boolean hasLostItsRows(AuditedTable table, Difference difference) throws SQLException {
     if (table.records(Change.TRUNCATE) && !difference.withNewStorage.isEmpty()) {
+      // It is too late to tell whether a dropped partition was empty.
       for (long part : counters.lockedForWriting(connection, difference.withNewStorage)) {
-        if (counters.wasTruncated(connection, part)) {
+        if (difference.dropped.contains(part) || counters.wasTruncated(connection, part)) {
           return true;
         }
       }
@@ -201,6 +208,9 @@ final class UnrecordedChanges {
     difference.parts.add(id);
     if (first.storage() != last.storage()) {
       difference.withNewStorage.add(id);
+    }
+    if (isDropped(after, id)) {
+      difference.dropped.add(id);
     }
     // TRUNCATE can set the counts back to zero.
     boolean reset =
@@ -226,22 +236,37 @@ final class UnrecordedChanges {
         || first.storage() != last.storage();
   }
 
-  /** The tables that still exist, of which the directory may not know all. */
-  private List<Relation> relations(Map<Long, Counts> changed) throws SQLException {
-    List<ObjectName> unknown = new ArrayList<>();
+  private static boolean isDropped(Mark mark, long id) {
+    Counts counts = mark.reading.tables().get(id);
+    return counts != null && counts.name() == null;
+  }
+
+  /** The changed tables by id. For one that has been dropped, its nearest ancestor stands in. */
+  private Map<Long, Relation> relations(Map<Long, Counts> changed, Mark after) throws SQLException {
+    Set<ObjectName> unknown = new HashSet<>();
     changed.forEach(
         (id, counts) -> {
           TableId name = counts.name();
-          if (name != null && view.directory().find(id) == null) {
+          ListedRelation listed = view.directory().find(id);
+          // A table that the directory knows as one of its own may since have become a partition.
+          if (name != null && (listed == null || !after.tables.scope().tables().contains(id))) {
             unknown.add(ObjectName.relation(name.schema(), name.name()));
           }
         });
+    // This transaction may have created them, and others must not learn of that yet.
+    view.cache().ranDdl(new DdlTargets(unknown, DdlTargets.Extent.NAMED, false));
     view.cache().lookUp(unknown, false);
-    return changed.keySet().stream()
-        .sorted()
-        .filter(id -> Objects.requireNonNull(changed.get(id)).name() != null)
-        .flatMap(id -> Stream.ofNullable(view.directory().find(id)))
-        .map(ListedRelation::relation)
-        .toList();
+    Map<Long, Relation> relations = new TreeMap<>();
+    for (long id : changed.keySet()) {
+      ListedRelation listed = view.directory().find(id);
+      while (listed != null && isDropped(after, listed.id())) {
+        List<Long> parents = listed.relation().parents();
+        listed = parents.isEmpty() ? null : view.directory().find(parents.get(0));
+      }
+      if (listed != null) {
+        relations.put(id, listed.relation());
+      }
+    }
+    return relations;
   }
 }

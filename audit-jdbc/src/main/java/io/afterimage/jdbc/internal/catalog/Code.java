@@ -11,9 +11,16 @@ public final class Code {
   private final Supplier<Effects> scan;
   private final boolean isSql;
   private final boolean guessed;
+  // Null if its effects decide.
+  private final @Nullable Boolean opaque;
   private volatile @Nullable Effects effects;
 
   private Code(Supplier<Effects> scan, boolean isSql, boolean guessed) {
+    this(scan, isSql, guessed, null);
+  }
+
+  private Code(Supplier<Effects> scan, boolean isSql, boolean guessed, @Nullable Boolean opaque) {
+    this.opaque = opaque;
     this.guessed = guessed;
     this.scan = scan;
     this.isSql = isSql;
@@ -42,6 +49,16 @@ public final class Code {
   /** If so, a new table outdates it. */
   public boolean isGuessed() {
     return guessed;
+  }
+
+  /** The same code, for a dialect that knows better than its effects whether it is opaque. */
+  public Code withOpacity(boolean isOpaque) {
+    return new Code(scan, isSql, guessed, isOpaque);
+  }
+
+  /** Whether it may write tables that its effects do not name. */
+  public boolean isOpaque() {
+    return opaque != null ? opaque : effects().buildsSql();
   }
 
   public Effects effects() {

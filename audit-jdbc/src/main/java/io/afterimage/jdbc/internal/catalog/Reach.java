@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Inventory.View;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Effects.Touch;
+import io.afterimage.jdbc.internal.scan.Notations;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -32,6 +34,7 @@ public final class Reach {
   private final Map<AuditedTable, String> reached = new LinkedHashMap<>();
   private final Map<Relation, String> triggered = new LinkedHashMap<>();
   private final List<Effects> storedCode = new ArrayList<>();
+  private @Nullable String opaqueRoute;
 
   public Reach(Catalog catalog) {
     this.catalog = catalog;
@@ -56,6 +59,11 @@ public final class Reach {
     return storedCode;
   }
 
+  /** The first route to code that may write any table, such as code that builds its SQL. */
+  public Optional<String> opaqueRoute() {
+    return Optional.ofNullable(opaqueRoute);
+  }
+
   /** Follows the routines that a statement calls and the views that it reads. */
   public Reach throughCalls(Effects statement) {
     calls(statement, "");
@@ -74,6 +82,13 @@ public final class Reach {
     }
     calls(code, route);
     return this;
+  }
+
+  private void throughCode(Code code, String route) {
+    if (opaqueRoute == null && code.isOpaque()) {
+      opaqueRoute = route;
+    }
+    throughCode(code.effects(), route);
   }
 
   /** Follows a write that cannot be captured. */
@@ -124,7 +139,7 @@ public final class Reach {
     boolean moves = relation.kind() == Relation.Kind.PARTITIONED && changes.contains(Change.UPDATE);
     for (Trigger trigger : objects.triggersOf(relation)) {
       if ((moves || !Collections.disjoint(trigger.events(), changes)) && visited.add(trigger)) {
-        throughCode(trigger.code().effects(), outermost(route, describe(trigger)));
+        throughCode(trigger.code(), outermost(route, describe(trigger)));
       }
     }
   }
@@ -139,7 +154,7 @@ public final class Reach {
     for (String name : Stream.concat(code.calls().stream(), code.notations().stream()).toList()) {
       for (Routine routine : objects.routinesNamed(name)) {
         if (visited.add(routine)) {
-          throughCode(routine.code().effects(), outermost(route, "the routine " + routine.name()));
+          throughCode(routine.code(), outermost(route, Notations.describe(routine.name())));
         }
       }
     }
@@ -153,7 +168,7 @@ public final class Reach {
       View view = objects.view(relation);
       if (view != null && visited.add(view)) {
         String through = outermost(route, "the view " + relation);
-        throughCode(view.code().effects(), through);
+        throughCode(view.code(), through);
         read(bases(view), through);
       }
     }

@@ -35,7 +35,7 @@ public final class CountedTables {
     Relation trailTable = directory.table(trailName);
     Set<Long> trailParts = new HashSet<>();
     List<ListedRelation> audited = new ArrayList<>();
-    List<Long> tables = new ArrayList<>();
+    Set<Long> tables = new HashSet<>();
     List<Long> parents = new ArrayList<>();
     for (ListedRelation listed : directory.relations().toList()) {
       Relation relation = listed.relation();

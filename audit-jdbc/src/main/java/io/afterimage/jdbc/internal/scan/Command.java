@@ -43,6 +43,7 @@ public final class Command {
     this.main = outline.main();
     this.kind = classify(main);
     this.effects = Effects.of(executedPart(), span.is(0, "DO"));
+    Notations.addImplied(kind == Kind.DDL, effects.notations());
     if (mayHaveEscapes && span.anywhere(at -> span.is(at, '{'))) {
       effects.include(new Command(JdbcEscapes.erase(span), false).effects);
     }

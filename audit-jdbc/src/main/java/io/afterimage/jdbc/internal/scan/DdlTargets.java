@@ -51,7 +51,10 @@ public record DdlTargets(Set<ObjectName> names, Extent extent, boolean followsSe
     if (ddl.is(0, "ALTER")) {
       names.addAll(newPlaces(ddl, names));
     }
-    if (ddl.is(1, "OPERATOR")) {
+    if (ddl.isAny(1, "CAST", "EVENT")) {
+      String notation = ddl.is(1, "CAST") ? Notations.IMPLICIT_CAST : Notations.EVENT_TRIGGER;
+      names.add(ObjectName.routine(new Identifier(notation, true)));
+    } else if (ddl.is(1, "OPERATOR")) {
       Set<String> operators = new HashSet<>();
       Notations.addAll(ddl, operators);
       operators.forEach(it -> names.add(ObjectName.routine(new Identifier(it, true))));

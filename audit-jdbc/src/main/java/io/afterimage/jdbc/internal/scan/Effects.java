@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.scan;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
@@ -18,7 +19,10 @@ public final class Effects {
   private static final int LONGEST_NAME = 5;
   // Functions that run the SQL in a string argument.
   private static final Set<String> SQL_RUNNERS =
-      Set.of("CSVWRITE", "DBLINK", "DBLINK_EXEC", "DBLINK_SEND_QUERY");
+      Set.of("CSVWRITE", "CROSSTAB", "QUERY_TO_XML", "QUERY_TO_XML_AND_XMLSCHEMA", "TS_STAT");
+  // Those that have another session run it.
+  private static final Set<String> REMOTE_SQL_RUNNERS =
+      Set.of("DBLINK", "DBLINK_EXEC", "DBLINK_SEND_QUERY");
 
   /**
    * A write to a named table.
@@ -41,6 +45,7 @@ public final class Effects {
   private boolean assignsWholeRow;
   private boolean buildsSql;
   private boolean assignsVariable;
+  private boolean endsTransaction;
   private boolean hasNextValueFor;
 
   private Effects() {}
@@ -115,6 +120,7 @@ public final class Effects {
           .forEach(
               body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1, false));
     }
+    Notations.addImplied(effects.mayChangeSchema(), effects.notations);
     effects.addObjectNames();
     return effects;
   }
@@ -183,6 +189,16 @@ public final class Effects {
     return buildsSql;
   }
 
+  /** Whether it has another session run some of its SQL. */
+  public boolean runsSqlRemotely() {
+    return !Collections.disjoint(calls, REMOTE_SQL_RUNNERS);
+  }
+
+  /** Whether it has a COMMIT or a ROLLBACK. */
+  public boolean endsTransaction() {
+    return endsTransaction;
+  }
+
   public boolean mayChangeSchema() {
     return words.contains("CREATE")
         || words.contains("ALTER")
@@ -204,10 +220,11 @@ public final class Effects {
       }
       String word = span.identifier(at).key();
       words.add(word);
+      endsTransaction |= span.isAny(at, "COMMIT", "ROLLBACK") && !span.is(at - 1, "ON");
       hasNextValueFor |= span.is(at, "NEXT") && span.is(at + 1, "VALUE") && span.is(at + 2, "FOR");
       if (span.is(at + 1, '(') && !namesTable(span, at)) {
         addCall(span.identifier(at));
-        runsStrings |= SQL_RUNNERS.contains(word);
+        runsStrings |= SQL_RUNNERS.contains(word) || REMOTE_SQL_RUNNERS.contains(word);
       }
       Name following = span.isAny(at, "CALL", "FROM", "JOIN", "TABLE") ? nameAfter(span, at) : null;
       if (following != null && span.is(at, "CALL")) {

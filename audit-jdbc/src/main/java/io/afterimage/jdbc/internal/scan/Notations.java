@@ -6,9 +6,13 @@ import java.util.regex.Pattern;
 /**
  * The ways to run a routine without calling it by name. A dialect lists such a routine under the
  * notation: {@code .NAME} for a function used as a column, {@code ::NAME} for a cast to a type, the
- * characters of an operator, and {@code REFRESH NAME} for a materialized view.
+ * characters of an operator, and {@code REFRESH NAME} for a materialized view. The routines that
+ * run with no trace in the text are listed under {@link #IMPLICIT_CAST} and {@link #EVENT_TRIGGER}.
  */
 public final class Notations {
+  public static final String IMPLICIT_CAST = "an implicit cast";
+  public static final String EVENT_TRIGGER = "an event trigger";
+
   private static final String OPERATOR_CHARACTERS = "+-*/<>=~!@#%^&|`?";
   private static final Pattern PREFIX = Pattern.compile("^(::|\\.|REFRESH )");
 
@@ -17,6 +21,21 @@ public final class Notations {
   /** The key of the function, type, view or operator that the notation names. */
   public static String subject(String notation) {
     return PREFIX.matcher(notation).replaceFirst("");
+  }
+
+  /** What to call the routine of this name or notation in a message. */
+  public static String describe(String routine) {
+    return routine.equals(IMPLICIT_CAST) || routine.equals(EVENT_TRIGGER)
+        ? routine
+        : "the routine " + routine;
+  }
+
+  /** Adds those that any text may use, or any with DDL in it. */
+  static void addImplied(boolean hasDdl, Set<String> found) {
+    found.add(Identifier.key(IMPLICIT_CAST));
+    if (hasDdl) {
+      found.add(Identifier.key(EVENT_TRIGGER));
+    }
   }
 
   static void addAll(Span span, Set<String> found) {

@@ -85,10 +85,22 @@ final class DetailsReader {
       WHERE c.oid = %s AND %s"""
           .formatted(ANY_ID, ListingReader.RELEVANT);
 
+  // Their functions write no table in the caller's session, although some are volatile.
+  private static final String HARMLESS_LIBRARIES =
+      "(^|/)(autoinc|citext|dblink|hstore|insert_username|lo|moddatetime|pg_buffercache|pg_prewarm"
+          + "|pg_stat_statements|pg_trgm|pgcrypto|pgstattuple|tcn|unaccent|uuid-ossp|vector"
+          + "|postgis(_raster|_sfcgal)?-[0-9.]+)$";
+
+  // A function's language and source. Compiled code and an extension's code are taken at their word
+  // if they are declared STABLE or IMMUTABLE, that is, not to change the database.
   private static final String SOURCE =
       """
-      (SELECT lanname FROM pg_language WHERE oid = prolang),
-      CASE WHEN prosqlbody IS NULL THEN prosrc ELSE pg_get_function_sqlbody(p.oid) END""";
+      (SELECT CASE WHEN lanname = 'c' AND (provolatile <> 'v' OR probin ~ '%s') THEN 'internal'
+          WHEN lanname = 'plpgsql' AND provolatile <> 'v' AND EXISTS (SELECT FROM pg_depend
+            WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e') THEN 'read-only'
+          ELSE lanname END FROM pg_language WHERE oid = prolang),
+      CASE WHEN prosqlbody IS NULL THEN prosrc ELSE pg_get_function_sqlbody(p.oid) END"""
+          .formatted(HARMLESS_LIBRARIES);
 
   private static final String TRIGGERS =
       """
@@ -142,10 +154,11 @@ final class DetailsReader {
           JOIN pg_type t ON t.oid = contypid
         UNION ALL SELECT '::', typname, 'sql', call FROM uses JOIN pg_cast c ON classid = c.tableoid AND objid = c.oid
           JOIN pg_type t ON t.oid = casttarget JOIN pg_proc p ON p.oid = castfunc AND %2$s
+        UNION ALL SELECT '', name, 'sql', quote_ident(proname) || '()' FROM (%3$s) implied
         UNION ALL SELECT 'REFRESH ', relname, 'sql', call FROM uses JOIN pg_rewrite r ON classid = r.tableoid AND objid = r.oid
           JOIN pg_class c ON c.oid = ev_class AND relkind = 'm') routine (prefix, name, language, source)
       WHERE name = ANY (?::name[]) GROUP BY prefix, name, language, source"""
-              .formatted(SOURCE, "provolatile = 'v'");
+              .formatted(SOURCE, "provolatile = 'v'", ListingReader.IMPLIED_ROUTINES);
 
   // From dependencies, because printing a view's definition would lock its tables.
   private static final String VIEWS =
@@ -159,6 +172,10 @@ final class DetailsReader {
               .formatted(ANY_ID);
 
   private static final Pattern FOREIGN_STRING = Pattern.compile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`");
+  // Those can be any table's.
+  private static final Pattern RUNS_DEFERRED_TRIGGERS =
+      Pattern.compile("(?i)\\bset\\s+constraints\\b");
+
   private static final int ROW_BIT = 1;
   private static final int BEFORE_BIT = 2;
   private static final int INSTEAD_BIT = 64;
@@ -335,8 +352,13 @@ final class DetailsReader {
   private static Code code(ResultSet row, int languageColumn) throws SQLException {
     String source = Objects.toString(row.getString(languageColumn + 1), "");
     return switch (row.getString(languageColumn)) {
-      case "sql", "plpgsql" -> sql(source);
-      case "c", "internal" -> Code.strings(List::of, PgDriver.SYNTAX);
+      case "sql", "plpgsql" ->
+          RUNS_DEFERRED_TRIGGERS.matcher(source).find()
+              ? sql(source).withOpacity(true)
+              : sql(source);
+      case "read-only" -> sql(source).withOpacity(false);
+      case "internal" -> Code.strings(List::of, PgDriver.SYNTAX).withOpacity(false);
+      case "c" -> Code.strings(List::of, PgDriver.SYNTAX);
       default ->
           Code.strings(
               () ->

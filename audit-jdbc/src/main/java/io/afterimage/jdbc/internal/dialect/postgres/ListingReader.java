@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Listing;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Notations;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Array;
@@ -89,6 +90,15 @@ final class ListingReader {
           WHERE true""",
           RELEVANT);
 
+  /** The functions that run although nothing in a statement stands for them. */
+  static final String IMPLIED_ROUTINES =
+      """
+      SELECT '%s'::name AS name, concat_ws(':', c.oid, p.xmin) AS version, proname FROM pg_cast c
+        JOIN pg_proc p ON p.oid = castfunc WHERE c.oid >= 16384 AND castcontext <> 'e' AND provolatile = 'v'
+      UNION ALL SELECT '%s', concat_ws(':', e.oid, p.xmin), proname FROM pg_event_trigger e
+        JOIN pg_proc p ON p.oid = evtfoid WHERE evtenabled <> 'D' AND evtevent <> 'login'"""
+          .formatted(Notations.IMPLICIT_CAST, Notations.EVENT_TRIGGER);
+
   // The functions, and the operators, types and materialized views that can run one.
   private static final String ROUTINES =
       """
@@ -99,11 +109,13 @@ final class ListingReader {
         UNION ALL SELECT typname, k.oid::text FROM pg_constraint k JOIN pg_type t ON t.oid = contypid
           WHERE conrelid = 0 AND k.oid >= 16384
         UNION ALL SELECT typname, c.oid::text FROM pg_cast c JOIN pg_type t ON t.oid = casttarget WHERE c.oid >= 16384
+        UNION ALL SELECT name, version FROM (%s) implied
         UNION ALL SELECT relname, oid::text FROM pg_class WHERE relkind = 'm') routine (name, version)
       %s GROUP BY name""";
 
-  private static final String ALL_ROUTINES = ROUTINES.formatted("");
-  private static final String NAMED_ROUTINES = ROUTINES.formatted("WHERE name = ANY (?::name[])");
+  private static final String ALL_ROUTINES = ROUTINES.formatted(IMPLIED_ROUTINES, "");
+  private static final String NAMED_ROUTINES =
+      ROUTINES.formatted(IMPLIED_ROUTINES, "WHERE name = ANY (?::name[])");
 
   // Adds the age of the snapshot in microseconds to each row, and gives one row in any case.
   private static final String WITH_AGE =

@@ -16,16 +16,21 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Locks the tables as TRUNCATE would, records their rows as deleted, and lets it run. */
 final class TruncatePlan implements Plan {
+  /** The statement that records the rows of one table. */
+  private record Step(Relation table, Sql entries) {}
+
   private final PgDriver driver;
   private final Relation subject;
   private final Recovery.Guarded guarded;
   private final Sql lock;
-  private final List<Sql> steps = new ArrayList<>();
+  private final List<Step> steps = new ArrayList<>();
+  private final Sql truncate;
 
   TruncatePlan(Toolkit tools, Catalog catalog, Command command, List<Planner.Truncated> tables)
       throws Refusal {
@@ -62,32 +67,24 @@ final class TruncatePlan implements Plan {
                     relation,
                     catalog.layout(relation));
         guards.add(guard);
-        steps.add(entries(tools, guard, relation, table));
+        steps.add(new Step(relation, entries(tools, guard, relation, table)));
       }
     }
     this.subject = audited.get(0);
     // A weaker lock ahead of TRUNCATE's own could deadlock.
     this.guarded = Recovery.Guarded.of(subject, List.of(), guards);
     this.lock = Sql.of("LOCK TABLE " + String.join(", ", locked) + " IN ACCESS EXCLUSIVE MODE");
-    steps.add(command.withComments(Sql.of(command.span())));
+    this.truncate = command.withComments(Sql.of(command.span()));
   }
 
   private static Sql entries(Toolkit tools, String guard, Relation relation, AuditedTable table) {
-    String hidden =
-        tools.functions().refuse("row-level security may hide rows that TRUNCATE removes");
     String changes =
         "SELECT %s, %s, NULL::pg_catalog.text, NULL::pg_catalog.text, NULL::pg_catalog.text FROM %s c"
             .formatted(
                 EntrySql.constants(table, guard, Set.of(Change.DELETE)),
                 tools.encoder().imageKeyAndMasked(table, "c"),
                 PgText.ownRows(relation));
-    return Sql.of(
-        "SELECT CASE WHEN pg_catalog.row_security_active("
-            + relation.id()
-            + "::pg_catalog.oid) THEN "
-            + hidden
-            + " END; ",
-        tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP));
+    return tools.entries().insert(Sql.of(changes), EntrySql.BOUND_STAMP);
   }
 
   @Override
@@ -97,7 +94,7 @@ final class TruncatePlan implements Plan {
 
   @Override
   public long weight() {
-    return steps.stream().mapToLong(step -> 2L * step.text().length()).sum();
+    return steps.stream().mapToLong(step -> 2L * step.entries.text().length()).sum();
   }
 
   @Override
@@ -115,20 +112,29 @@ final class TruncatePlan implements Plan {
           "TRUNCATE would also remove rows that are newer than the transaction's snapshot",
           "Make it the transaction's first statement, or use DELETE");
     }
-    run(execution, List.of(lock));
+    run(execution, lock);
   }
 
   @Override
   public Outcome run(Execution execution) throws SQLException {
-    run(execution, steps);
+    for (Step step : steps) {
+      OptionalLong rows = HiddenRows.countIfSecured(execution.connection(), step.table);
+      long recorded = run(execution, step.entries);
+      if (rows.isPresent() && rows.getAsLong() != recorded) {
+        throw new Refusal(
+            step.table,
+            "row-level security may hide rows that TRUNCATE removes",
+            "Use DELETE, a database user who sees all its rows or capture: trigger, "
+                + Refusal.UNAUDITED_SCOPE);
+      }
+    }
+    run(execution, truncate);
     return Outcome.count(0);
   }
 
-  private void run(Execution execution, List<Sql> statements) throws SQLException {
+  private long run(Execution execution, Sql statement) throws SQLException {
     try {
-      for (Sql statement : statements) {
-        execution.update(statement);
-      }
+      return execution.update(statement);
     } catch (SQLException e) {
       throw Recovery.enclosed(execution, subject).translate(e);
     }

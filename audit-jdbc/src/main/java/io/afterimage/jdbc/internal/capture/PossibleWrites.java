@@ -1,0 +1,49 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The writes that a command may cause where the wrapper cannot see them. Only the server's row
+ * counters can tell whether they happened.
+ *
+ * @param opaqueCode code that may write any table, as in "the routine f"; null if it runs none
+ * @param suspected the audited tables that it may well write, each with the refusal if it does
+ * @param planned the changes that its plan records, by audited table
+ */
+record PossibleWrites(
+    @Nullable String opaqueCode,
+    Map<Relation, Refusal> suspected,
+    Map<Relation, Set<Change>> planned) {
+  static final PossibleWrites NONE = new PossibleWrites(null, Map.of(), Map.of());
+
+  boolean isEmpty() {
+    return opaqueCode == null && suspected.isEmpty();
+  }
+
+  /** The code to name in a refusal. */
+  String code() {
+    return opaqueCode == null ? "stored code" : opaqueCode;
+  }
+
+  /** One for each of these tables, with those first for which the cause is known. */
+  List<Refusal> refusals(List<AuditedTable> changed) {
+    return changed.stream()
+        .sorted(
+            Comparator.comparing((AuditedTable table) -> !suspected.containsKey(table.relation()))
+                .thenComparing(table -> planned.containsKey(table.relation())))
+        .map(
+            table -> {
+              Refusal known = suspected.get(table.relation());
+              return known == null ? Obstacles.unseenWrite(table, code()) : known.again();
+            })
+        .toList();
+  }
+}

@@ -1,0 +1,385 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.capture.UnrecordedChanges.Mark;
+import io.afterimage.jdbc.internal.capture.UnrecordedChanges.Recorder;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.metadata.CountedTables;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.RowCounters;
+import io.afterimage.jdbc.internal.spi.SavepointBudget;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.ErrorText;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs a command that has {@link PossibleWrites} between two readings of the server's row counters,
+ * and refuses it if audited rows were changed without entries.
+ *
+ * <p>Its code can go on running after the command has returned. So its transaction's deferred
+ * triggers are checked before the commit. And while a cursor that it opened is open, every command
+ * is checked, and so is the time between two commands, in which the driver fetches rows.
+ */
+final class RowCountCheck {
+  private static final Logger LOG = LoggerFactory.getLogger(RowCountCheck.class);
+
+  private static final String REMEDY =
+      "or give the tables that it writes capture: trigger, " + Refusal.UNAUDITED_SCOPE;
+
+  /** The keys of notes about the transaction. */
+  private enum Note {
+    READ_ONLY,
+    PENDING
+  }
+
+  /** What is left to check in a transaction. */
+  private static final class Pending {
+    final Set<String> cursors = new HashSet<>();
+    // Null if a command has run since that was not checked.
+    @Nullable Mark last;
+    // For changes that came to light too late to be undone alone. It fails the commit.
+    @Nullable Refusal refusal;
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver driver;
+  private final TransactionState transaction;
+  private final Enclosure enclosure;
+  private final Router router;
+  private final Gate gate;
+  private final MetadataView view;
+
+  RowCountCheck(
+      Auditor auditor,
+      Connection connection,
+      MetadataView view,
+      TransactionState transaction,
+      Enclosure enclosure,
+      Router router,
+      Gate gate) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.driver = auditor.dialect.driver();
+    this.view = view;
+    this.transaction = transaction;
+    this.enclosure = enclosure;
+    this.router = router;
+    this.gate = gate;
+  }
+
+  /** Whether a command with this route must run inside {@link #around}. */
+  boolean isNeeded(Route route) throws SQLException {
+    PossibleWrites possible = route.behaviour().possibleWrites();
+    Pending pending = pending();
+    boolean hasCursors = pending != null && !pending.cursors.isEmpty();
+    if (pending != null && !hasCursors) {
+      pending.last = null;
+    }
+    return (hasCursors || !possible.isEmpty()) && canWrite(possible);
+  }
+
+  private boolean canWrite(PossibleWrites possible) throws SQLException {
+    return driver.status(connection) != Driver.Status.ABORTED
+        && !transaction.notes().undoable().containsKey(Note.READ_ONLY)
+        && (!possible.suspected().isEmpty() || tables().anyLeftToWrapper());
+  }
+
+  /** Whether the commands must be sent one by one, because one of them is to be checked. */
+  boolean concernsAny(List<Route> routes) throws SQLException {
+    for (Route route : routes) {
+      if (isNeeded(route)) {
+        return true;
+      }
+    }
+    return pending() != null;
+  }
+
+  /**
+   * Runs work that sends the command unchanged, and checks it if that is needed.
+   *
+   * @param repeatable whether the work can be run again after a failure
+   */
+  <T extends @Nullable Object> T passing(
+      Call call, Command command, Route route, boolean repeatable, Work<T> work)
+      throws SQLException {
+    if (Dispatcher.isCommit(command)) {
+      beforeCommit();
+    }
+    boolean runsDeferredTriggers =
+        pending() != null
+            && command.effects().words().contains("CONSTRAINTS")
+            && canWrite(PossibleWrites.NONE);
+    if (!runsDeferredTriggers && !(isNeeded(route) && PassThrough.runsCode(command))) {
+      return work.run();
+    } else if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
+      return enclosed(command, route, work);
+    }
+    PossibleWrites possible = route.behaviour().possibleWrites();
+    if (route.behaviour().commits() && !gate.isStrict()) {
+      gate.refuseOrExcuse(outsideTransaction(possible));
+      return work.run();
+    }
+    // The rows must have been fetched by the time of our commit.
+    Statement original = call.caller().original();
+    int fetchSize = original.getFetchSize();
+    original.setFetchSize(0);
+    try {
+      return enclosed(command, route, work);
+    } catch (SQLException failure) {
+      if (!repeatable || !counters().needsAutocommit(failure)) {
+        throw failure;
+      }
+      // A command such as CREATE INDEX CONCURRENTLY cannot be checked, and need not fail only
+      // because the database has an event trigger.
+      if (command.kind() == Command.Kind.CALL || !possible.suspected().isEmpty()) {
+        refuse(outsideTransaction(possible));
+      }
+      return work.run();
+    } finally {
+      if (!original.isClosed()) {
+        original.setFetchSize(fetchSize);
+      }
+    }
+  }
+
+  private static List<Refusal> outsideTransaction(PossibleWrites possible) {
+    String cause = ", and a statement that commits by itself could not be undone if it did";
+    String remedy = "Leave the commit to the caller, " + REMEDY;
+    List<Refusal> refusals = new ArrayList<>();
+    possible
+        .suspected()
+        .forEach(
+            (table, known) ->
+                refusals.add(
+                    new Refusal(table, known.reason() + ", in a statement that commits", remedy)));
+    if (possible.opaqueCode() != null) {
+      refusals.add(
+          new Refusal(null, possible.code() + " may write audited tables" + cause, remedy));
+    }
+    return refusals;
+  }
+
+  private <T extends @Nullable Object> T enclosed(Command command, Route route, Work<T> work)
+      throws SQLException {
+    Recorder recorder = command.kind() == Command.Kind.DDL ? Recorder.DDL : Recorder.NONE;
+    boolean setsSavepoint = driver.status(connection) == Driver.Status.OPEN && enclosure.canUndo();
+    T result = enclosure.around(() -> around(route, recorder, route.tables(), work));
+    Pending pending = pending();
+    if (setsSavepoint && pending == null) {
+      // Nothing was written, so the savepoint does not burden the server.
+      new SavepointBudget(driver, connection, transaction.notes()).giveBack();
+    }
+    return result;
+  }
+
+  /** Checks work that runs the route's plan. The caller undoes it if this throws. */
+  <T> T recording(Route route, Work<T> work) throws SQLException {
+    Map<Relation, Set<Change>> planned = route.behaviour().possibleWrites().planned();
+    return around(route, table -> planned.getOrDefault(table, Set.of()), List.of(), work);
+  }
+
+  /** {@code announced} are the tables for which an event has been left already. */
+  private <T extends @Nullable Object> T around(
+      Route route, Recorder recorder, List<AuditedTable> announced, Work<T> work)
+      throws SQLException {
+    PossibleWrites possible = route.behaviour().possibleWrites();
+    Mark before = checkCursors();
+    if (before.reading().readOnly()) {
+      transaction.notes().undoable().put(Note.READ_ONLY, true);
+      return work.run();
+    }
+    T result = work.run();
+    enclosure.statementRan();
+    if (route.behaviour().changesSchema()) {
+      // What is read about the tables from here on must not reach the shared cache.
+      view.cache().ranDdl(route.behaviour().ddl());
+    }
+    Mark after = changes().markAfter(before);
+    List<AuditedTable> missed = new ArrayList<>(changes().between(before, after, recorder));
+    missed.removeIf(it -> announced.stream().anyMatch(own -> own.relation().equals(it.relation())));
+    List<Refusal> refusals = new ArrayList<>(possible.refusals(missed));
+    Map<String, Boolean> opened = new HashMap<>(after.reading().cursors());
+    opened
+        .keySet()
+        .removeIf(name -> possible.isEmpty() || before.reading().cursors().containsKey(name));
+    if (UnrecordedChanges.isUncounted(before, after)) {
+      refusals.add(
+          new Refusal(
+              possible.suspected().keySet().stream().findFirst().orElse(null),
+              "it may write audited rows unseen, and the server does not count changed rows",
+              "Turn the setting track_counts on, " + REMEDY));
+    } else if (opened.containsValue(true)) {
+      refusals.add(
+          new Refusal(
+              null,
+              possible.code() + " would run during the commit, for a cursor WITH HOLD",
+              "Declare the cursor without HOLD, " + REMEDY));
+    }
+    refuse(refusals);
+    Pending pending = pending();
+    if (pending == null && (after.reading().wrote() || !opened.isEmpty())) {
+      pending = new Pending();
+      transaction.notes().lasting().put(Note.PENDING, pending);
+    }
+    if (pending != null) {
+      pending.cursors.retainAll(after.reading().cursors().keySet());
+      pending.cursors.addAll(opened.keySet());
+      pending.last = after;
+    }
+    return result;
+  }
+
+  /** Checks what open cursors have done since the last command, and returns a new mark. */
+  private Mark checkCursors() throws SQLException {
+    Pending pending = pending();
+    Mark last = pending == null || pending.cursors.isEmpty() ? null : pending.last;
+    if (pending != null) {
+      // If the command fails, its counts are not the cursors'.
+      pending.last = null;
+    }
+    if (pending == null || last == null) {
+      return changes().mark(tables());
+    }
+    Mark now = changes().markAfter(last);
+    try {
+      refuseUnrecorded(last, now, "code that ran while a cursor's rows were fetched");
+    } catch (Refusal refusal) {
+      pending.refusal = refusal;
+      throw refusal;
+    }
+    return now;
+  }
+
+  /** Gives the open cursors a new mark once the transaction has recovered from a failure. */
+  void resumeCursors() throws SQLException {
+    Pending pending = pending();
+    if (pending != null
+        && pending.last == null
+        && !pending.cursors.isEmpty()
+        && driver.status(connection) == Driver.Status.OPEN) {
+      pending.last = changes().mark(tables());
+    }
+  }
+
+  /** If this throws, the transaction has been rolled back, as after any failed commit. */
+  void beforeCommit() throws SQLException {
+    Pending pending = pending();
+    if (pending == null || driver.status(connection) != Driver.Status.OPEN) {
+      return;
+    }
+    try {
+      Mark before = enclosure.ownsTransaction() ? pending.last : null;
+      checkDeferredTriggers(before == null ? markForCommit(pending) : before);
+    } catch (SQLException failure) {
+      try {
+        Jdbc.execute(connection, "ROLLBACK");
+      } catch (SQLException e) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
+    } finally {
+      transaction.notes().lasting().remove(Note.PENDING);
+    }
+  }
+
+  private Mark markForCommit(Pending pending) throws SQLException {
+    if (pending.refusal != null) {
+      throw pending.refusal.again();
+    }
+    return checkCursors();
+  }
+
+  private void checkDeferredTriggers(Mark before) throws SQLException {
+    if (before.reading().wrote()) {
+      counters().runDeferredTriggers(connection);
+      refuseUnrecorded(before, changes().markAfter(before), "a deferred trigger");
+    }
+  }
+
+  /**
+   * Under JTA the commit comes after the close, and does not pass through the wrapper. So the
+   * deferred triggers are tried now, and a refusal aborts the transaction.
+   */
+  void beforeClose(CommitGuard commitGuard) {
+    Pending pending = pending();
+    try {
+      if (pending != null && driver.status(connection) == Driver.Status.OPEN) {
+        try {
+          tryDeferredTriggers(markForCommit(pending));
+        } catch (Refusal refusal) {
+          driver.abortTransaction(connection);
+          commitGuard.abortedBy(auditor.counted(refusal));
+        }
+        pending.last = null;
+      }
+    } catch (SQLException e) {
+      LOG.debug("Deferred triggers were not checked before the close. {}", ErrorText.of(e));
+    }
+  }
+
+  // They are undone, because the transaction may go on and they must see its final state.
+  private void tryDeferredTriggers(Mark before) throws SQLException {
+    List<AuditedTable> missed =
+        driver.withoutAutosave(
+            connection,
+            () -> {
+              Jdbc.execute(connection, "SAVEPOINT afterimage_deferred");
+              try {
+                counters().runDeferredTriggers(connection);
+                return changes().between(before, changes().markAfter(before), Recorder.NONE);
+              } finally {
+                Jdbc.execute(connection, "ROLLBACK TO SAVEPOINT afterimage_deferred");
+                driver.releaseSavepoint(connection, "afterimage_deferred");
+              }
+            });
+    refuse(missed, "a deferred trigger");
+  }
+
+  private void refuseUnrecorded(Mark before, Mark after, String code) throws SQLException {
+    refuse(changes().between(before, after, Recorder.ANY), code);
+  }
+
+  private void refuse(List<AuditedTable> missed, String code) throws SQLException {
+    refuse(missed.stream().map(table -> Obstacles.unseenWrite(table, code)).toList());
+  }
+
+  private void refuse(List<Refusal> refusals) throws SQLException {
+    if (!refusals.isEmpty() && !router.awaitsTrail()) {
+      gate.refuseOrExcuse(refusals);
+    }
+  }
+
+  private @Nullable Pending pending() {
+    return (Pending) transaction.notes().lasting().get(Note.PENDING);
+  }
+
+  private CountedTables tables() throws SQLException {
+    return changes().tables();
+  }
+
+  private UnrecordedChanges changes() {
+    return new UnrecordedChanges(auditor, connection, view, counters());
+  }
+
+  // Without counters, no route has possible writes.
+  private RowCounters counters() {
+    return auditor.planner().rowCounters().orElseThrow();
+  }
+}
