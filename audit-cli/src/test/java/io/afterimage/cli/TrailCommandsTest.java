@@ -46,6 +46,22 @@ class TrailCommandsTest {
   }
 
   @On(Engine.H2)
+  void aTableShowsBytesThatAreTextAsText(Database database) throws Exception {
+    db = database;
+    db.execute("create table contract (id int primary key, body blob)");
+    String yaml = "tables: {contract: }";
+    config = Cli.config(directory, yaml);
+    Sql.execute(
+        db.wrap(yaml),
+        "insert into contract values (1, stringtoutf8('Rent: 900 €'))",
+        "update contract set body = X'ff00'");
+
+    assertThat(run("history", "contract", "1").ok())
+        .contains("BODY: \"Rent: 900 €\" -> \"\\\\xff00\"");
+    assertThat(run("history", "contract", "1", "--format", "json").ok()).doesNotContain("Rent");
+  }
+
+  @On(Engine.H2)
   void historyBlameAndTimeTravel(Database database) throws Exception {
     start(database);
     String first = "" + db.trail().get(0).id();

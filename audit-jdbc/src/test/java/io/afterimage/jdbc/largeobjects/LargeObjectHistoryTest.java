@@ -22,9 +22,11 @@ import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.Sql;
 import java.io.StringWriter;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
 
 /** What reads the trail has the content after the object is gone. */
@@ -98,6 +100,22 @@ class LargeObjectHistoryTest {
 
     assertThat(Contracts.texts(db)).containsExactly("1|second");
     assertThat(findings(audited)).isEmpty();
+  }
+
+  @On(POSTGRESQL)
+  void aBaselineThatWaitsForARowHasItsNewObject(Database db) throws Exception {
+    Contracts.create(db);
+    AuditHistory history = AuditHistory.of(db.wrap(Contracts.yaml("proxy")));
+    Connection other = db.connect();
+    other.setAutoCommit(false);
+    Sql.execute(other, REWRITE);
+    FutureTask<Long> baseline = new FutureTask<>(history::baseline);
+    new Thread(baseline).start();
+    db.awaitBlockedConnection();
+    other.commit();
+    baseline.get();
+
+    assertThat(Contracts.changes(db)).containsExactly("SNAPSHOT second");
   }
 
   @On(POSTGRESQL)

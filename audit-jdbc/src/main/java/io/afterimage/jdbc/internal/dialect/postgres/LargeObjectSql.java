@@ -14,10 +14,16 @@ final class LargeObjectSql {
   /** Hex doubles the size, an entry has two images, and the server's limit for a row is 1 GB. */
   static final int MOST_BYTES_IN_A_ROW = 128 << 20;
 
+  /** Whether the user may read the object in the row {@code m} of pg_largeobject_metadata. */
+  static final String IS_READABLE =
+      """
+      (pg_catalog.pg_has_role(m.lomowner, 'USAGE') OR pg_catalog.current_setting('lo_compat_privileges')::boolean
+        OR EXISTS (SELECT FROM pg_catalog.aclexplode(m.lomacl) a WHERE a.privilege_type OPERATOR(pg_catalog.=) 'SELECT'
+          AND CASE WHEN a.grantee OPERATOR(pg_catalog.=) '0' THEN true ELSE pg_catalog.pg_has_role(a.grantee, 'USAGE') END))""";
+
   /**
    * Sets {@code image} for the object {@code id}, unless there is none. If its content cannot be
-   * had, it raises {@code state} with a message that begins with {@code subject}. With an empty
-   * state it leaves the content out instead.
+   * had, it raises {@code state} with a message that begins with {@code subject}.
    */
   private static final String READ =
       """
@@ -32,22 +38,22 @@ final class LargeObjectSql {
               IF lo_get(id, most, 1) = '' THEN
                 content := lo_get(id);
               ELSE
-                obstacle := format(' is larger than the %s that an entry can hold', pg_size_pretty(most::bigint));
+                obstacle := format(' is larger than the %%s that an entry can hold', pg_size_pretty(most::bigint));
               END IF;
             EXCEPTION WHEN insufficient_privilege THEN
-              obstacle := format(' may not be read by the database user %I', current_user);
+              obstacle := format(' may not be read by the database user %%I', current_user);
               remedy := 'Grant SELECT on the large object, or mask or exclude the column';
             WHEN undefined_object THEN
               owner := NULL;
             END;
           END IF;
-          IF obstacle IS NOT NULL AND state <> '' THEN
+          IF obstacle IS NOT NULL THEN
             RAISE USING ERRCODE = state, MESSAGE = subject || obstacle, HINT = remedy;
           ELSIF owner IS NOT NULL THEN
-            image := concat('{"oid":', id, ',"owner":', to_json(owner),
-              E',"content":"\\\\\\\\x' || encode(content, 'hex') || '"', '}');
+            image := %s;
           END IF;
-        END;""";
+        END;"""
+          .formatted(object("id", "owner", "content"));
 
   private static final String FOR_ONE =
       """
@@ -121,9 +127,31 @@ final class LargeObjectSql {
         PgText.literal("the large object in " + column.name()));
   }
 
-  /** For reading live rows, which goes on without a content that cannot be had. */
-  String forRead(AuditedTable table, Column column, String value) {
-    return json(value, mostBytes(table), "", "''");
+  /**
+   * For reading live rows, which goes on without a content that cannot be had. It calls no function
+   * of ours, since a trail of format 1 has none for this and may be read without an upgrade.
+   */
+  static String forRead(AuditedTable table, Column column, String value) {
+    String content =
+        "CASE WHEN NOT %s THEN NULL WHEN pg_catalog.lo_get(m.oid, %s, 1)%s'' THEN pg_catalog.lo_get(m.oid) END"
+            .formatted(IS_READABLE, mostBytes(table), PgText.EQUALS);
+    return "coalesce((SELECT %1$s FROM pg_catalog.pg_largeobject_metadata m WHERE m.oid%2$s%3$s), %3$s::pg_catalog.text)"
+        .formatted(
+            object("m.oid", "pg_catalog.pg_get_userbyid(m.lomowner)", content),
+            PgText.EQUALS,
+            value);
+  }
+
+  /** An object's JSON. A content that is NULL is left out. */
+  private static String object(String id, String owner, String content) {
+    String member =
+        String.join(
+            PgText.CONCAT,
+            PgText.literal(",\"content\":\"\\\\x"),
+            "pg_catalog.encode(" + content + ", 'hex')",
+            "'\"'");
+    return "pg_catalog.concat('{\"oid\":', %s, ',\"owner\":', pg_catalog.to_json(%s), %s, '}')"
+        .formatted(id, owner, member);
   }
 
   /** For a trigger's function, which has what {@link #withObjects} adds as {@code objects}. */

@@ -18,13 +18,9 @@ final class PgLargeObjectStore implements LargeObjectStore {
   // It asks for the right first, because an error would abort the transaction.
   private static final String READ =
       """
-      SELECT pg_get_userbyid(lomowner), CASE WHEN pg_has_role(lomowner, 'USAGE')
-          OR current_setting('lo_compat_privileges')::boolean
-          OR EXISTS (SELECT FROM aclexplode(lomacl) WHERE privilege_type = 'SELECT'
-            AND CASE WHEN grantee = 0 THEN true ELSE pg_has_role(grantee, 'USAGE') END)
-        THEN lo_get(oid, 0, %s) END
-      FROM pg_largeobject_metadata WHERE oid = ?::int8::oid"""
-          .formatted(LargeObjectSql.MOST_BYTES_IN_A_ROW + 1);
+      SELECT pg_get_userbyid(lomowner), CASE WHEN %s THEN lo_get(oid, 0, %s) END
+      FROM pg_largeobject_metadata m WHERE oid = ?::int8::oid"""
+          .formatted(LargeObjectSql.IS_READABLE, LargeObjectSql.MOST_BYTES_IN_A_ROW + 1);
 
   private static final String MAY_HAND_OVER =
       "SELECT pg_has_role(oid, 'USAGE') FROM pg_roles WHERE rolname = ? AND rolname <> current_user";

@@ -29,7 +29,7 @@ final class PgRowReader implements RowReader {
 
   PgRowReader(Toolkit tools) {
     this.tools = tools;
-    this.encoder = new Encoder(tools.functions(), new LargeObjectSql(tools.functions())::forRead);
+    this.encoder = new Encoder(tools.functions(), LargeObjectSql::forRead);
   }
 
   @Override
@@ -41,6 +41,11 @@ final class PgRowReader implements RowReader {
   public List<Image> select(
       Connection connection, AuditedTable table, String clauses, List<Object> parameters)
       throws SQLException {
+    if (!table.largeObjects().isEmpty()) {
+      // A query that waits for a row's lock cannot see the objects that its holder has created.
+      String lock = "SELECT FROM " + table.relation().sql() + " t " + clauses;
+      Jdbc.list(connection, lock, row -> true, parameters.toArray());
+    }
     return Jdbc.list(
         connection,
         query(table, table.relation().sql()) + " " + clauses,
