@@ -55,20 +55,30 @@ final class Restoration implements Undo.Plan {
     return (transaction, tables, applier) -> {
       reading.requireWritable(transaction, address.table());
       TargetTable table = tables.find(transaction, address.table());
+      ConvertedColumns converted = then.convertedSince(then.cut().time());
       if (past != null && (now == null || !lives)) {
         NeededValues.requireWholeRow(table, past.shape(), past.image());
+        converted.requireNone(table, past.image().keySet());
       } else if (past != null && !unchanged) {
         NeededValues.requireRecorded(table, past.shape(), past.image());
-        requireValuesOfUpdates(transaction, table, lineages.entriesOf(lineage), then.cut());
+        requireValuesOfUpdates(
+            transaction, table, lineages.entriesOf(lineage), then.cut(), converted);
       }
       StoredShape shape =
           past != null
               ? past.shape()
               : reading.shapes().get(transaction, requireNonNull(now).shapeId());
-      Map<String, @Nullable Object> from = HistoryEntry.orEmpty(now == null ? null : now.after());
-      Map<String, @Nullable Object> to = HistoryEntry.orEmpty(past == null ? null : past.image());
+      converted.requireNone(table, shape.key());
+      Map<String, @Nullable Object> from =
+          now == null
+              ? Map.of()
+              : then.convertedSince(now.changedAt()).removeFrom(HistoryEntry.orEmpty(now.after()));
+      Map<String, @Nullable Object> to =
+          converted.removeFrom(HistoryEntry.orEmpty(past == null ? null : past.image()));
       if (unchanged && past != null) {
         from = to;
+      } else if (now != null) {
+        then.convertedSince(now.changedAt()).requireNone(table, shape.key());
       }
       Operation operation =
           now == null ? Operation.INSERT : past == null ? Operation.DELETE : Operation.UPDATE;
@@ -83,7 +93,12 @@ final class Restoration implements Undo.Plan {
   }
 
   private void requireValuesOfUpdates(
-      Connection connection, TargetTable table, EntryScan entries, Cut cut) throws SQLException {
+      Connection connection,
+      TargetTable table,
+      EntryScan entries,
+      Cut cut,
+      ConvertedColumns converted)
+      throws SQLException {
     Cut.Sorter sorter = cut.sorter(connection, reading.trail());
     entries.backwards(
         connection,
@@ -92,6 +107,7 @@ final class Restoration implements Undo.Plan {
           if (undone && entry.operation() == Operation.UPDATE) {
             NeededValues.requireChangedValues(
                 table, reading.shapes().get(connection, entry.shapeId()), entry);
+            converted.requireUnchangedBy(table, entry);
           }
           return undone;
         });

@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -64,22 +65,31 @@ final class Reversal implements Undo.Plan {
 
   private void apply(Connection connection, TargetTables tables, Applier applier)
       throws SQLException {
-    Set<TableId> writable = new HashSet<>();
+    Map<TableId, Completeness> writable = new HashMap<>();
     Set<List<Object>> seenKeys = new HashSet<>();
     entries.backwards(
         connection,
         entry -> {
-          if (writable.add(TableId.of(entry))) {
-            reading.requireWritable(connection, TableId.of(entry));
+          TableId id = TableId.of(entry);
+          Completeness completeness = writable.get(id);
+          if (completeness == null) {
+            reading.requireWritable(connection, id);
+            completeness = reading.completenessOf(connection, id);
+            writable.put(id, completeness);
           }
-          TargetTable table = tables.find(connection, TableId.of(entry));
-          applier.apply(inverse(connection, table, entry, seenKeys));
+          TargetTable table = tables.find(connection, id);
+          ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
+          applier.apply(inverse(connection, table, entry, converted, seenKeys));
           return true;
         });
   }
 
   private RowChange inverse(
-      Connection connection, TargetTable table, AuditEntry entry, Set<List<Object>> seenKeys)
+      Connection connection,
+      TargetTable table,
+      AuditEntry entry,
+      ConvertedColumns converted,
+      Set<List<Object>> seenKeys)
       throws SQLException {
     StoredShape shape = reading.shapes().get(connection, entry.shapeId());
     if (shape.operations().size() < 3) {
@@ -105,29 +115,44 @@ final class Reversal implements Undo.Plan {
     }
     boolean isLastUnderItsKey =
         entry.operation() != Operation.UPDATE && seenKeys.add(List.of(table.id(), entry.rowKey()));
+    converted.requireNone(table, shape.key());
     Operation operation = Operation.UPDATE;
     switch (entry.operation()) {
       case DELETE -> {
         NeededValues.requireWholeRow(table, shape, before);
+        converted.requireNone(table, before.keySet());
         operation = Operation.INSERT;
       }
-      case UPDATE -> NeededValues.requireChangedValues(table, shape, entry);
+      case UPDATE -> {
+        NeededValues.requireChangedValues(table, shape, entry);
+        converted.requireUnchangedBy(table, entry);
+      }
       default -> {
         if (isLastUnderItsKey) {
-          requireRestUnchanged(connection, table, entry);
+          requireRestUnchanged(connection, table, entry, converted.removeFrom(after));
         }
         operation = Operation.DELETE;
       }
     }
     return new RowChange(
-        operation, table, shape.key(), after, before, entry.id(), entry.statementId());
+        operation,
+        table,
+        shape.key(),
+        converted.removeFrom(after),
+        converted.removeFrom(before),
+        entry.id(),
+        entry.statementId());
   }
 
-  // The live row cannot show a change to a column that the image lacks: a hidden one, or a newer
+  // The live row cannot show a change to a column that the image lacks: a hidden, converted or
+  // newer
   // one.
-  private void requireRestUnchanged(Connection connection, TargetTable table, AuditEntry insert)
+  private void requireRestUnchanged(
+      Connection connection,
+      TargetTable table,
+      AuditEntry insert,
+      Map<String, @Nullable Object> image)
       throws SQLException {
-    Map<String, @Nullable Object> image = HistoryEntry.orEmpty(insert.after());
     if (!table.columns().writableMissingFrom(image).isEmpty()) {
       new RowAddress(TableId.of(insert), insert.rowKey())
           .under(reading.trail())

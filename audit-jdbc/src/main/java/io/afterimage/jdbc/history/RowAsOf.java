@@ -14,6 +14,7 @@ import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
@@ -52,6 +53,10 @@ final class RowAsOf {
     this.cut = travel.cut();
     this.sorter = cut.sorter(connection, trail);
     this.completeness = travel.completeness();
+  }
+
+  ConvertedColumns convertedSince(Instant time) {
+    return ConvertedColumns.since(time, completeness);
   }
 
   Cut cut() {
@@ -98,6 +103,7 @@ final class RowAsOf {
         sides.next == null
             && (sides.last == null
                 || completeness.holeBetween(sides.last.time(), cut.time()) != null
+                || !completeness.convertedBetween(sides.last.time(), cut.time()).isEmpty()
                 || sides.last.shape() != travel.shapeThen().id()
                 || !completeness.shapesBetween(sides.last.time(), cut.time()).isEmpty());
     AuditedTable live = needsLiveRow ? travel.liveTable() : null;

@@ -163,6 +163,13 @@ final class TimeTravel {
     Map<String, @Nullable Object> later = found == null ? new HashMap<>() : Json.readObject(found);
     Map<String, @Nullable Object> image = new LinkedHashMap<>();
     for (String column : then.recorded()) {
+      // The sides can agree on a value that was converted before the moment, and back after it.
+      if (last != null
+          && next != null
+          && completeness.convertedBetween(last.time(), cut.time()).contains(column)
+          && completeness.convertedBetween(cut.time(), next.time()).contains(column)) {
+        continue;
+      }
       if (last != null
           && earlier.containsKey(column)
           && ((later.containsKey(column) && SameValue.test(earlier.get(column), later.get(column)))

@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.routes;
 
-import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,6 +9,7 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
+import java.util.List;
 
 class DdlTest {
   @OnEveryDatabase
@@ -38,22 +38,6 @@ class DdlTest {
         """);
   }
 
-  @On({H2, POSTGRESQL})
-  void aChangeOfTypeMayOnlyCast(Database db) throws Exception {
-    Cases.withBooks(db)
-        .onlyInAutocommit()
-        .check(
-            """
-        refused book using | alter table book alter column qty set data type bigint using qty * 100
-        refused book using | alter table book alter qty set data type bigint using id
-        none | alter table book alter column qty set data type bigint using qty::bigint
-        none | alter table book alter column qty set data type int using cast(qty as int)
-        none | alter table book alter column qty set data type bigint
-        none | alter table archive alter column qty set data type bigint using qty * 100
-        none | alter table delivery alter column amount set data type bigint using amount * 100
-        """);
-  }
-
   @OnEveryDatabase
   void droppingOrRenamingAnAuditedTableLeavesAnEvent(Database db) throws Exception {
     Books.create(db);
@@ -67,6 +51,23 @@ class DdlTest {
 
     assertThat(Entries.eventTables(db, "DDL")).containsExactly("note", "book");
     assertThat(db.trail()).isEmpty();
+  }
+
+  @On(POSTGRESQL)
+  void ddlOnOneTenantsTableLeavesNoEventForAnother(Database db) throws Exception {
+    for (String tenant : List.of("north", "south")) {
+      db.execute(
+          "create schema " + tenant,
+          "create table " + tenant + ".seat (id int primary key, n int)");
+    }
+    Sql.execute(
+        db.wrap("tables: [north.seat, south.seat]"),
+        "set search_path = south",
+        "alter table seat alter n type int using n + 1",
+        "drop table seat");
+
+    assertThat(db.rows("select table_schema from audit_log_event where kind = 'DDL'"))
+        .containsExactly("south", "south");
   }
 
   @On(POSTGRESQL)

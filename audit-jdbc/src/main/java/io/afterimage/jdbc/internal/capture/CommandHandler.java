@@ -21,6 +21,7 @@ final class CommandHandler {
   private final Router router;
   private final Gate gate;
   private final Runner runner;
+  private final DdlRunner ddl;
   private final PassThrough passing;
   private final TransactionState transaction;
   private final WriteObserver observer;
@@ -31,6 +32,7 @@ final class CommandHandler {
       Router router,
       Gate gate,
       Runner runner,
+      DdlRunner ddl,
       PassThrough passing,
       TransactionState transaction,
       WriteObserver observer,
@@ -41,6 +43,7 @@ final class CommandHandler {
     this.router = router;
     this.gate = gate;
     this.runner = runner;
+    this.ddl = ddl;
     this.passing = passing;
     this.transaction = transaction;
   }
@@ -73,6 +76,11 @@ final class CommandHandler {
                   && !passing.sendsBatchAsOne(command, call.keys())
                   && !passing.keepsGroupIntact(List.of(command), List.of(route))) {
                 return oneByOne.run();
+              }
+              if (DdlRunner.isNeededFor(route)) {
+                DdlRunner.Sender sender =
+                    work -> pass(call, command, route, oneByOne == null, work);
+                return ddl.run(call, command, route, router.catalog().objects(), sender, unchanged);
               }
               if (!gate.mustRecord(command, route)) {
                 return pass(call, command, route, oneByOne == null, unchanged);

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.scan.Command;
@@ -9,25 +10,38 @@ import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * DDL passes, unless it moves rows into or out of an audited table or computes new values for them.
- * Dropping or renaming the table itself leaves an event.
+ * DDL passes, unless it moves rows into or out of an audited table. Dropping or renaming the table,
+ * or computing new values for a column, leaves an event.
  */
 final class DdlRules {
+  private static final String MOVE_WITH_DML = "Move the data with INSERT, UPDATE or DELETE";
+
   private final Catalog catalog;
   private final TableMatcher matcher;
+  private final List<String> searchPath;
   private final Span ddl;
   private final Span filling;
-  private final List<Relation> unlessEmpty = new ArrayList<>();
+  private final Set<Relation> unlessEmpty = new LinkedHashSet<>();
+  private final Map<AuditedTable, List<Column>> converted = new LinkedHashMap<>();
   private final List<Relation> replaced = new ArrayList<>();
   private @Nullable Refusal refusal;
+  // It holds only if one of unlessEmpty has rows.
+  private @Nullable Refusal refusalOfRows;
 
-  DdlRules(Catalog catalog, TableMatcher matcher, Command command) {
+  /** {@code searchPath} is empty if it is not known. */
+  DdlRules(Catalog catalog, TableMatcher matcher, List<String> searchPath, Command command) {
     this.catalog = catalog;
     this.matcher = matcher;
+    this.searchPath = searchPath;
     this.ddl = command.main();
     this.filling = command.filling();
   }
@@ -44,7 +58,15 @@ final class DdlRules {
         || (ddl.is(2, "REPLACE") && ddl.isAny(3, "TABLE", "SCHEMA", "DATABASE"))
         || (ddl.is(0, "ALTER")
             && ddl.has(
-                "PARTITION", "INHERIT", "RENAME", "CHANGE", "SCHEMA", "IGNORE", "TABLESPACE"));
+                "PARTITION",
+                "INHERIT",
+                "RENAME",
+                "CHANGE",
+                "SCHEMA",
+                "IGNORE",
+                "TABLESPACE",
+                "USING",
+                "EXPRESSION"));
   }
 
   Route route(Route.Behaviour behaviour) {
@@ -70,10 +92,23 @@ final class DdlRules {
       Span rest = afterIfExists(ddl.skip(ddl.find("TABLE") + 1));
       Name table = Name.at(rest, rest.is(0, "ONLY") ? 1 : 0);
       if (table != null) {
-        table.span().end().upTo(ddl.end()).items().forEach(action -> alter(table, action));
+        for (Relation relation : named(table.span(), 0)) {
+          for (Span action : table.span().end().upTo(ddl.end()).items()) {
+            alter(relation, table, action);
+          }
+        }
       }
     }
-    return new Route(null, refusal, List.of(), unlessEmpty, replaced, behaviour);
+    return refusal != null
+        ? new Route(null, refusal, List.of(), List.of(), converted, replaced, behaviour)
+        : new Route(
+            null,
+            refusalOfRows,
+            List.of(),
+            List.copyOf(unlessEmpty),
+            converted,
+            replaced,
+            behaviour);
   }
 
   private void fill(Span modifiers, Span rest) {
@@ -97,10 +132,12 @@ final class DdlRules {
         }
       }
     }
-    List<Relation> dropped =
-        kind.isAny(0, "TABLE", "TABLES")
-            ? names.items().stream().flatMap(item -> named(item, 0).stream()).toList()
-            : List.of();
+    List<Relation> dropped = new ArrayList<>();
+    if (kind.isAny(0, "TABLE", "TABLES")) {
+      for (Span item : names.items()) {
+        dropped.addAll(named(item, 0));
+      }
+    }
     for (Relation relation : dropped) {
       AuditedTable table = catalog.tableOf(relation);
       if (table != null && table.relation().equals(relation)) {
@@ -111,25 +148,29 @@ final class DdlRules {
     }
   }
 
-  private void alter(Name name, Span action) {
-    for (Relation relation : catalog.objects().candidates(name)) {
-      if (action.isAny(0, "ATTACH", "DETACH")) {
-        moveRows(relation, named(action, 2), "attaching or detaching a partition moves rows");
-      } else if (action.is(0, "INHERIT") || action.is(1, "INHERIT")) {
-        for (Relation parent : named(action, action.find("INHERIT") + 1)) {
-          moveRows(parent, List.of(relation), "a change of inheritance moves rows");
-        }
-      } else if (action.is(0, "ALTER") && action.has("USING") && !onlyCasts(action)) {
-        moveRows(relation, List.of(relation), "USING computes new values for its rows");
-      } else if (action.is(1, "SCHEMA")) {
-        rename(relation, name);
-      } else if (action.is(0, "RENAME") && (action.is(1, "TO") || !action.has("TO"))) {
-        rename(relation, Name.at(action, action.isAny(1, "TO", "AS") ? 2 : 1));
-      } else if (ddl.slice(0, 3).has("IGNORE")) {
-        moveRows(relation, List.of(relation), "ALTER IGNORE removes duplicate rows");
-      } else {
-        movePartition(relation, action);
+  private void alter(Relation relation, Name name, Span action) {
+    Optional<ColumnRewrite> rewrite = ColumnRewrite.of(action);
+    if (rewrite.isPresent()) {
+      convert(relation, rewrite.get());
+    } else if (action.is(0, "DETACH") && action.has("CONCURRENTLY")) {
+      refuse(
+          catalog.tableOf(relation),
+          "a partition that is detached concurrently cannot be locked to see that it is empty",
+          "Leave out CONCURRENTLY");
+    } else if (action.isAny(0, "ATTACH", "DETACH")) {
+      moveRows(relation, named(action, 2), "attaching or detaching a partition moves rows");
+    } else if (action.is(0, "INHERIT") || action.is(1, "INHERIT")) {
+      for (Relation parent : named(action, action.find("INHERIT") + 1)) {
+        moveRows(parent, List.of(relation), "a change of inheritance moves rows");
       }
+    } else if (action.is(1, "SCHEMA")) {
+      rename(relation, name);
+    } else if (action.is(0, "RENAME") && (action.is(1, "TO") || !action.has("TO"))) {
+      rename(relation, Name.at(action, action.isAny(1, "TO", "AS") ? 2 : 1));
+    } else if (ddl.slice(0, 3).has("IGNORE")) {
+      moveRows(relation, List.of(relation), "ALTER IGNORE removes duplicate rows");
+    } else {
+      movePartition(relation, action);
     }
   }
 
@@ -148,51 +189,86 @@ final class DdlRules {
             i ->
                 action.isAny(i, "DROP", "TRUNCATE", "EXCHANGE", "CONVERT", "DISCARD", "IMPORT")
                     && action.isAny(i + 1, "PARTITION", "TABLE", "TABLESPACE"));
-    if (at < action.size()) {
+    if (action.is(at, "IMPORT")) {
+      refuse(
+          catalog.tableOf(relation),
+          "importing a tablespace adds rows without entries",
+          MOVE_WITH_DML);
+    } else if (at < action.size()) {
       List<Relation> holders = new ArrayList<>(named(action, action.find("TABLE") + 1));
       holders.add(relation);
       holders.forEach(table -> moveRows(table, holders, "this change of storage moves rows"));
-      fill(
-          action.start(),
-          action.skip(action.find(i -> action.is(i - 1, "TO") && action.is(i, "TABLE")) + 1));
+      if (catalog.tableOf(relation) == null) {
+        fill(
+            action.start(),
+            action.skip(action.find(i -> action.is(i - 1, "TO") && action.is(i, "TABLE")) + 1));
+      }
     }
   }
 
-  /** Whether USING is {@code column::type} or {@code CAST(column AS type)}. */
-  private static boolean onlyCasts(Span action) {
-    int column = action.is(1, "COLUMN") ? 2 : 1;
-    Span using = action.skip(action.find("USING") + 1).unwrapped();
-    Span value = using.is(0, "CAST") && using.next(1) == using.size() ? using.inside(1) : using;
-    return value.isName(0)
-        && action.isName(column)
-        && value.identifier(0).key().equals(action.identifier(column).key())
-        && (value.size() == 1 || value.is(1, ':') || value.is(1, "AS"))
-        && value.find(at -> !isPartOfType(value, at) || value.is(at, "AT")) == value.size();
+  // The change also applies to the tables that inherit from this one.
+  private void convert(Relation relation, ColumnRewrite rewrite) {
+    for (Relation part : catalog.objects().withDescendants(relation)) {
+      AuditedTable table = catalog.tableOf(part);
+      List<Column> targets = table == null ? List.of() : rewrite.targetsIn(table);
+      if (table == null || targets.isEmpty()) {
+        continue;
+      }
+      if (rewrite.onlyCasts()) {
+        converted.putIfAbsent(table, List.of());
+        continue;
+      } else if (rewrite.mayRevealHiddenColumn(table, relation.name())) {
+        refuse(
+            table,
+            "its expression could copy a masked or excluded column into a recorded one",
+            "Mask or exclude " + targets.get(0).name() + " too");
+      }
+      // A generated column may be computed from it.
+      List<Column> earlier = converted.getOrDefault(table, List.of());
+      converted.put(
+          table,
+          table.layout().columns().stream()
+              .filter(
+                  it ->
+                      targets.contains(it) || earlier.contains(it) || it.is(Column.Trait.GENERATED))
+              .toList());
+    }
   }
 
-  private static boolean isPartOfType(Span span, int at) {
-    return span.isName(at)
-        || span.is(at, ':')
-        || span.is(at, '.')
-        || span.is(at, '(')
-        || span.is(at, '[');
-  }
-
+  /** Refuses unless the holders are empty. */
   private void moveRows(Relation part, List<Relation> holders, String cause) {
     AuditedTable table = catalog.tableOf(part);
     if (table != null && !holders.isEmpty()) {
       unlessEmpty.addAll(holders);
-      refusal =
+      refusalOfRows =
           new Refusal(
               table.relation(),
               cause + " without entries",
-              "Move the data with INSERT, UPDATE or DELETE, " + Refusal.UNAUDITED_SCOPE);
+              MOVE_WITH_DML + ", " + Refusal.UNAUDITED_SCOPE);
     }
   }
 
+  private void refuse(@Nullable AuditedTable table, String cause, String remedy) {
+    if (table != null) {
+      refusal = new Refusal(table.relation(), cause, remedy + ", " + Refusal.UNAUDITED_SCOPE);
+    }
+  }
+
+  // Where each tenant has a table of this name, the DDL concerns only one of them.
   private List<Relation> named(Span span, int offset) {
     Name name = Name.at(span, offset);
-    return name == null ? List.of() : catalog.objects().candidates(name);
+    if (name == null) {
+      return List.of();
+    }
+    List<Relation> candidates = catalog.objects().candidates(name);
+    for (String schema : name.qualifier() == null ? searchPath : List.<String>of()) {
+      if (candidates.stream().anyMatch(it -> !it.temporary() && it.schema().equals(schema))) {
+        return candidates.stream()
+            .filter(it -> it.temporary() || it.schema().equals(schema))
+            .toList();
+      }
+    }
+    return candidates;
   }
 
   private static Span afterIfExists(Span span) {

@@ -166,7 +166,7 @@ final class Dispatcher {
       }
       Route route = router.route(command, call.keys());
       Refusal refusal = route.refusal();
-      if (refusal != null && gate.isStrict()) {
+      if (refusal != null && route.unlessEmpty().isEmpty() && gate.isStrict()) {
         throw refusal.again();
       }
       routes.add(route);

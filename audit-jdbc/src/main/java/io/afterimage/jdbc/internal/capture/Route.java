@@ -1,11 +1,13 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -14,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tables the audited tables that it may write
  * @param unlessEmpty if not empty, the refusal holds only while one of these has rows
+ * @param converted the columns of audited tables whose values it computes anew; none for a table in
+ *     which it only casts
  * @param replaced the audited tables that it drops or renames, or whose name it gives to another
  */
 record Route(
@@ -21,6 +25,7 @@ record Route(
     @Nullable Refusal refusal,
     List<AuditedTable> tables,
     List<Relation> unlessEmpty,
+    Map<AuditedTable, List<Column>> converted,
     List<Relation> replaced,
     Behaviour behaviour) {
 
@@ -120,12 +125,12 @@ record Route(
   }
 
   private Route with(Behaviour other) {
-    return new Route(plan, refusal, tables, unlessEmpty, replaced, other);
+    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, other);
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */
   boolean passes() {
-    return plan == null && refusal == null && replaced.isEmpty();
+    return plan == null && refusal == null && converted.isEmpty() && replaced.isEmpty();
   }
 
   /** The table to name in a refusal, if it writes one. */
@@ -134,14 +139,14 @@ record Route(
   }
 
   Route refusing(Refusal reason) {
-    return new Route(null, reason, tables, List.of(), replaced, behaviour);
+    return new Route(null, reason, tables, List.of(), converted, replaced, behaviour);
   }
 
   static Route passing(Behaviour behaviour) {
-    return new Route(null, null, List.of(), List.of(), List.of(), behaviour);
+    return new Route(null, null, List.of(), List.of(), Map.of(), List.of(), behaviour);
   }
 
   Route unrefused() {
-    return new Route(null, null, List.of(), List.of(), replaced, behaviour);
+    return new Route(null, null, List.of(), List.of(), converted, replaced, behaviour);
   }
 }

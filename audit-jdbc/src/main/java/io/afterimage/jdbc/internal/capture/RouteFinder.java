@@ -132,7 +132,12 @@ final class RouteFinder {
     Route.Behaviour behaviour =
         behaviour(runsStoredCode, counted ? possibleWrites() : PossibleWrites.NONE);
     if (refusal == null && command.kind() == Command.Kind.DDL) {
-      return new DdlRules(catalog, matcher, command).route(behaviour);
+      // The router applies DdlRules, which depend on the session.
+      return Route.passing(behaviour);
+    }
+    // Its event must be written with it, which neither a plan nor a COMMIT leaves room for.
+    if (!targets.isEmpty() || !tables.isEmpty() || behaviour.commits()) {
+      storedDdl.converted().keySet().forEach(table -> refuse(StoredDdl.conversionOf(table)));
     }
     Plan plan = null;
     try {
@@ -145,7 +150,13 @@ final class RouteFinder {
       refusal = e;
     }
     return new Route(
-        plan, refusal, List.copyOf(tables), List.of(), storedDdl.replaced(), behaviour);
+        plan,
+        refusal,
+        List.copyOf(tables),
+        List.of(),
+        refusal == null ? storedDdl.converted() : Map.of(),
+        storedDdl.replaced(),
+        behaviour);
   }
 
   private void addWrite(Write write, Relation relation) {

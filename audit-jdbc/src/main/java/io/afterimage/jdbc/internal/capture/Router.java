@@ -15,7 +15,6 @@ import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -235,14 +234,16 @@ final class Router {
     metadata = found.metadata();
     guessed = found.guessed();
     observer.routed(command, found);
-    return found.route();
+    Route route = found.route();
+    if (command.kind() != Command.Kind.DDL || !route.passes()) {
+      return route;
+    }
+    List<String> path = catalog().auditedTables().isEmpty() ? List.of() : resolver.askSearchPath();
+    return new DdlRules(catalog(), auditor.matcher, path, command).route(route.behaviour());
   }
 
-  /** Applies what depends on the session's state and on the data. */
+  /** Applies what depends on the session's state. */
   private Route checkSession(Route route) throws SQLException {
-    if (!route.unlessEmpty().isEmpty() && areEmpty(route.unlessEmpty())) {
-      return route.unrefused();
-    }
     try {
       if (route.refusal() == null && !route.behaviour().calls().isEmpty()) {
         planner.checkCalls(
@@ -254,18 +255,5 @@ final class Router {
     } catch (Refusal refusal) {
       return route.refusing(refusal);
     }
-  }
-
-  private boolean areEmpty(List<Relation> relations) throws SQLException {
-    for (Relation relation : relations) {
-      String anyRow =
-          "SELECT 1 FROM "
-              + auditor.trailNames.quoted(relation.schema(), relation.name())
-              + " FETCH FIRST ROW ONLY";
-      if (!Jdbc.strings(connection, anyRow).isEmpty()) {
-        return false;
-      }
-    }
-    return true;
   }
 }

@@ -71,8 +71,11 @@ public final class Session {
     Runner runner =
         new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks, rowCounts);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
+    DdlRunner ddl =
+        new DdlRunner(auditor, connection, view, transaction, enclosure, publisher, gate);
     this.handler =
-        new CommandHandler(view, router, gate, runner, passing, transaction, observer, rowCounts);
+        new CommandHandler(
+            view, router, gate, runner, ddl, passing, transaction, observer, rowCounts);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }

@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.scan.Command;
@@ -8,9 +10,12 @@ import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Applies the {@link DdlRules} to the DDL inside routines, compound statements and dynamic SQL. An
@@ -19,11 +24,12 @@ import java.util.Set;
 public final class StoredDdl {
   private final List<Refusal> refusals = new ArrayList<>();
   private final Set<Relation> replaced = new LinkedHashSet<>();
+  private final Map<AuditedTable, List<Column>> converted = new LinkedHashMap<>();
 
   public StoredDdl(Catalog catalog, TableMatcher matcher, List<Effects> code) {
     for (Effects each : code) {
       for (Command ddl : each.definitions()) {
-        add(ddl, new DdlRules(catalog, matcher, ddl).route(Route.Behaviour.NONE));
+        add(ddl, new DdlRules(catalog, matcher, List.of(), ddl).route(Route.Behaviour.NONE));
       }
     }
   }
@@ -34,7 +40,17 @@ public final class StoredDdl {
       refusals.add(refusal);
     } else if (ddl.ddlTargets().names().stream().noneMatch(ObjectName::isPattern)) {
       replaced.addAll(route.replaced());
+      route
+          .converted()
+          .forEach(
+              (table, columns) ->
+                  converted.merge(
+                      table,
+                      columns,
+                      (one, other) ->
+                          Stream.concat(one.stream(), other.stream()).distinct().toList()));
     } else {
+      route.converted().keySet().forEach(table -> refusals.add(conversionOf(table)));
       // An event for every table that the name might turn out to be would discredit them all.
       for (Relation table : route.replaced()) {
         refusals.add(
@@ -48,6 +64,18 @@ public final class StoredDdl {
 
   public List<Refusal> refusals() {
     return refusals;
+  }
+
+  static Refusal conversionOf(AuditedTable table) {
+    return new Refusal(
+        table.relation(),
+        "stored code may convert its values with ALTER TABLE",
+        "Send the statement itself, " + Refusal.UNAUDITED_SCOPE);
+  }
+
+  /** As {@link Route#converted}. */
+  Map<AuditedTable, List<Column>> converted() {
+    return converted;
   }
 
   /** As {@link Route#replaced}. */

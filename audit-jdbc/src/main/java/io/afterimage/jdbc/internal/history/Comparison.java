@@ -73,6 +73,7 @@ public final class Comparison {
   public boolean isSameColumn(
       String column, Instant from, StoredShape earlier, Instant to, StoredShape later) {
     return isSameColumn(column, earlier, later)
+        && !completeness.convertedBetween(from, to).contains(column)
         && completeness.shapesBetween(from, to).stream()
             .allMatch(shape -> isSameColumn(column, earlier, shape));
   }

@@ -5,6 +5,7 @@ import io.afterimage.Operation;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -26,6 +27,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -50,7 +52,11 @@ public final class Completeness {
     }
   }
 
+  /** A period in which DDL gave these columns new values. */
+  private record Converted(Instant from, Instant to, List<String> columns) {}
+
   private final TableId table;
+  private final List<Converted> conversions = new ArrayList<>();
   private final TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
   // Those that events announce. They may be many, and are joined where they overlap.
   private final TreeMap<Instant, Hole> announced = new TreeMap<>();
@@ -117,7 +123,13 @@ public final class Completeness {
           Optional.ofNullable(unended.remove(event.pause()))
               .ifPresent(hole -> announce(hole, time));
       case DDL ->
-          announce(new Hole(time, time, EVERYTHING, "a drop or a rename of the table"), time);
+          Conversion.parse(event.detail())
+              .ifPresentOrElse(
+                  conversion -> convert(conversion, time),
+                  () ->
+                      announce(
+                          new Hole(time, time, EVERYTHING, "a drop or a rename of the table"),
+                          time));
       case CONFIGURATION -> {
         JsonFields tables = JsonFields.of(event.detail()).object("tables");
         String listed =
@@ -160,6 +172,15 @@ public final class Completeness {
         event.pause(),
         new Hole(event.time(), event.time(), EVERYTHING, cause),
         (first, next) -> new Hole(first.from, next.to, EVERYTHING, first.cause));
+  }
+
+  // With new keys, no row can be followed from one side to the other.
+  private void convert(Conversion conversion, Instant end) {
+    Instant began = Collections.min(List.of(conversion.began(), end));
+    conversions.add(new Converted(began, end, conversion.columns()));
+    if (conversion.changesKey()) {
+      announce(new Hole(began, end, EVERYTHING, "a conversion of the table's key"), end);
+    }
   }
 
   private void announce(Hole start, Instant end) {
@@ -222,6 +243,14 @@ public final class Completeness {
   /** The shapes that came into force between the two times. */
   public Collection<StoredShape> shapesBetween(Instant from, Instant to) {
     return from.isAfter(to) ? List.of() : shapes.subMap(from, false, to, true).values();
+  }
+
+  /** The columns whose values DDL may have converted between the two times. */
+  public Set<String> convertedBetween(Instant from, Instant to) {
+    return conversions.stream()
+        .filter(it -> !it.from.isAfter(to) && !it.to.isBefore(from))
+        .flatMap(it -> it.columns.stream())
+        .collect(Collectors.toSet());
   }
 
   /** One between the two times through which any of these operations may have gone. */

@@ -52,6 +52,11 @@ public interface Driver {
 
   Conventions conventions();
 
+  /** Whether DDL is part of the open transaction, and does not commit it. */
+  default boolean hasTransactionalDdl() {
+    return false;
+  }
+
   /** The driver's kind of exception for one of the SQLStates of its conventions. */
   default SQLException wrongCall(String message, String state) {
     return new SQLException(message, state);

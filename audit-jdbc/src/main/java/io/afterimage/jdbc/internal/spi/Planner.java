@@ -53,6 +53,11 @@ public interface Planner {
     return Optional.empty();
   }
 
+  /** Empty for an engine that has no DDL which moves rows between tables. */
+  default Optional<EmptyTables> emptyTables() {
+    return Optional.empty();
+  }
+
   Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables) throws Refusal;
 
   /**

@@ -24,7 +24,7 @@ public final class Events {
     GAP,
     /** The unrecorded writes of one pause are over. */
     RESUMED,
-    /** DDL dropped or renamed an audited table. */
+    /** DDL dropped or renamed an audited table, or made a {@link Conversion}. */
     DDL,
     /** Entries are removed once the queue has delivered them. */
     QUEUE_ONLY,

@@ -8,6 +8,7 @@ import java.util.Set;
 final class Errors {
   static final int TABLE_NOT_LOCKED = 1100;
   static final int NO_SUCH_USER = 1133;
+  static final int LOCK_WAIT_TIMEOUT = 1205;
   static final int RESULT_TOO_LONG = 1301;
   static final int TABLE_IN_USE = 1442;
   static final int SKIPPED_FOR_DDL = 1684;
@@ -17,8 +18,8 @@ final class Errors {
   private static final Set<Integer> MISSING = Set.of(1049, 1146, 1305, 1360, 1932);
   private static final Set<Integer> DENIED = Set.of(1044, 1142, 1143, 1227, 1370);
 
-  // A lock wait that timed out, and a deadlock.
-  private static final Set<Integer> LOCK_CONFLICTS = Set.of(1205, 1213);
+  // The second is a deadlock.
+  private static final Set<Integer> LOCK_CONFLICTS = Set.of(LOCK_WAIT_TIMEOUT, 1213);
 
   private Errors() {}
 

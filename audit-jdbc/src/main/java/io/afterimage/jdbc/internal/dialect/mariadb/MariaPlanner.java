@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.EmptyTables;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
@@ -16,6 +17,7 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -106,6 +108,11 @@ final class MariaPlanner implements Planner {
             "Change the children first");
       }
     }
+  }
+
+  @Override
+  public Optional<EmptyTables> emptyTables() {
+    return Optional.of(new MariaEmptyTables(tools.sessions()));
   }
 
   @Override

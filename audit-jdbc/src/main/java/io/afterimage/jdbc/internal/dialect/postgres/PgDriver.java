@@ -113,6 +113,11 @@ final class PgDriver implements Driver {
   }
 
   @Override
+  public boolean hasTransactionalDdl() {
+    return true;
+  }
+
+  @Override
   public boolean committedImplicitly(Connection connection, Command command) {
     return false;
   }

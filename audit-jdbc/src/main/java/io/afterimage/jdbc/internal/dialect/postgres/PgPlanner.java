@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.EmptyTables;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
@@ -95,6 +96,11 @@ final class PgPlanner implements Planner {
   @Override
   public Optional<RowCounters> rowCounters() {
     return Optional.of(new PgRowCounters());
+  }
+
+  @Override
+  public Optional<EmptyTables> emptyTables() {
+    return Optional.of(new PgEmptyTables());
   }
 
   @Override
