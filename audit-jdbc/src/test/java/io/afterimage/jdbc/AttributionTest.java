@@ -128,4 +128,15 @@ class AttributionTest {
     c.commit();
     assertThat(groups(db, Entry::statementId)).containsExactly(0, 0, 0, 1, 1, 2, 2);
   }
+
+  @On(MARIADB)
+  void aScriptThatCommitsByTurningAutocommitOnEndsTheTransaction(Database db) throws SQLException {
+    Connection c = db.audited(Books.YAML);
+    c.setAutoCommit(false);
+    writeAsAlice(c);
+    Sql.execute(c, "set autocommit = 1; set autocommit = 0", WRITE);
+    c.commit();
+    assertThat(groups(db, Entry::txId)).containsExactly(0, 1);
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice", null);
+  }
 }

@@ -191,4 +191,30 @@ class MariaStoredCodeTest {
     Connection c = db.audited(YAML);
     Refusals.assertRefused(() -> Sql.execute(c, "binlog ''"), "BINLOG");
   }
+
+  @On(MARIADB)
+  void aTemporaryTableThatHidesACascadesChildIsRefused(Database db) throws SQLException {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "insert into shelf values (10), (20), (30)",
+        "alter table book add foreign key (qty) references shelf (id) on delete cascade");
+    Connection c = db.audited(YAML);
+    Sql.execute(c, "create temporary table book (id int)");
+    Refusals.assertRefused(() -> Sql.execute(c, "delete from shelf"), "book", "temporary");
+    Sql.execute(c, "drop temporary table book", "delete from shelf where id = 10");
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(MARIADB)
+  void aFederatedTableThatPointsBackIsRefused(Database db) throws SQLException {
+    db.execute("install soname 'ha_federatedx'");
+    String link =
+        "create table %%s (id int) engine = federated connection = 'mysql://root@127.0.0.1:%s/%s/%%s'"
+            .formatted(db.value("select @@port"), db.schema());
+    db.execute(link.formatted("far_book", "book"), link.formatted("far_log", "log_1"));
+    Connection c = db.audited(YAML);
+    Refusals.assertRefused(() -> Sql.execute(c, "delete from far_book"), "book", "linked table");
+    Sql.execute(c, "insert into far_log select id from far_book");
+    assertThat(db.count("log_1")).isEqualTo(3);
+  }
 }

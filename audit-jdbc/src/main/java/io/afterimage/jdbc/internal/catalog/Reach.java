@@ -123,11 +123,11 @@ public final class Reach {
     }
     View view = objects.view(relation);
     if (view != null) {
+      String kind = relation.kind() == Relation.Kind.VIEW ? "the view " : "the linked table ";
       for (Change change : changes) {
         if (!catalog.hasTrigger(relation, Trigger.Timing.INSTEAD, change)) {
           for (Relation base : bases(view)) {
-            throughUnseenWrite(
-                base, Set.of(change), false, outermost(route, "the view " + relation));
+            throughUnseenWrite(base, Set.of(change), false, outermost(route, kind + relation));
           }
         }
       }

@@ -48,6 +48,7 @@ final class InventoryReader {
     readTables();
     readViews();
     readSynonyms();
+    readLinks();
     readTriggers();
     List<Routine> routines = readRoutines();
     readExpressions(routines);
@@ -109,6 +110,19 @@ final class InventoryReader {
       if (base != null && find(row[0], row[1]) == null) {
         Relation synonym = add(row[0], row[1], Relation.Kind.VIEW, false);
         views.add(new View(synonym.id(), List.of(base.id()), Code.sql("", H2Driver.SYNTAX)));
+      }
+    }
+  }
+
+  // Like a view, a linked table passes its writes on.
+  private void readLinks() throws SQLException {
+    LinkedTables links = new LinkedTables(connection, relations.values());
+    for (Relation link : relations.values()) {
+      List<Relation> targets =
+          link.kind() == Relation.Kind.FOREIGN ? links.possibleTargets(link) : List.of();
+      if (!targets.isEmpty()) {
+        List<Long> bases = targets.stream().map(Relation::id).toList();
+        views.add(new View(link.id(), bases, Code.sql("", H2Driver.SYNTAX)));
       }
     }
   }

@@ -1,8 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.catalog.Code;
-import java.util.ArrayList;
-import java.util.List;
 import org.h2.engine.SessionLocal;
 import org.h2.schema.FunctionAlias;
 import org.h2.schema.Schema;
@@ -10,8 +8,8 @@ import org.h2.schema.TriggerObject;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The code of triggers and aliases, as far as it can be read: the string constants of its source or
- * of its class file. Code that is not at hand has none. An absent source or class is given as "".
+ * The code of triggers and aliases, from its source or its class files. Code that is not at hand
+ * may write any table. An absent source or class is given as "".
  */
 final class JavaCode {
   private final @Nullable SessionLocal embedded;
@@ -42,46 +40,9 @@ final class JavaCode {
 
   private Code of(@Nullable String source, String member) {
     ClassLoader classes = loader != null ? loader : JavaCode.class.getClassLoader();
-    return Code.strings(
-        () ->
-            source != null && !source.isEmpty()
-                ? stringsOfSource(source)
-                : ClassFileStrings.of(classes, member),
-        H2Driver.SYNTAX);
-  }
-
-  /** Literals that only {@code +} separates are one string, as they are in a class file. */
-  private static List<String> stringsOfSource(String source) {
-    List<String> strings = new ArrayList<>();
-    int lastEnd = -1;
-    for (int at = 0; at < source.length(); at++) {
-      char first = source.charAt(at);
-      if (source.startsWith("//", at) || source.startsWith("/*", at)) {
-        int end = source.indexOf(source.charAt(at + 1) == '/' ? "\n" : "*/", at + 2);
-        at = end < 0 ? source.length() : end;
-      } else if (first == '"' || first == '\'') {
-        String quote = source.startsWith("\"\"\"", at) ? "\"\"\"" : String.valueOf(first);
-        boolean continued = lastEnd >= 0 && source.substring(lastEnd, at).strip().equals("+");
-        StringBuilder text = new StringBuilder(continued ? strings.remove(strings.size() - 1) : "");
-        lastEnd = Math.min(source.length(), readLiteral(source, at + quote.length(), quote, text));
-        strings.add(text.toString());
-        at = lastEnd - 1;
-      }
+    if (source != null && !source.isEmpty()) {
+      return Code.scanned(() -> JavaSourceReader.read(source).effects(), false);
     }
-    return strings;
-  }
-
-  /** Returns the index after the closing quote. */
-  private static int readLiteral(String source, int start, String quote, StringBuilder text) {
-    int at = start;
-    for (; at < source.length() && !source.startsWith(quote, at); at++) {
-      char c = source.charAt(at);
-      if (c == '\\' && at + 1 < source.length()) {
-        c = source.charAt(++at);
-        c = Character.isLetter(c) ? '\n' : c;
-      }
-      text.append(c);
-    }
-    return at + quote.length();
+    return Code.scanned(() -> ClassFileReader.read(classes, member).effects(), false);
   }
 }

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
@@ -20,14 +21,14 @@ import org.jspecify.annotations.Nullable;
 final class SessionCode {
   private SessionCode() {}
 
-  /** Null if the statement runs none, or only what the scanner has read in its text. */
+  /** Null if the statement runs none. */
   static @Nullable Effects of(Connection connection, Span statement) throws SQLException {
     if (statement.is(0, "RUNSCRIPT")) {
       throw unreadable("the script that RUNSCRIPT runs");
     } else if (!statement.isAny(0, "EXECUTE", "EXEC") || !statement.isName(1)) {
       return null;
     } else if (statement.is(1, "IMMEDIATE")) {
-      return ofImmediate(statement.skip(2));
+      return effectsOf(connection, constant(statement.skip(2)));
     }
     H2Session session = H2Session.of(connection);
     if (session.mode().getEnum() == Mode.ModeEnum.MSSQLServer) {
@@ -42,14 +43,18 @@ final class SessionCode {
     if (runsMore(sql)) {
       throw unreadable("what the prepared statement runs in its turn");
     }
-    return Effects.ofSource(sql, H2Driver.syntaxOf(connection, sql));
+    return effectsOf(connection, sql);
   }
 
-  private static @Nullable Effects ofImmediate(Span text) throws Refusal {
+  private static Effects effectsOf(Connection connection, String sql) throws SQLException {
+    return Effects.ofStatements("", List.of(sql), H2Driver.syntaxOf(connection, sql));
+  }
+
+  private static String constant(Span text) throws Refusal {
     if (text.size() != 1 || !text.isString(0) || runsMore(text.text().replaceAll("['$]", " "))) {
       throw unreadable("the text that EXECUTE IMMEDIATE computes");
     }
-    return null;
+    return text.string(0);
   }
 
   private static boolean runsMore(String sql) {

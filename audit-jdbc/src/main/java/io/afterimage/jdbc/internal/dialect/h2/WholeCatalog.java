@@ -49,6 +49,9 @@ final class WholeCatalog {
       Set<String> consequences = new HashSet<>();
       triggers.forEach(trigger -> consequences.add(trigger.name()));
       referrers.stream().filter(ForeignKey::acts).forEach(key -> consequences.add(key.name()));
+      if (view != null && relation.kind() == Relation.Kind.FOREIGN) {
+        consequences.add(relation.name());
+      }
       relations.add(new ListedRelation(relation, objectVersion, consequences, true, false, null));
       details.put(
           relation.id(),

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
 import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.catalog.Trigger;
@@ -28,7 +29,8 @@ final class DetailsReader {
   }
 
   /** Null for a view that is gone. */
-  @Nullable RelationDetails read(Relation relation) throws SQLException {
+  @Nullable RelationDetails read(ListedRelation listed) throws SQLException {
+    Relation relation = listed.relation();
     if (relation.kind() == Relation.Kind.VIEW) {
       List<Row> rows = InformationSchema.VIEWS.read(connection, relation);
       return rows.isEmpty() ? null : code.view(rows.get(0), relation);
@@ -44,6 +46,9 @@ final class DetailsReader {
     }
     CaptureTrigger capture =
         ours.isEmpty() ? null : ownTriggers.describe(connection, relation, ours);
+    if (listed.consequences().contains(FederatedTable.MARK)) {
+      return code.federated(relation, triggers);
+    }
     return new RelationDetails(List.of(), triggers, List.of(), null, capture, Map.of());
   }
 

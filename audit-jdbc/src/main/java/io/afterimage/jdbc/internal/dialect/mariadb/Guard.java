@@ -33,6 +33,7 @@ final class Guard {
   private final Relation subject;
   private final Map<Relation, Layout> layouts = new LinkedHashMap<>();
   private final Set<String> presumedDatabases = new HashSet<>();
+  private final List<Relation> named;
   private final Sql lock;
   private final List<Relation> recorded;
 
@@ -40,6 +41,7 @@ final class Guard {
     this.connector = tools.connector();
     this.entries = tools.entries();
     this.subject = targets.get(0).subject();
+    this.named = targets.stream().map(Planner.Target::relation).toList();
     for (Planner.Target target : targets) {
       layouts.put(target.relation(), catalog.layout(target.relation()));
       if (target.write().head().table().qualifier() == null) {
@@ -72,8 +74,14 @@ final class Guard {
       String mute = entries.mute(recorded, run.execution());
       Iterator<TableDefinition> found =
           TableDefinition.readAll(run.connection(), names, mute).iterator();
-      for (Layout layout : layouts.values()) {
-        if (!found.next().confirms(layout)) {
+      for (Map.Entry<Relation, Layout> table : layouts.entrySet()) {
+        TableDefinition definition = found.next();
+        if (definition.isTemporary() && !named.contains(table.getKey())) {
+          throw new Refusal(
+              table.getKey(),
+              "a foreign key cascades into it, and a temporary table of the same name hides its rows",
+              "Drop the temporary table first, or give it another name");
+        } else if (!definition.confirms(table.getValue())) {
           throw new StaleCatalog(true);
         }
       }

@@ -38,7 +38,12 @@ final class ListingReader {
   private static final int DEFINITIONS_AT_ONCE = 100;
 
   /** A table whose definition has not been looked at. */
-  private record Found(Relation relation, String version, List<String> triggers, boolean locked) {}
+  private record Found(
+      Relation relation,
+      String version,
+      List<String> triggers,
+      boolean locked,
+      boolean federated) {}
 
   private final Connection connection;
   private final Scope scope;
@@ -145,7 +150,8 @@ final class ListingReader {
                   .sorted()
                   .collect(Collectors.joining()),
               own.stream().map(trigger -> trigger.get("TRIGGER_NAME")).toList(),
-              locked));
+              locked,
+              FederatedTable.ENGINE.equals(row.find("ENGINE"))));
     }
   }
 
@@ -191,6 +197,7 @@ final class ListingReader {
   private boolean isTracked(Found table) {
     return table.relation.isTable()
         && (scope.tracked().test(table.relation)
+            || table.federated
             || table.triggers.stream().anyMatch(ownTriggers::isCaptureTrigger));
   }
 
@@ -289,10 +296,13 @@ final class ListingReader {
     return new ListedRelation(
         table.relation,
         facts.isEmpty() ? "" : MariaText.hash(facts),
-        table.triggers.stream()
+        Stream.concat(
+                table.triggers.stream(),
+                Stream.ofNullable(table.federated ? FederatedTable.MARK : null))
             .filter(name -> !ownTriggers.isCaptureTrigger(name) && !ownTriggers.isFeed(name))
             .collect(Collectors.toUnmodifiableSet()),
         !table.triggers.isEmpty()
+            || table.federated
             || table.relation.kind() == Relation.Kind.VIEW
             || (table.locked && keys != null),
         false,

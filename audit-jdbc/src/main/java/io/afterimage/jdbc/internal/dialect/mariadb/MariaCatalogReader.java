@@ -90,7 +90,7 @@ final class MariaCatalogReader implements CatalogReader {
     DetailsReader reader = detailsReader(connection, directory);
     Map<Long, RelationDetails> details = new HashMap<>();
     for (ListedRelation listed : relations) {
-      RelationDetails found = reader.read(listed.relation());
+      RelationDetails found = reader.read(listed);
       if (found != null) {
         details.put(listed.id(), found);
       }

@@ -138,6 +138,8 @@ final class MariaDriver implements Driver {
     return switch (command.kind()) {
       case BEGIN -> true;
       case DDL -> !command.main().slice(0, 4).has("TEMPORARY") && !hasUncommittedWrites(connection);
+      // A script can turn autocommit on and off again before the wrapper looks at the flags.
+      case SETTING -> command.main().mentions("AUTOCOMMIT") && !hasUncommittedWrites(connection);
       case TRUNCATE -> !hasUncommittedWrites(connection);
       case OTHER ->
           locksTables(command.main())

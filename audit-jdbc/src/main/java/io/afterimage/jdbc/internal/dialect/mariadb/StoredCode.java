@@ -116,6 +116,16 @@ final class StoredCode {
     return new RelationDetails(List.of(), List.of(), List.of(), found, null, bases);
   }
 
+  /** Like a view, it passes its writes on. A table that is created later may be its target. */
+  RelationDetails federated(Relation link, List<Trigger> triggers) throws SQLException {
+    Map<Long, TableId> bases =
+        FederatedTable.possibleTargets(connection, link, directory).stream()
+            .collect(Collectors.toMap(Relation::id, TableId::of));
+    Code code = Code.guessed("", syntaxes.ofStored(""));
+    Inventory.View view = new Inventory.View(link.id(), List.copyOf(bases.keySet()), code);
+    return new RelationDetails(List.of(), triggers, List.of(), view, null, bases);
+  }
+
   /** The catalog's copy has lost the escapes in its strings, so that their ends cannot be found. */
   private @Nullable String body(
       Row row, String type, String name, @Nullable String listed, Syntax syntax)
