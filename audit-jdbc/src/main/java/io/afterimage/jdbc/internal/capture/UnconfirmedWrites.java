@@ -24,7 +24,7 @@ import java.util.concurrent.locks.ReentrantLock;
  * check for another client's new foreign key, trigger or routine. If the next listing shows that
  * one of them may have reached an audited table that way, the table gets a GAP event for that time.
  *
- * <p>Times are {@link System#nanoTime}. The monitor is never held while the database is asked.
+ * <p>Times are {@link System#nanoTime}.
  */
 final class UnconfirmedWrites {
   /** The executions of statements of one form, under the same metadata, between two listings. */
@@ -58,6 +58,8 @@ final class UnconfirmedWrites {
   private final Map<Key, Group> unconfirmed = new HashMap<>();
   // Those whose metadata has turned out to have changed.
   private final List<Group> suspects = new ArrayList<>();
+  // Never held while the database is asked, since every write takes it.
+  private final Lock lock = new ReentrantLock();
   private final Lock reporting = new ReentrantLock();
   private long sortedOutAt;
 
@@ -65,30 +67,50 @@ final class UnconfirmedWrites {
     this.auditor = auditor;
   }
 
-  synchronized Group add(RouteCache.Entry routed, Period period) {
-    sortOut();
-    Group group =
-        unconfirmed.computeIfAbsent(
-            new Key(routed.summary().form(), routed.metadata().version(), sortedOutAt),
-            key -> new Group(routed.summary(), routed.metadata(), period));
-    group.period = group.period.including(period);
-    group.executions++;
-    group.laterDdl.clear();
-    return group;
+  Group add(RouteCache.Entry routed, Period period) {
+    lock.lock();
+    try {
+      sortOut();
+      Group group =
+          unconfirmed.computeIfAbsent(
+              new Key(routed.summary().form(), routed.metadata().version(), sortedOutAt),
+              key -> new Group(routed.summary(), routed.metadata(), period));
+      group.period = group.period.including(period);
+      group.executions++;
+      group.laterDdl.clear();
+      return group;
+    } finally {
+      lock.unlock();
+    }
   }
 
   /** So many of its executions have changed nothing after all. */
-  synchronized void withdraw(Group group, long executions) {
-    group.executions -= executions;
+  void withdraw(Group group, long executions) {
+    lock.lock();
+    try {
+      group.executions -= executions;
+    } finally {
+      lock.unlock();
+    }
   }
 
   /** The writes so far cannot have taken a route that this DDL is about to add. */
-  synchronized void beforeOwnDdl(DdlTargets ddl) {
-    unconfirmed.values().forEach(group -> group.laterDdl.add(ddl));
+  void beforeOwnDdl(DdlTargets ddl) {
+    lock.lock();
+    try {
+      unconfirmed.values().forEach(group -> group.laterDdl.add(ddl));
+    } finally {
+      lock.unlock();
+    }
   }
 
-  synchronized boolean isEmpty() {
-    return unconfirmed.isEmpty() && suspects.isEmpty();
+  boolean isEmpty() {
+    lock.lock();
+    try {
+      return unconfirmed.isEmpty() && suspects.isEmpty();
+    } finally {
+      lock.unlock();
+    }
   }
 
   /** Takes out the groups that were over when the latest listing began. */
@@ -109,10 +131,24 @@ final class UnconfirmedWrites {
     }
   }
 
-  private synchronized List<Group> suspects() {
-    sortOut();
-    suspects.removeIf(group -> group.executions == 0);
-    return List.copyOf(suspects);
+  private List<Group> suspects() {
+    lock.lock();
+    try {
+      sortOut();
+      suspects.removeIf(group -> group.executions == 0);
+      return List.copyOf(suspects);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void forgetSuspects(int count) {
+    lock.lock();
+    try {
+      suspects.subList(0, count).clear();
+    } finally {
+      lock.unlock();
+    }
   }
 
   /** Writes the events that the latest listing calls for. The connection is in autocommit. */
@@ -130,9 +166,7 @@ final class UnconfirmedWrites {
       if (!gaps.isEmpty() && !auditor.upkeep().isIncomplete(auditor.metadata.directory())) {
         Transactions.run(connection, () -> write(connection, gaps));
       }
-      synchronized (this) {
-        suspects.subList(0, groups.size()).clear();
-      }
+      forgetSuspects(groups.size());
     } finally {
       reporting.unlock();
     }
