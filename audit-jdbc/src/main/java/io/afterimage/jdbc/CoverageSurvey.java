@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.catalog.Reach;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Notations;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.sql.Connection;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Finds the routes of a {@link CoverageReport}, by the searches that judge statements. */
 final class CoverageSurvey {
   private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
+  private static final String INTO_HIDDEN_ROWS = ", if row-level security hides one of the rows";
 
   private final Catalog catalog;
   private final Planner planner;
@@ -57,7 +59,7 @@ final class CoverageSurvey {
     for (Inventory.Routine routine : inventory.routines()) {
       addIndirect(
           new Reach(catalog)
-              .throughCode(routine.code().effects(), "the routine " + routine.name()));
+              .throughCode(routine.code().effects(), Notations.describe(routine.name())));
     }
     for (AuditedTable table : catalog.auditedTables()) {
       AuditedTable uncovered = catalog.forStatements(table.relation());
@@ -68,7 +70,11 @@ final class CoverageSurvey {
           triggered ? Handling.RECORDED : Handling.REFUSED);
       addGeneral(
           table,
-          "other clients, vendor APIs, and SQL that a routine puts together",
+          "SQL that a routine puts together, and code that cannot be read",
+          triggered ? Handling.RECORDED : Handling.REFUSED);
+      addGeneral(
+          table,
+          "other clients and vendor APIs",
           triggered ? Handling.RECORDED : Handling.INVISIBLE);
       if (triggered && uncovered != null && uncovered.records(Change.TRUNCATE)) {
         addGeneral(table, "TRUNCATE by other clients", Handling.INVISIBLE);
@@ -90,6 +96,9 @@ final class CoverageSurvey {
             table,
             change.name() + (always == null ? "" : " (" + always.reason() + ")"),
             always == null ? Handling.RECORDED : Handling.REFUSED);
+        if (catalog.forStatements(table.relation()) != null && table.layout().rowSecurity()) {
+          addGeneral(table, "TRUNCATE" + INTO_HIDDEN_ROWS, Handling.REFUSED);
+        }
       } else if (table.records(change)) {
         add(table, change.name(), obstacle);
       } else {
@@ -115,7 +124,13 @@ final class CoverageSurvey {
                   ? Obstacles.of(table)
                   : Obstacles.toCascade(catalog, step.child());
         }
-        add(table, "a cascade from " + parent + " through " + step.key().name(), obstacle);
+        String via = "a cascade from " + parent + " through " + step.key().name();
+        add(table, via, obstacle);
+        if (obstacle == null
+            && catalog.forCascades(step.child()) != null
+            && Obstacles.mayHideRows(catalog, cascade.toAuditedTables(catalog))) {
+          addGeneral(table, via + INTO_HIDDEN_ROWS, Handling.REFUSED);
+        }
       }
     }
   }

@@ -39,6 +39,7 @@ class CoverageTest {
     assertThat(handlingOf(report, "note", "rating")).containsExactly(Handling.RECORDED);
     assertThat(handlingOf(report, "note", "result sets")).containsExactly(Handling.REFUSED);
     assertThat(handlingOf(report, "note", "other clients")).containsExactly(Handling.INVISIBLE);
+    assertThat(handlingOf(report, "note", "puts together")).containsExactly(Handling.REFUSED);
     assertThat(handlingOf(report, "book", "insert")).containsExactly(Handling.INVISIBLE);
     assertThat(handlingOf(report, "book", "rating")).isEmpty();
     assertThat(report.toString())

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.routes;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.pool.HikariProxyConnection;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Books;
@@ -319,13 +320,23 @@ class RowCountersTest {
     createBooks(db);
     db.execute(
         "create procedure job(t text) language plpgsql as 'begin call bump(t); commit; end'",
-        "create procedure plain() language plpgsql as 'begin update misc set qty = qty + 1; commit; end'",
+        """
+        create procedure plain() language plpgsql as $$ begin
+          execute format('update misc set qty = qty + %L', 1); commit;
+          execute format('analyze %I', 'book'); execute 'select from book'; commit;
+        end $$""",
+        """
+        create procedure spliced(more text) language plpgsql
+        as $$ begin execute format('select 1; %s', more); commit; end $$""",
+        "create procedure named() language plpgsql as 'begin delete from book; commit; end'",
         """
         create procedure scratch() language plpgsql
         as $$ begin create temp table s (qty int) on commit drop; call bump('s'); end $$""");
     Connection c = db.audited(Books.YAML);
 
     Refusals.assertRefused(() -> Sql.execute(c, "call job('book')"), "job", "commit");
+    Refusals.assertRefused(() -> Sql.execute(c, "call spliced('delete from book')"), "commit");
+    Refusals.assertRefused(() -> Sql.execute(c, "call named()"), "book", "named", "commit");
     Sql.execute(c, "call plain()", "call scratch()");
     assertUntouched(db);
 
@@ -366,6 +377,71 @@ class RowCountersTest {
         "misc");
 
     assertThat(Entries.tally(db.trail())).isEqualTo("u5");
+  }
+
+  @On(POSTGRESQL)
+  void aProcedureThatCommitsKeepsTheContextToItself(Database db) throws Exception {
+    createBooks(db);
+    db.execute(
+        """
+        create procedure job(n int) language plpgsql as $$ begin
+          call bump('book'); commit; delete from book where id = 1; commit; perform 1 / n;
+        end $$""");
+    Connection c = db.audited(Books.YAML + "capture: trigger");
+    Connection beneath = c.unwrap(HikariProxyConnection.class);
+    String shown = "select current_setting('afterimage.app_user', true)";
+
+    try (var unused = AuditContext.user("ada").open()) {
+      Sql.execute(c, "call job(1)");
+      assertThat(Sql.value(beneath, shown)).isEmpty();
+      Sql.execute(c, "set afterimage.app_user = 'own'");
+      assertThat(Sql.failure(() -> Sql.execute(c, "call job(0)")).getSQLState()).isEqualTo("22012");
+      assertThat(Sql.value(beneath, shown)).isEqualTo("own");
+    }
+    assertThat(db.rows("select app_user from audit_log")).hasSize(6).containsOnly("ada");
+  }
+
+  @On(POSTGRESQL)
+  void compiledCode(Database db) throws Exception {
+    Cases.withBooks(db)
+        .given(
+            "create extension refint",
+            """
+        create trigger remove after delete on delivery for each row
+        execute function check_foreign_key(1, 'cascade', 'book_id', 'book', 'id')""")
+        .check(
+            """
+        refused book remove | delete from delivery where id = 1
+        none | delete from delivery where id = 3
+        """);
+  }
+
+  @On(POSTGRESQL)
+  void implicitCastsAndEventTriggers(Database db) throws Exception {
+    createBooks(db);
+    db.execute(
+        "create type shelf as (n int)",
+        "create function width(shelf) returns int language sql as 'select $1.n'",
+        """
+        create function to_shelf(n int) returns shelf language sql
+        as 'delete from book where id = n; select row(n)::shelf'""",
+        """
+        create function on_ddl() returns event_trigger language plpgsql as $$ begin
+          if tg_tag = 'CREATE VIEW' then perform run('delete from bo' || 'ok'); end if;
+        end $$""");
+    Connection c = db.audited(Books.YAML + "catalog-check-interval: 1h");
+    Sql.execute(
+        c,
+        "create cast (int as shelf) with function to_shelf as implicit",
+        "create event trigger on_ddl on ddl_command_end execute function on_ddl()");
+
+    Refusals.assertRefused(() -> Sql.execute(c, "select width(1)"), "book", "implicit cast");
+    Sql.execute(c, "select width(9)", "drop cast (int as shelf)");
+    Refusals.assertRefused(
+        () -> Sql.execute(c, "create view v as select 1"), "book", "event trigger");
+    Sql.execute(
+        c, "alter table book alter qty type bigint", "create index concurrently on book (qty)");
+    assertUntouched(db);
   }
 
   @On(POSTGRESQL)

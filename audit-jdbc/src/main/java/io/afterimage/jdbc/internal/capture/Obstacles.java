@@ -91,6 +91,18 @@ public final class Obstacles {
             "Let the database user read and lock all its rows, change the children first, or use capture: trigger");
   }
 
+  /** Whether row-level security applies to any table that the cascade passes. */
+  public static boolean mayHideRows(Catalog catalog, Cascade cascade) {
+    return cascade.steps().stream().anyMatch(step -> catalog.layout(step.child()).rowSecurity());
+  }
+
+  static Refusal hiddenRows(AuditedTable child) {
+    return new Refusal(
+        child.relation(),
+        "a foreign key cascades into rows that row-level security hides",
+        "Use a database user who sees those rows or capture: trigger, " + Refusal.UNAUDITED_SCOPE);
+  }
+
   static Refusal unseenWrite(AuditedTable table, String route) {
     return new Refusal(
         table.relation(),

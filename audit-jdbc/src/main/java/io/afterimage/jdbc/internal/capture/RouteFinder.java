@@ -183,8 +183,21 @@ final class RouteFinder {
                 recording(step.child(), catalog.forCascades(step.child()), Set.of(step.effect())));
     Cascade cascade = whole.toAuditedTables(catalog);
     cascade.steps().forEach(step -> refuse(Obstacles.toCascade(catalog, step.child())));
+    suspectHiddenRows(cascade);
     if (table != null || !cascade.isEmpty()) {
       targets.add(new Target(write, relation, table, cascade));
+    }
+  }
+
+  /** Foreign keys ignore row-level security, so they can reach rows that the plan does not see. */
+  private void suspectHiddenRows(Cascade cascade) {
+    if (Obstacles.mayHideRows(catalog, cascade)) {
+      for (Cascade.Step step : cascade.steps()) {
+        AuditedTable child = catalog.forCascades(step.child());
+        if (child != null) {
+          suspected.put(child.relation(), Obstacles.hiddenRows(child));
+        }
+      }
     }
   }
 

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.catalog;
 import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -11,15 +12,14 @@ public final class Code {
   private final Supplier<Effects> scan;
   private final boolean isSql;
   private final boolean guessed;
-  // Null if its effects decide.
-  private final @Nullable Boolean opaque;
+  private final Predicate<Effects> opaque;
   private volatile @Nullable Effects effects;
 
   private Code(Supplier<Effects> scan, boolean isSql, boolean guessed) {
-    this(scan, isSql, guessed, null);
+    this(scan, isSql, guessed, Effects::buildsSql);
   }
 
-  private Code(Supplier<Effects> scan, boolean isSql, boolean guessed, @Nullable Boolean opaque) {
+  private Code(Supplier<Effects> scan, boolean isSql, boolean guessed, Predicate<Effects> opaque) {
     this.opaque = opaque;
     this.guessed = guessed;
     this.scan = scan;
@@ -52,13 +52,13 @@ public final class Code {
   }
 
   /** The same code, for a dialect that knows better than its effects whether it is opaque. */
-  public Code withOpacity(boolean isOpaque) {
+  public Code withOpacity(Predicate<Effects> isOpaque) {
     return new Code(scan, isSql, guessed, isOpaque);
   }
 
   /** Whether it may write tables that its effects do not name. */
   public boolean isOpaque() {
-    return opaque != null ? opaque : effects().buildsSql();
+    return opaque.test(effects());
   }
 
   public Effects effects() {

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param fingerprint what the dialect compares to notice DDL; opaque to everyone else
  * @param unreadable why the images of this table's rows cannot be read exactly, if so
  * @param unlockable why its rows cannot be locked, if so
+ * @param rowSecurity whether policies may hide some of its rows from the user
  * @param unfit why the table cannot be audited by any user, if so
  */
 public record Layout(
@@ -20,6 +21,7 @@ public record Layout(
     String fingerprint,
     @Nullable String unreadable,
     @Nullable String unlockable,
+    boolean rowSecurity,
     AuditedTable.@Nullable Problem unfit) {
   public Column column(String name) {
     return columns.stream()

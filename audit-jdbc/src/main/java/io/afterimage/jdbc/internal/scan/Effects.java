@@ -189,6 +189,11 @@ public final class Effects {
     return buildsSql;
   }
 
+  /** Whether it calls a function that runs the SQL in a string, in this session. */
+  public boolean callsSqlRunner() {
+    return !Collections.disjoint(calls, SQL_RUNNERS);
+  }
+
   /** Whether it has another session run some of its SQL. */
   public boolean runsSqlRemotely() {
     return !Collections.disjoint(calls, REMOTE_SQL_RUNNERS);

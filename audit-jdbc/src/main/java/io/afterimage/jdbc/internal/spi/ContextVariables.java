@@ -7,8 +7,9 @@ import java.util.List;
 /** The settings or variables through which a session shows the context to code in the database. */
 public interface ContextVariables {
   /**
-   * Makes the values visible to the next statement. A transaction is open. An engine that keeps
-   * them after that statement says so in a lasting note, with the key {@code PublishedValue.class}.
+   * Makes the values visible to the next statement. A transaction is open, unless the statement
+   * cannot run in one. An engine that keeps them after that statement says so in a lasting note,
+   * with the key {@code PublishedValue.class}.
    */
   void publish(Connection connection, Transaction transaction, List<PublishedValue> values)
       throws SQLException;

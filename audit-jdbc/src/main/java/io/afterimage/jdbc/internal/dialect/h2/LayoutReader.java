@@ -60,6 +60,7 @@ final class LayoutReader {
                 "",
                 whyUnreadable(connection, table),
                 null,
+                /* rowSecurity= */ false,
                 null));
       }
     }

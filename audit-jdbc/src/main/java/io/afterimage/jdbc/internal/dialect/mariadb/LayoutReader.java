@@ -45,7 +45,7 @@ final class LayoutReader {
       } else if (!Errors.isDenied(e)) {
         Problem broken =
             new Problem("the server cannot open it (error " + e.getErrorCode() + ")", "Repair it");
-        return new Layout(List.of(), false, List.of(), "", null, null, broken);
+        return new Layout(List.of(), false, List.of(), "", null, null, false, broken);
       }
     }
     List<Row> about = InformationSchema.TABLES.read(connection, table);
@@ -67,6 +67,7 @@ final class LayoutReader {
                 connection, objects, new TableDefinition(fingerprint).foreignKeys(table, names))
             : "the database user lacks SELECT on it",
         null,
+        /* rowSecurity= */ false,
         unfit(about.get(0)));
   }
 

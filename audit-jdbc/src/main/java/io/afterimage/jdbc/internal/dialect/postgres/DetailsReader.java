@@ -172,10 +172,6 @@ final class DetailsReader {
               .formatted(ANY_ID);
 
   private static final Pattern FOREIGN_STRING = Pattern.compile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`");
-  // Those can be any table's.
-  private static final Pattern RUNS_DEFERRED_TRIGGERS =
-      Pattern.compile("(?i)\\bset\\s+constraints\\b");
-
   private static final int ROW_BIT = 1;
   private static final int BEFORE_BIT = 2;
   private static final int INSTEAD_BIT = 64;
@@ -353,11 +349,9 @@ final class DetailsReader {
     String source = Objects.toString(row.getString(languageColumn + 1), "");
     return switch (row.getString(languageColumn)) {
       case "sql", "plpgsql" ->
-          RUNS_DEFERRED_TRIGGERS.matcher(source).find()
-              ? sql(source).withOpacity(true)
-              : sql(source);
-      case "read-only" -> sql(source).withOpacity(false);
-      case "internal" -> Code.strings(List::of, PgDriver.SYNTAX).withOpacity(false);
+          sql(source).withOpacity(effects -> RoutineSource.isOpaque(source, effects));
+      case "read-only" -> sql(source).withOpacity(effects -> false);
+      case "internal" -> Code.strings(List::of, PgDriver.SYNTAX).withOpacity(effects -> false);
       case "c" -> Code.strings(List::of, PgDriver.SYNTAX);
       default ->
           Code.strings(

@@ -86,6 +86,7 @@ final class LayoutReader {
       String fingerprint,
       @Nullable String unreadable,
       @Nullable String unlockable,
+      boolean rowSecurity,
       List<Integer> key) {}
 
   private final Connection connection;
@@ -128,6 +129,7 @@ final class LayoutReader {
               table.fingerprint,
               table.unreadable,
               table.unlockable,
+              table.rowSecurity,
               null));
     }
     return layouts;
@@ -151,14 +153,13 @@ final class LayoutReader {
           "the database user lacks the "
               + (reads ? "UPDATE" : "SELECT")
               + " privilege that locking its rows takes";
-    } else if (secured) {
-      unlockable = "row-level security may hide some of its rows";
     }
     return new Table(
         row.getLong(1),
         row.getString(2),
         unreadable,
         unlockable,
+        secured,
         List.of((Integer[]) row.getArray(8).getArray()));
   }
 

@@ -1,0 +1,52 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Script;
+import io.afterimage.jdbc.internal.scan.Span;
+import java.util.regex.Pattern;
+
+/** Tells whether the source of an SQL or PL/pgSQL routine shows all that it can write. */
+final class RoutineSource {
+  // What format() may add to a statement without changing what that reaches.
+  private static final Pattern LITERAL = Pattern.compile("%%|%([0-9]+[$])?L");
+  private static final Pattern ANALYZE = Pattern.compile("(?i)analy[sz]e( |\\.|%([0-9]+[$])?I)+;?");
+  private static final Pattern RUNS_MORE = Pattern.compile("(?i)\\b(execute|do|constraints)\\b");
+
+  private RoutineSource() {}
+
+  static boolean isOpaque(String source, Effects effects) {
+    if (!effects.buildsSql() && !effects.words().contains("CONSTRAINTS")) {
+      return false;
+    }
+    return effects.callsSqlRunner()
+        || Script.scan(source, PgDriver.SYNTAX, false).commands().stream()
+            .map(Command::span)
+            .anyMatch(code -> code.anywhere(at -> runsUnknownCode(code, at)));
+  }
+
+  // SET CONSTRAINTS runs the deferred triggers of any table.
+  private static boolean runsUnknownCode(Span code, int at) {
+    return (code.is(at, "SET") && code.is(at + 1, "CONSTRAINTS"))
+        || (code.is(at, "EXECUTE") && !isReadable(code, at + 1));
+  }
+
+  /** Whether what follows EXECUTE is a statement whose tables and routines are all in its text. */
+  private static boolean isReadable(Span code, int at) {
+    if (code.isString(at)) {
+      return endsExpression(code, at + 1) && !RUNS_MORE.matcher(code.string(at)).find();
+    } else if (code.is(at, "FORMAT") && code.is(at + 1, '(') && code.isString(at + 2)) {
+      String text = code.string(at + 2);
+      return code.is(at + 3, ',')
+          && endsExpression(code, code.next(at + 1))
+          && (ANALYZE.matcher(text).matches()
+              || (!LITERAL.matcher(text).replaceAll("").contains("%")
+                  && !RUNS_MORE.matcher(text).find()));
+    }
+    return false;
+  }
+
+  private static boolean endsExpression(Span code, int at) {
+    return at == code.size() || code.isAny(at, "INTO", "USING", "LOOP");
+  }
+}
