@@ -114,6 +114,29 @@ class PartitioningTest {
     assertThat(drain()).isEqualTo(2);
   }
 
+  @On(Engine.POSTGRESQL)
+  void rowLevelSecurityCoversTheNewTableAndEachPartition(Database database) throws Exception {
+    shop = Shop.open(PAGE, database);
+    Database.User tenant = database.createUser();
+    Database.User reader = database.createUser();
+    database.execute(
+        "alter table invoice enable row level security",
+        "select audit_log_protect()",
+        "create policy reader on audit_log for select to %s using (true)".formatted(reader.name()));
+    shop.after(
+        "convert-the-trail",
+        () -> database.execute("select setval('audit_log_id_seq', 200000000)"));
+    shop.after("add-partitions", () -> shop.write("update invoice set iban = 'x'"));
+    shop.run();
+    database.execute("grant select on all tables in schema public to public");
+
+    database.execute("set role " + tenant.name());
+    assertThat(database.rows("select table_name from audit_log")).containsOnly("book", "customer");
+    assertThat(database.count("audit_log_p2")).isZero();
+    database.execute("set role " + reader.name());
+    assertThat(database.count("audit_log where table_name = 'invoice'")).isEqualTo(2);
+  }
+
   private void open(Database database) throws Exception {
     this.database = database;
     shop = Shop.open(PAGE, database);

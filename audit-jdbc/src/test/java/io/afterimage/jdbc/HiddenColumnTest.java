@@ -152,8 +152,9 @@ class HiddenColumnTest {
         "proxy");
   }
 
-  // There the columns' numbers are no longer those that the triggers know.
-  @On(Engine.POSTGRESQL)
+  // There the columns' numbers are no longer those that the triggers know. The test server
+  // of 18 may come without pg_dump.
+  @On(value = Engine.POSTGRESQL, before = 18)
   void alsoInARestoredCopyUnderOldTriggers(Database db) throws Exception {
     Database original = withLogin(db);
     original.wrap("{capture: trigger, tables: {login: {exclude: [secret]}}}");

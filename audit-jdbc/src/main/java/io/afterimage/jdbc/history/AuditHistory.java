@@ -96,7 +96,7 @@ public final class AuditHistory {
       throws SQLException {
     reading
         .trail()
-        .borrow(
+        .readWhole(
             connection -> {
               past(connection, table, moment).forEach(visitor);
               return true;
@@ -113,7 +113,7 @@ public final class AuditHistory {
 
   /** Returns the columns that were recorded for a table at a moment, in their order. */
   public List<String> columnsAsOf(String table, Moment moment) throws SQLException {
-    return reading.trail().borrow(connection -> past(connection, table, moment).columns());
+    return reading.trail().readWhole(connection -> past(connection, table, moment).columns());
   }
 
   private TableAsOf past(Connection connection, String table, Moment moment) throws SQLException {
@@ -130,7 +130,7 @@ public final class AuditHistory {
   public long baseline(String... tables) throws SQLException {
     return reading
         .trail()
-        .borrow(connection -> Baseline.take(connection, reading, List.of(tables)));
+        .readWhole(connection -> Baseline.take(connection, reading, List.of(tables)));
   }
 
   /**

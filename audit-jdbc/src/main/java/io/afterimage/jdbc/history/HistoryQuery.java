@@ -233,6 +233,7 @@ public final class HistoryQuery {
     for (Condition condition : conditions) {
       scan = condition.addTo(connection, scan);
     }
+    reading.trail().requireReader(connection, scan.table());
     return cursor == null ? scan : scan.and(forwards ? "id > ?" : "id < ?", cursor);
   }
 

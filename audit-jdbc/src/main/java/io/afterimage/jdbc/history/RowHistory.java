@@ -30,7 +30,13 @@ public final class RowHistory {
    * erased or has no entry. If the row has been deleted, that does not count.
    */
   public Map<String, HistoryEntry> blame() throws SQLException {
-    return reading.trail().borrow(connection -> Blame.of(connection, reading, address));
+    return reading
+        .trail()
+        .borrow(
+            connection -> {
+              reading.trail().requireReader(connection, address.table());
+              return Blame.of(connection, reading, address);
+            });
   }
 
   /**
@@ -44,7 +50,7 @@ public final class RowHistory {
   public Optional<Map<String, @Nullable Object>> asOf(Moment moment) throws SQLException {
     return reading
         .trail()
-        .borrow(connection -> new RowAsOf(connection, reading, address, moment).values());
+        .readWhole(connection -> new RowAsOf(connection, reading, address, moment).values());
   }
 
   /**

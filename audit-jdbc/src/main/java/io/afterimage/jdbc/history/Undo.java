@@ -106,7 +106,7 @@ public final class Undo {
   private void run(DataSource dataSource, Consumer<Step> visitor, boolean commits)
       throws SQLException {
     Trail trail = reading.trail();
-    Changes changes = trail.borrow(plan::prepare);
+    Changes changes = trail.readWhole(plan::prepare);
     TargetTables tables =
         trail.borrow(
             connection ->

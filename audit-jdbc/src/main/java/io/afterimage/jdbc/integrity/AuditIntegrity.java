@@ -88,7 +88,7 @@ public final class AuditIntegrity {
   }
 
   private <T> T onChain(Task<T> task) throws SQLException {
-    return trail.borrow(
+    return trail.readWhole(
         connection -> {
           trail.require(connection, TrailNames.SEAL);
           return task.run(connection, new SealChain(connection, trail, key));

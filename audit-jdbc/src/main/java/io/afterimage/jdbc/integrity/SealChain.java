@@ -57,7 +57,10 @@ final class SealChain {
               .isEmpty()) {
             Jdbc.execute(connection, SideTables.sealLock(trail.names()));
           }
-          return work.run();
+          T result = work.run();
+          // Nothing is committed if row-level security has begun to hide entries meanwhile.
+          trail.requireReader(connection, null);
+          return result;
         });
   }
 

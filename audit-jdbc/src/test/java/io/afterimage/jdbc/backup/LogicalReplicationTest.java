@@ -26,6 +26,8 @@ class LogicalReplicationTest {
   @On(POSTGRESQL)
   void aSubscriberEndsEqualAndCanTakeOver(Database publisher) throws Exception {
     Store.create(publisher);
+    // The trail's tables then have policies, on the subscriber too.
+    publisher.execute("alter table customer enable row level security");
     DataSource audited = publisher.wrap(Store.CONFIG);
     Store.fill(audited);
     Database subscriber = subscribe(publisher, "all tables");

@@ -62,6 +62,26 @@ class UpgradeTest {
     assertThat(upgraded).containsExactlyElementsOf(definitions(db, fresh));
   }
 
+  @On(POSTGRESQL)
+  void extendsRowLevelSecurityToTheTrailAndKeepsTheWritersRights(Database db) throws Exception {
+    HikariDataSource plain = Format1.open(db);
+    String app = db.createUser().name();
+    db.execute(
+        "alter table book enable row level security",
+        "grant select, insert on audit_log, book_changes to " + app);
+
+    AuditSetup.of(plain, SampleShop.CONFIG).install();
+
+    assertThat(
+            db.rows(
+                "select role from unnest(array['public', '%s']) role where has_function_privilege(role, 'audit_log_walk'::regproc, 'EXECUTE')"
+                    .formatted(app)))
+        .containsExactly(app);
+    db.execute("set role " + app);
+    assertThat(db.rows("select table_name from audit_log")).containsExactly("customer");
+    assertThat(db.count("book_changes")).isZero();
+  }
+
   private static List<String> definitions(Database db, DataSource plain) throws SQLException {
     List<String> queries =
         db.is(MARIADB)

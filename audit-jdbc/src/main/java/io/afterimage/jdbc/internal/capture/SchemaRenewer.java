@@ -49,6 +49,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   private final Auditor auditor;
   private final TriggerInstaller triggers;
   private final ChangeTableInstaller changeTables;
+  private final TrailProtector protector;
   private final Lock renewing = new ReentrantLock();
   // By id, the relations that have changed since they were last looked at.
   private final Map<Long, Relation> changed = new ConcurrentHashMap<>();
@@ -66,6 +67,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     this.auditor = auditor;
     this.triggers = new TriggerInstaller(auditor.dialect);
     this.changeTables = changeTables;
+    this.protector = new TrailProtector(auditor);
   }
 
   @Override
@@ -87,6 +89,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
 
   @Override
   public void changed(Relation relation) {
+    protector.changed(relation);
     if (auditor.trailNames.owns(relation)) {
       lacksTrail = auditor.upkeep().lacksTrail(auditor.metadata.directory());
     }
@@ -235,6 +238,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       view.begin();
       renew(connection, view, relation, hurried);
     }
+    protector.catchUp(connection, hurried ? Patience.BRIEF : Patience.ONCE);
   }
 
   // Which of them are this table's is not known before it is loaded, and that takes long too.
@@ -253,6 +257,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
         return;
       }
       Catalog catalog = withAllParts(view, relation);
+      protector.inspect(connection, catalog);
       if (installs() && auditor.upkeep().isWritable() && isOvertaken(catalog)) {
         renewChangeTable(connection, view, relation, catalog, hurried);
         renewTriggers(connection, catalog);

@@ -63,6 +63,7 @@ public final class SetupScript {
       steps.add(
           Grants.forMaintenance(auditor.dialect, auditor.trailNames, changeTables.tables(), user));
     }
+    steps.add(auditor.dialect.schema().rowSecurity().protection(true));
     steps.removeIf(List::isEmpty);
     return steps;
   }
@@ -98,6 +99,9 @@ public final class SetupScript {
                   : String.join(", ", missing))
               + " not found.");
     } else {
+      if (auditor.dialect.schema().rowSecurity().isProtectionDue(connection)) {
+        faults.add("The trail's row-level security or its writers' grants are not up to date.");
+      }
       long gaps = auditor.events.countSinceConfigured(connection, Events.Kind.GAP);
       if (gaps > 0) {
         faults.add(

@@ -5,6 +5,7 @@ import io.afterimage.AuditSink;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.NewEntries;
 import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.RowSecurity;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Pages;
@@ -78,10 +79,11 @@ final class SinkFeed {
 
   private NewEntries searchByStatement(long firstStatement, long lastStatement)
       throws SQLException {
-    long before = auditor.entries.highestId(connection);
+    RowSecurity security = auditor.dialect.schema().rowSecurity();
+    long before = auditor.entries.lastId(connection, security);
     return reader -> {
       // Without an upper bound, the search for more would chase other writers.
-      long last = auditor.entries.highestId(connection);
+      long last = auditor.entries.lastId(connection, security);
       for (long after = before; after < last; ) {
         long end = Math.min(last, after + Entries.CHUNK);
         Pages<AuditEntry> pages =

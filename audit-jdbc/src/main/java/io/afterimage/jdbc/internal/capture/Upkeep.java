@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
 import io.afterimage.jdbc.internal.schema.Installer;
 import io.afterimage.jdbc.internal.schema.Patience;
+import io.afterimage.jdbc.internal.schema.ScriptRunner;
 import io.afterimage.jdbc.internal.schema.SubscriptionSurvey;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
 import io.afterimage.jdbc.internal.spi.Refusal;
@@ -208,6 +209,9 @@ public final class Upkeep {
           auditor.shapes.store(connection, table.shape());
         }
       }
+    }
+    if (writable) {
+      new ScriptRunner(auditor.dialect.schema()).protectTrail(connection, Patience.PERSISTENT);
     }
     Catalog installed = current;
     // While the schema is still being built, the triggers that a migration will bring may be

@@ -8,6 +8,8 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,14 +45,15 @@ final class HiddenColumnRule {
           "a masked or excluded column may have become part of its key",
           "If the key may be recorded, call checkTables() or restart the application. A migration must write the table before it changes the key");
 
+  private final Lock lock = new ReentrantLock();
   // The table as it was last recognised.
-  private @Nullable Long tableId;
+  private volatile @Nullable Long tableId;
   private List<String> names = List.of();
   private List<Column> key = List.of();
   private final Set<Column> hidden = new HashSet<>();
   // Later DDL that restores the old names does not end the doubt.
   private boolean lostTrack;
-  private boolean hasFitted;
+  private volatile boolean hasFitted;
   private volatile @Nullable List<String> checkedNames;
 
   /** Starts from what these shapes hide, the latest last. Without any, nothing is hidden yet. */
@@ -69,7 +72,7 @@ final class HiddenColumnRule {
   }
 
   /** Whether the table has been seen with every column that the configuration must find. */
-  synchronized boolean hasFitted() {
+  boolean hasFitted() {
     return hasFitted;
   }
 
@@ -83,10 +86,21 @@ final class HiddenColumnRule {
   }
 
   /** Takes note of the table's present columns, and says which of them to mask. */
-  synchronized Verdict apply(Relation table, Layout layout, Configured configured) {
+  Verdict apply(Relation table, Layout layout, Configured configured) {
+    lock.lock();
+    try {
+      return judge(table, layout, configured);
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private Verdict judge(Relation table, Layout layout, Configured configured) {
     List<Column> columns = layout.columns();
     boolean sameTable = Long.valueOf(table.id()).equals(tableId);
-    hasFitted |= !configured.lacksHiddenColumn;
+    if (!configured.lacksHiddenColumn) {
+      hasFitted = true;
+    }
     if (names.isEmpty() && configured.lacksHiddenColumn) {
       // Nothing tells under which name that column may be there.
       return new Verdict(filter(columns, it -> !configured.key.contains(it)), true, null);
@@ -104,7 +118,7 @@ final class HiddenColumnRule {
   }
 
   /** A table that is built again step by step is in doubt only until it has the old columns. */
-  synchronized void tableVanished() {
+  void tableVanished() {
     tableId = null;
   }
 

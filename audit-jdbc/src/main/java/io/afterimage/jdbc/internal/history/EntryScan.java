@@ -25,9 +25,14 @@ import org.jspecify.annotations.Nullable;
  * The connection stays free in between.
  *
  * @param filter a further condition, which the database cannot test cheaply
+ * @param table the one table that the condition allows, if so
  */
 public record EntryScan(
-    Trail trail, String condition, List<Object> arguments, @Nullable Predicate<AuditEntry> filter) {
+    Trail trail,
+    String condition,
+    List<Object> arguments,
+    @Nullable Predicate<AuditEntry> filter,
+    @Nullable TableId table) {
   // The indexes on keys, times and jobs are not in id order, so each query for ids reads all that
   // match. Asking for many at once keeps the number of such passes low.
   private static final int MOST_IDS = 100_000;
@@ -38,7 +43,7 @@ public record EntryScan(
   }
 
   public static EntryScan all(Trail trail) {
-    return new EntryScan(trail, "1 = 1", List.of(), null);
+    return new EntryScan(trail, "1 = 1", List.of(), null, null);
   }
 
   public TrailNames names() {
@@ -50,16 +55,18 @@ public record EntryScan(
         trail,
         condition + " AND " + more,
         Stream.concat(arguments.stream(), Stream.of(values)).toList(),
-        filter);
+        filter,
+        table);
   }
 
   /** Only the methods that read entries, and {@link #count}, apply a filter. */
   EntryScan filtered(Predicate<AuditEntry> only) {
-    return new EntryScan(trail, condition, arguments, only);
+    return new EntryScan(trail, condition, arguments, only, table);
   }
 
-  public EntryScan of(TableId table) {
-    return and(names().isAbout(table), names().parametersFor(table));
+  public EntryScan of(TableId only) {
+    EntryScan narrowed = and(names().isAbout(only), names().parametersFor(only));
+    return new EntryScan(trail, narrowed.condition, narrowed.arguments, filter, only);
   }
 
   public void forwards(Connection connection, Pages.Visitor<AuditEntry> visitor)

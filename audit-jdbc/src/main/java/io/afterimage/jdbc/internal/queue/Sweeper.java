@@ -28,7 +28,7 @@ public final class Sweeper {
         SELECT e.id FROM %s e WHERE e.id > ? AND (SELECT 1 FROM %s q WHERE q.entry_id = e.id FETCH FIRST ROW ONLY) IS NULL
         ORDER BY e.id FETCH FIRST %s ROWS ONLY"""
             .formatted(names.sql(), names.sql(TrailNames.QUEUE), Entries.CHUNK);
-    return trail.borrow(
+    return trail.readWhole(
         connection -> {
           long count = 0;
           List<Long> ids = Jdbc.list(connection, unwanted, row -> row.getLong(1), 0L);

@@ -48,7 +48,7 @@ final class Backlog {
   }
 
   void begin(Connection connection) throws SQLException {
-    since = entries.highestId(connection);
+    since = entries.lastId(connection, dialect.schema().rowSecurity());
   }
 
   /** The table's feed is about to be installed. */
@@ -89,6 +89,9 @@ final class Backlog {
     if (table == null) {
       return false;
     }
+    // Only the trail's owner can have installed the feed.
+    dialect.schema().rowSecurity().revealToOwner(connection);
+    dialect.schema().rowSecurity().requireReader(connection, null);
     String fed =
         "SELECT 1 FROM %s c WHERE c.%s = e.id"
             .formatted(names.quoted(table.name()), names.quoted(OwnColumn.ENTRY_ID.nameIn(names)));

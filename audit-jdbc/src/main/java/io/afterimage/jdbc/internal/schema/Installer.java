@@ -65,6 +65,8 @@ public final class Installer {
       }
       create(connection);
     }
+    // This also lets the trail's writers call the functions that are not for everyone.
+    new ScriptRunner(schema).protectTrail(connection, Patience.PERSISTENT);
     List<String> lacking =
         schema.missingPrivileges(
             connection,

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.schema;
 
+import io.afterimage.jdbc.internal.spi.RowSecurity;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -58,6 +59,18 @@ public final class ScriptRunner {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new SQLException("Interrupted while waiting for a lock.", "57014", e);
+    }
+  }
+
+  /** Extends row-level security to the trail, where that is due. It needs no DDL rights. */
+  public void protectTrail(Connection connection, Patience patience) throws SQLException {
+    RowSecurity security = schema.rowSecurity();
+    if (security.isProtectionDue(connection)) {
+      require(
+          connection,
+          security.protection(false),
+          patience,
+          "The trail lacks its row-level security");
     }
   }
 

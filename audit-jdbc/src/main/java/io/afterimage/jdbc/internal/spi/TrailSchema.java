@@ -18,6 +18,10 @@ public interface TrailSchema {
     return List.of();
   }
 
+  default RowSecurity rowSecurity() {
+    return RowSecurity.NONE;
+  }
+
   default TrailUpgrade upgrade() {
     return new TrailUpgrade() {};
   }
@@ -87,7 +91,7 @@ public interface TrailSchema {
   /** Gives a user what it needs on the library's objects that are not tables. */
   List<String> grantsBesideTables(String user);
 
-  /** Gives a user what {@link Idioms#writers} needs. */
+  /** Gives a user what it needs to see every entry, and what {@link Idioms#writers} needs. */
   default List<String> grantsForSealing(String user) {
     return List.of();
   }

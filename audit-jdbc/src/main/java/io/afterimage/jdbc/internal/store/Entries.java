@@ -5,6 +5,7 @@ import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.StoredEntry;
 import io.afterimage.jdbc.internal.spi.Idioms;
+import io.afterimage.jdbc.internal.spi.RowSecurity;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -14,6 +15,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +45,12 @@ public final class Entries {
     return Jdbc.listUnprepared(
             connection, "SELECT COALESCE(MAX(id), 0) FROM " + table, row -> row.getLong(1))
         .get(0);
+  }
+
+  /** As {@link #highestId}, for a user from whom entries may be hidden. It may be an unused id. */
+  public long lastId(Connection connection, RowSecurity security) throws SQLException {
+    OptionalLong drawn = security.lastId(connection);
+    return drawn.isPresent() ? drawn.getAsLong() : highestId(connection);
   }
 
   /**

@@ -45,7 +45,7 @@ public final class Jdbc {
    * For a table that may grow much within one transaction. A prepared query would keep the plan
    * that suited it while it was small, which is to scan it.
    */
-  static <T> List<T> listUnprepared(Connection connection, String sql, RowReader<T> reader)
+  public static <T> List<T> listUnprepared(Connection connection, String sql, RowReader<T> reader)
       throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.store;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.internal.Settings;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.dialect.Dialects;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import java.sql.Connection;
@@ -55,6 +56,23 @@ public record Trail(DataSource dataSource, Dialect dialect, TrailNames names, Se
     try (Connection connection = dataSource.getConnection()) {
       return Autocommit.run(connection, () -> use.with(connection));
     }
+  }
+
+  /** As {@link #borrow}, for work that would be wrong if entries were hidden from the user. */
+  public <T extends @Nullable Object> T readWhole(Use<T> use) throws SQLException {
+    return borrow(
+        connection -> {
+          requireReader(connection, null);
+          T result = use.with(connection);
+          // Row-level security may have been enabled meanwhile.
+          requireReader(connection, null);
+          return result;
+        });
+  }
+
+  /** Fails, naming the grant, unless the user sees all entries, or all of this table's. */
+  public void requireReader(Connection connection, @Nullable TableId table) throws SQLException {
+    dialect.schema().rowSecurity().requireReader(connection, table);
   }
 
   /** Fails with advice unless the library's table with this suffix exists. */

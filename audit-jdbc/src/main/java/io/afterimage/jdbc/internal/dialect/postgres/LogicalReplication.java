@@ -127,7 +127,7 @@ final class LogicalReplication {
       return;
     }
     String behind =
-        "SELECT highest FROM (SELECT max(%s) FROM %s) t (highest) WHERE highest > coalesce(pg_sequence_last_value(?::regclass), 0)"
+        "SELECT max(%1$s) FROM %2$s WHERE %1$s > (SELECT coalesce(pg_sequence_last_value(?::regclass), 0)) HAVING max(%1$s) IS NOT NULL"
             .formatted(column, table);
     for (long highest : SystemQuery.list(connection, behind, row -> row.getLong(1), sequence)) {
       if (!SystemQuery.test(connection, "SELECT has_sequence_privilege(?, 'UPDATE')", sequence)) {

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Each feed is a function. One trigger on the trail calls those that the register lists, with its
@@ -134,19 +135,25 @@ final class PgFeeds implements Feeds {
 
   @Override
   public List<String> activation() {
-    return List.of(
-        Sql.fill(
-            ACTIVATION,
-            Map.of(
-                "schema", PgText.literal(names.schema()),
-                "prefix", PgText.literal(names.name(FEED)),
-                "return_in_worker", replication.returnInWorker("NEW"),
-                "register", names.sql(TrailNames.FEED),
-                "trail", names.sql(),
-                "trigger", Sql.quote(names.name(DISPATCHER)),
-                "dispatcher", names.sql(DISPATCHER),
-                "dispatcher_literal", PgText.literal(names.sql(DISPATCHER)),
-                "counter", PgText.setting(names, "order"))));
+    // A change table is protected before it gets its first row.
+    return Stream.concat(
+            new PgRowSecurity(names).protection(true).stream(), Stream.of(dispatching()))
+        .toList();
+  }
+
+  private String dispatching() {
+    return Sql.fill(
+        ACTIVATION,
+        Map.of(
+            "schema", PgText.literal(names.schema()),
+            "prefix", PgText.literal(names.name(FEED)),
+            "return_in_worker", replication.returnInWorker("NEW"),
+            "register", names.sql(TrailNames.FEED),
+            "trail", names.sql(),
+            "trigger", Sql.quote(names.name(DISPATCHER)),
+            "dispatcher", names.sql(DISPATCHER),
+            "dispatcher_literal", PgText.literal(names.sql(DISPATCHER)),
+            "counter", PgText.setting(names, "order")));
   }
 
   @Override

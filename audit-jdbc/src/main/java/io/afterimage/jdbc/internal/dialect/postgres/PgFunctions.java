@@ -55,6 +55,13 @@ final class PgFunctions {
         catalog.layout(target.relation()));
   }
 
+  /** Takes the functions that run the SQL they are given away from PUBLIC. */
+  List<String> restrictions() {
+    return List.of(
+        "REVOKE ALL ON FUNCTION %s, %s FROM PUBLIC"
+            .formatted(name(OwnFunction.WALK), name(OwnFunction.SPLIT)));
+  }
+
   /** A condition that raises {@link #REFUSED}. */
   String refuse(String cause) {
     return call(OwnFunction.REFUSE, PgText.literal(cause));

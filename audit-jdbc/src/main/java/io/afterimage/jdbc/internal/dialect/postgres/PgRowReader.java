@@ -57,12 +57,11 @@ final class PgRowReader implements RowReader {
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
     if (part.kind() == Relation.Kind.TABLE) {
-      // A policy would hide rows without a word. This makes it an error.
-      Jdbc.execute(connection, "SET LOCAL row_security = off");
       // The planner expects a thousand empty rows after each, and would compile the query.
       Jdbc.execute(connection, "SET LOCAL jit = off");
       Jdbc.update(
           connection, CURSOR.formatted(PageLimit.SMALL_ROW, query(table, PgText.ownRows(part))));
+      requireAllRows(connection, part, table.layout().isOfChangeTable());
       List<Optional<Image>> page;
       do {
         page =
@@ -77,6 +76,19 @@ final class PgRowReader implements RowReader {
         }
       } while (page.size() == Entries.CHUNK);
       Jdbc.execute(connection, "CLOSE afterimage_rows");
+    }
+  }
+
+  // A policy hides rows without a word. That of a change table lets the trail's readers see all.
+  private static void requireAllRows(Connection connection, Relation table, boolean isChangeTable)
+      throws SQLException {
+    String hidden =
+        "SELECT row_security_active(id) AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = id AND polname = 'afterimage' AND ?) FROM (SELECT ?::regclass::oid) t (id)";
+    if (SystemQuery.test(connection, hidden, isChangeTable, table.sql())) {
+      throw new SQLException(
+          "All rows of %s must be read, and row-level security may hide some. Use a role with BYPASSRLS."
+              .formatted(table),
+          "42501");
     }
   }
 

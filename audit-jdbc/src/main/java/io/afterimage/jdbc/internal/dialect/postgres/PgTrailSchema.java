@@ -2,10 +2,12 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
+import io.afterimage.jdbc.internal.spi.RowSecurity;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -22,11 +24,13 @@ final class PgTrailSchema implements TrailSchema {
   private final TrailNames names;
   private final LogicalReplication replication;
   private final PgFunctions functions;
+  private final PgRowSecurity security;
 
   PgTrailSchema(TrailNames names, PgFunctions functions) {
     this.names = names;
     this.replication = new LogicalReplication(names);
     this.functions = functions;
+    this.security = new PgRowSecurity(names);
   }
 
   @Override
@@ -102,7 +106,19 @@ final class PgTrailSchema implements TrailSchema {
             + names.sql(TrailNames.FORMAT_TABLE)
             + " (version int PRIMARY KEY)");
     statements.addAll(functions.definitions(List.of(OwnFunction.values())));
+    statements.addAll(functions.restrictions());
+    statements.addAll(security.definitions());
     return statements;
+  }
+
+  @Override
+  public List<String> closingStatements() {
+    return security.protection(true);
+  }
+
+  @Override
+  public RowSecurity rowSecurity() {
+    return security;
   }
 
   @Override
@@ -112,7 +128,17 @@ final class PgTrailSchema implements TrailSchema {
 
   @Override
   public void adoptCopy(Connection connection) throws SQLException {
-    replication.advanceSequences(connection);
+    if (!security.restricts(connection)) {
+      replication.advanceSequences(connection);
+      return;
+    }
+    Transactions.run(
+        connection,
+        () -> {
+          security.revealToOwner(connection);
+          replication.advanceSequences(connection);
+          return true;
+        });
   }
 
   private String index(String suffix, String table, String columns) {
@@ -150,7 +176,7 @@ final class PgTrailSchema implements TrailSchema {
     require(connection, missing, "table", TrailNames.FEED, "SELECT");
     require(connection, missing, "sequence", TrailNames.ID_SEQUENCE, "USAGE");
     require(connection, missing, "sequence", TrailNames.TX_SEQUENCE, "USAGE");
-    for (OwnFunction own : OwnFunction.values()) {
+    for (OwnFunction own : calledByApplication(writesTrail)) {
       String function = functions.name(own);
       if (!SystemQuery.test(
           connection, "SELECT has_function_privilege(?::regproc, 'EXECUTE')", function)) {
@@ -158,6 +184,13 @@ final class PgTrailSchema implements TrailSchema {
       }
     }
     return missing;
+  }
+
+  // Only the feeds split an image, and only a writer of entries follows cascades.
+  private static List<OwnFunction> calledByApplication(boolean writesTrail) {
+    return Stream.of(OwnFunction.values())
+        .filter(own -> own != OwnFunction.SPLIT && (writesTrail || own != OwnFunction.WALK))
+        .toList();
   }
 
   private void require(
@@ -194,7 +227,8 @@ final class PgTrailSchema implements TrailSchema {
         connection,
         "SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', "
             + PgText.settingOrNull("'search_path'")
-            + ", 'pg_temp'), true)");
+            + ", 'pg_temp'), true), "
+            + security.revealingToOwner());
   }
 
   @Override
@@ -255,9 +289,14 @@ final class PgTrailSchema implements TrailSchema {
                 user),
         "GRANT EXECUTE ON FUNCTION %s TO %s"
             .formatted(
-                Stream.of(OwnFunction.values())
+                calledByApplication(true).stream()
                     .map(functions::name)
                     .collect(Collectors.joining(", ")),
                 user));
+  }
+
+  @Override
+  public List<String> grantsForSealing(String user) {
+    return List.of(security.allowingReader(user));
   }
 }

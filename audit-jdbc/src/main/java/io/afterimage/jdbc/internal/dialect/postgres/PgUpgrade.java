@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The upgrade on PostgreSQL. Indexes are built concurrently, one partition at a time. */
 final class PgUpgrade implements TrailUpgrade {
@@ -63,7 +64,15 @@ final class PgUpgrade implements TrailUpgrade {
 
   @Override
   public List<String> storedFunctions() {
-    return functions.definitions(List.of(OwnFunction.values()));
+    PgRowSecurity security = new PgRowSecurity(names);
+    // In the same step, writers get back the right to a function that is no longer everyone's.
+    return Stream.of(
+            functions.definitions(List.of(OwnFunction.values())),
+            functions.restrictions(),
+            security.definitions(),
+            security.protection(true))
+        .flatMap(List::stream)
+        .toList();
   }
 
   private List<UpgradeStep> replaceIndex(Connection connection, KeyIndex index)

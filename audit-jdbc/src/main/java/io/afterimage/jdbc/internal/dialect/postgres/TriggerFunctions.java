@@ -60,8 +60,8 @@ final class TriggerFunctions {
             RETURN ${schema}.columns_hash(relation) = hash;
           END $body$""",
           """
-          CREATE OR REPLACE FUNCTION ${schema}.truncating(root regclass, truncated regclass, capture text)
-          RETURNS boolean LANGUAGE plpgsql ${definer} SET row_security = off AS $body$
+          CREATE OR REPLACE FUNCTION ${schema}.capture_all(root regclass, truncated regclass, capture text)
+          RETURNS boolean LANGUAGE plpgsql AS $body$
           DECLARE
             leaf regclass;
           BEGIN
@@ -81,14 +81,46 @@ final class TriggerFunctions {
                 JOIN pg_trigger ON tgrelid = a.id AND tgname = ${truncate_trigger} AND tgenabled IN ('O', 'A')
                 ORDER BY place LIMIT 1)
             LOOP
+              IF row_security_active(leaf) THEN
+                RAISE 'Afterimage refuses to truncate %: row-level security may hide some of its rows', root
+                  USING ERRCODE = '0A000', HINT = 'Use DELETE.';
+              END IF;
               EXECUTE format('SELECT count(%s.%I($1, ''DELETE'', t.*, t.*)) FROM ONLY %s t', ${schema_literal}, capture, leaf) USING root;
             END LOOP;
             RETURN false;
           END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.truncating(root regclass, truncated regclass, capture text)
+          RETURNS boolean LANGUAGE plpgsql ${definer} AS $body$
+          BEGIN
+            -- Anyone may call this, so it runs nothing but what the table's own trigger names.
+            IF NOT EXISTS (SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+                WHERE tgrelid = truncated AND pronamespace = ${schema_literal}::regnamespace
+                  AND tgargs = convert_to(capture, 'UTF8') || decode('00', 'hex')) THEN
+              RAISE 'Afterimage: % has no such trigger', truncated USING ERRCODE = '42501';
+            END IF;
+            RETURN ${schema}.capture_all(root, truncated, capture);
+          END $body$""",
+          """
+          CREATE OR REPLACE FUNCTION ${schema}.is_captured(made_for oid, sample anyelement) RETURNS boolean
+          LANGUAGE plpgsql IMMUTABLE AS $body$
+          DECLARE
+            relation regclass := to_regclass(pg_typeof(sample)::text);
+          BEGIN
+            -- Members of pg_read_all_data can call a table's function by name. With a row type of
+            -- their own, its casts would run as the owner. Declared immutable so that it runs once.
+            IF made_for IN (relation, pg_partition_root(relation)) OR EXISTS (SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+                WHERE tgrelid = relation AND pronamespace = ${schema_literal}::regnamespace) THEN
+              RETURN true;
+            END IF;
+            RAISE 'Afterimage: % has no capture trigger', pg_typeof(sample) USING ERRCODE = '42501';
+          END $body$""",
           StaleCapture.FUNCTION,
           LargeObjectSql.TRIGGER_FUNCTION_AT_START,
           LargeObjectSql.TRIGGER_FUNCTION_NOW,
-          "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC");
+          "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC",
+          // No WHEN condition calls these, and all but the first put SQL together.
+          "REVOKE ALL ON FUNCTION ${schema}.never, ${schema}.columns_hash, ${schema}.capture_all, ${schema}.capture_stale FROM PUBLIC");
 
   // The table's id, its columns' numbers and their types' ids differ between copies of a schema, so
   // the script looks
@@ -102,7 +134,7 @@ final class TriggerFunctions {
       #variable_conflict use_column
       BEGIN
         ${return_in_worker}
-        IF change = 'INSERT' THEN
+        IF ${schema}.is_captured('@id@', CASE WHEN false THEN before END) AND change = 'INSERT' THEN
           before := NULL;
         ELSIF change = 'DELETE' THEN
           after := NULL;
@@ -126,19 +158,23 @@ final class TriggerFunctions {
   }
 
   /** What sets this trail's triggers, and their schema, apart from another trail's. */
-  private String prefix() {
+  private static String prefix(TrailNames names) {
     return names.schema().equals("public")
         ? names.trail()
         : names.trail() + "_" + Integer.toHexString(names.schema().hashCode());
   }
 
   String schema() {
-    return Sql.quote(prefix() + "_triggers");
+    return Sql.quote(prefix(names) + "_triggers");
   }
 
   // A trigger belongs to its table, so that two trails in one database need different names.
   String triggerName(Change change) {
-    return prefix() + "_" + change.name().toLowerCase(Locale.ROOT);
+    return triggerName(names, change);
+  }
+
+  static String triggerName(TrailNames names, Change change) {
+    return prefix(names) + "_" + change.name().toLowerCase(Locale.ROOT);
   }
 
   // The triggers name the columns of large objects, and are replaced when this name changes.

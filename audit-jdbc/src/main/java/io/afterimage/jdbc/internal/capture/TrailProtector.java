@@ -1,0 +1,71 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.schema.Patience;
+import io.afterimage.jdbc.internal.schema.ScriptRunner;
+import io.afterimage.jdbc.internal.spi.RowSecurity;
+import io.afterimage.jdbc.internal.store.ErrorText;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Protects the trail when an audited table gets {@linkplain RowSecurity row-level security} while
+ * the application runs. Its connections are in autocommit.
+ */
+final class TrailProtector {
+  private static final Logger LOG = LoggerFactory.getLogger(TrailProtector.class);
+
+  private final Auditor auditor;
+  private final RowSecurity security;
+  private final AtomicBoolean mayBeDue = new AtomicBoolean();
+
+  TrailProtector(Auditor auditor) {
+    this.auditor = auditor;
+    this.security = auditor.dialect.schema().rowSecurity();
+  }
+
+  /** The trail may have a new writer, and it or a change table a new partition. */
+  void changed(Relation relation) {
+    if (auditor.trailNames.owns(relation) || relation.partition()) {
+      mayBeDue.set(true);
+    }
+  }
+
+  /** These audited tables have changed. */
+  void inspect(Connection connection, Catalog catalog) throws SQLException {
+    for (AuditedTable table : catalog.auditedTables()) {
+      if (isActive() && security.isSecured(connection, table.relation())) {
+        // The database knows an audited table by its shape, and a new one has none until a write.
+        auditor.shapes.store(connection, table.shape());
+        mayBeDue.set(true);
+      }
+    }
+  }
+
+  private boolean isActive() {
+    return auditor.upkeep().isWritable()
+        && !auditor.upkeep().isIncomplete(auditor.metadata.directory());
+  }
+
+  /** A failure never stops the application, and the next call tries again. */
+  void catchUp(Connection connection, Patience patience) throws SQLException {
+    if (!isActive() || !mayBeDue.getAndSet(false)) {
+      return;
+    }
+    try {
+      new ScriptRunner(auditor.dialect.schema()).protectTrail(connection, patience);
+    } catch (SQLException e) {
+      mayBeDue.set(true);
+      if (connection.isClosed()) {
+        throw e;
+      }
+      LOG.warn(
+          "The trail's row-level security could not be brought up to date. {}", ErrorText.of(e));
+    }
+  }
+}
