@@ -98,7 +98,7 @@ final class RouteFinder {
 
   Route find(
       List<Optional<Relation>> relations, KeyRequest keys, Planner planner, TableMatcher matcher) {
-    called.throughCalls(command.effects());
+    called.throughCalls(command.effects()).throughImpliedCalls(command.effects());
     boolean runsStoredCode =
         called.opaqueRoute().isPresent() || storedCode().anyMatch(code -> !code.words().isEmpty());
     for (int i = 0; i < relations.size(); i++) {
@@ -113,6 +113,7 @@ final class RouteFinder {
       command.otherWrites().forEach(this::addUnseenWrite);
     }
     tables.forEach(table -> refuse(Obstacles.of(table)));
+    storedCode().toList().forEach(called::throughImpliedCalls);
     boolean counted = planner.rowCounters().isPresent();
     // The counters are those of one session.
     if (counted

@@ -70,6 +70,15 @@ public final class Reach {
     return this;
   }
 
+  /**
+   * Follows the implicit casts and event triggers that the code could set off. Any code could, so
+   * no other search follows them.
+   */
+  public Reach throughImpliedCalls(Effects code) {
+    code.notations().stream().filter(Notations::isImplied).forEach(name -> routines(name, ""));
+    return this;
+  }
+
   /** Follows code whose every write is out of sight. */
   public Reach throughCode(Effects code, String route) {
     storedCode.add(code);
@@ -152,14 +161,20 @@ public final class Reach {
 
   private void calls(Effects code, String route) {
     for (String name : Stream.concat(code.calls().stream(), code.notations().stream()).toList()) {
-      for (Routine routine : objects.routinesNamed(name)) {
-        if (visited.add(routine)) {
-          throughCode(routine.code(), outermost(route, Notations.describe(routine.name())));
-        }
+      if (!Notations.isImplied(name)) {
+        routines(name, route);
       }
     }
     for (String word : code.words()) {
       read(objects.relationsNamed(word), route);
+    }
+  }
+
+  private void routines(String name, String route) {
+    for (Routine routine : objects.routinesNamed(name)) {
+      if (visited.add(routine)) {
+        throughCode(routine.code(), outermost(route, Notations.describe(routine.name())));
+      }
     }
   }
 

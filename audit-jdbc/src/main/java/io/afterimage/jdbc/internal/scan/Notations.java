@@ -25,9 +25,11 @@ public final class Notations {
 
   /** What to call the routine of this name or notation in a message. */
   public static String describe(String routine) {
-    return routine.equals(IMPLICIT_CAST) || routine.equals(EVENT_TRIGGER)
-        ? routine
-        : "the routine " + routine;
+    return isImplied(routine) ? routine : "the routine " + routine;
+  }
+
+  public static boolean isImplied(String notation) {
+    return notation.equalsIgnoreCase(IMPLICIT_CAST) || notation.equalsIgnoreCase(EVENT_TRIGGER);
   }
 
   /** Adds those that any text may use, or any with DDL in it. */
