@@ -251,15 +251,24 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
   }
 
   /**
-   * Closes the wrapped DataSource, if that can be closed.
+   * Finishes and ends the background work, and leaves the wrapped DataSource open. Call it before
+   * you close that yourself: on MariaDB, the last writes may still have to be checked against other
+   * clients' DDL.
+   */
+  public void finish() {
+    if (delegate.equals(auditor.trail().dataSource())) {
+      auditor.close();
+    }
+  }
+
+  /**
+   * Calls {@link #finish}, and closes the wrapped DataSource if that can be closed.
    *
    * @throws SQLException if closing it fails
    */
   @Override
   public void close() throws SQLException {
-    if (delegate.equals(auditor.trail().dataSource())) {
-      auditor.close();
-    }
+    finish();
     try {
       if (delegate instanceof AutoCloseable pool) {
         pool.close();

@@ -151,6 +151,14 @@ final class AuditedDatabase {
     }
   }
 
+  /** The pool is about to be closed. */
+  void finish() {
+    AuditDataSource wrapper = audited;
+    if (wrapper != null) {
+      wrapper.finish();
+    }
+  }
+
   boolean isReadOnly() {
     AuditDataSource wrapper = audited;
     return wrapper != null && !wrapper.isWritable();

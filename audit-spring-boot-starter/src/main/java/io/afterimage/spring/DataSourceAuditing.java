@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.jdbc.AuditDataSource;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,8 +12,8 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.annotation.AnnotatedBeanDefinition;
-import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.config.DestructionAwareBeanPostProcessor;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.core.type.MethodMetadata;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
@@ -24,9 +25,10 @@ import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
  * Audits each DataSource bean at its pool, beneath routers and other layers, so that nothing is
  * recorded twice and each database has a catalog of its own.
  */
-final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
+final class DataSourceAuditing implements DestructionAwareBeanPostProcessor, PriorityOrdered {
   private final ConfigurableListableBeanFactory beans;
   private final Set<String> excludedNames;
+  private final Map<String, AuditedDatabase> adopted = new ConcurrentHashMap<>();
   private final Set<String> seen = ConcurrentHashMap.newKeySet();
   private final Set<DataSource> excluded = ConcurrentHashMap.newKeySet();
 
@@ -58,6 +60,17 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       return AuditingProxy.around(source, same::connections);
     }
     return audit(name, source, false);
+  }
+
+  @Override
+  public boolean requiresDestruction(Object bean) {
+    return bean instanceof DataSource;
+  }
+
+  // Spring closes the pool itself, not the proxy.
+  @Override
+  public void postProcessBeforeDestruction(Object bean, String name) {
+    Optional.ofNullable(adopted.remove(name)).ifPresent(AuditedDatabase::finish);
   }
 
   /** A bean that existed before this one would be written to without a trace. */
@@ -118,6 +131,13 @@ final class DataSourceAuditing implements BeanPostProcessor, PriorityOrdered {
       layer.setTargetDataSource(audit(name, requireNonNull(layer.getTargetDataSource()), isTarget));
       return Optional.empty();
     }
-    return Optional.of(beans.getBean(AuditedDatabases.class).add(name, source, isTarget));
+    AuditedDatabase database = beans.getBean(AuditedDatabases.class).add(name, source, isTarget);
+    // A bean with a scope has many instances under one name.
+    if (!isTarget
+        && beans.containsBeanDefinition(name)
+        && beans.getBeanDefinition(name).isSingleton()) {
+      adopted.put(name, database);
+    }
+    return Optional.of(database);
   }
 }

@@ -145,6 +145,19 @@ class StartUpTest {
     assertThat(db.value("select title from book")).isEqualTo("Dune");
   }
 
+  @On(MARIADB)
+  void theLastWritesAreCheckedBeforeThePoolCloses(Database db) throws Exception {
+    db.execute(App.BOOK, SEED, "create table shelf (id int primary key)");
+    db.execute("insert into shelf select id from book");
+    try (var app =
+        new App(db).with("afterimage.catalog-check-interval=1h").start(App.AUDITS_BOOK)) {
+      db.execute("alter table book add foreign key (id) references shelf (id) on delete cascade");
+      App.update(app, "delete from shelf");
+    }
+    assertThat(db.rows("select table_name from audit_log_event where kind = 'GAP'"))
+        .containsExactly("book");
+  }
+
   @On(H2)
   void liquibaseIsRecordedOnThePoolAndWithItsOwnUser(Database db) throws Exception {
     withLiquibase(db, App.BOOK, SEED).start(App.AUDITS_BOOK).close();
