@@ -115,7 +115,8 @@ class SubtransactionTest {
     c.commit();
 
     assertThat(db.trail()).hasSize(60);
-    assertThat(writersOfTheTrail(db)).isOne();
+    // The first write to the table has a savepoint of ours.
+    assertThat(writersOfTheTrail(db)).isEqualTo(2);
   }
 
   @On(POSTGRESQL)

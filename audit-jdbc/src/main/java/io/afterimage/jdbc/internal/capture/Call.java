@@ -30,6 +30,11 @@ public record Call(
   /** A parameter's value, which can be bound any number of times. */
   public interface Parameter {
     void bind(PreparedStatement statement, int index) throws SQLException;
+
+    /** False for a value that only the driver's own statement has, and that cannot be bound. */
+    default boolean isKept() {
+      return true;
+    }
   }
 
   /** The statement wrapper that the call came through. */
@@ -43,6 +48,10 @@ public record Call(
     void adopt(Statement statement);
 
     void addWarnings(@Nullable SQLWarning first);
+  }
+
+  boolean keepsParameters() {
+    return parameters == null || parameters.stream().allMatch(it -> it == null || it.isKept());
   }
 
   boolean isPrepared() {

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
@@ -23,6 +24,7 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
       TransactionState state,
       Enclosure enclosure,
       Work<?> catalogCheck,
+      @Nullable ReachCheck reachCheck,
       int attempt,
       boolean enclosed,
       boolean startsTransaction) {}
@@ -50,6 +52,11 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
   @Override
   public boolean startsTransaction() {
     return setting.startsTransaction;
+  }
+
+  @Override
+  public @Nullable ReachCheck reachCheck() {
+    return setting.reachCheck;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.capture.ReachCheckRunner.Form;
 import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
@@ -23,6 +24,7 @@ final class CommandHandler {
   private final Runner runner;
   private final DdlRunner ddl;
   private final PassThrough passing;
+  private final ReachCheckRunner checks;
   private final TransactionState transaction;
   private final WriteObserver observer;
   private final RowCountCheck rowCounts;
@@ -34,6 +36,7 @@ final class CommandHandler {
       Runner runner,
       DdlRunner ddl,
       PassThrough passing,
+      ReachCheckRunner checks,
       TransactionState transaction,
       WriteObserver observer,
       RowCountCheck rowCounts) {
@@ -45,6 +48,7 @@ final class CommandHandler {
     this.runner = runner;
     this.ddl = ddl;
     this.passing = passing;
+    this.checks = checks;
     this.transaction = transaction;
   }
 
@@ -70,7 +74,7 @@ final class CommandHandler {
     Outcome outcome =
         retried(
             attempt -> {
-              Route route = router.route(command, call.keys());
+              Route route = attempt.adjust(router.route(command, call.keys()));
               if (oneByOne != null
                   && route.passes()
                   && !passing.sendsBatchAsOne(command, call.keys())
@@ -83,7 +87,13 @@ final class CommandHandler {
                 return ddl.run(call, command, route, router.catalog().objects(), sender, unchanged);
               }
               if (!gate.mustRecord(command, route)) {
-                return pass(call, command, route, oneByOne == null, unchanged);
+                Form form = oneByOne == null ? Form.STATEMENT : Form.GROUP;
+                return pass(
+                    call,
+                    command,
+                    route,
+                    oneByOne == null,
+                    checks.checking(calls, List.of(route), form, attempt.number, unchanged));
               }
               Plan plan = Objects.requireNonNull(route.plan());
               Plan.Batch batch = oneByOne == null ? null : plan.batch();
@@ -94,7 +104,7 @@ final class CommandHandler {
                 return observed(
                     List.of(command),
                     List.of(route),
-                    () -> runner.record(route, plan, batch, calls, attempt));
+                    () -> runner.record(route, plan, batch, calls, attempt.number));
               } catch (Refusal refusal) {
                 gate.refuseOrLeaveGap(refusal);
                 return pass(call, command, route, oneByOne == null, unchanged);
@@ -117,26 +127,54 @@ final class CommandHandler {
     Command command = commands.get(0);
     retried(
         attempt -> {
-          Route route = router.routeRowChange(commands, change);
+          Route route = attempt.adjust(router.routeRowChange(commands, change));
           gate.mustRecord(command, route);
-          return pass(query, command, route, false, direct.asWork());
+          return pass(
+              query,
+              command,
+              route,
+              false,
+              checks.checking(
+                  List.of(query),
+                  List.of(route),
+                  Form.ROW_CHANGE,
+                  attempt.number,
+                  direct.asWork()));
         });
   }
 
-  private interface Attempt {
-    @Nullable Outcome run(int earlierAttempts) throws SQLException;
+  /**
+   * @param number from 0
+   * @param undecided whether an earlier attempt's {@link ReachCheck} could not tell
+   */
+  private record Attempt(int number, boolean undecided) {
+    Route adjust(Route route) {
+      // An unaudited write must not fail because fresh metadata and the check keep disagreeing.
+      boolean givesUp = number == RETRIES && route.behaviour().triggered().isEmpty();
+      return route.reachCheck() != null && (undecided || givesUp)
+          ? route.withUnknownReach()
+          : route;
+    }
   }
 
-  private @Nullable Outcome retried(Attempt work) throws SQLException {
+  private interface Retriable {
+    @Nullable Outcome run(Attempt attempt) throws SQLException;
+  }
+
+  private @Nullable Outcome retried(Retriable work) throws SQLException {
+    boolean undecided = false;
     for (int attempt = 0; ; attempt++) {
       try {
-        return work.run(attempt);
+        return work.run(new Attempt(attempt, undecided));
       } catch (StaleCatalog stale) {
         if (!stale.isRetriable() || attempt == RETRIES) {
           router.distrustLater();
           throw stale;
         }
-        router.distrust();
+        undecided |= stale.isUndecided();
+        if (!stale.isUndecided()) {
+          router.distrust();
+        }
       }
     }
   }
@@ -145,7 +183,30 @@ final class CommandHandler {
   boolean canPassTogether(List<Command> commands, List<Route> routes) throws SQLException {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
         && !rowCounts.concernsAny(routes)
+        // Only such commands can share a transaction with the check that follows them.
+        && (routes.stream().allMatch(route -> route.reachCheck() == null)
+            || commands.stream().allMatch(command -> command.kind() == Command.Kind.DATA))
         && passing.keepsGroupIntact(commands, routes);
+  }
+
+  /** Sends a script or a batch in one piece, or else {@code oneByOne} if its routes prove stale. */
+  @Nullable Outcome passTogether(
+      List<Call> calls,
+      List<Command> commands,
+      List<Route> routes,
+      Work<@Nullable Outcome> unchanged,
+      Work<Outcome> oneByOne)
+      throws SQLException {
+    try {
+      return pass(
+          calls.get(0), commands, routes, checks.checking(calls, routes, Form.GROUP, 0, unchanged));
+    } catch (StaleCatalog stale) {
+      if (!stale.isRetriable()) {
+        router.distrustLater();
+        throw stale;
+      }
+      return oneByOne.run();
+    }
   }
 
   /** As for several commands, but the row counters can check a single one. */
@@ -163,7 +224,7 @@ final class CommandHandler {
   }
 
   /** Runs work that sends all these commands as they are. */
-  @Nullable Outcome pass(
+  private @Nullable Outcome pass(
       Call call, List<Command> commands, List<Route> routes, Work<@Nullable Outcome> work)
       throws SQLException {
     return observed(commands, routes, () -> passing.run(call, commands, routes, work));

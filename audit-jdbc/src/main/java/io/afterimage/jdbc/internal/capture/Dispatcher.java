@@ -80,10 +80,11 @@ final class Dispatcher {
       outcome = handler.handle(List.of(call), commands.get(0), direct.asWork(), null);
     } else {
       List<Route> routes = routesIfAllPass(call, commands);
+      Work<Outcome> oneByOne = () -> asScript(commands, () -> runScript(call));
       outcome =
           routes != null
-              ? handler.pass(call, commands, routes, direct.asWork())
-              : asScript(commands, () -> runScript(call));
+              ? handler.passTogether(List.of(call), commands, routes, direct.asWork(), oneByOne)
+              : oneByOne.run();
     }
     return outcome == null ? null : asExpected(call, outcome);
   }
@@ -134,7 +135,9 @@ final class Dispatcher {
       return handler.handle(calls, commands.get(0), direct.asWork(), oneByOne);
     }
     List<Route> routes = routesIfAllPass(first, commands);
-    return routes != null ? handler.pass(first, commands, routes, direct.asWork()) : oneByOne.run();
+    return routes != null
+        ? handler.passTogether(calls, commands, routes, direct.asWork(), oneByOne)
+        : oneByOne.run();
   }
 
   List<Command> commands(Call call) throws SQLException {

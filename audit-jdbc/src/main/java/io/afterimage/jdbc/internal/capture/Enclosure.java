@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -89,6 +90,21 @@ final class Enclosure {
     }
     SavepointBudget budget = new SavepointBudget(driver, connection, transaction.notes());
     return allowsSavepoint && budget.take() ? inSavepoint(budget) : abortingOnFailure();
+  }
+
+  /** In autocommit, for work that runs the caller's own statement. */
+  <T extends @Nullable Object> T aroundCallersStatement(Statement original, Work<T> work)
+      throws SQLException {
+    // The rows must have been fetched by the time of our commit.
+    int fetchSize = original.getFetchSize();
+    original.setFetchSize(0);
+    try {
+      return around(work);
+    } finally {
+      if (!original.isClosed()) {
+        original.setFetchSize(fetchSize);
+      }
+    }
   }
 
   /**

@@ -7,7 +7,6 @@ import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -73,17 +72,7 @@ final class PassThrough {
       // It controls the transaction itself, so only what outlasts a transaction reaches it.
       return publisher.around(keepingWarnings);
     }
-    // The rows must have been fetched by the time of our commit.
-    Statement original = call.caller().original();
-    int fetchSize = original.getFetchSize();
-    original.setFetchSize(0);
-    try {
-      return enclosure.around(whole);
-    } finally {
-      if (!original.isClosed()) {
-        original.setFetchSize(fetchSize);
-      }
-    }
+    return enclosure.aroundCallersStatement(call.caller().original(), whole);
   }
 
   /**

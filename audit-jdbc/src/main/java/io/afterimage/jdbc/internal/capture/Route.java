@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param converted the columns of audited tables whose values it computes anew; none for a table in
  *     which it only casts
  * @param replaced the audited tables that it drops or renames, or whose name it gives to another
+ * @param reachCheck shows afterwards that the route was right; null if none is needed or possible
  */
 record Route(
     @Nullable Plan plan,
@@ -27,9 +29,21 @@ record Route(
     List<Relation> unlessEmpty,
     Map<AuditedTable, List<Column>> converted,
     List<Relation> replaced,
-    Behaviour behaviour) {
+    Behaviour behaviour,
+    @Nullable ReachCheck reachCheck) {
 
   static final Route PASS = passing(Behaviour.NONE);
+
+  Route(
+      @Nullable Plan plan,
+      @Nullable Refusal refusal,
+      List<AuditedTable> tables,
+      List<Relation> unlessEmpty,
+      Map<AuditedTable, List<Column>> converted,
+      List<Relation> replaced,
+      Behaviour behaviour) {
+    this(plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, null);
+  }
 
   /**
    * What else the command and the code behind it do.
@@ -125,7 +139,7 @@ record Route(
   }
 
   private Route with(Behaviour other) {
-    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, other);
+    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, other, reachCheck);
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */
@@ -136,6 +150,16 @@ record Route(
   /** The table to name in a refusal, if it writes one. */
   @Nullable Relation subject() {
     return tables.isEmpty() ? null : tables.get(0).relation();
+  }
+
+  Route checkedBy(@Nullable ReachCheck check) {
+    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, check);
+  }
+
+  /** The same for a command whose {@link ReachCheck} cannot tell what it reaches. */
+  Route withUnknownReach() {
+    return counted("a cascade, a trigger or a routine that the snapshot may not show")
+        .checkedBy(null);
   }
 
   Route refusing(Refusal reason) {

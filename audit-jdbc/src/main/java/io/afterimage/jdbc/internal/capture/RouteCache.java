@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -139,8 +140,9 @@ final class RouteCache {
     if (sessionCode != null) {
       finder.running(sessionCode);
     }
+    Route route = finder.find(relations, keys, auditor.planner(), auditor.matcher);
     return new Entry(
-        finder.find(relations, keys, auditor.planner(), auditor.matcher),
+        route.checkedBy(ReachChecks.of(auditor.planner(), command, targets, loaded, route)),
         loaded,
         targets.stream().anyMatch(it -> it.basis() == Basis.GUESSED),
         new WriteSummary(command, targets, sessionCode));
@@ -161,8 +163,12 @@ final class RouteCache {
       own = new BoundedCache<>();
     }
     Plan plan = entry.route.plan();
+    ReachCheck check = entry.route.reachCheck();
     long weight =
-        key.command.weight() + entry.metadata.weight() + (plan == null ? 0 : plan.weight());
+        key.command.weight()
+            + entry.metadata.weight()
+            + (plan == null ? 0 : plan.weight())
+            + (check == null ? 0 : check.weight());
     (entry.metadata.isShared() ? shared : Objects.requireNonNull(own)).put(key, entry, weight);
   }
 }

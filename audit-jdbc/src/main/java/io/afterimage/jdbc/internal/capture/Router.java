@@ -148,6 +148,7 @@ final class Router {
     if (metadata != null) {
       view.begin();
       view.reload(metadata, true);
+      view.cache().lookUp(metadata.commonNames(), true);
     }
   }
 
@@ -216,7 +217,7 @@ final class Router {
         new RouteCache.Entry(
             pass, metadata, false, new WriteSummary(queries.get(0), sources, change)));
     if (reach.tables().isEmpty() || awaitsTrail()) {
-      return pass;
+      return pass.checkedBy(ReachChecks.of(planner, queries.get(0), List.of(), metadata, pass));
     }
     var first = reach.tables().entrySet().iterator().next();
     return pass.refusing(Obstacles.unseenWrite(first.getKey(), first.getValue()));

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.Plan;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Work;
@@ -64,8 +65,11 @@ final class Runner {
             || sinks.isActive()
             || (autocommit && publishes)
             || publisher.needsSavepoint(route.behaviour().triggered());
+    ReachCheck check = route.reachCheck();
+    ReachCheck due = check == null || check.isSettled(transaction.notes()) ? null : check;
     CallExecution.Setting setting =
         setting(
+            plan.isAtomic() ? due : null,
             attempt,
             enclosed && enclosure.canUndo(),
             autocommit || status == Driver.Status.PENDING);
@@ -81,7 +85,10 @@ final class Runner {
     if (autocommit) {
       storeShapes(route);
     }
-    Work<Outcome> write = () -> batch == null ? plan.run(executions.get(0)) : batch.run(executions);
+    Work<Outcome> planned =
+        () -> batch == null ? plan.run(executions.get(0)) : batch.run(executions);
+    Work<Outcome> write =
+        due == null || plan.isAtomic() ? planned : () -> due.after(executions.get(0), planned);
     Work<Outcome> whole =
         () -> {
           plan.lock(executions.get(0));
@@ -104,7 +111,8 @@ final class Runner {
     }
   }
 
-  private CallExecution.Setting setting(int attempt, boolean enclosed, boolean startsTransaction) {
+  private CallExecution.Setting setting(
+      @Nullable ReachCheck check, int attempt, boolean enclosed, boolean startsTransaction) {
     String planned = view.catalogVersion();
     Work<Boolean> catalogCheck =
         () -> {
@@ -124,14 +132,21 @@ final class Runner {
         transaction,
         enclosure,
         catalogCheck,
+        check,
         attempt,
         enclosed,
         startsTransaction);
   }
 
+  /** An execution that writes no entries. */
+  Execution execution(Call call, int attempt, boolean enclosed, boolean startsTransaction) {
+    return new CallExecution(
+        setting(null, attempt, enclosed, startsTransaction), call, Stamp.of(null));
+  }
+
   /** Sends one command of a script or a batch as it is, on a statement of ours. */
   Outcome sendUnchanged(Call call, Command command) throws SQLException {
-    Execution execution = new CallExecution(setting(0, false, false), call, Stamp.of(null));
+    Execution execution = execution(call, 0, false, false);
     Sql sql = command.withComments(Sql.of(command.span()));
     PreparedStatement statement =
         call.keys().wanted()

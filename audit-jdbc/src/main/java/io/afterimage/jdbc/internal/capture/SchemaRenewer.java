@@ -169,6 +169,10 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     }
   }
 
+  boolean lacksTrail() {
+    return lacksTrail;
+  }
+
   private boolean installs() {
     return !auditor.upkeep().isAttached() && !auditor.settings.validateOnly();
   }

@@ -71,11 +71,13 @@ public final class Session {
     Runner runner =
         new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks, rowCounts);
     PassThrough passing = new PassThrough(auditor, connection, enclosure, publisher, sinks);
+    ReachCheckRunner checks =
+        new ReachCheckRunner(auditor, connection, transaction, enclosure, runner);
     DdlRunner ddl =
         new DdlRunner(auditor, connection, view, transaction, enclosure, publisher, gate);
     this.handler =
         new CommandHandler(
-            view, router, gate, runner, ddl, passing, transaction, observer, rowCounts);
+            view, router, gate, runner, ddl, passing, checks, transaction, observer, rowCounts);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
@@ -131,6 +133,13 @@ public final class Session {
   public boolean mayRunSubstitute(String preparedSql) throws SQLException {
     List<Command> commands = auditor.scripts.scan(connection, preparedSql, true).commands();
     return commands.size() > 1 || (!commands.isEmpty() && router.mayRecord(commands.get(0)));
+  }
+
+  /** Whether the text may be sent on a statement of ours, with a {@link ReachCheck} behind it. */
+  public boolean mayCheckReach(String preparedSql) throws SQLException {
+    return auditor.planner().reachChecks().isPresent()
+        && auditor.scripts.scan(connection, preparedSql, true).commands().stream()
+            .anyMatch(it -> !it.effects().writes().isEmpty() || !it.effects().calls().isEmpty());
   }
 
   public CommitGuard commitGuard() {

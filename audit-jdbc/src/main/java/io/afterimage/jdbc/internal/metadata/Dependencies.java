@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
@@ -38,6 +39,9 @@ final class Dependencies {
    * Whether one of the watched names belongs to many relations, as with a schema for each tenant.
    */
   boolean hasCommonName;
+
+  /** The written names that are not watched for that reason. */
+  final Set<ObjectName> commonNames = new HashSet<>();
 
   /** If it rests on code that could write any table, the cache's count of added tables. */
   @Nullable Long additions;

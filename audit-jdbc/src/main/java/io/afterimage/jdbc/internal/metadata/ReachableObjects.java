@@ -162,6 +162,7 @@ public final class ReachableObjects {
     if (all.size() >= MANY_CANDIDATES) {
       dependencies.restsOnListing = true;
       dependencies.hasCommonName = true;
+      dependencies.commonNames.add(name);
     } else {
       writtenNames.add(name);
       all.forEach(listed -> dependencies.watched.add(listed.name()));

@@ -2,7 +2,11 @@ package io.afterimage.jdbc.internal.metadata;
 
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.scan.ObjectName;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The part of the catalog that one statement can reach. Connections share it while it holds. */
 public final class StatementMetadata {
@@ -41,5 +45,26 @@ public final class StatementMetadata {
   /** About how many bytes of heap it takes beyond what the cache holds anyway. */
   public long weight() {
     return (long) BYTES_PER_NAME * (dependencies.entries.size() + dependencies.watched.size());
+  }
+
+  /** The relations whose name has this key, as they were when it was loaded. */
+  public List<ListedRelation> relationsNamed(String key) {
+    Directory.Entry entry = dependencies.entries.get(key);
+    return entry == null ? List.of() : entry.relations();
+  }
+
+  /** For each name of a routine with readable code that can be reached, the versions under it. */
+  public Stream<Set<String>> routineVersions() {
+    return dependencies.entries.entrySet().stream()
+        .filter(
+            it ->
+                catalog.objects().routinesNamed(it.getKey()).stream()
+                    .anyMatch(routine -> !routine.code().effects().words().isEmpty()))
+        .flatMap(it -> it.getValue().routines().values().stream());
+  }
+
+  /** The written names that so many tables have that they are looked up only if a check fails. */
+  public Set<ObjectName> commonNames() {
+    return dependencies.commonNames;
   }
 }

@@ -26,11 +26,19 @@ import org.jspecify.annotations.Nullable;
  */
 class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSetters<S> {
   private static final Parameter NOT_KEPT =
-      (statement, index) -> {
-        throw new Refusal(
-            null,
-            "it began to reach an audited table after its parameters were set",
-            "Set them again and repeat it");
+      new Parameter() {
+        @Override
+        public void bind(PreparedStatement statement, int index) throws Refusal {
+          throw new Refusal(
+              null,
+              "it began to reach an audited table after its parameters were set",
+              "Set them again and repeat it");
+        }
+
+        @Override
+        public boolean isKept() {
+          return false;
+        }
       };
 
   private record Spooled(ParameterSpool spool, Parameter value) implements Parameter {
@@ -64,7 +72,11 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
       throws SQLException {
     if (value instanceof Blob || value instanceof Clob) {
       setLargeObject(index, value, type, length, setter);
-    } else if (!ValueCopy.isCheap(value) && !connection.session.mayRunSubstitute(sql)) {
+    } else if (!ValueCopy.isCheap(value)
+        && (ValueCopy.isStreamed(value)
+            || value instanceof byte[]
+            || !connection.session.mayCheckReach(sql))
+        && !connection.session.mayRunSubstitute(sql)) {
       setWithoutKeeping(index, value, setter);
     } else if (ValueCopy.isStreamed(value)) {
       // The driver checks the call with an empty stream. Some would store a copy of the real one.
@@ -164,11 +176,16 @@ class AuditPreparedStatement<S extends PreparedStatement> extends ParameterSette
   @Override
   final void completeBatch(List<Call> calls) throws SQLException {
     if (incomplete) {
-      delegate.clearBatch();
-      for (Call call : calls) {
-        bindToOriginal(call.parameters());
-        delegate.addBatch();
-      }
+      refillBatch(calls);
+    }
+  }
+
+  @Override
+  final void refillBatch(List<Call> calls) throws SQLException {
+    delegate.clearBatch();
+    for (Call call : calls) {
+      bindToOriginal(call.parameters());
+      delegate.addBatch();
     }
   }
 

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -141,6 +142,13 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   /** Called before the driver's statement executes its own batch. */
   void completeBatch(List<Call> calls) throws SQLException {}
 
+  /** Gives the driver's statement its batch again, which it forgets when it executes it. */
+  void refillBatch(List<Call> calls) throws SQLException {
+    for (Call call : calls) {
+      delegate.addBatch(call.sql());
+    }
+  }
+
   private long[] runBatch(Work<long[]> direct) throws SQLException {
     begin();
     List<Call> calls = List.copyOf(batch);
@@ -153,10 +161,15 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
   }
 
   private long[] sendBatch(List<Call> calls, Work<long[]> direct) throws SQLException {
+    AtomicBoolean hasRun = new AtomicBoolean();
     Returned<long[]> returned =
         new Returned<>(
             () -> {
-              completeBatch(calls);
+              if (hasRun.getAndSet(true)) {
+                refillBatch(calls);
+              } else {
+                completeBatch(calls);
+              }
               return direct.run();
             });
     Outcome counts;

@@ -115,7 +115,7 @@ public final class Command {
    * the driver does not bind, and which would take the value of a parameter of ours, or a second
    * statement that the server will not take.
    */
-  private boolean isMalformed() {
+  public boolean isMalformed() {
     boolean single = span.follows(Syntax.Rule.SINGLE_STATEMENT);
     return span.tokens().malformed
         || span.anywhere(at -> span.is(at, '$') || (single && span.is(at, ';')));

@@ -7,6 +7,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
 
 /** One execution of the caller's statement, as a plan sees it. */
 public interface Execution {
@@ -27,6 +28,9 @@ public interface Execution {
 
   /** Whether nothing but this execution has run in the transaction. */
   boolean startsTransaction();
+
+  /** The check that an atomic plan must make after its write; null if none is due. */
+  @Nullable ReachCheck reachCheck();
 
   /** Throws {@link StaleCatalog} if DDL has been committed since the plan was made. */
   void checkCatalog() throws SQLException;

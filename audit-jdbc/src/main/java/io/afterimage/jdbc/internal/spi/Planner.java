@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +56,11 @@ public interface Planner {
 
   /** Empty for an engine that has no DDL which moves rows between tables. */
   default Optional<EmptyTables> emptyTables() {
+    return Optional.empty();
+  }
+
+  /** Makes a statement's {@link ReachCheck}, if the engine can run one cheaply. */
+  default Optional<Function<ReachCheck.Subject, ReachCheck>> reachChecks() {
     return Optional.empty();
   }
 

@@ -7,15 +7,32 @@ public final class StaleCatalog extends SQLTransactionRollbackException {
   private static final long serialVersionUID = 1L;
 
   private final boolean retriable;
+  private final boolean undecided;
 
   /** {@code retriable} is false if the failure has doomed the caller's transaction. */
   public StaleCatalog(boolean retriable) {
+    this(retriable, false);
+  }
+
+  /**
+   * For a {@link ReachCheck} that cannot tell, and that reading the catalog again would not help.
+   */
+  public static StaleCatalog undecided(boolean retriable) {
+    return new StaleCatalog(retriable, true);
+  }
+
+  private StaleCatalog(boolean retriable, boolean undecided) {
     super(
         "The schema or the search path changed under this write. Retry the transaction.", "40001");
     this.retriable = retriable;
+    this.undecided = undecided;
   }
 
   public boolean isRetriable() {
     return retriable;
+  }
+
+  public boolean isUndecided() {
+    return undecided;
   }
 }

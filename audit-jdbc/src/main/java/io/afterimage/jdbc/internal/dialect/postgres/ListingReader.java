@@ -38,7 +38,7 @@ final class ListingReader {
       """
       SELECT c.oid, nspname, relname, relkind, relpersistence = 't', relispartition,
         ARRAY(SELECT inhparent::bigint FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
-        md5(concat_ws('|', relrowsecurity, relforcerowsecurity, relowner, relacl,
+        concat(%s, '|', triggers.functions, '|') || md5(concat_ws('|', relrowsecurity, relforcerowsecurity, relowner, relacl,
           columns.facts, triggers.facts, rules.facts, expressions.facts, children.facts,
           CASE WHEN relrowsecurity THEN ARRAY(SELECT xmin FROM pg_policy WHERE polrelid = c.oid ORDER BY oid) END)),
         triggers.effects || rules.effects || expressions.effects || columns.effects,
@@ -53,12 +53,13 @@ final class ListingReader {
         LATERAL (SELECT string_agg(concat_ws(':', oid, xmin, tgenabled, code, CASE WHEN acts AND tgisinternal THEN
               ARRAY(SELECT a.xmin FROM pg_constraint k JOIN pg_attribute a ON attrelid = conrelid AND attnum = ANY (conkey)
                 WHERE k.oid = tgconstraint ORDER BY attnum) END), ',' ORDER BY oid) AS facts,
-            array_agg('t' || oid::text) FILTER (WHERE acts) AS effects
-          FROM (SELECT t.oid, t.xmin, tgenabled, tgisinternal, tgconstraint,
+            array_agg('t' || oid::text) FILTER (WHERE acts) AS effects,
+            string_agg(tgfoid::text || ':' || code, ' ' ORDER BY oid) FILTER (WHERE acts) AS functions
+          FROM (SELECT t.oid, t.xmin, tgfoid, tgenabled, tgisinternal, tgconstraint,
               CASE WHEN NOT tgisinternal THEN (SELECT CASE WHEN p.pronamespace = to_regnamespace(?)
                 THEN (SELECT xmin::text || ctid::text FROM pg_proc WHERE pronamespace = p.pronamespace
                   AND proname = encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape')::name)
-                ELSE p.xmin::text || p.ctid::text END FROM pg_proc p WHERE p.oid = tgfoid) END AS code,
+                ELSE p.xmin::text || ':' || p.ctid::text END FROM pg_proc p WHERE p.oid = tgfoid) END AS code,
               CASE WHEN tgisinternal THEN (SELECT proname ~ '^RI_FKey_(cascade|set)' FROM pg_proc WHERE oid = tgfoid)
                 ELSE tgenabled <> 'D'
                   AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) IS DISTINCT FROM to_regnamespace(?) END AS acts
@@ -76,11 +77,12 @@ final class ListingReader {
       WHERE c.oid = ANY (ARRAY(SELECT c.oid FROM %s AND %s))""";
 
   private static final String ALL_RELATIONS =
-      RELATIONS.formatted("pg_class c WHERE true", RELEVANT);
+      RELATIONS.formatted(ReachVersions.SQL, "pg_class c WHERE true", RELEVANT);
 
   // A name may always mean a temporary table of this session.
   private static final String NAMED_RELATIONS =
       RELATIONS.formatted(
+          ReachVersions.SQL,
           """
           (SELECT unnest(schemas), unnest(names)
             FROM (SELECT ?::name[], ?::name[] OFFSET 0) given (schemas, names)) wanted (schema, name),

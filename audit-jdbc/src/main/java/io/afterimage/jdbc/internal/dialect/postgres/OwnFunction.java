@@ -33,6 +33,91 @@ enum OwnFunction {
       END $body$
       """),
 
+  /**
+   * Raises an error if the relations' triggers, rules or children are not those of the snapshot.
+   */
+  UNSEEN(
+      """
+      (ids oid[]) RETURNS void LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+      SET plan_cache_mode = force_generic_plan SET jit = off
+      SET enable_indexscan = on SET enable_bitmapscan = off SET enable_seqscan = off AS $body$
+      DECLARE
+        unseen bigint;
+      BEGIN
+        IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (ids) AND ${is_superseded})
+            OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (ids) AND ${is_superseded}) THEN
+          RAISE 'Afterimage: a trigger or a rule has changed since the snapshot' USING ERRCODE = '${superseded}';
+        END IF;
+        -- No query shows a row that is newer than the snapshot, but an index scan counts its entry.
+        -- It also counts a dead row's, which the first scan clears away if no one needs it.
+        FOR scan IN 1 .. 2 LOOP
+          unseen := -(${index_entries_read});
+          unseen := unseen - (SELECT count(*) FROM pg_trigger WHERE tgrelid = ANY (ids))
+            - (SELECT count(*) FROM pg_rewrite WHERE ev_class = ANY (ids))
+            - (SELECT count(*) FROM unnest(ids) id, LATERAL ${children} children);
+          IF unseen + ${index_entries_read} <= 0 THEN
+            RETURN;
+          END IF;
+        END LOOP;
+        RAISE 'Afterimage: the snapshot may hide a trigger or a rule' USING ERRCODE = '${maybe_hidden}';
+      END $body$
+      """),
+
+  /** True if each relation's {@link ReachVersions version} is like its pattern. */
+  VERSIONS(
+      """
+      (ids oid[], patterns text[]) RETURNS boolean LANGUAGE plpgsql VOLATILE
+      SET plan_cache_mode = force_generic_plan SET search_path = pg_catalog, pg_temp AS $body$
+      DECLARE
+        has_snapshot boolean := current_setting('transaction_isolation') IN ('repeatable read', 'serializable');
+        version text;
+        has_more boolean;
+      BEGIN
+        IF has_snapshot THEN
+          PERFORM ${_unseen}(ids);
+        END IF;
+        FOR i IN 1 .. cardinality(ids) LOOP
+          SELECT ${identity}::text || '::', relhastriggers OR relhasrules OR relhassubclass OR relispartition
+            INTO version, has_more FROM pg_class c WHERE c.oid = ids[i];
+          IF has_more THEN
+            SELECT ${reach_version} INTO version FROM pg_class c WHERE c.oid = ids[i];
+          END IF;
+          IF coalesce(version, '::') NOT LIKE patterns[i] THEN
+            RAISE 'Afterimage: what a write to % sets off has changed', ids[i]::regclass
+              USING ERRCODE = CASE WHEN has_snapshot AND version IS NULL THEN '${superseded}' ELSE '${reach_changed}' END;
+          END IF;
+        END LOOP;
+        RETURN true;
+      END $body$
+      """),
+
+  /** {@link #VERSIONS}, declared immutable for the same reason as {@link #GUARD}. */
+  REACH(
+      """
+      (relations regclass[], patterns text[]) RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $body$
+      BEGIN
+        RETURN ${_versions}(relations::pg_catalog.oid[], patterns);
+      END $body$
+      """),
+
+  /** True if each routine was last changed by the transaction given for it. */
+  ROUTINES(
+      """
+      (ids oid[], versions text[]) RETURNS boolean LANGUAGE plpgsql VOLATILE
+      SET plan_cache_mode = force_generic_plan SET search_path = pg_catalog, pg_temp AS $body$
+      BEGIN
+        FOR i IN 1 .. cardinality(ids) LOOP
+          PERFORM FROM pg_proc WHERE oid = ids[i] AND xmin::text = versions[i] AND NOT ${is_superseded};
+          IF NOT FOUND THEN
+            RAISE 'Afterimage: the routine % has changed', ids[i]::regproc USING ERRCODE =
+              CASE WHEN current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+                THEN '${maybe_hidden}' ELSE '${reach_changed}' END;
+          END IF;
+        END LOOP;
+        RETURN true;
+      END $body$
+      """),
+
   /** Refuses a statement from inside it. */
   REFUSE(
       """

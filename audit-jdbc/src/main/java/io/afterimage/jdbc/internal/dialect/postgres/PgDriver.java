@@ -20,6 +20,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
+import org.postgresql.jdbc.AutoSave;
 import org.postgresql.jdbc.PgArray;
 import org.postgresql.jdbc.PreferQueryMode;
 import org.postgresql.util.PGobject;
@@ -176,6 +177,17 @@ final class PgDriver implements Driver {
             || (mode == PreferQueryMode.EXTENDED_FOR_PREPARED && !prepared))
         && connection.getAutoCommit()
         && physical.getTransactionState() == org.postgresql.core.TransactionState.IDLE;
+  }
+
+  /**
+   * Whether the driver would run a prepared query again whose result DDL has changed. It does that
+   * only for a text with a single statement.
+   */
+  static boolean repeatsOutdatedQueries(Connection connection) throws SQLException {
+    BaseConnection physical = connection.unwrap(BaseConnection.class);
+    return physical.getQueryExecutor().getAutoSave() != AutoSave.NEVER
+        || (connection.getAutoCommit()
+            && physical.getTransactionState() == org.postgresql.core.TransactionState.IDLE);
   }
 
   @Override

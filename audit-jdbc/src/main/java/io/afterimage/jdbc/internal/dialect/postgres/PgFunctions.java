@@ -6,10 +6,14 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Calls and definitions of the {@link OwnFunction}s, which run with their caller's rights. */
 final class PgFunctions {
@@ -20,6 +24,23 @@ final class PgFunctions {
 
   /** Raised where the rows show that a statement cannot be recorded. */
   static final String REFUSED = "AI002";
+
+  /** Raised by a {@link PgReachCheck} that finds other objects than it expects. */
+  static final String REACH_CHANGED = "AI011";
+
+  /** Raised by one that finds an object changed since the transaction's snapshot. */
+  static final String SUPERSEDED = "AI012";
+
+  /** Raised by one that cannot rule out objects that the snapshot does not show. */
+  static final String MAYBE_HIDDEN = "AI013";
+
+  private static final String INDEX_ENTRIES_READ =
+      Stream.of(
+              "pg_trigger_tgrelid_tgname_index",
+              "pg_rewrite_rel_rulename_index",
+              "pg_inherits_parent_index")
+          .map(index -> "pg_stat_get_xact_tuples_returned('" + index + "'::regclass)")
+          .collect(Collectors.joining("\n      + "));
 
   private final TrailNames names;
 
@@ -67,10 +88,27 @@ final class PgFunctions {
     return call(OwnFunction.REFUSE, PgText.literal(cause));
   }
 
+  /** Whether the error names a function of a {@link PgReachCheck}, or their schema. */
+  boolean isAboutChecks(SQLException failure) {
+    String message = Objects.toString(failure.getMessage(), "");
+    return Stream.of(
+                OwnFunction.REACH, OwnFunction.VERSIONS, OwnFunction.UNSEEN, OwnFunction.ROUTINES)
+            .anyMatch(function -> message.contains(names.name(function.suffix())))
+        || (!"42883".equals(failure.getSQLState()) && message.contains(names.schema()));
+  }
+
   List<String> definitions(List<OwnFunction> functions) {
     Map<String, String> values = new HashMap<>();
     values.put("stale", STALE);
     values.put("refused", REFUSED);
+    values.put("reach_changed", REACH_CHANGED);
+    values.put("superseded", SUPERSEDED);
+    values.put("maybe_hidden", MAYBE_HIDDEN);
+    values.put("identity", ReachVersions.IDENTITY);
+    values.put("reach_version", ReachVersions.SQL);
+    values.put("is_superseded", ReachVersions.SUPERSEDED);
+    values.put("children", ReachVersions.CHILDREN.formatted("id"));
+    values.put("index_entries_read", INDEX_ENTRIES_READ);
     values.put("fingerprint_sql", LayoutReader.FINGERPRINT);
     values.put("record_sql", new EntrySql(names, this).recordBody());
     values.put("id_sequence", PgText.literal(names.sql(TrailNames.ID_SEQUENCE)));

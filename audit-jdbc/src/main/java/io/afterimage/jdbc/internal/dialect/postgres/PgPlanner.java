@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.spi.EmptyTables;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.RowCounters;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -21,6 +22,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the plan for a statement. */
@@ -101,6 +103,11 @@ final class PgPlanner implements Planner {
   @Override
   public Optional<EmptyTables> emptyTables() {
     return Optional.of(new PgEmptyTables());
+  }
+
+  @Override
+  public Optional<Function<ReachCheck.Subject, ReachCheck>> reachChecks() {
+    return Optional.of(subject -> new PgReachCheck(tools, subject));
   }
 
   @Override

@@ -137,20 +137,43 @@ final class Recovery {
     execution.transaction().undoable().put(guarded.key, true);
   }
 
+  /** The same for a statement that a check has followed. */
+  static void succeeded(Execution execution, Guarded guarded, @Nullable PgReachCheck check) {
+    succeeded(execution, guarded);
+    if (check != null) {
+      check.passed(execution);
+    }
+  }
+
   /** Whether the statement must stand between {@link #SAVEPOINT} and {@link #RELEASE}. */
   boolean needsSavepoint() {
     return undo == Undo.SAVEPOINT;
   }
 
-  /** Runs work that cannot carry the savepoint in its own text, at the cost of two round trips. */
-  <T> T around(Work<T> work) throws SQLException {
-    if (!needsSavepoint()) {
-      return work.run();
+  /**
+   * Runs work that cannot carry the savepoint and the check in its own text, at the cost of up to
+   * two round trips.
+   */
+  <T> T around(Work<T> work, @Nullable PgReachCheck check) throws SQLException {
+    List<String> afterwards = new ArrayList<>();
+    if (check != null) {
+      afterwards.add(check.query());
     }
-    Autosave.executeWithout(connection, SAVEPOINT);
+    if (needsSavepoint()) {
+      Autosave.executeWithout(connection, SAVEPOINT);
+      afterwards.add(RELEASE);
+    }
     T result = work.run();
-    Autosave.executeWithout(connection, RELEASE);
+    if (!afterwards.isEmpty()) {
+      PgReachCheck.send(execution, String.join(";", afterwards));
+    }
     return result;
+  }
+
+  /** As {@link #translate(SQLException)}, for a statement that a check may have followed. */
+  SQLException translate(SQLException failure, @Nullable PgReachCheck check) throws SQLException {
+    SQLException own = check == null ? failure : check.translate(execution, failure, this::undo);
+    return own.equals(failure) ? translate(failure) : own;
   }
 
   /** The exception to throw in place of the driver's. */

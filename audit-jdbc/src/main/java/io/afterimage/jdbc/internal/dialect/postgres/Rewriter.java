@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -281,11 +282,10 @@ final class Rewriter {
         || command.main().has("RETURNING")
         || !command.main().isAny(0, "INSERT", "UPDATE", "DELETE")) {
       return null;
-    } else if (!keys.names().isEmpty()
-        && !(keys.names().size() == 1 && keys.names().get(0).startsWith("*"))) {
-      return Sql.join(
-          ", ",
-          keys.names().stream().map(name -> tools.quotesKeys() ? Sql.quote(name) : name).toList());
+    }
+    Optional<Sql> requested = requestedKeys(tools, keys);
+    if (requested.isPresent()) {
+      return requested.get();
     } else if (main == null || !ReturnedNames.hasOneTable(main.write())) {
       return Sql.of("*");
     }
@@ -296,5 +296,16 @@ final class Rewriter {
 
   private Rewritten done(Yield returned, int hiddenColumns) {
     return new Rewritten(command.withComments(splice.toSql()), returned, hiddenColumns);
+  }
+
+  /** The generated keys as the driver would list them; empty if it would return all columns. */
+  static Optional<Sql> requestedKeys(Toolkit tools, KeyRequest keys) {
+    List<String> names = keys.names();
+    return names.isEmpty() || (names.size() == 1 && names.get(0).startsWith("*"))
+        ? Optional.empty()
+        : Optional.of(
+            Sql.join(
+                ", ",
+                names.stream().map(name -> tools.quotesKeys() ? Sql.quote(name) : name).toList()));
   }
 }

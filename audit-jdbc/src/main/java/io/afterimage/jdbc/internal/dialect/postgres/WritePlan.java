@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Rewritten;
 import io.afterimage.jdbc.internal.dialect.postgres.Rewriter.Yield;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.BatchFailure;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
@@ -13,14 +14,19 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a rewritten statement: one round trip, unless something must come before or after it. */
 final class WritePlan implements Plan {
+  /** One of the texts in which a single execution is sent; {@code check} may be empty. */
+  private record Form(boolean inSavepoint, String check) {}
+
+  private final Map<Form, Sql> texts = new ConcurrentHashMap<>();
   private final PgDriver driver;
   private final Recovery.Guarded guarded;
   private final Rewritten single;
-  private final Sql protectedSql;
   private final @Nullable Rewritten batched;
   private final @Nullable Sql before;
   private final @Nullable Sql after;
@@ -35,7 +41,6 @@ final class WritePlan implements Plan {
     this.driver = driver;
     this.guarded = guarded;
     this.single = single;
-    this.protectedSql = Sql.of(Recovery.SAVEPOINT, ";", single.sql(), ";", Recovery.RELEASE);
     this.batched = batched;
     this.before = before;
     this.after = after;
@@ -48,7 +53,7 @@ final class WritePlan implements Plan {
 
   @Override
   public long weight() {
-    return 4L * single.sql().text().length() + (after == null ? 0 : after.text().length());
+    return 6L * single.sql().text().length() + (after == null ? 0 : after.text().length());
   }
 
   @Override
@@ -58,6 +63,11 @@ final class WritePlan implements Plan {
 
   @Override
   public Outcome run(Execution execution) throws SQLException {
+    Connection connection = execution.connection();
+    boolean mustStandAlone =
+        PgDriver.commitsEachStatement(connection, true)
+            || (returnsCallersRows() && PgDriver.repeatsOutdatedQueries(connection));
+    PgReachCheck check = checkToFollow(execution, !mustStandAlone);
     Recovery recovery = Recovery.of(driver, execution, guarded);
     try {
       if (before != null) {
@@ -66,16 +76,31 @@ final class WritePlan implements Plan {
       // The driver runs an outdated query again only if it is a single statement.
       Outcome outcome =
           returnsCallersRows() && Autosave.isConservative(execution.connection())
-              ? recovery.around(() -> send(execution, false))
-              : send(execution, recovery.needsSavepoint());
+              ? recovery.around(() -> send(execution, false, null), null)
+              : send(execution, recovery.needsSavepoint(), check);
       if (after != null) {
         execution.update(after);
       }
-      Recovery.succeeded(execution, guarded);
+      Recovery.succeeded(execution, guarded, check);
       return outcome;
     } catch (SQLException e) {
-      throw recovery.translate(e);
+      throw recovery.translate(e, check);
     }
+  }
+
+  /** The check to send behind the write, if one is due. One that cannot follow is made now. */
+  private static @Nullable PgReachCheck checkToFollow(Execution execution, boolean canFollow)
+      throws SQLException {
+    if (!(execution.reachCheck() instanceof PgReachCheck check)) {
+      return null;
+    } else if (canFollow) {
+      check.beforeIfItFailed(execution);
+      return check;
+    } else if (!(check.isCoveredByLocks() && execution.startsTransaction())) {
+      // Otherwise the write's own guard sees as much.
+      check.before(execution);
+    }
+    return null;
   }
 
   private boolean returnsCallersRows() {
@@ -83,8 +108,11 @@ final class WritePlan implements Plan {
   }
 
   // The savepoint travels with the statement, and so costs no round trip.
-  private Outcome send(Execution execution, boolean inSavepoint) throws SQLException {
-    Sql sql = inSavepoint ? protectedSql : single.sql();
+  private Outcome send(Execution execution, boolean inSavepoint, @Nullable PgReachCheck check)
+      throws SQLException {
+    Sql sql =
+        texts.computeIfAbsent(
+            new Form(inSavepoint, check == null ? "" : check.query()), this::text);
     if (single.returned() == Yield.ROWS) {
       PreparedStatement statement = execution.prepareForCaller(sql);
       execute(execution, statement, inSavepoint);
@@ -92,10 +120,7 @@ final class WritePlan implements Plan {
     } else if (single.returned() == Yield.KEYS) {
       PreparedStatement statement = execution.prepareScrollable(sql);
       execute(execution, statement, inSavepoint);
-      ResultSet keys = statement.getResultSet();
-      long count = keys.last() ? keys.getRow() : 0;
-      keys.beforeFirst();
-      return Outcome.count(count, List.of(new Outcome.Rows(keys, single.hiddenColumns())));
+      return asKeys(statement.getResultSet(), single.hiddenColumns());
     }
     try (PreparedStatement statement = execution.prepare(sql)) {
       execute(execution, statement, inSavepoint);
@@ -108,6 +133,20 @@ final class WritePlan implements Plan {
       }
       return Outcome.count(count);
     }
+  }
+
+  private Sql text(Form form) {
+    Sql checked = form.check.isEmpty() ? single.sql() : Sql.of(single.sql(), ";", form.check);
+    return form.inSavepoint
+        ? Sql.of(Recovery.SAVEPOINT, ";", checked, ";", Recovery.RELEASE)
+        : checked;
+  }
+
+  /** The outcome of a write whose rows are the caller's generated keys. */
+  static Outcome asKeys(ResultSet keys, int hiddenColumns) throws SQLException {
+    long count = keys.last() ? keys.getRow() : 0;
+    keys.beforeFirst();
+    return Outcome.count(count, List.of(new Outcome.Rows(keys, hiddenColumns)));
   }
 
   private static void execute(Execution execution, PreparedStatement statement, boolean inSavepoint)
@@ -131,9 +170,15 @@ final class WritePlan implements Plan {
   private Outcome runBatch(Rewritten form, List<Execution> elements) throws SQLException {
     Execution first = elements.get(0);
     Connection connection = first.connection();
+    // The driver ends a batch's own transaction, or savepoint, with the batch.
+    PgReachCheck check =
+        checkToFollow(
+            first,
+            driver.status(connection) != Driver.Status.AUTOCOMMIT
+                && (first.isEnclosed() || !Autosave.isAlways(connection)));
     Recovery recovery = Recovery.of(driver, first, guarded);
     if (elements.size() == 1 && recovery.needsSavepoint() && single.returned() != Yield.ROWS) {
-      return runAlone(first, recovery);
+      return runAlone(first, recovery, check);
     }
     // Unless it is asked for keys, the driver loses the counts of statements that return rows.
     KeyRequest keys = form.returned() == Yield.COUNT ? KeyRequest.NONE : KeyRequest.DEFAULT;
@@ -145,11 +190,11 @@ final class WritePlan implements Plan {
     }
     long[] counts;
     try {
-      counts = recovery.around(() -> first.executeBatch(statement));
+      counts = recovery.around(() -> first.executeBatch(statement), check);
     } catch (SQLException e) {
-      throw recovery.translate(e);
+      throw recovery.translate(e, check);
     }
-    Recovery.succeeded(first, guarded);
+    Recovery.succeeded(first, guarded, check);
     ResultSet rows = form.returned() == Yield.KEYS ? statement.getGeneratedKeys() : null;
     return Outcome.counts(
         counts,
@@ -159,13 +204,14 @@ final class WritePlan implements Plan {
   }
 
   /** Spares a batch of one the two round trips of its savepoint. */
-  private Outcome runAlone(Execution element, Recovery recovery) throws SQLException {
+  private Outcome runAlone(Execution element, Recovery recovery, @Nullable PgReachCheck check)
+      throws SQLException {
     try {
-      Outcome outcome = send(element, true);
-      Recovery.succeeded(element, guarded);
+      Outcome outcome = send(element, true, check);
+      Recovery.succeeded(element, guarded, check);
       return outcome;
     } catch (SQLException e) {
-      throw recovery.translate(BatchFailure.ofAll(e, 1));
+      throw recovery.translate(BatchFailure.ofAll(e, 1), check);
     }
   }
 }

@@ -1,0 +1,122 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Sends commands that pass unchanged together with their routes' {@link ReachCheck}. */
+final class ReachCheckRunner {
+  /** How the application sent the commands, which limits where the check can go. */
+  enum Form {
+    /** One statement, which another can stand in for. */
+    STATEMENT,
+    /** A batch or a script. */
+    GROUP,
+    /** A change through an updatable result set, which cannot be repeated. */
+    ROW_CHANGE
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver driver;
+  private final TransactionState transaction;
+  private final Enclosure enclosure;
+  private final Runner runner;
+
+  ReachCheckRunner(
+      Auditor auditor,
+      Connection connection,
+      TransactionState transaction,
+      Enclosure enclosure,
+      Runner runner) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.driver = auditor.dialect.driver();
+    this.transaction = transaction;
+    this.enclosure = enclosure;
+    this.runner = runner;
+  }
+
+  /**
+   * Returns work that does what {@code unchanged} does, and throws {@link StaleCatalog} if the
+   * check fails.
+   */
+  Work<@Nullable Outcome> checking(
+      List<Call> calls,
+      List<Route> routes,
+      Form form,
+      int attempt,
+      Work<@Nullable Outcome> unchanged)
+      throws SQLException {
+    ReachCheck check = dueCheck(routes);
+    Driver.Status status = check == null ? Driver.Status.ABORTED : driver.status(connection);
+    if (check == null || status == Driver.Status.ABORTED) {
+      return unchanged;
+    }
+    Call call = calls.get(0);
+    boolean starts = status != Driver.Status.OPEN;
+    Execution execution = runner.execution(call, attempt, false, starts);
+    boolean follows = routes.stream().noneMatch(ReachCheckRunner::spoilsLaterCheck);
+    boolean repeatable = form != Form.ROW_CHANGE && calls.stream().allMatch(Call::keepsParameters);
+    if (form == Form.STATEMENT
+        && repeatable
+        && check.canTravelWithStatement(execution, call.keys())) {
+      return () -> check.sendWithStatement(execution, call.keys(), follows);
+    } else if (!follows
+        || (form == Form.GROUP && driver.commitsEachBatchElement(connection, call.isPrepared()))) {
+      return () -> {
+        check.before(execution);
+        return unchanged.run();
+      };
+    } else if (repeatable) {
+      return () -> inTransaction(check, call, attempt, starts, unchanged);
+    }
+    return () -> {
+      check.before(execution);
+      try {
+        return inTransaction(check, call, attempt, starts, unchanged);
+      } catch (StaleCatalog stale) {
+        throw new StaleCatalog(false);
+      }
+    };
+  }
+
+  private @Nullable ReachCheck dueCheck(List<Route> routes) {
+    ReachCheck all = null;
+    for (Route route : routes) {
+      ReachCheck check = route.reachCheck();
+      // Migrations run before there is a trail, and so before there are functions to check with.
+      if (check != null && !check.isSettled(transaction.notes()) && !auditor.renewer.lacksTrail()) {
+        all = all == null ? check : all.and(check);
+      }
+    }
+    return all;
+  }
+
+  /** Whether the command's own code may commit, or change what the check looks at. */
+  private static boolean spoilsLaterCheck(Route route) {
+    Route.Behaviour behaviour = route.behaviour();
+    return behaviour.commits() || behaviour.changesSchema() || behaviour.changesSearchPath();
+  }
+
+  private @Nullable Outcome inTransaction(
+      ReachCheck check, Call call, int attempt, boolean starts, Work<@Nullable Outcome> unchanged)
+      throws SQLException {
+    boolean autocommit = driver.status(connection) == Driver.Status.AUTOCOMMIT;
+    // A driver that undoes failed statements would undo the check alone.
+    boolean encloses = autocommit || driver.undoesFailedStatements(connection);
+    Execution execution = runner.execution(call, attempt, encloses, starts);
+    Work<@Nullable Outcome> checked = () -> check.after(execution, unchanged);
+    if (autocommit) {
+      return enclosure.aroundCallersStatement(call.caller().original(), checked);
+    }
+    return encloses ? enclosure.around(checked) : checked.run();
+  }
+}
