@@ -129,8 +129,8 @@ public final class AuditSetup {
   }
 
   /**
-   * Returns what is missing, disabled or out of date, and any gaps that trial mode has left, each
-   * as a sentence. It changes nothing.
+   * Returns what is missing, disabled or out of date, and any gaps in the trail, each as a
+   * sentence. It changes nothing.
    *
    * @throws io.afterimage.AuditConfigException if a configured table or column does not exist
    */

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.CoverageReport.Handling;
 import io.afterimage.jdbc.CoverageReport.Route;
 import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.Obstacles;
+import io.afterimage.jdbc.internal.capture.StoredDdl;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -20,6 +21,7 @@ import java.sql.SQLException;
 import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -29,18 +31,20 @@ final class CoverageSurvey {
   private static final Set<Change> ROW_CHANGES = EnumSet.range(Change.INSERT, Change.DELETE);
   private static final String INTO_HIDDEN_ROWS = ", if row-level security hides one of the rows";
 
+  private final Auditor auditor;
   private final Catalog catalog;
   private final Planner planner;
   private final Set<Route> routes = new LinkedHashSet<>();
 
-  private CoverageSurvey(Catalog catalog, Planner planner) {
-    this.planner = planner;
+  private CoverageSurvey(Catalog catalog, Auditor auditor) {
+    this.auditor = auditor;
+    this.planner = auditor.planner();
     this.catalog = catalog;
   }
 
   /** The connection is in autocommit. */
   static CoverageReport of(Auditor auditor, Connection connection) throws SQLException {
-    return new CoverageSurvey(auditor.wholeCatalog(connection), auditor.planner()).report();
+    return new CoverageSurvey(auditor.wholeCatalog(connection), auditor).report();
   }
 
   private CoverageReport report() {
@@ -48,7 +52,7 @@ final class CoverageSurvey {
     catalog.auditedTables().forEach(this::addStatements);
     for (Relation relation : inventory.relations()) {
       addCascades(relation);
-      if (relation.kind() == Relation.Kind.VIEW) {
+      if (catalog.objects().view(relation) != null) {
         addIndirect(new Reach(catalog).behindWrite(relation, ROW_CHANGES, column -> true));
       }
     }
@@ -57,9 +61,7 @@ final class CoverageSurvey {
       addIndirect(reach.throughCode(trigger.code().effects(), reach.describe(trigger)));
     }
     for (Inventory.Routine routine : inventory.routines()) {
-      addIndirect(
-          new Reach(catalog)
-              .throughCode(routine.code().effects(), Notations.describe(routine.name())));
+      addRoutine(routine);
     }
     for (AuditedTable table : catalog.auditedTables()) {
       AuditedTable uncovered = catalog.forStatements(table.relation());
@@ -135,13 +137,28 @@ final class CoverageSurvey {
     }
   }
 
+  private void addRoutine(Inventory.Routine routine) {
+    String via = Notations.describe(routine.name());
+    Reach reach = new Reach(catalog).throughCode(routine.code().effects(), via);
+    addIndirect(reach);
+    for (Refusal refusal : StoredDdl.refusalsOf(auditor, catalog, reach.storedCode())) {
+      Relation relation = refusal.table();
+      AuditedTable table = relation == null ? null : catalog.tableOf(relation);
+      if (table != null) {
+        add(table, via, refusal);
+      }
+    }
+  }
+
   private void addIndirect(Reach reach) {
     reach.tables().forEach((table, via) -> add(table, via, Handling.REFUSED));
-    reach
-        .triggered()
-        .forEach(
-            (part, via) ->
-                add(Objects.requireNonNull(catalog.tableOf(part)), via, Handling.RECORDED));
+    for (Map.Entry<Relation, String> route : reach.triggered().entrySet()) {
+      AuditedTable table = Objects.requireNonNull(catalog.tableOf(route.getKey()));
+      // The route is refused whole if the triggers would miss a part of it.
+      if (!reach.tables().containsKey(table)) {
+        add(table, route.getValue(), Handling.RECORDED);
+      }
+    }
   }
 
   private void add(AuditedTable table, String via, @Nullable Refusal obstacle) {

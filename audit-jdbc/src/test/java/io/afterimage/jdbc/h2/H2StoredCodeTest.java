@@ -106,7 +106,8 @@ public class H2StoredCodeTest {
 
     Connection triggered = db.audited("capture: trigger\n" + Books.YAML);
     try (var scope = AuditContext.user("alice").open()) {
-      Sql.execute(triggered, "select runner('delete from book where id = 1')");
+      Sql.execute(triggered, "select wiper('book where id = 1')");
+      refusal(() -> Sql.execute(triggered, "call runner('truncate table book')"));
     }
     assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice");
   }

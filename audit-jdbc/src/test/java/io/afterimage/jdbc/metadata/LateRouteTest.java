@@ -5,6 +5,7 @@ import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
@@ -66,6 +67,28 @@ class LateRouteTest {
                 from audit_log_event gap join audit_log_event resumed using (pause_id)
                 where gap.kind = 'GAP' and resumed.kind = 'RESUMED'"""))
         .containsExactly("1|1|1");
+  }
+
+  @On(MARIADB)
+  void verifyExcusesTheWriteAndNothingLater(Database db) throws SQLException {
+    gapsAfter(
+        db,
+        RARELY,
+        c -> {
+          Sql.execute(c, "update book set title = upper(title)");
+          db.execute(CASCADE);
+          Sql.execute(c, "delete from shelf where id = 10");
+        });
+    AuditDataSource source = db.wrap(RARELY);
+    assertThat(AuditIntegrity.of(source).verify().findings()).isEmpty();
+    assertThat(AuditIntegrity.of(source).verify().unchecked())
+        .anyMatch(note -> note.contains("a gap in recording from"));
+
+    try (Connection c = source.getConnection()) {
+      Sql.execute(c, "insert into book values (4, 'Kim', 40)");
+    }
+    db.execute("delete from book where id = 4");
+    assertThat(AuditIntegrity.of(source).verify().findings()).hasSize(1);
   }
 
   @On(MARIADB)

@@ -67,4 +67,22 @@ class CoverageTest {
     assertThat(handlingOf(report, "book", "total")).isEmpty();
     assertThat(handlingOf(report, "note", "wipe")).isEmpty();
   }
+
+  @On(MARIADB)
+  void routinesThatBuildTheirSqlOrRunDdl(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create procedure bump(t text) execute immediate concat('update ', t, ' set qty = 0')",
+        "create procedure anything(t text) execute immediate t",
+        "create procedure listing(t text) execute immediate concat('select * from ', t)",
+        "create procedure dedupe() alter ignore table book add unique (qty)");
+
+    CoverageReport report = db.wrap("tables: {book: {capture: trigger}, note: {}}").coverage();
+
+    assertThat(handlingOf(report, "book", "bump")).containsExactly(Handling.RECORDED);
+    assertThat(handlingOf(report, "note", "bump")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "book", "anything")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "book", "dedupe")).containsExactly(Handling.REFUSED);
+    assertThat(handlingOf(report, "book", "listing")).isEmpty();
+  }
 }

@@ -26,12 +26,17 @@ public final class StoredDdl {
   private final Set<Relation> replaced = new LinkedHashSet<>();
   private final Map<AuditedTable, List<Column>> converted = new LinkedHashMap<>();
 
-  public StoredDdl(Catalog catalog, TableMatcher matcher, List<Effects> code) {
+  StoredDdl(Catalog catalog, TableMatcher matcher, List<Effects> code) {
     for (Effects each : code) {
       for (Command ddl : each.definitions()) {
         add(ddl, new DdlRules(catalog, matcher, List.of(), ddl).route(Route.Behaviour.NONE));
       }
     }
+  }
+
+  /** The refusals that the DDL in this code meets. */
+  public static List<Refusal> refusalsOf(Auditor auditor, Catalog catalog, List<Effects> code) {
+    return new StoredDdl(catalog, auditor.matcher, code).refusals;
   }
 
   private void add(Command ddl, Route route) {
@@ -62,7 +67,7 @@ public final class StoredDdl {
     }
   }
 
-  public List<Refusal> refusals() {
+  List<Refusal> refusals() {
     return refusals;
   }
 

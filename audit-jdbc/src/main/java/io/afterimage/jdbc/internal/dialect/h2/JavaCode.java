@@ -23,7 +23,7 @@ final class JavaCode {
     // The catalog's views never show a trigger's source.
     Schema schema = schema(schemaName);
     TriggerObject trigger = schema == null ? null : schema.findTrigger(name);
-    return of(trigger == null ? null : trigger.getTriggerSource(), className);
+    return of(trigger == null ? null : trigger.getTriggerSource(), className, true);
   }
 
   /** {@code externalName} is that of a class or of one of its methods. */
@@ -31,18 +31,19 @@ final class JavaCode {
     // They show an alias's source only to an administrator.
     Schema schema = schema(schemaName);
     FunctionAlias alias = schema == null ? null : schema.findFunction(name);
-    return of(alias == null ? shownSource : alias.getSource(), externalName.split("\\(", -1)[0]);
+    return of(
+        alias == null ? shownSource : alias.getSource(), externalName.split("\\(", -1)[0], false);
   }
 
   private @Nullable Schema schema(String name) {
     return embedded == null ? null : embedded.getDatabase().findSchema(name);
   }
 
-  private Code of(@Nullable String source, String member) {
+  private Code of(@Nullable String source, String member, boolean isTrigger) {
     ClassLoader classes = loader != null ? loader : JavaCode.class.getClassLoader();
     if (source != null && !source.isEmpty()) {
-      return Code.scanned(() -> JavaSourceReader.read(source).effects(), false);
+      return Code.scanned(() -> JavaSourceReader.read(source).effects(isTrigger), false);
     }
-    return Code.scanned(() -> ClassFileReader.read(classes, member).effects(), false);
+    return Code.scanned(() -> ClassFileReader.read(classes, member).effects(isTrigger), false);
   }
 }

@@ -58,7 +58,8 @@ final class JdbcUse {
     runsUnknownText = true;
   }
 
-  Effects effects() {
+  /** {@code isTrigger} rules out TRUNCATE, since a trigger cannot commit. */
+  Effects effects(boolean isTrigger) {
     List<String> statements = new ArrayList<>();
     for (String text : strings) {
       if (mayWrite && ENDS_BEFORE_TABLE.matcher(text).matches()) {
@@ -71,6 +72,9 @@ final class JdbcUse {
     boolean showsItsSql = has(WRITE) || (!surelyWrites && has(OTHER_STATEMENT));
     if (runsUnknownText || (mayWrite && !showsItsSql)) {
       statements.add(ANY_ROW_CHANGE);
+      if (!isTrigger) {
+        statements.add("TRUNCATE TABLE " + Identifier.UNKNOWN);
+      }
     } else if (runsSql) {
       // The strings may not be all of it.
       statements.add("SELECT " + Identifier.UNKNOWN);

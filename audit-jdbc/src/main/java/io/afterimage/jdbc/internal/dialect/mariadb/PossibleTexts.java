@@ -19,6 +19,7 @@ record PossibleTexts(Set<String> texts) {
   // One character, so that a common prefix never ends inside it.
   private static final String UNKNOWN_PIECE = "\0";
   private static final int MOST_TEXTS = 32;
+  private static final int LONGEST_TEXT = 20_000;
 
   static final PossibleTexts NULL = new PossibleTexts(Set.of());
   static final PossibleTexts ANY = exactly(UNKNOWN_PIECE);
@@ -55,7 +56,9 @@ record PossibleTexts(Set<String> texts) {
 
   /** The key of the name at the offset, with its @ if it has one; empty if there is no name. */
   static String variableAt(Span span, int at) {
-    if (span.is(at, '@')) {
+    if (span.is(at, '@') && span.isString(at + 1)) {
+      return "@" + Identifier.key(span.string(at + 1));
+    } else if (span.is(at, '@')) {
       return span.isName(at + 1) ? "@" + span.identifier(at + 1).key() : "";
     }
     return span.isName(at) ? span.identifier(at).key() : "";
@@ -127,8 +130,14 @@ record PossibleTexts(Set<String> texts) {
   }
 
   private static PossibleTexts limited(Stream<String> texts) {
-    PossibleTexts all = new PossibleTexts(texts.collect(Collectors.toSet()));
+    PossibleTexts all =
+        new PossibleTexts(texts.map(PossibleTexts::shortened).collect(Collectors.toSet()));
     return all.texts.size() > MOST_TEXTS ? all.commonPrefix() : all;
+  }
+
+  // Doubling a text a few dozen times must not fill the heap.
+  private static String shortened(String text) {
+    return text.length() > LONGEST_TEXT ? text.substring(0, LONGEST_TEXT) + UNKNOWN_PIECE : text;
   }
 
   /** What all texts begin with, followed by an unknown piece. */
