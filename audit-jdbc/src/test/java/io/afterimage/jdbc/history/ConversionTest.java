@@ -185,6 +185,18 @@ class ConversionTest {
         .doesNotContain("UTC");
   }
 
+  @On(POSTGRESQL)
+  void aConversionInsideABlockLeavesItsEvent(Database db) throws SQLException {
+    Books.create(db);
+    DataSource audited = db.wrap(Books.YAML);
+    AuditHistory.of(audited).baseline();
+
+    Sql.execute(audited, "do $$ begin if true then " + TIMES_100 + "; end if; end $$");
+
+    assertThat(findings(audited)).isEmpty();
+    assertThat(book(audited, 1, now()).get("qty")).hasToString("1000");
+  }
+
   @On({H2, POSTGRESQL})
   void aHiddenColumnCannotBeCopiedIntoARecordedOne(Database db) throws SQLException {
     db.execute(

@@ -136,6 +136,20 @@ class EmptyTableTest {
     Sql.refusal(() -> Sql.execute(c, "alter table visit detach partition early concurrently"));
   }
 
+  @On(POSTGRESQL)
+  void storedCodeMayNotMoveRowsEither(Database db) throws SQLException {
+    db.execute(
+        "insert into visit values (1)",
+        "create procedure retire() language plpgsql as $$ begin drop table early; end $$");
+    Connection c = db.audited(YAML);
+
+    Sql.refusal(() -> Sql.execute(c, "call retire()"));
+    Sql.refusal(
+        () -> Sql.execute(c, "do $$ begin alter table visit detach partition early; end $$"));
+
+    assertThat(db.count("visit")).isOne();
+  }
+
   @On(MARIADB)
   void aRefusalLeavesTheSnapshotToTheApplication(Database db) throws SQLException {
     Connection c = db.audited(YAML);

@@ -69,6 +69,7 @@ final class RouteFinder {
       ReachableObjects found, Command command, List<NameResolver.Meaning> targets) {
     boolean truncates = command.kind() == Command.Kind.TRUNCATE;
     found.addCalls(command.effects());
+    command.effects().definitions().forEach(found::addDdl);
     List<Name> names = targetNames(command);
     for (int i = 0; i < targets.size(); i++) {
       Relation relation = targets.get(i).relation();
@@ -128,7 +129,9 @@ final class RouteFinder {
       called.tables().forEach(this::refuseUnseen);
     }
     reach.tables().forEach(this::refuseUnseen);
-    StoredDdl storedDdl = new StoredDdl(catalog, matcher, storedCode().toList());
+    StoredDdl storedDdl =
+        new StoredDdl(
+            catalog, matcher, Stream.concat(Stream.of(command.effects()), storedCode()).toList());
     storedDdl.refusals().forEach(this::refuse);
     Route.Behaviour behaviour =
         behaviour(runsStoredCode, counted ? possibleWrites() : PossibleWrites.NONE);

@@ -15,6 +15,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * The DDL that brings a database into line with a configuration, in scripts that each stand alone.
@@ -99,6 +100,14 @@ public final class SetupScript {
                   : String.join(", ", missing))
               + " not found.");
     } else {
+      if (!auditor.dialect.schema().isReadOnly(connection)) {
+        auditor.dialect.schema().checkServer(connection);
+        Optional<String> lacking = installer.lackOfPrivileges(connection);
+        if (lacking.isPresent()) {
+          // The remaining checks could fail for the same reason.
+          return List.of(lacking.get());
+        }
+      }
       if (auditor.dialect.schema().rowSecurity().isProtectionDue(connection)) {
         faults.add("The trail's row-level security or its writers' grants are not up to date.");
       }

@@ -52,7 +52,10 @@ public final class Effects {
 
   /** The effects of a routine's body, a rule, or any other stored SQL. */
   public static Effects ofSource(String source, Syntax syntax) {
-    return of(Lexer.lex(source, syntax, false).all(), false);
+    Span code = Lexer.lex(source, syntax, false).all();
+    Effects effects = of(code, false);
+    effects.addTableDdl(code);
+    return effects;
   }
 
   /** The effects of code that cannot be read, from statements that stand in for it. */
@@ -105,6 +108,15 @@ public final class Effects {
     }
   }
 
+  private void addTableDdl(Span code) {
+    for (Span statement : code.split(at -> code.is(at, ';'))) {
+      int verb = statement.find("ALTER", "DROP");
+      if (statement.is(verb + 1, "TABLE")) {
+        definitions.add(new Command(statement.skip(verb)));
+      }
+    }
+  }
+
   private void addObjectNames() {
     sources.forEach(name -> objectNames.add(ObjectName.relation(name)));
     writes.forEach(write -> objectNames.add(ObjectName.relation(write.table())));
@@ -116,9 +128,11 @@ public final class Effects {
     boolean compound = span.follows(Syntax.Rule.COMPOUND_STATEMENTS) && Blocks.isCompound(span);
     effects.add(span, compound ? MOST_NESTED_STRINGS : 0, false);
     if (stringsAreCode) {
-      strings(span)
-          .forEach(
-              body -> effects.add(Lexer.lex(body, span.tokens().syntax, false).all(), 1, false));
+      for (String body : strings(span)) {
+        Span code = Lexer.lex(body, span.tokens().syntax, false).all();
+        effects.add(code, 1, false);
+        effects.addTableDdl(code);
+      }
     }
     Notations.addImplied(effects.mayChangeSchema(), effects.notations);
     effects.addObjectNames();
@@ -140,7 +154,7 @@ public final class Effects {
     return ddl.isEmpty() ? DdlTargets.NONE : DdlTargets.union(ddl);
   }
 
-  /** The DDL among the statements that were given to {@link #ofStatements}. */
+  /** The ALTER and DROP TABLE in its source, or all DDL that was given to {@link #ofStatements}. */
   public List<Command> definitions() {
     return definitions;
   }

@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Collectors;
@@ -67,19 +68,28 @@ public final class Installer {
     }
     // This also lets the trail's writers call the functions that are not for everyone.
     new ScriptRunner(schema).protectTrail(connection, Patience.PERSISTENT);
+    Optional<String> lacking = lackOfPrivileges(connection);
+    if (lacking.isPresent()) {
+      throw new SQLException(lacking.get(), "42501");
+    }
+    schema.adoptCopy(connection);
+    return true;
+  }
+
+  /** The sentences that name the grants which recording needs and the user lacks, if any. */
+  public Optional<String> lackOfPrivileges(Connection connection) throws SQLException {
     List<String> lacking =
         schema.missingPrivileges(
             connection,
             settings.tables().stream().anyMatch(rule -> settings.captureOf(rule) == Capture.PROXY),
             !settings.sinks().isEmpty()
                 || (settings.hasChangeTables() && !settings.validateOnly()));
-    if (!lacking.isEmpty()) {
-      throw new SQLException(
-          "The database user cannot keep the trail. Grant it " + String.join(", ", lacking) + ".",
-          "42501");
-    }
-    schema.adoptCopy(connection);
-    return true;
+    return lacking.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            "The database user cannot keep the trail. Grant it "
+                + String.join(", ", lacking)
+                + ".");
   }
 
   /**
