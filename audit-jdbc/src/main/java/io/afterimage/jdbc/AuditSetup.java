@@ -74,7 +74,9 @@ public final class AuditSetup {
   public String script() throws SQLException {
     return trail.borrow(
         connection -> {
-          List<String> statements = steps(connection).stream().flatMap(List::stream).toList();
+          SetupScript script = new SetupScript(new Auditor(connection, trail), connection);
+          List<String> statements =
+              steps(connection, script).stream().flatMap(List::stream).toList();
           Installer installer = installer();
           return printed(
               installer.isOutdated(connection)
@@ -92,7 +94,8 @@ public final class AuditSetup {
   public void install() throws SQLException {
     trail.borrow(
         connection -> {
-          List<List<String>> steps = steps(connection);
+          SetupScript before = new SetupScript(new Auditor(connection, trail), connection);
+          List<List<String>> steps = steps(connection, before);
           if (installer().isOutdated(connection)) {
             installer().upgrade(connection);
           }
@@ -100,6 +103,7 @@ public final class AuditSetup {
             new ScriptRunner(trail.dialect().schema())
                 .require(connection, step, Patience.PERSISTENT, "The installation is not complete");
           }
+          before.reportLapses();
           // The user's options may have made a change table that cannot be used.
           SetupScript after = new SetupScript(new Auditor(connection, trail), connection);
           after.installation(List.of(), List.of());
@@ -155,9 +159,8 @@ public final class AuditSetup {
     return Installer.script(Stream.concat(first.stream(), statements.stream()).toList());
   }
 
-  private List<List<String>> steps(Connection connection) throws SQLException {
-    return new SetupScript(new Auditor(connection, trail), connection)
-        .installation(spelt(connection, users), spelt(connection, maintainers));
+  private List<List<String>> steps(Connection connection, SetupScript script) throws SQLException {
+    return script.installation(spelt(connection, users), spelt(connection, maintainers));
   }
 
   private List<String> spelt(Connection connection, List<String> names) throws SQLException {

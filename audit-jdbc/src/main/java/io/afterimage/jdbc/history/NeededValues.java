@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.history.Completeness;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -58,6 +59,14 @@ final class NeededValues {
                         ? changed.contains(column)
                         : shape.recorded().contains(column) || changed.isEmpty())
             .toList());
+  }
+
+  /** For taking back an entry that outdated triggers may have written. */
+  static void requireComplete(TargetTable table, Completeness completeness, AuditEntry entry)
+      throws UndoRefusedException {
+    if (entry.before() != null) {
+      refuse(table, completeness.missingFrom(entry));
+    }
   }
 
   private static void refuse(TargetTable table, List<String> columns) throws UndoRefusedException {

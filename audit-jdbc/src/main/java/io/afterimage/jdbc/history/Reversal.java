@@ -78,6 +78,7 @@ final class Reversal implements Undo.Plan {
             writable.put(id, completeness);
           }
           TargetTable table = tables.find(connection, id);
+          NeededValues.requireComplete(table, completeness, entry);
           ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
           applier.apply(inverse(connection, table, entry, converted, seenKeys));
           return true;

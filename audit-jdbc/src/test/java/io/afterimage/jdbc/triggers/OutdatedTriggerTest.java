@@ -4,9 +4,13 @@ import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.AuditSetup;
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.history.UndoRefusedException;
+import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -103,6 +107,77 @@ class OutdatedTriggerTest {
 
       assertThat(own.targets()).containsExactly("UPDATE seat [1]");
     }
+  }
+
+  private static List<String> gaps(Database db) throws SQLException {
+    return db.rows("select detail from audit_log_event where kind = 'GAP' order by id");
+  }
+
+  @On(MARIADB)
+  void entriesThatLackANewColumnGetAGapAndCannotBeUndone(Database db) throws Exception {
+    createSeat(db);
+    install(db, SEAT);
+    // The table's creation must not pass for the time of the DDL.
+    db.execute(BOOK, "do sleep(1)", "alter table seat add price int", "update seat set price = 9");
+
+    AuditDataSource audited = db.wrap(SEAT);
+
+    assertThat(gaps(db)).singleElement().asString().contains("\"missing\":[\"price\"]");
+    AuditHistory history = AuditHistory.of(audited);
+    assertThatThrownBy(history.revert(db.trail().get(1).txId())::apply)
+        .isInstanceOf(UndoRefusedException.class)
+        .hasMessageContaining("price");
+    assertThat(history.revert(db.trail().get(0).txId()).preview()).hasSize(1);
+    // The other columns are complete, so a change to them is not excused.
+    db.execute("truncate seat");
+    assertThat(AuditIntegrity.of(audited).verify().findings()).hasSize(1);
+  }
+
+  @On(MARIADB)
+  void entriesUnderTheOldKeyGetAGapButTheWrappersOwnDoNot(Database db) throws SQLException {
+    createSeat(db);
+    AuditSetup setup = install(db, SEAT);
+    try (AuditDataSource audited = db.wrap(SEAT);
+        Connection c = audited.getConnection()) {
+      Sql.execute(c, BOOK, "alter table seat add price int", BOOK);
+    }
+    setup.install();
+    assertThat(gaps(db)).isEmpty();
+
+    db.execute(newKey(db, "hall"));
+    db.execute(BOOK);
+    setup.install();
+
+    assertThat(gaps(db)).singleElement().asString().contains("earlier key");
+  }
+
+  @On(POSTGRESQL)
+  void aNewPartThatGainedOrLostRowsUnrecordedGetsAGap(Database db) throws SQLException {
+    String yaml = "capture: trigger\ntables: [visit, seat]";
+    createSeat(db);
+    db.execute("create table visit (id int primary key) partition by list (id)");
+    AuditSetup setup = install(db, yaml);
+    db.execute(
+        "create table covered partition of visit for values in (1)",
+        "insert into visit values (1)",
+        "truncate visit",
+        "create table filled partition of visit for values in (2)",
+        "create table truncated partition of visit for values in (3)",
+        "insert into visit values (2), (3)",
+        "truncate truncated",
+        "create table attached (id int primary key)",
+        "insert into attached values (4)",
+        "alter table visit attach partition attached for values in (4)",
+        "create table empty_child () inherits (seat)",
+        "create table written_child () inherits (seat)",
+        "insert into written_child values (2, 7, 0)");
+
+    setup.install();
+
+    assertThat(gaps(db).stream().map(detail -> detail.split(" ", 2)[0]))
+        .containsExactlyInAnyOrder("public.truncated", "public.attached", "public.written_child");
+    assertThat(AuditIntegrity.of(db.wrap(yaml)).verify().findings()).isEmpty();
+    assertThat(gaps(db)).hasSize(3);
   }
 
   @On(POSTGRESQL)

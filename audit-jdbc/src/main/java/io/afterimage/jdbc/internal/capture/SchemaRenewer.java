@@ -65,7 +65,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
 
   SchemaRenewer(Auditor auditor, ChangeTableInstaller changeTables) {
     this.auditor = auditor;
-    this.triggers = new TriggerInstaller(auditor.dialect);
+    this.triggers = new TriggerInstaller(auditor.trail());
     this.changeTables = changeTables;
     this.protector = new TrailProtector(auditor);
   }

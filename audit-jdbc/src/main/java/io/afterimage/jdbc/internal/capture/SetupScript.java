@@ -33,7 +33,7 @@ public final class SetupScript {
     this.connection = connection;
     this.catalog = auditor.currentCatalog(connection);
     this.installer = new Installer(auditor.dialect, auditor.trailNames, auditor.settings);
-    this.triggers = new TriggerInstaller(auditor.dialect);
+    this.triggers = new TriggerInstaller(auditor.trail());
   }
 
   /** Everything that starting would do, and then the grants for these users. */
@@ -72,6 +72,13 @@ public final class SetupScript {
   private List<SubscriptionSurvey.Task> subscriptions() throws SQLException {
     return new SubscriptionSurvey(auditor.dialect, auditor.trailNames)
         .tasks(connection, auditor.settings);
+  }
+
+  /** For the instance whose script has just been run. */
+  public void reportLapses() throws SQLException {
+    for (AuditedTable table : catalog.auditedTables()) {
+      triggers.reportLapses(connection, catalog, table);
+    }
   }
 
   /** What follows the installation and is not DDL. */

@@ -54,7 +54,7 @@ public final class Upkeep {
     this.settings = auditor.settings;
     this.trail = auditor.trailNames;
     this.installer = new Installer(auditor.dialect, trail, settings);
-    this.triggers = new TriggerInstaller(auditor.dialect);
+    this.triggers = new TriggerInstaller(auditor.trail());
     this.changeTables = changeTables;
     this.starting = settings.deferTableCheck();
   }

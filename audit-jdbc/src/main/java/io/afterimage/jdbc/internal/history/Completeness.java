@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.history;
 
+import io.afterimage.AuditEntry;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
 import io.afterimage.internal.JsonFields;
@@ -7,6 +8,7 @@ import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.IncompleteEntries;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -56,6 +58,8 @@ public final class Completeness {
   private record Converted(Instant from, Instant to, List<String> columns) {}
 
   private final TableId table;
+  // Each with the time of the first such entry.
+  private final List<Map.Entry<Instant, IncompleteEntries>> incomplete = new ArrayList<>();
   private final List<Converted> conversions = new ArrayList<>();
   private final TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
   // Those that events announce. They may be many, and are joined where they overlap.
@@ -118,7 +122,11 @@ public final class Completeness {
     Instant time = event.time();
     switch (event.kind()) {
       case UNAUDITED -> goOn(event, "an unaudited scope");
-      case GAP -> goOn(event, "a gap in recording");
+      case GAP ->
+          IncompleteEntries.parse(event.detail())
+              .ifPresentOrElse(
+                  entries -> incomplete.add(Map.entry(time, entries)),
+                  () -> goOn(event, "a gap in recording"));
       case RESUMED ->
           Optional.ofNullable(unended.remove(event.pause()))
               .ifPresent(hole -> announce(hole, time));
@@ -243,6 +251,18 @@ public final class Completeness {
   /** The shapes that came into force between the two times. */
   public Collection<StoredShape> shapesBetween(Instant from, Instant to) {
     return from.isAfter(to) ? List.of() : shapes.subMap(from, false, to, true).values();
+  }
+
+  /** The columns that the table had and the entry lacks, because outdated triggers wrote it. */
+  public List<String> missingFrom(AuditEntry entry) {
+    return incomplete.stream()
+        .filter(
+            it ->
+                it.getValue().shape() == entry.shapeId()
+                    && !entry.changedAt().isBefore(it.getKey()))
+        .flatMap(it -> it.getValue().columns().stream())
+        .distinct()
+        .toList();
   }
 
   /** The columns whose values DDL may have converted between the two times. */

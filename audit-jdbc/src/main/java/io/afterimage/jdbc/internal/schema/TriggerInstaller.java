@@ -7,7 +7,11 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Lapse;
 import io.afterimage.jdbc.internal.spi.Triggers;
+import io.afterimage.jdbc.internal.spi.Values;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -20,8 +24,13 @@ public final class TriggerInstaller {
 
   private final Triggers triggers;
   private final ScriptRunner scripts;
+  private final Values values;
+  private final Events events;
 
-  public TriggerInstaller(Dialect dialect) {
+  public TriggerInstaller(Trail trail) {
+    Dialect dialect = trail.dialect();
+    this.values = dialect.values();
+    this.events = new Events(trail);
     this.triggers = dialect.triggers();
     this.scripts = new ScriptRunner(dialect.schema());
   }
@@ -40,6 +49,7 @@ public final class TriggerInstaller {
       } else if (fault != null) {
         scripts.require(
             connection, script(connection, catalog, table, true), Patience.PERSISTENT, fault);
+        reportLapses(connection, catalog, table);
         changed = true;
       }
     }
@@ -75,7 +85,32 @@ public final class TriggerInstaller {
   /** Returns false if the table was busy. */
   public boolean renew(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
-    return scripts.run(connection, script(connection, catalog, table, true), Patience.BRIEF);
+    boolean renewed =
+        scripts.run(connection, script(connection, catalog, table, true), Patience.BRIEF);
+    if (renewed) {
+      reportLapses(connection, catalog, table);
+    }
+    return renewed;
+  }
+
+  /**
+   * Leaves a GAP event for what the table's triggers may have missed until their renewal.
+   *
+   * @param catalog from before the renewal
+   */
+  public void reportLapses(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    if (!wantsTriggers(table) || catalog.objects().captureTrigger(table.relation()) == null) {
+      return;
+    }
+    for (Lapse lapse : triggers.lapses(connection, catalog, table)) {
+      events.addPastGap(
+          connection,
+          table.relation(),
+          lapse.detail(),
+          values.time(lapse.since()),
+          values.time(values.now(connection)));
+    }
   }
 
   /** The statements that {@link #reconcile} would run on a database with these tables. */

@@ -32,6 +32,16 @@ public interface Triggers {
   List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException;
 
+  /**
+   * What the table's triggers may have missed, asked just after their renewal in autocommit.
+   *
+   * @param catalog from before the renewal, in which the table itself had triggers
+   */
+  default List<Lapse> lapses(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    return List.of();
+  }
+
   /** Drops those of these relations. */
   List<String> removal(Catalog catalog, List<Relation> relations);
 

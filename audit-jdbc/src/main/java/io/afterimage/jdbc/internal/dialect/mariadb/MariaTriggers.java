@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.dialect.mariadb.InformationSchema.Row;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Lapse;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -40,6 +41,7 @@ final class MariaTriggers implements Triggers {
   private static final Set<Change> EVENTS = EnumSet.range(Change.INSERT, Change.DELETE);
   private static final Pattern MADE_FOR = Pattern.compile("/\\* for (\\w+) (\\w+) \\*/");
 
+  private static final Pattern SHAPE_IN_SIGNATURE = Pattern.compile("\\d+");
   private static final Pattern PLACE =
       Pattern.compile("/\\* (beside the trail|in \\w+ to \\w+) \\*/");
 
@@ -217,9 +219,13 @@ final class MariaTriggers implements Triggers {
     RowVersion after =
         event == Change.DELETE ? RowVersion.ABSENT : RowVersion.of(table.layout(), table, "NEW");
     // The clock stands still during a statement.
+    TransactionId transaction = entries.transactionId();
     String statement =
-        "IFNULL(%s, CONV(LEFT(SHA1(CONCAT_WS(',', %s, UTC_TIMESTAMP(6))), 15), 16, 10))"
-            .formatted(entries.variable("statement"), entries.transactionId().variable());
+        "IFNULL(%s, %s)"
+            .formatted(
+                entries.variable("statement"),
+                statementId(
+                    transaction.variable() + ", UTC_TIMESTAMP(6), " + transaction.wrapperMark()));
     String stamp =
         Stream.of(USER, TRANSACTION_NAME, TAGS, JOB)
             .map(name -> "IF(LENGTH(@%1$s) > 0, @%1$s, NULL)".formatted(name))
@@ -237,6 +243,22 @@ final class MariaTriggers implements Triggers {
             EntrySql.isWanted(table, before, after),
             HiddenColumnCheck.of(table, entries)
                 + (event == Change.UPDATE ? SkippedRow.unless(table, record) : record));
+  }
+
+  /** A hash of those of these expressions that are not NULL. */
+  static String statementId(String expressions) {
+    return "CAST(CONV(LEFT(SHA1(CONCAT_WS(',', " + expressions + ")), 15), 16, 10) AS SIGNED)";
+  }
+
+  @Override
+  public List<Lapse> lapses(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    CaptureTrigger had = catalog.objects().requireCaptureTrigger(table.relation());
+    Matcher shape = SHAPE_IN_SIGNATURE.matcher(had.signature());
+    return had.sound() || !shape.lookingAt()
+        ? List.of()
+        : new OutdatedEntries(names)
+            .find(connection, table, Long.parseLong(shape.group())).stream().toList();
   }
 
   private String name(Relation table, Change event) {

@@ -18,9 +18,11 @@ final class TransactionId {
 
   private final Map<String, String> names;
   private final String variable;
+  private final String wrapperMark;
 
   TransactionId(String sequence, UnaryOperator<String> variables) {
     this.variable = variables.apply("tx");
+    this.wrapperMark = variables.apply("wrapped");
     this.names =
         Map.of(
             "tx", variable,
@@ -36,6 +38,11 @@ final class TransactionId {
 
   String variable() {
     return variable;
+  }
+
+  /** A variable that is NULL in other clients' sessions. {@link OutdatedEntries} needs that. */
+  String wrapperMark() {
+    return wrapperMark;
   }
 
   /**
@@ -61,7 +68,7 @@ final class TransactionId {
    */
   String resetIfNew(Transaction transaction) {
     return transaction.lasting().putIfAbsent(this, true) == null
-        ? Sql.fill(", ${known} = NULL, ${statement} = NULL", names)
+        ? Sql.fill(", ${known} = NULL, ${statement} = NULL, " + wrapperMark + " = 1", names)
         : "";
   }
 }

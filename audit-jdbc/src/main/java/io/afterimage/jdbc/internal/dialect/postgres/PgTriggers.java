@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Lapse;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Triggers;
@@ -168,6 +169,20 @@ final class PgTriggers implements Triggers {
 
   private static String escapePercent(String text) {
     return text.replace("%", "%%");
+  }
+
+  @Override
+  public List<Lapse> lapses(Connection connection, Catalog catalog, AuditedTable table)
+      throws SQLException {
+    List<Lapse> lapses = new ArrayList<>();
+    for (Relation part : catalog.partsOf(table)) {
+      CaptureTrigger had = catalog.objects().captureTrigger(part);
+      if (!part.equals(table.relation())
+          && (had == null || !had.sees().contains(Change.TRUNCATE))) {
+        new NewParts(names).lapse(connection, table, part).ifPresent(lapses::add);
+      }
+    }
+    return lapses;
   }
 
   @Override
