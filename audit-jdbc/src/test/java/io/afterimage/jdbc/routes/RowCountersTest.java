@@ -148,6 +148,8 @@ class RowCountersTest {
         "create table event (id int primary key) partition by range (id)",
         "create table old (id int primary key)",
         "create table first partition of event for values from (20) to (30)",
+        "create table spare (id int primary key)",
+        "insert into spare values (30)",
         "insert into event values (20)");
     Connection c = db.audited("catalog-check-interval: 1h\ntables: {'event*': }");
     Sql.value(c, "select run('select 1')");
@@ -160,9 +162,14 @@ class RowCountersTest {
             "insert into event values (1)",
             "insert into event_2 values (1)",
             "create table event_3 (id int primary key); insert into event_3 values (1)",
+            "alter table event detach partition first",
+            "alter table event attach partition spare default",
             "drop table first")) {
       Refusals.assertRefused(() -> Sql.value(c, "select run('" + code + "')"), "public.event");
     }
+    Sql.value(
+        c, "select run('create table later partition of event for values from (40) to (50)')");
+    Sql.value(c, "select run('alter table event detach partition later')");
     assertThat(db.rows("select * from event union all select * from event_2"))
         .containsExactly("20");
   }

@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -103,6 +104,7 @@ final class UnrecordedChanges {
   private static Reading withCounts(Reading reading, Reading source) {
     return new Reading(
         source.tables(),
+        source.parents(),
         reading.skipped(),
         reading.counting(),
         reading.readOnly(),
@@ -120,6 +122,41 @@ final class UnrecordedChanges {
    * all tables together, so if some are missing, every table that the recorder wrote is named.
    */
   List<AuditedTable> between(Mark before, Mark after, Recorder recorder) throws SQLException {
+    Set<AuditedTable> missed = new LinkedHashSet<>(withChangedRows(before, after, recorder));
+    missed.addAll(withMovedPartitions(before, after, recorder));
+    return List.copyOf(missed);
+  }
+
+  /** Those that have gained or lost a partition or a child table with rows in it. */
+  private List<AuditedTable> withMovedPartitions(Mark before, Mark after, Recorder recorder)
+      throws SQLException {
+    Map<Long, Long> first = before.reading.parents();
+    Map<Long, Long> last = after.reading.parents();
+    if (first.equals(last)) {
+      return List.of();
+    }
+    Map<Long, Long> moved = new HashMap<>(first);
+    moved.putAll(last);
+    moved.keySet().removeIf(id -> Objects.equals(first.get(id), last.get(id)));
+    List<AuditedTable> tables = new ArrayList<>();
+    for (long child : counters.lockedForWriting(connection, moved.keySet())) {
+      ListedRelation parent = view.directory().find(Objects.requireNonNull(moved.get(child)));
+      // Rows that were inserted into a new partition have been counted.
+      boolean filled = counts(after, child).inserted() > counts(before, child).inserted();
+      if (parent != null && !filled && counters.mayHaveRows(connection, child)) {
+        Relation relation = parent.relation();
+        AuditedTable table =
+            view.load(found -> found.addTable(relation), false).catalog().tableOf(relation);
+        if (table != null && !recorder.changesTo(table.relation()).contains(Change.TRUNCATE)) {
+          tables.add(table);
+        }
+      }
+    }
+    return tables;
+  }
+
+  private List<AuditedTable> withChangedRows(Mark before, Mark after, Recorder recorder)
+      throws SQLException {
     long written = after.reading.skipped() - before.reading.skipped();
     Map<Long, Counts> changed = new HashMap<>();
     Set<Long> ids = new HashSet<>(before.reading.tables().keySet());

@@ -34,6 +34,7 @@ public interface RowCounters {
    * The counters at one moment.
    *
    * @param tables by id; one that is missing has no changes, and its id for a storage
+   * @param parents by id, the parent of each partition or child of the scope's parents
    * @param skipped how many changes got no entry because of {@code skip-unchanged}
    * @param counting false if the server's counters are turned off
    * @param wrote whether the transaction has written anything; if not, {@code tables} may be empty
@@ -41,6 +42,7 @@ public interface RowCounters {
    */
   record Reading(
       Map<Long, Counts> tables,
+      Map<Long, Long> parents,
       long skipped,
       boolean counting,
       boolean readOnly,
@@ -64,6 +66,9 @@ public interface RowCounters {
    * Whether a table's new storage comes from TRUNCATE, and not from a rewrite that kept its rows.
    */
   boolean wasTruncated(Connection connection, long table) throws SQLException;
+
+  /** Whether the table or one of its partitions has rows, or has had some since it was vacuumed. */
+  boolean mayHaveRows(Connection connection, long table) throws SQLException;
 
   /** Runs the triggers and checks that would otherwise wait for the commit. */
   void runDeferredTriggers(Connection connection) throws SQLException;

@@ -31,12 +31,13 @@ final class PgRowCounters implements RowCounters {
         current_setting('track_counts')::boolean, current_setting('transaction_read_only')::boolean,
         pg_current_xact_id_if_assigned() IS NOT NULL,
         ARRAY(SELECT CASE WHEN is_holdable THEN 'h' ELSE '-' END || name FROM pg_cursors WHERE name <> ''
-          AND creation_time >= transaction_timestamp() AND statement NOT LIKE '%%afterimage.skipped%%')
-      UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL
+          AND creation_time >= transaction_timestamp() AND statement NOT LIKE '%%afterimage.skipped%%'),
+        ARRAY(SELECT ARRAY[inhrelid::bigint, inhparent::bigint] FROM pg_inherits WHERE inhparent = %2$s)
+      UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL, NULL
       FROM (SELECT id, pg_stat_get_xact_tuples_inserted(id), pg_stat_get_xact_tuples_updated(id),
             pg_stat_get_xact_tuples_deleted(id), coalesce(pg_relation_filenode(id), 0)
           FROM (SELECT unnest(?::oid[])
-            UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = %s
+            UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = %2$s
             UNION ALL SELECT oid FROM pg_class WHERE oid > (SELECT ?::oid) AND oid <= (SELECT 4294967295::oid)
               AND relkind = 'r' AND relpersistence <> 't') scope (id)
           WHERE pg_current_xact_id_if_assigned() IS NOT NULL OR ? AND NOT current_setting('transaction_read_only')::boolean
@@ -58,6 +59,11 @@ final class PgRowCounters implements RowCounters {
       SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ?::oid AND pg_relation_size(oid) = 0
         AND NOT (pg_stat_get_xact_tuples_deleted(c.tableoid) > 0 AND EXISTS (SELECT FROM pg_attribute a
           WHERE attrelid = c.oid AND a.xmin = c.xmin)))""";
+
+  private static final String HAS_STORAGE =
+      """
+      SELECT EXISTS (SELECT FROM (SELECT relid FROM pg_partition_tree(?::oid) UNION SELECT ?::oid) part (id)
+        WHERE pg_relation_size(id) > 0)""";
 
   // A routine that commits, and a command such as CREATE INDEX CONCURRENTLY.
   private static final Set<String> NEEDS_AUTOCOMMIT = Set.of("2D000", "25001");
@@ -81,6 +87,7 @@ final class PgRowCounters implements RowCounters {
               connection,
               READING,
               visitor,
+              array(scope.parents()),
               array(scope.tables()),
               array(scope.parents()),
               scope.newerThan(),
@@ -94,8 +101,18 @@ final class PgRowCounters implements RowCounters {
     for (String cursor : (String[]) row.getArray(11).getArray()) {
       cursors.put(cursor.substring(1), cursor.startsWith("h"));
     }
+    Map<Long, Long> parents = new HashMap<>();
+    for (Object pair : (Object[]) row.getArray(12).getArray()) {
+      parents.put(((Long[]) pair)[0], ((Long[]) pair)[1]);
+    }
     return new Reading(
-        tables, row.getLong(4), row.getBoolean(8), row.getBoolean(9), row.getBoolean(10), cursors);
+        tables,
+        parents,
+        row.getLong(4),
+        row.getBoolean(8),
+        row.getBoolean(9),
+        row.getBoolean(10),
+        cursors);
   }
 
   private static Counts counts(ResultSet row) throws SQLException {
@@ -119,6 +136,11 @@ final class PgRowCounters implements RowCounters {
   @Override
   public boolean wasTruncated(Connection connection, long table) throws SQLException {
     return SystemQuery.test(connection, TRUNCATED, table);
+  }
+
+  @Override
+  public boolean mayHaveRows(Connection connection, long table) throws SQLException {
+    return SystemQuery.test(connection, HAS_STORAGE, table, table);
   }
 
   @Override
