@@ -94,6 +94,7 @@ class MariaStoredCodeTest {
         execute immediate concat('create table ', t, ' as select 1 id');
         execute immediate concat('drop database ', t);
         execute prepared_elsewhere;
+        call sys.execute_prepared_stmt(concat('delete from ', database(), '.book'));
         truncate book;
         create table archive (id int primary key) select id from book;
         if n = 1 then alter table event truncate partition early; end if;
@@ -125,6 +126,7 @@ class MariaStoredCodeTest {
         execute immediate concat('alter table ', t, ' add column if not exists c', n, ' int');
         execute immediate concat('create or replace temporary table picked select * from ', t);
         execute immediate concat('drop table if exists log_old_', n);
+        call sys.execute_prepared_stmt('select 1 from dual');
         execute immediate concat('optimize table ', t);
         create table if not exists report select * from book; drop table report;
         """;

@@ -33,6 +33,8 @@ final class CompoundStatement {
   private static final String[] READING_VARIABLES = {
     "SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "DO", "PREPARE", "EXECUTE", "SIGNAL"
   };
+  // It runs its argument, and the routines of the sys database are not in the catalog that is read.
+  private static final String SYSTEM_RUNNER = "EXECUTE_PREPARED_STMT";
   private static final int MOST_STEPS = 100_000;
   private static final int DEEPEST_NESTING = 50;
 
@@ -57,7 +59,8 @@ final class CompoundStatement {
 
   /** Its DDL, and statements that change all that its dynamic SQL could. */
   static List<String> statementsIn(Span code, Syntax syntax) {
-    if (!code.mentions("EXECUTE", "PREPARE", "CREATE", "ALTER", "DROP", "RENAME")) {
+    if (!code.mentions("EXECUTE", "PREPARE", "CREATE", "ALTER", "DROP", "RENAME")
+        && !code.mentionsName(SYSTEM_RUNNER)) {
       return List.of();
     }
     CompoundStatement reading = new CompoundStatement(code, syntax);
@@ -189,6 +192,11 @@ final class CompoundStatement {
   }
 
   private void collect(Span statement) {
+    for (int offset = 0; offset < statement.size(); offset++) {
+      if (statement.isName(offset, SYSTEM_RUNNER) && statement.is(offset + 1, '(')) {
+        statements.addAll(PossibleStatements.of(evaluate(statement.inside(offset + 1)), syntax));
+      }
+    }
     int verb = statement.find(offset -> runsMore(statement, offset));
     Span found = statement.skip(verb);
     if (found.is(0, "PREPARE")) {
