@@ -259,6 +259,20 @@ class RowSecurityTest {
   }
 
   @On(POSTGRESQL)
+  void aDeadLettersErrorIsReadOnlyWhereItCannotQuoteAHiddenRow() throws SQLException {
+    db.execute(SECURE);
+    Sql.execute(db.wrap(YAML), WRITES);
+    db.execute("update audit_log_queue set state = 'DEAD', error = 'the batch failed'");
+    String error =
+        "select error from audit_log_queue where entry_id = "
+            + db.value("select max(id) from audit_log")
+            + " and subscription = ";
+
+    assertThat(rowsFor(app, error + "'books'")).containsExactly("the batch failed");
+    assertNamesTheGrant(app, () -> rowsFor(app, error + "'everything'"));
+  }
+
+  @On(POSTGRESQL)
   void theMaintenanceUserWorksOnTheWholeTrail() throws SQLException {
     db.execute(SECURE);
     AuditConfig config = Database.config(TABLES);

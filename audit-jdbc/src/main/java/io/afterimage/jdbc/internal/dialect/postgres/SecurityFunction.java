@@ -84,9 +84,19 @@ enum SecurityFunction {
    */
   READS_MESSAGE(
       """
-      (entry bigint, snapshot_of text) RETURNS boolean LANGUAGE plpgsql STABLE
+      (entry bigint, subscription text, snapshot_of text, error text) RETURNS boolean LANGUAGE plpgsql STABLE
       SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
+        -- A handler's error can quote any message of its batch.
+        IF error IS NOT NULL THEN
+          IF NOT EXISTS (SELECT FROM ${feeds} f, json_array_elements(f.definition::json -> 'tables') listed
+              WHERE kind = 'SUBSCRIPTION' AND f.definition::json ->> 'name' = subscription
+              HAVING bool_and(NOT EXISTS (SELECT FROM ${shapes} s
+                WHERE s.table_schema ~ (listed ->> 'in') AND s.table_name ~ (listed ->> 'name')
+                  AND NOT ${_reads}(s.table_schema, s.table_name, ${_secured}())))) THEN
+            RETURN ${_reads_all}(true);
+          END IF;
+        END IF;
         RETURN CASE
           WHEN EXISTS (SELECT FROM ${trail} WHERE id = entry) THEN true
           WHEN ${_reads}(snapshot_of::json ->> 'schema', snapshot_of::json ->> 'table', ${_secured}()) THEN true
@@ -138,7 +148,7 @@ enum SecurityFunction {
               JOIN pg_namespace n ON n.oid = relnamespace AND nspname IN (table_schema::name, ${schema})),
           roots (place, id, condition) AS (
             SELECT 1, trail.oid, format('%s(table_schema, table_name, (SELECT %s()))', ${_reads_literal}, ${_secured_literal})
-            UNION ALL SELECT 2, ${queue_literal}::regclass, format('%s(entry_id, snapshot_of)', ${_reads_message_literal})
+            UNION ALL SELECT 2, ${queue_literal}::regclass, format('%s(entry_id, subscription, snapshot_of, error)', ${_reads_message_literal})
             UNION ALL SELECT 3, id, format('(SELECT %s(%L, %L, %s()))', ${_reads_literal}, table_schema, table_name, ${_secured_literal})
               FROM change_tables WHERE EXISTS (SELECT FROM pg_attribute WHERE attrelid = id AND attname = 'entry_id$')
                 AND (table_schema || '.' || table_name = ANY (secured) OR NOT EXISTS (
