@@ -187,12 +187,15 @@ class LargeObjectCaptureTest {
       Sql.execute(c, "insert into contract values (2, 'Own', lo_from_bytea(0, 'own'))");
       db.execute("alter table contract add pages int");
       Sql.execute(c, REWRITE + " where id = 2");
+      db.execute("alter table contract alter body type text using 'none'");
+      Sql.execute(c, "update contract set pages = 1 where id = 2");
       db.execute("alter table contract drop body");
       Sql.execute(c, "delete from contract where id = 2");
     }
 
     assertThat(Contracts.changes(db))
-        .containsExactly("INSERT own", "UPDATE own -> second", "DELETE ");
+        .containsExactly(
+            "INSERT own", "UPDATE own -> second", "UPDATE \"none\" -> \"none\"", "DELETE ");
   }
 
   @On(POSTGRESQL)

@@ -103,6 +103,18 @@ class LargeObjectHistoryTest {
   }
 
   @On(POSTGRESQL)
+  void undoBringsBackTheObjectThatALiveRowHasLost(Database db) throws Exception {
+    Contracts.create(db);
+    AuditDataSource audited = db.wrap(Contracts.yaml("proxy"));
+    Sql.execute(audited, "update contract set title = 'Loan'", UNLINK);
+
+    AuditHistory.of(audited).revert(lastTransaction(db)).apply();
+
+    assertThat(Contracts.texts(db)).containsExactly("1|first");
+    assertThat(findings(audited)).isEmpty();
+  }
+
+  @On(POSTGRESQL)
   void aBaselineThatWaitsForARowHasItsNewObject(Database db) throws Exception {
     Contracts.create(db);
     AuditHistory history = AuditHistory.of(db.wrap(Contracts.yaml("proxy")));

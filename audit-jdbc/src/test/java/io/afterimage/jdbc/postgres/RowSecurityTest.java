@@ -306,8 +306,7 @@ class RowSecurityTest {
             db.rows(
                 "select proname from pg_proc where pronamespace::regnamespace::text in ('public', 'audit_log_triggers')"
                     + " and prosrc ~ '(?<!GRANT |'')EXECUTE ' and has_function_privilege('public', oid, 'EXECUTE')"))
-        .as("these run a fixed query on a column, with the writer's rights")
-        .containsExactlyInAnyOrder("large_objects_at_start", "large_objects_now");
+        .isEmpty();
     Sql.execute(
         audited,
         "set role " + app.name(),

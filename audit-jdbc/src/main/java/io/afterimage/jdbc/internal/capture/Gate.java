@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.store.Events.Kind;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -85,6 +86,17 @@ final class Gate {
       add(Kind.DDL, table, command.verb() + " was issued");
     }
     return route.plan() != null && reason.isEmpty();
+  }
+
+  /** For a change that is no command: throws the route's refusal, or leaves an event for it. */
+  void refuseUnlessExcused(Route route) throws SQLException {
+    Optional<String> reason = unauditedReason();
+    if (reason.isPresent()) {
+      requireUser(route.subject());
+      excuse(route, reason.get());
+    } else {
+      refuseOrLeaveGap(Objects.requireNonNull(route.refusal()));
+    }
   }
 
   /** Throws the refusal, unless this is a trial. */

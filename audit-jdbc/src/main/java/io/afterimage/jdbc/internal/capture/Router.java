@@ -38,6 +38,7 @@ final class Router {
   private final RouteCache routes;
   private final Planner planner;
   private final Role role;
+  final LargeObjectRoutes largeObjects;
   private final WriteObserver observer;
   private boolean presumes = true;
   // Those of the last route.
@@ -59,6 +60,7 @@ final class Router {
     this.resolver = resolver;
     this.routes = new RouteCache(auditor, view, resolver);
     this.planner = auditor.dialect.planner();
+    this.largeObjects = new LargeObjectRoutes(auditor, connection, view, this::awaitsTrail);
   }
 
   static boolean controlsTransaction(Command command) {
@@ -103,7 +105,7 @@ final class Router {
       // Otherwise DDL on one tenant's table would have those of all tenants looked up.
       route = route.onSearchPath(resolver.askSearchPath());
     }
-    return checkSession(route);
+    return largeObjects.guarded(command, checkSession(route));
   }
 
   /** The catalog from which the last route came. */
@@ -172,15 +174,17 @@ final class Router {
 
   /** Whether the command, judged without asking the database, can come to have a plan. */
   boolean mayRecord(Command command) {
-    return writesAny(
-        command,
-        (touch, listed) ->
-            !view.directory().standsAlone(listed)
-                && view.peek(found -> found.addWrite(listed.relation(), touch.changes(), false))
-                    .map(
-                        it ->
-                            it.inventory().relations().stream().anyMatch(auditor.tables::mayAudit))
-                    .orElse(true));
+    return largeObjects.mayEdit(command)
+        || writesAny(
+            command,
+            (touch, listed) ->
+                !view.directory().standsAlone(listed)
+                    && view.peek(found -> found.addWrite(listed.relation(), touch.changes(), false))
+                        .map(
+                            it ->
+                                it.inventory().relations().stream()
+                                    .anyMatch(auditor.tables::mayAudit))
+                        .orElse(true));
   }
 
   private boolean writesAny(Command command, BiPredicate<Effects.Touch, ListedRelation> test) {

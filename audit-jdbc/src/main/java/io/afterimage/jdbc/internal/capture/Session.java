@@ -43,6 +43,7 @@ public final class Session {
   private final Tally tally;
   private final Pause pause;
   private final CommitGuard commitGuard;
+  private final LargeObjectEdits largeObjectEdits;
   private final RowCountCheck rowCounts;
 
   /** {@code forSinks} makes the connection that sinks are given. */
@@ -65,6 +66,8 @@ public final class Session {
     this.pause = new Pause(auditor, connection, transaction);
     Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause, publisher);
+    this.largeObjectEdits =
+        new LargeObjectEdits(auditor, connection, router.largeObjects, gate, transaction);
     this.rowCounts =
         new RowCountCheck(auditor, connection, view, transaction, enclosure, router, gate);
     transaction.checkBeforeCommit(rowCounts::beforeCommit);
@@ -144,6 +147,10 @@ public final class Session {
 
   public CommitGuard commitGuard() {
     return commitGuard;
+  }
+
+  public LargeObjectEdits largeObjectEdits() {
+    return largeObjectEdits;
   }
 
   public Tally tally() {

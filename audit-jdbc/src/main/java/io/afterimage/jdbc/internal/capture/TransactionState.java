@@ -33,6 +33,7 @@ final class TransactionState {
   private boolean scopeYields;
   private @Nullable AuditContext supplied;
   private @Nullable RuntimeException supplierFailure;
+  private long calls;
 
   TransactionState(
       Connection connection,
@@ -58,11 +59,13 @@ final class TransactionState {
 
   /** Notices an end that bypassed the wrapper, and takes in the thread's context. */
   void beforeCall() throws SQLException {
+    calls++;
     takeIn(settings.supplierBeatsClosedScopes());
   }
 
   /** The same for a batch or its elements, which belong to the scope in which it was filled. */
   void beforePart() throws SQLException {
+    calls++;
     takeIn(scopeYields);
   }
 
@@ -198,5 +201,10 @@ final class TransactionState {
    */
   void leave() {
     notes = notesWith(new HashMap<>());
+  }
+
+  /** A number that rises with each statement of the application's. */
+  long calls() {
+    return calls;
   }
 }

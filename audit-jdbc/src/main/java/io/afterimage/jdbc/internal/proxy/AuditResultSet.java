@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.capture.Call;
 import io.afterimage.jdbc.internal.capture.Session;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.spi.Outcome.Rows;
+import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -54,6 +55,11 @@ class AuditResultSet extends ForwardingResultSet {
   @Override
   <T> T guard(T value, Class<T> type) throws SQLException {
     return connection.guard(value, type);
+  }
+
+  @Override
+  <T> T guardLob(T value, Class<T> type, Work<Long> oid) throws SQLException {
+    return connection.session.largeObjectEdits().guard(value, type, oid);
   }
 
   private VisibleColumns columns() throws SQLException {

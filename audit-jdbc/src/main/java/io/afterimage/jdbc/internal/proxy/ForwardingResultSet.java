@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.proxy;
 
+import io.afterimage.jdbc.internal.spi.Work;
 import java.io.InputStream;
 import java.io.Reader;
 import java.math.BigDecimal;
@@ -32,6 +33,11 @@ abstract class ForwardingResultSet extends Wrapping<ResultSet> implements Result
 
   /** Keeps a value from leading back to the connection beneath. */
   abstract <T> T guard(T value, Class<T> type) throws SQLException;
+
+  /**
+   * Keeps a Blob or a Clob from being edited unnoticed. {@code oid} reads its column as a number.
+   */
+  abstract <T> T guardLob(T value, Class<T> type, Work<Long> oid) throws SQLException;
 
   @Override
   public boolean absolute(int row) throws SQLException {
@@ -117,12 +123,13 @@ abstract class ForwardingResultSet extends Wrapping<ResultSet> implements Result
 
   @Override
   public Blob getBlob(int column) throws SQLException {
-    return delegate.getBlob(visible(column));
+    return guardLob(
+        delegate.getBlob(visible(column)), Blob.class, () -> delegate.getLong(visible(column)));
   }
 
   @Override
   public Blob getBlob(String label) throws SQLException {
-    return delegate.getBlob(label);
+    return guardLob(delegate.getBlob(label), Blob.class, () -> delegate.getLong(label));
   }
 
   @Override
@@ -167,12 +174,13 @@ abstract class ForwardingResultSet extends Wrapping<ResultSet> implements Result
 
   @Override
   public Clob getClob(int column) throws SQLException {
-    return delegate.getClob(visible(column));
+    return guardLob(
+        delegate.getClob(visible(column)), Clob.class, () -> delegate.getLong(visible(column)));
   }
 
   @Override
   public Clob getClob(String label) throws SQLException {
-    return delegate.getClob(label);
+    return guardLob(delegate.getClob(label), Clob.class, () -> delegate.getLong(label));
   }
 
   @Override
@@ -292,12 +300,16 @@ abstract class ForwardingResultSet extends Wrapping<ResultSet> implements Result
 
   @Override
   public <T> T getObject(int column, Class<T> type) throws SQLException {
-    return guard(delegate.getObject(visible(column), type), type);
+    return guardLob(
+        guard(delegate.getObject(visible(column), type), type),
+        type,
+        () -> delegate.getLong(visible(column)));
   }
 
   @Override
   public <T> T getObject(String label, Class<T> type) throws SQLException {
-    return guard(delegate.getObject(label, type), type);
+    return guardLob(
+        guard(delegate.getObject(label, type), type), type, () -> delegate.getLong(label));
   }
 
   @Override

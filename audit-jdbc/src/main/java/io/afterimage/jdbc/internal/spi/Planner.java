@@ -79,4 +79,9 @@ public interface Planner {
    */
   void checkCalls(Connection connection, Set<String> calls, boolean writesEntries)
       throws SQLException;
+
+  /** Present in an engine that stores large objects outside their rows. */
+  default Optional<LargeObjectGuard> largeObjectGuard() {
+    return Optional.empty();
+  }
 }

@@ -2,6 +2,8 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * SQL that puts a large object's content into an image.
@@ -64,43 +66,42 @@ final class LargeObjectSql {
       END $body$""";
 
   /**
-   * A function with which a trigger's WHEN condition reads two rows' objects. It adds each one's
-   * number and JSON to an array. Only its creator may read an object by default, so it runs with
-   * the writer's rights, and names nothing of ours.
+   * A function with which a trigger's WHEN condition reads objects. It adds each one's number and
+   * JSON to an array. Only its creator may read an object by default, so it runs with the writer's
+   * rights, and names nothing of ours.
    */
   private static final String FOR_ROWS =
       """
-      CREATE OR REPLACE FUNCTION ${schema}.%s(root regclass, before anyelement, after anyelement,
-        columns text[], most int, objects text[]) RETURNS text[] LANGUAGE plpgsql %s
-      SET search_path = pg_catalog, pg_temp AS $body$
+      CREATE OR REPLACE FUNCTION ${schema}.%s(root regclass, numbers oid[], columns text[], most int, objects text[])
+      RETURNS text[] LANGUAGE plpgsql %s SET search_path = pg_catalog, pg_temp AS $body$
       DECLARE
         state text := '0A000';
         subject text;
-        col text;
-        ids oid[];
         id oid;
         image text;
       BEGIN
-        FOREACH col IN ARRAY columns LOOP
-          BEGIN
-            EXECUTE format('SELECT array_remove(ARRAY[($1).%%1$I, ($2).%%1$I]::oid[], NULL)', col)
-              INTO ids USING before, after;
-          EXCEPTION WHEN undefined_column OR cannot_coerce OR data_exception THEN
-            -- The column has been changed since the trigger was made.
-            ids := '{}';
-          END;
-          subject := format('Afterimage refuses to write %%s: the large object in %%I', root, col);
-          FOREACH id IN ARRAY ids LOOP
-            CONTINUE WHEN id::text = ANY (objects);
-            image := NULL;
-            %s
-            IF image IS NOT NULL THEN
-              objects := objects || ARRAY[id::text, image];
-            END IF;
-          END LOOP;
+        FOR i IN 1 .. 2 * cardinality(columns) LOOP
+          id := numbers[i];
+          CONTINUE WHEN id IS NULL OR id::text = ANY (objects);
+          subject := format('Afterimage refuses to write %%s: the large object in %%I', root, columns[(i + 1) / 2]);
+          image := NULL;
+          %s
+          IF image IS NOT NULL THEN
+            objects := objects || ARRAY[id::text, image];
+          END IF;
         END LOOP;
         RETURN objects;
       END $body$""";
+
+  private static final String ADD_NUMBERS =
+      """
+        BEGIN
+          numbers := numbers || ARRAY[before.%1$s, after.%1$s]::oid[];
+        EXCEPTION WHEN undefined_column OR datatype_mismatch OR cannot_coerce OR data_exception THEN
+          -- The column has been changed since the trigger was made.
+          numbers := numbers || '{NULL,NULL}'::oid[];
+        END;
+      """;
 
   static final String TRIGGER_FUNCTION_AT_START =
       FOR_ROWS.formatted("large_objects_at_start", "STABLE", READ);
@@ -142,6 +143,13 @@ final class LargeObjectSql {
             value);
   }
 
+  /** A condition that is false for an object which no other transaction's row can refer to. */
+  static String isOlderThanTransaction(String id) {
+    return "EXISTS (SELECT FROM pg_largeobject_metadata m WHERE m.oid = "
+        + id
+        + " AND age(m.xmin) > 0)";
+  }
+
   /** An object's JSON. A content that is NULL is left out. */
   private static String object(String id, String owner, String content) {
     String member =
@@ -173,10 +181,33 @@ final class LargeObjectSql {
   }
 
   /**
-   * The last arguments of a trigger's call: two rows, given as {@code OLD.*, NEW.*}, and their
-   * objects if the table can have any.
+   * The statements that create the function which gives the old and the new number in each column.
+   * If the WHEN condition named the columns itself, they could not be dropped or altered.
+   *
+   * @param function the qualified name of the table's function
    */
-  static String withObjects(String schema, String root, AuditedTable table, String rows) {
+  static List<String> numbersFunction(String function, AuditedTable table) {
+    if (table.largeObjects().isEmpty()) {
+      return List.of();
+    }
+    String body =
+        table.largeObjects().stream()
+            .map(column -> ADD_NUMBERS.formatted(column.sql()))
+            .collect(
+                Collectors.joining(
+                    "", "\nDECLARE\n  numbers oid[];\nBEGIN\n", "  RETURN numbers;\nEND "));
+    return List.of(
+        "CREATE OR REPLACE FUNCTION %s_numbers(before anyelement, after anyelement) RETURNS oid[]\nLANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS %s"
+            .formatted(function, PgText.dollarQuoted(body)),
+        "GRANT EXECUTE ON FUNCTION " + function + "_numbers TO PUBLIC");
+  }
+
+  /**
+   * The last arguments of a trigger's call of its table's function: two rows, given as {@code
+   * OLD.*, NEW.*}, and their objects if the table can have any.
+   */
+  static String withObjects(
+      String schema, String function, String root, AuditedTable table, String rows) {
     if (table.largeObjects().isEmpty()) {
       return rows;
     }
@@ -184,7 +215,7 @@ final class LargeObjectSql {
         String.join(
             ", ",
             root,
-            rows,
+            schema + "." + function + "_numbers(" + rows + ")",
             PgText.textArray(Column.names(table.largeObjects())),
             Integer.toString(mostBytes(table)));
     return rows

@@ -214,6 +214,23 @@ enum OwnFunction {
   /** A large object's JSON, as the object is now. */
   OBJECT_NOW(LargeObjectSql.function("VOLATILE")),
 
+  /**
+   * Returns a large object's number, or refuses the statement that is about to edit it. {@code
+   * referenced} holds the numbers in a column, and is NULL if the user cannot see them all.
+   */
+  EDITABLE(
+      """
+      (id oid, referenced oid[], cause text, remedy text) RETURNS oid LANGUAGE plpgsql VOLATILE
+      SET search_path = pg_catalog, pg_temp AS $body$
+      BEGIN
+        IF id = ANY (referenced) OR referenced IS NULL AND %s THEN
+          RAISE USING MESSAGE = cause, HINT = remedy, ERRCODE = '${refused}';
+        END IF;
+        RETURN id;
+      END $body$
+      """
+          .formatted(LargeObjectSql.isOlderThanTransaction("id"))),
+
   /** Which masked values differ, as JSON. */
   MASKED(
       """

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.EmptyTables;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
+import io.afterimage.jdbc.internal.spi.LargeObjectGuard;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.Planner;
 import io.afterimage.jdbc.internal.spi.ReachCheck;
@@ -148,5 +149,10 @@ final class PgPlanner implements Planner {
           "lastval() may return the id of an audit entry",
           "Use RETURNING, generated keys or currval(sequence)");
     }
+  }
+
+  @Override
+  public Optional<LargeObjectGuard> largeObjectGuard() {
+    return Optional.of(new PgLargeObjectGuard(tools.functions()));
   }
 }

@@ -125,7 +125,7 @@ final class PgTriggers implements Triggers {
             + ", '"
             + change
             + "', "
-            + LargeObjectSql.withObjects(schema(), root, table, rows)
+            + LargeObjectSql.withObjects(schema(), function, root, table, rows)
             + ")";
     String timing =
         switch (change) {

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -219,9 +220,11 @@ final class TriggerFunctions {
     List<Sql> change = new Parameters().change(table, encoder);
     values.put(
         "record", tools.entries().record(EntrySql.constants(table, "true"), change, STAMP).text());
-    return List.of(
-        Sql.fill(TABLE_FUNCTION, values),
-        "GRANT EXECUTE ON FUNCTION " + schema() + "." + nameFor(table) + " TO PUBLIC");
+    String function = schema() + "." + nameFor(table);
+    List<String> statements = new ArrayList<>(LargeObjectSql.numbersFunction(function, table));
+    statements.add(Sql.fill(TABLE_FUNCTION, values));
+    statements.add("GRANT EXECUTE ON FUNCTION " + function + " TO PUBLIC");
+    return statements;
   }
 
   // The hash must be of the very columns that the function lists.

@@ -1,0 +1,96 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.spi.LargeObjectGuard;
+import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.spi.Transaction;
+import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.Blob;
+import java.sql.Clob;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Checks one connection's edits of large objects through a Blob, a Clob or the driver's API. */
+public final class LargeObjectEdits implements LargeObjectGuard.Listener {
+  private static final int MOST_REMEMBERED = 100;
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final LargeObjectRoutes routes;
+  private final Gate gate;
+  private final TransactionState transaction;
+  private final @Nullable LargeObjectGuard guard;
+  // No audited row refers to these, so a stream's further chunks need no check.
+  private final Set<Long> unreferenced = new HashSet<>();
+  // That holds until the next statement, or the end of the transaction.
+  private long knownAtCall;
+  private @Nullable Transaction knownIn;
+
+  LargeObjectEdits(
+      Auditor auditor,
+      Connection connection,
+      LargeObjectRoutes routes,
+      Gate gate,
+      TransactionState transaction) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.routes = routes;
+    this.gate = gate;
+    this.transaction = transaction;
+    this.guard = auditor.dialect.planner().largeObjectGuard().orElse(null);
+  }
+
+  /**
+   * Returns a Blob or a Clob whose edits are checked, and any other value as it is. In an engine
+   * that stores large objects in the row, an edit changes only the client's copy.
+   *
+   * @param oid reads the column that the value came from as a number
+   */
+  public <T> T guard(T value, Class<T> type, Work<Long> oid) throws SQLException {
+    if (guard != null && value instanceof Blob) {
+      return type.cast(guard.blob(connection, oid.run(), this));
+    } else if (guard != null && value instanceof Clob) {
+      return type.cast(guard.clob(connection, oid.run(), this));
+    }
+    return value;
+  }
+
+  @Override
+  public void created(long oid) {
+    remember(oid);
+  }
+
+  @Override
+  public void beforeEdit(long oid) throws SQLException {
+    if (isCurrent() && unreferenced.contains(oid)) {
+      return;
+    }
+    transaction.beforeCall();
+    try {
+      Route route = routes.ofEdit(oid);
+      if (route.passes()) {
+        remember(oid);
+      } else {
+        gate.refuseUnlessExcused(route);
+      }
+    } catch (Refusal refusal) {
+      throw auditor.counted(refusal);
+    }
+  }
+
+  private void remember(long oid) {
+    if (!isCurrent() || unreferenced.size() == MOST_REMEMBERED) {
+      unreferenced.clear();
+    }
+    unreferenced.add(oid);
+    knownAtCall = transaction.calls();
+    knownIn = transaction.notes();
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private boolean isCurrent() {
+    return knownAtCall == transaction.calls() && knownIn == transaction.notes();
+  }
+}
