@@ -72,6 +72,7 @@ unix_socket_directories = ''
 fsync = $servers_sync
 full_page_writes = $servers_sync
 wal_keep_size = 1GB
+max_prepared_transactions = 8
 EOF
   # For the tests of logical replication. A benchmark keeps the default, which logs less.
   if [[ $servers_sync == off ]]; then

@@ -6,6 +6,7 @@ import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.Role;
 import io.afterimage.jdbc.internal.proxy.AuditConnection;
+import io.afterimage.jdbc.internal.proxy.AuditPoolSource;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.io.PrintWriter;
@@ -231,7 +232,10 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
     return delegate.getParentLogger();
   }
 
-  /** Unwraps to the pool. Writes through the pool itself are not recorded. */
+  /**
+   * Unwraps to the pool, whose own connections are not audited. For {@link javax.sql.XADataSource}
+   * and {@link javax.sql.ConnectionPoolDataSource}, it returns a source of audited connections.
+   */
   @Override
   public <T> T unwrap(Class<T> type) throws SQLException {
     if (type.isInstance(this)) {
@@ -239,7 +243,8 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
     } else if (type == Trail.class) {
       return type.cast(auditor.trail());
     }
-    return type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+    T target = type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+    return AuditPoolSource.auditing(type, target, auditor, role);
   }
 
   @Override

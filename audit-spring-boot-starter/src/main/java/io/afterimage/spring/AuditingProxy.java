@@ -1,19 +1,29 @@
 package io.afterimage.spring;
 
 import io.afterimage.jdbc.AuditDataSource;
+import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.sql.Connection;
+import java.sql.ConnectionBuilder;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
+import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import javax.sql.ConnectionPoolDataSource;
 import javax.sql.DataSource;
+import javax.sql.PooledConnection;
+import javax.sql.PooledConnectionBuilder;
+import javax.sql.XAConnectionBuilder;
+import javax.sql.XADataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 
 /**
@@ -29,7 +39,8 @@ final class AuditingProxy implements MethodInterceptor {
     DataSource get() throws SQLException;
   }
 
-  private static final List<Class<?>> CREDENTIALS = List.of(String.class, String.class);
+  private static final List<Class<?>> SOURCES =
+      List.of(DataSource.class, XADataSource.class, ConnectionPoolDataSource.class);
 
   private final Wrapper wrapper;
 
@@ -62,9 +73,22 @@ final class AuditingProxy implements MethodInterceptor {
     return (type.getModifiers() & (Modifier.FINAL | Modifier.PRIVATE)) == 0
         && Stream.of(type.getMethods())
             .noneMatch(
-                method ->
-                    method.getName().equals("getConnection")
-                        && Modifier.isFinal(method.getModifiers()));
+                method -> givesConnections(method) && Modifier.isFinal(method.getModifiers()));
+  }
+
+  /** Whether it returns a connection, a builder of one, or a future one. */
+  private static boolean givesConnections(Method method) {
+    Class<?> type =
+        Future.class.isAssignableFrom(method.getReturnType())
+            ? ResolvableType.forMethodReturnType(method).as(Future.class).getGeneric().toClass()
+            : method.getReturnType();
+    return Stream.of(
+            Connection.class,
+            PooledConnection.class,
+            ConnectionBuilder.class,
+            PooledConnectionBuilder.class,
+            XAConnectionBuilder.class)
+        .anyMatch(source -> source.isAssignableFrom(type));
   }
 
   /** The DataSource inside a proxy; null for any other. */
@@ -76,10 +100,8 @@ final class AuditingProxy implements MethodInterceptor {
   public @Nullable Object invoke(MethodInvocation call) throws Throwable {
     String method = call.getMethod().getName();
     @Nullable Object[] arguments = call.getArguments();
-    if (method.equals("getConnection")) {
-      return connection(call.getMethod().getParameterTypes(), arguments);
-    } else if (method.equals("createConnectionBuilder")) {
-      return wrapper.get().createConnectionBuilder();
+    if (givesConnections(call.getMethod())) {
+      return connection(call);
     } else if ((method.equals("unwrap") || method.equals("isWrapperFor"))
         && arguments[0] instanceof Class<?> type) {
       Object proxy = ((ProxyMethodInvocation) call).getProxy();
@@ -94,15 +116,23 @@ final class AuditingProxy implements MethodInterceptor {
     return call.proceed();
   }
 
-  private Connection connection(Class<?>[] types, @Nullable Object[] arguments)
-      throws SQLException {
-    if (types.length == 0) {
-      return wrapper.get().getConnection();
-    } else if (List.of(types).equals(CREDENTIALS)) {
-      return wrapper.get().getConnection((String) arguments[0], (String) arguments[1]);
+  /** Makes the same call on the audited form of the JDBC interface that declares the method. */
+  private @Nullable Object connection(MethodInvocation call) throws Throwable {
+    Method own = call.getMethod();
+    for (Class<?> type : SOURCES) {
+      Method standard =
+          ClassUtils.getMethodIfAvailable(type, own.getName(), own.getParameterTypes());
+      if (standard != null && type.isInstance(call.getThis())) {
+        DataSource audited = wrapper.get();
+        return AopUtils.invokeJoinpointUsingReflection(
+            type.isInstance(audited) ? audited : audited.unwrap(type),
+            standard,
+            call.getArguments());
+      }
     }
     throw new SQLFeatureNotSupportedException(
-        "This getConnection is the pool's own, and would not be audited. Use one of DataSource's.",
+        "This %s is the pool's own, and would not be audited. Use a method of JDBC's interfaces."
+            .formatted(own.getName()),
         "0A000");
   }
 }

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import java.sql.SQLException;
 import java.util.List;
@@ -56,6 +58,17 @@ class FlywayTest {
             "DELETE author {id:2,name:'Joyce',born:null}",
             "DELETE novel {id:1,author_id:2}");
     assertThat(db.rows("select * from author")).containsExactly("1|Austen|1775");
+  }
+
+  @On(Engine.POSTGRESQL)
+  void rowsThatAMigrationCopiesAreRecorded() throws SQLException {
+    Flyway.configure()
+        .dataSource(source)
+        .locations("classpath:migrations", "classpath:copy-migration")
+        .load()
+        .migrate();
+
+    assertThat(changes()).endsWith("INSERT author {id:3,name:'Woolf',born:1882}");
   }
 
   @OnEveryDatabase

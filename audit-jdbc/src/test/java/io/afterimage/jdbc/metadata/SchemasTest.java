@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.zaxxer.hikari.HikariDataSource;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
@@ -84,7 +85,8 @@ class SchemasTest {
   @On({POSTGRESQL, MARIADB})
   void aSchemaThatIsSwitchedBeneathTheWrapperIsFollowed() throws Exception {
     createTenants();
-    AuditDataSource source = db.wrap(yaml());
+    AuditDataSource source = db.wrap(yaml(), pool -> pool.setMaximumPoolSize(1));
+    Connection physical = physicalConnection(source);
     List<String> expected = new ArrayList<>();
     for (boolean autocommit : List.of(true, false)) {
       for (int number : List.of(1, 2, 1)) {
@@ -92,7 +94,7 @@ class SchemasTest {
           use(c, tenant(0));
           c.setAutoCommit(autocommit);
           Sql.execute(c, "delete from misc");
-          use(c.unwrap(vendorType()), tenant(number));
+          use(physical, tenant(number));
           Sql.execute(c, WRITE, WRITE);
           c.setAutoCommit(true);
           expected.addAll(List.of(tenant(number), tenant(number)));
@@ -106,14 +108,15 @@ class SchemasTest {
   @On(POSTGRESQL)
   void aSwitchBetweenTwoWritesOfATransactionFailsItOnlyOnce() throws Exception {
     createTenants();
-    AuditDataSource source = db.wrap(yaml());
+    AuditDataSource source = db.wrap(yaml(), pool -> pool.setMaximumPoolSize(1));
+    Connection physical = physicalConnection(source);
     Observations.Action transaction =
         () -> {
           try (Connection c = source.getConnection()) {
             c.setAutoCommit(false);
             use(c, tenant(1));
             Sql.execute(c, WRITE);
-            use(c.unwrap(vendorType()), tenant(2));
+            use(physical, tenant(2));
             Sql.execute(c, WRITE);
             c.commit();
           }
@@ -123,6 +126,13 @@ class SchemasTest {
     transaction.run();
 
     assertThat(db.trail()).extracting(Entry::tableSchema).containsExactly(tenant(1), tenant(2));
+  }
+
+  /** The pool's only connection, got in a way that the wrapper does not see. */
+  private Connection physicalConnection(AuditDataSource source) throws SQLException {
+    try (Connection pooled = source.unwrap(HikariDataSource.class).getConnection()) {
+      return pooled.unwrap(vendorType());
+    }
   }
 
   private Class<? extends Connection> vendorType() {

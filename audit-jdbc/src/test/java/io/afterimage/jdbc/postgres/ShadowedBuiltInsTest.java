@@ -66,6 +66,7 @@ class ShadowedBuiltInsTest {
             (2, 'b', null, null, null, null, null, '2020-01-01 00:00Z', null, null)""",
           "insert into item values (1, 1, '0100-01-01 BC'), (2, 2, '2020-01-01') returning id",
           "insert into part values (1, 1); insert into stock values (1, 1)",
+          "copy stock from program 'echo 7,7' csv",
           "update shelf set secret = 't' where id = 1",
           "update shelf set label = label",
           "update item set day = null from shelf where shelf.id = item.id and shelf.id = 2",
@@ -83,7 +84,7 @@ class ShadowedBuiltInsTest {
     for (String capture : List.of("proxy", "trigger")) {
       List<String> expected = write(db.sibling(), capture, "public");
 
-      assertThat(write(db, capture, "public, shadow, pg_catalog")).isEqualTo(expected).hasSize(27);
+      assertThat(write(db, capture, "public, shadow, pg_catalog")).isEqualTo(expected).hasSize(28);
 
       db.execute("drop schema public cascade", "create schema public");
     }

@@ -165,8 +165,6 @@ class IndirectWriteTest {
     Cases.withBooks(db)
         .check(
             """
-        refused book copy | copy book from stdin
-        refused book copy | COPY public.book (id) FROM STDIN WITH (FORMAT csv)
         refused book copy | copy (delete from book returning *) to stdout
         refused book explain | explain analyze delete from book
         refused book explain | explain (verbose, analyse true) update book set qty = 0

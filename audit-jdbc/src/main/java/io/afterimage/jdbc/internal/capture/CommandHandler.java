@@ -124,10 +124,15 @@ final class CommandHandler {
 
   void handleRowChange(Call query, List<Command> commands, Change change, Session.Direct direct)
       throws SQLException {
-    Command command = commands.get(0);
+    handleOnce(query, commands.get(0), () -> router.routeRowChange(commands, change), direct);
+  }
+
+  /** For work that can be neither rewritten nor repeated. Its route must have no plan. */
+  void handleOnce(Call query, Command command, Work<Route> routing, Session.Direct direct)
+      throws SQLException {
     retried(
         attempt -> {
-          Route route = attempt.adjust(router.routeRowChange(commands, change));
+          Route route = attempt.adjust(routing.run());
           gate.mustRecord(command, route);
           return pass(
               query,
@@ -135,11 +140,7 @@ final class CommandHandler {
               route,
               false,
               checks.checking(
-                  List.of(query),
-                  List.of(route),
-                  Form.ROW_CHANGE,
-                  attempt.number,
-                  direct.asWork()));
+                  List.of(query), List.of(route), Form.ONCE, attempt.number, direct.asWork()));
         });
   }
 
@@ -147,7 +148,7 @@ final class CommandHandler {
    * @param number from 0
    * @param undecided whether an earlier attempt's {@link ReachCheck} could not tell
    */
-  private record Attempt(int number, boolean undecided) {
+  record Attempt(int number, boolean undecided) {
     Route adjust(Route route) {
       // An unaudited write must not fail because fresh metadata and the check keep disagreeing.
       boolean givesUp = number == RETRIES && route.behaviour().triggered().isEmpty();
@@ -157,11 +158,11 @@ final class CommandHandler {
     }
   }
 
-  private interface Retriable {
-    @Nullable Outcome run(Attempt attempt) throws SQLException;
+  interface Retriable<T extends @Nullable Object> {
+    T run(Attempt attempt) throws SQLException;
   }
 
-  private @Nullable Outcome retried(Retriable work) throws SQLException {
+  <T extends @Nullable Object> T retried(Retriable<T> work) throws SQLException {
     boolean undecided = false;
     for (int attempt = 0; ; attempt++) {
       try {
@@ -224,7 +225,7 @@ final class CommandHandler {
   }
 
   /** Runs work that sends all these commands as they are. */
-  private @Nullable Outcome pass(
+  @Nullable Outcome pass(
       Call call, List<Command> commands, List<Route> routes, Work<@Nullable Outcome> work)
       throws SQLException {
     return observed(commands, routes, () -> passing.run(call, commands, routes, work));
@@ -247,8 +248,7 @@ final class CommandHandler {
     return result;
   }
 
-  private void observe(List<Command> commands, List<Route> routes, boolean failed)
-      throws SQLException {
+  void observe(List<Command> commands, List<Route> routes, boolean failed) throws SQLException {
     view.afterStatement(
         !failed && commands.stream().noneMatch(it -> it.kind() == Command.Kind.DDL));
     for (int i = 0; i < commands.size(); i++) {

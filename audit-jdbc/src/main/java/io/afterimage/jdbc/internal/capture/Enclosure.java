@@ -66,7 +66,11 @@ final class Enclosure {
   }
 
   <T extends @Nullable Object> T around(Work<T> work) throws SQLException {
-    Block block = begin(true);
+    return around(true, work);
+  }
+
+  <T extends @Nullable Object> T around(boolean allowsSavepoint, Work<T> work) throws SQLException {
+    Block block = begin(allowsSavepoint);
     try {
       T result = work.run();
       block.complete();

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Events.Kind;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,6 +29,7 @@ final class Gate {
   private final SinkFeed sinks;
   private final Pause pause;
   private final Publisher publisher;
+  private boolean gapsForRefusals;
 
   Gate(
       Auditor auditor,
@@ -46,7 +48,17 @@ final class Gate {
 
   /** Whether a refusal would reach the caller. */
   boolean isStrict() {
-    return !auditor.settings.trial() && unauditedReason().isEmpty();
+    return !auditor.settings.trial() && !gapsForRefusals && unauditedReason().isEmpty();
+  }
+
+  /** Runs work in which what would be refused leaves a GAP event instead, as in a trial. */
+  <T extends @Nullable Object> T withGapsForRefusals(Work<T> work) throws SQLException {
+    gapsForRefusals = true;
+    try {
+      return work.run();
+    } finally {
+      gapsForRefusals = false;
+    }
   }
 
   /** Returns whether the route's plan must be run; if not, the command may go as it is. */
@@ -79,7 +91,7 @@ final class Gate {
     } else if (refusal != null || route.plan() != null) {
       requireUser(route.subject());
       if (reason.isPresent()) {
-        excuse(route, reason.get());
+        announceOnce(Kind.UNAUDITED, route, reason.get());
       }
     }
     for (Relation table : route.replaced()) {
@@ -101,11 +113,14 @@ final class Gate {
 
   /** Throws the refusal, unless this is a trial. */
   void refuseOrLeaveGap(Refusal refusal) throws SQLException {
-    if (!auditor.settings.trial()
+    if (!(auditor.settings.trial() || gapsForRefusals)
         || auditor.dialect.driver().status(connection) == Driver.Status.ABORTED) {
       throw refusal;
+    } else if (gapsForRefusals) {
+      announceOnce(Kind.GAP, Route.PASS.refusing(refusal), refusal.reason());
+    } else {
+      add(Kind.GAP, refusal.table(), refusal.reason());
     }
-    add(Kind.GAP, refusal.table(), refusal.reason());
   }
 
   /** Throws the first refusal, or else leaves an event for each: for a trial, or for the scope. */
@@ -116,7 +131,7 @@ final class Gate {
         refuseOrLeaveGap(refusal);
       } else {
         requireUser(refusal.table());
-        excuse(Route.PASS.refusing(refusal), reason.get());
+        announceOnce(Kind.UNAUDITED, Route.PASS.refusing(refusal), reason.get());
       }
     }
   }
@@ -152,7 +167,7 @@ final class Gate {
   }
 
   /** Leaves one event for each table, reason and context in a transaction. */
-  private void excuse(Route route, String reason) throws SQLException {
+  private void announceOnce(Kind kind, Route route, String reason) throws SQLException {
     Refusal refusal = route.refusal();
     List<Optional<Relation>> tables =
         route.tables().isEmpty()
@@ -161,7 +176,7 @@ final class Gate {
     for (Optional<Relation> table : tables) {
       Excuse excuse = new Excuse(table, reason, Stamp.of(transaction.context()));
       if (!transaction.notes().undoable().containsKey(excuse)) {
-        add(Kind.UNAUDITED, table.orElse(null), reason);
+        add(kind, table.orElse(null), reason);
         transaction.notes().undoable().put(excuse, true);
       }
     }

@@ -19,8 +19,8 @@ final class ReachCheckRunner {
     STATEMENT,
     /** A batch or a script. */
     GROUP,
-    /** A change through an updatable result set, which cannot be repeated. */
-    ROW_CHANGE
+    /** Work that cannot be repeated, such as a change through an updatable result set. */
+    ONCE
   }
 
   private final Auditor auditor;
@@ -64,7 +64,7 @@ final class ReachCheckRunner {
     boolean starts = status != Driver.Status.OPEN;
     Execution execution = runner.execution(call, attempt, false, starts);
     boolean follows = routes.stream().noneMatch(ReachCheckRunner::spoilsLaterCheck);
-    boolean repeatable = form != Form.ROW_CHANGE && calls.stream().allMatch(Call::keepsParameters);
+    boolean repeatable = form != Form.ONCE && calls.stream().allMatch(Call::keepsParameters);
     if (form == Form.STATEMENT
         && repeatable
         && check.canTravelWithStatement(execution, call.keys())) {
@@ -88,7 +88,7 @@ final class ReachCheckRunner {
     };
   }
 
-  private @Nullable ReachCheck dueCheck(List<Route> routes) {
+  @Nullable ReachCheck dueCheck(List<Route> routes) {
     ReachCheck all = null;
     for (Route route : routes) {
       ReachCheck check = route.reachCheck();

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.spi.Plan;
 import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -125,6 +126,20 @@ record Route(
   /** The same, to be checked by the row counters because this code may run and write any table. */
   Route counted(String opaqueCode) {
     PossibleWrites known = behaviour.possibleWrites;
+    return counted(new PossibleWrites(opaqueCode, known.suspected(), known.planned()));
+  }
+
+  /** The same without plan or refusal: the row counters tell whether these tables were written. */
+  Route suspecting(Map<Relation, Refusal> tables) {
+    PossibleWrites known = behaviour.possibleWrites;
+    Map<Relation, Refusal> suspected = new LinkedHashMap<>(known.suspected());
+    suspected.putAll(tables);
+    return unrefused()
+        .checkedBy(reachCheck)
+        .counted(new PossibleWrites(known.opaqueCode(), suspected, Map.of()));
+  }
+
+  private Route counted(PossibleWrites possible) {
     return with(
         new Behaviour(
             behaviour.calls,
@@ -135,7 +150,7 @@ record Route(
             behaviour.ddl,
             behaviour.commits,
             behaviour.triggered,
-            new PossibleWrites(opaqueCode, known.suspected(), known.planned())));
+            possible));
   }
 
   private Route with(Behaviour other) {

@@ -191,21 +191,44 @@ final class RowCountCheck {
 
   /** Checks work that runs the route's plan. The caller undoes it if this throws. */
   <T> T recording(Route route, Work<T> work) throws SQLException {
-    Map<Relation, Set<Change>> planned = route.behaviour().possibleWrites().planned();
-    return around(route, table -> planned.getOrDefault(table, Set.of()), List.of(), work);
+    return around(route, planned(route), List.of(), work);
   }
 
-  /** {@code announced} are the tables for which an event has been left already. */
+  private static Recorder planned(Route route) {
+    Map<Relation, Set<Change>> planned = route.behaviour().possibleWrites().planned();
+    return table -> planned.getOrDefault(table, Set.of());
+  }
+
+  /** Begins the check of a command that spans several calls, and returns the step that ends it. */
+  Session.Direct begin(Route route, boolean recorded) throws SQLException {
+    return recorded
+        ? begin(route, planned(route), List.of())
+        : begin(route, Recorder.NONE, route.tables());
+  }
+
   private <T extends @Nullable Object> T around(
       Route route, Recorder recorder, List<AuditedTable> announced, Work<T> work)
       throws SQLException {
-    PossibleWrites possible = route.behaviour().possibleWrites();
+    Session.Direct end = begin(route, recorder, announced);
+    T result = work.run();
+    end.run();
+    return result;
+  }
+
+  /** {@code announced} are the tables for which an event has been left already. */
+  private Session.Direct begin(Route route, Recorder recorder, List<AuditedTable> announced)
+      throws SQLException {
     Mark before = checkCursors();
     if (before.reading().readOnly()) {
       transaction.notes().undoable().put(Note.READ_ONLY, true);
-      return work.run();
+      return () -> {};
     }
-    T result = work.run();
+    return () -> compare(route, recorder, announced, before);
+  }
+
+  private void compare(Route route, Recorder recorder, List<AuditedTable> announced, Mark before)
+      throws SQLException {
+    PossibleWrites possible = route.behaviour().possibleWrites();
     enclosure.statementRan();
     if (route.behaviour().changesSchema()) {
       // What is read about the tables from here on must not reach the shared cache.
@@ -243,7 +266,6 @@ final class RowCountCheck {
       pending.cursors.addAll(opened.keySet());
       pending.last = after;
     }
-    return result;
   }
 
   /** Checks what open cursors have done since the last command, and returns a new mark. */

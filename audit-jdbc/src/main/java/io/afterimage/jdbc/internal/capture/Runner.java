@@ -100,12 +100,20 @@ final class Runner {
               : fed.run();
         };
     plan.before(executions.get(0));
-    Outcome outcome = enclosed ? enclosure.around(whole) : whole.run();
+    Outcome outcome = enclosed ? enclosure.around(plan.allowsSavepoint(), whole) : whole.run();
     plan.after(executions.get(0));
     return outcome;
   }
 
-  private void storeShapes(Route route) throws SQLException {
+  /** The execution for a plan that the caller runs itself, inside an enclosure. */
+  Execution prepareStream(Route route, Call call, int attempt) throws SQLException {
+    auditor.upkeep().checkWritable(connection, view.directory());
+    route.tables().forEach(auditor.tables::markChecked);
+    Stamp stamp = Stamp.of(transaction.context()).withStatement(auditor.reserveStatements(1));
+    return new CallExecution(setting(null, attempt, true, false), call, stamp);
+  }
+
+  void storeShapes(Route route) throws SQLException {
     for (AuditedTable table : route.tables()) {
       auditor.shapes.store(connection, transaction.notes(), table.shape());
     }

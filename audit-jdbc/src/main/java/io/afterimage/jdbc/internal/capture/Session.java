@@ -39,6 +39,8 @@ public final class Session {
   private final Router router;
   private final CommandHandler handler;
   private final Dispatcher dispatcher;
+  private final StreamedStatements streams;
+  private final RawStatements rawStatements;
   private final SinkFeed sinks;
   private final Tally tally;
   private final Pause pause;
@@ -81,6 +83,23 @@ public final class Session {
     this.handler =
         new CommandHandler(
             view, router, gate, runner, ddl, passing, checks, transaction, observer, rowCounts);
+    this.streams =
+        new StreamedStatements(
+            auditor,
+            connection,
+            transaction,
+            router,
+            gate,
+            handler,
+            runner,
+            enclosure,
+            publisher,
+            sinks,
+            checks,
+            rowCounts,
+            commitGuard);
+    this.rawStatements =
+        new RawStatements(auditor, connection, transaction, router, gate, handler, commitGuard);
     this.dispatcher =
         new Dispatcher(auditor, connection, router, gate, handler, enclosure, commitGuard);
   }
@@ -166,6 +185,14 @@ public final class Session {
     return dispatcher.commands(call);
   }
 
+  public StreamedStatements streams() {
+    return streams;
+  }
+
+  public RawStatements rawStatements() {
+    return rawStatements;
+  }
+
   public Auditor auditor() {
     return auditor;
   }
@@ -217,10 +244,15 @@ public final class Session {
   }
 
   public void beforeClose() {
+    beforeBranchEnds();
+    transaction.leave();
+  }
+
+  /** The last moment at which we can act in a transaction whose commit bypasses the wrapper. */
+  public void beforeBranchEnds() {
     rowCounts.beforeClose(commitGuard);
     pause.beforeClose();
     commitGuard.beforeClose();
-    transaction.leave();
   }
 
   public void transactionEnded() {

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.capture.Role;
 import io.afterimage.jdbc.internal.capture.Session;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.DriverApi;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import java.sql.Array;
 import java.sql.CallableStatement;
@@ -14,12 +15,14 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
+import java.sql.Wrapper;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /** A connection whose statements are audited. */
 public class AuditConnection extends ForwardingConnection {
   final Session session;
+  private @Nullable DriverApi driverApi;
 
   AuditConnection(Connection delegate, Session session) {
     super(delegate);
@@ -51,6 +54,26 @@ public class AuditConnection extends ForwardingConnection {
     return connection.isWrapperFor(AuditConnection.class)
         ? connection.unwrap(AuditConnection.class).session.auditor()
         : null;
+  }
+
+  @Override
+  final AuditConnection auditConnection() {
+    return this;
+  }
+
+  /** What to hand out where one of this connection's wrappers unwraps to {@code target}. */
+  <T> T unwrapped(Class<T> type, T target, Wrapper wrapper) throws SQLException {
+    if (driverApi == null) {
+      driverApi = session.driver().api(new UnwrappedCheckout(this)).orElse(null);
+    }
+    return driverApi == null ? target : driverApi.unwrap(type, target, wrapper);
+  }
+
+  /** Called when the application is done with this object. */
+  final void releaseDriverApi() {
+    if (driverApi != null) {
+      driverApi.close();
+    }
   }
 
   /** Keeps a result set that no statement of ours produced from leading to the driver's objects. */
@@ -178,6 +201,7 @@ public class AuditConnection extends ForwardingConnection {
   public void close() throws SQLException {
     endTransaction(
         () -> {
+          releaseDriverApi();
           session.beforeClose();
           session.tally().close(delegate::close);
         });

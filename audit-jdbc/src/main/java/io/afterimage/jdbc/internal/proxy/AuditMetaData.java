@@ -16,6 +16,11 @@ final class AuditMetaData extends Wrapping<DatabaseMetaData> implements Database
   }
 
   @Override
+  AuditConnection auditConnection() {
+    return connection;
+  }
+
+  @Override
   public boolean allProceduresAreCallable() throws SQLException {
     return delegate.allProceduresAreCallable();
   }

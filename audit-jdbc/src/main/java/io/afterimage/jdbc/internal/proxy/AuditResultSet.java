@@ -36,6 +36,11 @@ class AuditResultSet extends ForwardingResultSet {
     this.query = null;
   }
 
+  @Override
+  final AuditConnection auditConnection() {
+    return connection;
+  }
+
   boolean wraps(ResultSet rows) {
     return delegate.equals(rows);
   }

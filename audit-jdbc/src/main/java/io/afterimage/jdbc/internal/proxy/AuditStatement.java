@@ -47,6 +47,11 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
     this.substitutes = new Substitutes(delegate, cancellation);
   }
 
+  @Override
+  final AuditConnection auditConnection() {
+    return connection;
+  }
+
   /** Holds what the driver's statement returned. */
   private final class Returned<T> implements Session.Direct {
     private final Work<T> work;

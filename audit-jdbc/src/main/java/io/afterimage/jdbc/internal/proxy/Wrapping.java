@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.proxy;
 
 import java.sql.SQLException;
 import java.sql.Wrapper;
+import org.jspecify.annotations.Nullable;
 
 /** What all wrappers share. They compare by identity, and unwrap to themselves where they can. */
 public abstract class Wrapping<D extends Wrapper> implements Wrapper {
@@ -16,7 +17,14 @@ public abstract class Wrapping<D extends Wrapper> implements Wrapper {
     if (type.isInstance(this)) {
       return type.cast(this);
     }
-    return type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+    T target = type.isInstance(delegate) ? type.cast(delegate) : delegate.unwrap(type);
+    AuditConnection connection = auditConnection();
+    return connection == null ? target : connection.unwrapped(type, target, this);
+  }
+
+  /** The connection to which the delegate leads; null if it leads to none. */
+  @Nullable AuditConnection auditConnection() {
+    return null;
   }
 
   @Override

@@ -55,7 +55,11 @@ public final class Command {
             && !isMalformed()
             && agreeWithEffects(outline.writes())
             && outline.writes().stream().allMatch(KnownForms::isKnown);
-    this.writes = understood ? outline.writes() : List.of();
+    if (span.is(0, "COPY") && span.follows(Syntax.Rule.COPY) && !isMalformed()) {
+      this.writes = CopyParser.parse(span);
+    } else {
+      this.writes = understood ? outline.writes() : List.of();
+    }
     Set<Span> verbs = new HashSet<>();
     writes.forEach(write -> verbs.add(write.head().whole().slice(0, 1)));
     this.otherWrites = effects.writes().stream().filter(w -> !verbs.contains(w.verb())).toList();

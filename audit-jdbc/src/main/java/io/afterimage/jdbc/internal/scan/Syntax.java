@@ -40,6 +40,8 @@ public record Syntax(Set<Rule> rules, int version) {
     LOOSE_NAMES,
     /** UPDATE and DELETE take a join, verbs take modifiers, and INSERT needs no INTO. */
     JOINED_WRITES,
+    /** {@code COPY table FROM} loads rows. */
+    COPY,
     /** {@code SELECT ... INTO} fills variables or a file, and creates no table. */
     INTO_VARIABLES,
     /** BEGIN ... END, IF and loops are statements, and the bodies of routines are not quoted. */

@@ -112,6 +112,23 @@ public sealed interface Write {
     }
   }
 
+  /**
+   * {@code COPY table FROM}.
+   *
+   * @param freezes whether it has the option FREEZE
+   */
+  record Copy(Head head, Span beforeWhere, Span where, boolean freezes) implements Write {
+    @Override
+    public Set<Change> changes() {
+      return Set.of(Change.INSERT);
+    }
+
+    @Override
+    public List<Assignment> assignments() {
+      return List.of();
+    }
+  }
+
   /** A REPLACE that deletes every row in its way, and then inserts. */
   record Replace(Head head) implements Write {
     @Override

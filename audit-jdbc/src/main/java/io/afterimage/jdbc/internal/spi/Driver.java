@@ -163,6 +163,11 @@ public interface Driver {
     return array;
   }
 
+  /** Answers {@code unwrap} for one checkout, if the driver lets its own API be followed. */
+  default Optional<DriverApi> api(DriverApi.Checkout checkout) throws SQLException {
+    return Optional.empty();
+  }
+
   /** Runs the batch of a statement that stands in for {@code original}. */
   default long[] executeBatch(PreparedStatement substitute, Statement original)
       throws SQLException {

@@ -12,6 +12,11 @@ public interface Plan {
    */
   boolean isAtomic();
 
+  /** Whether that may be a savepoint. If not, a failure aborts the caller's transaction. */
+  default boolean allowsSavepoint() {
+    return true;
+  }
+
   /** Runs before that transaction or savepoint, for a statement that begins with a commit. */
   default void before(Execution execution) throws SQLException {}
 

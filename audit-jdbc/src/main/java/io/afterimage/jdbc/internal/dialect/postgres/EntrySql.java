@@ -68,6 +68,10 @@ final class EntrySql {
     return names.sql();
   }
 
+  String shapes() {
+    return names.sql(TrailNames.SHAPE);
+  }
+
   /** The constants for a table. {@code guard} is evaluated when the statement is planned. */
   static String constants(AuditedTable table, String guard) {
     return constants(table, guard, table.changes());

@@ -300,6 +300,22 @@ enum OwnFunction {
       END $body$
       """),
 
+  /** Notes the key of a row that COPY has read. */
+  NOTE_KEY(CopiedKeys.FUNCTION),
+  /** Whether a visible row's xmin is this transaction's, and older than another id of its own. */
+  IS_OWN_XID(
+      """
+      (candidate xid, later xid) RETURNS boolean LANGUAGE plpgsql VOLATILE
+      SET search_path = pg_catalog, pg_temp AS $body$
+      DECLARE
+        top bigint := pg_current_xact_id()::text;
+        -- A row holds only the low 32 bits of its transaction's id.
+        distance bigint := (candidate::text::bigint - top) & 4294967295;
+      BEGIN
+        RETURN CASE WHEN distance < ((later::text::bigint - top) & 4294967295)
+          THEN pg_xact_status((top + distance)::text::xid8) = 'in progress' ELSE false END;
+      END $body$
+      """),
   /** Whether lastval() may come from one of our sequences. */
   OWNS_LASTVAL(
       """

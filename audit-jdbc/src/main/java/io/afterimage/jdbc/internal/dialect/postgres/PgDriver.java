@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import io.afterimage.jdbc.internal.scan.Syntax.Rule;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.DriverApi;
 import io.afterimage.jdbc.internal.spi.WeakRegistry;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -16,6 +17,7 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGStatement;
@@ -34,6 +36,7 @@ final class PgDriver implements Driver {
           Rule.TAGGED_DOLLAR_QUOTES,
           Rule.ESCAPE_STRINGS,
           Rule.QUESTION_MARK_OPERATOR,
+          Rule.COPY,
           Rule.SHORT_NAMES);
   private static final Syntax WITH_BACKSLASHES = SYNTAX.with(Rule.BACKSLASH_ESCAPES);
   private static final Conventions CONVENTIONS =
@@ -142,6 +145,11 @@ final class PgDriver implements Driver {
       throw new SQLException(
           "A parameter of " + value.getClass() + " cannot be copied.", "22023", e);
     }
+  }
+
+  @Override
+  public Optional<DriverApi> api(DriverApi.Checkout checkout) throws SQLException {
+    return Optional.of(new PgDriverApi(checkout));
   }
 
   @Override

@@ -41,7 +41,9 @@ final class PgPlanner implements Planner {
       throws Refusal {
     for (Target target : targets) {
       check(catalog, target, keys);
-      if (target.write() instanceof Write.Merge merge && tools.majorVersion() < 17) {
+      if (target.write() instanceof Write.Copy copy) {
+        return new CopyPlan(tools, catalog, command, target, copy);
+      } else if (target.write() instanceof Write.Merge merge && tools.majorVersion() < 17) {
         if (targets.size() > 1) {
           throw new Refusal(
               target.subject(), "it combines MERGE with other writes", "Send them one by one");

@@ -1,0 +1,128 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Auditor;
+import io.afterimage.jdbc.internal.capture.Role;
+import java.sql.SQLException;
+import java.util.Arrays;
+import javax.sql.XAConnection;
+import javax.transaction.xa.XAException;
+import javax.transaction.xa.XAResource;
+import javax.transaction.xa.Xid;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An XA connection whose handles are audited. Entries are written with their statements, so they
+ * share the branch's fate by themselves. The session only needs to hear where a branch begins and
+ * ends, or the next transaction would inherit its context.
+ */
+final class AuditXaConnection extends AuditPooledConnection implements XAConnection {
+  private final XAResource resource;
+  private volatile @Nullable Xid branch;
+
+  AuditXaConnection(Auditor auditor, XAConnection delegate, Role role) throws SQLException {
+    super(auditor, delegate, role);
+    this.resource = new Resource(delegate.getXAResource());
+  }
+
+  @Override
+  public XAResource getXAResource() {
+    return resource;
+  }
+
+  private void transactionEnded() {
+    AuditConnection handle = handle();
+    if (handle != null) {
+      handle.session.transactionEnded();
+      handle.session.tally().loseTrack();
+    }
+  }
+
+  // A prepared branch can be completed on any connection, whatever that is doing.
+  private void finished(Xid xid) {
+    Xid own = branch;
+    if (own != null
+        && Arrays.equals(own.getGlobalTransactionId(), xid.getGlobalTransactionId())
+        && Arrays.equals(own.getBranchQualifier(), xid.getBranchQualifier())) {
+      branch = null;
+      transactionEnded();
+    }
+  }
+
+  private final class Resource implements XAResource {
+    private final XAResource delegate;
+
+    Resource(XAResource delegate) {
+      this.delegate = delegate;
+    }
+
+    @Override
+    public void start(Xid xid, int flags) throws XAException {
+      delegate.start(xid, flags);
+      branch = xid;
+      if (flags == TMNOFLAGS) {
+        transactionEnded();
+      }
+    }
+
+    @Override
+    public void end(Xid xid, int flags) throws XAException {
+      AuditConnection handle = handle();
+      if (handle != null && flags == TMSUCCESS) {
+        handle.session.beforeBranchEnds();
+      }
+      delegate.end(xid, flags);
+    }
+
+    @Override
+    public int prepare(Xid xid) throws XAException {
+      try {
+        return delegate.prepare(xid);
+      } finally {
+        finished(xid);
+      }
+    }
+
+    @Override
+    public void commit(Xid xid, boolean onePhase) throws XAException {
+      try {
+        delegate.commit(xid, onePhase);
+      } finally {
+        finished(xid);
+      }
+    }
+
+    @Override
+    public void rollback(Xid xid) throws XAException {
+      try {
+        delegate.rollback(xid);
+      } finally {
+        finished(xid);
+      }
+    }
+
+    @Override
+    public boolean isSameRM(XAResource other) throws XAException {
+      return delegate.isSameRM(other instanceof Resource audited ? audited.delegate : other);
+    }
+
+    @Override
+    public void forget(Xid xid) throws XAException {
+      delegate.forget(xid);
+    }
+
+    @Override
+    public Xid[] recover(int flags) throws XAException {
+      return delegate.recover(flags);
+    }
+
+    @Override
+    public int getTransactionTimeout() throws XAException {
+      return delegate.getTransactionTimeout();
+    }
+
+    @Override
+    public boolean setTransactionTimeout(int seconds) throws XAException {
+      return delegate.setTransactionTimeout(seconds);
+    }
+  }
+}

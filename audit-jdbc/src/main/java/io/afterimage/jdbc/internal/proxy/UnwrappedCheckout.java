@@ -1,0 +1,48 @@
+package io.afterimage.jdbc.internal.proxy;
+
+import io.afterimage.jdbc.internal.capture.Session;
+import io.afterimage.jdbc.internal.spi.DriverApi;
+import io.afterimage.jdbc.internal.spi.StreamedCall;
+import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+
+/** Takes the calls on what {@code unwrap} has handed out to the connection's session. */
+record UnwrappedCheckout(AuditConnection wrapper) implements DriverApi.Checkout {
+  private static final StackWalker STACK =
+      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+  private static final Set<String> WRITE_PATH =
+      Set.of(AuditConnection.class.getPackageName(), Session.class.getPackageName());
+
+  @Override
+  public Connection delegate() {
+    return wrapper.delegate;
+  }
+
+  @Override
+  public StreamedCall beginStream(String sql) throws SQLException {
+    return wrapper.session.streams().begin(sql);
+  }
+
+  @Override
+  public void sendRaw(List<String> texts, Work<?> send) throws SQLException {
+    wrapper.session.rawStatements().run(texts, send::run);
+  }
+
+  @Override
+  public void reportUnwatched() throws SQLException {
+    wrapper.session.rawStatements().reportUnwatched();
+  }
+
+  // A flag would cost every statement of every connection, and few checkouts ever ask this.
+  @Override
+  public boolean isCalledByLibrary() {
+    return STACK.walk(
+        frames ->
+            frames
+                .skip(1)
+                .anyMatch(it -> WRITE_PATH.contains(it.getDeclaringClass().getPackageName())));
+  }
+}
