@@ -105,7 +105,7 @@ final class Gate {
     Optional<String> reason = unauditedReason();
     if (reason.isPresent()) {
       requireUser(route.subject());
-      excuse(route, reason.get());
+      announceOnce(Kind.UNAUDITED, route, reason.get());
     } else {
       refuseOrLeaveGap(Objects.requireNonNull(route.refusal()));
     }
