@@ -53,6 +53,41 @@ class LockTablesTest {
   }
 
   @On(MARIADB)
+  void whatOnlyTheWrapperCouldRecordIsRefused(Database db) throws SQLException {
+    Books.create(db);
+    Connection c = db.audited("capture: trigger\n" + Books.YAML);
+    // The triggers are out of date from here on, and the new shape is not stored.
+    Sql.execute(c, "alter table book add price int", "lock tables book write");
+
+    for (String sql : new String[] {"update book set price = 1", "drop table book"}) {
+      assertThat(Sql.refusal(() -> Sql.execute(c, sql)).getMessage()).contains("LOCK TABLES");
+    }
+
+    assertThat(Sql.value(c, "select count(price) from book")).isEqualTo("0");
+  }
+
+  @On(MARIADB)
+  void anotherClientCanLoadAParentAndItsChild(Database db) throws SQLException {
+    db.execute(
+        "create table shelf (id int primary key)",
+        "create table slot (id int primary key, shelf int, foreign key (shelf) references shelf (id) on delete cascade)");
+    db.wrap("capture: trigger\ntables: [shelf, slot]").close();
+
+    // A cascade's parent needs handles that no query has used.
+    db.execute(
+        "flush tables audit_log, audit_log_id_seq, audit_log_tx_seq",
+        "lock tables shelf write",
+        "insert into shelf values (1)",
+        "unlock tables",
+        "select * from audit_log",
+        "lock tables slot write",
+        "insert into slot values (1, 1)",
+        "unlock tables");
+
+    assertThat(db.targets()).containsExactly("INSERT shelf [1]", "INSERT slot [1]");
+  }
+
+  @On(MARIADB)
   void withSeveralTablesLockedAWriteIsRecordedOrRefused(Database db) throws SQLException {
     Books.create(db);
     Connection c = db.audited("capture: trigger\n" + Books.YAML);

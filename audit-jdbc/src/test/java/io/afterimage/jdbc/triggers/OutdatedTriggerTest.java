@@ -97,6 +97,18 @@ class OutdatedTriggerTest {
   }
 
   @On({H2, POSTGRESQL})
+  void aWriteIsRefusedWhileTheTableHasLostItsKeyColumn(Database db) throws SQLException {
+    createSeat(db);
+    install(db, SEAT);
+    db.execute("alter table seat drop column id");
+
+    assertThat(Sql.failure(() -> db.execute(BOOK)).getMessage()).contains("key has been dropped");
+    db.execute("alter table seat add primary key (hall)", BOOK);
+
+    assertThat(db.targets()).containsExactly("UPDATE seat [7]");
+  }
+
+  @On({H2, POSTGRESQL})
   void aConfiguredKeyStaysAndAMaskedColumnJoinsNoKey(Database db) throws SQLException {
     for (String options : List.of("{key: id}", "{mask: hall}")) {
       Database own = db.sibling();

@@ -176,6 +176,8 @@ final class CommandHandler {
         if (!stale.isUndecided()) {
           router.distrust();
         }
+      } catch (SQLException failure) {
+        throw router.explain(failure);
       }
     }
   }

@@ -144,6 +144,11 @@ final class Router {
     return true;
   }
 
+  /** As {@link Planner#explain}. */
+  SQLException explain(SQLException failure) {
+    return planner.explain(failure);
+  }
+
   /** A plan has met a table that it was not made for. */
   void distrust() throws SQLException {
     presumes = false;

@@ -121,9 +121,9 @@ public final class SetupScript {
       long gaps = auditor.events.countSinceConfigured(connection, Events.Kind.GAP);
       if (gaps > 0) {
         faults.add(
-            "Trial mode has let "
+            "The trail has "
                 + gaps
-                + " statements through unrecorded. See "
+                + " GAP events, for writes that may have gone unrecorded. See "
                 + auditor.trailNames.id(TrailNames.EVENT)
                 + ".");
       }

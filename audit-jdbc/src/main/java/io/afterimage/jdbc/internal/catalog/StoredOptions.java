@@ -11,6 +11,9 @@ import java.util.Set;
  * hand.
  */
 public final class StoredOptions {
+  private static final AuditedTable.Problem NO_KEY =
+      new AuditedTable.Problem("a column of its key has been dropped", "Add a primary key");
+
   private StoredOptions() {}
 
   /** A new column is masked unless {@code recordsNewColumns}. */
@@ -59,6 +62,6 @@ public final class StoredOptions {
         recordsNewColumns,
         Capture.TRIGGER,
         Shape.of(relation, layout, operations, stored.skipUnchanged(), key, recorded, masked),
-        hiddenKey ? HiddenColumnRule.HIDDEN_KEY : verdict.problem());
+        key.isEmpty() ? NO_KEY : hiddenKey ? HiddenColumnRule.HIDDEN_KEY : verdict.problem());
   }
 }

@@ -54,6 +54,11 @@ public interface Planner {
     return Optional.empty();
   }
 
+  /** A refusal if the session's state has kept the trail from being written; else the failure. */
+  default SQLException explain(SQLException failure) {
+    return failure;
+  }
+
   /** Empty for an engine that has no DDL which moves rows between tables. */
   default Optional<EmptyTables> emptyTables() {
     return Optional.empty();

@@ -10,7 +10,6 @@ final class Errors {
   static final int NO_SUCH_USER = 1133;
   static final int LOCK_WAIT_TIMEOUT = 1205;
   static final int RESULT_TOO_LONG = 1301;
-  static final int TABLE_IN_USE = 1442;
   static final int SKIPPED_FOR_DDL = 1684;
   static final int OUT_OF_RANGE = 1690;
   static final int STATEMENT_TIMEOUT = 1969;

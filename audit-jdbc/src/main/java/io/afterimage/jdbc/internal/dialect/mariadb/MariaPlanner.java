@@ -116,6 +116,13 @@ final class MariaPlanner implements Planner {
   }
 
   @Override
+  public SQLException explain(SQLException failure) {
+    return LockTables.blockedTrail(failure, tools.entries().names())
+        ? LockTables.refusal(null)
+        : failure;
+  }
+
+  @Override
   public Plan planTruncate(Catalog catalog, Command command, List<Truncated> tables)
       throws Refusal {
     throw obstacleToTruncate(tables.get(0).relation());

@@ -155,7 +155,7 @@ final class MariaTriggers implements Triggers {
     statements.addAll(
         drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
     for (Change event : EVENTS) {
-      statements.add(MariaText.asOneStatement(create(table, event, present)));
+      statements.add(MariaText.asOneStatement(create(catalog, table, event, present)));
     }
     statements.add("UNLOCK TABLES");
     return database.within(relation.schema(), statements);
@@ -170,7 +170,8 @@ final class MariaTriggers implements Triggers {
     return "LOCK TABLES " + MariaText.name(table) + " WRITE";
   }
 
-  private String create(AuditedTable table, Change event, List<Row> present) throws Refusal {
+  private String create(Catalog catalog, AuditedTable table, Change event, List<Row> present)
+      throws Refusal {
     Relation relation = table.relation();
     StoredNames objects = new StoredNames(names, relation.schema());
     String order =
@@ -191,26 +192,11 @@ final class MariaTriggers implements Triggers {
             hash(relation, table.layout().columns()),
             place(relation.schema()),
             keyNote(table.layout().primaryKey()),
-            nextEvent(table, event),
+            LockTables.preparingNextTrigger(catalog, table, event),
             table.records(event)
                 ? objects.writingTo(
                     names.id(TrailNames.ENTRIES), body(new EntrySql(objects), table, event))
                 : "");
-  }
-
-  /**
-   * A write that never runs, and makes the server prepare the next of the three triggers too. LOCK
-   * TABLES opens the trail once for each trigger. A write then fails with error 1442 if it leaves
-   * one of those handles unprepared, and that handle has served a query before.
-   */
-  private static String nextEvent(AuditedTable table, Change event) {
-    String name = MariaText.quote(table.relation().name());
-    String column = MariaText.quote(table.layout().columns().get(0).name());
-    return switch (event) {
-      case INSERT -> "UPDATE %1$s SET %2$s = %2$s WHERE FALSE".formatted(name, column);
-      case UPDATE -> "DELETE FROM " + name + " WHERE FALSE";
-      default -> "INSERT INTO " + name + " () VALUES ()";
-    };
   }
 
   private static String body(EntrySql entries, AuditedTable table, Change event) throws Refusal {
@@ -303,19 +289,8 @@ final class MariaTriggers implements Triggers {
     try {
       return statement.run();
     } catch (SQLException e) {
-      throw explained(e, relations.get(0));
+      throw e.getErrorCode() == Errors.TABLE_NOT_LOCKED ? LockTables.refusal(relations.get(0)) : e;
     }
-  }
-
-  // See nextEvent, which cannot cover the triggers of other locked tables.
-  private SQLException explained(SQLException e, Relation table) {
-    return e.getErrorCode() == Errors.TABLE_IN_USE
-            && String.valueOf(e.getMessage()).contains("'" + names.trail())
-        ? new Refusal(
-            table,
-            "the server keeps its triggers from writing the trail while LOCK TABLES holds several audited tables",
-            "Lock one audited table at a time, or use a transaction")
-        : e;
   }
 
   private boolean isStillSound(Connection connection, Relation table) throws SQLException {

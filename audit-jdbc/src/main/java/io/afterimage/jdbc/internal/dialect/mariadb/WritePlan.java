@@ -89,10 +89,7 @@ record WritePlan(
       return new Refusal(
           subject, RowVersion.TOO_LONG, "Raise that limit, or exclude the large column");
     } else if (e.getErrorCode() == Errors.TABLE_NOT_LOCKED) {
-      return new Refusal(
-          subject,
-          "under LOCK TABLES the trail cannot be written",
-          "Use a transaction, " + Refusal.UNAUDITED_SCOPE);
+      return LockTables.refusal(subject);
     }
     return e;
   }

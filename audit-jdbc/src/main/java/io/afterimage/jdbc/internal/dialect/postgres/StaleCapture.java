@@ -114,6 +114,10 @@ final class StaleCapture {
           SELECT primary_key, array_agg(old_values ->> k.name ORDER BY k.place), array_agg(new_values ->> k.name ORDER BY k.place)
             INTO key_names, old_key, new_key FROM unnest(primary_key) WITH ORDINALITY k (name, place);
         END IF;
+        IF array_position(key_names, NULL) IS NOT NULL THEN
+          RAISE 'Afterimage refuses to write %: a column of its key has been dropped', root
+            USING ERRCODE = '0A000', HINT = 'Add a primary key, and have its triggers renewed.';
+        END IF;
         shape_json := json_build_object('schema', identity[1], 'table', identity[2], 'columns', columns,
           'key', key_names, 'operations', options -> 'operations', 'skipUnchanged', options -> 'skipUnchanged');
         shape := ('x' || left(md5(convert_to(shape_json, 'UTF8')), 15))::bit(60)::bigint;
