@@ -34,6 +34,7 @@ public final class Auditor {
   final SharedMetadata metadata;
   final BoundedCache<RouteCache.Key, RouteCache.Entry> routes = new BoundedCache<>();
   final SchemaRenewer renewer;
+  final TriggerGaps triggerGaps = new TriggerGaps(this);
   final UnconfirmedWrites unconfirmedWrites;
 
   /** That of the connection that the DataSource was wrapped on. */

@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * the statement runs, or else before it commits, so that there is no such statement without one.
  */
 final class Gate {
+  /** Ends the detail of the event for a table that is dropped or renamed. */
+  static final String WAS_ISSUED = " was issued";
+
   private record Excuse(Optional<Relation> table, String reason, Stamp stamp) {}
 
   private final Auditor auditor;
@@ -95,7 +98,8 @@ final class Gate {
       }
     }
     for (Relation table : route.replaced()) {
-      add(Kind.DDL, table, command.verb() + " was issued");
+      add(Kind.DDL, table, command.verb() + WAS_ISSUED);
+      auditor.triggerGaps.replaced(table);
     }
     return route.plan() != null && reason.isEmpty();
   }

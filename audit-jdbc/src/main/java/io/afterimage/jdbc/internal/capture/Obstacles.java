@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.CaptureTrigger;
 import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Layout;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -109,5 +111,33 @@ public final class Obstacles {
         route + " writes it where the wrapper cannot see the rows",
         "Give the table capture: trigger, send the write as a plain INSERT, UPDATE or DELETE, "
             + Refusal.UNAUDITED_SCOPE);
+  }
+
+  /**
+   * A statement's rows are all left to the triggers, or all recorded by the wrapper. Neither is
+   * right while the triggers are disabled on only some of a table's partitions.
+   */
+  static @Nullable Refusal toUnevenTriggers(Catalog catalog, Relation table, Set<Change> changes) {
+    if (table.kind() != Relation.Kind.PARTITIONED || changes.contains(Change.TRUNCATE)) {
+      return null;
+    }
+    Set<Change> own = seenByTriggers(catalog, table);
+    return catalog.objects().withDescendants(table).stream()
+        .filter(part -> !seenByTriggers(catalog, part).equals(own))
+        .findFirst()
+        .map(
+            part ->
+                new Refusal(
+                    table,
+                    "its triggers and those of the partition " + part + " are not all enabled",
+                    "Retry on a new connection, before which they are renewed"))
+        .orElse(null);
+  }
+
+  private static Set<Change> seenByTriggers(Catalog catalog, Relation relation) {
+    CaptureTrigger triggers = catalog.objects().captureTrigger(relation);
+    return triggers == null
+        ? Set.of()
+        : triggers.sees().stream().filter(it -> it != Change.TRUNCATE).collect(Collectors.toSet());
   }
 }

@@ -243,6 +243,7 @@ final class RouteFinder {
     if (table == null) {
       return null;
     }
+    refuse(Obstacles.toUnevenTriggers(catalog, relation, changes));
     if (changes.stream()
         .anyMatch(
             change -> table.records(change) && (uncovered == null || !uncovered.records(change)))) {

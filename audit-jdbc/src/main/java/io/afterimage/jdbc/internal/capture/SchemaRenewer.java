@@ -94,6 +94,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       lacksTrail = auditor.upkeep().lacksTrail(auditor.metadata.directory());
     }
     if (auditor.tables.mayAudit(relation) || !relation.parents().isEmpty()) {
+      auditor.triggerGaps.changed(relation);
       add(relation);
     }
     for (TableId id :
@@ -157,7 +158,9 @@ final class SchemaRenewer implements SharedMetadata.Listener {
   void poll(Connection connection) throws SQLException {
     MetadataView view = new MetadataView(connection, auditor.metadata);
     long count = ddlCount.get();
+    long began = System.nanoTime();
     view.poll();
+    auditor.triggerGaps.polled(began);
     ddlLookedUp = count;
     renewing.lock();
     try {
@@ -261,12 +264,15 @@ final class SchemaRenewer implements SharedMetadata.Listener {
         return;
       }
       Catalog catalog = withAllParts(view, relation);
+      reviewGaps(connection, catalog);
       protector.inspect(connection, catalog);
       if (installs() && auditor.upkeep().isWritable() && isOvertaken(catalog)) {
         renewChangeTable(connection, view, relation, catalog, hurried);
         renewTriggers(connection, catalog);
         view.cache().lookUp(namesIn(catalog), false);
-        if (isOvertaken(withAllParts(view, relation))) {
+        Catalog renewed = withAllParts(view, relation);
+        reviewGaps(connection, renewed);
+        if (isOvertaken(renewed)) {
           postpone(relation);
         }
       }
@@ -276,6 +282,13 @@ final class SchemaRenewer implements SharedMetadata.Listener {
         throw e;
       }
       LOG.warn("What records {} could not be brought up to date. {}", relation, ErrorText.of(e));
+    }
+  }
+
+  private void reviewGaps(Connection connection, Catalog catalog) throws SQLException {
+    Upkeep upkeep = auditor.upkeep();
+    if (upkeep.isWritable() && !upkeep.isIncomplete(auditor.metadata.directory())) {
+      auditor.triggerGaps.review(connection, catalog);
     }
   }
 

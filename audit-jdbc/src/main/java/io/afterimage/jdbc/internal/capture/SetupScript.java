@@ -79,6 +79,8 @@ public final class SetupScript {
     for (AuditedTable table : catalog.auditedTables()) {
       triggers.reportLapses(connection, catalog, table);
     }
+    auditor.triggerGaps.review(connection, catalog);
+    auditor.triggerGaps.review(connection, auditor.currentCatalog(connection));
   }
 
   /** What follows the installation and is not DDL. */

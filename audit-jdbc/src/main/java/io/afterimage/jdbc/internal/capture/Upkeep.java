@@ -219,9 +219,14 @@ public final class Upkeep {
     if (writable && !(starting && settings.validateOnly())) {
       changeTables.reconcile(
           connection, current, any -> auditor.currentCatalog(connection), Patience.PERSISTENT);
+      // In validate mode, missing triggers fail the start, and no gap could be ended.
+      if (!settings.validateOnly()) {
+        auditor.triggerGaps.review(connection, current);
+      }
       if (triggers.reconcile(connection, current, settings.validateOnly())) {
         installed = auditor.currentCatalog(connection);
       }
+      auditor.triggerGaps.review(connection, installed);
     }
     Obstacles.toCascades(installed).forEach(refusal -> LOG.warn("{}", refusal.getMessage()));
     auditor.renewer.inOrder(installed);

@@ -13,6 +13,7 @@ import java.util.Set;
  * @param seesCascades whether they also fire for the actions of foreign keys
  * @param signature the {@link AuditedTable#signature()} that they were made from
  * @param sound false if one is missing or disabled, or the table's columns have changed since
+ * @param interrupted whether one has been dropped or disabled, even if it is enabled again
  */
 public record CaptureTrigger(
     long relation,
@@ -20,4 +21,5 @@ public record CaptureTrigger(
     Set<Change> sees,
     boolean seesCascades,
     String signature,
-    boolean sound) {}
+    boolean sound,
+    boolean interrupted) {}

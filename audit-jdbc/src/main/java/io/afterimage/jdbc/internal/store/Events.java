@@ -93,6 +93,12 @@ public final class Events {
   public void addPastGap(
       Connection connection, Relation subject, String detail, Object from, Object to)
       throws SQLException {
+    addResumption(connection, beginPastGap(connection, subject, detail, from), to);
+  }
+
+  /** The same for one that goes on. Returns the pause, which {@link #addResumption} ends. */
+  public long beginPastGap(Connection connection, Relation subject, String detail, Object from)
+      throws SQLException {
     long pause = ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE);
     Jdbc.update(
         connection,
@@ -104,7 +110,7 @@ public final class Events {
         detail,
         pause,
         from);
-    addResumption(connection, pause, to);
+    return pause;
   }
 
   /** For an event whose id must be known. */
@@ -179,14 +185,17 @@ public final class Events {
         Kind.CONFIGURATION.name());
   }
 
+  /** The detail of the latest event of this kind; empty if there is none. */
+  public List<String> latestDetail(Connection connection, Kind kind) throws SQLException {
+    return Jdbc.strings(
+        connection,
+        "SELECT detail FROM " + table + " WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY",
+        kind.name());
+  }
+
   /** Adds the event unless the latest of its kind says the same. */
   public void addIfChanged(Connection connection, Kind kind, String detail) throws SQLException {
-    List<String> latest =
-        Jdbc.strings(
-            connection,
-            "SELECT detail FROM " + table + " WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY",
-            kind.name());
-    if (!latest.contains(detail)) {
+    if (!latestDetail(connection, kind).contains(detail)) {
       add(connection, kind, null, detail, Stamp.of(null));
     }
   }

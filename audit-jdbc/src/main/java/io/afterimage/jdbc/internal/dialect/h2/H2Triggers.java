@@ -63,7 +63,8 @@ final class H2Triggers implements Triggers {
                   recording != null
                       && layout != null
                       && parsed.size() == 2
-                      && recording.columns().equals(TriggerName.hash(table, layout))));
+                      && recording.columns().equals(TriggerName.hash(table, layout)),
+                  recording == null));
         });
     return found;
   }

@@ -99,7 +99,13 @@ final class MariaTriggers implements Triggers {
             && first.get(1).equals(columns)
             && text(triggers.get(0)).contains(keyNote(primaryKey(connection, table, columnRows)));
     return new CaptureTrigger(
-        table.id(), handles(triggers), sound ? EVENTS : Set.of(), false, first.get(0), sound);
+        table.id(),
+        handles(triggers),
+        sound ? EVENTS : Set.of(),
+        false,
+        first.get(0),
+        sound,
+        triggers.size() < EVENTS.size() || madeFor.contains(List.of("", "")));
   }
 
   /** The table's signature and the hash of its columns. */

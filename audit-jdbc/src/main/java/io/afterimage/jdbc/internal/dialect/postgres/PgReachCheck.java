@@ -416,16 +416,20 @@ final class PgReachCheck implements ReachCheck {
       return new StaleCatalog(undo.run());
     } else if (superseded && triggered != null) {
       undo.run();
-      return new Refusal(
-          triggered,
-          "another client has changed triggers or tables behind this statement since the"
-              + " transaction took its snapshot",
-          "Retry the transaction");
+      return changedSinceSnapshot(triggered);
     } else if (hidden
         || (CANNOT_CALL.contains(state) && tools.functions().isAboutChecks(failure))) {
       hasFailed = true;
       return StaleCatalog.undecided(undo.run());
     }
     return failure;
+  }
+
+  static Refusal changedSinceSnapshot(Relation table) {
+    return new Refusal(
+        table,
+        "another client has changed the triggers or tables behind this statement since the"
+            + " transaction took its snapshot",
+        "Retry the transaction");
   }
 }

@@ -18,6 +18,7 @@ import java.sql.Array;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -36,7 +37,7 @@ final class PgTriggers implements Triggers {
   // The trigger's argument names the table's function, whose first line says what it was made for.
   private static final String INSTALLED =
       """
-      WITH own AS MATERIALIZED (SELECT t.oid, tgrelid, tgtype, tgenabled IN ('O', 'A') AS enabled, pronamespace AS schema,
+      WITH own AS MATERIALIZED (SELECT t.oid, tgrelid, tgtype, tgenabled, tgenabled IN ('O', 'A') AS enabled, pronamespace AS schema,
           encode(substring(tgargs FOR greatest(length(tgargs) - 1, 0)), 'escape')::name AS function
         FROM pg_trigger t JOIN pg_proc never ON never.oid = tgfoid
         WHERE tgrelid = %s AND pronamespace = to_regnamespace(?)),
@@ -46,7 +47,7 @@ final class PgTriggers implements Triggers {
         JOIN pg_proc p ON p.pronamespace = schema AND p.proname = function,
         regexp_match(p.prosrc, '-- ([0-9a-z]+) ([0-9]+) ([0-9a-f ]+)') made)
       SELECT tgrelid, array_agg(oid::text ORDER BY oid) FILTER (WHERE enabled),
-        coalesce(bit_or(tgtype::int) FILTER (WHERE enabled), 0), min(signature), bool_and(fits)
+        coalesce(bit_or(tgtype::int) FILTER (WHERE enabled), 0), min(signature), bool_and(fits), bool_and(tgenabled = 'A')
       FROM own JOIN functions USING (function) GROUP BY tgrelid"""
           .formatted(DetailsReader.ANY_ID, DefinitionHash.WHOLE);
 
@@ -71,13 +72,17 @@ final class PgTriggers implements Triggers {
         row -> {
           Array handles = row.getArray(2);
           Set<Change> sees = DetailsReader.events(row.getInt(3));
+          // They are installed as ALWAYS, so any other state shows that someone has switched them.
+          boolean interrupted =
+              !row.getBoolean(6) || !sees.containsAll(EnumSet.range(Change.INSERT, Change.DELETE));
           return new CaptureTrigger(
               row.getLong(1),
               handles == null ? List.of() : List.of((String[]) handles.getArray()),
               sees,
               true,
               Objects.toString(row.getString(4), ""),
-              row.getBoolean(5) && sees.size() == Change.values().length);
+              row.getBoolean(5) && sees.size() == Change.values().length && !interrupted,
+              interrupted);
         },
         relationIds,
         schema());
@@ -148,10 +153,19 @@ final class PgTriggers implements Triggers {
                   + function
                   + "'))";
         };
+    // A partition's copy of a row trigger can be disabled by itself.
+    String orCopySwitchedOff =
+        part.kind() == Relation.Kind.PARTITIONED && change != Change.TRUNCATE
+            ? """
+              \n    OR EXISTS (WITH RECURSIVE copies AS (SELECT oid, tgenabled FROM pg_trigger WHERE tgrelid = %s AND tgname = %s
+                    UNION ALL SELECT t.oid, t.tgenabled FROM copies JOIN pg_trigger t ON t.tgparentid = copies.oid)
+                  SELECT FROM copies WHERE tgenabled <> 'A')"""
+                .formatted(own, PgText.literal(functions.triggerName(change)))
+            : "";
     return """
         DO $install$ BEGIN
           IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = %1$s AND tgname = %2$s
-              AND tgenabled = 'A' AND tgargs = '%3$s'::bytea || pg_catalog.decode('00', 'hex')) THEN
+              AND tgenabled = 'A' AND tgargs = '%3$s'::bytea || pg_catalog.decode('00', 'hex'))%8$s THEN
             CREATE OR REPLACE TRIGGER %4$s %5$s
               EXECUTE FUNCTION %6$s.never('%3$s');
             ALTER TABLE %7$s ENABLE ALWAYS TRIGGER %4$s;
@@ -164,7 +178,8 @@ final class PgTriggers implements Triggers {
             Sql.quote(functions.triggerName(change)),
             timing.formatted(part.sql()),
             schema(),
-            part.sql());
+            part.sql(),
+            orCopySwitchedOff);
   }
 
   private static String escapePercent(String text) {
@@ -233,7 +248,10 @@ final class PgTriggers implements Triggers {
         String handles = "{" + String.join(",", triggers.handles()) + "}";
         if (Jdbc.one(connection, present, row -> row.getInt(1), relation.id(), handles)
             < triggers.handles().size()) {
-          throw new StaleCatalog(true);
+          // If the metadata that was read again still has them, the snapshot is older than the DDL.
+          throw transaction.lasting().putIfAbsent(triggers, true) == null
+              ? new StaleCatalog(true)
+              : PgReachCheck.changedSinceSnapshot(relation);
         }
         transaction.undoable().put(triggers, true);
       }
