@@ -1,9 +1,11 @@
 package io.afterimage.jdbc.routes;
 
+import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditContext;
+import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Entry;
@@ -319,8 +321,33 @@ class ConcurrentDdlTest {
     assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice");
   }
 
+  @On(MARIADB)
+  void onMariaDbThatContextIsEachStatementsOwn() throws SQLException {
+    var pool = db.pool(settings -> settings.setMaximumPoolSize(1));
+    var source =
+        db.closeLater(AuditDataSource.wrap(pool, Database.config("capture: trigger\n" + HOURLY)));
+    Sql.execute(source, "delete from author where id = 0");
+    db.execute(
+        "create trigger jot after delete on author for each row insert into note () values ()");
+
+    try (var scope = AuditContext.user("Zoë").name("tidy").open()) {
+      Sql.execute(source, "delete from author where id = 10");
+    }
+    Sql.execute(pool, "delete from author where id = 20");
+    Sql.execute(source, "delete from author where id = 30");
+    try (var scope = AuditContext.user("bob").open();
+        Connection c = source.getConnection();
+        PreparedStatement s = c.prepareStatement(DELETE)) {
+      Sql.bind(s, 40).addBatch();
+      s.executeBatch();
+    }
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("Zoë", null, null, "bob");
+    assertThat(db.trail()).extracting(Entry::txName).containsExactly("tidy", null, null, null);
+  }
+
   @On(POSTGRESQL)
-  void andSoDoThoseOfACascadeNewerThanTheSnapshot() throws SQLException {
+  void theEntriesOfACascadeNewerThanTheSnapshotHaveTheContext() throws SQLException {
     Connection c = warm("capture: trigger\n" + HOURLY);
     takeSnapshot(c);
     db.execute(FROM_AUTHOR);

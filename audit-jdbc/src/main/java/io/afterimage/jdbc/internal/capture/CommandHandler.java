@@ -25,6 +25,7 @@ final class CommandHandler {
   private final DdlRunner ddl;
   private final PassThrough passing;
   private final ReachCheckRunner checks;
+  private final ContextForNewTriggers context;
   private final TransactionState transaction;
   private final WriteObserver observer;
   private final RowCountCheck rowCounts;
@@ -37,6 +38,7 @@ final class CommandHandler {
       DdlRunner ddl,
       PassThrough passing,
       ReachCheckRunner checks,
+      ContextForNewTriggers context,
       TransactionState transaction,
       WriteObserver observer,
       RowCountCheck rowCounts) {
@@ -49,6 +51,7 @@ final class CommandHandler {
     this.ddl = ddl;
     this.passing = passing;
     this.checks = checks;
+    this.context = context;
     this.transaction = transaction;
   }
 
@@ -93,7 +96,8 @@ final class CommandHandler {
                     command,
                     route,
                     oneByOne == null,
-                    checks.checking(calls, List.of(route), form, attempt.number, unchanged));
+                    guarded(
+                        calls, List.of(command), List.of(route), form, attempt.number, unchanged));
               }
               Plan plan = Objects.requireNonNull(route.plan());
               Plan.Batch batch = oneByOne == null ? null : plan.batch();
@@ -139,8 +143,13 @@ final class CommandHandler {
               command,
               route,
               false,
-              checks.checking(
-                  List.of(query), List.of(route), Form.ONCE, attempt.number, direct.asWork()));
+              guarded(
+                  List.of(query),
+                  List.of(command),
+                  List.of(route),
+                  Form.ONCE,
+                  attempt.number,
+                  direct.asWork()));
         });
   }
 
@@ -182,6 +191,23 @@ final class CommandHandler {
     }
   }
 
+  /** Adds to work that sends commands unchanged what guards against DDL that is not known yet. */
+  private Work<@Nullable Outcome> guarded(
+      List<Call> calls,
+      List<Command> commands,
+      List<Route> routes,
+      Form form,
+      int attempt,
+      Work<@Nullable Outcome> unchanged)
+      throws SQLException {
+    return checks.checking(
+        calls,
+        routes,
+        form,
+        attempt,
+        context.around(calls.get(0), commands, routes, form == Form.STATEMENT, unchanged));
+  }
+
   /** Whether commands that all pass can go to the database in one piece. */
   boolean canPassTogether(List<Command> commands, List<Route> routes) throws SQLException {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
@@ -202,7 +228,10 @@ final class CommandHandler {
       throws SQLException {
     try {
       return pass(
-          calls.get(0), commands, routes, checks.checking(calls, routes, Form.GROUP, 0, unchanged));
+          calls.get(0),
+          commands,
+          routes,
+          guarded(calls, commands, routes, Form.GROUP, 0, unchanged));
     } catch (StaleCatalog stale) {
       if (!stale.isRetriable()) {
         router.distrustLater();

@@ -80,9 +80,21 @@ public final class Session {
         new ReachCheckRunner(auditor, connection, transaction, enclosure, runner);
     DdlRunner ddl =
         new DdlRunner(auditor, connection, view, transaction, enclosure, publisher, gate);
+    ContextForNewTriggers context =
+        new ContextForNewTriggers(auditor, connection, transaction, publisher, runner);
     this.handler =
         new CommandHandler(
-            view, router, gate, runner, ddl, passing, checks, transaction, observer, rowCounts);
+            view,
+            router,
+            gate,
+            runner,
+            ddl,
+            passing,
+            checks,
+            context,
+            transaction,
+            observer,
+            rowCounts);
     this.streams =
         new StreamedStatements(
             auditor,

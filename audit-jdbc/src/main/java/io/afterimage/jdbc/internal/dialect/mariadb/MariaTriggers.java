@@ -220,7 +220,7 @@ final class MariaTriggers implements Triggers {
                     transaction.variable() + ", UTC_TIMESTAMP(6), " + transaction.wrapperMark()));
     String stamp =
         Stream.of(USER, TRANSACTION_NAME, TAGS, JOB)
-            .map(name -> "IF(LENGTH(@%1$s) > 0, @%1$s, NULL)".formatted(name))
+            .map(SessionContext::valueInTrigger)
             .collect(Collectors.joining(", ", "", ", " + statement));
     String record =
         "%s %sVALUES (%s,\n      %s);"
