@@ -74,10 +74,7 @@ final class CoverageSurvey {
           table,
           "SQL that a routine puts together, and code that cannot be read",
           triggered ? Handling.RECORDED : Handling.REFUSED);
-      addGeneral(
-          table,
-          "other clients and vendor APIs",
-          triggered ? Handling.RECORDED : Handling.INVISIBLE);
+      addGeneral(table, "other clients", triggered ? Handling.RECORDED : Handling.INVISIBLE);
       if (triggered && uncovered != null && uncovered.records(Change.TRUNCATE)) {
         addGeneral(table, "TRUNCATE by other clients", Handling.INVISIBLE);
       }

@@ -161,6 +161,19 @@ class UnwrapTest {
   }
 
   @On(POSTGRESQL)
+  void aCheckoutThatEndsBeneathTheWrapperLeavesTheConnectionUsable(Database db) throws Exception {
+    Books.create(db);
+    Connection c = db.wrap(Books.YAML).getConnection();
+    PgConnection raw = c.unwrap(PgConnection.class);
+    assertThat(raw.isValid(10)).isTrue();
+
+    c.unwrap(ProxyConnection.class).close();
+
+    assertThat(raw.isValid(10)).isTrue();
+    assertThat(raw.getQueryExecutor()).isInstanceOf(QueryExecutorImpl.class);
+  }
+
+  @On(POSTGRESQL)
   void triggersRecordARawWriteWithItsContext(Database db) throws Exception {
     Books.create(db);
     Connection c = db.audited("capture: trigger\n" + Books.YAML);

@@ -49,6 +49,10 @@ final class ExecutorInterceptor extends Forwarder {
       return startCopy((String) arguments[0], (Boolean) arguments[1]);
     } else if (!method.getName().equals("execute") || checkout.isCalledByLibrary()) {
       return forward(target, method, arguments);
+    } else if (checkout.delegate().isClosed()) {
+      // The checkout has ended beneath the wrapper, and this may be the pool's own test query.
+      new RawConnectionWatch(physical, proxy).stop();
+      return forward(target, method, arguments);
     }
     boolean wasAutocommit = physical.getAutoCommit();
     checkout.sendRaw(texts(arguments[0]), () -> execute(method, arguments, wasAutocommit));

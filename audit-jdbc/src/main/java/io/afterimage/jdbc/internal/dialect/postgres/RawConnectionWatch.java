@@ -20,7 +20,6 @@ final class RawConnectionWatch {
   private final BaseConnection physical;
   private final QueryExecutor interceptor;
   private boolean tried;
-  private boolean started;
 
   RawConnectionWatch(BaseConnection physical, QueryExecutor interceptor) {
     this.physical = physical;
@@ -34,16 +33,14 @@ final class RawConnectionWatch {
   /** Returns false if the JVM forbids it, or the driver is built differently. */
   boolean start() {
     tried = true;
-    started = install(interceptor);
-    return started;
+    return install(interceptor);
   }
 
   // Under JTA, a second checkout of the connection may have installed its own since.
   void stop() {
-    if (started && interceptor.equals(physical.getQueryExecutor())) {
+    if (interceptor.equals(physical.getQueryExecutor())) {
       install(ExecutorInterceptor.beneath(interceptor));
     }
-    started = false;
   }
 
   private boolean install(QueryExecutor executor) {
