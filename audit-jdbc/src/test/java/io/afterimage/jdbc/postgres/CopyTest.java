@@ -296,6 +296,36 @@ class CopyTest {
   }
 
   @On(POSTGRESQL)
+  void freezeAlsoWorksWhereTheWrapperDoesNotRecord(Database db) throws Exception {
+    Books.create(db);
+    db.execute("create table misc (body text)");
+    Connection c = db.audited(TRIGGERS);
+    c.setAutoCommit(false);
+
+    for (String table : List.of("note", "misc")) {
+      Sql.execute(c, "truncate " + table);
+      assertThat(copy(c, "copy " + table + " (body) from stdin (freeze)", "cold\n")).isEqualTo(1);
+    }
+    c.commit();
+
+    assertThat(db.targets()).containsExactly("INSERT note [1]");
+  }
+
+  @On(POSTGRESQL)
+  void masksAndLargeObjectsAreAsInAnInsert(Database db) throws Exception {
+    db.execute("create table contract (id int primary key, secret text, body oid)");
+    String body = db.value("select lo_from_bytea(0, 'signed')");
+    Connection c = db.audited("tables:\n  contract: {mask: [secret]}");
+
+    copy(c, "copy contract from stdin csv", "1,hush," + body + "\n");
+    Sql.execute(c, "delete from contract", "insert into contract values (1, 'hush', " + body + ")");
+
+    List<Entry> trail = db.trail();
+    assertThat(trail.get(0).newRow()).isEqualTo(trail.get(2).newRow()).doesNotContain("hush");
+    assertThat(trail.get(0).maskedColumns()).isEqualTo(trail.get(2).maskedColumns()).isNotNull();
+  }
+
+  @On(POSTGRESQL)
   void rowsThatOthersLoadMeanwhileAreNotTakenForItsOwn(Database db) throws Exception {
     // Without a primary key the whole table is searched, and both have the same command id.
     db.execute("create table book (id int not null, title text, qty int)");
