@@ -139,8 +139,8 @@ public class H2TriggerTest {
         "update book set name = 'secret' where id = 1");
 
     Entry entry = db.trail().get(0);
-    assertThat(entry.change()).isEqualTo("UPDATE book {id:1,qty:10} -> {id:1,qty:10}");
-    assertThat(entry.maskedColumns()).isEqualTo("{\"NAME\":true,\"SHELF\":false}");
+    assertThat(entry.change()).isEqualTo("UPDATE book {id:1} -> {id:1}");
+    assertThat(entry.maskedColumns()).isEqualTo("{\"NAME\":true,\"QTY\":false,\"SHELF\":false}");
     assertThat(entry.appUser()).isEqualTo("carol");
     assertThat(db.count("audit_log_shape where shape_id = " + entry.shapeId())).isEqualTo(1);
   }
@@ -177,7 +177,7 @@ public class H2TriggerTest {
     db.execute(
         "alter table book alter column title rename to name", "delete from book where id = 1");
 
-    assertThat(db.changes()).containsExactly("DELETE book {id:1,qty:10}");
+    assertThat(db.changes()).containsExactly("DELETE book {id:1}");
   }
 
   @On(H2)
