@@ -8,12 +8,14 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Json;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.Sql;
+import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
+import org.postgresql.PGConnection;
 
 /** An image holds the content of the large objects that its row refers to. */
 class LargeObjectCaptureTest {
@@ -207,6 +209,21 @@ class LargeObjectCaptureTest {
           Sql.execute(db.wrap(yaml), "alter table contract add body oid", REWRITE);
 
           assertThat(Contracts.changes(db)).containsExactly("UPDATE null -> second");
+        });
+  }
+
+  @On(POSTGRESQL)
+  void copyRecordsTheContent(Database first) throws Exception {
+    Contracts.inBothModes(
+        first,
+        (db, yaml) -> {
+          String row = "2\tCopy\t" + db.value("select body from contract") + "\n";
+          db.audited(yaml)
+              .unwrap(PGConnection.class)
+              .getCopyAPI()
+              .copyIn("copy contract from stdin", new StringReader(row));
+
+          assertThat(Contracts.changes(db)).containsExactly("INSERT first");
         });
   }
 

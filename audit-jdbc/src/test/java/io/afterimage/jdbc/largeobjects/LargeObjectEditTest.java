@@ -26,6 +26,9 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.postgresql.PGConnection;
+import org.postgresql.largeobject.LargeObject;
+import org.postgresql.largeobject.LargeObjectManager;
 
 /** An edit in place changes no row, so it is refused if an audited row refers to the object. */
 class LargeObjectEditTest {
@@ -97,6 +100,30 @@ class LargeObjectEditTest {
 
     Sql.refusal(() -> rows.getBlob(1).truncate(0));
     assertThatThrownBy(() -> one.getBlob(1)).hasMessageContaining("PgCallableStatement.getBlob");
+  }
+
+  @On(POSTGRESQL)
+  void theDriversManager(Database db) throws Exception {
+    Contracts.create(db);
+    Connection c = inTransaction(db, Contracts.yaml("proxy"));
+    LargeObjectManager manager = c.unwrap(PGConnection.class).getLargeObjectAPI();
+    long created = manager.createLO();
+    try (LargeObject object = manager.open(created)) {
+      object.write(bytes("new"));
+      Sql.update(c, "insert into contract values (2, 'Loan', ?)", created);
+
+      Sql.refusal(() -> object.write(bytes("er")));
+      Sql.refusal(() -> object.truncate(0));
+    }
+    // The driver opens for writing by default, which alone is no edit.
+    try (LargeObject object = manager.open(Long.parseLong(db.value("select body from contract")))) {
+      assertThat(object.read(9)).isEqualTo(bytes("first"));
+    }
+    c.commit();
+
+    assertThat(Contracts.texts(db)).containsExactly("1|first", "2|new");
+    assertThat(Contracts.changes(db)).containsExactly("INSERT new");
+    assertThat(db.count("audit_log_event where kind = 'GAP'")).isZero();
   }
 
   @On(POSTGRESQL)

@@ -83,7 +83,7 @@ final class TargetObjects {
       @Nullable LargeObjectValue present)
       throws SQLException {
     if (wanted != null && keepsNumbers) {
-      boolean isPresent = present != null && present.oid().equals(wanted.oid());
+      boolean isPresent = present != null && present.oid().compareTo(wanted.oid()) == 0;
       LargeObjectValue existing = isPresent ? present : store().read(connection, wanted.oid());
       if (existing == null) {
         return store().create(connection, wanted.oid(), Fit.bytes(content), wanted.owner());

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.proxy;
 
 import io.afterimage.jdbc.internal.capture.Session;
 import io.afterimage.jdbc.internal.spi.DriverApi;
+import io.afterimage.jdbc.internal.spi.LargeObjectGuard;
 import io.afterimage.jdbc.internal.spi.StreamedCall;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
@@ -29,6 +30,11 @@ record UnwrappedCheckout(AuditConnection wrapper) implements DriverApi.Checkout 
   @Override
   public void sendRaw(List<String> texts, Work<?> send) throws SQLException {
     wrapper.session.rawStatements().run(texts, send::run);
+  }
+
+  @Override
+  public LargeObjectGuard.Listener largeObjectEdits() {
+    return wrapper.session.largeObjectEdits();
   }
 
   @Override

@@ -23,6 +23,9 @@ public interface DriverApi {
      */
     void sendRaw(List<String> texts, Work<?> send) throws SQLException;
 
+    /** Who must be asked before a large object is edited. */
+    LargeObjectGuard.Listener largeObjectEdits();
+
     /** Leaves a GAP event for a raw connection whose statements cannot be seen. */
     void reportUnwatched() throws SQLException;
 

@@ -64,9 +64,9 @@ public record LargeObjectValue(BigDecimal oid, String owner, @Nullable String co
   boolean matches(@Nullable Object other) {
     LargeObjectValue object = of(other);
     if (object == null) {
-      return oid.equals(other);
+      return other instanceof BigDecimal number && oid.compareTo(number) == 0;
     }
-    return oid.equals(object.oid)
+    return oid.compareTo(object.oid) == 0
         && (content == null || object.content == null || content.equals(object.content));
   }
 

@@ -1,11 +1,9 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.spi.LargeObjectGuard.Listener;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
+import java.lang.reflect.Method;
 import java.sql.SQLException;
-import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.jdbc.PgBlob;
 import org.postgresql.jdbc.PgClob;
@@ -47,19 +45,14 @@ final class GuardedLargeObjects extends LargeObjectManager {
   private static BaseConnection guarding(BaseConnection connection, Listener listener)
       throws SQLException {
     LargeObjectManager manager = new GuardedLargeObjects(connection, listener);
-    InvocationHandler handler =
-        (proxy, method, arguments) -> {
-          try {
-            return method.getName().equals("getLargeObjectAPI")
-                ? manager
-                : method.invoke(connection, arguments);
-          } catch (InvocationTargetException e) {
-            throw Objects.requireNonNullElse(e.getCause(), e);
-          }
-        };
-    return (BaseConnection)
-        Proxy.newProxyInstance(
-            BaseConnection.class.getClassLoader(), new Class<?>[] {BaseConnection.class}, handler);
+    return new Forwarder() {
+      @Override
+      @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
+        return method.getName().equals("getLargeObjectAPI")
+            ? manager
+            : forward(connection, method, arguments);
+      }
+    }.proxy(BaseConnection.class);
   }
 
   private final class GuardedObject extends LargeObject {

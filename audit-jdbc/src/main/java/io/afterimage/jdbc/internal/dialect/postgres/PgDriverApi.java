@@ -26,6 +26,7 @@ final class PgDriverApi implements DriverApi {
   private final ExecutorInterceptor executor;
   private final BaseConnection connection;
   private final RawConnectionWatch watch;
+  private @Nullable GuardedLargeObjects largeObjects;
 
   PgDriverApi(Checkout checkout) throws SQLException {
     this.checkout = checkout;
@@ -51,6 +52,13 @@ final class PgDriverApi implements DriverApi {
   public void close() {
     executor.cancelCopy();
     watch.stop();
+  }
+
+  private GuardedLargeObjects largeObjects() throws SQLException {
+    if (largeObjects == null) {
+      largeObjects = new GuardedLargeObjects(physical, checkout.largeObjectEdits());
+    }
+    return largeObjects;
   }
 
   // Applications cast it back to the JDBC interface.
@@ -82,6 +90,7 @@ final class PgDriverApi implements DriverApi {
       }
       return switch (method.getName()) {
         case "getCopyAPI" -> new CopyManager(connection);
+        case "getLargeObjectAPI" -> largeObjects();
         case "getQueryExecutor" -> executor.asExecutor();
         case "execSQLQuery" -> {
           Statement statement =
