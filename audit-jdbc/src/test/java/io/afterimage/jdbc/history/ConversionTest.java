@@ -197,6 +197,19 @@ class ConversionTest {
     assertThat(book(audited, 1, now()).get("qty")).hasToString("1000");
   }
 
+  @On(value = POSTGRESQL, since = 17)
+  void aNewExpressionForAGeneratedColumnIsAConversion(Database db) throws SQLException {
+    db.execute("create table box (id int primary key, size int generated always as (id) stored)");
+    DataSource audited = db.wrap("tables: [box]");
+
+    Sql.execute(
+        audited,
+        "insert into box values (1)",
+        "alter table box alter size set expression as (id * 2)");
+
+    assertThat(findings(audited)).isEmpty();
+  }
+
   @On({H2, POSTGRESQL})
   void aHiddenColumnCannotBeCopiedIntoARecordedOne(Database db) throws SQLException {
     db.execute(

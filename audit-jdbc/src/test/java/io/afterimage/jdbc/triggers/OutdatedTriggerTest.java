@@ -83,6 +83,26 @@ class OutdatedTriggerTest {
     assertThat(setup.faults()).singleElement().asString().contains("out of date");
   }
 
+  @OnEveryDatabase
+  void anotherClientsNewKeyIsNoticedWithoutAWriteToThatTable(Database db) throws SQLException {
+    createSeat(db);
+    db.execute(newKey(db, "id, hall"));
+    db.execute("create table misc (id int)");
+    AuditDataSource audited = db.wrap(SEAT);
+    AuditSetup setup = AuditSetup.of(db.pool(), Database.config(SEAT));
+
+    db.execute(newKey(db, "hall, id"));
+    Await.until(
+        "the triggers are renewed",
+        () -> {
+          Sql.execute(audited, "delete from misc");
+          return renewed(audited, setup);
+        });
+    db.execute(BOOK);
+
+    assertThat(db.trail()).extracting(Entry::rowKey).containsExactly("[7,1]");
+  }
+
   // MariaDB's triggers cannot read the catalog as they fire.
   @On({H2, POSTGRESQL})
   void otherClientsWriteTheNewKeyAtOnce(Database db) throws SQLException {

@@ -17,7 +17,7 @@ final class PgEmptyTables implements EmptyTables {
   private static final String STORAGE =
       """
       WITH RECURSIVE family (id) AS (SELECT ?::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
-      SELECT bool_and(relkind = 'r' AND pg_relation_size(id) = 0 OR relkind = 'p' AND ?), bool_or(row_security_active(id) AND id = ?::oid)
+      SELECT bool_and(CASE relkind WHEN 'r' THEN pg_relation_size(id) = 0 WHEN 'p' THEN ? ELSE false END), row_security_active(?::oid)
       FROM family JOIN pg_class ON oid = id""";
 
   private record Storage(boolean hasNoPages, boolean secured) {}
@@ -50,7 +50,8 @@ final class PgEmptyTables implements EmptyTables {
     return () -> {};
   }
 
-  // An old snapshot may not show all partitions, so only a table that can have none is sure then.
+  // An old snapshot may not show all partitions, so a partitioned table never counts as empty
+  // there.
   private static boolean isEmpty(Connection connection, Relation table, boolean seesLatest)
       throws SQLException {
     List<Storage> storage =
