@@ -70,7 +70,12 @@ final class UnconfirmedWrites {
   Group add(RouteCache.Entry routed, Period period) {
     lock.lock();
     try {
+      int known = suspects.size();
       sortOut();
+      if (suspects.size() > known) {
+        // A writer has made the listing, and with that has put off the next poll.
+        auditor.metadata.poller().runSoon();
+      }
       Group group =
           unconfirmed.computeIfAbsent(
               new Key(routed.summary().form(), routed.metadata().version(), sortedOutAt),
