@@ -16,6 +16,9 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -31,15 +34,30 @@ final class UnconfirmedWrites {
   static final class Group {
     private final WriteSummary summary;
     private final StatementMetadata metadata;
-    private final List<DdlTargets> laterDdl = new ArrayList<>(0);
-    private Period period;
-    // Those that have not been withdrawn.
-    private long executions;
+    private final long listedAt;
+    private final List<OwnDdl> ownDdl = new ArrayList<>(0);
+    private final AtomicReference<Period> period;
+    private final AtomicLong executions = new AtomicLong();
 
-    private Group(WriteSummary summary, StatementMetadata metadata, Period period) {
-      this.summary = summary;
-      this.metadata = metadata;
-      this.period = period;
+    private Group(RouteCache.Entry routed, long listedAt, Period period) {
+      this.summary = routed.summary();
+      this.metadata = routed.metadata();
+      this.listedAt = listedAt;
+      this.period = new AtomicReference<>(period);
+    }
+
+    private Period period() {
+      return Objects.requireNonNull(period.get());
+    }
+
+    private void add(Period execution) {
+      period.accumulateAndGet(execution, Period::including);
+      executions.incrementAndGet();
+    }
+
+    /** So many of its executions have changed nothing after all. */
+    void withdraw(long count) {
+      executions.addAndGet(-count);
     }
   }
 
@@ -52,13 +70,15 @@ final class UnconfirmedWrites {
 
   private record Key(Object form, Object metadataVersion, long listedAt) {}
 
+  private record OwnDdl(DdlTargets targets, long start) {}
+
   private record Gap(Relation table, String route) {}
 
   private final Auditor auditor;
   private final Map<Key, Group> unconfirmed = new HashMap<>();
   // Those whose metadata has turned out to have changed.
   private final List<Group> suspects = new ArrayList<>();
-  // Never held while the database is asked, since every write takes it.
+  // Never held while the database is asked, since writers take it.
   private final Lock lock = new ReentrantLock();
   private final Lock reporting = new ReentrantLock();
   private long sortedOutAt;
@@ -68,6 +88,25 @@ final class UnconfirmedWrites {
   }
 
   Group add(RouteCache.Entry routed, Period period) {
+    // Repeating a statement takes no lock. A listing that comes between may have taken the group
+    // out.
+    Group last = routed.summary().lastGroup;
+    if (last != null && last.listedAt == listedAt()) {
+      last.add(period);
+      if (last.listedAt == listedAt()) {
+        return last;
+      }
+    }
+    Group group = addToCurrentGroup(routed, period);
+    routed.summary().lastGroup = group;
+    return group;
+  }
+
+  private long listedAt() {
+    return auditor.metadata.directory().listedAt();
+  }
+
+  private Group addToCurrentGroup(RouteCache.Entry routed, Period period) {
     lock.lock();
     try {
       int known = suspects.size();
@@ -79,21 +118,9 @@ final class UnconfirmedWrites {
       Group group =
           unconfirmed.computeIfAbsent(
               new Key(routed.summary().form(), routed.metadata().version(), sortedOutAt),
-              key -> new Group(routed.summary(), routed.metadata(), period));
-      group.period = group.period.including(period);
-      group.executions++;
-      group.laterDdl.clear();
+              key -> new Group(routed, sortedOutAt, period));
+      group.add(period);
       return group;
-    } finally {
-      lock.unlock();
-    }
-  }
-
-  /** So many of its executions have changed nothing after all. */
-  void withdraw(Group group, long executions) {
-    lock.lock();
-    try {
-      group.executions -= executions;
     } finally {
       lock.unlock();
     }
@@ -103,7 +130,8 @@ final class UnconfirmedWrites {
   void beforeOwnDdl(DdlTargets ddl) {
     lock.lock();
     try {
-      unconfirmed.values().forEach(group -> group.laterDdl.add(ddl));
+      OwnDdl own = new OwnDdl(ddl, System.nanoTime());
+      unconfirmed.values().forEach(group -> group.ownDdl.add(own));
     } finally {
       lock.unlock();
     }
@@ -120,14 +148,14 @@ final class UnconfirmedWrites {
 
   /** Takes out the groups that were over when the latest listing began. */
   private void sortOut() {
-    long listedAt = auditor.metadata.directory().listedAt();
+    long listedAt = listedAt();
     if (listedAt == sortedOutAt) {
       return;
     }
     sortedOutAt = listedAt;
     for (var groups = unconfirmed.values().iterator(); groups.hasNext(); ) {
       Group group = groups.next();
-      if (listedAt - group.period.end > 0) {
+      if (listedAt - group.period().end > 0) {
         groups.remove();
         if (!auditor.metadata.isUnchanged(group.metadata)) {
           suspects.add(group);
@@ -140,7 +168,7 @@ final class UnconfirmedWrites {
     lock.lock();
     try {
       sortOut();
-      suspects.removeIf(group -> group.executions == 0);
+      suspects.removeIf(group -> group.executions.get() == 0);
       return List.copyOf(suspects);
     } finally {
       lock.unlock();
@@ -166,7 +194,7 @@ final class UnconfirmedWrites {
         newRoutes(connection, group)
             .forEach(
                 (table, route) ->
-                    gaps.merge(new Gap(table, route), group.period, Period::including));
+                    gaps.merge(new Gap(table, route), group.period(), Period::including));
       }
       if (!gaps.isEmpty() && !auditor.upkeep().isIncomplete(auditor.metadata.directory())) {
         Transactions.run(connection, () -> write(connection, gaps));
@@ -180,7 +208,12 @@ final class UnconfirmedWrites {
   private Map<Relation, String> newRoutes(Connection connection, Group group) throws SQLException {
     StatementMetadata now =
         new MetadataView(connection, auditor.metadata).load(group.summary::addReachable, false);
-    DdlTargets own = DdlTargets.union(group.laterDdl);
+    DdlTargets own =
+        DdlTargets.union(
+            group.ownDdl.stream()
+                .filter(ddl -> ddl.start - group.period().end > 0)
+                .map(OwnDdl::targets)
+                .toList());
     if (own.extent() == DdlTargets.Extent.UNKNOWN
         || own.names().stream().anyMatch(name -> now.differsFrom(group.metadata, name))) {
       return Map.of();

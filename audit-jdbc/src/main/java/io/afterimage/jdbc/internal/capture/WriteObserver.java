@@ -120,14 +120,14 @@ final class WriteObserver {
     UnconfirmedWrites.Group group = lastDelete;
     lastDelete = null;
     if (group != null && count.run() == 0) {
-      unconfirmed.withdraw(group, 1);
+      group.withdraw(1);
       uncommitted.computeIfPresent(group, (key, executions) -> executions - 1);
     }
   }
 
   void beforeRollback() {
     if (isSameTransaction()) {
-      uncommitted.forEach(unconfirmed::withdraw);
+      uncommitted.forEach(UnconfirmedWrites.Group::withdraw);
     }
     uncommitted.clear();
   }

@@ -33,6 +33,9 @@ final class WriteSummary {
     }
   }
 
+  /** Where its last execution was noted. */
+  volatile UnconfirmedWrites.@Nullable Group lastGroup;
+
   private final Command command;
   private final @Nullable Effects sessionCode;
   private final List<TableWrite> writes = new ArrayList<>();
