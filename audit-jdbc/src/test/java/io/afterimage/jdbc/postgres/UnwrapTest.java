@@ -69,6 +69,9 @@ class UnwrapTest {
     assertThat(pg.getBackendPID() + "").isEqualTo(Sql.value(c, "select pg_backend_pid()"));
     assertThat(pg.createArrayOf("int4", new int[] {1, 2}).getArray())
         .isEqualTo(new Integer[] {1, 2});
+    assertThat(
+            pg.createArrayOf("int4", new int[] {1}).getResultSet().getStatement().getConnection())
+        .isSameAs(c);
     assertThat(c.unwrap(BaseConnection.class)).isSameAs(pg);
   }
 

@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.spi.DriverApi;
 import io.afterimage.jdbc.internal.spi.LargeObjectGuard;
 import io.afterimage.jdbc.internal.spi.StreamedCall;
 import io.afterimage.jdbc.internal.spi.Work;
+import java.sql.Array;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -35,6 +36,11 @@ record UnwrappedCheckout(AuditConnection wrapper) implements DriverApi.Checkout 
   @Override
   public LargeObjectGuard.Listener largeObjectEdits() {
     return wrapper.session.largeObjectEdits();
+  }
+
+  @Override
+  public Array guard(Array array) throws SQLException {
+    return wrapper.guard(array, Array.class);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.spi;
 
+import java.sql.Array;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Wrapper;
@@ -22,6 +23,9 @@ public interface DriverApi {
      * Runs work that sends texts which cannot be rewritten. Unrecorded changes leave a GAP event.
      */
     void sendRaw(List<String> texts, Work<?> send) throws SQLException;
+
+    /** The array, with result sets that lead back to the wrapper. */
+    Array guard(Array array) throws SQLException;
 
     /** Who must be asked before a large object is edited. */
     LargeObjectGuard.Listener largeObjectEdits();

@@ -91,6 +91,8 @@ final class PgDriverApi implements DriverApi {
       return switch (method.getName()) {
         case "getCopyAPI" -> new CopyManager(connection);
         case "getLargeObjectAPI" -> largeObjects();
+        case "createArrayOf" ->
+            checkout.guard(physical.createArrayOf((String) arguments[0], arguments[1]));
         case "getQueryExecutor" -> executor.asExecutor();
         case "execSQLQuery" -> {
           Statement statement =
