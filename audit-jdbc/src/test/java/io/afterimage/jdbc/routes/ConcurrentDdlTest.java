@@ -249,6 +249,60 @@ class ConcurrentDdlTest {
   }
 
   @On(POSTGRESQL)
+  void aProcedureMayComeToCommitButNotToWriteAnAuditedTable() throws SQLException {
+    String procedure = "create or replace procedure tidy() language plpgsql as 'begin %s; end'";
+    db.execute(procedure.formatted("delete from author where id = 10"));
+    Connection c = warm(HOURLY);
+    Sql.execute(c, "call tidy()");
+    db.execute(procedure.formatted("delete from book"));
+    Refusals.assertRefused(() -> Sql.execute(c, "call tidy()"), "book", "tidy");
+    db.execute(procedure.formatted("delete from author where id = 20"));
+    Sql.execute(c, "call tidy()");
+    db.execute(procedure.formatted("delete from author where id = 30; commit"));
+    Sql.execute(c, "call tidy()");
+
+    assertThat(db.rows("select id from author")).containsExactly("40");
+    assertThat(db.count("book")).isEqualTo(3);
+  }
+
+  @On(POSTGRESQL)
+  void aNewPartitionDisturbsNoTransactionUnlessItHasATriggerOfItsOwn() throws SQLException {
+    String attach =
+        "create table sale_%1$d (id int primary key); alter table sale attach partition sale_%1$d for values in (%1$d)";
+    db.execute(
+        "create table sale (id int primary key) partition by list (id)", attach.formatted(1));
+    Connection c = warm(HOURLY.replace("book,", "sale,"));
+    c.setAutoCommit(false);
+    Sql.update(c, "insert into sale values (?)", 1);
+    db.execute(attach.formatted(2));
+    Sql.update(c, "insert into sale values (?)", 2);
+    c.commit();
+    db.execute(
+        attach.formatted(3),
+        JOT,
+        "create trigger jot after insert on sale_3 for each row execute function jot()");
+
+    Refusals.assertRefused(() -> Sql.update(c, "insert into sale values (?)", 3), "note");
+
+    assertThat(db.targets()).containsExactly("INSERT sale [1]", "INSERT sale [2]");
+  }
+
+  @On(POSTGRESQL)
+  void aRecurringPlainStatementFindsANewTableThatHidesItsOwn() throws SQLException {
+    Connection c = warm(HOURLY);
+    Sql.execute(c, "create temp table first (id int)");
+    for (int i = 0; i < 7; i++) {
+      Sql.execute(c, "update author set id = id + 100");
+    }
+    Sql.execute(c, "create temp table author (id int)", "insert into author values (1)");
+
+    Sql.execute(c, "update author set id = id + 100");
+
+    assertThat(Sql.value(c, "select id from author")).isEqualTo("101");
+    assertThat(db.value("select min(id) from author")).isEqualTo("710");
+  }
+
+  @On(POSTGRESQL)
   void aViewThatNowStandsOnAnAuditedTableIsRefused() throws SQLException {
     db.execute("create view listed as select id from author");
     Connection c = warm(HOURLY);

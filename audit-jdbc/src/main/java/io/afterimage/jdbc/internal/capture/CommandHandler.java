@@ -202,6 +202,7 @@ final class CommandHandler {
       throws SQLException {
     return checks.checking(
         calls,
+        commands,
         routes,
         form,
         attempt,

@@ -46,12 +46,17 @@ final class ContextForNewTriggers {
       List<Command> commands,
       List<Route> routes,
       boolean single,
-      Work<@Nullable Outcome> unchanged)
-      throws SQLException {
+      Work<@Nullable Outcome> unchanged) {
     if (!isNeeded(commands, routes)) {
       return unchanged;
     }
-    Stamp stamp = Stamp.of(transaction.context());
+    Stamp stamp;
+    try {
+      stamp = Stamp.of(transaction.context());
+    } catch (SQLException expected) {
+      // A supplier that fails must not stop a write that is most likely unaudited.
+      return unchanged;
+    }
     if (stamp.equals(NO_CONTEXT)) {
       return unchanged;
     }

@@ -109,7 +109,7 @@ final class PassThrough {
         && !command.main().is(0, "LOCK");
   }
 
-  private static boolean fitsInTransaction(Command command) {
+  static boolean fitsInTransaction(Command command) {
     return switch (command.kind()) {
       case DATA, CALL, TRUNCATE -> true;
       case OTHER, SETTING -> !command.effects().writes().isEmpty();

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.Outcome;
@@ -50,6 +51,7 @@ final class ReachCheckRunner {
    */
   Work<@Nullable Outcome> checking(
       List<Call> calls,
+      List<Command> commands,
       List<Route> routes,
       Form form,
       int attempt,
@@ -63,7 +65,13 @@ final class ReachCheckRunner {
     Call call = calls.get(0);
     boolean starts = status != Driver.Status.OPEN;
     Execution execution = runner.execution(call, attempt, false, starts);
-    boolean follows = routes.stream().noneMatch(ReachCheckRunner::spoilsLaterCheck);
+    boolean callsProcedure =
+        status == Driver.Status.AUTOCOMMIT
+            && commands.stream().anyMatch(it -> it.kind() == Command.Kind.CALL);
+    // Code that cannot be read may commit too. The row counters check it.
+    boolean follows =
+        routes.stream().noneMatch(ReachCheckRunner::spoilsLaterCheck)
+            && !(callsProcedure && routes.get(0).behaviour().possibleWrites().opaqueCode() != null);
     boolean repeatable = form != Form.ONCE && calls.stream().allMatch(Call::keepsParameters);
     if (form == Form.STATEMENT
         && repeatable
@@ -75,15 +83,16 @@ final class ReachCheckRunner {
         check.before(execution);
         return unchanged.run();
       };
-    } else if (repeatable) {
+    } else if (repeatable && !callsProcedure) {
       return () -> inTransaction(check, call, attempt, starts, unchanged);
     }
+    // A procedure's new body may commit, which would fail in a transaction of ours.
     return () -> {
       check.before(execution);
       try {
         return inTransaction(check, call, attempt, starts, unchanged);
       } catch (StaleCatalog stale) {
-        throw new StaleCatalog(false);
+        throw repeatable ? stale : new StaleCatalog(false);
       }
     };
   }

@@ -35,6 +35,8 @@ final class ReachChecks {
     if (planner.reachChecks().isEmpty()
         || route.refusal() != null
         || command.kind() == Command.Kind.DDL
+        || !(PassThrough.fitsInTransaction(command)
+            || command.main().isAny(0, "EXECUTE", "EXPLAIN"))
         || !(writes || route.behaviour().runsStoredCode())) {
       return null;
     }

@@ -4,8 +4,10 @@ import io.afterimage.AuditContext;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.metadata.ConnectionCache;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.PublishedValue;
+import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
@@ -146,6 +148,10 @@ final class TransactionState {
     } else if (failed) {
       // A deadlock may have rolled the transaction back.
       notes.undoable().clear();
+    }
+    if (!failed) {
+      DdlTargets.temporaryTableOf(command)
+          .ifPresent(key -> notes.undoable().put(new ReachCheck.OwnTemporaryTable(key), true));
     }
     if (behaviour.changesSchema() && driver.status(connection) == Driver.Status.AUTOCOMMIT) {
       metadata.transactionEnded();

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -87,6 +88,19 @@ public record DdlTargets(Set<ObjectName> names, Extent extent, boolean followsSe
       return NONE;
     }
     return dynamic ? UNKNOWN : new DdlTargets(found.names, found.extent, false);
+  }
+
+  /** The key of the name, if the statement is a plain CREATE TEMPORARY TABLE. */
+  public static Optional<String> temporaryTableOf(Command command) {
+    Span ddl = command.main();
+    return command.kind() == Command.Kind.DDL
+            && ddl.is(0, "CREATE")
+            && ddl.is(2, "TABLE")
+            && ddl.isName(3)
+            && !ddl.is(3, "IF")
+            && isTemporaryTable(ddl)
+        ? Optional.of(ddl.identifier(3).key())
+        : Optional.empty();
   }
 
   // Such a table concerns its own connection alone, unless it is linked to another table.

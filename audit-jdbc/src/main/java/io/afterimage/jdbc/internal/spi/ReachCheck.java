@@ -39,6 +39,11 @@ public interface ReachCheck {
       Set<String> routineVersions,
       @Nullable Relation triggered) {}
 
+  /**
+   * A transaction's note that it has created a temporary table, which no other client can alter.
+   */
+  record OwnTemporaryTable(String key) {}
+
   /** One check for commands that are sent in one piece. It cannot travel with them. */
   ReachCheck and(ReachCheck other);
 

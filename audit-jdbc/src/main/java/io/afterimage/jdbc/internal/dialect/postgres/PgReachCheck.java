@@ -91,6 +91,7 @@ final class PgReachCheck implements ReachCheck {
   private final String query;
   private final int relations;
   private final boolean coveredByLocks;
+  private final @Nullable OwnTemporaryTable ifTemporary;
 
   // Some failures last, such as a missing grant. The statement must not run twice each time.
   private volatile boolean hasFailed;
@@ -123,6 +124,11 @@ final class PgReachCheck implements ReachCheck {
     this.relations = patterns.size();
     this.coveredByLocks = subject.others().isEmpty() && routines.isEmpty();
     this.sameTable = coveredByLocks ? sameTableCheck(subject) : null;
+    NamedTable only = subject.named().size() == 1 ? subject.named().get(0) : null;
+    this.ifTemporary =
+        only != null && only.candidates().isEmpty() && only.name().qualifier() == null
+            ? new OwnTemporaryTable(only.name().last().key())
+            : null;
   }
 
   /**
@@ -154,6 +160,7 @@ final class PgReachCheck implements ReachCheck {
     this.relations = first.relations + second.relations;
     this.coveredByLocks = false;
     this.sameTable = null;
+    this.ifTemporary = null;
   }
 
   @Override
@@ -206,7 +213,9 @@ final class PgReachCheck implements ReachCheck {
 
   @Override
   public boolean isSettled(Transaction transaction) {
-    return coveredByLocks && transaction.undoable().containsKey(query);
+    return coveredByLocks
+        && (transaction.undoable().containsKey(query)
+            || (ifTemporary != null && transaction.undoable().containsKey(ifTemporary)));
   }
 
   /** Whether it concerns only the tables that the statement names, and no routine. */

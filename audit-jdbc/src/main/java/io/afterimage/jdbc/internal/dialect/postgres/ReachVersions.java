@@ -24,14 +24,18 @@ final class ReachVersions {
   /** The first part of the version of pg_class c. */
   static final String IDENTITY = "hashtext(concat_ws(' ', c.oid, c.relnamespace, c.relname))";
 
-  /** The version of pg_class c. */
+  /**
+   * The version of pg_class c. Partitions are attached while others write, so one counts only if it
+   * has INSERT, UPDATE or DELETE triggers of its own.
+   */
   static final String SQL =
       """
       concat(%s, ':', CASE WHEN c.relispartition THEN 'p' END,
         CASE WHEN c.relhasrules THEN (SELECT 'r' || sum(hashtext(concat(oid, ' ', xmin)))::text
           FROM pg_rewrite WHERE ev_class = c.oid) END,
-        CASE WHEN c.relhassubclass THEN (SELECT 'c' || CASE WHEN count(*) > %d THEN '' ELSE sum(hashoid(inhrelid))::text END
-          FROM %s children) END,
+        CASE WHEN c.relhassubclass THEN (SELECT concat('c', CASE WHEN count(*) <= %d THEN sum(hashoid(inhrelid)) FILTER (WHERE c.relkind <> 'p'
+            OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = inhrelid AND tgparentid = 0 AND tgtype & 28 <> 0)) END)
+          FROM %s children HAVING count(*) > 0) END,
         CASE WHEN c.relhastriggers THEN (SELECT concat(sum(hashtext(concat(oid, ' ', xmin))) FILTER (WHERE tgenabled <> 'D'
             AND (NOT tgisinternal OR strpos(tgfoid::regproc::text, 'RI_FKey_cascade') + strpos(tgfoid::regproc::text, 'RI_FKey_set') > 0)),
             ':', sum(hashoid(oid)))
