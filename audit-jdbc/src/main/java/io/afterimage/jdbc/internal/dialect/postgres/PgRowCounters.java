@@ -24,7 +24,8 @@ final class PgRowCounters implements RowCounters {
           .formatted(SKIPPED, PgText.settingOrNull(SKIPPED));
 
   // The first row is about the session, and any others are about a table each. The upper bound
-  // keeps the planner to the index.
+  // keeps the planner to the index. Each parameter is hidden in a subquery, so that one plan
+  // serves.
   private static final String READING =
       """
       SELECT NULL::bigint, NULL, NULL, coalesce(nullif(current_setting(%s, true), ''), '0')::bigint, 0, 0, 0,
@@ -32,19 +33,19 @@ final class PgRowCounters implements RowCounters {
         pg_current_xact_id_if_assigned() IS NOT NULL,
         ARRAY(SELECT CASE WHEN is_holdable THEN 'h' ELSE '-' END || name FROM pg_cursors WHERE name <> ''
           AND creation_time >= transaction_timestamp() AND statement NOT LIKE '%%afterimage.skipped%%'),
-        ARRAY(SELECT ARRAY[inhrelid::bigint, inhparent::bigint] FROM pg_inherits WHERE inhparent = %2$s)
+        ARRAY(SELECT ARRAY[inhrelid::bigint, inhparent::bigint] FROM pg_inherits WHERE inhparent = ANY ((SELECT ?::oid[])::oid[]))
       UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL, NULL
       FROM (SELECT id, pg_stat_get_xact_tuples_inserted(id), pg_stat_get_xact_tuples_updated(id),
             pg_stat_get_xact_tuples_deleted(id), coalesce(pg_relation_filenode(id), 0)
-          FROM (SELECT unnest(?::oid[])
-            UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = %2$s
+          FROM (SELECT unnest((SELECT ?::oid[]))
+            UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY ((SELECT ?::oid[])::oid[])
             UNION ALL SELECT oid FROM pg_class WHERE oid > (SELECT ?::oid) AND oid <= (SELECT 4294967295::oid)
               AND relkind = 'r' AND relpersistence <> 't') scope (id)
-          WHERE pg_current_xact_id_if_assigned() IS NOT NULL OR ? AND NOT current_setting('transaction_read_only')::boolean
+          WHERE pg_current_xact_id_if_assigned() IS NOT NULL OR (SELECT ?) AND NOT current_setting('transaction_read_only')::boolean
           OFFSET 0) counts (id, inserted, updated, deleted, storage),
         LATERAL (SELECT (pg_identify_object_as_address('pg_class'::regclass, id, 0)).object_names) names (name)
       WHERE inserted + updated + deleted > 0 OR storage <> id"""
-          .formatted(SKIPPED, DetailsReader.ANY_ID);
+          .formatted(SKIPPED);
 
   // A lock goes with the subtransaction that took it, if that is rolled back.
   private static final String LOCKED =
