@@ -452,6 +452,31 @@ class RowCountersTest {
   }
 
   @On(POSTGRESQL)
+  void anotherSessionsWritesAreRefusedBeforehand(Database db) throws Exception {
+    createBooks(db);
+    String server =
+        "create server here foreign data wrapper postgres_fdw options (host '127.0.0.1', port '%s', dbname '%s')";
+    db.execute(
+        "create extension postgres_fdw",
+        server.formatted(db.value("show port"), db.value("select current_database()")),
+        "create user mapping for current_user server here",
+        "create foreign table far_book (id int) server here options (table_name 'book')",
+        "create foreign table far_misc (id int) server here options (table_name 'misc')",
+        "create procedure wipe() language sql as 'delete from far_book'");
+    AuditDataSource source = db.wrap(Books.YAML);
+
+    Refusals.assertRefused(
+        () -> Sql.execute(source, "delete from far_book"), "public.book", "far_book");
+    Refusals.assertRefused(() -> Sql.execute(source, "call wipe()"), "public.book", "wipe");
+    Sql.execute(source, "delete from far_misc using far_book");
+
+    assertThat(db.count("misc")).isZero();
+    assertUntouched(db);
+    assertThat(source.coverage().toString())
+        .contains("refused    the foreign or linked table public.far_book");
+  }
+
+  @On(POSTGRESQL)
   void withoutTheCountersOnlyReadsPass(Database db) throws Exception {
     createBooks(db);
     Connection c = db.audited(Books.YAML);

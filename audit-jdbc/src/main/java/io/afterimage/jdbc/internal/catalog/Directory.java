@@ -153,7 +153,7 @@ public final class Directory {
 
   /** Whether a write to the relation changes its own rows and does nothing else. */
   public boolean standsAlone(ListedRelation listed) {
-    return listed.relation().kind() != Relation.Kind.VIEW
+    return listed.relation().isTable()
         && listed.consequences().isEmpty()
         && listed.relation().parents().isEmpty()
         && !listed.hasChildren()

@@ -132,7 +132,8 @@ public final class Reach {
     }
     View view = objects.view(relation);
     if (view != null) {
-      String kind = relation.kind() == Relation.Kind.VIEW ? "the view " : "the linked table ";
+      String kind =
+          relation.kind() == Relation.Kind.VIEW ? "the view " : "the foreign or linked table ";
       for (Change change : changes) {
         if (!catalog.hasTrigger(relation, Trigger.Timing.INSTEAD, change)) {
           for (Relation base : bases(view)) {

@@ -17,6 +17,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
 import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Effects;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
@@ -34,6 +35,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -171,6 +173,24 @@ final class DetailsReader {
       FROM pg_rewrite r WHERE ev_class = %s AND ev_type = '1'"""
               .formatted(ANY_ID);
 
+  // A foreign table that leads back to this database stands on a table as a view does. Another
+  // session writes that table, which the call to dblink stands for.
+  private static final String LOOPBACK_TABLES =
+      """
+      SELECT f.oid, ARRAY(SELECT c.oid::bigint FROM pg_class c JOIN pg_namespace cn ON cn.oid = c.relnamespace
+          WHERE c.relname = coalesce(o ->> 'table_name', f.relname)::name
+            AND cn.nspname = coalesce(o ->> 'schema_name', n.nspname)::name), 'dblink()'
+      FROM pg_foreign_table JOIN pg_class f ON f.oid = ftrelid JOIN pg_namespace n ON n.oid = f.relnamespace
+        JOIN pg_foreign_server s ON s.oid = ftserver JOIN pg_foreign_data_wrapper w ON w.oid = srvfdw
+        JOIN pg_proc p ON p.oid = fdwhandler AND proname = 'postgres_fdw_handler',
+        LATERAL (SELECT jsonb_object_agg(option_name, option_value)
+          FROM pg_options_to_table(ftoptions || srvoptions)) options (o),
+        coalesce(o ->> 'hostaddr', o ->> 'host', 'localhost') address
+      WHERE ftrelid = %s AND coalesce(o ->> 'dbname', current_user) = current_database()
+        AND coalesce(o ->> 'port', current_setting('port')) = current_setting('port')
+        AND (address ~ '^(localhost|127[.].*|::1|/.*)$' OR address = host(inet_server_addr()))"""
+          .formatted(ANY_ID);
+
   private static final Pattern FOREIGN_STRING = Pattern.compile("\"([^\"]*)\"|'([^']*)'|`([^`]*)`");
   private static final int ROW_BIT = 1;
   private static final int BEFORE_BIT = 2;
@@ -202,8 +222,11 @@ final class DetailsReader {
             .stream()
             .collect(groupingBy(Map.Entry::getKey, mapping(Map.Entry::getValue, toList())));
     String viewIds = ids(relations, it -> it.relation().kind() == Relation.Kind.VIEW);
+    String foreignIds = ids(relations, it -> it.relation().kind() == Relation.Kind.FOREIGN);
     Map<Long, View> views =
-        query(connection, VIEWS, DetailsReader::view, viewIds).stream()
+        Stream.concat(
+                query(connection, VIEWS, DetailsReader::view, viewIds).stream(),
+                query(connection, LOOPBACK_TABLES, DetailsReader::view, foreignIds).stream())
             .collect(toMap(View::relation, it -> it));
     Map<Long, CaptureTrigger> captureTriggers =
         ours.installed(connection, all).stream().collect(toMap(CaptureTrigger::relation, it -> it));
@@ -271,7 +294,9 @@ final class DetailsReader {
 
   private static View view(ResultSet row) throws SQLException {
     return new View(
-        row.getLong(1), List.of((Long[]) row.getArray(2).getArray()), sql(row.getString(3)));
+        row.getLong(1),
+        List.of((Long[]) row.getArray(2).getArray()),
+        sql(row.getString(3)).withOpacity(Effects::callsSqlRunner));
   }
 
   private static ForeignKey foreignKey(ResultSet row) throws SQLException {

@@ -215,7 +215,11 @@ final class ListingReader {
                 parents),
             row.getString(8),
             consequences,
-            row.getBoolean(10) || hasChildren || !parents.isEmpty() || !consequences.isEmpty(),
+            kind == Relation.Kind.FOREIGN
+                || row.getBoolean(10)
+                || hasChildren
+                || !parents.isEmpty()
+                || !consequences.isEmpty(),
             hasChildren,
             null));
   }
