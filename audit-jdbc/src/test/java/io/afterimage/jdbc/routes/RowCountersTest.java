@@ -142,6 +142,68 @@ class RowCountersTest {
   }
 
   @On(POSTGRESQL)
+  void anUpsertThatLosesARaceIsRepeated(Database db) throws Exception {
+    createBooks(db);
+    // The first look finds no conflict and the insert does, as if another client had come between.
+    db.execute(
+        "create sequence looks",
+        """
+        create function seen(id int) returns int immutable language plpgsql
+        as $$ begin return case when nextval('public.looks') = 100 then -1 else id end; end $$""",
+        "alter table misc drop constraint misc_pkey",
+        "create unique index on misc (seen(id))",
+        "create trigger react after insert on misc execute function react()",
+        "select setval('looks', 99)");
+    Connection c = db.audited("tables: {misc: {key: [id]}}");
+    String upsert = "insert into misc values (1, 5), (2, 5) on conflict do nothing";
+
+    assertThat(Sql.update(c, upsert)).isEqualTo(1);
+    Sql.execute(c, "set app.code = 'delete from misc'");
+    Refusals.assertRefused(() -> Sql.update(c, upsert), "misc", "react");
+
+    assertThat(db.targets()).containsExactly("INSERT misc [2]");
+  }
+
+  @On(POSTGRESQL)
+  void updatableResultSets(Database db) throws Exception {
+    createBooks(db);
+    db.execute("create trigger react after delete on misc execute function react()");
+    Connection c = db.audited(Books.YAML);
+    Sql.execute(c, "set app.code = '" + WRITE + "'");
+    try (Statement query =
+            c.createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE);
+        ResultSet row = query.executeQuery("select * from misc")) {
+      row.next();
+      Refusals.assertRefused(row::deleteRow, "book");
+    }
+    assertUntouched(db);
+  }
+
+  @On(POSTGRESQL)
+  void theDriversOtherModes(Database db) throws Exception {
+    createBooks(db);
+    for (String mode :
+        List.of(
+            "autosave=always",
+            "autosave=conservative",
+            "preferQueryMode=simple",
+            "defaultRowFetchSize=1")) {
+      try (Connection c =
+          db.wrap(Books.YAML, pool -> pool.setJdbcUrl(db.url() + "&" + mode)).getConnection()) {
+        for (boolean autocommit : List.of(true, false)) {
+          c.setAutoCommit(autocommit);
+          Sql.execute(c, "call bump('misc')");
+          Refusals.assertRefused(() -> Sql.execute(c, "call bump('book')"), "book");
+          assertThat(Sql.rows(c, "select run('select 1') from book")).as(mode).hasSize(3);
+        }
+        c.commit();
+      }
+    }
+    assertThat(db.value("select qty from misc")).isEqualTo("8");
+    assertUntouched(db);
+  }
+
+  @On(POSTGRESQL)
   void tablesThatAreNewerThanTheMetadata(Database db) throws Exception {
     db.execute(
         RUN,
@@ -459,7 +521,9 @@ class RowCountersTest {
     db.execute(
         "create extension postgres_fdw",
         server.formatted(db.value("show port"), db.value("select current_database()")),
-        "create user mapping for current_user server here",
+        "create user mapping for current_user server here options (user '"
+            + db.value("select current_user")
+            + "')",
         "create foreign table far_book (id int) server here options (table_name 'book')",
         "create foreign table far_misc (id int) server here options (table_name 'misc')",
         "create procedure wipe() language sql as 'delete from far_book'");

@@ -225,6 +225,9 @@ final class Router {
         queries.get(0),
         new RouteCache.Entry(
             pass, metadata, false, new WriteSummary(queries.get(0), sources, change)));
+    if (reach.opaqueRoute().isPresent() && planner.rowCounters().isPresent()) {
+      pass = pass.counted(reach.opaqueRoute().get());
+    }
     if (reach.tables().isEmpty() || awaitsTrail()) {
       return pass.checkedBy(ReachChecks.of(planner, queries.get(0), List.of(), metadata, pass));
     }

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.RowCounters;
 import io.afterimage.jdbc.internal.spi.SavepointBudget;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -65,6 +66,7 @@ final class RowCountCheck {
   private final Router router;
   private final Gate gate;
   private final MetadataView view;
+  private boolean isRepeating;
 
   RowCountCheck(
       Auditor auditor,
@@ -84,7 +86,7 @@ final class RowCountCheck {
     this.gate = gate;
   }
 
-  /** Whether a command with this route must run inside {@link #around}. */
+  /** Whether a command with this route must be checked. */
   boolean isNeeded(Route route) throws SQLException {
     PossibleWrites possible = route.behaviour().possibleWrites();
     Pending pending = pending();
@@ -180,7 +182,14 @@ final class RowCountCheck {
       throws SQLException {
     Recorder recorder = command.kind() == Command.Kind.DDL ? Recorder.DDL : Recorder.NONE;
     boolean setsSavepoint = driver.status(connection) == Driver.Status.OPEN && enclosure.canUndo();
-    T result = enclosure.around(() -> around(route, recorder, route.tables(), work));
+    T result =
+        enclosure.around(
+            () -> {
+              Session.Direct end = begin(route, recorder, route.tables());
+              T outcome = work.run();
+              end.run();
+              return outcome;
+            });
     Pending pending = pending();
     if (setsSavepoint && pending == null) {
       // Nothing was written, so the savepoint does not burden the server.
@@ -191,7 +200,26 @@ final class RowCountCheck {
 
   /** Checks work that runs the route's plan. The caller undoes it if this throws. */
   <T> T recording(Route route, Work<T> work) throws SQLException {
-    return around(route, planned(route), List.of(), work);
+    Mark before = checkCursors();
+    T result = work.run();
+    if (before.reading().readOnly()) {
+      return result;
+    }
+    Recorder planned = planned(route);
+    Mark after = markAfter(route, before);
+    List<AuditedTable> missed = changes().between(before, after, planned);
+    // An upsert that loses a race for a key inserts a row and deletes it again, and both count.
+    boolean mayHaveLostRace =
+        UnrecordedChanges.hasDeletions(before, after)
+            && missed.stream()
+                .map(table -> planned.changesTo(table.relation()))
+                .allMatch(it -> it.contains(Change.INSERT) && !it.contains(Change.DELETE));
+    isRepeating = !missed.isEmpty() && mayHaveLostRace && !isRepeating && enclosure.canUndo();
+    if (isRepeating) {
+      throw new StaleCatalog(true);
+    }
+    conclude(route, missed, before, after);
+    return result;
   }
 
   private static Recorder planned(Route route) {
@@ -206,15 +234,6 @@ final class RowCountCheck {
         : begin(route, Recorder.NONE, route.tables());
   }
 
-  private <T extends @Nullable Object> T around(
-      Route route, Recorder recorder, List<AuditedTable> announced, Work<T> work)
-      throws SQLException {
-    Session.Direct end = begin(route, recorder, announced);
-    T result = work.run();
-    end.run();
-    return result;
-  }
-
   /** {@code announced} are the tables for which an event has been left already. */
   private Session.Direct begin(Route route, Recorder recorder, List<AuditedTable> announced)
       throws SQLException {
@@ -223,20 +242,28 @@ final class RowCountCheck {
       transaction.notes().undoable().put(Note.READ_ONLY, true);
       return () -> {};
     }
-    return () -> compare(route, recorder, announced, before);
+    return () -> {
+      Mark after = markAfter(route, before);
+      List<AuditedTable> missed = new ArrayList<>(changes().between(before, after, recorder));
+      missed.removeIf(
+          it -> announced.stream().anyMatch(own -> own.relation().equals(it.relation())));
+      conclude(route, missed, before, after);
+    };
   }
 
-  private void compare(Route route, Recorder recorder, List<AuditedTable> announced, Mark before)
-      throws SQLException {
-    PossibleWrites possible = route.behaviour().possibleWrites();
+  private Mark markAfter(Route route, Mark before) throws SQLException {
     enclosure.statementRan();
     if (route.behaviour().changesSchema()) {
       // What is read about the tables from here on must not reach the shared cache.
       view.cache().ranDdl(route.behaviour().ddl());
     }
-    Mark after = changes().markAfter(before);
-    List<AuditedTable> missed = new ArrayList<>(changes().between(before, after, recorder));
-    missed.removeIf(it -> announced.stream().anyMatch(own -> own.relation().equals(it.relation())));
+    return changes().markAfter(before);
+  }
+
+  /** Refuses the command if it must be, and otherwise notes what is left to check. */
+  private void conclude(Route route, List<AuditedTable> missed, Mark before, Mark after)
+      throws SQLException {
+    PossibleWrites possible = route.behaviour().possibleWrites();
     List<Refusal> refusals = new ArrayList<>(possible.refusals(missed));
     Map<String, Boolean> opened = new HashMap<>(after.reading().cursors());
     opened

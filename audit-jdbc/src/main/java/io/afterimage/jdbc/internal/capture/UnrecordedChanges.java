@@ -112,6 +112,11 @@ final class UnrecordedChanges {
         reading.cursors());
   }
 
+  static boolean hasDeletions(Mark before, Mark after) {
+    return after.reading.tables().keySet().stream()
+        .anyMatch(id -> counts(after, id).deleted() > counts(before, id).deleted());
+  }
+
   /** Whether the counters were off while the transaction wrote, so that they prove nothing. */
   static boolean isUncounted(Mark before, Mark after) {
     return after.reading.wrote() && !(before.reading.counting() && after.reading.counting());
