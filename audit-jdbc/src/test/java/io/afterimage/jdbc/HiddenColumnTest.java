@@ -89,21 +89,31 @@ class HiddenColumnTest {
 
   @OnEveryDatabase
   void aWriteIsRefusedIfItThenBecomesTheKey(Database db) throws SQLException {
-    Database each = withLogin(db);
-    DataSource audited = each.wrap("tables: {login: {mask: [secret]}}");
-    Sql.execute(
-        audited,
-        DROP_BEFORE,
-        TAKE_BEFORE,
-        "alter table login drop "
-            + (db.is(Engine.POSTGRESQL) ? "constraint login_pkey" : "primary key"));
-    if (db.is(Engine.H2)) {
-      Sql.execute(audited, "alter table login alter column nick set not null");
-    }
-    Sql.execute(audited, "alter table login add primary key (nick)");
+    for (String capture : List.of("proxy", "trigger")) {
+      Database each = withLogin(db);
+      DataSource audited =
+          each.wrap("{capture: %s, tables: {login: {mask: [secret]}}}".formatted(capture));
+      Sql.execute(
+          audited,
+          DROP_BEFORE,
+          TAKE_BEFORE,
+          "alter table login drop "
+              + (db.is(Engine.POSTGRESQL) ? "constraint login_pkey" : "primary key"));
+      if (db.is(Engine.H2)) {
+        Sql.execute(audited, "alter table login alter column nick set not null");
+      }
+      Sql.execute(audited, "alter table login add primary key (nick)");
 
-    assertThatThrownBy(() -> Sql.execute(audited, "delete from login"))
-        .hasMessageContaining("may have become part of its key");
+      if (capture.equals("trigger") && !db.is(Engine.MARIADB)) {
+        // These triggers go on with the old key.
+        Sql.execute(audited, "delete from login");
+        assertThat(each.targets()).containsExactly("DELETE login [1]");
+      } else {
+        assertThat(Sql.refusal(() -> Sql.execute(audited, "delete from login")).getMessage())
+            .contains("may have become part of its key");
+      }
+      assertThat(each.rows("select * from audit_log")).noneMatch(it -> it.contains("hunter2"));
+    }
   }
 
   @OnEveryDatabase

@@ -245,7 +245,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       view.begin();
       renew(connection, view, relation, hurried);
     }
-    protector.catchUp(connection, hurried ? Patience.BRIEF : Patience.ONCE);
+    protector.catchUp(connection);
   }
 
   // Which of them are this table's is not known before it is loaded, and that takes long too.

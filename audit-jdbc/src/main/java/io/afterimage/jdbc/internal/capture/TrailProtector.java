@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.spi.RowSecurity;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,10 +20,12 @@ import org.slf4j.LoggerFactory;
  */
 final class TrailProtector {
   private static final Logger LOG = LoggerFactory.getLogger(TrailProtector.class);
+  private static final long RETRY_PAUSE = Duration.ofSeconds(3).toNanos();
 
   private final Auditor auditor;
   private final RowSecurity security;
   private final AtomicBoolean mayBeDue = new AtomicBoolean();
+  private volatile long retryAt = System.nanoTime();
 
   TrailProtector(Auditor auditor) {
     this.auditor = auditor;
@@ -52,14 +55,15 @@ final class TrailProtector {
         && !auditor.upkeep().isIncomplete(auditor.metadata.directory());
   }
 
-  /** A failure never stops the application, and the next call tries again. */
-  void catchUp(Connection connection, Patience patience) throws SQLException {
-    if (!isActive() || !mayBeDue.getAndSet(false)) {
+  /** A failure never stops the application. Writers wait behind each try, so tries are rare. */
+  void catchUp(Connection connection) throws SQLException {
+    if (!isActive() || System.nanoTime() - retryAt < 0 || !mayBeDue.getAndSet(false)) {
       return;
     }
     try {
-      new ScriptRunner(auditor.dialect.schema()).protectTrail(connection, patience);
+      new ScriptRunner(auditor.dialect.schema()).protectTrail(connection, Patience.BRIEF);
     } catch (SQLException e) {
+      retryAt = System.nanoTime() + RETRY_PAUSE;
       mayBeDue.set(true);
       if (connection.isClosed()) {
         throw e;
