@@ -186,6 +186,10 @@ class UnrelatedWorkTest {
     Connection c = warm(wrap("trigger", "1h"));
 
     assertThat(relay.roundTripsOf(() -> Sql.execute(c, UNAUDITED))).isOne();
+    try (var scope = AuditContext.user("alice").open()) {
+      Sql.execute(c, UNAUDITED);
+      assertThat(relay.roundTripsOf(() -> Sql.execute(c, UNAUDITED))).isOne();
+    }
   }
 
   @On(POSTGRESQL)
