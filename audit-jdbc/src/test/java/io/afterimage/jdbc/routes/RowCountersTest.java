@@ -165,6 +165,20 @@ class RowCountersTest {
   }
 
   @On(POSTGRESQL)
+  void aLargeObjectDoesNotUpsetTheCount(Database db) throws Exception {
+    createBooks(db);
+    db.execute(
+        "alter table misc add body oid",
+        "create trigger react after update on misc execute function react()");
+    Connection c = db.audited("tables: [misc]");
+
+    Sql.execute(
+        c, "update misc set body = lo_from_bytea(0, 'text')", "update misc set body = null");
+
+    assertThat(Entries.tally(db.trail())).isEqualTo("u2");
+  }
+
+  @On(POSTGRESQL)
   void updatableResultSets(Database db) throws Exception {
     createBooks(db);
     db.execute("create trigger react after delete on misc execute function react()");
