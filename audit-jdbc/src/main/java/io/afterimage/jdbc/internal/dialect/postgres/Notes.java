@@ -55,17 +55,12 @@ final class Notes {
 
   /** A statement that notes the stamp for a later one. */
   Sql takeStamp() {
-    return Sql.of(
-        "SELECT ",
-        Sql.join(
-            ", ",
-            Stream.of(Stamp.Field.values())
-                .map(
-                    field ->
-                        set(
-                            field.name(),
-                            Sql.of(EntrySql.BOUND_STAMP.get(field.ordinal()), "::pg_catalog.text")))
-                .toList()));
+    List<Sql> calls = new ArrayList<>();
+    for (Stamp.Field field : Stamp.Field.values()) {
+      Object value = EntrySql.BOUND_STAMP.get(calls.size());
+      calls.add(set(field.name(), Sql.of(value, "::pg_catalog.text")));
+    }
+    return Sql.of("SELECT ", Sql.join(", ", calls));
   }
 
   /** The expressions that read back the fields of {@link #takeStamp}. */
