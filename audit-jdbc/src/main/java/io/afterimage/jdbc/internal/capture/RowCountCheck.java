@@ -18,7 +18,6 @@ import io.afterimage.jdbc.internal.store.ErrorText;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -138,12 +137,9 @@ final class RowCountCheck {
       gate.refuseOrExcuse(outsideTransaction(possible));
       return work.run();
     }
-    // The rows must have been fetched by the time of our commit.
-    Statement original = call.caller().original();
-    int fetchSize = original.getFetchSize();
-    original.setFetchSize(0);
     try {
-      return enclosed(command, route, work);
+      return enclosure.aroundCallersStatement(
+          call.caller().original(), checked(command, route, work));
     } catch (SQLException failure) {
       if (!repeatable || !counters().needsAutocommit(failure)) {
         throw failure;
@@ -154,10 +150,6 @@ final class RowCountCheck {
         refuse(outsideTransaction(possible));
       }
       return work.run();
-    } finally {
-      if (!original.isClosed()) {
-        original.setFetchSize(fetchSize);
-      }
     }
   }
 
@@ -180,22 +172,24 @@ final class RowCountCheck {
 
   private <T extends @Nullable Object> T enclosed(Command command, Route route, Work<T> work)
       throws SQLException {
-    Recorder recorder = command.kind() == Command.Kind.DDL ? Recorder.DDL : Recorder.NONE;
     boolean setsSavepoint = driver.status(connection) == Driver.Status.OPEN && enclosure.canUndo();
-    T result =
-        enclosure.around(
-            () -> {
-              Session.Direct end = begin(route, recorder, route.tables());
-              T outcome = work.run();
-              end.run();
-              return outcome;
-            });
+    T result = enclosure.around(checked(command, route, work));
     Pending pending = pending();
     if (setsSavepoint && pending == null) {
       // Nothing was written, so the savepoint does not burden the server.
       new SavepointBudget(driver, connection, transaction.notes()).giveBack();
     }
     return result;
+  }
+
+  private <T extends @Nullable Object> Work<T> checked(Command command, Route route, Work<T> work) {
+    Recorder recorder = command.kind() == Command.Kind.DDL ? Recorder.DDL : Recorder.NONE;
+    return () -> {
+      Session.Direct end = begin(route, recorder, route.tables());
+      T result = work.run();
+      end.run();
+      return result;
+    };
   }
 
   /** Checks work that runs the route's plan. The caller undoes it if this throws. */
