@@ -400,6 +400,33 @@ class ConcurrentDdlTest {
     assertThat(db.trail()).extracting(Entry::txName).containsExactly("tidy", null, null, null);
   }
 
+  @On(MARIADB)
+  void sendingThatContextLeavesCountsKeysAndWarningsAlone() throws SQLException {
+    db.execute("create table draft (id int auto_increment primary key, body varchar(2))");
+    for (String onServer : List.of("false", "true")) {
+      db.execute("truncate draft");
+      var source =
+          db.wrap(
+              "capture: trigger\n" + HOURLY,
+              pool -> pool.addDataSourceProperty("useServerPrepStmts", onServer));
+      try (var scope = AuditContext.user("alice").open();
+          Connection c = source.getConnection();
+          Statement s = c.createStatement()) {
+        assertThat(s.executeUpdate("insert into draft (body) values ('?'), ('b')")).isEqualTo(2);
+        assertThat(Sql.value(c, "select row_count(), last_insert_id()")).isEqualTo("2|1");
+        s.executeUpdate("insert ignore into draft (body) values ('long')");
+        assertThat(s.getWarnings().getErrorCode()).isEqualTo(1265);
+        for (String body : List.of("x", "y")) {
+          assertThat(Sql.update(c, "update draft set body = ? where id > ?", body, 1)).isEqualTo(2);
+        }
+        s.executeUpdate("insert into draft (body) values ('k')", Statement.RETURN_GENERATED_KEYS);
+        assertThat(Sql.rows(s.getGeneratedKeys())).containsExactly("4");
+        assertThat(Sql.rows(c, "delete from draft returning body"))
+            .containsExactly("?", "y", "y", "k");
+      }
+    }
+  }
+
   @On(POSTGRESQL)
   void theEntriesOfACascadeNewerThanTheSnapshotHaveTheContext() throws SQLException {
     Connection c = warm("capture: trigger\n" + HOURLY);
