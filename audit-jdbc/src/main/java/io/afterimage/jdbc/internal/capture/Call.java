@@ -51,7 +51,13 @@ public record Call(
   }
 
   boolean keepsParameters() {
-    return parameters == null || parameters.stream().allMatch(it -> it == null || it.isKept());
+    for (int i = 0; parameters != null && i < parameters.size(); i++) {
+      Parameter parameter = parameters.get(i);
+      if (parameter != null && !parameter.isKept()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   boolean isPrepared() {

@@ -65,14 +65,11 @@ final class ReachCheckRunner {
     Call call = calls.get(0);
     boolean starts = status != Driver.Status.OPEN;
     Execution execution = runner.execution(call, attempt, false, starts);
+    // A procedure is never sent in one piece with other commands that need a check.
     boolean callsProcedure =
-        status == Driver.Status.AUTOCOMMIT
-            && commands.stream().anyMatch(it -> it.kind() == Command.Kind.CALL);
-    // Code that cannot be read may commit too. The row counters check it.
-    boolean follows =
-        routes.stream().noneMatch(ReachCheckRunner::spoilsLaterCheck)
-            && !(callsProcedure && routes.get(0).behaviour().possibleWrites().opaqueCode() != null);
-    boolean repeatable = form != Form.ONCE && calls.stream().allMatch(Call::keepsParameters);
+        status == Driver.Status.AUTOCOMMIT && commands.get(0).kind() == Command.Kind.CALL;
+    boolean follows = canFollow(routes, callsProcedure);
+    boolean repeatable = form != Form.ONCE && keepParameters(calls);
     if (form == Form.STATEMENT
         && repeatable
         && check.canTravelWithStatement(execution, call.keys())) {
@@ -109,10 +106,27 @@ final class ReachCheckRunner {
     return all;
   }
 
-  /** Whether the command's own code may commit, or change what the check looks at. */
-  private static boolean spoilsLaterCheck(Route route) {
-    Route.Behaviour behaviour = route.behaviour();
-    return behaviour.commits() || behaviour.changesSchema() || behaviour.changesSearchPath();
+  /** False if the commands' own code may commit, or change what the check looks at. */
+  private static boolean canFollow(List<Route> routes, boolean callsProcedure) {
+    for (Route route : routes) {
+      Route.Behaviour behaviour = route.behaviour();
+      if (behaviour.commits()
+          || behaviour.changesSchema()
+          || behaviour.changesSearchPath()
+          || (callsProcedure && behaviour.possibleWrites().opaqueCode() != null)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static boolean keepParameters(List<Call> calls) {
+    for (Call call : calls) {
+      if (!call.keepsParameters()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private @Nullable Outcome inTransaction(

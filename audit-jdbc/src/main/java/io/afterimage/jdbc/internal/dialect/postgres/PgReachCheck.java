@@ -91,6 +91,9 @@ final class PgReachCheck implements ReachCheck {
   private final String query;
   private final int relations;
   private final boolean coveredByLocks;
+  // Whether a text of ours can hold the command.
+  private final boolean isEmbeddable;
+  private final boolean returnsRows;
   private final @Nullable OwnTemporaryTable ifTemporary;
 
   // Some failures last, such as a missing grant. The statement must not run twice each time.
@@ -122,6 +125,8 @@ final class PgReachCheck implements ReachCheck {
     this.conditions = Set.of(relationCheck(patterns) + routineCheck(routines));
     this.query = queryFor(conditions);
     this.relations = patterns.size();
+    this.isEmbeddable = command.kind() == Command.Kind.DATA && !command.isMalformed();
+    this.returnsRows = command.returnsRows();
     this.coveredByLocks = subject.others().isEmpty() && routines.isEmpty();
     this.sameTable = coveredByLocks ? sameTableCheck(subject) : null;
     NamedTable only = subject.named().size() == 1 ? subject.named().get(0) : null;
@@ -160,6 +165,8 @@ final class PgReachCheck implements ReachCheck {
     this.relations = first.relations + second.relations;
     this.coveredByLocks = false;
     this.sameTable = null;
+    this.isEmbeddable = false;
+    this.returnsRows = false;
     this.ifTemporary = null;
   }
 
@@ -230,11 +237,9 @@ final class PgReachCheck implements ReachCheck {
   @Override
   public boolean canTravelWithStatement(Execution execution, KeyRequest keys) throws SQLException {
     Statement original = execution.original();
-    boolean writes = command.main().isAny(0, "INSERT", "UPDATE", "DELETE");
-    return command.kind() == Command.Kind.DATA
-        && conditions.size() == 1
-        && !command.isMalformed()
-        && (!keys.wanted() || (writes && keys.indexes().isEmpty()))
+    return isEmbeddable
+        && (!keys.wanted()
+            || (command.main().isAny(0, "INSERT", "UPDATE", "DELETE") && keys.indexes().isEmpty()))
         && !(original instanceof CallableStatement)
         && original.getResultSetConcurrency() == ResultSet.CONCUR_READ_ONLY
         && (relations <= MOST_RELATIONS_UNPREPARED
@@ -243,7 +248,7 @@ final class PgReachCheck implements ReachCheck {
   }
 
   private boolean mayOutdate(Execution execution, KeyRequest keys) throws SQLException {
-    return (command.returnsRows() || keys.wanted())
+    return (returnsRows || keys.wanted())
         && PgDriver.repeatsOutdatedQueries(execution.connection());
   }
 
