@@ -12,6 +12,7 @@ import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import javax.sql.DataSource;
 
@@ -63,6 +64,49 @@ class HiddenColumnTest {
         (each, audited) ->
             Sql.execute(
                 audited, DROP_BEFORE, TAKE_BEFORE, "alter table login add secret varchar(20)"));
+  }
+
+  @On({Engine.H2, Engine.MARIADB})
+  void alsoIfTheOldNamesComeBackInTheirOldOrder(Database db) throws SQLException {
+    String restore = "add secret varchar(20) after nick";
+    List<String[]> changes = new ArrayList<>();
+    changes.add(new String[] {DROP_BEFORE, TAKE_BEFORE, "alter table login " + restore});
+    if (db.is(Engine.MARIADB)) {
+      changes.add(new String[] {TAKE_BEFORE + ", drop nick, " + restore});
+      changes.add(
+          new String[] {
+            "alter table login change secret nick varchar(20) after id, change nick secret varchar(20)"
+          });
+    }
+    for (String capture : List.of("proxy", "trigger")) {
+      for (String[] change : changes) {
+        Database each = withLogin(db);
+        try (Connection c =
+            each.audited("{capture: %s, tables: {login: {mask: [secret]}}}".formatted(capture))) {
+          Sql.execute(c, "update login set city = 'Rome'");
+          Sql.execute(c, change);
+          Sql.execute(c, "update login set city = 'Rome'");
+          each.execute("delete from login");
+        }
+
+        assertThat(each.changes())
+            .as(capture + ": " + change[0])
+            .hasSize(capture.equals("proxy") ? 2 : 3)
+            .noneMatch(it -> it.contains("hunter2"));
+      }
+    }
+  }
+
+  @On(Engine.MARIADB)
+  void aChangeThatKeepsTheNameMasksNothingElse(Database db) throws SQLException {
+    Database each = withLogin(db);
+
+    Sql.execute(
+        each.wrap("tables: {login: {mask: [secret]}}"),
+        "alter table login change column secret `secret` varchar(50)",
+        "delete from login");
+
+    assertThat(each.changes()).containsExactly("DELETE login {id:1,nick:'Al',city:'Oslo'}");
   }
 
   @On(Engine.MARIADB)

@@ -149,6 +149,10 @@ final class DdlRules {
   }
 
   private void alter(Relation relation, Name name, Span action) {
+    AuditedTable audited = catalog.tableOf(relation);
+    if (audited != null && HiddenColumnRename.isIn(action, audited)) {
+      converted.putIfAbsent(audited, List.of());
+    }
     Optional<ColumnRewrite> rewrite = ColumnRewrite.of(action);
     if (rewrite.isPresent()) {
       convert(relation, rewrite.get());

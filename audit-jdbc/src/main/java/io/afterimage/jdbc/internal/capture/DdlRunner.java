@@ -26,7 +26,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the DDL that may pass only while tables are empty, or that converts a column's values. */
+/** Runs the DDL that may pass only while tables are empty, or that converts or renames a column. */
 final class DdlRunner {
   /** Runs work that sends the command, as any command is run that passes. */
   interface Sender {
@@ -138,7 +138,11 @@ final class DdlRunner {
     Work<Boolean> events =
         () -> {
           for (Map.Entry<AuditedTable, List<Column>> each : route.converted().entrySet()) {
-            noteConversion(each.getKey(), each.getValue(), began, stamp);
+            if (HiddenColumnRename.isIn(command.main(), each.getKey())) {
+              auditor.renewer.maskAllButKey(connection, view, each.getKey().relation());
+            } else {
+              noteConversion(each.getKey(), each.getValue(), began, stamp);
+            }
           }
           return true;
         };

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param tables the audited tables that it may write
  * @param unlessEmpty if not empty, the refusal holds only while one of these has rows
  * @param converted the columns of audited tables whose values it computes anew; none for a table in
- *     which it only casts
+ *     which it only casts, or renames a hidden column
  * @param replaced the audited tables that it drops or renames, or whose name it gives to another
  * @param reachCheck shows afterwards that the route was right; null if none is needed or possible
  */

@@ -172,6 +172,33 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     }
   }
 
+  /**
+   * Follows DDL on this connection that has renamed a hidden column. The triggers are renewed at
+   * once: if the old names are back, or come back with the next DDL, they would seem to be sound.
+   */
+  void maskAllButKey(Connection connection, MetadataView view, Relation relation)
+      throws SQLException {
+    auditor.tables.hiddenColumnRenamed(relation);
+    auditor.routes.clear();
+    if (!installs() || !auditor.upkeep().isWritable()) {
+      return;
+    }
+    renewing.lock();
+    try {
+      view.begin();
+      view.beforeWrite();
+      Catalog catalog = withAllParts(view, relation);
+      renewTriggers(connection, catalog, TriggerInstaller.differing(catalog));
+      view.cache().lookUp(namesIn(catalog), false);
+    } catch (SQLException e) {
+      LOG.warn("The triggers on {} could not be renewed. {}", relation, ErrorText.of(e));
+    } finally {
+      // The change table follows later, as after any DDL.
+      add(relation);
+      renewing.unlock();
+    }
+  }
+
   boolean lacksTrail() {
     return lacksTrail;
   }
@@ -268,7 +295,7 @@ final class SchemaRenewer implements SharedMetadata.Listener {
       protector.inspect(connection, catalog);
       if (installs() && auditor.upkeep().isWritable() && isOvertaken(catalog)) {
         renewChangeTable(connection, view, relation, catalog, hurried);
-        renewTriggers(connection, catalog);
+        renewTriggers(connection, catalog, TriggerInstaller.needingRenewal(catalog));
         view.cache().lookUp(namesIn(catalog), false);
         Catalog renewed = withAllParts(view, relation);
         reviewGaps(connection, renewed);
@@ -365,8 +392,9 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     }
   }
 
-  private void renewTriggers(Connection connection, Catalog catalog) throws SQLException {
-    for (AuditedTable table : TriggerInstaller.needingRenewal(catalog)) {
+  private void renewTriggers(Connection connection, Catalog catalog, List<AuditedTable> tables)
+      throws SQLException {
+    for (AuditedTable table : tables) {
       auditor.tables.markChecked(table);
       auditor.shapes.store(connection, table.shape());
       if (!triggers.renew(connection, catalog, table)) {

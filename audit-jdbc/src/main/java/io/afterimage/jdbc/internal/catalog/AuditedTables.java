@@ -92,6 +92,15 @@ public final class AuditedTables {
     }
   }
 
+  /** All but the table's key is masked from now on, until {@link #reset}. */
+  public void hiddenColumnRenamed(Relation relation) {
+    HiddenColumnRule rule = hiding.get(TableId.of(relation));
+    if (rule != null) {
+      rule.hiddenColumnRenamed();
+    }
+    selected.remove(relation.id());
+  }
+
   /** Forgets what it has seen. These shapes stay in force beside the configuration. */
   public void reset(EarlierShapes inForce) {
     earlier = inForce;

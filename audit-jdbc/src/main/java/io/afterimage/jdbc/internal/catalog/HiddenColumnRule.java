@@ -52,7 +52,7 @@ final class HiddenColumnRule {
   private List<Column> key = List.of();
   private final Set<Column> hidden = new HashSet<>();
   // Later DDL that restores the old names does not end the doubt.
-  private boolean lostTrack;
+  private volatile boolean lostTrack;
   private volatile boolean hasFitted;
   private volatile @Nullable List<String> checkedNames;
 
@@ -120,6 +120,13 @@ final class HiddenColumnRule {
   /** A table that is built again step by step is in doubt only until it has the old columns. */
   void tableVanished() {
     tableId = null;
+  }
+
+  /** A hidden column has been renamed, whatever the names look like now. */
+  void hiddenColumnRenamed() {
+    if (tableId != null) {
+      lostTrack = true;
+    }
   }
 
   private Verdict byNumber(List<Column> columns, Configured configured) {

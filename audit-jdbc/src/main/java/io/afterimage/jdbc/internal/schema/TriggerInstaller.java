@@ -82,6 +82,13 @@ public final class TriggerInstaller {
         .toList();
   }
 
+  /** As {@link #needingRenewal}, and those whose triggers record other columns than they should. */
+  public static List<AuditedTable> differing(Catalog catalog) {
+    return catalog.auditedTables().stream()
+        .filter(table -> wantsTriggers(table) && fault(catalog, table) != null)
+        .toList();
+  }
+
   /** Returns false if the table was busy. */
   public boolean renew(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
