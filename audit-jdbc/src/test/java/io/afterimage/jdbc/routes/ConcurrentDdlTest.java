@@ -120,6 +120,20 @@ class ConcurrentDdlTest {
   }
 
   @On(POSTGRESQL)
+  void soIsOneThatARecurringPlainStatementWaitsFor() throws Exception {
+    Connection c = warm(HOURLY);
+    String delete = "delete from author where id = 0 or id = 15 -- tidy";
+    for (int i = 0; i < 7; i++) {
+      Sql.execute(c, delete);
+    }
+    db.execute("insert into author values (15)", "update book set qty = 15 where id = 1");
+
+    assertThat(whileItWaits(FROM_AUTHOR, () -> c.createStatement().executeUpdate(delete))).isOne();
+
+    assertThat(db.targets()).containsExactly("DELETE book [1]");
+  }
+
+  @On(POSTGRESQL)
   void soIsOneThatABatchWaitsFor() throws Exception {
     Connection c = warm(HOURLY);
     try (PreparedStatement s = c.prepareStatement(DELETE)) {

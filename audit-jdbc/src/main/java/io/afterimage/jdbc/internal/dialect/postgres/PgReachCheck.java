@@ -4,7 +4,9 @@ import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.scan.Splice;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
@@ -300,6 +302,15 @@ final class PgReachCheck implements ReachCheck {
   }
 
   private Sql text(Form form, KeyRequest keys) {
+    Span where = command.writes().size() == 1 ? whereOf(command.writes().get(0)) : null;
+    if (form.checksName
+        && form.follows
+        && form.ahead(query).isEmpty()
+        && where != null
+        && !where.is(0, "CURRENT")
+        && !keys.wanted()) {
+      return withCheckIn(where);
+    }
     Sql returning =
         keys.wanted() && !command.main().has("RETURNING")
             ? Sql.of(" RETURNING ", Rewriter.requestedKeys(tools, keys).orElse(Sql.of("*")))
@@ -313,6 +324,23 @@ final class PgReachCheck implements ReachCheck {
         Stream.of(form.ahead(check), List.of(statement), form.behind(check))
             .flatMap(List::stream)
             .toList());
+  }
+
+  private static @Nullable Span whereOf(Write write) {
+    if (write instanceof Write.Update update) {
+      return update.where();
+    }
+    return write instanceof Write.Delete delete ? delete.where() : null;
+  }
+
+  /**
+   * A statement without parameters is planned once, with its one table locked. So the check can be
+   * a part of it, and its row locks are not held any longer for a second query.
+   */
+  private Sql withCheckIn(Span where) {
+    String check = String.join(" AND ", conditions) + " AND (SELECT " + sameTable + ")";
+    Sql condition = where.isEmpty() ? Sql.of("WHERE ", check) : Sql.of(check, " AND (", where, ")");
+    return command.withComments(new Splice(command.span()).replace(where, condition).toSql());
   }
 
   @Override
