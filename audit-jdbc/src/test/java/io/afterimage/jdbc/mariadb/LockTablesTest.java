@@ -16,6 +16,9 @@ import java.sql.SQLFeatureNotSupportedException;
 
 /** Under LOCK TABLES, a session can open only the tables that it or their triggers name. */
 class LockTablesTest {
+  // The server takes a handle that has served a query for one that is in use.
+  private static final String FLUSH =
+      "flush tables audit_log, audit_log_id_seq, audit_log_tx_seq, audit_log_mute_seq";
   private static final String[] LOAD = {
     "lock tables book write",
     "insert into book values (4, 'Walden', 40)",
@@ -29,6 +32,7 @@ class LockTablesTest {
     Books.create(db);
     Connection c = db.audited("capture: trigger\n" + Books.YAML);
 
+    db.execute(FLUSH);
     try (var scope = AuditContext.user("alice").open()) {
       Sql.execute(c, LOAD);
     }
@@ -43,8 +47,7 @@ class LockTablesTest {
     Books.create(db);
     db.wrap("capture: trigger\n" + Books.YAML);
 
-    // This leaves the server with used handles on the trail, which LOCK TABLES takes over.
-    assertThat(db.count("audit_log a, audit_log b, audit_log c")).isZero();
+    db.execute(FLUSH);
 
     db.execute(LOAD);
 
@@ -67,24 +70,33 @@ class LockTablesTest {
   }
 
   @On(MARIADB)
-  void anotherClientCanLoadAParentAndItsChild(Database db) throws SQLException {
+  void anotherClientCanLoadTheParentOfACascade(Database db) throws SQLException {
+    Books.create(db);
+    db.wrap("capture: trigger\n" + Books.YAML).close();
     db.execute(
-        "create table shelf (id int primary key)",
-        "create table slot (id int primary key, shelf int, foreign key (shelf) references shelf (id) on delete cascade)");
-    db.wrap("capture: trigger\ntables: [shelf, slot]").close();
+        "create table loan (book int, foreign key (book) references book (id) on delete cascade)",
+        FLUSH);
 
-    // A cascade's parent needs handles that no query has used.
+    db.execute(LOAD);
+
+    assertThat(db.targets())
+        .containsExactly("INSERT book [4]", "UPDATE book [4]", "DELETE book [1]");
+  }
+
+  @On(MARIADB)
+  void aWriteDoesNotWaitForATableThatOnlyAnotherEventReaches(Database db) throws SQLException {
+    Books.create(db);
     db.execute(
-        "flush tables audit_log, audit_log_id_seq, audit_log_tx_seq",
-        "lock tables shelf write",
-        "insert into shelf values (1)",
-        "unlock tables",
-        "select * from audit_log",
-        "lock tables slot write",
-        "insert into slot values (1, 1)",
-        "unlock tables");
+        "create table gone (id int)",
+        "create trigger keep after delete on book for each row insert into gone values (old.id)");
+    Connection c = db.audited("capture: trigger\n" + Books.YAML);
+    Connection other = db.connect();
+    Sql.execute(other, "lock tables gone read");
 
-    assertThat(db.targets()).containsExactly("INSERT shelf [1]", "INSERT slot [1]");
+    Sql.execute(c, "set lock_wait_timeout = 1", "insert into book values (4, 'Walden', 40)");
+
+    Sql.execute(other, "unlock tables");
+    assertThat(db.targets()).containsExactly("INSERT book [4]");
   }
 
   @On(MARIADB)

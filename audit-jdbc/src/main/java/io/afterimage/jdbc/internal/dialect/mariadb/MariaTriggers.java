@@ -105,7 +105,12 @@ final class MariaTriggers implements Triggers {
         false,
         first.get(0),
         sound,
-        triggers.size() < EVENTS.size() || madeFor.contains(List.of("", "")));
+        triggers.size() < EVENTS.size() || triggers.stream().anyMatch(MariaTriggers::isReplaced));
+  }
+
+  // A user without the TRIGGER privilege sees no text, and so cannot tell.
+  private static boolean isReplaced(Row trigger) {
+    return !text(trigger).isEmpty() && !MADE_FOR.matcher(text(trigger)).find();
   }
 
   /** The table's signature and the hash of its columns. */
@@ -161,7 +166,7 @@ final class MariaTriggers implements Triggers {
     statements.addAll(
         drop(relation, ours.stream().filter(name -> !wanted.contains(name)).toList()));
     for (Change event : EVENTS) {
-      statements.add(MariaText.asOneStatement(create(catalog, table, event, present)));
+      statements.add(MariaText.asOneStatement(create(table, event, present)));
     }
     statements.add("UNLOCK TABLES");
     return database.within(relation.schema(), statements);
@@ -176,8 +181,7 @@ final class MariaTriggers implements Triggers {
     return "LOCK TABLES " + MariaText.name(table) + " WRITE";
   }
 
-  private String create(Catalog catalog, AuditedTable table, Change event, List<Row> present)
-      throws Refusal {
+  private String create(AuditedTable table, Change event, List<Row> present) throws Refusal {
     Relation relation = table.relation();
     StoredNames objects = new StoredNames(names, relation.schema());
     String order =
@@ -188,7 +192,7 @@ final class MariaTriggers implements Triggers {
             .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
     // The notes stand in a string, because the client strips comments when it restores a dump.
-    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '/* for %s %s */ /* %s */ %s'; %s; END IF;\n%sEND"
+    return "CREATE OR REPLACE TRIGGER %s AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '/* for %s %s */ /* %s */ %s'; END IF;\n%sEND"
         .formatted(
             MariaText.quote(name(relation, event)),
             event,
@@ -198,7 +202,6 @@ final class MariaTriggers implements Triggers {
             hash(relation, table.layout().columns()),
             place(relation.schema()),
             keyNote(table.layout().primaryKey()),
-            LockTables.preparingNextTrigger(catalog, table, event),
             table.records(event)
                 ? objects.writingTo(
                     names.id(TrailNames.ENTRIES), body(new EntrySql(objects), table, event))
