@@ -433,10 +433,12 @@ class ConcurrentDdlTest {
         for (String body : List.of("x", "y")) {
           assertThat(Sql.update(c, "update draft set body = ? where id > ?", body, 1)).isEqualTo(2);
         }
-        s.executeUpdate("insert into draft (body) values ('k')", Statement.RETURN_GENERATED_KEYS);
+        s.executeUpdate(
+            "insert ignore into draft (body) values ('k  !')", Statement.RETURN_GENERATED_KEYS);
+        assertThat(Sql.rows(c, "show warnings")).singleElement().asString().contains("1265");
         assertThat(Sql.rows(s.getGeneratedKeys())).containsExactly("4");
         assertThat(Sql.rows(c, "delete from draft returning body"))
-            .containsExactly("?", "y", "y", "k");
+            .containsExactly("?", "y", "y", "k ");
       }
     }
   }

@@ -62,7 +62,7 @@ final class ContextForNewTriggers {
     }
     return () -> {
       Optional<String> prefix =
-          single && call.keepsParameters() && !call.keys().wanted()
+          single && call.keepsParameters() && keepsKeys(call, commands.get(0))
               ? auditor
                   .dialect
                   .variables()
@@ -72,6 +72,11 @@ final class ContextForNewTriggers {
           ? runner.send(call, prefix.get(), commands.get(0))
           : publisher.around(PassThrough.keepingWarnings(call, unchanged));
     };
+  }
+
+  // A driver may work out the keys of other writes from their first word.
+  private static boolean keepsKeys(Call call, Command command) {
+    return !call.keys().wanted() || command.span().is(0, "INSERT");
   }
 
   private boolean isNeeded(List<Command> commands, List<Route> routes) {
