@@ -219,4 +219,25 @@ class MariaStoredCodeTest {
     Sql.execute(c, "insert into far_log select id from far_book");
     assertThat(db.count("log_1")).isEqualTo(3);
   }
+
+  @On(MARIADB)
+  void aUserWhoMayNotReadSourceCanQueryViewsAndIsToldWhyTheRestIsRefused(Database db)
+      throws Exception {
+    db.execute(
+        "create table memo (id int primary key)",
+        "insert into memo values (1)",
+        "create view memos as select id from memo",
+        "create function twice(n int) returns int return 2 * n");
+    db.wrap("tables: [memo]").close();
+    Database.User user = db.createUser();
+    db.execute("grant select, insert, delete, execute on " + db.schema() + ".* to " + user.name());
+    Connection c =
+        db.closeLater(db.wrap("tables: [memo]", it -> it.setJdbcUrl(user.url())).getConnection());
+
+    assertThat(Sql.rows(c, "select id from memos")).containsExactly("1");
+    assertThat(Sql.refusal(() -> Sql.execute(c, "delete from memos")).getMessage())
+        .contains("memos");
+    assertThat(Sql.refusal(() -> Sql.value(c, "select twice(1)")).getMessage())
+        .contains("may not read");
+  }
 }

@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  * through routines, triggers, rules and views. Names in stored code match in every schema.
  */
 public final class Reach {
+  private static final String UNREADABLE = " (which runs code that the user may not read)";
+
   private record Visit(Relation relation, Set<Change> changes, boolean cascades) {}
 
   private final Catalog catalog;
@@ -97,7 +99,11 @@ public final class Reach {
     if (opaqueRoute == null && code.isOpaque()) {
       opaqueRoute = route;
     }
-    throughCode(code.effects(), route);
+    throughCode(code.effects(), withDoubt(route, code));
+  }
+
+  private static String withDoubt(String route, Code code) {
+    return code.isGuessed() && !route.endsWith(UNREADABLE) ? route + UNREADABLE : route;
   }
 
   /** Follows a write that cannot be captured. */

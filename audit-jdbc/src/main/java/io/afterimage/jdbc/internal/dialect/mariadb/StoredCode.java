@@ -95,10 +95,10 @@ final class StoredCode {
   RelationDetails view(Row row, Relation view) {
     String query = Objects.toString(row.find("VIEW_DEFINITION"), "");
     Syntax syntax = syntaxes.ofStored("");
-    Map<Long, TableId> bases = new HashMap<>();
     if (query.isEmpty()) {
-      tablesFor(view.schema()).forEach(base -> bases.put(base.id(), TableId.of(base)));
+      return passingWritesOn(view, List.of(), tablesFor(view.schema()));
     }
+    Map<Long, TableId> bases = new HashMap<>();
     // The server prints every table as `schema`.`name`, and every join with JOIN.
     Span tokens = Syntaxes.tokens(query, syntax);
     boolean expectsTable = false;
@@ -111,16 +111,21 @@ final class StoredCode {
       expectsTable =
           tokens.isAny(at, "FROM", "JOIN", "STRAIGHT_JOIN") || (expectsTable && tokens.is(at, '('));
     }
-    Code code = query.isEmpty() ? Code.guessed("", syntax) : Code.sql(query, syntax);
+    Code code = Code.sql(query, syntax);
     Inventory.View found = new Inventory.View(view.id(), List.copyOf(bases.keySet()), code);
     return new RelationDetails(List.of(), List.of(), List.of(), found, null, bases);
   }
 
   /** Like a view, it passes its writes on. A table that is created later may be its target. */
   RelationDetails federated(Relation link, List<Trigger> triggers) throws SQLException {
-    Map<Long, TableId> bases =
-        FederatedTable.possibleTargets(connection, link, directory).stream()
-            .collect(Collectors.toMap(Relation::id, TableId::of));
+    return passingWritesOn(
+        link, triggers, FederatedTable.possibleTargets(connection, link, directory).stream());
+  }
+
+  /** For a relation whose real target is not known. */
+  private RelationDetails passingWritesOn(
+      Relation link, List<Trigger> triggers, Stream<Relation> possibleTargets) {
+    Map<Long, TableId> bases = possibleTargets.collect(Collectors.toMap(Relation::id, TableId::of));
     Code code = Code.guessed("", syntaxes.ofStored(""));
     Inventory.View view = new Inventory.View(link.id(), List.copyOf(bases.keySet()), code);
     return new RelationDetails(List.of(), triggers, List.of(), view, null, bases);
