@@ -3,6 +3,7 @@ package io.afterimage.jdbc.triggers;
 import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.AuditSetup;
@@ -86,8 +87,42 @@ class LostTriggersTest {
         .isOne();
   }
 
+  @OnEveryDatabase
+  void aGapIsEndedEvenIfTheInstanceThatBeganItHasStopped() throws SQLException {
+    db.wrap(HOURLY).close();
+    // This one may not install triggers.
+    try (AuditDataSource source = db.wrap(HOURLY + "\ntrail: {ddl: validate}")) {
+      dropTriggers();
+      Sql.execute(source, "delete from book where id = 1");
+      source.getConnection().close();
+    }
+    assertThat(db.count("audit_log_event where kind = 'GAP'")).isOne();
+    assertThat(db.count(GAPS)).isZero();
+
+    db.wrap(HOURLY).close();
+
+    assertThat(db.count(GAPS)).isEqualTo(db.count("audit_log_event where kind = 'GAP'"));
+  }
+
+  @On(MARIADB)
+  void triggersThatTheUserMayNotReadAreNotTakenForLost() throws SQLException {
+    db.wrap(HOURLY).close();
+    Database.User user = db.createUser();
+    db.execute("grant select, insert, update on " + db.schema() + ".* to " + user.name());
+
+    assertThatThrownBy(() -> db.wrap(HOURLY, pool -> pool.setJdbcUrl(user.url())))
+        .isInstanceOf(SQLException.class);
+
+    assertThat(db.count("audit_log_event where kind = 'GAP'")).isZero();
+    var pool = db.pool(it -> it.setJdbcUrl(user.url()));
+    assertThat(AuditSetup.of(pool, Database.config(HOURLY)).faults())
+        .singleElement()
+        .asString()
+        .contains("TRIGGER privilege");
+  }
+
   @On(POSTGRESQL)
-  void soDoesAnInstallation() throws SQLException {
+  void anInstallationThatFindsThemDisabledLeavesAGap() throws SQLException {
     db.wrap(HOURLY).close();
     db.execute("alter table book disable trigger all");
 

@@ -13,7 +13,6 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Leaves a GAP event for the time in which a table's triggers were missing or disabled. The wrapper
@@ -38,8 +38,10 @@ final class TriggerGaps {
   private final Set<TableId> covered = ConcurrentHashMap.newKeySet();
   // For relations that have changed, the last moment before at which they had not.
   private final Map<TableId, Long> unchangedAt = new ConcurrentHashMap<>();
-  // The pause ids of the gaps that have not ended.
-  private final Map<TableId, Long> open = new HashMap<>();
+  // Those for which this instance has begun a gap that has not ended.
+  private final Set<TableId> open = new HashSet<>();
+  // The names of the tables that had such a gap at the first review. Its instance may have stopped.
+  private @Nullable Set<String> leftOpen;
   private final Lock lock = new ReentrantLock();
   private volatile long polledAt = System.nanoTime();
 
@@ -69,15 +71,12 @@ final class TriggerGaps {
       for (AuditedTable table : catalog.auditedTables()) {
         TableId id = TableId.of(table.relation());
         long since = takeUnchangedAt(catalog.partsOf(table));
-        if (table.capture() != Capture.TRIGGER) {
-          continue;
-        }
-        if (!isInterrupted(catalog, table)) {
+        if (table.capture() != Capture.TRIGGER || !isInterrupted(catalog, table)) {
           end(connection, id);
-        } else if (covered.contains(id) && !open.containsKey(id)) {
+        } else if (covered.contains(id) && !open.contains(id)) {
           Instant now = values().now(connection);
           begin(connection, table, now.minusNanos(System.nanoTime() - since));
-        } else if (!open.containsKey(id)) {
+        } else if (!open.contains(id)) {
           configured = configured == null ? configuredWithTriggers(connection) : configured;
           if (configured.contains(id.toString())) {
             beginAfterLastSign(connection, table);
@@ -146,18 +145,21 @@ final class TriggerGaps {
   }
 
   private void begin(Connection connection, AuditedTable table, Instant from) throws SQLException {
-    long pause =
-        auditor.events.beginPastGap(connection, table.relation(), DETAIL, values().time(from));
-    open.put(TableId.of(table.relation()), pause);
+    auditor.events.beginPastGap(connection, table.relation(), DETAIL, values().time(from));
+    open.add(TableId.of(table.relation()));
   }
 
+  /** Ends the table's gaps, whichever instance began them. */
   private void end(Connection connection, TableId table) throws SQLException {
-    covered.add(table);
-    Long pause = open.get(table);
-    if (pause != null) {
-      auditor.events.addResumption(connection, pause, values().time(values().now(connection)));
+    if (leftOpen == null) {
+      leftOpen = auditor.events.tablesWithOpenGap(connection, DETAIL);
+    }
+    if (open.contains(table) || (!covered.contains(table) && leftOpen.contains(table.name()))) {
+      Object now = values().time(values().now(connection));
+      auditor.events.endGaps(connection, table, DETAIL, now);
       open.remove(table);
     }
+    covered.add(table);
   }
 
   private Values values() {

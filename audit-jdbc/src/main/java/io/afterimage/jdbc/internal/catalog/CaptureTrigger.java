@@ -22,4 +22,10 @@ public record CaptureTrigger(
     boolean seesCascades,
     String signature,
     boolean sound,
-    boolean interrupted) {}
+    boolean interrupted) {
+
+  /** Whether all are there, and the user may not read what they were made from. */
+  public boolean unreadable() {
+    return !interrupted && sees.isEmpty() && signature.isEmpty();
+  }
+}

@@ -64,6 +64,10 @@ public final class TriggerInstaller {
     if (table.capture() == Capture.PROXY && !triggered(catalog, table).isEmpty()) {
       return "The triggers on " + table + " are installed, but it has capture: proxy";
     }
+    CaptureTrigger installed = catalog.objects().captureTrigger(table.relation());
+    if (wantsTriggers(table) && installed != null && installed.unreadable()) {
+      return "The triggers on " + table + " cannot be checked without the TRIGGER privilege";
+    }
     return wantsTriggers(table)
             && !allTriggers(
                 catalog, table, t -> t.sound() && t.signature().equals(table.signature()))

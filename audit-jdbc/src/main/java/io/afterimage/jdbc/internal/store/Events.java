@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The table of what an auditor must know and is not a change to a row. */
@@ -37,12 +38,14 @@ public final class Events {
   /** An event as it is read. {@code user} is the application's, or else the database's. */
   public record Event(long id, Instant time, Kind kind, String detail, String user, long pause) {}
 
+  private final TrailNames names;
   private final String table;
   private final String nextId;
 
   public Events(Trail trail) {
-    this.table = trail.names().sql(TrailNames.EVENT);
-    this.nextId = trail.dialect().idioms().nextValue(trail.names().sql(TrailNames.ID_SEQUENCE));
+    this.names = trail.names();
+    this.table = names.sql(TrailNames.EVENT);
+    this.nextId = trail.dialect().idioms().nextValue(names.sql(TrailNames.ID_SEQUENCE));
   }
 
   public void add(
@@ -111,6 +114,28 @@ public final class Events {
         pause,
         from);
     return pause;
+  }
+
+  /** The names of the tables that have a gap with this detail which has not ended. */
+  public Set<String> tablesWithOpenGap(Connection connection, String detail) throws SQLException {
+    return Set.copyOf(Jdbc.strings(connection, "SELECT table_name" + openGaps(), detail));
+  }
+
+  /** Ends the table's gaps that have this detail. */
+  public void endGaps(Connection connection, TableId subject, String detail, Object now)
+      throws SQLException {
+    String query = "SELECT pause_id" + openGaps() + " AND " + names.isAbout(subject);
+    Object[] arguments =
+        Stream.concat(Stream.of(detail), Stream.of(names.parametersFor(subject))).toArray();
+    for (long pause : Jdbc.list(connection, query, row -> row.getLong(1), arguments)) {
+      addResumption(connection, pause, now);
+    }
+  }
+
+  private String openGaps() {
+    return (" FROM %1$s WHERE kind = 'GAP' AND detail = ? AND table_name IS NOT NULL AND pause_id NOT IN"
+            + " (SELECT pause_id FROM %1$s WHERE kind = 'RESUMED' AND pause_id IS NOT NULL)")
+        .formatted(table);
   }
 
   /** For an event whose id must be known. */
