@@ -242,6 +242,15 @@ class H2WritesTest {
   }
 
   @On(H2)
+  void anAliasMayRepeatTheTablesName(Database db) throws Exception {
+    Books.create(db);
+
+    Sql.execute(db.audited(Books.YAML), "update book book set id = book.id + 8 where id = 1");
+
+    assertThat(db.targets()).containsExactly("UPDATE book [9]");
+  }
+
+  @On(H2)
   void aSynonymIsRecordedAndALocalTemporaryTableIsNot(Database db) throws Exception {
     Books.create(db);
     db.execute("create synonym tome for book", "create schema other");

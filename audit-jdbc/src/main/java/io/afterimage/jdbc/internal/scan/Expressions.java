@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.scan;
 
 import java.util.Set;
+import java.util.regex.Pattern;
 
 /**
  * Notices where an expression has ended and something else begins, without parsing it. Only a few
@@ -33,6 +34,9 @@ final class Expressions {
 
   private static final Set<String> LIMIT_WORDS =
       words("ASC BY DESC FETCH FIRST LAST LIMIT NEXT NULLS OFFSET ONLY ORDER PERCENT ROW ROWS");
+
+  /** The lexer ends a number at its first letter, as in 0x1F or 1L. */
+  private static final Pattern REST_OF_NUMBER = Pattern.compile("X[0-9A-F_]+|[OB][0-9_]+|L");
 
   private Expressions() {}
 
@@ -93,6 +97,7 @@ final class Expressions {
     return SUFFIXES.contains(word)
         // DAY_HOUR and the like.
         || INTERVAL_UNITS.contains(word.substring(word.lastIndexOf('_') + 1))
+        || (span.isNumber(at - 1) && REST_OF_NUMBER.matcher(word).matches())
         // A typed binary literal, as in GEOMETRY X'01'.
         || (word.length() == 1 && span.isString(at + 1));
   }

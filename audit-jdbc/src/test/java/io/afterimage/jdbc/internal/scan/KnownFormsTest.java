@@ -59,6 +59,7 @@ class KnownFormsTest {
   @ValueSource(
       strings = {
         "update t set a = b::double precision, c = d::timestamp(3) with time zone at time zone 'UTC'",
+        "update t set a = a & 0x1F | 0o17 | 0b1_0, b = 1L where c = 0XFFFF_FFFF",
         "update t set a = interval '1' day to second, b = next value for s, c = x collate \"C\"",
         "update t set a = case when b isnull then 1 else c end where a operator(pg_catalog.=) b",
         "update t set a = 1 where a is not distinct from b and c not similar to d escape '#'",

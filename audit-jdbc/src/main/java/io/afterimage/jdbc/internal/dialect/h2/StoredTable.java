@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import java.util.Comparator;
@@ -102,7 +103,8 @@ record StoredTable(Relation relation, Layout layout, @Nullable AuditedTable audi
 
   /** What a write calls its row. H2 does not take a synonym for that. */
   String rowName(Write.Head head) {
-    return head.rowName().equals(head.table().span().text()) ? sql() : head.rowName();
+    Span afterName = head.target().after(head.table().span());
+    return afterName.isEmpty() || afterName.is(0, "USE") ? sql() : head.rowName();
   }
 
   Refusal refusal(String cause, String remedy) {
