@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
@@ -71,7 +72,7 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
 
   @Override
   public PreparedStatement prepare(Sql sql) throws SQLException {
-    PreparedStatement statement = connection().prepareStatement(sql.text());
+    PreparedStatement statement = prepareOwn(() -> connection().prepareStatement(sql.text()));
     try {
       bind(statement, sql);
       return statement;
@@ -85,18 +86,37 @@ record CallExecution(Setting setting, Call call, Stamp stamp) implements Executi
   public PreparedStatement prepareForCaller(Sql sql) throws SQLException {
     Statement original = original();
     PreparedStatement statement =
-        connection()
-            .prepareStatement(
-                sql.text(),
-                original.getResultSetType(),
-                original.getResultSetConcurrency(),
-                original.getResultSetHoldability());
+        prepareOwn(
+            () ->
+                connection()
+                    .prepareStatement(
+                        sql.text(),
+                        original.getResultSetType(),
+                        original.getResultSetConcurrency(),
+                        original.getResultSetHoldability()));
     keepOpen(statement);
     statement.setFetchSize(setting.enclosure.ownsTransaction() ? 0 : original.getFetchSize());
     statement.setMaxRows(original.getMaxRows());
     statement.setMaxFieldSize(original.getMaxFieldSize());
     bind(statement, sql);
     return statement;
+  }
+
+  @Override
+  public PreparedStatement prepareScrollable(Sql sql) throws SQLException {
+    PreparedStatement statement =
+        prepareOwn(
+            () ->
+                connection()
+                    .prepareStatement(
+                        sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY));
+    keepOpen(statement);
+    bind(statement, sql);
+    return statement;
+  }
+
+  private PreparedStatement prepareOwn(Work<PreparedStatement> preparation) throws SQLException {
+    return setting.driver.prepareOwn(connection(), preparation);
   }
 
   @Override

@@ -104,14 +104,19 @@ final class Dispatcher {
   }
 
   @Nullable Outcome executeBatch(List<Call> calls, Session.Direct direct) throws SQLException {
-    boolean doomed = auditor.dialect.driver().status(connection) == Driver.Status.ABORTED;
+    Driver.Status status = auditor.dialect.driver().status(connection);
     try {
       return commitGuard.watch(
           () -> sparingSavepoints(calls.get(0), () -> dispatchBatch(calls, direct)));
     } catch (SQLException e) {
-      // In a doomed transaction our own first query fails, where the batch's first element would
-      // have.
-      throw doomed && !(e instanceof BatchUpdateException)
+      // In a doomed transaction our own first query fails in place of the first element. In
+      // autocommit, a deferred constraint fails our commit in place of the batch.
+      boolean inPlaceOfBatch =
+          status == Driver.Status.ABORTED
+              || (status == Driver.Status.AUTOCOMMIT
+                  && conventions.groupsAreAtomic()
+                  && !Enclosure.isOurs(e));
+      throw inPlaceOfBatch && !(e instanceof BatchUpdateException)
           ? BatchFailure.ofAll(e, calls.size())
           : e;
     }

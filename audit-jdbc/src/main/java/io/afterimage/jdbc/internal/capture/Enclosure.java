@@ -264,7 +264,7 @@ final class Enclosure {
 
   private boolean rollBackOrAbort(Throwable failure) {
     try {
-      Jdbc.execute(connection, "ROLLBACK");
+      control("ROLLBACK");
       return true;
     } catch (SQLException e) {
       failure.addSuppressed(e);

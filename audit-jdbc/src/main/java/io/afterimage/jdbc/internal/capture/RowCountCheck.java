@@ -332,7 +332,12 @@ final class RowCountCheck {
       checkDeferredTriggers(before == null ? markForCommit(pending) : before);
     } catch (SQLException failure) {
       try {
-        Jdbc.execute(connection, "ROLLBACK");
+        driver.withoutAutosave(
+            connection,
+            () -> {
+              Jdbc.execute(connection, "ROLLBACK");
+              return true;
+            });
       } catch (SQLException e) {
         failure.addSuppressed(e);
       }

@@ -211,7 +211,8 @@ public final class StreamedStatements {
       Enclosure.Block open = Objects.requireNonNull(block);
       Session.Direct end = () -> undoingFailure(() -> complete(open, rows));
       try {
-        watched(end.asWork());
+        // A savepoint of the driver's must not come between the rows and their entries.
+        watched(() -> auditor.dialect.driver().withoutAutosave(connection, end.asWork()));
       } catch (StaleCatalog stale) {
         router.distrustLater();
         throw stale;

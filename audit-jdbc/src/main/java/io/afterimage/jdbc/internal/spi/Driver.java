@@ -148,6 +148,12 @@ public interface Driver {
   /** Whether the command, which was just run and is not COMMIT, ended the transaction. */
   boolean committedImplicitly(Connection connection, Command command) throws SQLException;
 
+  /** Prepares a text of ours, without the driver's options that it could not run under. */
+  default PreparedStatement prepareOwn(Connection connection, Work<PreparedStatement> preparation)
+      throws SQLException {
+    return preparation.run();
+  }
+
   /** Has a statement that stands in for a plain one parsed anew each time, as that would be. */
   default void keepUnprepared(PreparedStatement substitute) throws SQLException {}
 

@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -58,15 +57,7 @@ public interface Execution {
   /**
    * Prepares and binds a query whose rows are read, and then go to the caller as generated keys.
    */
-  default PreparedStatement prepareScrollable(Sql sql) throws SQLException {
-    PreparedStatement statement =
-        connection()
-            .prepareStatement(
-                sql.text(), ResultSet.TYPE_SCROLL_INSENSITIVE, ResultSet.CONCUR_READ_ONLY);
-    keepOpen(statement);
-    bind(statement, sql);
-    return statement;
-  }
+  PreparedStatement prepareScrollable(Sql sql) throws SQLException;
 
   /** Leaves the statement open as long as the caller's results are. */
   void keepOpen(Statement statement);

@@ -1,9 +1,9 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.spi.Work;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.QueryExecutor;
@@ -45,8 +45,10 @@ final class Autosave {
     suspended(
         connection,
         () -> {
-          Jdbc.execute(connection, sql);
-          return true;
+          try (Statement statement =
+              ForcedBinary.without(connection, connection::createStatement)) {
+            return statement.execute(sql);
+          }
         });
   }
 

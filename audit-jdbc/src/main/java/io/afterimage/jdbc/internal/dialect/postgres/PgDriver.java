@@ -133,6 +133,12 @@ final class PgDriver implements Driver {
   }
 
   @Override
+  public PreparedStatement prepareOwn(Connection connection, Work<PreparedStatement> preparation)
+      throws SQLException {
+    return ForcedBinary.without(connection, preparation);
+  }
+
+  @Override
   public Object copyParameter(Connection connection, Object value) throws SQLException {
     if (value instanceof PgArray array) {
       BaseConnection base = connection.unwrap(BaseConnection.class);
@@ -183,8 +189,14 @@ final class PgDriver implements Driver {
     PreferQueryMode mode = physical.getPreferQueryMode();
     return (mode == PreferQueryMode.SIMPLE
             || (mode == PreferQueryMode.EXTENDED_FOR_PREPARED && !prepared))
-        && connection.getAutoCommit()
-        && physical.getTransactionState() == org.postgresql.core.TransactionState.IDLE;
+        && commitsByItself(connection);
+  }
+
+  /** Whether autocommit is on, and no BEGIN has been sent as SQL. */
+  static boolean commitsByItself(Connection connection) throws SQLException {
+    return connection.getAutoCommit()
+        && connection.unwrap(BaseConnection.class).getTransactionState()
+            == org.postgresql.core.TransactionState.IDLE;
   }
 
   /**
@@ -194,8 +206,7 @@ final class PgDriver implements Driver {
   static boolean repeatsOutdatedQueries(Connection connection) throws SQLException {
     BaseConnection physical = connection.unwrap(BaseConnection.class);
     return physical.getQueryExecutor().getAutoSave() != AutoSave.NEVER
-        || (connection.getAutoCommit()
-            && physical.getTransactionState() == org.postgresql.core.TransactionState.IDLE);
+        || commitsByItself(connection);
   }
 
   @Override

@@ -6,12 +6,15 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.postgresql.jdbc.PgConnection;
 
 /** Reads the statistics that a backend keeps in its own memory. Every role may do that. */
 final class PgRowCounters implements RowCounters {
@@ -146,7 +149,14 @@ final class PgRowCounters implements RowCounters {
 
   @Override
   public void runDeferredTriggers(Connection connection) throws SQLException {
-    Autosave.executeWithout(connection, "SET CONSTRAINTS ALL IMMEDIATE");
+    try (Statement statement = connection.createStatement()) {
+      Autosave.suspended(connection, () -> statement.execute("SET CONSTRAINTS ALL IMMEDIATE"));
+      // The commit would have left the triggers' notices there.
+      SQLWarning notices = statement.getWarnings();
+      if (notices != null) {
+        connection.unwrap(PgConnection.class).addWarning(notices);
+      }
+    }
   }
 
   @Override

@@ -29,27 +29,41 @@ final class SystemQuery {
   static <T> List<T> list(
       Connection connection, String sql, Jdbc.RowReader<T> reader, Object... arguments)
       throws SQLException {
-    if (!PgDriver.commitsEachStatement(connection, true)) {
-      return send(connection, sql, reader, arguments);
+    if (!PgDriver.commitsByItself(connection)) {
+      return send(connection, WITH_OWN_PATH.formatted(sql), 1, reader, arguments);
     }
-    // The settings would end with the statement that makes them.
-    Jdbc.execute(connection, "BEGIN");
+    // Under some of its options the driver commits between the parts, which ends the settings.
     try {
-      return send(connection, sql, reader, arguments);
-    } finally {
-      Jdbc.execute(connection, "COMMIT");
+      return send(
+          connection, "BEGIN;" + WITH_OWN_PATH.formatted(sql) + ";COMMIT", 2, reader, arguments);
+    } catch (SQLException failure) {
+      try {
+        if (!PgDriver.commitsByItself(connection)) {
+          Jdbc.execute(connection, "ROLLBACK");
+        }
+      } catch (SQLException e) {
+        failure.addSuppressed(e);
+      }
+      throw failure;
     }
   }
 
   private static <T> List<T> send(
-      Connection connection, String sql, Jdbc.RowReader<T> reader, Object... arguments)
+      Connection connection,
+      String script,
+      int resultsAhead,
+      Jdbc.RowReader<T> reader,
+      Object... arguments)
       throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(WITH_OWN_PATH.formatted(sql))) {
+    try (PreparedStatement statement =
+        ForcedBinary.without(connection, () -> connection.prepareStatement(script))) {
       for (int i = 0; i < arguments.length; i++) {
         statement.setObject(i + 1, arguments[i]);
       }
       statement.execute();
-      statement.getMoreResults();
+      for (int i = 0; i < resultsAhead; i++) {
+        statement.getMoreResults();
+      }
       List<T> values = new ArrayList<>();
       for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
         values.add(reader.read(rows));
