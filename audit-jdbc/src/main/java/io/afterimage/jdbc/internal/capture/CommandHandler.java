@@ -161,9 +161,11 @@ final class CommandHandler {
     Route adjust(Route route) {
       // An unaudited write must not fail because fresh metadata and the check keep disagreeing.
       boolean givesUp = number == RETRIES && route.behaviour().triggered().isEmpty();
-      return route.reachCheck() != null && (undecided || givesUp)
-          ? route.withUnknownReach()
-          : route;
+      if (route.reachCheck() == null || !(undecided || givesUp)) {
+        return route;
+      }
+      // The row counters cannot check a procedure that commits, so its metadata has to do.
+      return route.behaviour().commits() ? route.checkedBy(null) : route.withUnknownReach();
     }
   }
 
@@ -268,6 +270,7 @@ final class CommandHandler {
     T result;
     try {
       result = observer.around(commands, routes, work);
+      checks.judgeReplacedRoutines(router, commands, routes);
     } catch (SQLException failure) {
       try {
         observe(commands, routes, true);

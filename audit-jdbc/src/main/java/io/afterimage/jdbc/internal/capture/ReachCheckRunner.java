@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.capture;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Execution;
+import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.ReachCheck;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
@@ -104,6 +105,46 @@ final class ReachCheckRunner {
       }
     }
     return all;
+  }
+
+  /**
+   * Aborts the transaction if a check has found a routine replaced after commands that cannot be
+   * undone, and they would now be handled in another way. A deployment seldom changes that.
+   */
+  void judgeReplacedRoutines(Router router, List<Command> commands, List<Route> routes)
+      throws SQLException {
+    if (transaction.notes().undoable().remove(ReachCheck.Note.ROUTINE_REPLACED) == null) {
+      return;
+    }
+    boolean same = false;
+    try {
+      same = keepTheirRoutes(router, commands, routes);
+    } finally {
+      if (!same) {
+        driver.abortTransaction(connection);
+      }
+    }
+    if (!same) {
+      throw new StaleCatalog(false);
+    }
+  }
+
+  private static boolean keepTheirRoutes(Router router, List<Command> commands, List<Route> routes)
+      throws SQLException {
+    for (int i = 0; i < commands.size(); i++) {
+      router.route(commands.get(i), KeyRequest.NONE);
+      router.distrust();
+      Route before = routes.get(i);
+      Route now = router.route(commands.get(i), KeyRequest.NONE);
+      if (now.refusal() != null
+          || (before.passes() && !now.passes())
+          || !now.behaviour().possibleWrites().isEmpty()
+          || !now.behaviour().triggered().equals(before.behaviour().triggered())
+          || (now.behaviour().changesSchema() && !before.behaviour().changesSchema())) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** False if the commands' own code may commit, or change what the check looks at. */

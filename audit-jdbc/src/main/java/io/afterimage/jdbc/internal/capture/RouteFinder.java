@@ -299,14 +299,15 @@ final class RouteFinder {
     // A plan may fire the table's triggers too, as when it deletes the rows of a TRUNCATE.
     mayFireTriggers |=
         tables.stream().anyMatch(it -> catalog.objects().captureTrigger(it.relation()) != null);
-    boolean changesSearchPath = isCall && own.words().contains("SEARCH_PATH");
+    // The role decides what "$user" means, and which schemas of the path count.
+    boolean changesSearchPath = isCall && (own.words().contains("SEARCH_PATH") || own.setsRole());
     for (Effects code : storedCode().toList()) {
       calls.addAll(code.calls());
       ddl.add(code.ddlTargets());
       changesSchema |= code.mayChangeSchema();
       commits |= isCall && code.endsTransaction();
       mayFireTriggers |= code.buildsSql();
-      changesSearchPath |= code.words().contains("SEARCH_PATH");
+      changesSearchPath |= code.words().contains("SEARCH_PATH") || code.setsRole();
     }
     triggered.addAll(called.triggered().keySet());
     triggered.addAll(reach.triggered().keySet());

@@ -46,6 +46,7 @@ public final class Effects {
   private boolean buildsSql;
   private boolean assignsVariable;
   private boolean endsTransaction;
+  private boolean setsRole;
   private boolean hasNextValueFor;
 
   private Effects() {}
@@ -213,6 +214,11 @@ public final class Effects {
     return !Collections.disjoint(calls, REMOTE_SQL_RUNNERS);
   }
 
+  /** Whether it has SET ROLE or RESET ROLE. */
+  public boolean setsRole() {
+    return setsRole;
+  }
+
   /** Whether it has a COMMIT or a ROLLBACK. */
   public boolean endsTransaction() {
     return endsTransaction;
@@ -240,6 +246,10 @@ public final class Effects {
       String word = span.identifier(at).key();
       words.add(word);
       endsTransaction |= span.isAny(at, "COMMIT", "ROLLBACK") && !span.is(at - 1, "ON");
+      setsRole |=
+          span.is(at, "ROLE")
+              && span.isAny(at - 1, "SET", "LOCAL", "SESSION", "RESET")
+              && !span.is(at + 1, '=');
       hasNextValueFor |= span.is(at, "NEXT") && span.is(at + 1, "VALUE") && span.is(at + 2, "FOR");
       if (span.is(at + 1, '(') && !namesTable(span, at)) {
         addCall(span.identifier(at));

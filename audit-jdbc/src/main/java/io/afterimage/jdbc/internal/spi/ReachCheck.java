@@ -44,6 +44,15 @@ public interface ReachCheck {
    */
   record OwnTemporaryTable(String key) {}
 
+  /** The keys of a transaction's notes. */
+  enum Note {
+    /**
+     * Left in place of a failure, where the statement could not be undone and only a routine has
+     * changed. The statement stands if the new version does no more than the old.
+     */
+    ROUTINE_REPLACED
+  }
+
   /** One check for commands that are sent in one piece. It cannot travel with them. */
   ReachCheck and(ReachCheck other);
 

@@ -100,19 +100,24 @@ enum OwnFunction {
       END $body$
       """),
 
-  /** True if each routine was last changed by the transaction given for it. */
+  /**
+   * True if each routine was last changed by the transaction given for it. If not, it raises an
+   * error, or returns false if it is lenient and the new version can be read.
+   */
   ROUTINES(
       """
-      (ids oid[], versions text[]) RETURNS boolean LANGUAGE plpgsql VOLATILE
+      (ids oid[], versions text[], lenient boolean) RETURNS boolean LANGUAGE plpgsql VOLATILE
       SET plan_cache_mode = force_generic_plan SET search_path = pg_catalog, pg_temp AS $body$
       BEGIN
         FOR i IN 1 .. cardinality(ids) LOOP
           PERFORM FROM pg_proc WHERE oid = ids[i] AND xmin::text = versions[i] AND NOT ${is_superseded};
-          IF NOT FOUND THEN
-            RAISE 'Afterimage: the routine % has changed', ids[i]::regproc USING ERRCODE =
-              CASE WHEN current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-                THEN '${maybe_hidden}' ELSE '${reach_changed}' END;
+          CONTINUE WHEN FOUND;
+          IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+            RAISE 'Afterimage: the routine % has changed', ids[i]::regproc USING ERRCODE = '${maybe_hidden}';
+          ELSIF NOT lenient THEN
+            RAISE 'Afterimage: the routine % has changed', ids[i]::regproc USING ERRCODE = '${reach_changed}';
           END IF;
+          RETURN false;
         END LOOP;
         RETURN true;
       END $body$

@@ -25,12 +25,14 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -86,11 +88,16 @@ final class PgReachCheck implements ReachCheck {
     }
   }
 
+  /** One command's part of the query, in its two forms. */
+  private record Condition(String strict, String lenient) {}
+
   private final Toolkit tools;
   private final Command command;
   private final @Nullable Relation triggered;
-  private final Set<String> conditions;
+  private final Set<Condition> conditions;
   private final String query;
+  // For after a statement that cannot be undone. A replaced routine makes it return false.
+  private final String lenientQuery;
   private final int relations;
   private final boolean coveredByLocks;
   // Whether a text of ours can hold the command.
@@ -124,8 +131,14 @@ final class PgReachCheck implements ReachCheck {
     }
     Set<String> routines = new TreeSet<>(subject.routineVersions());
     reached.stream().flatMap(ReachVersions::triggerFunctions).forEach(routines::add);
-    this.conditions = Set.of(relationCheck(patterns) + routineCheck(routines));
-    this.query = queryFor(conditions);
+    String relationCheck = relationCheck(patterns);
+    this.conditions =
+        Set.of(
+            new Condition(
+                relationCheck + routineCheck(routines, false),
+                relationCheck + routineCheck(routines, true)));
+    this.query = queryFor(conditions, Condition::strict);
+    this.lenientQuery = queryFor(conditions, Condition::lenient);
     this.relations = patterns.size();
     this.isEmbeddable = command.kind() == Command.Kind.DATA && !command.isMalformed();
     this.returnsRows = command.returnsRows();
@@ -146,6 +159,9 @@ final class PgReachCheck implements ReachCheck {
   private @Nullable String sameTableCheck(Subject subject) {
     Span span = command.span();
     if (subject.named().size() != 1
+        // With a condition of ours, its rows would be fetched and sent back one by one.
+        || subject.named().get(0).candidates().stream()
+            .anyMatch(it -> it.relation().kind() == Relation.Kind.FOREIGN)
         || span.anywhere(span::isString)
         || span.mentions("SELECT", "TABLE", "USING")
         || (span.mentions("FROM") && !command.main().is(0, "DELETE"))) {
@@ -161,9 +177,10 @@ final class PgReachCheck implements ReachCheck {
     this.tools = first.tools;
     this.command = first.command.effects().writes().isEmpty() ? second.command : first.command;
     this.triggered = first.triggered == null ? second.triggered : first.triggered;
-    this.conditions = new TreeSet<>(first.conditions);
+    this.conditions = new LinkedHashSet<>(first.conditions);
     conditions.addAll(second.conditions);
-    this.query = queryFor(conditions);
+    this.query = queryFor(conditions, Condition::strict);
+    this.lenientQuery = queryFor(conditions, Condition::lenient);
     this.relations = first.relations + second.relations;
     this.coveredByLocks = false;
     this.sameTable = null;
@@ -178,8 +195,11 @@ final class PgReachCheck implements ReachCheck {
     return conditions.containsAll(next.conditions) ? this : new PgReachCheck(this, next);
   }
 
-  private static String queryFor(Set<String> conditions) {
-    return "SELECT " + String.join(" AND ", conditions);
+  private static String queryFor(Set<Condition> conditions, Function<Condition, String> form) {
+    return conditions.stream()
+        .map(form)
+        .sorted()
+        .collect(Collectors.joining(" AND ", "SELECT ", ""));
   }
 
   private static List<ListedRelation> withoutManyPartitions(List<ListedRelation> all) {
@@ -199,7 +219,7 @@ final class PgReachCheck implements ReachCheck {
             PgText.literal(PgText.arrayValue(patterns.values())));
   }
 
-  private String routineCheck(Set<String> versions) {
+  private String routineCheck(Set<String> versions, boolean lenient) {
     // Operators, casts and domains have versions of other forms.
     List<String[]> functions =
         versions.stream().map(it -> it.split(":", -1)).filter(it -> it.length == 3).toList();
@@ -211,8 +231,8 @@ final class PgReachCheck implements ReachCheck {
                 .call(
                     OwnFunction.ROUTINES,
                     PgText.literal(PgText.arrayValue(functions.stream().map(it -> it[0]).toList())),
-                    PgText.literal(
-                        PgText.arrayValue(functions.stream().map(it -> it[1]).toList())));
+                    PgText.literal(PgText.arrayValue(functions.stream().map(it -> it[1]).toList())),
+                    String.valueOf(lenient));
   }
 
   @Override
@@ -232,8 +252,24 @@ final class PgReachCheck implements ReachCheck {
     return coveredByLocks;
   }
 
-  String query() {
-    return query;
+  /** The query to send behind a statement. Its result goes to {@link #readResult}. */
+  String query(boolean canUndo) {
+    return canUndo ? query : lenientQuery;
+  }
+
+  /** Reads the result that follows the statement's current one, which stays open. */
+  void readResult(Execution execution, Statement statement, boolean canUndo) throws SQLException {
+    if (!canUndo && !lenientQuery.equals(query)) {
+      statement.getMoreResults(Statement.KEEP_CURRENT_RESULT);
+      noteResult(execution, statement);
+    }
+  }
+
+  private static void noteResult(Execution execution, Statement statement) throws SQLException {
+    ResultSet result = statement.getResultSet();
+    if (result != null && result.next() && !result.getBoolean(1)) {
+      execution.transaction().undoable().put(Note.ROUTINE_REPLACED, true);
+    }
   }
 
   @Override
@@ -262,8 +298,9 @@ final class PgReachCheck implements ReachCheck {
     Statement original = execution.original();
     // What is never prepared cannot go out of date.
     boolean prepares =
-        !mayOutdate(execution, keys)
-            && (original instanceof PreparedStatement || (sameTable != null && preparesPlain));
+        original instanceof PreparedStatement
+            ? !mayOutdate(execution, keys)
+            : sameTable != null && preparesPlain && !returnsRows && !keys.wanted();
     Form form =
         new Form(
             protection, follows, prepares, prepares && !(original instanceof PreparedStatement));
@@ -295,8 +332,12 @@ final class PgReachCheck implements ReachCheck {
       statement.getMoreResults();
     }
     ResultSet rows = statement.getResultSet();
+    long count = statement.getLargeUpdateCount();
+    if (follows) {
+      readResult(execution, statement, protection != Protection.EARLIER_CHECK);
+    }
     if (rows == null) {
-      return Outcome.count(statement.getLargeUpdateCount());
+      return Outcome.count(count);
     }
     return keys.wanted() ? WritePlan.asKeys(rows, 0) : Outcome.rows(rows, 0);
   }
@@ -317,11 +358,15 @@ final class PgReachCheck implements ReachCheck {
             : Sql.EMPTY;
     Sql statement = command.withComments(Sql.of(command.span(), returning));
     // The driver finds what it has prepared by the text, so the unprepared form has its own.
-    String check =
-        (form.prepared ? "" : " ") + query + (form.checksName ? " AND " + sameTable : "");
+    String indent = form.prepared ? "" : " ";
+    String name = form.checksName ? " AND " + sameTable : "";
+    String later = query(form.protection != Protection.EARLIER_CHECK);
     return Sql.join(
         ";",
-        Stream.of(form.ahead(check), List.of(statement), form.behind(check))
+        Stream.of(
+                form.ahead(indent + query + name),
+                List.of(statement),
+                form.behind(indent + later + name))
             .flatMap(List::stream)
             .toList());
   }
@@ -338,7 +383,7 @@ final class PgReachCheck implements ReachCheck {
    * a part of it, and its row locks are not held any longer for a second query.
    */
   private Sql withCheckIn(Span where) {
-    String check = String.join(" AND ", conditions) + " AND (SELECT " + sameTable + ")";
+    String check = conditions.iterator().next().strict + " AND (SELECT " + sameTable + ")";
     Sql condition = where.isEmpty() ? Sql.of("WHERE ", check) : Sql.of(check, " AND (", where, ")");
     return command.withComments(new Splice(command.span()).replace(where, condition).toSql());
   }
@@ -356,7 +401,12 @@ final class PgReachCheck implements ReachCheck {
     }
     T result = work.run();
     try {
-      send(execution, protection == Protection.SAVEPOINT ? query + ";" + RELEASE : query);
+      // A change through a result set has no command that could be judged again.
+      String later =
+          query(
+              protection != Protection.EARLIER_CHECK
+                  || execution.original().getResultSetConcurrency() == ResultSet.CONCUR_UPDATABLE);
+      send(execution, protection == Protection.SAVEPOINT ? later + ";" + RELEASE : later);
     } catch (SQLException e) {
       throw translate(
           execution,
@@ -368,7 +418,7 @@ final class PgReachCheck implements ReachCheck {
   }
 
   void beforeIfItFailed(Execution execution) throws SQLException {
-    if (hasFailed) {
+    if (hasFailed || tools.checksWereDenied().get()) {
       before(execution);
     }
   }
@@ -388,6 +438,7 @@ final class PgReachCheck implements ReachCheck {
               ? String.join(";", PROBE, query, "RELEASE " + PROBE)
               : query);
       hasFailed = false;
+      tools.checksWereDenied().set(false);
     } catch (SQLException e) {
       // If a table is missing, it is for the statement to say so.
       boolean undone = undo(execution, protection);
@@ -398,8 +449,11 @@ final class PgReachCheck implements ReachCheck {
   }
 
   static void send(Execution execution, String sql) throws SQLException {
-    try (PreparedStatement statement = execution.connection().prepareStatement(sql)) {
-      Autosave.suspended(execution.connection(), statement::execute);
+    Connection connection = execution.connection();
+    try (PreparedStatement statement =
+        ForcedBinary.without(connection, () -> connection.prepareStatement(sql))) {
+      Autosave.suspended(connection, statement::execute);
+      noteResult(execution, statement);
     }
   }
 
@@ -462,6 +516,7 @@ final class PgReachCheck implements ReachCheck {
     } else if (hidden
         || (CANNOT_CALL.contains(state) && tools.functions().isAboutChecks(failure))) {
       hasFailed = true;
+      tools.checksWereDenied().set(!hidden);
       return StaleCatalog.undecided(undo.run());
     }
     return failure;

@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.postgresql.core.BaseConnection;
 
 /** Puts the parts for PostgreSQL together. */
@@ -40,7 +41,8 @@ public final class PostgresDialect {
             new Encoder(functions),
             new EntrySql(names, functions),
             meta.getDatabaseMajorVersion(),
-            quotesKeys);
+            quotesKeys,
+            new AtomicBoolean());
     PgTriggers triggers = new PgTriggers(names, tools);
     return new Dialect(
         driver,

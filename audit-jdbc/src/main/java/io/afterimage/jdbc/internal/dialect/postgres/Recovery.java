@@ -145,6 +145,10 @@ final class Recovery {
     }
   }
 
+  boolean canUndo() {
+    return undo != Undo.IMPOSSIBLE;
+  }
+
   /** Whether the statement must stand between {@link #SAVEPOINT} and {@link #RELEASE}. */
   boolean needsSavepoint() {
     return undo == Undo.SAVEPOINT;
@@ -157,7 +161,7 @@ final class Recovery {
   <T> T around(Work<T> work, @Nullable PgReachCheck check) throws SQLException {
     List<String> afterwards = new ArrayList<>();
     if (check != null) {
-      afterwards.add(check.query());
+      afterwards.add(check.query(canUndo()));
     }
     if (needsSavepoint()) {
       Autosave.executeWithout(connection, SAVEPOINT);
@@ -185,7 +189,7 @@ final class Recovery {
     }
     // A batch in autocommit may have been committed in part.
     boolean repeatable =
-        undo != Undo.IMPOSSIBLE
+        canUndo()
             && !(failure instanceof BatchUpdateException batch
                 && Arrays.stream(batch.getLargeUpdateCounts())
                     .anyMatch(count -> count != Statement.EXECUTE_FAILED));
@@ -206,7 +210,7 @@ final class Recovery {
     if (charged != null) {
       charged.giveBack();
     }
-    return undo != Undo.IMPOSSIBLE;
+    return canUndo();
   }
 
   /** The refusal for an error with the state {@link PgFunctions#REFUSED}. */

@@ -1,9 +1,12 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+
 /**
  * What all plans for one database are made with.
  *
  * @param quotesKeys whether the driver quotes the names of generated keys
+ * @param checksWereDenied whether the latest role lacked the right to run a {@link PgReachCheck}
  */
 record Toolkit(
     PgDriver driver,
@@ -11,4 +14,5 @@ record Toolkit(
     Encoder encoder,
     EntrySql entries,
     int majorVersion,
-    boolean quotesKeys) {}
+    boolean quotesKeys,
+    AtomicBoolean checksWereDenied) {}

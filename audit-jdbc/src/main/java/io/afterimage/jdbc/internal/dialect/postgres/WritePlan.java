@@ -13,6 +13,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -76,8 +77,8 @@ final class WritePlan implements Plan {
       // The driver runs an outdated query again only if it is a single statement.
       Outcome outcome =
           returnsCallersRows() && Autosave.isConservative(execution.connection())
-              ? recovery.around(() -> send(execution, false, null), null)
-              : send(execution, recovery.needsSavepoint(), check);
+              ? recovery.around(() -> send(execution, false, null, true), null)
+              : send(execution, recovery.needsSavepoint(), check, recovery.canUndo());
       if (after != null) {
         execution.update(after);
       }
@@ -108,31 +109,45 @@ final class WritePlan implements Plan {
   }
 
   // The savepoint travels with the statement, and so costs no round trip.
-  private Outcome send(Execution execution, boolean inSavepoint, @Nullable PgReachCheck check)
+  private Outcome send(
+      Execution execution, boolean inSavepoint, @Nullable PgReachCheck check, boolean canUndo)
       throws SQLException {
     Sql sql =
         texts.computeIfAbsent(
-            new Form(inSavepoint, check == null ? "" : check.query()), this::text);
-    if (single.returned() == Yield.ROWS) {
-      PreparedStatement statement = execution.prepareForCaller(sql);
+            new Form(inSavepoint, check == null ? "" : check.query(canUndo)), this::text);
+    PreparedStatement statement =
+        switch (single.returned()) {
+          case ROWS -> execution.prepareForCaller(sql);
+          case KEYS -> execution.prepareScrollable(sql);
+          default -> execution.prepare(sql);
+        };
+    try {
       execute(execution, statement, inSavepoint);
+      Outcome outcome = outcome(statement);
+      if (check != null) {
+        check.readResult(execution, statement, canUndo);
+      }
+      return outcome;
+    } finally {
+      if (!returnsCallersRows()) {
+        statement.close();
+      }
+    }
+  }
+
+  private Outcome outcome(Statement statement) throws SQLException {
+    if (single.returned() == Yield.ROWS) {
       return Outcome.rows(statement.getResultSet(), single.hiddenColumns());
     } else if (single.returned() == Yield.KEYS) {
-      PreparedStatement statement = execution.prepareScrollable(sql);
-      execute(execution, statement, inSavepoint);
       return asKeys(statement.getResultSet(), single.hiddenColumns());
+    } else if (single.returned() == Yield.COUNT) {
+      return Outcome.count(statement.getLargeUpdateCount());
     }
-    try (PreparedStatement statement = execution.prepare(sql)) {
-      execute(execution, statement, inSavepoint);
-      if (single.returned() == Yield.COUNT) {
-        return Outcome.count(statement.getLargeUpdateCount());
-      }
-      long count = 0;
-      for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
-        count += single.returned() == Yield.COUNT_AS_ROW ? rows.getLong(1) : 1;
-      }
-      return Outcome.count(count);
+    long count = 0;
+    for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+      count += single.returned() == Yield.COUNT_AS_ROW ? rows.getLong(1) : 1;
     }
+    return Outcome.count(count);
   }
 
   private Sql text(Form form) {
@@ -207,7 +222,7 @@ final class WritePlan implements Plan {
   private Outcome runAlone(Execution element, Recovery recovery, @Nullable PgReachCheck check)
       throws SQLException {
     try {
-      Outcome outcome = send(element, true, check);
+      Outcome outcome = send(element, true, check, true);
       Recovery.succeeded(element, guarded, check);
       return outcome;
     } catch (SQLException e) {
