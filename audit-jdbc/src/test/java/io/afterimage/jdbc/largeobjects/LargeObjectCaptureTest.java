@@ -4,6 +4,7 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Json;
 import io.afterimage.jdbc.support.On;
@@ -12,6 +13,7 @@ import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import javax.sql.DataSource;
@@ -157,6 +159,89 @@ class LargeObjectCaptureTest {
           assertThat(Contracts.texts(db)).containsExactly("1|first", "2|own");
           assertThat(Contracts.changes(db)).containsExactly("INSERT own");
         });
+  }
+
+  @On(POSTGRESQL)
+  void aUserWhoCannotReadTheObjectMayUpdateOtherColumns(Database first) throws Exception {
+    Contracts.inBothModes(
+        first,
+        (db, yaml) -> {
+          String number = db.value("select body from contract");
+          AuditDataSource audited = Contracts.wrapAs(db, Contracts.clerk(db, yaml), yaml);
+
+          Sql.execute(audited, "update contract set title = 'Loan'");
+
+          assertThat(refusalOf(audited, "update contract set body = null"))
+              .contains("may not be read");
+          assertThat(Contracts.changes(db)).containsExactly("UPDATE " + number + " -> " + number);
+          AuditHistory history = AuditHistory.of(db.wrap(yaml));
+          history.revert(Long.parseLong(db.value("select tx_id from audit_log"))).apply();
+          assertThat(db.rows("select title, body from contract"))
+              .containsExactly("Lease|" + number);
+        });
+  }
+
+  @On(POSTGRESQL)
+  void objectsThatAreUnlinkedBeforeTheirRowsAreChanged(Database first) throws Exception {
+    Contracts.inBothModes(
+        first,
+        (db, yaml) -> {
+          db.execute(
+              "insert into contract select n, 'Loan', lo_from_bytea(0, ('no. ' || n)::bytea) from generate_series(2, 5) n");
+          long fourth = Long.parseLong(db.value("select body from contract where id = 4"));
+          Connection c = db.audited(yaml);
+          c.setAutoCommit(false);
+
+          Savepoint start = c.setSavepoint();
+          Sql.execute(c, "select lo_unlink(body) from contract");
+          c.rollback(start);
+          Sql.execute(
+              c,
+              "select lo_unlink(body) from contract where id < 3",
+              "delete from contract where id = 2",
+              "update contract set body = lo_from_bytea(0, 'second') where id = 1",
+              "commit",
+              "select lo_unlink(body) from contract where id = 3; delete from contract where id = 3",
+              "commit");
+          c.unwrap(PGConnection.class).getLargeObjectAPI().unlink(fourth);
+          Sql.execute(
+              c,
+              "delete from contract where id = 4",
+              "commit",
+              "delete from contract where id = 1",
+              "do $$ begin perform lo_unlink(body) from contract; end $$",
+              "truncate contract",
+              "commit");
+
+          assertThat(Contracts.changes(db))
+              .containsExactly(
+                  "DELETE no. 2",
+                  "UPDATE first -> second",
+                  "DELETE no. 3",
+                  "DELETE no. 4",
+                  "DELETE second",
+                  "DELETE no. 5");
+          assertThat(db.count("audit_log_event where kind = 'GAP'")).isZero();
+        });
+  }
+
+  @On(POSTGRESQL)
+  void anotherClientThatUnlinksFirstLeavesAGapIfNoEntryHasTheContent(Database db) throws Exception {
+    Contracts.create(db);
+    db.execute(
+        "insert into contract values (2, 'Loan', lo_from_bytea(0, 'loan')), (3, 'No object', 7)");
+    db.wrap(Contracts.yaml("trigger"));
+    String gaps = "select table_name from audit_log_event where kind = 'GAP'";
+    String removal =
+        "do $$ begin perform lo_unlink(body) from contract where id <> 3 and %1$s; delete from contract where %1$s; end $$";
+
+    db.execute(
+        "insert into contract values (4, 'New', lo_from_bytea(0, 'new'))",
+        removal.formatted("id > 2"));
+    assertThat(db.rows(gaps)).isEmpty();
+
+    db.execute(removal.formatted("true"));
+    assertThat(db.rows(gaps)).containsExactly("contract");
   }
 
   @On(POSTGRESQL)

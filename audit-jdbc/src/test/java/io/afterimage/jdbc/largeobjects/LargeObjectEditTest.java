@@ -27,6 +27,7 @@ import java.sql.Types;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.postgresql.PGConnection;
+import org.postgresql.jdbc.PgConnection;
 import org.postgresql.largeobject.LargeObject;
 import org.postgresql.largeobject.LargeObjectManager;
 
@@ -127,6 +128,36 @@ class LargeObjectEditTest {
   }
 
   @On(POSTGRESQL)
+  void theDriversOwnConnection(Database first) throws Exception {
+    Contracts.inBothModes(
+        first,
+        (db, yaml) -> {
+          Connection c = inTransaction(db, yaml);
+          PgConnection raw = c.unwrap(PgConnection.class);
+          long number = Long.parseLong(db.value("select body from contract"));
+
+          Sql.refusal(() -> raw.getLargeObjectAPI().open(number).write(bytes("x")));
+          Sql.refusal(() -> firstRow(raw, "select body from contract").getBlob(1).truncate(0));
+          firstRow(raw, "select body from draft").getBlob(1).setBytes(1, bytes("c"));
+          try (PreparedStatement insert =
+              c.prepareStatement("insert into contract values (2, 'Loan', ?)")) {
+            insert.setBlob(1, new ByteArrayInputStream(bytes("new")));
+            insert.executeUpdate();
+          }
+          raw.getLargeObjectAPI().unlink(number);
+          Sql.execute(c, "delete from contract where id = 1", "commit");
+          assertThat(draft(db)).isEqualTo("craft");
+          assertThat(Contracts.changes(db)).containsExactly("INSERT new", "DELETE first");
+          assertThat(db.count("audit_log_event where kind = 'GAP'")).isZero();
+
+          Sql.execute(raw, "select lo_put(body, 0, 'f') from contract", "commit");
+          assertThat(Contracts.texts(db)).containsExactly("2|few");
+          assertThat(db.rows("select table_name from audit_log_event where kind = 'GAP'"))
+              .containsExactly("contract");
+        });
+  }
+
+  @On(POSTGRESQL)
   void aStreamIsRefusedOnceARowRefersToItsObject(Database db) throws Exception {
     Contracts.create(db);
     Connection c = inTransaction(db, Contracts.yaml("proxy"));
@@ -160,6 +191,7 @@ class LargeObjectEditTest {
                   "select lowrite(fd, 'x') from contract, lo_open(body, 131072) fd",
                   "select append(body) from contract",
                   "do $$ begin perform lo_put(body, 0, 'x') from contract; end $$",
+                  "do $$ begin execute format('select lo_put(body, 0, %L) from %I', 'x', 'contract'); end $$",
                   "update contract set title = lo_put(body, 0, 'x')::text")) {
             assertThat(Sql.refusal(() -> Sql.execute(c, edit)).getMessage())
                 .as(edit)

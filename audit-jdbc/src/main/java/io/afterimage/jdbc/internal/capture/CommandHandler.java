@@ -29,6 +29,7 @@ final class CommandHandler {
   private final TransactionState transaction;
   private final WriteObserver observer;
   private final RowCountCheck rowCounts;
+  private final LargeObjectEdits largeObjects;
 
   CommandHandler(
       MetadataView view,
@@ -41,7 +42,9 @@ final class CommandHandler {
       ContextForNewTriggers context,
       TransactionState transaction,
       WriteObserver observer,
-      RowCountCheck rowCounts) {
+      RowCountCheck rowCounts,
+      LargeObjectEdits largeObjects) {
+    this.largeObjects = largeObjects;
     this.observer = observer;
     this.rowCounts = rowCounts;
     this.view = view;
@@ -269,6 +272,7 @@ final class CommandHandler {
       List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
     T result;
     try {
+      largeObjects.before(commands, routes);
       result = observer.around(commands, routes, work);
       checks.judgeReplacedRoutines(router, commands, routes);
     } catch (SQLException failure) {

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.LargeObjectGuard;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Transaction;
@@ -9,10 +11,15 @@ import java.sql.Clob;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Checks one connection's edits of large objects through a Blob, a Clob or the driver's API. */
+/**
+ * Checks one connection's edits of large objects through a Blob, a Clob or the driver's API, and
+ * keeps the objects that it unlinks readable for their rows' entries.
+ */
 public final class LargeObjectEdits implements LargeObjectGuard.Listener {
   private static final int MOST_REMEMBERED = 100;
 
@@ -77,6 +84,31 @@ public final class LargeObjectEdits implements LargeObjectGuard.Listener {
       }
     } catch (Refusal refusal) {
       throw auditor.counted(refusal);
+    }
+  }
+
+  /** Called before these commands are sent in one piece. */
+  void before(List<Command> commands, List<Route> routes) throws SQLException {
+    // A query of ours must not come before a script's SET TRANSACTION.
+    if (guard != null
+        && routes.stream().anyMatch(route -> guard.mayUnlink(route.behaviour().calls()))
+        && (commands.size() == 1 || commands.get(0).kind() == Command.Kind.DATA)) {
+      keepReadable(guard);
+    }
+  }
+
+  @Override
+  public void beforeUnlink() throws SQLException {
+    transaction.beforeCall();
+    keepReadable(Objects.requireNonNull(guard));
+  }
+
+  private void keepReadable(LargeObjectGuard present) throws SQLException {
+    Driver.Status status = auditor.dialect.driver().status(connection);
+    if ((status == Driver.Status.OPEN || status == Driver.Status.PENDING)
+        && !transaction.notes().undoable().containsKey(LargeObjectGuard.class)) {
+      present.keepReadable(connection);
+      transaction.notes().undoable().put(LargeObjectGuard.class, true);
     }
   }
 

@@ -94,7 +94,8 @@ public final class Session {
             context,
             transaction,
             observer,
-            rowCounts);
+            rowCounts,
+            largeObjectEdits);
     this.streams =
         new StreamedStatements(
             auditor,

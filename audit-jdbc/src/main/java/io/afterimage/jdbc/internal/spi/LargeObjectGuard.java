@@ -28,10 +28,21 @@ public interface LargeObjectGuard {
 
     /** Throws to refuse the edit. */
     void beforeEdit(long oid) throws SQLException;
+
+    void beforeUnlink() throws SQLException;
   }
 
   /** Whether a command that calls these functions, itself or through stored code, may edit one. */
   boolean mayEdit(Command command, Set<String> calls);
+
+  /** Whether a command that calls these functions may unlink one. */
+  boolean mayUnlink(Set<String> calls);
+
+  /**
+   * Lets the rest of the transaction record the objects that exist now, even after it has unlinked
+   * them.
+   */
+  void keepReadable(Connection connection) throws SQLException;
 
   /** The columns of this kind that the tables have now. */
   List<ObjectColumn> columnsOf(Connection connection, List<Relation> tables) throws SQLException;

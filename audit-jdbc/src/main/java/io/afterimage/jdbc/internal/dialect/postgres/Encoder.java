@@ -42,7 +42,7 @@ final class Encoder {
 
   /** An encoder for rewritten statements. */
   Encoder(PgFunctions functions) {
-    this(functions, new LargeObjectSql(functions)::forWrite);
+    this(functions, new LargeObjectSql(functions).forWrite(column -> true));
   }
 
   Encoder(PgFunctions functions, LargeObjectEncoding largeObjects) {

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyOperation;
 import org.postgresql.core.BaseConnection;
+import org.postgresql.core.ParameterList;
 import org.postgresql.core.Query;
 import org.postgresql.core.QueryExecutor;
 
@@ -22,12 +23,14 @@ final class ExecutorInterceptor extends Forwarder {
   private final BaseConnection physical;
   private final QueryExecutor target;
   private final QueryExecutor proxy;
+  private final RawLargeObjects largeObjects;
   private @Nullable CopyHandle lastCopy;
 
   ExecutorInterceptor(DriverApi.Checkout checkout, BaseConnection physical) {
     this.checkout = checkout;
     this.physical = physical;
     this.target = beneath(physical.getQueryExecutor());
+    this.largeObjects = new RawLargeObjects(checkout.largeObjectEdits());
     this.proxy = proxy(QueryExecutor.class);
   }
 
@@ -47,6 +50,11 @@ final class ExecutorInterceptor extends Forwarder {
   @Nullable Object handle(Method method, Object[] arguments) throws SQLException {
     if (method.getName().equals("startCopy")) {
       return startCopy((String) arguments[0], (Boolean) arguments[1]);
+    } else if (method.getName().equals("fastpathCall") && !checkout.delegate().isClosed()) {
+      largeObjects.before((Integer) arguments[0], (ParameterList) arguments[1]);
+      Object result = forward(target, method, arguments);
+      largeObjects.after((Integer) arguments[0], (ParameterList) arguments[1], result);
+      return result;
     } else if (!method.getName().equals("execute") || checkout.isCalledByLibrary()) {
       return forward(target, method, arguments);
     } else if (checkout.delegate().isClosed()) {

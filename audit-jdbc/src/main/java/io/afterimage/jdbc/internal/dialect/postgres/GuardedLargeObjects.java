@@ -34,6 +34,12 @@ final class GuardedLargeObjects extends LargeObjectManager {
   }
 
   @Override
+  public void delete(long oid) throws SQLException {
+    listener.beforeUnlink();
+    super.delete(oid);
+  }
+
+  @Override
   public LargeObject open(long oid, int mode, boolean commitOnClose) throws SQLException {
     // In autocommit the driver throws.
     return connection.getAutoCommit()

@@ -2,7 +2,9 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.scan.Change;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
@@ -10,7 +12,8 @@ import java.util.stream.Collectors;
  *
  * <p>An object is looked for twice. A STABLE function sees it as it was when the statement began,
  * even if a trigger such as {@code lo_manage} has unlinked it since. A VOLATILE one sees an object
- * that the statement has created, or a transaction that it waited for.
+ * that the statement has created, or a transaction that it waited for. It also looks among those
+ * that the transaction has {@linkplain UnlinkedObjectSql unlinked}.
  */
 final class LargeObjectSql {
   /** Hex doubles the size, an entry has two images, and the server's limit for a row is 1 GB. */
@@ -25,13 +28,15 @@ final class LargeObjectSql {
 
   /**
    * Sets {@code image} for the object {@code id}, unless there is none. If its content cannot be
-   * had, it raises {@code state} with a message that begins with {@code subject}.
+   * had, it raises {@code state} with a message that begins with {@code subject}. With an empty
+   * state it gives the number instead, for a row that keeps its object and so loses nothing.
    */
   private static final String READ =
       """
       DECLARE
           owner name := (SELECT pg_get_userbyid(lomowner) FROM pg_largeobject_metadata WHERE oid = id);
           content bytea;
+          too_large text := ' is larger than the %%s that an entry can hold';
           obstacle text;
           remedy text := 'Mask or exclude the column';
         BEGIN
@@ -40,7 +45,7 @@ final class LargeObjectSql {
               IF lo_get(id, most, 1) = '' THEN
                 content := lo_get(id);
               ELSE
-                obstacle := format(' is larger than the %%s that an entry can hold', pg_size_pretty(most::bigint));
+                obstacle := format(too_large, pg_size_pretty(most::bigint));
               END IF;
             EXCEPTION WHEN insufficient_privilege THEN
               obstacle := format(' may not be read by the database user %%I', current_user);
@@ -49,13 +54,18 @@ final class LargeObjectSql {
               owner := NULL;
             END;
           END IF;
-          IF obstacle IS NOT NULL THEN
+          %s
+          IF length(content) > most THEN
+            obstacle := format(too_large, pg_size_pretty(most::bigint));
+          END IF;
+          IF obstacle IS NOT NULL AND state = '' THEN
+            image := id::text;
+          ELSIF obstacle IS NOT NULL THEN
             RAISE USING ERRCODE = state, MESSAGE = subject || obstacle, HINT = remedy;
           ELSIF owner IS NOT NULL THEN
             image := %s;
           END IF;
-        END;"""
-          .formatted(object("id", "owner", "content"));
+        END;""";
 
   private static final String FOR_ONE =
       """
@@ -72,10 +82,11 @@ final class LargeObjectSql {
    */
   private static final String FOR_ROWS =
       """
-      CREATE OR REPLACE FUNCTION ${schema}.%s(root regclass, numbers oid[], columns text[], most int, objects text[])
+      CREATE OR REPLACE FUNCTION ${schema}.%s(root regclass, numbers oid[], columns text[], most int,
+        updates boolean, objects text[])
       RETURNS text[] LANGUAGE plpgsql %s SET search_path = pg_catalog, pg_temp AS $body$
       DECLARE
-        state text := '0A000';
+        state text;
         subject text;
         id oid;
         image text;
@@ -84,6 +95,7 @@ final class LargeObjectSql {
           id := numbers[i];
           CONTINUE WHEN id IS NULL OR id::text = ANY (objects);
           subject := format('Afterimage refuses to write %%s: the large object in %%I', root, columns[(i + 1) / 2]);
+          state := CASE WHEN updates AND id = numbers[i + 1] AND mod(i, 2) = 1 THEN '' ELSE '0A000' END;
           image := NULL;
           %s
           IF image IS NOT NULL THEN
@@ -104,9 +116,9 @@ final class LargeObjectSql {
       """;
 
   static final String TRIGGER_FUNCTION_AT_START =
-      FOR_ROWS.formatted("large_objects_at_start", "STABLE", READ);
+      FOR_ROWS.formatted("large_objects_at_start", "STABLE", read("STABLE"));
   static final String TRIGGER_FUNCTION_NOW =
-      FOR_ROWS.formatted("large_objects_now", "VOLATILE", READ);
+      FOR_ROWS.formatted("large_objects_now", "VOLATILE", read("VOLATILE"));
 
   private final PgFunctions functions;
 
@@ -116,16 +128,26 @@ final class LargeObjectSql {
 
   /** The definition of a function that returns one object's JSON, or NULL if there is none. */
   static String function(String volatility) {
-    return FOR_ONE.formatted(volatility, READ);
+    return FOR_ONE.formatted(volatility, read(volatility));
   }
 
-  /** For a rewritten statement, which is refused if the content cannot be had. */
-  String forWrite(AuditedTable table, Column column, String value) {
-    return json(
-        value,
-        mostBytes(table),
-        PgFunctions.REFUSED,
-        PgText.literal("the large object in " + column.name()));
+  private static String read(String volatility) {
+    return READ.formatted(
+        volatility.equals("VOLATILE") ? UnlinkedObjectSql.FETCH : "",
+        object("id", "owner", "content"));
+  }
+
+  /**
+   * For a rewritten statement, which is refused if it may change a column whose content cannot be
+   * had.
+   */
+  Encoder.LargeObjectEncoding forWrite(Predicate<String> mayChange) {
+    return (table, column, value) ->
+        json(
+            value,
+            mostBytes(table),
+            mayChange.test(column.name()) ? PgFunctions.REFUSED : "",
+            PgText.literal("the large object in " + column.name()));
   }
 
   /**
@@ -207,7 +229,7 @@ final class LargeObjectSql {
    * OLD.*, NEW.*}, and their objects if the table can have any.
    */
   static String withObjects(
-      String schema, String function, String root, AuditedTable table, String rows) {
+      String schema, String function, String root, AuditedTable table, Change change, String rows) {
     if (table.largeObjects().isEmpty()) {
       return rows;
     }
@@ -217,7 +239,8 @@ final class LargeObjectSql {
             root,
             schema + "." + function + "_numbers(" + rows + ")",
             PgText.textArray(Column.names(table.largeObjects())),
-            Integer.toString(mostBytes(table)));
+            Integer.toString(mostBytes(table)),
+            Boolean.toString(change == Change.UPDATE));
     return rows
         + ", %1$s.large_objects_now(%2$s, %1$s.large_objects_at_start(%2$s, '{}'))"
             .formatted(schema, arguments);

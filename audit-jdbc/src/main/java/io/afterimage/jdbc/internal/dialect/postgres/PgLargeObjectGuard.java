@@ -72,6 +72,16 @@ final class PgLargeObjectGuard implements LargeObjectGuard {
   }
 
   @Override
+  public boolean mayUnlink(Set<String> calls) {
+    return calls.contains("LO_UNLINK");
+  }
+
+  @Override
+  public void keepReadable(Connection connection) throws SQLException {
+    UnlinkedObjectSql.openCursor(connection);
+  }
+
+  @Override
   public List<ObjectColumn> columnsOf(Connection connection, List<Relation> tables)
       throws SQLException {
     Map<Long, Relation> byId = tables.stream().collect(Collectors.toMap(Relation::id, it -> it));

@@ -130,7 +130,7 @@ final class PgTriggers implements Triggers {
             + ", '"
             + change
             + "', "
-            + LargeObjectSql.withObjects(schema(), function, root, table, rows)
+            + LargeObjectSql.withObjects(schema(), function, root, table, change, rows)
             + ")";
     String timing =
         switch (change) {

@@ -45,8 +45,10 @@ final class RawConnectionWatch {
 
   private boolean install(QueryExecutor executor) {
     try {
-      // The connection's CopyManager keeps the executor that it was made with.
+      // These keep the executor that they were made with.
       set("copyManager", null);
+      set("fastpath", null);
+      set("largeobject", null);
       set("queryExecutor", executor);
       return true;
     } catch (ReflectiveOperationException | RuntimeException e) {

@@ -18,6 +18,8 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -219,7 +221,13 @@ final class Rewriter {
   }
 
   private List<Sql> change(Target target, AuditedTable table, Versions versions) {
-    Encoder encoder = tools.encoder();
+    Write write = target.write();
+    Predicate<String> mayChange =
+        write.changes().equals(Set.of(Change.UPDATE))
+            ? catalog.changedBy(target.relation(), write::assigns)
+            : column -> true;
+    Encoder encoder =
+        new Encoder(tools.functions(), new LargeObjectSql(tools.functions()).forWrite(mayChange));
     // A partition may have its columns in another order than its root.
     return target.relation().equals(table.relation())
         ? versions.change(table, encoder, row -> encoder.guardedImage(table, row))

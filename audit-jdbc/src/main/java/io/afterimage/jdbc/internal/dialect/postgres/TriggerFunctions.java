@@ -119,9 +119,11 @@ final class TriggerFunctions {
           StaleCapture.FUNCTION,
           LargeObjectSql.TRIGGER_FUNCTION_AT_START,
           LargeObjectSql.TRIGGER_FUNCTION_NOW,
+          UnlinkedObjectSql.REPORT_FUNCTION,
           "GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA ${schema} TO PUBLIC",
           // No WHEN condition calls these, and all but the first put SQL together.
-          "REVOKE ALL ON FUNCTION ${schema}.never, ${schema}.columns_hash, ${schema}.capture_all, ${schema}.capture_stale FROM PUBLIC");
+          "REVOKE ALL ON FUNCTION ${schema}.never, ${schema}.columns_hash, ${schema}.capture_all, ${schema}.capture_stale FROM PUBLIC",
+          "REVOKE ALL ON FUNCTION ${schema}.report_unlinked FROM PUBLIC");
 
   // The table's id, its columns' numbers and their types' ids differ between copies of a schema, so
   // the script looks
@@ -140,7 +142,7 @@ final class TriggerFunctions {
         ELSIF change = 'DELETE' THEN
           after := NULL;
         END IF;
-        IF root = '@id@'::regclass AND ${schema}.has_columns('@id@'::regclass, '${hash}@types@') THEN${virtual_columns}
+        IF root = '@id@'::regclass AND ${schema}.has_columns('@id@'::regclass, '${hash}@types@') THEN${virtual_columns}${report_unlinked}
           RETURN NOT ${record};
         END IF;
         RETURN ${schema}.capture_stale(root, before, after, '@id@', @numbers@, ${options});
@@ -191,6 +193,8 @@ final class TriggerFunctions {
     Map<String, String> values = common();
     values.put("schema_literal", PgText.literal(schema()));
     values.put("truncate_trigger", PgText.literal(triggerName(Change.TRUNCATE)));
+    values.put("trail", names.sql());
+    values.put("events", names.sql(TrailNames.EVENT));
     values.put("columns_hash", DefinitionHash.FUNCTION_BODY);
     values.putAll(StaleCapture.values(names, tools, STAMP));
     return SHARED.stream().map(template -> Sql.fill(template, values)).toList();
@@ -217,6 +221,8 @@ final class TriggerFunctions {
             + (hasObjects ? StaleCapture.WITH_OBJECTS : ""));
     Encoder encoder =
         new Encoder(tools.functions(), new LargeObjectSql(tools.functions())::forTrigger);
+    values.put(
+        "report_unlinked", hasObjects ? UnlinkedObjectSql.report(schema(), table, encoder) : "");
     List<Sql> change = new Parameters().change(table, encoder);
     values.put(
         "record", tools.entries().record(EntrySql.constants(table, "true"), change, STAMP).text());
