@@ -318,6 +318,23 @@ class RowSecurityTest {
   }
 
   @On(POSTGRESQL)
+  void aRoleThatTheApplicationSwitchesToMayCascadeWithoutAGrantOfItsOwn() throws SQLException {
+    Database.User tenant = db.createUser();
+    db.execute(
+        "create table line (id int primary key, book int references book on delete cascade)",
+        "insert into book values (1)",
+        "insert into line values (1, 1)",
+        "grant pg_read_all_data, pg_write_all_data to " + tenant.name(),
+        "alter role " + app.name() + " noinherit",
+        "grant " + tenant.name() + " to " + app.name());
+    db.wrap("tables: [line]");
+
+    Sql.execute(wrapAs(app, "tables: [line]"), "set role " + tenant.name(), "delete from book");
+
+    assertThat(db.changes()).containsExactly("DELETE line {id:1,book:1}");
+  }
+
+  @On(POSTGRESQL)
   void theTriggersFunctionsTakeOnlyTheirTablesRows() throws SQLException {
     db.execute(
         SECURE,

@@ -52,10 +52,15 @@ final class LargeObjectRoutes {
     return guard != null && guard.mayEdit(command, command.effects().calls());
   }
 
+  /** Whether the command, or the code behind it, does. */
+  boolean mayEdit(Command command, Route route) {
+    return guard != null && guard.mayEdit(command, route.behaviour().calls());
+  }
+
   /** The command's route, with a check or a refusal if it may edit such an object. */
   Route guarded(Command command, Route route) throws SQLException {
     Route.Behaviour behaviour = route.behaviour();
-    if (guard == null || route.refusal() != null || !guard.mayEdit(command, behaviour.calls())) {
+    if (guard == null || route.refusal() != null || !mayEdit(command, route)) {
       return route;
     }
     Protected found = find(guard);

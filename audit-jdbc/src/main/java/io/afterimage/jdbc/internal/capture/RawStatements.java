@@ -107,6 +107,11 @@ public final class RawStatements {
   /** The command's route, on which the row counters tell whether audited rows have changed. */
   private Route counted(Command command) throws SQLException {
     Route route = router.route(command, KeyRequest.NONE);
+    if (!route.tables().isEmpty() && router.largeObjects.mayEdit(command, route)) {
+      // Such an edit changes no row of the table, so its counters would show nothing.
+      gate.refuseOrExcuse(List.copyOf(refusals(route).values()));
+      return route.unrefused();
+    }
     return route.tables().isEmpty() ? route : route.suspecting(refusals(route));
   }
 

@@ -117,10 +117,14 @@ enum SecurityFunction {
         target record;
       BEGIN
         -- The function that follows cascades runs text, so it is only for the trail's writers.
-        RETURN QUERY SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I', ${walk_literal}, rolname) FROM pg_roles
-          WHERE (rolname = session_user OR oid IN (SELECT grantee FROM aclexplode(trail.relacl)))
-            AND has_table_privilege(oid, trail.oid, 'INSERT')
-            AND NOT has_function_privilege(oid, ${walk_literal}::regproc, 'EXECUTE');
+        -- A role that inherits from a named writer gets no grant, which would keep DROP ROLE from working.
+        RETURN QUERY WITH named AS (SELECT grantee FROM aclexplode(trail.relacl) WHERE privilege_type = 'INSERT' AND grantee <> 0)
+          SELECT format('GRANT EXECUTE ON FUNCTION %s TO %I', ${walk_literal}, rolname) FROM pg_roles r
+          WHERE has_table_privilege(r.oid, trail.oid, 'INSERT')
+            AND NOT has_function_privilege(r.oid, ${walk_literal}::regproc, 'EXECUTE')
+            AND (r.oid IN (TABLE named) OR rolname !~ '^pg_' AND pg_has_role(session_user, r.oid, 'MEMBER')
+              AND (rolname = session_user OR NOT (SELECT rolsuper FROM pg_roles WHERE rolname = session_user))
+              AND NOT EXISTS (SELECT FROM named WHERE pg_has_role(r.oid, grantee, 'USAGE')));
 
         -- The trail's owner is restricted too, unless it can bypass every table's policies.
         SELECT array_agg(nspname || '.' || relname),
