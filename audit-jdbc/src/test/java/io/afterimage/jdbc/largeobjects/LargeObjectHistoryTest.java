@@ -241,6 +241,27 @@ class LargeObjectHistoryTest {
   }
 
   @On(POSTGRESQL)
+  void aReplicaKeepsTheContentWhenAnUpdateHasOnlyTheNumber(Database db) throws Exception {
+    Contracts.create(db);
+    db.execute("delete from contract");
+    String yaml = Contracts.yaml("proxy") + SUBSCRIPTION;
+    AuditDataSource audited = db.wrap(yaml);
+    Database copy = db.sibling();
+    copy.execute("create table contract (id int primary key, title text, body text)");
+    Sql.execute(audited, "insert into contract values (1, 'Lease', lo_from_bytea(0, 'own'))");
+    Sql.execute(
+        Contracts.wrapAs(db, Contracts.clerk(db, yaml), yaml),
+        "update contract set title = 'Loan'");
+
+    Replica.of(audited, "out", copy.pool()).consumer().drain();
+
+    assertThat(copy.rows("select title, body from contract")).containsExactly("Loan|own");
+    assertThat(findings(audited)).isEmpty();
+    assertThat(AuditHistory.of(audited).row("contract", 1).blame().get("body").entry().id())
+        .isEqualTo(Long.parseLong(db.value("select min(id) from audit_log")));
+  }
+
+  @On(POSTGRESQL)
   void aReplicaInTheSameDatabaseHasObjectsOfItsOwn(Database db) throws Exception {
     Contracts.create(db);
     db.execute(
