@@ -10,9 +10,11 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.queue.Claim;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** One try at applying a claim. */
 final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
@@ -97,13 +99,23 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
     if (destination.isSource() && table.id().equals(TableId.of(entry))) {
       throw ReplicaDatabase.refusal("their own source, " + table);
     }
+    Map<String, @Nullable Object> before = unlinked.comparablePart(change, table);
+    // Where such a number is unchanged, the copy keeps its content.
+    Map<String, @Nullable Object> after = new LinkedHashMap<>(change.after());
+    after
+        .entrySet()
+        .removeIf(
+            it ->
+                !before.containsKey(it.getKey())
+                    && it.getValue() != null
+                    && it.getValue().equals(change.before().get(it.getKey())));
     applier.apply(
         new RowChange(
             change.operation(),
             table,
             change.key(),
-            unlinked.comparablePart(change, table),
-            change.after(),
+            before,
+            after,
             entry.id(),
             entry.statementId()));
   }

@@ -16,8 +16,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the large objects that were unlinked before their row was changed. An old image has only
- * the number of such an object, which says nothing about the content in the copy.
+ * Finds the large objects that were unlinked or unreadable when their row was changed. An image has
+ * only the number of such an object, which says nothing about the content in the copy.
  */
 final class UnlinkedInSource {
   private final Trail source;

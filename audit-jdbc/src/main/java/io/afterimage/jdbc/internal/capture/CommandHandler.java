@@ -270,9 +270,9 @@ final class CommandHandler {
 
   private <T extends @Nullable Object> T observed(
       List<Command> commands, List<Route> routes, Work<T> work) throws SQLException {
+    largeObjects.before(commands, routes);
     T result;
     try {
-      largeObjects.before(commands, routes);
       result = observer.around(commands, routes, work);
       checks.judgeReplacedRoutines(router, commands, routes);
     } catch (SQLException failure) {
