@@ -106,10 +106,15 @@ public final class Obstacles {
   }
 
   static Refusal unseenWrite(AuditedTable table, String route) {
+    String triggers =
+        table.capture() == Capture.TRIGGER
+            ? "If DDL has outdated its triggers, retry once they are renewed. Otherwise"
+            : "Give the table capture: trigger,";
     return new Refusal(
         table.relation(),
         route + " writes it where the wrapper cannot see the rows",
-        "Give the table capture: trigger, send the write as a plain INSERT, UPDATE or DELETE, "
+        triggers
+            + " send the write as a plain INSERT, UPDATE or DELETE, "
             + Refusal.UNAUDITED_SCOPE);
   }
 
