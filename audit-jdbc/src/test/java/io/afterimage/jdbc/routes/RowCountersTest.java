@@ -85,6 +85,43 @@ class RowCountersTest {
   }
 
   @On(POSTGRESQL)
+  void builtDdlOnAnAuditedTableLeavesAnEvent(Database db) throws Exception {
+    createBooks(db);
+    db.execute(
+        "create table sale (id int primary key, qty int) partition by list (id)",
+        "create table sale_1 partition of sale for values in (1)",
+        "insert into sale values (1, 1)");
+    Connection c = db.audited("{catalog-check-interval: 1h, tables: [book, misc, sale]}");
+    c.setAutoCommit(false);
+
+    for (String ddl :
+        List.of(
+            "create temp table spare (id int); drop table spare",
+            "alter table book add isbn text; create index on book (qty)",
+            "alter table book alter qty type int using qty * 2",
+            "alter table sale alter qty type int using 0",
+            "alter table book rename to old_book",
+            "drop table misc, sale",
+            "create temp table spare (id int); drop table spare")) {
+      try (PreparedStatement s = c.prepareStatement("select run(?)")) {
+        s.setString(1, ddl);
+        s.execute();
+      }
+    }
+    c.commit();
+
+    assertThat(
+            db.rows(
+                "select kind, table_name, detail from audit_log_event where kind in ('GAP', 'DDL')"))
+        .containsExactlyInAnyOrder(
+            "GAP|book|the routine run may have converted its values with ALTER TABLE",
+            "GAP|sale|the routine run may have converted its values with ALTER TABLE",
+            "DDL|book|ALTER was issued",
+            "DDL|misc|DROP was issued",
+            "DDL|sale|DROP was issued");
+  }
+
+  @On(POSTGRESQL)
   void aWritingBranchThatIsNotTaken(Database db) throws Exception {
     Cases.withBooks(db)
         .given(

@@ -98,10 +98,20 @@ final class Gate {
       }
     }
     for (Relation table : route.replaced()) {
-      add(Kind.DDL, table, command.verb() + WAS_ISSUED);
-      auditor.triggerGaps.replaced(table);
+      announceReplaced(table, command.verb());
     }
     return route.plan() != null && reason.isEmpty();
+  }
+
+  /** Leaves the event for a table that is dropped or renamed. */
+  void announceReplaced(Relation table, String verb) throws SQLException {
+    add(Kind.DDL, table, verb + WAS_ISSUED);
+    auditor.triggerGaps.replaced(table);
+  }
+
+  /** For a change that may have happened, and is too ordinary to refuse. */
+  void leaveGap(Relation table, String detail) throws SQLException {
+    add(Kind.GAP, table, detail);
   }
 
   /** For a change that is no command: throws the route's refusal, or leaves an event for it. */

@@ -8,6 +8,8 @@ import io.afterimage.jdbc.internal.metadata.CountedTables;
 import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.DdlTargets;
+import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.RowCounters;
@@ -213,6 +215,7 @@ final class RowCountCheck {
       throw new StaleCatalog(true);
     }
     conclude(route, missed, before, after);
+    announceBuiltDdl(route, before, after);
     return result;
   }
 
@@ -242,7 +245,20 @@ final class RowCountCheck {
       missed.removeIf(
           it -> announced.stream().anyMatch(own -> own.relation().equals(it.relation())));
       conclude(route, missed, before, after);
+      if (!recorder.equals(Recorder.DDL)) {
+        announceBuiltDdl(route, before, after);
+      }
     };
+  }
+
+  private void announceBuiltDdl(Route route, Mark before, Mark after) throws SQLException {
+    BuiltDdl ddl = BuiltDdl.between(connection, counters(), before, after);
+    if (!ddl.all().isEmpty() && !router.awaitsTrail()) {
+      ddl.announce(gate, route);
+      Set<ObjectName> names = new HashSet<>();
+      ddl.all().forEach(table -> names.add(ObjectName.relation(table.schema(), table.name())));
+      view.cache().ranDdl(new DdlTargets(names, DdlTargets.Extent.NAMED, false));
+    }
   }
 
   private Mark markAfter(Route route, Mark before) throws SQLException {

@@ -106,6 +106,7 @@ final class UnrecordedChanges {
         source.tables(),
         source.parents(),
         reading.skipped(),
+        reading.tableDdl(),
         reading.counting(),
         reading.readOnly(),
         reading.wrote(),
@@ -267,7 +268,7 @@ final class UnrecordedChanges {
     difference.deleted += last.deleted() - (reset ? 0 : first.deleted());
   }
 
-  private static Counts counts(Mark mark, long id) {
+  static Counts counts(Mark mark, long id) {
     return mark.reading.tables().getOrDefault(id, new Counts(null, 0, 0, 0, id));
   }
 

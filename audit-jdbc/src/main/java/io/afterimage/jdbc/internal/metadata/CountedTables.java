@@ -10,11 +10,14 @@ import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.spi.RowCounters;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +27,7 @@ import java.util.stream.Stream;
 public final class CountedTables {
   private final long generation;
   private final Set<Long> trail;
+  private final Map<Long, Relation> owners = new HashMap<>();
   private final RowCounters.Scope scope;
   private final boolean anyLeftToWrapper;
 
@@ -41,9 +45,15 @@ public final class CountedTables {
       Relation relation = listed.relation();
       if (!relation.isTable() || relation.temporary()) {
         continue;
-      } else if (descendsFrom(directory, relation, shared.tables::mayAudit)) {
+      }
+      Optional<Relation> owner =
+          lineage(directory, relation)
+              .filter(shared.tables::mayAudit)
+              .reduce((child, parent) -> parent);
+      if (owner.isPresent()) {
         audited.add(listed);
-      } else if (descendsFrom(directory, relation, it -> it.equals(trailTable))) {
+        owners.put(listed.id(), owner.get());
+      } else if (lineage(directory, relation).anyMatch(it -> it.equals(trailTable))) {
         trailParts.add(listed.id());
       } else {
         continue;
@@ -75,12 +85,13 @@ public final class CountedTables {
     return known;
   }
 
-  private static boolean descendsFrom(
-      Directory directory, Relation relation, Predicate<Relation> ancestor) {
-    return ancestor.test(relation)
-        || relation.parents().stream()
+  /** The relation, followed by its ancestors. */
+  private static Stream<Relation> lineage(Directory directory, Relation relation) {
+    return Stream.concat(
+        Stream.of(relation),
+        relation.parents().stream()
             .flatMap(id -> Stream.ofNullable(directory.find(id)))
-            .anyMatch(parent -> descendsFrom(directory, parent.relation(), ancestor));
+            .flatMap(parent -> lineage(directory, parent.relation())));
   }
 
   private static boolean anyLacksTriggers(MetadataView view, List<ListedRelation> tables)
@@ -100,6 +111,11 @@ public final class CountedTables {
 
   public RowCounters.Scope scope() {
     return scope;
+  }
+
+  /** By the id of each table and partition, the audited table that it is or belongs to. */
+  public Map<Long, Relation> owners() {
+    return Collections.unmodifiableMap(owners);
   }
 
   /** Whether the table holds entries. */

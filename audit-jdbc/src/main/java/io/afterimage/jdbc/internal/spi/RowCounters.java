@@ -36,6 +36,7 @@ public interface RowCounters {
    * @param tables by id; one that is missing has no changes, and its id for a storage
    * @param parents by id, the parent of each partition or child of the scope's parents
    * @param skipped how many changes got no entry because of {@code skip-unchanged}
+   * @param tableDdl grows when the session drops, renames or rewrites any table
    * @param counting false if the server's counters are turned off
    * @param wrote whether the transaction has written anything; if not, {@code tables} may be empty
    * @param cursors the open cursors by name, each with whether it outlives the transaction
@@ -44,6 +45,7 @@ public interface RowCounters {
       Map<Long, Counts> tables,
       Map<Long, Long> parents,
       long skipped,
+      long tableDdl,
       boolean counting,
       boolean readOnly,
       boolean wrote,
@@ -66,6 +68,12 @@ public interface RowCounters {
    * Whether a table's new storage comes from TRUNCATE, and not from a rewrite that kept its rows.
    */
   boolean wasTruncated(Connection connection, long table) throws SQLException;
+
+  /** Whether the DDL that last altered the table has also altered one of its columns. */
+  boolean hasAlteredColumn(Connection connection, long table) throws SQLException;
+
+  /** The present names of those among the tables that still exist, by id. */
+  Map<Long, TableId> names(Connection connection, Collection<Long> tables) throws SQLException;
 
   /** Whether the table or one of its partitions has rows, or has had some since it was vacuumed. */
   boolean mayHaveRows(Connection connection, long table) throws SQLException;

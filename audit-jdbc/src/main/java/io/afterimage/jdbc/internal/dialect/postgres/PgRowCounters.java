@@ -31,7 +31,8 @@ final class PgRowCounters implements RowCounters {
   // serves.
   private static final String READING =
       """
-      SELECT NULL::bigint, NULL, NULL, coalesce(nullif(current_setting(%s, true), ''), '0')::bigint, 0, 0, 0,
+      SELECT NULL::bigint, NULL, NULL, coalesce(nullif(current_setting(%s, true), ''), '0')::bigint,
+        pg_stat_get_xact_tuples_updated('pg_class'::regclass) + pg_stat_get_xact_tuples_deleted('pg_class'::regclass), 0, 0,
         current_setting('track_counts')::boolean, current_setting('transaction_read_only')::boolean,
         pg_current_xact_id_if_assigned() IS NOT NULL,
         ARRAY(SELECT CASE WHEN is_holdable THEN 'h' ELSE '-' END || name FROM pg_cursors WHERE name <> ''
@@ -63,6 +64,17 @@ final class PgRowCounters implements RowCounters {
       SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ?::oid AND pg_relation_size(oid) = 0
         AND NOT (pg_stat_get_xact_tuples_deleted(c.tableoid) > 0 AND EXISTS (SELECT FROM pg_attribute a
           WHERE attrelid = c.oid AND a.xmin = c.xmin)))""";
+
+  private static final String HAS_ALTERED_COLUMN =
+      """
+      SELECT EXISTS (SELECT FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid AND a.xmin = c.xmin
+        WHERE c.oid = ?::oid AND attnum > 0 AND NOT attisdropped)""";
+
+  private static final String NAMES =
+      """
+      SELECT id::bigint, name[1], name[2] FROM unnest(?::oid[]) id,
+        LATERAL (SELECT (pg_identify_object_as_address('pg_class'::regclass, id, 0)).object_names) names (name)
+      WHERE name[2] IS NOT NULL""";
 
   private static final String HAS_STORAGE =
       """
@@ -113,6 +125,7 @@ final class PgRowCounters implements RowCounters {
         tables,
         parents,
         row.getLong(4),
+        row.getLong(5),
         row.getBoolean(8),
         row.getBoolean(9),
         row.getBoolean(10),
@@ -140,6 +153,23 @@ final class PgRowCounters implements RowCounters {
   @Override
   public boolean wasTruncated(Connection connection, long table) throws SQLException {
     return SystemQuery.test(connection, TRUNCATED, table);
+  }
+
+  @Override
+  public boolean hasAlteredColumn(Connection connection, long table) throws SQLException {
+    return SystemQuery.test(connection, HAS_ALTERED_COLUMN, table);
+  }
+
+  @Override
+  public Map<Long, TableId> names(Connection connection, Collection<Long> tables)
+      throws SQLException {
+    Map<Long, TableId> names = new HashMap<>();
+    SystemQuery.forEach(
+        connection,
+        NAMES,
+        row -> names.put(row.getLong(1), new TableId(row.getString(2), row.getString(3))),
+        PgText.arrayValue(tables));
+    return names;
   }
 
   @Override
