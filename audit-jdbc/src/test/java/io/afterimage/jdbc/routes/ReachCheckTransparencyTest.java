@@ -180,11 +180,15 @@ class ReachCheckTransparencyTest {
         "create or replace function answer() returns int language plpgsql as 'begin %s; end'";
     db.execute(
         function.formatted("return 1"),
-        "create function ask() returns int language plpgsql as 'begin lock visit; return answer(); end'");
+        "create function ask() returns int language plpgsql as 'begin perform from visit; return answer(); end'");
     Connection c = db.audited(HOURLY);
     c.setAutoCommit(false);
 
     assertThat(askWhileReplacing(c, function.formatted("return 2")).get()).isEqualTo("2");
+    c.commit();
+    Sql.execute(c, "set transaction isolation level repeatable read, read only");
+    assertThat(askWhileReplacing(c, "grant execute on function answer to public").get())
+        .isEqualTo("2");
     c.commit();
     assertThatThrownBy(askWhileReplacing(c, function.formatted("delete from book; return 3"))::get)
         .cause()

@@ -111,7 +111,7 @@ enum OwnFunction {
       BEGIN
         FOR i IN 1 .. cardinality(ids) LOOP
           PERFORM FROM pg_proc WHERE oid = ids[i] AND xmin::text = versions[i] AND NOT ${is_superseded};
-          CONTINUE WHEN FOUND;
+          CONTINUE WHEN FOUND OR current_setting('transaction_read_only')::boolean;
           IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
             RAISE 'Afterimage: the routine % has changed', ids[i]::regproc USING ERRCODE = '${maybe_hidden}';
           ELSIF NOT lenient THEN
