@@ -122,6 +122,29 @@ class RowCountersTest {
   }
 
   @On(POSTGRESQL)
+  void ddlInAConstantIsJudgedLikeTheRestOfTheSource(Database db) throws Exception {
+    createBooks(db);
+    String function =
+        "create function %s() returns void language plpgsql as $$ begin execute %s; end $$";
+    db.execute(
+        "create table sale (id int primary key) partition by list (id)",
+        "create table sale_1 (id int primary key)",
+        "insert into sale_1 values (1)",
+        function.formatted(
+            "attach", "format('alter table sale attach partition sale_1 for values in (%L)', 1)"),
+        function.formatted("tidy", "'drop table if exists spare'"),
+        function.formatted("retire", "'drop table misc'"));
+    Connection c = db.audited("tables: [misc, sale]");
+
+    Refusals.assertRefused(() -> Sql.value(c, "select attach()"), "sale");
+    Sql.execute(c, "select tidy()", "select retire()");
+
+    assertThat(
+            db.rows("select table_name, kind from audit_log_event where kind <> 'CONFIGURATION'"))
+        .containsExactly("misc|DDL");
+  }
+
+  @On(POSTGRESQL)
   void aWritingBranchThatIsNotTaken(Database db) throws Exception {
     Cases.withBooks(db)
         .given(

@@ -374,7 +374,8 @@ final class DetailsReader {
     String source = Objects.toString(row.getString(languageColumn + 1), "");
     return switch (row.getString(languageColumn)) {
       case "sql", "plpgsql" ->
-          sql(source).withOpacity(effects -> RoutineSource.isOpaque(source, effects));
+          sql(RoutineSource.withConstantDdl(source))
+              .withOpacity(effects -> RoutineSource.isOpaque(source, effects));
       case "read-only" -> sql(source).withOpacity(effects -> false);
       case "internal" -> Code.strings(List::of, PgDriver.SYNTAX).withOpacity(effects -> false);
       case "c" -> Code.strings(List::of, PgDriver.SYNTAX);

@@ -13,7 +13,32 @@ final class RoutineSource {
   private static final Pattern ANALYZE = Pattern.compile("(?i)analy[sz]e( |\\.|%([0-9]+[$])?I)+;?");
   private static final Pattern RUNS_MORE = Pattern.compile("(?i)\\b(execute|do|constraints)\\b");
 
+  private static final Pattern TABLE_DDL = Pattern.compile("(?i)\\b(alter|drop)\\s+table\\b");
+
   private RoutineSource() {}
+
+  /**
+   * The source, followed by the ALTER and DROP TABLE that it runs from constants. Those do not make
+   * it opaque, so they must be judged with the rest.
+   */
+  static String withConstantDdl(String source) {
+    if (!TABLE_DDL.matcher(source).find()) {
+      return source;
+    }
+    StringBuilder all = new StringBuilder(source);
+    for (Command command : Script.scan(source, PgDriver.SYNTAX, false).commands()) {
+      Span code = command.span();
+      for (int at = 0; at < code.size(); at++) {
+        if (code.is(at, "EXECUTE") && isReadable(code, at + 1)) {
+          String text = code.string(code.isString(at + 1) ? at + 1 : at + 3);
+          if (TABLE_DDL.matcher(text).find()) {
+            all.append("\n;").append(LITERAL.matcher(text).replaceAll("NULL"));
+          }
+        }
+      }
+    }
+    return all.toString();
+  }
 
   static boolean isOpaque(String source, Effects effects) {
     if (!effects.buildsSql() && !effects.words().contains("CONSTRAINTS")) {
