@@ -213,6 +213,24 @@ class LargeObjectEditTest {
   }
 
   @On(POSTGRESQL)
+  void sqlThatARoutineIsGiven(Database db) throws Exception {
+    Contracts.create(db);
+    db.execute("create procedure run(text) language plpgsql as $$ begin execute $1; end $$");
+    Connection c = inTransaction(db, Contracts.yaml("proxy"));
+
+    for (int offset : List.of(0, 4096)) {
+      String edit = "select lo_put(body, " + offset + ", 'x') from contract";
+      assertThat(Sql.refusal(() -> Sql.update(c, "call run(?)", edit)).getMessage())
+          .contains("public.contract", "edited a large object");
+    }
+    Sql.update(c, "call run(?)", "update draft set body = lo_from_bytea(0, 'new')");
+    c.commit();
+
+    assertThat(Contracts.texts(db)).containsExactly("1|first");
+    assertThat(draft(db)).isEqualTo("new");
+  }
+
+  @On(POSTGRESQL)
   void anExcludedColumnMayBeEditedAndAMaskedOneMayNot(Database db) throws Exception {
     Contracts.create(db);
     Sql.execute(

@@ -87,6 +87,18 @@ final class LargeObjectRoutes {
     return route(null, refusal, found.tables, Route.Behaviour.NONE);
   }
 
+  /** For code that has edited some object: one refusal for each table that may refer to it. */
+  List<Refusal> refusalsOfEditBy(String code) throws SQLException {
+    return find(Objects.requireNonNull(guard)).tables.stream()
+        .map(
+            table ->
+                new Refusal(
+                    table.relation(),
+                    code + " edited a large object in place, to which one of its rows may refer",
+                    "Assign a new large object to the column, " + Refusal.UNAUDITED_SCOPE))
+        .toList();
+  }
+
   private static Route route(
       @Nullable Plan plan,
       @Nullable Refusal refusal,

@@ -292,6 +292,10 @@ final class RowCountCheck {
               possible.code() + " would run during the commit, for a cursor WITH HOLD",
               "Declare the cursor without HOLD, " + REMEDY));
     }
+    if (possible.opaqueCode() != null
+        && after.reading().largeObjects().showEditSince(before.reading().largeObjects())) {
+      refusals.addAll(router.largeObjects.refusalsOfEditBy(possible.code()));
+    }
     refuse(refusals);
     Pending pending = pending();
     if (pending == null && (after.reading().wrote() || !opened.isEmpty())) {

@@ -110,7 +110,8 @@ final class UnrecordedChanges {
         reading.counting(),
         reading.readOnly(),
         reading.wrote(),
-        reading.cursors());
+        reading.cursors(),
+        reading.largeObjects());
   }
 
   static boolean hasDeletions(Mark before, Mark after) {

@@ -49,7 +49,17 @@ public interface RowCounters {
       boolean counting,
       boolean readOnly,
       boolean wrote,
-      Map<String, Boolean> cursors) {}
+      Map<String, Boolean> cursors,
+      LargeObjects largeObjects) {}
+
+  /** The counts for all large objects together, each of which is stored as a series of pages. */
+  record LargeObjects(long created, long pagesAdded, long pagesChanged) {
+    /** Whether one has been edited in place. A new object's pages are only added. */
+    public boolean showEditSince(LargeObjects earlier) {
+      return pagesChanged > earlier.pagesChanged
+          || (pagesAdded > earlier.pagesAdded && created == earlier.created);
+    }
+  }
 
   /**
    * Takes one round trip, and no lock on the tables.

@@ -37,8 +37,10 @@ final class PgRowCounters implements RowCounters {
         pg_current_xact_id_if_assigned() IS NOT NULL,
         ARRAY(SELECT CASE WHEN is_holdable THEN 'h' ELSE '-' END || name FROM pg_cursors WHERE name <> ''
           AND creation_time >= transaction_timestamp() AND statement NOT LIKE '%%afterimage.skipped%%'),
-        ARRAY(SELECT ARRAY[inhrelid::bigint, inhparent::bigint] FROM pg_inherits WHERE inhparent = ANY ((SELECT ?::oid[])::oid[]))
-      UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL, NULL
+        ARRAY(SELECT ARRAY[inhrelid::bigint, inhparent::bigint] FROM pg_inherits WHERE inhparent = ANY ((SELECT ?::oid[])::oid[])),
+        pg_stat_get_xact_tuples_inserted('pg_largeobject_metadata'::regclass),
+        pg_stat_get_xact_tuples_inserted('pg_largeobject'::regclass), pg_stat_get_xact_tuples_updated('pg_largeobject'::regclass)
+      UNION ALL SELECT id::bigint, name[1], name[2], inserted, updated, deleted, storage::bigint, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
       FROM (SELECT id, pg_stat_get_xact_tuples_inserted(id), pg_stat_get_xact_tuples_updated(id),
             pg_stat_get_xact_tuples_deleted(id), coalesce(pg_relation_filenode(id), 0)
           FROM (SELECT unnest((SELECT ?::oid[]))
@@ -129,7 +131,8 @@ final class PgRowCounters implements RowCounters {
         row.getBoolean(8),
         row.getBoolean(9),
         row.getBoolean(10),
-        cursors);
+        cursors,
+        new LargeObjects(row.getLong(13), row.getLong(14), row.getLong(15)));
   }
 
   private static Counts counts(ResultSet row) throws SQLException {
