@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.triggers;
 
+import static io.afterimage.jdbc.support.Engine.H2;
 import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -136,6 +137,18 @@ class LostTriggersTest {
     AuditDataSource source = db.wrap(HOURLY);
 
     Sql.execute(source, "drop table book", "create table book (id int primary key)");
+    source.getConnection().close();
+    db.execute("insert into book values (1)");
+
+    assertThat(db.targets()).containsExactly("INSERT book [1]");
+    assertThat(db.count("audit_log_event where kind = 'GAP'")).isZero();
+  }
+
+  @On(H2)
+  void aTrailThatIsCreatedAgainStartsWithoutAGap() throws SQLException {
+    AuditDataSource source = db.wrap(HOURLY);
+
+    Sql.execute(source, "drop all objects", "create table book (id int primary key)");
     source.getConnection().close();
     db.execute("insert into book values (1)");
 

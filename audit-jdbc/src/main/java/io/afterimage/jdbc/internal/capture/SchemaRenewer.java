@@ -220,6 +220,9 @@ final class SchemaRenewer implements SharedMetadata.Listener {
     try {
       if (needsTrail()) {
         registersInDoubt = false;
+        if (lacksTrail) {
+          auditor.triggerGaps.trailDropped();
+        }
         auditor.upkeep().prepare(connection);
         auditor.shapes.forget();
         if (auditor.upkeep().isWritable()) {

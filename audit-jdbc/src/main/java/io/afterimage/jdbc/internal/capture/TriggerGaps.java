@@ -63,6 +63,11 @@ final class TriggerGaps {
     covered.remove(TableId.of(table));
   }
 
+  /** A new trail has no gap for the triggers that went with the old one. */
+  void trailDropped() {
+    covered.clear();
+  }
+
   /** Begins and ends the gaps that the triggers of these tables call for. */
   void review(Connection connection, Catalog catalog) throws SQLException {
     lock.lock();
