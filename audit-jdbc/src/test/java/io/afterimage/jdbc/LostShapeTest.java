@@ -31,6 +31,7 @@ class LostShapeTest {
     db.execute("delete from audit_log", "delete from audit_log_shape");
     pool.getHikariPoolMXBean().softEvictConnections();
     try (Connection c = audited.getConnection()) {
+      assertThat(c.createStatement().getQueryTimeout()).isZero();
       c.setAutoCommit(false);
       Sql.execute(c, "delete from book where id = 2");
       c.commit();

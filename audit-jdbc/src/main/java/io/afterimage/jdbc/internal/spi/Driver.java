@@ -98,6 +98,11 @@ public interface Driver {
     return Optional.empty();
   }
 
+  /** Keeps a query of ours from waiting long for a table's lock. */
+  default void limitWait(Statement query) throws SQLException {
+    query.setQueryTimeout(1);
+  }
+
   /** An object of the driver's that stands for the server's session, across checkouts. */
   Object session(Connection connection) throws SQLException;
 

@@ -159,7 +159,7 @@ public final class Shapes {
               + ")";
       try (PreparedStatement query = connection.prepareStatement(sql)) {
         // Maintenance may hold a lock on the table.
-        query.setQueryTimeout(1);
+        driver.limitWait(query);
         for (int i = 0; i < some.size(); i++) {
           query.setLong(i + 1, some.get(i));
         }

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -86,6 +87,11 @@ final class H2Driver implements Driver {
   @Override
   public boolean hasUncommittedWrites(Connection connection) throws SQLException {
     return H2Session.of(connection).hasUncommittedWrites();
+  }
+
+  @Override
+  public void limitWait(Statement query) {
+    // A query takes no lock here, and its timeout would hold for the whole session.
   }
 
   @Override
