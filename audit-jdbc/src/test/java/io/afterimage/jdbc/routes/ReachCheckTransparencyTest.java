@@ -209,4 +209,29 @@ class ReachCheckTransparencyTest {
     migration.commit();
     return answer;
   }
+
+  @On(POSTGRESQL)
+  void aWriteToAForeignTableIsStillSentWhole() throws SQLException {
+    Database remote = db.sibling();
+    remote.execute(
+        "create table stock (qty int)",
+        "insert into stock values (1), (2), (3)",
+        "create sequence statements",
+        STAMP.formatted("perform nextval(''public.statements'')"),
+        "create trigger stamp after update on stock execute function stamp()");
+    db.execute(
+        "create extension postgres_fdw",
+        "create server depot foreign data wrapper postgres_fdw options (host '127.0.0.1', port '%s', dbname '%s')"
+            .formatted(remote.value("show port"), remote.value("select current_database()")),
+        "create user mapping for current_user server depot options (user '%s')"
+            .formatted(remote.value("select current_user")),
+        "create foreign table stock (qty int) server depot options (schema_name 'public')");
+
+    assertThat(
+            db.closeLater(db.audited(HOURLY).createStatement())
+                .executeUpdate("update stock set qty = 0"))
+        .isEqualTo(3);
+
+    assertThat(remote.value("select last_value from statements")).isEqualTo("1");
+  }
 }
