@@ -36,7 +36,7 @@ class FromTriggersTest {
     shop.write("update book set price = 14 where id = 7");
 
     assertThat(database.rows(OLD_USERS)).hasSize(5);
-    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "null", "null", "null", "ann");
+    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "bob", "null", "null", "ann");
     assertThat(database.count("audit.audit_log where operation = 'SNAPSHOT'")).isEqualTo(2);
     assertThat(AuditIntegrity.of(shop.db).verify().findings()).isEmpty();
   }
@@ -59,8 +59,8 @@ class FromTriggersTest {
       connection.commit();
     }
 
-    assertThat(database.rows(OLD_USERS)).containsExactly("ann", "", "");
-    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "null", "null");
+    assertThat(database.rows(OLD_USERS)).containsExactly("ann", "bob", "");
+    assertThat(database.rows(NEW_USERS)).containsExactly("ann", "bob", "null");
   }
 
   private void compareAndThenWriteFromElsewhere() throws Exception {
