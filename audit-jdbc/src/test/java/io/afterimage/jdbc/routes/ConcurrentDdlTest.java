@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.routes;
 
-import static io.afterimage.jdbc.support.Engine.MARIADB;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,9 +7,9 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.On;
-import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.io.StringReader;
 import java.sql.Connection;
@@ -370,16 +369,13 @@ class ConcurrentDdlTest {
     }
   }
 
-  @OnEveryDatabase
+  @On({POSTGRESQL, Engine.H2})
   void underTriggerCaptureTheEntriesOfANewTriggerHaveTheContext() throws SQLException {
     Connection c = warm("capture: trigger\n" + HOURLY);
-    switch (db.engine()) {
-      case POSTGRESQL ->
-          db.execute(JOT, "create trigger jot after delete on author execute function jot()");
-      case MARIADB ->
-          db.execute(
-              "create trigger jot after delete on author for each row insert into note () values ()");
-      case H2 -> db.execute(FROM_AUTHOR);
+    if (db.is(POSTGRESQL)) {
+      db.execute(JOT, "create trigger jot after delete on author execute function jot()");
+    } else {
+      db.execute(FROM_AUTHOR);
     }
 
     try (var scope = AuditContext.user("alice").open()) {
@@ -389,58 +385,23 @@ class ConcurrentDdlTest {
     assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice");
   }
 
-  @On(MARIADB)
-  void onMariaDbThatContextIsEachStatementsOwn() throws SQLException {
-    var pool = db.pool(settings -> settings.setMaximumPoolSize(1));
-    var source =
-        db.closeLater(AuditDataSource.wrap(pool, Database.config("capture: trigger\n" + HOURLY)));
+  @On(Engine.MARIADB)
+  void onMariaDbTheyLackItAndTheTrailSaysSo() throws SQLException {
+    AuditDataSource source = db.wrap("capture: trigger\n" + HOURLY);
     Sql.execute(source, "delete from author where id = 0");
     db.execute(
         "create trigger jot after delete on author for each row insert into note () values ()");
 
-    try (var scope = AuditContext.user("Zoë").name("tidy").open()) {
+    try (var scope = AuditContext.user("alice").open()) {
       Sql.execute(source, "delete from author where id = 10");
     }
-    Sql.execute(pool, "delete from author where id = 20");
-    Sql.execute(source, "delete from author where id = 30");
-    try (var scope = AuditContext.user("bob").open();
-        Connection c = source.getConnection();
-        PreparedStatement s = c.prepareStatement(DELETE)) {
-      Sql.bind(s, 40).addBatch();
-      s.executeBatch();
-    }
+    source.finish();
 
-    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("Zoë", null, null, "bob");
-    assertThat(db.trail()).extracting(Entry::txName).containsExactly("tidy", null, null, null);
-  }
-
-  @On(MARIADB)
-  void sendingThatContextLeavesCountsKeysAndWarningsAlone() throws SQLException {
-    db.execute("create table draft (id int auto_increment primary key, body varchar(2))");
-    for (String onServer : List.of("false", "true")) {
-      db.execute("truncate draft");
-      var source =
-          db.wrap(
-              "capture: trigger\n" + HOURLY,
-              pool -> pool.addDataSourceProperty("useServerPrepStmts", onServer));
-      try (var scope = AuditContext.user("alice").open();
-          Connection c = source.getConnection();
-          Statement s = c.createStatement()) {
-        assertThat(s.executeUpdate("insert into draft (body) values ('?'), ('b')")).isEqualTo(2);
-        assertThat(Sql.value(c, "select row_count(), last_insert_id()")).isEqualTo("2|1");
-        s.executeUpdate("insert ignore into draft (body) values ('long')");
-        assertThat(s.getWarnings().getErrorCode()).isEqualTo(1265);
-        for (String body : List.of("x", "y")) {
-          assertThat(Sql.update(c, "update draft set body = ? where id > ?", body, 1)).isEqualTo(2);
-        }
-        s.executeUpdate(
-            "insert ignore into draft (body) values ('k  !')", Statement.RETURN_GENERATED_KEYS);
-        assertThat(Sql.rows(c, "show warnings")).singleElement().asString().contains("1265");
-        assertThat(Sql.rows(s.getGeneratedKeys())).containsExactly("4");
-        assertThat(Sql.rows(c, "delete from draft returning body"))
-            .containsExactly("?", "y", "y", "k ");
-      }
-    }
+    assertThat(db.targets()).containsExactly("INSERT note [1]");
+    assertThat(db.rows("select table_name, detail from audit_log_event where kind = 'GAP'"))
+        .singleElement()
+        .asString()
+        .contains("note|", "jot", "lack the user");
   }
 
   @On(POSTGRESQL)

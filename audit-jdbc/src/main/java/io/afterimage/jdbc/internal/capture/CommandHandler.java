@@ -25,7 +25,6 @@ final class CommandHandler {
   private final DdlRunner ddl;
   private final PassThrough passing;
   private final ReachCheckRunner checks;
-  private final ContextForNewTriggers context;
   private final TransactionState transaction;
   private final WriteObserver observer;
   private final RowCountCheck rowCounts;
@@ -39,7 +38,6 @@ final class CommandHandler {
       DdlRunner ddl,
       PassThrough passing,
       ReachCheckRunner checks,
-      ContextForNewTriggers context,
       TransactionState transaction,
       WriteObserver observer,
       RowCountCheck rowCounts,
@@ -54,7 +52,6 @@ final class CommandHandler {
     this.ddl = ddl;
     this.passing = passing;
     this.checks = checks;
-    this.context = context;
     this.transaction = transaction;
   }
 
@@ -99,7 +96,7 @@ final class CommandHandler {
                     command,
                     route,
                     oneByOne == null,
-                    guarded(
+                    checks.checking(
                         calls, List.of(command), List.of(route), form, attempt.number, unchanged));
               }
               Plan plan = Objects.requireNonNull(route.plan());
@@ -146,7 +143,7 @@ final class CommandHandler {
               command,
               route,
               false,
-              guarded(
+              checks.checking(
                   List.of(query),
                   List.of(command),
                   List.of(route),
@@ -196,24 +193,6 @@ final class CommandHandler {
     }
   }
 
-  /** Adds to work that sends commands unchanged what guards against DDL that is not known yet. */
-  private Work<@Nullable Outcome> guarded(
-      List<Call> calls,
-      List<Command> commands,
-      List<Route> routes,
-      Form form,
-      int attempt,
-      Work<@Nullable Outcome> unchanged)
-      throws SQLException {
-    return checks.checking(
-        calls,
-        commands,
-        routes,
-        form,
-        attempt,
-        context.around(calls.get(0), commands, routes, form == Form.STATEMENT, unchanged));
-  }
-
   /** Whether commands that all pass can go to the database in one piece. */
   boolean canPassTogether(List<Command> commands, List<Route> routes) throws SQLException {
     return routes.stream().allMatch(route -> route.behaviour().triggered().isEmpty())
@@ -237,7 +216,7 @@ final class CommandHandler {
           calls.get(0),
           commands,
           routes,
-          guarded(calls, commands, routes, Form.GROUP, 0, unchanged));
+          checks.checking(calls, commands, routes, Form.GROUP, 0, unchanged));
     } catch (StaleCatalog stale) {
       if (!stale.isRetriable()) {
         router.distrustLater();

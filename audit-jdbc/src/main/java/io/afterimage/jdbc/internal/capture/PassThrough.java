@@ -55,7 +55,16 @@ final class PassThrough {
     boolean fits =
         routes.stream().noneMatch(route -> route.behaviour().commits())
             && commands.stream().allMatch(PassThrough::fitsInTransaction);
-    Work<T> keepingWarnings = keepingWarnings(call, work);
+    Work<T> keepingWarnings =
+        () -> {
+          T outcome = work.run();
+          // Some drivers know only the warnings of a connection's last statement, which will be
+          // ours.
+          if (outcome == null && !call.caller().original().isClosed()) {
+            call.caller().addWarnings(call.caller().original().getWarnings());
+          }
+          return outcome;
+        };
     Work<T> whole = () -> publisher.around(call.caller(), triggered, keepingWarnings);
     if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
       return fits && publisher.needsSavepoint(triggered) ? enclosure.around(whole) : whole.run();
@@ -64,17 +73,6 @@ final class PassThrough {
       return publisher.around(keepingWarnings);
     }
     return enclosure.aroundCallersStatement(call.caller().original(), whole);
-  }
-
-  /** Some drivers know only the warnings of a connection's last statement, which will be ours. */
-  static <T extends @Nullable Object> Work<T> keepingWarnings(Call call, Work<T> work) {
-    return () -> {
-      T outcome = work.run();
-      if (outcome == null && !call.caller().original().isClosed()) {
-        call.caller().addWarnings(call.caller().original().getWarnings());
-      }
-      return outcome;
-    };
   }
 
   /**

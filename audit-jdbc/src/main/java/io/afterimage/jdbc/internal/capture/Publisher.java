@@ -45,6 +45,11 @@ final class Publisher {
 
   /** Whether anything is published for a statement that behaves so. */
   boolean isActive(Route.Behaviour behaviour) {
+    return isActive(auditor, behaviour);
+  }
+
+  static boolean isActive(Auditor auditor, Route.Behaviour behaviour) {
+    Settings settings = auditor.settings;
     return settings.publishUserAs() != null
         || settings.publishNameAs() != null
         || settings.publishTagsAs() != null

@@ -154,13 +154,8 @@ final class Runner {
 
   /** Sends one command of a script or a batch as it is, on a statement of ours. */
   Outcome sendUnchanged(Call call, Command command) throws SQLException {
-    return send(call, "", command);
-  }
-
-  /** The same with a prefix of ours. */
-  Outcome send(Call call, String prefix, Command command) throws SQLException {
     Execution execution = execution(call, 0, false, false);
-    Sql sql = command.withComments(Sql.of(prefix, command.span()));
+    Sql sql = command.withComments(Sql.of(command.span()));
     PreparedStatement statement =
         call.keys().wanted()
             ? execution.prepareForKeys(sql, call.keys())

@@ -80,8 +80,6 @@ public final class Session {
         new ReachCheckRunner(auditor, connection, transaction, enclosure, runner);
     DdlRunner ddl =
         new DdlRunner(auditor, connection, view, transaction, enclosure, publisher, gate);
-    ContextForNewTriggers context =
-        new ContextForNewTriggers(auditor, connection, transaction, publisher, runner);
     this.handler =
         new CommandHandler(
             view,
@@ -91,7 +89,6 @@ public final class Session {
             ddl,
             passing,
             checks,
-            context,
             transaction,
             observer,
             rowCounts,

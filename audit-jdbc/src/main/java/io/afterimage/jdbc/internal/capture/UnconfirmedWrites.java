@@ -34,6 +34,7 @@ final class UnconfirmedWrites {
   static final class Group {
     private final WriteSummary summary;
     private final StatementMetadata metadata;
+    private final Route.Behaviour behaviour;
     private final long listedAt;
     private final List<OwnDdl> ownDdl = new ArrayList<>(0);
     private final AtomicReference<Period> period;
@@ -42,6 +43,7 @@ final class UnconfirmedWrites {
     private Group(RouteCache.Entry routed, long listedAt, Period period) {
       this.summary = routed.summary();
       this.metadata = routed.metadata();
+      this.behaviour = routed.route().behaviour();
       this.listedAt = listedAt;
       this.period = new AtomicReference<>(period);
     }
@@ -72,7 +74,7 @@ final class UnconfirmedWrites {
 
   private record OwnDdl(DdlTargets targets, long start) {}
 
-  private record Gap(Relation table, String route) {}
+  private record Gap(Relation table, String detail) {}
 
   private final Auditor auditor;
   private final Map<Key, Group> unconfirmed = new HashMap<>();
@@ -191,10 +193,8 @@ final class UnconfirmedWrites {
       List<Group> groups = suspects();
       Map<Gap, Period> gaps = new LinkedHashMap<>();
       for (Group group : groups) {
-        newRoutes(connection, group)
-            .forEach(
-                (table, route) ->
-                    gaps.merge(new Gap(table, route), group.period(), Period::including));
+        gapsOf(connection, group)
+            .forEach(gap -> gaps.merge(gap, group.period(), Period::including));
       }
       if (!gaps.isEmpty() && !auditor.upkeep().isIncomplete(auditor.metadata.directory())) {
         Transactions.run(connection, () -> write(connection, gaps));
@@ -205,7 +205,7 @@ final class UnconfirmedWrites {
     }
   }
 
-  private Map<Relation, String> newRoutes(Connection connection, Group group) throws SQLException {
+  private List<Gap> gapsOf(Connection connection, Group group) throws SQLException {
     StatementMetadata now =
         new MetadataView(connection, auditor.metadata).load(group.summary::addReachable, false);
     DdlTargets own =
@@ -216,10 +216,23 @@ final class UnconfirmedWrites {
                 .toList());
     if (own.extent() == DdlTargets.Extent.UNKNOWN
         || own.names().stream().anyMatch(name -> now.differsFrom(group.metadata, name))) {
-      return Map.of();
+      return List.of();
     }
     Catalog then = group.metadata.catalog();
-    return group.summary.newRoutes(then, now.catalog());
+    List<Gap> gaps = new ArrayList<>();
+    String late = " before the wrapper knew of that route";
+    group
+        .summary
+        .newRoutes(then, now.catalog())
+        .forEach((table, route) -> gaps.add(new Gap(table, route + " may have written it" + late)));
+    if (!Publisher.isActive(auditor, group.behaviour)) {
+      String anonymous = " may have written it, with entries that lack the user,";
+      group
+          .summary
+          .newlyTriggered(then, now.catalog())
+          .forEach((table, route) -> gaps.add(new Gap(table, route + anonymous + late)));
+    }
+    return gaps;
   }
 
   private boolean write(Connection connection, Map<Gap, Period> gaps) throws SQLException {
@@ -232,7 +245,7 @@ final class UnconfirmedWrites {
       auditor.events.addPastGap(
           connection,
           gap.getKey().table,
-          gap.getKey().route + " may have written it before the wrapper knew of that route",
+          gap.getKey().detail,
           values.time(now.minusNanos(answered - gap.getValue().start)),
           values.time(now.minusNanos(asked - gap.getValue().end)));
     }

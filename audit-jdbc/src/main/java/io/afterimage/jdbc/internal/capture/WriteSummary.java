@@ -102,6 +102,15 @@ final class WriteSummary {
     return routes;
   }
 
+  /**
+   * The tables whose triggers it fires on routes which only {@code now} shows, with those routes.
+   */
+  Map<Relation, String> newlyTriggered(Catalog then, Catalog now) {
+    Map<Relation, String> routes = new LinkedHashMap<>(reach(now).triggered());
+    routes.keySet().removeAll(reach(then).triggered().keySet());
+    return routes;
+  }
+
   private Reach reach(Catalog catalog) {
     Reach reach = new Reach(catalog).throughCalls(command.effects());
     if (sessionCode != null) {

@@ -1,11 +1,8 @@
 package io.afterimage.jdbc.internal.spi;
 
-import io.afterimage.jdbc.internal.scan.Command;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
-import java.util.Optional;
 
 /** The settings or variables through which a session shows the context to code in the database. */
 public interface ContextVariables {
@@ -22,14 +19,4 @@ public interface ContextVariables {
 
   /** An SQL expression for the text that the application has set under the name, or else NULL. */
   String ownValue(String name);
-
-  /**
-   * A prefix for the command with which the library's triggers see this context, for less than it
-   * costs to publish and withdraw it. Empty if the engine has none, or the command cannot take it.
-   */
-  default Optional<String> prefixThatShows(
-      Connection connection, Stamp context, Command command, Statement original)
-      throws SQLException {
-    return Optional.empty();
-  }
 }

@@ -1,25 +1,19 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
-import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.ContextVariables;
 import io.afterimage.jdbc.internal.spi.PublishedValue;
-import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.store.Jdbc;
-import java.sql.CallableStatement;
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Publishes the context in user variables, for one statement. */
 record MariaContextVariables(
-    Connector connector, Sessions sessions, Diagnostics diagnostics, TransactionId transactionId)
+    Sessions sessions, Diagnostics diagnostics, TransactionId transactionId)
     implements ContextVariables {
 
   @Override
@@ -63,26 +57,6 @@ record MariaContextVariables(
     }
     sessions.of(connection).follow();
     Jdbc.execute(connection, "SET " + String.join(", ", assignments));
-  }
-
-  // The driver has a SET STATEMENT of its own for limits, and of two only one takes effect.
-  @Override
-  public Optional<String> prefixThatShows(
-      Connection connection, Stamp context, Command command, Statement original)
-      throws SQLException {
-    if (command.kind() != Command.Kind.DATA
-        || command.isMalformed()
-        || command.span().is(0, "SET")
-        || original instanceof CallableStatement
-        || original.getResultSetConcurrency() != ResultSet.CONCUR_READ_ONLY
-        || original.getQueryTimeout() > 0
-        || original.getMaxRows() > 0) {
-      return Optional.empty();
-    }
-    if (SessionContext.of(connector.physical(connection)).set(connection, context)) {
-      diagnostics.restoreRowCount(connection);
-    }
-    return Optional.of(SessionContext.PREFIX);
   }
 
   @Override

@@ -45,7 +45,7 @@ public final class MariaDialect {
     MariaTriggers triggers = new MariaTriggers(names, entries, database);
     return new Dialect(
         driver,
-        new MariaContextVariables(connector, sessions, diagnostics, entries.transactionId()),
+        new MariaContextVariables(sessions, diagnostics, entries.transactionId()),
         new MariaCatalogReader(
             syntaxes,
             triggers,

@@ -223,7 +223,7 @@ final class MariaTriggers implements Triggers {
                     transaction.variable() + ", UTC_TIMESTAMP(6), " + transaction.wrapperMark()));
     String stamp =
         Stream.of(USER, TRANSACTION_NAME, TAGS, JOB)
-            .map(SessionContext::valueInTrigger)
+            .map(name -> "IF(LENGTH(@%1$s) > 0, @%1$s, NULL)".formatted(name))
             .collect(Collectors.joining(", ", "", ", " + statement));
     String record =
         "%s %sVALUES (%s,\n      %s);"
