@@ -53,7 +53,7 @@ final class RawLargeObjects {
   }
 
   private static long first(ParameterList arguments) {
-    Object[] values = arguments.getValues();
+    @Nullable Object[] values = arguments.getValues();
     return values != null && values.length > 0 && values[0] instanceof StreamWrapper bytes
         ? number(bytes.getBytes())
         : 0;
