@@ -1,11 +1,13 @@
 package io.afterimage.jdbc.internal.capture;
 
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.ErrorText;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -89,8 +91,15 @@ public final class CommitGuard {
     throw failure;
   }
 
-  /** As {@link #watch}, for a call that begins with a rollback, which is always let through. */
-  <T extends @Nullable Object> T rollBack(Work<T> call) throws SQLException {
+  /**
+   * Runs a call that sends these commands. One that begins with a rollback is always let through.
+   */
+  <T extends @Nullable Object> T send(List<Command> commands, Work<T> call) throws SQLException {
+    if (commands.isEmpty() || commands.get(0).kind() != Command.Kind.END) {
+      return watch(call);
+    } else if (Dispatcher.isCommit(commands.get(0))) {
+      return commit(call);
+    }
     forget();
     return watch(call);
   }

@@ -47,12 +47,8 @@ final class Dispatcher {
 
   @Nullable Outcome execute(Call call, Session.Direct direct) throws SQLException {
     List<Command> commands = commands(call);
-    Work<@Nullable Outcome> work =
-        () -> sparingSavepoints(call, () -> dispatch(call, commands, direct));
-    if (commands.isEmpty() || commands.get(0).kind() != Command.Kind.END) {
-      return commitGuard.watch(work);
-    }
-    return isCommit(commands.get(0)) ? commitGuard.commit(work) : commitGuard.rollBack(work);
+    return commitGuard.send(
+        commands, () -> sparingSavepoints(call, () -> dispatch(call, commands, direct)));
   }
 
   /** Our queries must not get savepoints from the driver where the caller's writes need none. */

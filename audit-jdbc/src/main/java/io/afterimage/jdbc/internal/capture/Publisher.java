@@ -57,9 +57,12 @@ final class Publisher {
         || (behaviour.mayFireTriggers() && auditor.metadata.hasCaptureTriggers());
   }
 
-  /** Whether values from an earlier statement are still there, and could pass for this one's. */
-  boolean hasPublished() {
-    return transaction.notes().lasting().containsKey(PublishedValue.class);
+  /**
+   * Whether to publish before a statement that writes entries. Those read a missing user from the
+   * session, so one that an earlier statement has published must be replaced.
+   */
+  boolean isActiveForEntries(Route.Behaviour behaviour) {
+    return isActive(behaviour) || transaction.notes().lasting().containsKey(PublishedValue.class);
   }
 
   /** A transaction must be open, or begin with the work. */

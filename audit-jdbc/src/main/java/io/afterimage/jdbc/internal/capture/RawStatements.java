@@ -6,7 +6,6 @@ import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.KeyRequest;
 import io.afterimage.jdbc.internal.spi.Refusal;
-import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -59,14 +58,7 @@ public final class RawStatements {
     }
     try (DriverCaller caller = DriverCaller.open(connection)) {
       Session.Direct handle = () -> handle(caller.call(String.join(";", texts)), commands, send);
-      Work<?> work = () -> gate.withGapsForRefusals(handle.asWork());
-      if (commands.isEmpty() || commands.get(0).kind() != Command.Kind.END) {
-        commitGuard.watch(work);
-      } else if (Dispatcher.isCommit(commands.get(0))) {
-        commitGuard.commit(work);
-      } else {
-        commitGuard.rollBack(work);
-      }
+      commitGuard.send(commands, () -> gate.withGapsForRefusals(handle.asWork()));
     }
   }
 

@@ -57,7 +57,7 @@ final class Runner {
     auditor.upkeep().checkWritable(connection, view.directory());
     Driver.Status status = driver.status(connection);
     boolean autocommit = status == Driver.Status.AUTOCOMMIT;
-    boolean publishes = publisher.isActive(route.behaviour()) || publisher.hasPublished();
+    boolean publishes = publisher.isActiveForEntries(route.behaviour());
     boolean counted = rowCounts.isNeeded(route);
     boolean enclosed =
         !plan.isAtomic()

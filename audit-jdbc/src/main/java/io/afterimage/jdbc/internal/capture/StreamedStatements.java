@@ -185,8 +185,7 @@ public final class StreamedStatements {
     }
 
     private boolean publishes() {
-      return !sinks.isFeeding()
-          && (publisher.isActive(route.behaviour()) || publisher.hasPublished());
+      return !sinks.isFeeding() && publisher.isActiveForEntries(route.behaviour());
     }
 
     // The engines that have such an API keep what is published until the transaction ends.

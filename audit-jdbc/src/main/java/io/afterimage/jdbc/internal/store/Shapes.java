@@ -28,8 +28,9 @@ import org.slf4j.LoggerFactory;
  * Sees to it that every entry's shape is stored. A shape is stored in the transaction that first
  * needs it. The table has no unique key, on which two such transactions would wait for each other.
  *
- * <p>A failover can lose a shape that was committed. So each new session looks for those that are
- * taken as stored, and the poll does so for those in use, since a proxy can hide the failover.
+ * <p>A failover to a lagging standby can lose a committed shape. So the cached ids are checked on
+ * each new physical connection. The background poll also checks recently used shapes, because a
+ * database proxy can keep a connection open across a failover.
  */
 public final class Shapes {
   private static final Logger LOG = LoggerFactory.getLogger(Shapes.class);
