@@ -1,5 +1,6 @@
 package io.afterimage.cli;
 
+import io.afterimage.internal.Age;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileSystemException;
@@ -80,7 +81,8 @@ final class Afterimage {
             .setOut(shell.out)
             .setExpandAtFiles(false)
             .registerConverter(Instant.class, Times::instant)
-            .registerConverter(Duration.class, Times::duration)
+            .registerConverter(Duration.class, Times::pause)
+            .registerConverter(Age.class, Times::age)
             .setCaseInsensitiveEnumValuesAllowed(true)
             .setParameterExceptionHandler(
                 (e, unused) ->

@@ -1,7 +1,7 @@
 package io.afterimage.cli;
 
-import static java.util.Objects.requireNonNull;
 
+import io.afterimage.internal.Age;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
@@ -10,11 +10,7 @@ import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.format.ResolverStyle;
 import java.time.temporal.ChronoField;
-import java.time.temporal.ChronoUnit;
 import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.TypeConversionException;
 
 /** Reads times and ages from arguments. */
@@ -22,7 +18,9 @@ final class Times {
   private static final DateTimeFormatter ISO =
       new DateTimeFormatterBuilder()
           .parseCaseInsensitive()
-          .append(DateTimeFormatter.ISO_LOCAL_DATE)
+          .appendPattern("uuuu-MM")
+          .optionalStart()
+          .appendPattern("-dd")
           .optionalStart()
           .appendLiteral('T')
           .append(DateTimeFormatter.ISO_LOCAL_TIME)
@@ -31,44 +29,42 @@ final class Times {
           .appendOffset("+HH", "Z")
           .optionalEnd()
           .optionalEnd()
+          .optionalEnd()
+          .parseDefaulting(ChronoField.DAY_OF_MONTH, 1)
           .parseDefaulting(ChronoField.HOUR_OF_DAY, 0)
           .parseDefaulting(ChronoField.OFFSET_SECONDS, 0)
           .toFormatter(Locale.ROOT)
           .withResolverStyle(ResolverStyle.STRICT);
-  private static final Pattern AGE = Pattern.compile("(\\d{1,9}) ?(ms|s|m|h|d)");
-  private static final Map<String, ChronoUnit> UNITS =
-      Map.of(
-          "ms",
-          ChronoUnit.MILLIS,
-          "s",
-          ChronoUnit.SECONDS,
-          "m",
-          ChronoUnit.MINUTES,
-          "h",
-          ChronoUnit.HOURS,
-          "d",
-          ChronoUnit.DAYS);
 
   private Times() {}
 
-  /** Without an offset it is in UTC, as all that is printed is. */
+  /** A date, a month's first day, or an age. It is in UTC unless it has an offset. */
   static Instant instant(String text) {
+    if (Age.hasForm(text)) {
+      return age(text).before(Instant.now());
+    }
     try {
       return OffsetDateTime.parse(text.strip().replace(' ', 'T'), ISO).toInstant();
     } catch (DateTimeException e) {
       throw new TypeConversionException(
           "'"
               + text
-              + "' is not a time such as 2026-03-01, 2026-03-01T14:30 (UTC) or 2026-03-01T14:30:00+01:00");
+              + "' is not a time such as 2026-03, 2026-03-01, 2026-03-01T14:30 (UTC) or"
+              + " 2026-03-01T14:30:00+01:00, nor an age such as 30d");
     }
   }
 
-  static Duration duration(String text) {
-    Matcher parts = AGE.matcher(text.strip());
-    if (!parts.matches()) {
-      throw new TypeConversionException(
-          "'" + text + "' is not a whole number with a unit: ms, s, m (minutes), h or d");
+  static Age age(String text) {
+    try {
+      return Age.parse(text);
+    } catch (IllegalArgumentException e) {
+      throw new TypeConversionException(e.getMessage());
     }
-    return Duration.of(Long.parseLong(parts.group(1)), requireNonNull(UNITS.get(parts.group(2))));
+  }
+
+  /** The time between two runs. Nobody waits for months, so {@code m} means minutes here. */
+  static Duration pause(String text) {
+    Age age = age(text.strip().replaceFirst("(?<=[\\d ])m$", "min"));
+    return age.unit().getDuration().multipliedBy(age.amount());
   }
 }

@@ -1,0 +1,72 @@
+package io.afterimage.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** How far back a time lies, such as {@code 30d}. Months and years are the calendar's, in UTC. */
+public record Age(long amount, ChronoUnit unit) {
+  private static final Pattern FORM = Pattern.compile("(\\d{1,9}) *([a-z]+)");
+  // The earliest time that every database can store.
+  private static final Instant EARLIEST = Instant.parse("1000-01-01T00:00:00Z");
+  // The first name of each is the one that is printed.
+  private static final Map<ChronoUnit, List<String>> NAMES =
+      Map.of(
+          ChronoUnit.MILLIS, List.of("ms"),
+          ChronoUnit.SECONDS, List.of("s", "second", "seconds"),
+          ChronoUnit.MINUTES, List.of("min", "minute", "minutes"),
+          ChronoUnit.HOURS, List.of("h", "hour", "hours"),
+          ChronoUnit.DAYS, List.of("d", "day", "days"),
+          ChronoUnit.WEEKS, List.of("w", "week", "weeks"),
+          ChronoUnit.MONTHS, List.of("mo", "month", "months"),
+          ChronoUnit.YEARS, List.of("y", "year", "years"));
+
+  /** Whether the text is a number and a word, and so not meant as a date. */
+  public static boolean hasForm(String text) {
+    return partsOf(text).matches();
+  }
+
+  /**
+   * Reads a whole number and a unit.
+   *
+   * @throws IllegalArgumentException if it is none, or its unit is {@code m}
+   */
+  public static Age parse(String text) {
+    Matcher parts = partsOf(text);
+    String name = parts.matches() ? parts.group(2) : "";
+    if (name.equals("m")) {
+      throw new IllegalArgumentException(
+          "'%s' could mean minutes or months: write %2$smin or %2$smo"
+              .formatted(text, parts.group(1)));
+    }
+    for (Map.Entry<ChronoUnit, List<String>> unit : NAMES.entrySet()) {
+      if (unit.getValue().contains(name)) {
+        return new Age(Long.parseLong(parts.group(1)), unit.getKey());
+      }
+    }
+    throw new IllegalArgumentException(
+        "'" + text + "' is not a whole number with a unit: s, min, h, d, w, mo or y");
+  }
+
+  private static Matcher partsOf(String text) {
+    return FORM.matcher(text.strip().toLowerCase(Locale.ROOT));
+  }
+
+  /** The time that lies this far before {@code now}, and at the earliest in the year 1000. */
+  public Instant before(Instant now) {
+    Instant time = now.atOffset(ZoneOffset.UTC).minus(amount, unit).toInstant();
+    return time.isBefore(EARLIEST) ? EARLIEST : time;
+  }
+
+  @Override
+  public String toString() {
+    return amount + requireNonNull(NAMES.get(unit)).get(0);
+  }
+}
