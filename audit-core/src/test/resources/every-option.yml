@@ -24,6 +24,7 @@ tables:
     key: [a, b]
     operations: [insert, delete]
     skip-unchanged: true
+    version-column: revision
     change-table:
       name: order_history
       schema: reports

@@ -378,6 +378,22 @@ public final class AuditConfig {
       return this;
     }
 
+    /**
+     * Names the integer column that the application uses for optimistic locking, which an undo
+     * advances and does not set back. By default it is recognised by its name, such as {@code
+     * version} or {@code lock_version}.
+     */
+    public TableBuilder versionColumn(String column) {
+      draft.versionColumn(NamePattern.parse(column, BUILDER));
+      return this;
+    }
+
+    /** Has an undo treat every column as plain data, even one that is named {@code version}. */
+    public TableBuilder noVersionColumn() {
+      draft.versionColumn(null);
+      return this;
+    }
+
     /** Also keeps a table of this one's changes, with typed columns. */
     public TableBuilder changeTable(Consumer<ChangeTableBuilder> options) {
       ChangeTableDraft changeTable = new ChangeTableDraft();

@@ -90,6 +90,7 @@ class AuditConfigTest {
                         .key("a", "b")
                         .operations(Operation.INSERT, Operation.DELETE)
                         .skipUnchanged(true)
+                        .versionColumn("revision")
                         .changeTable(
                             c ->
                                 c.name("order_history")

@@ -1,6 +1,5 @@
 package io.afterimage.cli;
 
-
 import io.afterimage.internal.Age;
 import java.time.DateTimeException;
 import java.time.Duration;

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * One configured table or pattern. A null schema stands for the search path, an empty {@code
  * include} for all columns and an empty {@code key} for the primary key. A null {@code capture}
  * leaves the choice to the settings. A change table that is there stays unless {@code
- * stopsChangeTable}.
+ * stopsChangeTable}. Unless it {@code infersVersionColumn}, a null {@code versionColumn} means
+ * none.
  */
 public record TableRule(
     @Nullable NamePattern schema,
@@ -26,6 +27,8 @@ public record TableRule(
     @Nullable Capture capture,
     @Nullable ChangeTableRule changeTable,
     boolean stopsChangeTable,
+    @Nullable NamePattern versionColumn,
+    boolean infersVersionColumn,
     int priority) {
 
   public TableRule {

@@ -28,6 +28,8 @@ public final class TableDraft {
   private @Nullable Capture capture;
   private @Nullable ChangeTableRule changeTable;
   private boolean stopsChangeTable;
+  private @Nullable NamePattern versionColumn;
+  private boolean infersVersionColumn = true;
   private int priority;
 
   public TableDraft(String name, String location) {
@@ -99,6 +101,17 @@ public final class TableDraft {
     stopsChangeTable = options == null;
   }
 
+  /** Null says that the table has none. */
+  public void versionColumn(@Nullable NamePattern column) {
+    if (column != null && column.wildcard()) {
+      throw mistake(
+          column.location(),
+          "has the pattern \"" + column + "\" as its version column. Name one column, without *.");
+    }
+    versionColumn = column;
+    infersVersionColumn = false;
+  }
+
   public void priority(int value) {
     priority = value;
   }
@@ -117,6 +130,8 @@ public final class TableDraft {
         capture,
         changeTable,
         stopsChangeTable,
+        versionColumn,
+        infersVersionColumn,
         priority);
   }
 

@@ -12,17 +12,20 @@ import java.util.stream.Collectors;
 /** The keys of one table in YAML. */
 final class YamlTable {
   private static final Map<String, BiConsumer<TableDraft, YamlField>> OPTIONS =
-      Map.of(
-          "capture", (table, f) -> table.capture(f.choice(Capture.class)),
-          "change-table", YamlTable::changeTable,
-          "exclude", (table, f) -> table.exclude(f.names(), f.location()),
-          "include", (table, f) -> table.include(f.names(), f.location()),
-          "key", (table, f) -> table.key(f.names(), f.location()),
-          "mask", (table, f) -> table.mask(f.names()),
-          "operations", (table, f) -> table.operations(f.choices(TableDraft.WRITES), f.location()),
-          "priority", (table, f) -> table.priority(f.integer()),
-          "schema", (table, f) -> table.schema(f.name()),
-          "skip-unchanged", (table, f) -> table.skipUnchanged(f.flag()));
+      Map.ofEntries(
+          Map.entry("capture", (table, f) -> table.capture(f.choice(Capture.class))),
+          Map.entry("change-table", YamlTable::changeTable),
+          Map.entry("exclude", (table, f) -> table.exclude(f.names(), f.location())),
+          Map.entry("include", (table, f) -> table.include(f.names(), f.location())),
+          Map.entry("key", (table, f) -> table.key(f.names(), f.location())),
+          Map.entry("mask", (table, f) -> table.mask(f.names())),
+          Map.entry(
+              "operations",
+              (table, f) -> table.operations(f.choices(TableDraft.WRITES), f.location())),
+          Map.entry("priority", (table, f) -> table.priority(f.integer())),
+          Map.entry("schema", (table, f) -> table.schema(f.name())),
+          Map.entry("skip-unchanged", (table, f) -> table.skipUnchanged(f.flag())),
+          Map.entry("version-column", YamlTable::versionColumn));
 
   private YamlTable() {}
 
@@ -59,6 +62,13 @@ final class YamlTable {
                     Map.Entry::getKey, option -> field -> option.getValue().accept(table, field)));
     entry.readFields(readers);
     return table.toRule();
+  }
+
+  private static void versionColumn(TableDraft table, YamlField name) {
+    if (name.isFlag() && name.flag()) {
+      throw name.mistake("takes the name of a column, or none.");
+    }
+    table.versionColumn(name.isFlag() || name.text().equalsIgnoreCase("none") ? null : name.name());
   }
 
   private static void changeTable(TableDraft table, YamlField options) {

@@ -101,6 +101,7 @@ final class ColumnSelector {
     if (fault != null) {
       throw new AuditConfigException(fault);
     }
+    checkVersionColumn(table);
     for (NamePattern name : copied) {
       if (named(name).stream()
           .anyMatch(
@@ -110,6 +111,23 @@ final class ColumnSelector {
             "%s: \"%s\" is masked or excluded in %s, so the change table cannot have it."
                 .formatted(name.location(), name.text(), relation));
       }
+    }
+  }
+
+  private void checkVersionColumn(AuditedTable table) {
+    NamePattern name = rule.versionColumn();
+    if (name == null) {
+      return;
+    }
+    String fault = fault(List.of(name));
+    if (fault != null) {
+      throw new AuditConfigException(fault);
+    } else if (named(name).stream()
+        .anyMatch(
+            column -> table.key().contains(column) || isMasked(column) || !isIncluded(column))) {
+      throw new AuditConfigException(
+          "%s: \"%s\" is a key column of %s, or is masked or excluded, so it cannot be the version column."
+              .formatted(name.location(), name.text(), relation));
     }
   }
 

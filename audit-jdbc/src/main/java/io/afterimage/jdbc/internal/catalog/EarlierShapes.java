@@ -47,6 +47,8 @@ public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId>
         null,
         null,
         false,
+        null,
+        true,
         0);
   }
 
