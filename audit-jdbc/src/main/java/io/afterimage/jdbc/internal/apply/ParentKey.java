@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -12,12 +13,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * One of a table's foreign keys.
  *
- * @param acts whether it changes or deletes the rows by itself
  * @param parent the parent table, quoted
  * @param parentColumns quoted, in the order of {@code columns}
  */
 record ParentKey(
-    List<TargetColumn> columns, String parent, List<String> parentColumns, boolean acts) {
+    List<TargetColumn> columns, String parent, List<String> parentColumns, ForeignKey definition) {
+  /** Whether it changes or deletes the rows by itself. */
+  boolean acts() {
+    return definition.acts();
+  }
+
   /** Whether these values refer to a parent that does not exist. */
   boolean dangles(Connection connection, Map<TargetColumn, @Nullable Object> values)
       throws SQLException {
@@ -29,7 +34,7 @@ record ParentKey(
       if (parameter == null) {
         return false;
       }
-      query.add(parentColumns.get(i) + " = " + column.marker());
+      query.add(definition.comparison(i, parentColumns.get(i), column.marker()));
       parameters.add(parameter);
     }
     String sql = columns.get(0).values().withFixedSettings(query.toString());

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.apply;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.spi.Equality;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.value.Fit;
 import io.afterimage.jdbc.internal.value.ImageValue;
@@ -21,12 +22,17 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** A column that takes values from images, which may be another engine's. */
-record TargetColumn(TableId table, Column column, ValueType type, Values values) {
+record TargetColumn(
+    TableId table, Column column, ValueType type, Equality equality, Values values) {
   static TargetColumn of(Connection connection, Values values, TableId table, Column column)
       throws SQLException {
     ValueType plain = values.forCopy(connection, column.type()).named(column.type());
     return new TargetColumn(
-        table, column, plain.kind() == Kind.TIMESTAMP ? plain.in(ValueType.UTC) : plain, values);
+        table,
+        column,
+        plain.kind() == Kind.TIMESTAMP ? plain.in(ValueType.UTC) : plain,
+        values.equality(connection, column.type()),
+        values);
   }
 
   String name() {

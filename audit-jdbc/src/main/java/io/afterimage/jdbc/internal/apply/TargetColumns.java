@@ -129,9 +129,10 @@ public final class TargetColumns {
     StringJoiner conditions = new StringJoiner(" AND ", "WHERE ", "");
     for (Map.Entry<TargetColumn, @Nullable Object> part : byColumn(key).entrySet()) {
       Object parameter = part.getKey().parameter(connection, part.getValue());
+      TargetColumn column = part.getKey();
+      String name = names.quoted(column.name());
       conditions.add(
-          names.quoted(part.getKey().name())
-              + (parameter == null ? " IS NULL" : " = " + part.getKey().marker()));
+          parameter == null ? name + " IS NULL" : column.equality().of(name, column.marker()));
       if (parameter != null) {
         parameters.add(parameter);
       }

@@ -57,7 +57,7 @@ final class TargetLinks {
                 own,
                 names.quoted(TableId.of(parent)),
                 key.parentColumns().stream().map(names::quoted).toList(),
-                key.acts()));
+                key));
       }
     }
     this.followsParents = acts;
@@ -107,10 +107,10 @@ final class TargetLinks {
     return IntStream.range(0, link.childColumns().size())
         .mapToObj(
             i ->
-                "c."
-                    + names.quoted(link.childColumns().get(i))
-                    + " = p."
-                    + names.quoted(link.parentColumns().get(i)))
+                link.comparison(
+                    i,
+                    "p." + names.quoted(link.parentColumns().get(i)),
+                    "c." + names.quoted(link.childColumns().get(i))))
         .collect(Collectors.joining(" AND "));
   }
 

@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.catalog;
 
+import io.afterimage.jdbc.internal.scan.Sql;
 import java.util.List;
+import java.util.Map;
 
 /**
  * A foreign key from a child table to a parent, by their {@link Relation#id}.
@@ -39,6 +41,13 @@ public record ForeignKey(
     public static Action of(String rule) {
       return rule.equals("CASCADE") ? CASCADE : rule.startsWith("SET") ? SET : NONE;
     }
+  }
+
+  /** The test that the key's column at this index matches, given the SQL for both values. */
+  public String comparison(int index, String parentValue, String childValue) {
+    return comparisons.isEmpty()
+        ? parentValue + " = " + childValue
+        : Sql.fill(comparisons.get(index), Map.of("parent", parentValue, "child", childValue));
   }
 
   public boolean acts() {

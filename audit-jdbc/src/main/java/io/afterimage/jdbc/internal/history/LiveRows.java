@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.spi.Equality;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -26,6 +27,7 @@ public final class LiveRows {
   private final TrailNames names;
   private final AuditedTable table;
   private final List<ValueType> types = new ArrayList<>();
+  private final List<Equality> equalities = new ArrayList<>();
 
   public LiveRows(Connection connection, Trail trail, AuditedTable table) throws SQLException {
     this.dialect = trail.dialect();
@@ -33,6 +35,7 @@ public final class LiveRows {
     this.table = table;
     for (Column column : table.key()) {
       types.add(dialect.values().forCopy(connection, column.type()).named(column.type()));
+      equalities.add(dialect.values().equality(connection, column.type()));
     }
   }
 
@@ -103,18 +106,11 @@ public final class LiveRows {
       }
     }
     if (!listed.isEmpty()) {
-      String markers =
-          String.join(
-              ", ", Collections.nCopies(listed.size(), dialect.values().marker(types.get(0))));
-      found.addAll(
-          dialect
-              .rows()
-              .select(
-                  connection,
-                  table,
-                  "WHERE %s IN (%s)%s"
-                      .formatted(names.quoted(table.key().get(0).name()), markers, lock),
-                  listed));
+      List<String> markers =
+          Collections.nCopies(listed.size(), dialect.values().marker(types.get(0)));
+      String condition =
+          equalities.get(0).toAnyOf(names.quoted(table.key().get(0).name()), markers);
+      found.addAll(dialect.rows().select(connection, table, "WHERE " + condition + lock, listed));
     }
     return found;
   }
@@ -138,9 +134,11 @@ public final class LiveRows {
       } else if (parameter != null) {
         parameters.add(parameter);
       }
+      String column = names.quoted(table.key().get(i).name());
       all.add(
-          names.quoted(table.key().get(i).name())
-              + (part == null ? " IS NULL" : " = " + dialect.values().marker(types.get(i))));
+          part == null
+              ? column + " IS NULL"
+              : equalities.get(i).of(column, dialect.values().marker(types.get(i))));
     }
     return all.toString();
   }

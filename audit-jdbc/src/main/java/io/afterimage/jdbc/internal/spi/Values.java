@@ -27,6 +27,11 @@ public interface Values {
     return "?";
   }
 
+  /** How to find a row by a key column of this type, given as {@link Column#type} has it. */
+  default Equality equality(Connection connection, String sql) throws SQLException {
+    return Equality.PLAIN;
+  }
+
   /** What to bind for a value from an image, or none if the column cannot hold it exactly. */
   Optional<Object> parameter(Connection connection, ValueType type, Object value)
       throws SQLException;

@@ -259,9 +259,7 @@ final class CascadeSql {
     List<String> matches = new ArrayList<>();
     for (int i = 0; i < values.size(); i++) {
       String child = "c." + Sql.quote(step.key().childColumns().get(i));
-      matches.add(
-          Sql.fill(
-              step.key().comparisons().get(i), Map.of("parent", values.get(i), "child", child)));
+      matches.add(step.key().comparison(i, values.get(i), child));
     }
     return "SELECT %s, c.tableoid, c.ctid FROM %s c%s %s %s"
         .formatted(

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.spi.Equality;
 import io.afterimage.jdbc.internal.spi.LargeObjectStore;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -31,6 +32,20 @@ final class PgValues implements Values {
           WHEN depth = 0 THEN NULL
           ELSE format_type(id, modifier) END, in_array, typnamespace = 'pg_catalog'::regnamespace, format_type(id, -1)
       FROM chain JOIN pg_type t ON t.oid = id ORDER BY depth DESC LIMIT 1""";
+  // The operator of the base type's default index, where that type is not built in. A bare = may
+  // be off the search path, or be that of text, which misses rows and cannot use the index.
+  private static final String EQUALITY =
+      """
+      WITH RECURSIVE base AS (SELECT * FROM pg_type WHERE oid = ?::oid
+        UNION ALL SELECT t.* FROM base JOIN pg_type t ON t.oid = base.typbasetype)
+      SELECT coalesce((SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)
+          FROM pg_opclass JOIN pg_am am ON am.oid = opcmethod AND amname = 'btree'
+            JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype
+              AND amoprighttype = opcintype AND amopstrategy = 3
+            JOIN pg_operator o ON o.oid = amopopr
+          WHERE opcdefault AND opcintype = base.oid), '='), '::' || format_type(base.oid, -1)
+      FROM base WHERE typbasetype = 0 AND typnamespace <> 'pg_catalog'::regnamespace""";
+
   private static final Pattern FAR_YEAR = Pattern.compile("([+-]\\d+|0000)(-\\d\\d-.*)");
   private static final Pattern IMPOSSIBLE =
       Pattern.compile("\\d{4}-(00|\\d\\d-00).*|(-\\d+|\\d{3,}|2[5-9]|[3-9]\\d):.*|24:(?!00:00$).*");
@@ -60,15 +75,26 @@ final class PgValues implements Values {
           boolean builtIn = row.getBoolean(3) && !element.equals("text");
           return row.getBoolean(2) ? (builtIn ? row.getString(4) : element) + "[]" : element;
         };
-    // The name is as the user's search path has it.
-    long id =
-        Jdbc.one(
-            connection,
-            "SELECT pg_catalog.to_regtype(?)::pg_catalog.oid",
-            row -> row.getLong(1),
-            sql);
+    long id = idOf(connection, sql);
     return type(
         SystemQuery.list(connection, PLAIN_TYPE, plain, id).stream().findFirst().orElse("text"));
+  }
+
+  // The name is as the user's search path has it.
+  private static long idOf(Connection connection, String type) throws SQLException {
+    return Jdbc.one(
+        connection, "SELECT pg_catalog.to_regtype(?)::pg_catalog.oid", row -> row.getLong(1), type);
+  }
+
+  @Override
+  public Equality equality(Connection connection, String sql) throws SQLException {
+    if (type(sql).kind() != Kind.OTHER) {
+      return Equality.PLAIN;
+    }
+    Jdbc.RowReader<Equality> reader = row -> new Equality(row.getString(1), row.getString(2));
+    return SystemQuery.list(connection, EQUALITY, reader, idOf(connection, sql)).stream()
+        .findFirst()
+        .orElse(Equality.PLAIN);
   }
 
   @Override
