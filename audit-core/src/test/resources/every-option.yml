@@ -25,6 +25,7 @@ tables:
     operations: [insert, delete]
     skip-unchanged: true
     version-column: revision
+    retention: 6mo
     change-table:
       name: order_history
       schema: reports
@@ -34,3 +35,4 @@ tables:
       options: TABLESPACE archive
   invoice:
     change-table: false
+retention: 2y

@@ -3,9 +3,11 @@ package io.afterimage;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.Retention;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.config.ChangeTableDraft;
+import io.afterimage.internal.config.Retentions;
 import io.afterimage.internal.config.SettingsDraft;
 import io.afterimage.internal.config.SubscriptionDraft;
 import io.afterimage.internal.config.TableDraft;
@@ -16,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Period;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -279,6 +282,15 @@ public final class AuditConfig {
       return this;
     }
 
+    /**
+     * Sets how long the entries of the listed tables are kept, unless a table chooses for itself.
+     * Only a purge removes them.
+     */
+    public Builder retention(Period period) {
+      draft.retention(Retentions.of(period, BUILDER));
+      return this;
+    }
+
     /** Adds a sink. Sinks are called in the order in which they were added. */
     public Builder sink(AuditSink sink) {
       draft.sink(requireNonNull(sink, "sink"));
@@ -391,6 +403,18 @@ public final class AuditConfig {
     /** Has an undo treat every column as plain data, even one that is named {@code version}. */
     public TableBuilder noVersionColumn() {
       draft.versionColumn(null);
+      return this;
+    }
+
+    /** Sets how long this table's entries and the rows of its change table are kept. */
+    public TableBuilder retention(Period period) {
+      draft.retention(Retentions.of(period, BUILDER));
+      return this;
+    }
+
+    /** Exempts this table from the configuration's retention. */
+    public TableBuilder retainForever() {
+      draft.retention(Retention.FOREVER);
       return this;
     }
 

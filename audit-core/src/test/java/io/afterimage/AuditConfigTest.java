@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Period;
 import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -70,6 +71,7 @@ class AuditConfigTest {
     AuditConfig built =
         AuditConfig.builder()
             .trailName("history")
+            .retention(Period.ofYears(2))
             .trailSchema("audit")
             .validateOnly(true)
             .deferTableCheck(true)
@@ -91,6 +93,7 @@ class AuditConfigTest {
                         .operations(Operation.INSERT, Operation.DELETE)
                         .skipUnchanged(true)
                         .versionColumn("revision")
+                        .retention(Period.ofMonths(6))
                         .changeTable(
                             c ->
                                 c.name("order_history")

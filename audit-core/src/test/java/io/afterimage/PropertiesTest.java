@@ -34,6 +34,7 @@ class PropertiesTest {
           tables.a.mask="x,y",z                         | tables: {a: {mask: ['"x,y"', z]}}
           tables.s.a.skipUnchanged=true; tables.s=      | tables: {s.a: {skip-unchanged: true}, s: }
           tables.a.versionColumn=none                   | tables: {a: {version-column: false}}
+          retention=2w; tables.a.retention=forever      | {retention: 14d, tables: {a: {retention: forever}}}
           tables[s.key]=; tables."v1.0"=                | tables: {s.key: , '"v1.0"': }
           tables.a.changetable=; TRAIL.Name=log         | {tables: {a: {change-table: }}, trail: {name: log}}
           tables=a; subscriptions[x.y].max_retries=2    | {tables: a, subscriptions: {x.y: {max-retries: 2}}}

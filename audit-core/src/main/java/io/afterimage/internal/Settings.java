@@ -29,6 +29,7 @@ public record Settings(
     @Nullable String publishTagsAs,
     List<SubscriptionRule> subscriptions,
     boolean keepsTrail,
+    @Nullable Retention retention,
     List<AuditSink> sinks,
     List<Supplier<@Nullable AuditContext>> contextSuppliers,
     boolean supplierBeatsClosedScopes) {
@@ -57,6 +58,11 @@ public record Settings(
   public Capture captureOf(TableRule rule) {
     Capture own = rule.capture();
     return own == null ? capture : own;
+  }
+
+  /** Null if the configuration does not say. */
+  public @Nullable Retention retentionOf(TableRule rule) {
+    return rule.retention() == null ? retention : rule.retention();
   }
 
   /** The tables' rules in the order in which they apply: exact names before patterns. */

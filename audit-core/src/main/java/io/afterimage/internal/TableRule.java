@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One configured table or pattern. A null schema stands for the search path, an empty {@code
- * include} for all columns and an empty {@code key} for the primary key. A null {@code capture}
- * leaves the choice to the settings. A change table that is there stays unless {@code
- * stopsChangeTable}. Unless it {@code infersVersionColumn}, a null {@code versionColumn} means
- * none.
+ * include} for all columns and an empty {@code key} for the primary key. A null {@code capture} or
+ * {@code retention} leaves the choice to the settings. A change table that is there stays unless
+ * {@code stopsChangeTable}. Unless it {@code infersVersionColumn}, a null {@code versionColumn}
+ * means none.
  */
 public record TableRule(
     @Nullable NamePattern schema,
@@ -29,6 +29,7 @@ public record TableRule(
     boolean stopsChangeTable,
     @Nullable NamePattern versionColumn,
     boolean infersVersionColumn,
+    @Nullable Retention retention,
     int priority) {
 
   public TableRule {

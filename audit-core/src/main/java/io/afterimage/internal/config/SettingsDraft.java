@@ -5,6 +5,7 @@ import io.afterimage.AuditSink;
 import io.afterimage.Capture;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.Retention;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.TableRule;
@@ -36,6 +37,7 @@ public final class SettingsDraft {
   private @Nullable String trailSchema;
   private boolean validateOnly;
   private boolean keepsTrail = true;
+  private @Nullable Retention retention;
   private boolean deferTableCheck;
   private boolean trial;
   private Duration catalogCheckInterval = Duration.ofSeconds(1);
@@ -53,6 +55,7 @@ public final class SettingsDraft {
     sinks.addAll(settings.sinks());
     settings.subscriptions().forEach(rule -> subscriptions.put(rule.name(), rule));
     keepsTrail = settings.keepsTrail();
+    retention = settings.retention();
     capture = settings.capture();
     trailName = settings.trailName();
     trailSchema = settings.trailSchema();
@@ -88,6 +91,10 @@ public final class SettingsDraft {
 
   public void keepsTrail(boolean value) {
     keepsTrail = value;
+  }
+
+  public void retention(Retention value) {
+    retention = value;
   }
 
   public void trailName(String name, String location) {
@@ -182,6 +189,7 @@ public final class SettingsDraft {
             publishTagsAs,
             List.copyOf(subscriptions.values()),
             keepsTrail,
+            retention,
             sinks,
             contextSuppliers,
             supplierBeatsClosedScopes);

@@ -5,6 +5,7 @@ import io.afterimage.Operation;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.Retention;
 import io.afterimage.internal.TableRule;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -30,6 +31,7 @@ public final class TableDraft {
   private boolean stopsChangeTable;
   private @Nullable NamePattern versionColumn;
   private boolean infersVersionColumn = true;
+  private @Nullable Retention retention;
   private int priority;
 
   public TableDraft(String name, String location) {
@@ -112,6 +114,10 @@ public final class TableDraft {
     infersVersionColumn = false;
   }
 
+  public void retention(Retention value) {
+    retention = value;
+  }
+
   public void priority(int value) {
     priority = value;
   }
@@ -132,6 +138,7 @@ public final class TableDraft {
         stopsChangeTable,
         versionColumn,
         infersVersionColumn,
+        retention,
         priority);
   }
 

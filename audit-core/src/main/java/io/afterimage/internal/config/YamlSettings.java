@@ -47,6 +47,8 @@ public final class YamlSettings {
             this::checkTables,
             "context",
             this::context,
+            "retention",
+            f -> draft.retention(Retentions.read(f)),
             "subscriptions",
             this::subscriptions,
             "tables",

@@ -23,6 +23,7 @@ final class YamlTable {
               "operations",
               (table, f) -> table.operations(f.choices(TableDraft.WRITES), f.location())),
           Map.entry("priority", (table, f) -> table.priority(f.integer())),
+          Map.entry("retention", (table, f) -> table.retention(Retentions.read(f))),
           Map.entry("schema", (table, f) -> table.schema(f.name())),
           Map.entry("skip-unchanged", (table, f) -> table.skipUnchanged(f.flag())),
           Map.entry("version-column", YamlTable::versionColumn));

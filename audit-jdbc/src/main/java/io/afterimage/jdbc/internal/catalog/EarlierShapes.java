@@ -49,6 +49,7 @@ public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId>
         false,
         null,
         true,
+        null,
         0);
   }
 

@@ -1,0 +1,51 @@
+package io.afterimage.internal.config;
+
+import io.afterimage.internal.Age;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.Retention;
+import java.time.Period;
+
+/** Reads and checks a retention period, for YAML and the builder alike. */
+public final class Retentions {
+  private static final double MOST_DAYS = 365_250;
+
+  private Retentions() {}
+
+  public static Retention of(Period period, String location) {
+    double days = period.toTotalMonths() * 365.25 / 12 + period.getDays();
+    if (period.isZero() || period.isNegative() || days > MOST_DAYS) {
+      throw Mistake.at(location, "a retention must be from 1 day to 1,000 years.");
+    }
+    return new Retention(period);
+  }
+
+  static Retention read(YamlField field) {
+    String text = field.text();
+    if (text.equalsIgnoreCase("forever")) {
+      return Retention.FOREVER;
+    }
+    Age age;
+    try {
+      age = Age.parse(text);
+    } catch (IllegalArgumentException e) {
+      throw unreadable(field);
+    }
+    int amount = Math.toIntExact(age.amount());
+    return of(
+        switch (age.unit()) {
+          case DAYS -> Period.ofDays(amount);
+          case WEEKS -> Period.ofDays((int) Math.min(7L * amount, Integer.MAX_VALUE));
+          case MONTHS -> Period.ofMonths(amount);
+          case YEARS -> Period.ofYears(amount);
+          default -> throw unreadable(field);
+        },
+        field.location());
+  }
+
+  private static IllegalArgumentException unreadable(YamlField field) {
+    return field.mistake(
+        "cannot be "
+            + Json.quote(field.text())
+            + ". Write days, weeks, months or years, as in 90d, 12w, 6mo or 7y, or forever.");
+  }
+}
