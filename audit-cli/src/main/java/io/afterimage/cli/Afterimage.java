@@ -31,6 +31,7 @@ import picocli.CommandLine.ScopeType;
       RelayCommand.class,
       QueueCommand.class,
       HistoryCommand.class,
+      EventsCommand.class,
       BlameCommand.class,
       AsOfCommand.class,
       BaselineCommand.class,

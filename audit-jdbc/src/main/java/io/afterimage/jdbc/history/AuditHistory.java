@@ -67,6 +67,11 @@ public final class AuditHistory {
     return HistoryQuery.all(reading, null);
   }
 
+  /** Returns a query for who erased, purged, paused or reconfigured, to be narrowed. */
+  public EventQuery events() {
+    return new EventQuery(reading);
+  }
+
   /**
    * Returns the history of one row.
    *

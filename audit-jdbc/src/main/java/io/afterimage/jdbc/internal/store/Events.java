@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.store;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Stamp;
@@ -221,7 +222,7 @@ public final class Events {
   /** Adds the event unless the latest of its kind says the same. */
   public void addIfChanged(Connection connection, Kind kind, String detail) throws SQLException {
     if (!latestDetail(connection, kind).contains(detail)) {
-      add(connection, kind, null, detail, Stamp.of(null));
+      add(connection, kind, null, detail, Stamp.of(AuditContext.current().orElse(null)));
     }
   }
 }

@@ -1,0 +1,206 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A choice of events, in the order of their ids. It is immutable: each method returns a copy. Two
+ * calls of {@link #kind}, {@link #table} or {@link #user} mean either.
+ */
+public final class EventQuery {
+  private final Reading reading;
+  private final List<AuditEvent.Kind> kinds;
+  private final List<String> tables;
+  private final List<String> users;
+  private final @Nullable Instant since;
+  private final @Nullable Instant until;
+
+  EventQuery(Reading reading) {
+    this(reading, List.of(), List.of(), List.of(), null, null);
+  }
+
+  private EventQuery(
+      Reading reading,
+      List<AuditEvent.Kind> kinds,
+      List<String> tables,
+      List<String> users,
+      @Nullable Instant since,
+      @Nullable Instant until) {
+    if (since != null && until != null && since.isAfter(until)) {
+      throw new IllegalArgumentException(
+          "The period starts at " + since + ", which is after its end at " + until + ".");
+    }
+    this.reading = reading;
+    this.kinds = kinds;
+    this.tables = tables;
+    this.users = users;
+    this.since = since;
+    this.until = until;
+  }
+
+  /** Only those of this kind. */
+  public EventQuery kind(AuditEvent.Kind kind) {
+    return new EventQuery(reading, with(kinds, kind), tables, users, since, until);
+  }
+
+  /** Only those that concern this table, or all tables alike. */
+  public EventQuery table(String name) {
+    return new EventQuery(reading, kinds, with(tables, name), users, since, until);
+  }
+
+  /** Only those of this user of the application or, where an event has none, of the database. */
+  public EventQuery user(String name) {
+    return new EventQuery(reading, kinds, tables, with(users, name), since, until);
+  }
+
+  /** Only those at this time or later, and the scopes and gaps that had not ended by then. */
+  public EventQuery since(Instant time) {
+    return new EventQuery(reading, kinds, tables, users, time, until);
+  }
+
+  /** Only those before this time. */
+  public EventQuery until(Instant time) {
+    return new EventQuery(reading, kinds, tables, users, since, time);
+  }
+
+  private static <T> List<T> with(List<T> others, T one) {
+    return Stream.concat(others.stream(), Stream.of(one)).toList();
+  }
+
+  /** Returns all. */
+  public List<AuditEvent> list() throws SQLException {
+    List<AuditEvent> found = new ArrayList<>();
+    forEach(found::add);
+    return found;
+  }
+
+  /** Gives the visitor each, in little memory. It holds a connection meanwhile. */
+  public void forEach(Consumer<AuditEvent> visitor) throws SQLException {
+    reading
+        .trail()
+        .borrow(
+            connection -> {
+              scan(connection, visitor);
+              return true;
+            });
+  }
+
+  private void scan(Connection connection, Consumer<AuditEvent> visitor) throws SQLException {
+    Set<String> wantedTables = spellingsOfTables(connection);
+    EventWording wording = new EventWording(connection, reading);
+    Pages<StoredEvent> pages = after(connection, Long.MIN_VALUE);
+    while (pages.hasNext()) {
+      List<StoredEvent> page = pages.next(connection);
+      if (page.isEmpty()) {
+        continue;
+      }
+      List<StoredEvent> wanted = page.stream().filter(this::hasKindAndUser).toList();
+      Map<Long, StoredEvent> ends = endsOf(connection, wanted);
+      for (StoredEvent stored : wanted) {
+        AuditEvent event = wording.describe(stored, ends.get(stored.pause()));
+        if (reachesPeriod(event)
+            && (wantedTables.isEmpty()
+                || event.tables().isEmpty()
+                || !Collections.disjoint(wantedTables, event.tables()))) {
+          visitor.accept(event);
+        }
+      }
+      if (!pages.hasNext()) {
+        pages = after(connection, page.get(page.size() - 1).id());
+      }
+    }
+  }
+
+  // In a copy of a trail, an event's detail has the schema's name in the original.
+  private Set<String> spellingsOfTables(Connection connection) throws SQLException {
+    Set<String> spellings = new HashSet<>();
+    for (String name : tables) {
+      TableId table = RowAddress.table(connection, reading.trail().names(), name);
+      spellings.add(table.toString());
+      for (String schema : reading.trail().names().storedNames(table.schema())) {
+        spellings.add(new TableId(schema, table.name()).toString());
+      }
+    }
+    return spellings;
+  }
+
+  private Pages<StoredEvent> after(Connection connection, long id) throws SQLException {
+    StringBuilder condition = new StringBuilder("id > ?");
+    List<Object> arguments = new ArrayList<>(List.of(id));
+    if (since != null) {
+      condition.append(" AND (occurred_at >= ? OR pause_id IS NOT NULL)");
+      arguments.add(reading.trail().dialect().values().time(since));
+    }
+    if (until != null) {
+      condition.append(" AND occurred_at < ?");
+      arguments.add(reading.trail().dialect().values().time(until));
+    }
+    return StoredEvent.find(
+        connection, reading.trail(), condition.toString(), arguments, true, Entries.CHUNK);
+  }
+
+  private boolean hasKindAndUser(StoredEvent event) {
+    return (kinds.isEmpty()
+            ? event.kind() != AuditEvent.Kind.RESUMED
+            : kinds.contains(event.kind()))
+        && (users.isEmpty() || users.contains(event.user()));
+  }
+
+  private boolean reachesPeriod(AuditEvent event) {
+    if (since == null || !event.time().isBefore(since)) {
+      return true;
+    }
+    return event.kind() != AuditEvent.Kind.RESUMED
+        && (event.endedAt() == null || !event.endedAt().isBefore(since));
+  }
+
+  /** The RESUMED event of each pause that these events begin, if it has one. */
+  private Map<Long, StoredEvent> endsOf(Connection connection, List<StoredEvent> events)
+      throws SQLException {
+    Set<Long> open = new HashSet<>();
+    for (StoredEvent event : events) {
+      if (event.pause() != null && event.kind() != AuditEvent.Kind.RESUMED) {
+        open.add(event.pause());
+      }
+    }
+    Map<Long, StoredEvent> ends = new HashMap<>();
+    // No index has pause_id. An end usually follows soon, and the limit stops the scan there.
+    while (!open.isEmpty()) {
+      List<Object> arguments = new ArrayList<>(open);
+      arguments.add(events.get(0).id());
+      StoredEvent.find(
+              connection,
+              reading.trail(),
+              "kind = 'RESUMED' AND pause_id IN (" + Jdbc.markers(open.size()) + ") AND id > ?",
+              arguments,
+              true,
+              open.size())
+          .forEach(
+              connection,
+              end -> {
+                ends.putIfAbsent(end.pause(), end);
+                return true;
+              });
+      if (!open.removeAll(ends.keySet())) {
+        break;
+      }
+    }
+    return ends;
+  }
+}

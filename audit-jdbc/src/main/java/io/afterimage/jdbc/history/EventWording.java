@@ -1,0 +1,169 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.store.Conversion;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.IncompleteEntries;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Puts stored events into words. Each kind's detail is described in docs/format.md. */
+final class EventWording {
+  /**
+   * What an event says.
+   *
+   * @param tables those that the detail names, besides the one in the event's own columns
+   */
+  record Words(String description, @Nullable String reason, List<String> tables) {
+    Words(String description) {
+      this(description, null, List.of());
+    }
+  }
+
+  private final Connection connection;
+  private final Reading reading;
+
+  EventWording(Connection connection, Reading reading) {
+    this.connection = connection;
+    this.reading = reading;
+  }
+
+  /** {@code end} is the RESUMED event of a scope or gap, if there is one. */
+  AuditEvent describe(StoredEvent event, @Nullable StoredEvent end) throws SQLException {
+    Map<String, String> tags = Map.of();
+    Words words;
+    try {
+      tags = Entries.map(event.tags(), String.class);
+      words = words(event, end);
+    } catch (IllegalArgumentException
+        | ClassCastException
+        | ArithmeticException
+        | DateTimeException e) {
+      words = new Words("This event is damaged and cannot be read. Run verify.");
+    }
+    List<String> tables = new ArrayList<>(words.tables());
+    if (event.table() != null) {
+      tables.add(0, event.table().toString());
+    }
+    return new AuditEvent(
+        event.id(),
+        event.time(),
+        event.kind(),
+        tables.stream().distinct().toList(),
+        event.user(),
+        event.dbUser(),
+        event.transactionName(),
+        tags,
+        words.description(),
+        words.reason(),
+        end == null ? null : end.time(),
+        event.detail());
+  }
+
+  private Words words(StoredEvent event, @Nullable StoredEvent end) throws SQLException {
+    String table = event.table() == null ? "any audited table" : event.table().toString();
+    String detail = event.detail();
+    return switch (event.kind()) {
+      case CONFIGURATION -> new ConfigurationWording(connection, reading).words(event);
+      case UNAUDITED ->
+          new Words(
+              "An unaudited scope paused the recording of its writes to " + table + "." + end(end),
+              detail,
+              List.of());
+      case GAP -> new Words(gap(table, detail) + end(end));
+      case RESUMED -> new Words("An unaudited scope or a gap ended.");
+      case DDL -> new Words(ddl(table, detail));
+      case QUEUE_ONLY ->
+          new Words("From now on, entries are removed once the queue has delivered them.");
+      case BASELINE ->
+          new Words(
+              "Took a baseline of %s, which recorded %s."
+                  .formatted(table, count(JsonFields.of(detail).number("rows"), "row", "rows")));
+      case PURGE -> purge(JsonFields.of(detail));
+      case ERASURE -> erasure(JsonFields.of(detail));
+      case ACKNOWLEDGEMENT -> acknowledgement(JsonFields.of(detail));
+      case UNKNOWN ->
+          new Words(
+              "The kind '%s' is unknown. The event is damaged, or from a later release."
+                  .formatted(event.storedKind()));
+    };
+  }
+
+  private static String end(@Nullable StoredEvent end) {
+    return end == null ? " No end is on record." : " It ended at " + time(end.time()) + ".";
+  }
+
+  private static String gap(String table, String detail) {
+    return IncompleteEntries.parse(detail)
+        .map(
+            entries ->
+                "For a time, entries of %s lacked %s, because its triggers were out of date."
+                    .formatted(table, columns(entries.columns())))
+        .orElse(
+            "Writes to %s may have gone unrecorded: %s%s"
+                .formatted(table, detail, detail.endsWith(".") ? "" : "."));
+  }
+
+  private static String ddl(String table, String detail) {
+    Optional<Conversion> conversion = Conversion.parse(detail);
+    return conversion.isPresent()
+        ? "DDL converted %s in all rows of %s, which left no entries."
+            .formatted(columns(conversion.get().columns()), table)
+        : "The table %s was dropped, renamed or replaced: %s.".formatted(table, detail);
+  }
+
+  private static Words purge(JsonFields detail) {
+    return new Words(
+        "Purged the entries from before " + time(Instant.parse(detail.text("before"))) + ".");
+  }
+
+  private static Words erasure(JsonFields detail) {
+    List<String> tables = detail.texts("tables");
+    return new Words(
+        "Erased values from %s%s, %s and %s."
+            .formatted(
+                count(detail.number("entries"), "entry", "entries"),
+                tables.isEmpty() ? "" : " of " + list(tables),
+                count(detail.number("changeTableRows"), "change table row", "change table rows"),
+                count(detail.number("otherRows"), "event or job run", "events or job runs")),
+        detail.text("reason"),
+        tables);
+  }
+
+  private static Words acknowledgement(JsonFields detail) {
+    List<String> findings = detail.texts("findings");
+    return new Words(
+        "Acknowledged the finding%s %s.".formatted(findings.size() == 1 ? "" : "s", list(findings)),
+        detail.text("reason"),
+        List.of());
+  }
+
+  private static String time(Instant time) {
+    return time.truncatedTo(ChronoUnit.SECONDS).toString().replace('T', ' ').replace("Z", " UTC");
+  }
+
+  private static String count(long number, String one, String several) {
+    return String.format(Locale.ROOT, "%,d %s", number, number == 1 ? one : several);
+  }
+
+  static String columns(List<String> names) {
+    return (names.size() == 1 ? "the column " : "the columns ") + list(names);
+  }
+
+  /** As in "a, b and c". */
+  static String list(List<String> items) {
+    int last = items.size() - 1;
+    return last < 1
+        ? String.join("", items)
+        : String.join(", ", items.subList(0, last)) + " and " + items.get(last);
+  }
+}
