@@ -3,10 +3,12 @@ package io.afterimage.cli;
 import io.afterimage.AuditConfig;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.Moment;
+import io.afterimage.jdbc.history.RowHistory;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -43,10 +45,17 @@ final class AsOfCommand extends DatabaseCommand {
                     .toArray());
     if (key.isEmpty()) {
       history.tableAsOf(table, moment, add);
+      listing.close();
     } else {
-      history.row(table, key.toArray()).asOf(moment).ifPresent(add);
+      RowHistory row = history.row(table, key.toArray());
+      Optional<Map<String, @Nullable Object>> values = row.asOf(moment);
+      values.ifPresent(add);
+      listing.close();
+      if (values.isEmpty()) {
+        shell().tell("There was no such row then.");
+        row.changes().notes().forEach(shell()::tell);
+      }
     }
-    listing.close();
     return Afterimage.OK;
   }
 }

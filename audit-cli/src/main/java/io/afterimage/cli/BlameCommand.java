@@ -4,6 +4,7 @@ import io.afterimage.AuditConfig;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryEntry;
+import io.afterimage.jdbc.history.RowHistory;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,8 +30,8 @@ final class BlameCommand extends DatabaseCommand {
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException {
-    Map<String, HistoryEntry> blame =
-        AuditHistory.of(database, config).row(table, key.toArray()).blame();
+    RowHistory row = AuditHistory.of(database, config).row(table, key.toArray());
+    Map<String, HistoryEntry> blame = row.blame();
     try (Listing listing =
         output.open(shell(), "column", "value", "masked", "user", "changed_at", "tx_name", "id")) {
       blame.forEach(
@@ -46,6 +47,7 @@ final class BlameCommand extends DatabaseCommand {
                 entry.id());
           });
     }
+    row.changes().notes().forEach(shell()::tell);
     return Afterimage.OK;
   }
 }

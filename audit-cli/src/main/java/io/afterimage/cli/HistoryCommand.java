@@ -43,7 +43,7 @@ final class HistoryCommand extends DatabaseCommand {
       throw new IllegalArgumentException("The limit must be at least 1.");
     }
     // So that a wrong name fails before anything is printed.
-    query.first();
+    boolean found = query.first().isPresent();
     // Not closed after a failure, so that half an answer does not look whole.
     Listing listing =
         output.open(
@@ -60,7 +60,10 @@ final class HistoryCommand extends DatabaseCommand {
             "tags");
     boolean more = print(query, listing);
     listing.close();
-    if (more) {
+    query.notes().forEach(shell()::tell);
+    if (!found) {
+      shell().tell("No entries match.");
+    } else if (more) {
       shell().tell("There are more. Go on with --after " + lastPrinted);
     }
     return Afterimage.OK;

@@ -1,5 +1,7 @@
 package io.afterimage.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.Operation;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryQuery;
@@ -11,6 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -26,8 +30,11 @@ final class HistoryFilters {
       description = "A value for each column of the key.")
   private List<String> key = new ArrayList<>();
 
-  @Option(names = "--by", paramLabel = "USER", description = "Who made the change.")
-  private @Nullable String user;
+  @Option(names = "--table", paramLabel = "TABLE", description = "A further table. Repeatable.")
+  private List<String> moreTables = new ArrayList<>();
+
+  @Option(names = "--by", paramLabel = "USER", description = "Who made the change. Repeatable.")
+  private List<String> users = new ArrayList<>();
 
   @Option(names = "--tx", paramLabel = "ID", description = "The transaction.")
   private @Nullable Long transaction;
@@ -44,28 +51,48 @@ final class HistoryFilters {
   @Option(names = "--changed", paramLabel = "COLUMN", description = "Only updates of this column.")
   private @Nullable String column;
 
-  @Option(names = "--operation", description = "insert, update, delete or snapshot.")
-  private @Nullable Operation operation;
+  @Option(
+      names = "--operation",
+      paramLabel = "OPERATION",
+      split = ",",
+      description = "insert, update, delete or snapshot.")
+  private List<Operation> operations = new ArrayList<>();
 
-  @Option(names = "--since", paramLabel = "TIME", description = "From this time on.")
+  @Option(
+      names = "--since",
+      paramLabel = "TIME",
+      description =
+          "From this time on: 2026-11-05T14:30, 2026-11-05, 2026-11, or an age such as 30d.")
   private @Nullable Instant since;
 
   @Option(names = "--until", paramLabel = "TIME", description = "Before this time.")
   private @Nullable Instant until;
 
   HistoryQuery query(AuditHistory history) throws SQLException {
+    if (since != null && since.equals(until)) {
+      throw new IllegalArgumentException(
+          "The period is empty, since it ends just before --until. Give a later --until.");
+    }
+    if (!key.isEmpty() && !moreTables.isEmpty()) {
+      throw new IllegalArgumentException("Give either a key or --table.");
+    }
     HistoryQuery query =
-        table == null
+        key.isEmpty()
             ? history.changes()
-            : key.isEmpty()
-                ? history.changes().table(table)
-                : history.row(table, key.toArray()).changes();
-    query = user == null ? query : query.user(user);
+            : history.row(requireNonNull(table), key.toArray()).changes();
+    for (String name : tables()) {
+      query = query.table(name);
+    }
+    for (String user : users) {
+      query = query.user(user);
+    }
+    for (Operation operation : operations) {
+      query = query.operation(operation);
+    }
     query = transaction == null ? query : query.transaction(transaction);
     query = transactionName == null ? query : query.transactionName(transactionName);
     query = job == null ? query : query.job(job);
     query = column == null ? query : query.changed(column);
-    query = operation == null ? query : query.operation(operation);
     query = since == null ? query : query.since(since);
     query = until == null ? query : query.until(until);
     for (Map.Entry<String, String> tag : tags.entrySet()) {
@@ -78,18 +105,28 @@ final class HistoryFilters {
   String describe() {
     StringJoiner words =
         new StringJoiner(", ", "Only changes ", "").setEmptyValue("All changes in the trail");
-    add(words, "to the table ", table);
+    add(words, "to the table ", either(tables()));
     add(words, "to the row ", key.isEmpty() ? null : "(" + String.join(", ", key) + ")");
-    add(words, "by ", user);
+    add(words, "by ", either(users));
     add(words, "in transaction ", transaction);
     add(words, "in transactions named ", transactionName);
     add(words, "in job run ", job);
     new TreeMap<>(tags).forEach((name, value) -> add(words, "tagged ", name + "=" + value));
     add(words, "that update the column ", column);
-    add(words, "of the kind ", operation);
+    add(words, "of the kind ", either(operations));
     add(words, "from ", inUtc(since));
     add(words, "before ", inUtc(until));
     return words.toString();
+  }
+
+  private List<String> tables() {
+    return Stream.concat(Stream.ofNullable(table), moreTables.stream()).toList();
+  }
+
+  private static @Nullable String either(List<?> values) {
+    return values.isEmpty()
+        ? null
+        : values.stream().map(String::valueOf).collect(Collectors.joining(" or "));
   }
 
   private static void add(StringJoiner words, String label, @Nullable Object value) {

@@ -1,12 +1,10 @@
 package io.afterimage.jdbc.history;
 
-import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
+import io.afterimage.jdbc.history.Selection.Filter;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
-import io.afterimage.jdbc.internal.store.Jdbc;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -14,19 +12,16 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A choice of entries, in the order of their ids. It is immutable: each method returns a narrower
- * copy.
+ * A choice of entries, in the order of their ids. It is immutable: each method returns a copy.
+ *
+ * <p>Two filters by table, user, transaction, transaction name, job or operation mean either of
+ * them. All other filters narrow the choice.
  */
 public final class HistoryQuery {
   private static final int LARGEST_PAGE = 100_000;
@@ -38,146 +33,106 @@ public final class HistoryQuery {
    */
   public record Page(List<HistoryEntry> entries, Optional<HistoryQuery> next) {}
 
-  /** Narrows what the database is asked for. */
-  interface Condition {
-    EntryScan addTo(Connection connection, EntryScan scan) throws SQLException;
-  }
-
   private final Reading reading;
-  private final List<Condition> conditions;
-  // What the database cannot be asked.
-  private final List<Predicate<AuditEntry>> tests;
+  private final Selection selection;
   private final boolean forwards;
   private final @Nullable Long cursor;
 
   private HistoryQuery(
-      Reading reading,
-      List<Condition> conditions,
-      List<Predicate<AuditEntry>> tests,
-      boolean forwards,
-      @Nullable Long cursor) {
+      Reading reading, Selection selection, boolean forwards, @Nullable Long cursor) {
     this.reading = reading;
-    this.conditions = conditions;
-    this.tests = tests;
+    this.selection = selection;
     this.forwards = forwards;
     this.cursor = cursor;
   }
 
-  /** {@code start} replaces the scan of everything. */
-  static HistoryQuery all(Reading reading, @Nullable Condition start) {
-    return new HistoryQuery(
-        reading, start == null ? List.of() : List.of(start), List.of(), true, null);
+  /** All entries, or all of one row. */
+  static HistoryQuery all(Reading reading, @Nullable RowAddress row) {
+    return new HistoryQuery(reading, new Selection(row, Map.of()), true, null);
   }
 
-  private HistoryQuery where(Condition condition) {
-    return new HistoryQuery(
-        reading,
-        Stream.concat(conditions.stream(), Stream.of(condition)).toList(),
-        tests,
-        forwards,
-        cursor);
-  }
-
-  private HistoryQuery where(String condition, Object... values) {
-    return where((connection, scan) -> scan.and(condition, values));
-  }
-
-  private HistoryQuery passing(Predicate<AuditEntry> more) {
-    return new HistoryQuery(
-        reading,
-        conditions,
-        Stream.concat(tests.stream(), Stream.of(more)).toList(),
-        forwards,
-        cursor);
+  private HistoryQuery with(Filter filter, Object value) {
+    return new HistoryQuery(reading, selection.with(filter, value), forwards, cursor);
   }
 
   /** Only this table's. */
   public HistoryQuery table(String name) {
-    return where((connection, scan) -> scan.of(RowAddress.table(connection, scan.names(), name)));
+    return with(Filter.TABLE, name);
   }
 
   /** Only those of this user of the application or, where an entry has none, of the database. */
   public HistoryQuery user(String name) {
-    return where("(app_user = ? OR (app_user IS NULL AND db_user = ?))", name, name);
+    return with(Filter.USER, name);
   }
 
   /** Only those with this {@code txId}. */
   public HistoryQuery transaction(long id) {
-    return where("tx_id = ?", id);
+    return with(Filter.TRANSACTION, id);
   }
 
   /** Only those of transactions with this name. */
   public HistoryQuery transactionName(String name) {
-    return where("tx_name = ?", name);
+    return with(Filter.TRANSACTION_NAME, name);
   }
 
   /** Only those of this job run and of the runs inside it. */
   public HistoryQuery job(long runId) {
-    return where(
-        (connection, scan) -> {
-          Map<Long, Long> parents = new TreeMap<>();
-          Jdbc.stream(
-              connection,
-              "SELECT id, parent_id FROM "
-                  + scan.names().sql(TrailNames.JOB)
-                  + " WHERE id > ? AND parent_id >= ?",
-              Entries.CHUNK,
-              row -> parents.put(row.getLong(1), row.getLong(2)),
-              runId,
-              runId);
-          // A child starts after its parent, and so has the higher id.
-          Set<Long> family = new TreeSet<>(Set.of(runId));
-          parents.forEach(
-              (run, parent) -> {
-                if (family.contains(parent)) {
-                  family.add(run);
-                }
-              });
-          return scan.and(
-              family.stream()
-                  .map(String::valueOf)
-                  .collect(Collectors.joining(", ", "job_run_id IN (", ")")));
-        });
+    return with(Filter.JOB, runId);
   }
 
   /** Only those with this tag. */
   public HistoryQuery tag(String key, String value) {
-    return where("tags IS NOT NULL").passing(entry -> value.equals(entry.tags().get(key)));
+    return with(Filter.TAG, new Selection.Tag(key, value));
   }
 
   /** Only those of this operation. */
   public HistoryQuery operation(Operation operation) {
-    return where("operation = ?", operation.name());
+    return with(Filter.OPERATION, operation);
   }
 
   /**
    * Only the updates that changed a column of this name, in any letter case, be it masked or not.
+   * The query fails if none of its tables has such a column, or if it is excluded.
    */
   public HistoryQuery changed(String column) {
-    return operation(Operation.UPDATE)
-        .passing(
-            entry ->
-                HistoryEntry.changedColumns(entry).stream().anyMatch(column::equalsIgnoreCase));
+    return with(Filter.CHANGED, column);
   }
 
-  /** Only those written at this time or later. */
+  /**
+   * Only those written at this time or later.
+   *
+   * @throws IllegalArgumentException if that is after the time of {@link #until}
+   */
   public HistoryQuery since(Instant time) {
-    return where("changed_at >= ?", reading.trail().dialect().values().time(time));
+    return with(Filter.SINCE, time);
   }
 
-  /** Only those written before this time. */
+  /**
+   * Only those written before this time.
+   *
+   * @throws IllegalArgumentException if that is before the time of {@link #since}
+   */
   public HistoryQuery until(Instant time) {
-    return where("changed_at < ?", reading.trail().dialect().values().time(time));
+    return with(Filter.UNTIL, time);
   }
 
   /** Turns the order round. */
   public HistoryQuery newestFirst() {
-    return new HistoryQuery(reading, conditions, tests, false, cursor);
+    return new HistoryQuery(reading, selection, false, cursor);
   }
 
   /** Only those that follow this entry in the query's order. */
   public HistoryQuery after(long entryId) {
-    return new HistoryQuery(reading, conditions, tests, forwards, entryId);
+    return new HistoryQuery(reading, selection, forwards, entryId);
+  }
+
+  /**
+   * Returns sentences to show beside the answer. They say if part of the period has been purged or
+   * lies before the trail began, and if no entry at all has the key, the user or the transaction
+   * name. One that differs only in letter case is suggested.
+   */
+  public List<String> notes() throws SQLException {
+    return reading.trail().borrow(connection -> SelectionNotes.of(connection, reading, selection));
   }
 
   /** Returns the first, if there is one. */
@@ -220,7 +175,7 @@ public final class HistoryQuery {
 
   /** Returns how many there are. Only a filter by tag or by column has to read them. */
   public long count() throws SQLException {
-    if (!tests.isEmpty()) {
+    if (selection.readsEntries()) {
       AtomicLong count = new AtomicLong();
       forEach(entry -> count.incrementAndGet());
       return count.get();
@@ -229,11 +184,7 @@ public final class HistoryQuery {
   }
 
   private EntryScan scan(Connection connection) throws SQLException {
-    EntryScan scan = EntryScan.all(reading.trail());
-    for (Condition condition : conditions) {
-      scan = condition.addTo(connection, scan);
-    }
-    reading.trail().requireReader(connection, scan.table());
+    EntryScan scan = selection.scan(connection, reading);
     return cursor == null ? scan : scan.and(forwards ? "id > ?" : "id < ?", cursor);
   }
 
@@ -251,7 +202,7 @@ public final class HistoryQuery {
                       expected,
                       entry -> {
                         reading.progress().report("entries read", read.incrementAndGet());
-                        return !tests.stream().allMatch(test -> test.test(entry))
+                        return !selection.accepts(entry)
                             || wantsMore.test(reading.describe(connection, entry));
                       });
               return true;

@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.history;
 
-import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import java.sql.SQLException;
 import java.util.Map;
@@ -19,9 +18,7 @@ public final class RowHistory {
 
   /** Returns the entries of every row that has had the key, also from its time under other keys. */
   public HistoryQuery changes() {
-    return HistoryQuery.all(
-        reading,
-        (connection, scan) -> new Lineages(connection, reading.trail(), address).everything());
+    return HistoryQuery.all(reading, address);
   }
 
   /**

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,14 +26,9 @@ import org.jspecify.annotations.Nullable;
  * The connection stays free in between.
  *
  * @param filter a further condition, which the database cannot test cheaply
- * @param table the one table that the condition allows, if so
  */
 public record EntryScan(
-    Trail trail,
-    String condition,
-    List<Object> arguments,
-    @Nullable Predicate<AuditEntry> filter,
-    @Nullable TableId table) {
+    Trail trail, String condition, List<Object> arguments, @Nullable Predicate<AuditEntry> filter) {
   // The indexes on keys, times and jobs are not in id order, so each query for ids reads all that
   // match. Asking for many at once keeps the number of such passes low.
   private static final int MOST_IDS = 100_000;
@@ -43,7 +39,7 @@ public record EntryScan(
   }
 
   public static EntryScan all(Trail trail) {
-    return new EntryScan(trail, "1 = 1", List.of(), null, null);
+    return new EntryScan(trail, "1 = 1", List.of(), null);
   }
 
   public TrailNames names() {
@@ -55,18 +51,22 @@ public record EntryScan(
         trail,
         condition + " AND " + more,
         Stream.concat(arguments.stream(), Stream.of(values)).toList(),
-        filter,
-        table);
+        filter);
   }
 
   /** Only the methods that read entries, and {@link #count}, apply a filter. */
   EntryScan filtered(Predicate<AuditEntry> only) {
-    return new EntryScan(trail, condition, arguments, only, table);
+    return new EntryScan(trail, condition, arguments, only);
   }
 
   public EntryScan of(TableId only) {
-    EntryScan narrowed = and(names().isAbout(only), names().parametersFor(only));
-    return new EntryScan(trail, narrowed.condition, narrowed.arguments, filter, only);
+    return ofAny(List.of(only));
+  }
+
+  public EntryScan ofAny(List<TableId> tables) {
+    return and(
+        tables.stream().map(names()::isAbout).collect(Collectors.joining(") OR (", "((", "))")),
+        tables.stream().map(names()::parametersFor).flatMap(Stream::of).toArray());
   }
 
   public void forwards(Connection connection, Pages.Visitor<AuditEntry> visitor)
@@ -215,5 +215,18 @@ public record EntryScan(
             "SELECT 1 FROM %s WHERE %s FETCH FIRST ROW ONLY".formatted(names().sql(), condition),
             arguments.toArray())
         .isEmpty();
+  }
+
+  /** A value of the column that equals the text but for letter case; null if no entry has one. */
+  public @Nullable String inOtherCase(Connection connection, String column, String text)
+      throws SQLException {
+    EntryScan similar = and("LOWER(" + column + ") = LOWER(?)", text);
+    List<String> found =
+        Jdbc.strings(
+            connection,
+            "SELECT %s FROM %s WHERE %s FETCH FIRST ROW ONLY"
+                .formatted(column, names().sql(), similar.condition),
+            similar.arguments.toArray());
+    return found.isEmpty() ? null : found.get(0);
   }
 }

@@ -20,6 +20,7 @@ import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -35,6 +36,15 @@ public final class KeyText {
   public static List<@Nullable Object> parts(String key) {
     return new ArrayList<@Nullable Object>(
         (List<?>) requireNonNull(Json.readObject("{\"key\":" + key + "}").get("key")));
+  }
+
+  /** The values of a printed key. A shell takes the quotes away, so {@code [7,de]} will do too. */
+  static List<?> printedParts(String printed) {
+    try {
+      return parts(printed).stream().anyMatch(Map.class::isInstance) ? List.of() : parts(printed);
+    } catch (IllegalArgumentException e) {
+      return List.of(printed.substring(1, printed.length() - 1).split(",", -1));
+    }
   }
 
   /**

@@ -13,28 +13,28 @@ import java.sql.SQLException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** A row as the trail names it. */
 public record RowAddress(TableId table, String key) {
 
-  /** Finds a table that has been audited by a name as the configuration would write it. */
+  /** Finds a table that has been audited, by its name as it is configured or as it is printed. */
   public static TableId table(Connection connection, TrailNames names, String written)
       throws SQLException {
-    SubscriptionRule.Qualified name = SubscriptionDraft.qualified(written, "the table");
     List<TableId> known = new ShapeReader(names).tables(connection);
+    List<TableId> printed = known.stream().filter(it -> it.toString().equals(written)).toList();
+    if (printed.size() == 1) {
+      return printed.get(0);
+    }
+    SubscriptionRule.Qualified name = SubscriptionDraft.qualified(written, "the table");
     List<TableId> found =
         known.stream().filter(table -> name.matches(table.schema(), table.name())).toList();
-    String own = TrailNames.defaultSchema(connection);
-    for (Predicate<TableId> better :
-        List.<Predicate<TableId>>of(
-            table -> table.name().equals(name.name().text()),
-            table -> table.schema().equals(own))) {
-      found =
-          found.stream().anyMatch(better) && !name.name().wildcard()
-              ? found.stream().filter(better).toList()
-              : found;
+    List<TableId> exact =
+        found.stream().filter(it -> it.name().equals(name.name().text())).toList();
+    // Letter case tells two tables of one schema apart, but never chooses a schema.
+    if (exact.size() == 1 && found.stream().map(TableId::schema).distinct().count() == 1) {
+      return exact.get(0);
     }
     if (found.size() != 1) {
       throw new IllegalArgumentException(
@@ -43,22 +43,31 @@ public record RowAddress(TableId table, String key) {
                   + written
                   + "."
                   + NearestName.hint(name.name().text(), known.stream().map(TableId::name).toList())
-              : written + " could mean any of " + found + ". Add the schema.");
+              : written + " could mean any of " + found + ". Name one of them.");
     }
     return found.get(0);
   }
 
-  /** Spells a key, given as Java values or as their texts, as the table's entries do. */
+  /**
+   * Spells a key as the table's entries do. It is given as Java values, as their texts, or as one
+   * text in the form in which keys are printed, such as {@code [7,"de"]}.
+   */
   public static RowAddress of(
       Connection connection, Trail trail, ShapeReader shapes, String written, List<?> key)
       throws SQLException {
     TableId table = table(connection, trail.names(), written);
     List<StoredShape> latestFirst =
         shapes.timeline(connection, table).descendingMap().values().stream().distinct().toList();
-    Set<String> candidates = new LinkedHashSet<>();
-    for (StoredShape shape : latestFirst) {
-      candidates.addAll(KeyText.candidates(connection, trail.dialect().values(), shape, key));
+    Set<String> literal = spellings(connection, trail, latestFirst, key);
+    Set<String> printed = new LinkedHashSet<>();
+    if (key.size() == 1 && key.get(0) instanceof String text && text.matches("(?s)\\[.+]")) {
+      printed = spellings(connection, trail, latestFirst, KeyText.printedParts(text));
+      // An erased key is no value of the key's type.
+      if (new RowAddress(table, text).hasEntries(connection, trail)) {
+        printed.add(text);
+      }
     }
+    List<String> candidates = Stream.concat(literal.stream(), printed.stream()).toList();
     if (candidates.isEmpty()) {
       StoredShape shape = latestFirst.get(0);
       throw new IllegalArgumentException(
@@ -71,11 +80,39 @@ public record RowAddress(TableId table, String key) {
     }
     for (String candidate : candidates.size() == 1 ? List.<String>of() : candidates) {
       RowAddress address = new RowAddress(table, candidate);
-      if (address.under(trail).exists(connection) || address.movedAway(trail).exists(connection)) {
+      if (address.hasEntries(connection, trail)) {
         return address;
       }
     }
-    return new RowAddress(table, candidates.iterator().next());
+    // A text key may itself look like a printed one.
+    RowAddress first = new RowAddress(table, candidates.get(0));
+    return literal.isEmpty() || printed.isEmpty() || LiveRows.exists(connection, trail, first)
+        ? first
+        : new RowAddress(table, printed.iterator().next());
+  }
+
+  private static Set<String> spellings(
+      Connection connection, Trail trail, List<StoredShape> shapes, List<?> key)
+      throws SQLException {
+    Set<String> spellings = new LinkedHashSet<>();
+    for (StoredShape shape : shapes) {
+      spellings.addAll(KeyText.candidates(connection, trail.dialect().values(), shape, key));
+    }
+    return spellings;
+  }
+
+  public boolean hasEntries(Connection connection, Trail trail) throws SQLException {
+    return under(trail).exists(connection) || movedAway(trail).exists(connection);
+  }
+
+  /** A question that names a key which differs only in letter case, or "" if no entry has one. */
+  public String hint(Connection connection, Trail trail) throws SQLException {
+    // The search reads all of the table's entries, so it is left out for a key without letters.
+    String similar =
+        key.codePoints().anyMatch(Character::isLetter)
+            ? EntryScan.all(trail).of(table).inOtherCase(connection, "row_key", key)
+            : null;
+    return similar == null || similar.equals(key) ? "" : " Did you mean " + similar + "?";
   }
 
   /** The entries that leave a row under this key, or delete it. */

@@ -131,6 +131,16 @@ public final class ShapeReader {
         .collect(Collectors.toSet());
   }
 
+  /** Every shape of every table. */
+  public List<StoredShape> all(Connection connection) throws SQLException {
+    Jdbc.stream(
+        connection,
+        "SELECT shape_id, definition FROM " + table,
+        0,
+        row -> learn(row.getLong(1), row.getString(2)));
+    return List.copyOf(known.values());
+  }
+
   /** Every table that has been audited. */
   public List<TableId> tables(Connection connection) throws SQLException {
     return Jdbc.list(
