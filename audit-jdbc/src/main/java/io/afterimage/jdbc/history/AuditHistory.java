@@ -144,6 +144,22 @@ public final class AuditHistory {
    */
   public Undo revert(long transactionId) {
     return new Undo(
-        reading, "revert transaction " + transactionId, new Reversal(reading, transactionId));
+        reading,
+        "revert transaction " + transactionId,
+        new Reversal(
+            reading,
+            connection -> RevertedWork.transaction(connection, reading.trail(), transactionId)));
+  }
+
+  /**
+   * Returns the undoing of a job run and of the runs inside it, however many transactions they had.
+   * Nothing happens until it is applied. It is refused while one of them is still going.
+   */
+  public Undo revertJobRun(long runId) {
+    return new Undo(
+        reading,
+        "revert job run " + runId,
+        new Reversal(
+            reading, connection -> RevertedWork.jobRun(connection, reading.trail(), runId)));
   }
 }

@@ -9,13 +9,10 @@ import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Completeness;
-import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
-import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -23,66 +20,45 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Takes back one transaction's entries, from the last to the first. */
+/** Takes back the entries of a transaction or a job run, from the last to the first. */
 final class Reversal implements Undo.Plan {
   private static final int MOST_KEYS_REMEMBERED = 10_000;
 
   private final Reading reading;
-  private final long transaction;
-  private final EntryScan entries;
+  private final Trail.Use<RevertedWork> finder;
 
-  Reversal(Reading reading, long transaction) {
+  Reversal(Reading reading, Trail.Use<RevertedWork> finder) {
     this.reading = reading;
-    this.transaction = transaction;
-    this.entries = EntryScan.all(reading.trail()).and("tx_id = ?", transaction);
+    this.finder = finder;
   }
 
   @Override
   public Undo.Changes prepare(Connection connection) throws SQLException {
-    List<AuditEntry> first = new ArrayList<>();
-    entries.scan(connection, true, 1, entry -> !first.add(entry));
-    if (first.isEmpty()) {
-      throw new UndoRefusedException("the trail has no transaction " + transaction);
-    } else if (first.get(0).operation() == Operation.SNAPSHOT) {
-      throw new UndoRefusedException(
-          "transaction " + transaction + " is a part of a baseline, and changed nothing");
-    }
-    Instant forgotten =
-        Completeness.of(
-                connection,
-                entries.names(),
-                reading.shapes(),
-                TableId.of(first.get(0)),
-                event -> event.kind() != Events.Kind.ERASURE)
-            .forgottenBefore();
-    if (!reading.trail().settings().keepsTrail()
-        || (forgotten != null && first.get(0).changedAt().isBefore(forgotten))) {
-      throw new UndoRefusedException(
-          "entries of transaction " + transaction + " may have been purged");
-    }
-    return this::apply;
+    RevertedWork work = finder.with(connection);
+    return (transaction, tables, applier) -> apply(transaction, tables, applier, work);
   }
 
-  private void apply(Connection connection, TargetTables tables, Applier applier)
+  private void apply(Connection connection, TargetTables tables, Applier applier, RevertedWork work)
       throws SQLException {
     Map<TableId, Completeness> writable = new HashMap<>();
     Set<List<Object>> seenKeys = new HashSet<>();
-    entries.backwards(
-        connection,
-        entry -> {
-          TableId id = TableId.of(entry);
-          Completeness completeness = writable.get(id);
-          if (completeness == null) {
-            reading.requireWritable(connection, id);
-            completeness = reading.completenessOf(connection, id);
-            writable.put(id, completeness);
-          }
-          TargetTable table = tables.find(connection, id);
-          NeededValues.requireComplete(table, completeness, entry);
-          ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
-          applier.apply(inverse(connection, table, entry, converted, seenKeys));
-          return true;
-        });
+    work.entries()
+        .backwards(
+            connection,
+            entry -> {
+              TableId id = TableId.of(entry);
+              Completeness completeness = writable.get(id);
+              if (completeness == null) {
+                reading.requireWritable(connection, id);
+                completeness = reading.completenessOf(connection, id);
+                writable.put(id, completeness);
+              }
+              TargetTable table = tables.find(connection, id);
+              NeededValues.requireComplete(table, completeness, entry);
+              ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
+              applier.apply(inverse(connection, table, entry, converted, seenKeys, work));
+              return true;
+            });
   }
 
   private RowChange inverse(
@@ -90,7 +66,8 @@ final class Reversal implements Undo.Plan {
       TargetTable table,
       AuditEntry entry,
       ConvertedColumns converted,
-      Set<List<Object>> seenKeys)
+      Set<List<Object>> seenKeys,
+      RevertedWork work)
       throws SQLException {
     StoredShape shape = reading.shapes().get(connection, entry.shapeId());
     if (shape.operations().size() < 3) {
@@ -130,7 +107,7 @@ final class Reversal implements Undo.Plan {
       }
       default -> {
         if (isLastUnderItsKey) {
-          requireRestUnchanged(connection, table, entry, converted.removeFrom(after));
+          requireRestUnchanged(connection, table, entry, converted.removeFrom(after), work);
         }
         operation = Operation.DELETE;
       }
@@ -152,12 +129,13 @@ final class Reversal implements Undo.Plan {
       Connection connection,
       TargetTable table,
       AuditEntry insert,
-      Map<String, @Nullable Object> image)
+      Map<String, @Nullable Object> image,
+      RevertedWork work)
       throws SQLException {
     if (!table.columns().writableMissingFrom(image).isEmpty()) {
       new RowAddress(TableId.of(insert), insert.rowKey())
           .under(reading.trail())
-          .and("id + 0 > ? AND tx_id <> ? AND operation <> 'SNAPSHOT'", insert.id(), transaction)
+          .and("id + 0 > ? AND operation <> 'SNAPSHOT'", insert.id())
           .forwards(
               connection,
               later -> {
@@ -165,7 +143,8 @@ final class Reversal implements Undo.Plan {
                 StoredShape shape = reading.shapes().get(connection, later.shapeId());
                 boolean excludes =
                     shape.recorded().size() + shape.masked().size() < shape.types().size();
-                if (changed.isEmpty() ? excludes : !image.keySet().containsAll(changed)) {
+                if (!work.includes().test(later)
+                    && (changed.isEmpty() ? excludes : !image.keySet().containsAll(changed))) {
                   throw new UndoRefusedException("a row has changed since, by entry " + later.id());
                 }
                 return true;

@@ -7,20 +7,16 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.RowAddress;
-import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -131,32 +127,9 @@ record Selection(@Nullable RowAddress row, Map<Filter, List<Object>> filters) {
 
   private EntryScan ofJobs(Connection connection, EntryScan scan) throws SQLException {
     List<Long> runs = values(Filter.JOB, Long.class);
-    if (runs.isEmpty()) {
-      return scan;
-    }
-    long first = Collections.min(runs);
-    Map<Long, Long> parents = new TreeMap<>();
-    Jdbc.stream(
-        connection,
-        "SELECT id, parent_id FROM "
-            + scan.names().sql(TrailNames.JOB)
-            + " WHERE id > ? AND parent_id >= ?",
-        Entries.CHUNK,
-        run -> parents.put(run.getLong(1), run.getLong(2)),
-        first,
-        first);
-    // A child starts after its parent, and so has the higher id.
-    Set<Long> family = new TreeSet<>(runs);
-    parents.forEach(
-        (run, parent) -> {
-          if (family.contains(parent)) {
-            family.add(run);
-          }
-        });
-    return scan.and(
-        family.stream()
-            .map(String::valueOf)
-            .collect(Collectors.joining(", ", "job_run_id IN (", ")")));
+    return runs.isEmpty()
+        ? scan
+        : scan.and(JobRuns.within(connection, scan.names(), runs).includes("job_run_id"));
   }
 
   // A misspelt column would match nothing, which reads as "it never changed".

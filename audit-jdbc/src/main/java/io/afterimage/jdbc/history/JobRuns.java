@@ -1,0 +1,42 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** Some job runs, with the runs inside them at any depth. */
+record JobRuns(Set<Long> ids) {
+  static JobRuns within(Connection connection, TrailNames names, Collection<Long> runs)
+      throws SQLException {
+    long first = Collections.min(runs);
+    Set<Long> ids = new TreeSet<>(runs);
+    // A child starts after its parent, and so has the higher id.
+    Jdbc.stream(
+        connection,
+        "SELECT id, parent_id FROM %s WHERE id > ? AND parent_id >= ? ORDER BY id"
+            .formatted(names.sql(TrailNames.JOB)),
+        Entries.CHUNK,
+        run -> {
+          if (ids.contains(run.getLong(2))) {
+            ids.add(run.getLong(1));
+          }
+        },
+        first,
+        first);
+    return new JobRuns(ids);
+  }
+
+  /** The condition that the column holds one of their ids. */
+  String includes(String column) {
+    return ids.stream()
+        .map(String::valueOf)
+        .collect(Collectors.joining(", ", column + " IN (", ")"));
+  }
+}

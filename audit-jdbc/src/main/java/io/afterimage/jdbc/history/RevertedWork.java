@@ -1,0 +1,123 @@
+package io.afterimage.jdbc.history;
+
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entries of one transaction or of one job run, checked to be all that it wrote.
+ *
+ * @param includes tells them from other entries
+ */
+record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
+  private record LastSignOfLife(long run, Instant seenAt, Instant aliveUntil, long session) {}
+
+  static RevertedWork transaction(Connection connection, Trail trail, long id) throws SQLException {
+    EntryScan entries = EntryScan.all(trail).and("tx_id = ?", id).narrowed(connection);
+    AuditEntry first = first(connection, entries);
+    if (first == null) {
+      Instant purged = purgedBefore(connection, trail);
+      throw new UndoRefusedException(
+          "the trail has no transaction "
+              + id
+              + (purged == null ? "" : ". It may have been purged"));
+    } else if (first.operation() == Operation.SNAPSHOT) {
+      throw new UndoRefusedException(
+          "transaction " + id + " is a part of a baseline, and changed nothing");
+    }
+    requireNotPurged(connection, trail, first.changedAt(), "transaction " + id);
+    return new RevertedWork(entries, entry -> entry.txId() == id);
+  }
+
+  static RevertedWork jobRun(Connection connection, Trail trail, long id) throws SQLException {
+    trail.require(connection, TrailNames.JOB);
+    List<Instant> started =
+        Jdbc.list(
+            connection,
+            "SELECT started_at FROM " + trail.names().sql(TrailNames.JOB) + " WHERE id = ?",
+            row -> Jdbc.instant(row, 1),
+            id);
+    if (started.isEmpty()) {
+      throw new UndoRefusedException("the job log has no run " + id);
+    }
+    JobRuns runs = JobRuns.within(connection, trail.names(), List.of(id));
+    requireEnded(connection, trail, runs);
+    requireNotPurged(connection, trail, started.get(0), "job run " + id);
+    return new RevertedWork(
+        EntryScan.all(trail)
+            .and(runs.includes("job_run_id"))
+            .and("operation <> 'SNAPSHOT'")
+            .narrowed(connection),
+        entry -> entry.jobRunId() != null && runs.ids().contains(entry.jobRunId()));
+  }
+
+  private static @Nullable AuditEntry first(Connection connection, EntryScan entries)
+      throws SQLException {
+    List<AuditEntry> first = new ArrayList<>();
+    entries.scan(connection, true, 1, entry -> !first.add(entry));
+    return first.isEmpty() ? null : first.get(0);
+  }
+
+  // A run that has died writes no more, but one that is only silent may.
+  private static void requireEnded(Connection connection, Trail trail, JobRuns runs)
+      throws SQLException {
+    String query =
+        "SELECT id, seen_at, alive_until, db_session FROM %s WHERE status = 'RUNNING' AND %s"
+            .formatted(trail.names().sql(TrailNames.JOB), runs.includes("id"));
+    Instant now = trail.dialect().values().now(connection);
+    for (LastSignOfLife sign :
+        Jdbc.list(
+            connection,
+            query,
+            row ->
+                new LastSignOfLife(
+                    row.getLong(1), Jdbc.instant(row, 2), Jdbc.instant(row, 3), row.getLong(4)))) {
+      Duration silence = Duration.between(sign.seenAt, now);
+      if (!sign.aliveUntil.isBefore(now)
+          || trail.dialect().driver().isSessionOpen(connection, sign.session, silence)) {
+        throw new UndoRefusedException(
+            "job run " + sign.run + " is still going. Stop it, or wait for its end");
+      }
+    }
+  }
+
+  // A purge of any table counts: if it took all the entries there, nothing shows that they existed.
+  private static void requireNotPurged(
+      Connection connection, Trail trail, Instant began, String what) throws SQLException {
+    Instant purged = purgedBefore(connection, trail);
+    if (purged != null && began.isBefore(purged)) {
+      throw new UndoRefusedException("entries of " + what + " may have been purged");
+    }
+  }
+
+  private static @Nullable Instant purgedBefore(Connection connection, Trail trail)
+      throws SQLException {
+    Instant latest = trail.settings().keepsTrail() ? null : Instant.MAX;
+    for (Events.Event event : new Events(trail).ofMaintenance(connection)) {
+      Instant before =
+          switch (event.kind()) {
+            case PURGE -> Instant.parse(JsonFields.of(event.detail()).text("before"));
+            case QUEUE_ONLY -> Instant.MAX;
+            default -> null;
+          };
+      if (before != null && (latest == null || latest.isBefore(before))) {
+        latest = before;
+      }
+    }
+    return latest;
+  }
+}
