@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -181,6 +182,44 @@ public final class AuditIntegrity {
   public Erasure.Result erase(Erasure erasure) throws SQLException {
     return onChain(
         (connection, chain) -> new Eraser(connection, trail, chain, progress, erasure).run());
+  }
+
+  /**
+   * Places a legal hold, and leaves an event. Until it is released, a purge spares what it covers
+   * in the trail and in change tables, and an erasure that would touch that is refused.
+   *
+   * @param key none for the whole table. A hold on a key covers every row that has had it, under
+   *     that row's other keys too
+   * @throws IllegalArgumentException if the table or the row is unknown
+   */
+  public LegalHold hold(String reason, String table, Object... key) throws SQLException {
+    checkedReason(reason);
+    return onChain(
+        (connection, chain) ->
+            new HoldRegister(connection, trail, chain).place(reason, table, Arrays.asList(key)));
+  }
+
+  /** Returns the legal holds that are in force, the oldest first. It only reads. */
+  public List<LegalHold> holds() throws SQLException {
+    return onChain(
+        (connection, chain) -> {
+          if (key != null) {
+            chain.requireKey();
+          }
+          return new HoldRegister(connection, trail, chain)
+              .inForce().stream().map(HoldRegister::published).toList();
+        });
+  }
+
+  /**
+   * Ends a legal hold, and leaves an event.
+   *
+   * @throws IllegalArgumentException if no hold with this {@link LegalHold#id} is in force
+   */
+  public LegalHold release(long holdId, String reason) throws SQLException {
+    checkedReason(reason);
+    return onChain(
+        (connection, chain) -> new HoldRegister(connection, trail, chain).release(holdId, reason));
   }
 
   static String checkedReason(String reason) {

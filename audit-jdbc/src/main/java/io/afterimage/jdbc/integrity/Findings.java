@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what a verification comes upon. */
@@ -29,6 +30,9 @@ final class Findings {
   private final List<Finding> early = new ArrayList<>();
   private final Map<String, Acknowledgement> acknowledgements = new HashMap<>();
   private boolean believing;
+
+  /** Is told of every finding, however many there are, and whether it is still open. */
+  BiConsumer<Finding, Boolean> listener = (finding, isOpen) -> {};
 
   private record Acknowledgement(Events.Event event, String reason, boolean proven) {}
 
@@ -59,10 +63,14 @@ final class Findings {
     }
     Acknowledgement given = acknowledgements.get(finding.id());
     if (given == null || !(given.proven || POSSIBLE_WITHOUT_SEALS.contains(finding.kind()))) {
+      listener.accept(finding, true);
       if (count++ < MOST_LISTED) {
         open.add(finding);
       }
-    } else if (acknowledged.size() < MOST_LISTED) {
+      return;
+    }
+    listener.accept(finding, false);
+    if (acknowledged.size() < MOST_LISTED) {
       acknowledged.add(
           new Verification.Acknowledged(
               finding, given.reason, given.event.user(), given.event.time()));

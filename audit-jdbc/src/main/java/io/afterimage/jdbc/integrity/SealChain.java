@@ -16,6 +16,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -135,6 +136,17 @@ final class SealChain {
     return found;
   }
 
+  /** The ids that genuine blocks vouch for as events of this kind, each with its block's time. */
+  Map<Long, Instant> vouchedAs(Events.Kind kind) throws SQLException {
+    Map<Long, Instant> found = new HashMap<>();
+    for (Seal seal : read("seal_number > 0 AND note LIKE ?", "%\"kind\":\"" + kind + "\"%")) {
+      if (seal.isGenuine(key)) {
+        seal.memberList().forEach(member -> found.put(member.id(), seal.sealedAt()));
+      }
+    }
+    return found;
+  }
+
   /**
    * Parts entries and events by whether maintenance may vouch for them. It must not for one that
    * has been tampered with, or that would cover the tracks. It locks them in the table with this
@@ -190,8 +202,8 @@ final class SealChain {
         head == null ? highestId : head.notes().number("origin"));
   }
 
-  /** Leaves an event of maintenance, which the key vouches for. */
-  boolean record(Events.Kind kind, Map<String, Object> detail) throws SQLException {
+  /** Leaves an event of maintenance, which the key vouches for, and returns its id. */
+  long record(Events.Kind kind, Map<String, Object> detail) throws SQLException {
     requireKey();
     long id = Sequences.next(connection, trail.dialect(), trail.names(), TrailNames.ID_SEQUENCE);
     new Events(trail)
@@ -202,7 +214,7 @@ final class SealChain {
             Json.write(new TreeMap<>(detail)),
             Stamp.of(AuditContext.current().orElse(null)));
     amend(kind.name(), Set.of(id), Set.of());
-    return true;
+    return id;
   }
 
   /**

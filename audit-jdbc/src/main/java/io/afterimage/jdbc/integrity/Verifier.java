@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +52,7 @@ final class Verifier {
   private final Findings findings = new Findings();
   private final Map<TableId, ChainCheck.Table> tables = new HashMap<>();
   private final Set<Long> badShapes = new HashSet<>();
+  private Predicate<TableId> wanted = table -> true;
   private long entries;
   private long rows;
 
@@ -62,10 +64,23 @@ final class Verifier {
     this.shapes = new ShapeReader(trail.names());
   }
 
+  /** For a purge: compares only these tables' rows, and tells of each finding and if it is open. */
+  Verifier limitedTo(Set<TableId> only, BiConsumer<Finding, Boolean> listener) {
+    wanted = only::contains;
+    findings.listener = listener;
+    return this;
+  }
+
+  private List<AuditedTable> tablesOf(Catalog catalog) {
+    return catalog.auditedTables().stream()
+        .filter(table -> wanted.test(TableId.of(table.relation())))
+        .toList();
+  }
+
   Verification verify(Seal.@Nullable Digest digest) throws SQLException {
     Catalog catalog = LiveRows.catalog(connection, trail);
     catalog.checkConfiguration();
-    for (AuditedTable table : catalog.auditedTables()) {
+    for (AuditedTable table : tablesOf(catalog)) {
       requireSelect(table);
     }
     Instant now = trail.dialect().values().now(connection);
@@ -119,7 +134,7 @@ final class Verifier {
       Catalog catalog, SealCheck seals, Seal.@Nullable Digest digest, ByKey touches)
       throws SQLException {
     List<AuditedTable> readable =
-        catalog.auditedTables().stream().filter(table -> Obstacles.of(table) == null).toList();
+        tablesOf(catalog).stream().filter(table -> Obstacles.of(table) == null).toList();
     trail
         .dialect()
         .idioms()
@@ -130,7 +145,7 @@ final class Verifier {
                 .toList());
     seals.run(digest);
     Predicate<Events.Event> trusted = checkEvents(seals);
-    for (AuditedTable table : catalog.auditedTables()) {
+    for (AuditedTable table : tablesOf(catalog)) {
       TableId id = TableId.of(table.relation());
       Refusal obstacle = Obstacles.of(table);
       String triggers = TriggerInstaller.fault(catalog, table);
@@ -179,7 +194,10 @@ final class Verifier {
                 + event.kind()
                 + " event "
                 + event.id()
-                + " was not made with the key, and is ignored.",
+                + " was not made with the key, and "
+                + (event.kind() == Events.Kind.HOLD
+                    ? "holds until it is released."
+                    : "is ignored."),
             event.detail());
       } else if (event.kind() == Events.Kind.ACKNOWLEDGEMENT) {
         if (seals.proves(event)) {
@@ -198,7 +216,9 @@ final class Verifier {
   private void take(AuditEntry entry, ByKey touches, Predicate<Events.Event> trusted)
       throws SQLException {
     TableId table = TableId.of(entry);
-    if (!tables.containsKey(table)) {
+    if (!wanted.test(table)) {
+      return;
+    } else if (!tables.containsKey(table)) {
       findings.unchecked(
           table
               + ", which is gone or no longer audited, so its entries were not compared with live rows");

@@ -171,7 +171,7 @@ public final class Completeness {
           forget(time);
         }
       }
-      case ACKNOWLEDGEMENT -> {}
+      case ACKNOWLEDGEMENT, HOLD, RELEASE -> {}
     }
   }
 

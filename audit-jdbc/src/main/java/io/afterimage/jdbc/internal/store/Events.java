@@ -33,7 +33,11 @@ public final class Events {
     BASELINE,
     PURGE,
     ERASURE,
-    ACKNOWLEDGEMENT
+    ACKNOWLEDGEMENT,
+    /** A legal hold is placed. */
+    HOLD,
+    /** A legal hold is released. */
+    RELEASE
   }
 
   /** An event as it is read. {@code user} is the application's, or else the database's. */
@@ -161,7 +165,7 @@ public final class Events {
     return read(
         connection,
         names.sql(TrailNames.EVENT),
-        EnumSet.complementOf(EnumSet.of(Kind.ACKNOWLEDGEMENT)),
+        EnumSet.complementOf(EnumSet.of(Kind.ACKNOWLEDGEMENT, Kind.HOLD, Kind.RELEASE)),
         "(table_name IS NULL OR (" + names.isAbout(subject) + "))",
         names.parametersFor(subject));
   }
@@ -171,8 +175,19 @@ public final class Events {
     return read(
         connection,
         table,
-        EnumSet.of(Kind.QUEUE_ONLY, Kind.PURGE, Kind.ERASURE, Kind.ACKNOWLEDGEMENT),
+        EnumSet.of(
+            Kind.QUEUE_ONLY,
+            Kind.PURGE,
+            Kind.ERASURE,
+            Kind.ACKNOWLEDGEMENT,
+            Kind.HOLD,
+            Kind.RELEASE),
         "1 = 1");
+  }
+
+  /** Those that place or release a legal hold, in order. */
+  public List<Event> ofHolds(Connection connection) throws SQLException {
+    return read(connection, table, EnumSet.of(Kind.HOLD, Kind.RELEASE), "1 = 1");
   }
 
   private static List<Event> read(

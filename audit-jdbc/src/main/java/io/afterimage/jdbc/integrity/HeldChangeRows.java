@@ -1,0 +1,170 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.internal.Json;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Layout;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.feed.ChangeTable;
+import io.afterimage.jdbc.internal.feed.FeedRegister;
+import io.afterimage.jdbc.internal.feed.OwnColumn;
+import io.afterimage.jdbc.internal.history.HeldEntries;
+import io.afterimage.jdbc.internal.history.Hold;
+import io.afterimage.jdbc.internal.history.KeyText;
+import io.afterimage.jdbc.internal.metadata.SharedMetadata;
+import io.afterimage.jdbc.internal.schema.ChangeTableLayout;
+import io.afterimage.jdbc.internal.spi.RowReader;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the rows of a change table that holds on single rows cover. It goes by the keys in those
+ * rows, since they can outlast the entries that they were made of.
+ */
+final class HeldChangeRows {
+  private final Connection connection;
+  private final Trail trail;
+  private final String idColumn;
+  private final Set<List<String>> keyColumns = new LinkedHashSet<>();
+  private final Map<List<@Nullable Object>, List<HeldEntries.Span>> spans = new HashMap<>();
+  private final Map<Hold, IdSet> found = new LinkedHashMap<>();
+
+  private HeldChangeRows(Connection connection, Trail trail) {
+    this.connection = connection;
+    this.trail = trail;
+    this.idColumn = OwnColumn.ENTRY_ID.nameIn(trail.names());
+  }
+
+  /** The entry ids of the rows that each hold covers. The connection is in autocommit. */
+  static Map<Hold, IdSet> find(Connection connection, Trail trail, TableId source, HeldEntries held)
+      throws SQLException {
+    HeldChangeRows search = new HeldChangeRows(connection, trail);
+    held.spansOf(source).forEach(span -> search.add(KeyText.parts(span.key()), span));
+    for (ChangeTable table : FeedRegister.of(trail).changeTables(connection)) {
+      if (table.source().equals(source)) {
+        search.scan(table);
+      }
+    }
+    return search.found;
+  }
+
+  private void add(List<@Nullable Object> key, HeldEntries.Span span) {
+    spans.computeIfAbsent(comparable(key), first -> new ArrayList<>()).add(span);
+  }
+
+  // A change table's column may have been widened, and then gives a number more digits.
+  private static List<@Nullable Object> comparable(List<@Nullable Object> key) {
+    List<@Nullable Object> parts = new ArrayList<>(key);
+    parts.replaceAll(
+        part -> part instanceof BigDecimal number ? number.stripTrailingZeros() : part);
+    return parts;
+  }
+
+  // The newest first, so that a change of key leads on to the rows under the key before it.
+  private void scan(ChangeTable table) throws SQLException {
+    new ShapeReader(trail.names())
+        .timeline(connection, table.source())
+        .values()
+        .forEach(shape -> keyColumns.add(shape.key()));
+    AuditedTable keysOnly = keysOf(table);
+    String id = trail.names().quoted(idColumn);
+    String next =
+        "SELECT DISTINCT %1$s FROM %2$s WHERE %1$s < ? ORDER BY %1$s DESC FETCH FIRST %3$s ROWS ONLY"
+            .formatted(id, trail.names().quoted(table.name()), Entries.CHUNK);
+    List<Long> page = Jdbc.list(connection, next, row -> row.getLong(1), Long.MAX_VALUE);
+    while (!page.isEmpty()) {
+      Long lowest = page.get(page.size() - 1);
+      TreeMap<Long, Set<List<@Nullable Object>>> keys = new TreeMap<>();
+      for (RowReader.Image image :
+          trail
+              .dialect()
+              .rows()
+              .select(
+                  connection,
+                  keysOnly,
+                  "WHERE " + id + " BETWEEN ? AND ?",
+                  List.of(lowest, page.get(0)))) {
+        Map<String, @Nullable Object> row = new HashMap<>(Json.readObject(image.row()));
+        long entry = new JsonFields(row).number(idColumn);
+        keys.computeIfAbsent(entry, first -> new HashSet<>()).addAll(keysIn(row));
+      }
+      keys.descendingMap().forEach(this::take);
+      page = Jdbc.list(connection, next, row -> row.getLong(1), lowest);
+    }
+  }
+
+  private AuditedTable keysOf(ChangeTable table) throws SQLException {
+    ObjectIndex objects = SharedMetadata.readAll(connection, trail.dialect());
+    Relation relation = objects.table(table.name());
+    if (relation == null) {
+      throw new SQLException(
+          "A legal hold needs SELECT on the change table " + table.name() + ".", "42501");
+    }
+    Layout layout =
+        ChangeTableLayout.requireFit(
+            connection, trail.dialect(), objects, relation, table.source());
+    Set<String> needed = new HashSet<>(List.of(idColumn, OwnColumn.OVERFLOW.nameIn(trail.names())));
+    keyColumns.forEach(needed::addAll);
+    List<Column> columns =
+        layout.columns().stream().filter(column -> needed.contains(column.name())).toList();
+    return AuditedTable.whole(
+        relation,
+        new Layout(
+            columns, false, List.of(), "", layout.unreadable(), null, layout.rowSecurity(), null));
+  }
+
+  private List<List<@Nullable Object>> keysIn(Map<String, @Nullable Object> row) {
+    if (row.get(OwnColumn.OVERFLOW.nameIn(trail.names())) instanceof String overflow) {
+      row.putAll(Json.readObject(overflow));
+    }
+    List<List<@Nullable Object>> keys = new ArrayList<>();
+    for (List<String> columns : keyColumns) {
+      List<@Nullable Object> key = new ArrayList<>();
+      columns.forEach(column -> key.add(row.get(column)));
+      if (key.stream().anyMatch(Objects::nonNull)) {
+        keys.add(comparable(key));
+      }
+    }
+    return keys;
+  }
+
+  private void take(long entry, Set<List<@Nullable Object>> keys) {
+    Hold hold =
+        keys.stream().map(key -> on(entry, key)).filter(Objects::nonNull).findFirst().orElse(null);
+    if (hold != null) {
+      found.computeIfAbsent(hold, first -> new IdSet()).add(entry);
+      for (List<@Nullable Object> key : keys) {
+        if (on(entry, key) == null) {
+          add(key, new HeldEntries.Span(hold, Json.write(key), Long.MIN_VALUE, entry));
+        }
+      }
+    }
+  }
+
+  private @Nullable Hold on(long entry, List<@Nullable Object> key) {
+    return spans.getOrDefault(key, List.of()).stream()
+        .filter(span -> span.includes(entry))
+        .map(HeldEntries.Span::hold)
+        .findFirst()
+        .orElse(null);
+  }
+}

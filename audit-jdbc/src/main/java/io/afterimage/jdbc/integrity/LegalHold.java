@@ -1,0 +1,32 @@
+package io.afterimage.jdbc.integrity;
+
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An order to keep the history of a table or a row. Until it is released, a purge spares that
+ * history, and an erasure that would touch it is refused.
+ *
+ * @param id that of the event which placed it. It serves to release the hold
+ * @param table its schema and name, joined by a dot. It is null if the event has been removed or
+ *     altered, and the hold then covers all tables
+ * @param key the row's, as a JSON array; null for the whole table
+ * @param user who placed it
+ */
+public record LegalHold(
+    long id,
+    @Nullable String table,
+    @Nullable String key,
+    String reason,
+    String user,
+    Instant placedAt) {
+
+  /** Leaves out the key, because this text ends up in logs. */
+  @Override
+  public String toString() {
+    return "legal hold "
+        + id
+        + " on "
+        + (table == null ? "all tables" : key == null ? table : "a row of " + table);
+  }
+}

@@ -1,0 +1,67 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.EntryHeader;
+import io.afterimage.jdbc.internal.history.HeldEntries;
+import io.afterimage.jdbc.internal.history.Hold;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the legal holds that are in force keep from being purged or erased. */
+final class LegalHolds {
+  private final HoldRegister register;
+  private final List<Long> eventIds;
+  private final HeldEntries entries;
+  private final Map<TableId, Map<Hold, IdSet>> changeRows = new HashMap<>();
+
+  /** The connection is in autocommit. */
+  LegalHolds(Connection connection, Trail trail, SealChain chain) throws SQLException {
+    this.register = new HoldRegister(connection, trail, chain);
+    this.eventIds = eventIds();
+    List<Hold> holds = register.inForce();
+    this.entries = new HeldEntries(connection, trail, holds);
+    for (Hold hold : holds) {
+      TableId table = hold.table();
+      if (table != null && entries.onWhole(table) == null && !changeRows.containsKey(table)) {
+        changeRows.put(table, HeldChangeRows.find(connection, trail, table, entries));
+      }
+    }
+  }
+
+  private List<Long> eventIds() throws SQLException {
+    return register.events().stream().map(Events.Event::id).toList();
+  }
+
+  /**
+   * Whether no hold has been placed or released since these were read. While the chain is locked,
+   * none can be.
+   */
+  boolean areCurrent() throws SQLException {
+    return eventIds.equals(eventIds());
+  }
+
+  /** A hold that covers the entry; null if there is none. */
+  @Nullable LegalHold on(EntryHeader entry) {
+    return published(entries.on(entry));
+  }
+
+  /** A hold that covers the rows which an entry left in the change table of {@code source}. */
+  @Nullable LegalHold onChangeRows(TableId source, long entryId) {
+    return published(
+        changeRows.getOrDefault(source, Map.of()).entrySet().stream()
+            .filter(held -> held.getValue().contains(entryId))
+            .map(Map.Entry::getKey)
+            .findFirst()
+            .orElse(entries.onWhole(source)));
+  }
+
+  private static @Nullable LegalHold published(@Nullable Hold hold) {
+    return hold == null ? null : HoldRegister.published(hold);
+  }
+}

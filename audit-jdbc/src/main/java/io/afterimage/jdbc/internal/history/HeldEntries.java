@@ -1,0 +1,85 @@
+package io.afterimage.jdbc.internal.history;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells which entries some legal holds cover. A hold on a key covers every row that has had the
+ * key, under all of that row's keys.
+ */
+public final class HeldEntries {
+  /** The entries under one key whose ids lie in a range. */
+  public record Span(Hold hold, String key, long first, long last) {
+    public boolean includes(long entry) {
+      return first <= entry && entry <= last;
+    }
+  }
+
+  private final Map<TableId, Hold> wholeTables = new HashMap<>();
+  private final Map<TableId, Map<String, List<Span>>> rows = new HashMap<>();
+  private @Nullable Hold everything;
+
+  /** The connection is in autocommit. */
+  public HeldEntries(Connection connection, Trail trail, List<Hold> holds) throws SQLException {
+    for (Hold hold : holds) {
+      TableId table = hold.table();
+      String key = hold.key();
+      if (table == null) {
+        everything = hold;
+      } else if (key == null) {
+        wholeTables.putIfAbsent(table, hold);
+      } else {
+        add(table, new Span(hold, key, Long.MIN_VALUE, Long.MAX_VALUE));
+        for (Lineages.Tenancy each :
+            new Lineages(connection, trail, new RowAddress(table, key)).related()) {
+          Lineages.Bound arrival = each.arrival();
+          Lineages.Bound departure = each.departure();
+          add(
+              table,
+              new Span(
+                  hold,
+                  each.key(),
+                  arrival == null ? Long.MIN_VALUE : arrival.id(),
+                  departure == null ? Long.MAX_VALUE : departure.id()));
+        }
+      }
+    }
+  }
+
+  private void add(TableId table, Span span) {
+    rows.computeIfAbsent(table, first -> new HashMap<>())
+        .computeIfAbsent(span.key, first -> new ArrayList<>())
+        .add(span);
+  }
+
+  /** A hold on all of the table; null if there is none. */
+  public @Nullable Hold onWhole(TableId table) {
+    return everything != null ? everything : wholeTables.get(table);
+  }
+
+  /** A hold that covers the entry; null if there is none. */
+  public @Nullable Hold on(EntryHeader entry) {
+    Hold whole = onWhole(entry.table());
+    Map<String, List<Span>> byKey = rows.getOrDefault(entry.table(), Map.of());
+    return whole != null
+        ? whole
+        : entry.keys().stream()
+            .flatMap(key -> byKey.getOrDefault(key, List.of()).stream())
+            .filter(span -> span.includes(entry.id()))
+            .map(Span::hold)
+            .findFirst()
+            .orElse(null);
+  }
+
+  /** What the holds on single rows cover of the table. */
+  public List<Span> spansOf(TableId table) {
+    return rows.getOrDefault(table, Map.of()).values().stream().flatMap(List::stream).toList();
+  }
+}

@@ -1,0 +1,90 @@
+package io.afterimage.jdbc.internal.history;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A legal hold, as its event describes it.
+ *
+ * @param id the event's
+ * @param table null if the event is gone or has been altered. The hold then covers all tables,
+ *     since it could have named any
+ * @param key the row's, as entries spell it; null for the whole table
+ */
+public record Hold(
+    long id,
+    @Nullable TableId table,
+    @Nullable String key,
+    String reason,
+    String user,
+    Instant time) {
+
+  /** Stands for one whose event is gone or has been altered. */
+  public static Hold damaged(long id, Instant time) {
+    return new Hold(
+        id,
+        null,
+        null,
+        "Its event is gone or has been altered, so it covers all tables.",
+        "",
+        time);
+  }
+
+  /** The detail of the event that places one. */
+  public static Map<String, Object> detail(TableId table, @Nullable String key, String reason) {
+    Map<String, Object> detail =
+        new HashMap<>(Map.of("schema", table.schema(), "table", table.name(), "reason", reason));
+    if (key != null) {
+      detail.put("key", key);
+    }
+    return detail;
+  }
+
+  /**
+   * The detail of the event that releases this one. It leaves out the key, which may be personal.
+   */
+  public Map<String, Object> releaseDetail(String why) {
+    Map<String, Object> detail = table == null ? new HashMap<>() : detail(table, null, why);
+    detail.putAll(Map.of("hold", id, "reason", why));
+    return detail;
+  }
+
+  public static Hold of(Events.Event event, TrailNames names) {
+    try {
+      JsonFields detail = JsonFields.of(event.detail());
+      return new Hold(
+          event.id(),
+          new TableId(names.present(detail.text("schema")), detail.text("table")),
+          detail.has("key") ? detail.text("key") : null,
+          detail.text("reason"),
+          event.user(),
+          event.time());
+    } catch (IllegalArgumentException | ClassCastException e) {
+      return damaged(event.id(), event.time());
+    }
+  }
+
+  /** The ids of the holds that the releases among these events name. */
+  public static Set<Long> releasedBy(List<Events.Event> events) {
+    Set<Long> ids = new HashSet<>();
+    for (Events.Event event : events) {
+      try {
+        if (event.kind() == Events.Kind.RELEASE) {
+          ids.add(JsonFields.of(event.detail()).number("hold"));
+        }
+      } catch (IllegalArgumentException | ClassCastException | ArithmeticException expected) {
+        // The library did not write it so, and it releases nothing.
+      }
+    }
+    return ids;
+  }
+}
