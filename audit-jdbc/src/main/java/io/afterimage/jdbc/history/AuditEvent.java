@@ -53,6 +53,10 @@ public record AuditEvent(
     ERASURE,
     /** Findings were acknowledged. */
     ACKNOWLEDGEMENT,
+    /** A legal hold was placed. */
+    HOLD,
+    /** A legal hold was released. */
+    RELEASE,
     /** The stored kind is none that this release knows. */
     UNKNOWN
   }

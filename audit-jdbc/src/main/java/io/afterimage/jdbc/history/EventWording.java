@@ -4,6 +4,7 @@ import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.IncompleteEntries;
+import io.afterimage.jdbc.internal.store.PurgeDetail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.DateTimeException;
@@ -88,7 +89,9 @@ final class EventWording {
           new Words(
               "Took a baseline of %s, which recorded %s."
                   .formatted(table, count(JsonFields.of(detail).number("rows"), "row", "rows")));
-      case PURGE -> purge(JsonFields.of(detail));
+      case PURGE -> RetentionWording.purge(PurgeDetail.parse(detail));
+      case HOLD -> RetentionWording.hold(event.id(), JsonFields.of(detail));
+      case RELEASE -> RetentionWording.release(JsonFields.of(detail));
       case ERASURE -> erasure(JsonFields.of(detail));
       case ACKNOWLEDGEMENT -> acknowledgement(JsonFields.of(detail));
       case UNKNOWN ->
@@ -121,11 +124,6 @@ final class EventWording {
         : "The table %s was dropped, renamed or replaced: %s.".formatted(table, detail);
   }
 
-  private static Words purge(JsonFields detail) {
-    return new Words(
-        "Purged the entries from before " + time(Instant.parse(detail.text("before"))) + ".");
-  }
-
   private static Words erasure(JsonFields detail) {
     List<String> tables = detail.texts("tables");
     return new Words(
@@ -147,11 +145,11 @@ final class EventWording {
         List.of());
   }
 
-  private static String time(Instant time) {
+  static String time(Instant time) {
     return time.truncatedTo(ChronoUnit.SECONDS).toString().replace('T', ' ').replace("Z", " UTC");
   }
 
-  private static String count(long number, String one, String several) {
+  static String count(long number, String one, String several) {
     return String.format(Locale.ROOT, "%,d %s", number, number == 1 ? one : several);
   }
 

@@ -63,8 +63,7 @@ final class HoldRegister {
   // A hold on a mistyped key would look like protection, and give none.
   private void requireKnown(RowAddress row) throws SQLException {
     Hold trial = new Hold(0, row.table(), row.key(), "", "", Instant.EPOCH);
-    if (!row.under(trail).exists(connection)
-        && !row.movedAway(trail).exists(connection)
+    if (!row.hasEntries(connection, trail)
         && !LiveRows.exists(connection, trail, row)
         && HeldChangeRows.find(
                 connection, trail, row.table(), new HeldEntries(connection, trail, List.of(trial)))

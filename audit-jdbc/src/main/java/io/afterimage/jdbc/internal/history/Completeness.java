@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.IncompleteEntries;
+import io.afterimage.jdbc.internal.store.PurgeDetail;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -163,7 +164,7 @@ public final class Completeness {
           baselines.put(time, began);
         }
       }
-      case PURGE -> forget(Instant.parse(JsonFields.of(event.detail()).text("before")));
+      case PURGE -> PurgeDetail.parse(event.detail()).limitOf(table, names).ifPresent(this::forget);
       case QUEUE_ONLY -> forget(Instant.MAX);
       case ERASURE -> {
         // A live row whose key is gone from the trail looks as if it had never changed.

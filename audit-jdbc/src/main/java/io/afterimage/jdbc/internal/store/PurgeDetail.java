@@ -1,0 +1,97 @@
+package io.afterimage.jdbc.internal.store;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The detail of a PURGE event.
+ *
+ * @param tables those that have lost entries, by name. It is null in an event of format 1, whose
+ *     purge concerned all tables
+ * @param changeTables those that have lost rows of their change table
+ * @param before the latest of the limits
+ */
+public record PurgeDetail(
+    Instant before,
+    @Nullable Map<String, Part> tables,
+    Map<String, Part> changeTables,
+    @Nullable String reason) {
+
+  /** What one table has lost. The count is null until the purge has ended. */
+  public record Part(Instant before, @Nullable Long removed) {}
+
+  public static PurgeDetail parse(String json) {
+    JsonFields detail = JsonFields.of(json);
+    return new PurgeDetail(
+        Instant.parse(detail.text("before")),
+        detail.has("tables") ? parts(detail.object("tables")) : null,
+        detail.has("changeTables") ? parts(detail.object("changeTables")) : Map.of(),
+        detail.has("reason") ? detail.text("reason") : null);
+  }
+
+  private static Map<String, Part> parts(JsonFields byTable) {
+    Map<String, Part> parts = new TreeMap<>();
+    for (Object table : byTable.members().keySet()) {
+      JsonFields part = byTable.object(String.valueOf(table));
+      parts.put(
+          String.valueOf(table),
+          new Part(
+              Instant.parse(part.text("before")),
+              part.has("removed") ? part.number("removed") : null));
+    }
+    return parts;
+  }
+
+  public Map<String, Object> toMap() {
+    Map<String, Object> detail = new TreeMap<>(Map.of("before", before.toString()));
+    if (tables != null) {
+      detail.put("tables", toMap(tables));
+    }
+    if (!changeTables.isEmpty()) {
+      detail.put("changeTables", toMap(changeTables));
+    }
+    if (reason != null) {
+      detail.put("reason", reason);
+    }
+    return detail;
+  }
+
+  private static Map<String, Object> toMap(Map<String, Part> parts) {
+    Map<String, Object> byTable = new TreeMap<>();
+    parts.forEach(
+        (table, part) -> {
+          Map<String, Object> fields = new TreeMap<>(Map.of("before", part.before.toString()));
+          if (part.removed != null) {
+            fields.put("removed", part.removed);
+          }
+          byTable.put(table, fields);
+        });
+    return byTable;
+  }
+
+  /** The time before which the table's entries were purged; empty if it has lost none. */
+  public Optional<Instant> limitOf(TableId table, TrailNames names) {
+    Map<String, Part> named = tables;
+    return named == null
+        ? Optional.of(before)
+        : names.storedNames(table.schema()).stream()
+            .map(schema -> named.get(new TableId(schema, table.name()).toString()))
+            .filter(Objects::nonNull)
+            .map(Part::before)
+            .findFirst();
+  }
+
+  /** The latest time before which any table's entries were purged. */
+  public Optional<Instant> latestLimit() {
+    return tables == null
+        ? Optional.of(before)
+        : tables.values().stream().map(Part::before).max(Comparator.naturalOrder());
+  }
+}
