@@ -32,7 +32,7 @@ final class Restoration implements Undo.Plan {
   }
 
   @Override
-  public Undo.Changes prepare(Connection connection) throws SQLException {
+  public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
     RowAsOf then = new RowAsOf(connection, reading, address, moment);
     RowAsOf.Found found = then.find();
     TimeTravel.Past past = found.past();

@@ -2,8 +2,8 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
-import io.afterimage.jdbc.internal.apply.Applier;
 import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.RowChanges;
 import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
@@ -33,12 +33,13 @@ final class Reversal implements Undo.Plan {
   }
 
   @Override
-  public Undo.Changes prepare(Connection connection) throws SQLException {
+  public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
     RevertedWork work = finder.with(connection);
     return (transaction, tables, applier) -> apply(transaction, tables, applier, work);
   }
 
-  private void apply(Connection connection, TargetTables tables, Applier applier, RevertedWork work)
+  private void apply(
+      Connection connection, TargetTables tables, RowChanges changes, RevertedWork work)
       throws SQLException {
     Map<TableId, Completeness> writable = new HashMap<>();
     Set<List<Object>> seenKeys = new HashSet<>();
@@ -56,7 +57,7 @@ final class Reversal implements Undo.Plan {
               TargetTable table = tables.find(connection, id);
               NeededValues.requireComplete(table, completeness, entry);
               ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
-              applier.apply(inverse(connection, table, entry, converted, seenKeys, work));
+              changes.apply(inverse(connection, table, entry, converted, seenKeys, work));
               return true;
             });
   }

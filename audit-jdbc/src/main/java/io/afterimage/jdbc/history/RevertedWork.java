@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.history;
 
-
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.internal.JsonFields;

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * may come in an order that row-by-row writes cannot follow. A change that does not go through is
  * therefore put off, with all later ones of its row, and tried again after the others.
  */
-public final class Applier implements AutoCloseable {
+public final class Applier implements RowChanges, AutoCloseable {
   private static final int MOST_PUT_OFF = 50_000;
   private static final String SAVEPOINT = "afterimage_apply";
 
@@ -94,6 +94,7 @@ public final class Applier implements AutoCloseable {
     }
   }
 
+  @Override
   public void apply(RowChange change) throws SQLException {
     if (!ofLastStatement.isEmpty()
         && ofLastStatement.get(0).change.statement() != change.statement()) {

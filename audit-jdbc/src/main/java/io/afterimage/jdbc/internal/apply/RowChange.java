@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.apply;
 import io.afterimage.Operation;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  * @param entry the id of the entry behind it, for messages
  * @param statement the same for changes that were made together, and so have no order among
  *     themselves
+ * @param computed columns that are never compared, such as a version. If an update changes anything
+ *     else, each gets what its function makes of the value that the row had before any change
  */
 public record RowChange(
     Operation operation,
@@ -22,14 +25,31 @@ public record RowChange(
     Map<String, @Nullable Object> before,
     Map<String, @Nullable Object> after,
     long entry,
-    long statement) {
+    long statement,
+    Map<String, UnaryOperator<@Nullable Object>> computed) {
+
+  public RowChange(
+      Operation operation,
+      TargetTable table,
+      List<String> key,
+      Map<String, @Nullable Object> before,
+      Map<String, @Nullable Object> after,
+      long entry,
+      long statement) {
+    this(operation, table, key, before, after, entry, statement, Map.of());
+  }
+
+  public RowChange computing(Map<String, UnaryOperator<@Nullable Object>> columns) {
+    return new RowChange(operation, table, key, before, after, entry, statement, columns);
+  }
+
   boolean isNew() {
     return operation == Operation.INSERT || operation == Operation.SNAPSHOT;
   }
 
   RowChange as(
       Operation other, Map<String, @Nullable Object> from, Map<String, @Nullable Object> to) {
-    return new RowChange(other, table, key, from, to, entry, statement);
+    return new RowChange(other, table, key, from, to, entry, statement, computed);
   }
 
   @Override
