@@ -163,6 +163,7 @@
                 <include>GeneratedKeysTest</include>
                 <include>MariaDriversTest</include>
                 <include>BatchTest</include>
+                <include>SubtransactionTest</include>
               </includes>
               <reportNameSuffix>oldest-drivers</reportNameSuffix>
               <classpathDependencyExcludes>

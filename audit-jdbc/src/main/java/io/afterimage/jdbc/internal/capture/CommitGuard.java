@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.store.ErrorText;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLTransactionRollbackException;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -121,15 +122,30 @@ public final class CommitGuard {
   }
 
   /**
-   * JDBC has no direct test, but forbids savepoints in a distributed transaction. In a local one
-   * that is aborted, the attempt fails because of the transaction's state instead.
+   * JDBC has no direct test, but forbids a rollback to a savepoint in a distributed transaction. In
+   * a local one the call reaches the driver, which rejects a savepoint that is not its own. Setting
+   * a savepoint would be no test, since pgjdbc 42.7.5 lets that through.
    */
   private boolean isDistributed() {
     try {
-      connection.setSavepoint();
+      connection.rollback(new ForeignSavepoint());
+      return false;
+    } catch (ClassCastException e) {
       return false;
     } catch (SQLException e) {
-      return !String.valueOf(e.getSQLState()).startsWith("25P");
+      return true;
+    }
+  }
+
+  private static final class ForeignSavepoint implements Savepoint {
+    @Override
+    public int getSavepointId() {
+      return 0;
+    }
+
+    @Override
+    public String getSavepointName() {
+      return "afterimage_probe";
     }
   }
 
