@@ -128,6 +128,7 @@ final class TimeTravel {
     } else if (forwards && (!backwards || sides.next == null)) {
       return past(then, last, null);
     } else if (backwards && !forwards) {
+      requireVouchedFor(since, requireNonNull(next));
       return past(then, null, next);
     } else if (forwards) {
       throw unknown(
@@ -139,6 +140,27 @@ final class TimeTravel {
         before == null && after == null
             ? "it is gone or no longer audited"
             : "changes may be missing through " + (before != null ? before : after));
+  }
+
+  /**
+   * Refuses to take a row from the later side if it has changed across an unaudited scope or a gap.
+   * Even one that changed this very row does not say to what, so anyone may have changed it again,
+   * before the moment or after it.
+   */
+  private void requireVouchedFor(@Nullable Instant since, Touch next) throws SQLException {
+    Completeness.Hole pause = since == null ? null : completeness.pauseBetween(since, cut.time());
+    if (since == null || pause == null) {
+      return;
+    }
+    Instant baseline = completeness.baselineAfter(since);
+    if (next.before() == null && baseline != null && baseline.isBefore(cut.time())) {
+      // The baseline found no row under the key either.
+      return;
+    }
+    throw unknown(
+        "a row has changed with no entry, and nothing shows whether that was through "
+            + pause
+            + " or later. Run verify, and ask for a time before that, or take a baseline and ask for a time after it");
   }
 
   private boolean agree(@Nullable Touch last, Touch next) throws SQLException {

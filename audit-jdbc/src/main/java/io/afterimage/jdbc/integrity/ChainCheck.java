@@ -11,10 +11,10 @@ import io.afterimage.jdbc.internal.history.Comparison;
 import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.KeyStory;
 import io.afterimage.jdbc.internal.history.Touch;
+import java.sql.SQLException;
 import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -36,9 +36,18 @@ final class ChainCheck extends KeyStory {
   private final String key;
   private final Function<Long, StoredShape> shapes;
   private final Findings findings;
+  private final PauseCheck pauses;
   private @Nullable Touch last;
+  // The transaction that put the present row under the key, if an entry tells.
+  private @Nullable Long arrivedIn;
 
-  ChainCheck(Table table, String key, Function<Long, StoredShape> shapes, Findings findings) {
+  ChainCheck(
+      Table table,
+      String key,
+      Function<Long, StoredShape> shapes,
+      Findings findings,
+      PauseCheck pauses) {
+    this.pauses = pauses;
     this.table = table;
     this.key = key;
     this.shapes = shapes;
@@ -46,15 +55,18 @@ final class ChainCheck extends KeyStory {
   }
 
   @Override
-  protected void happened(Touch touch) {
+  protected void happened(Touch touch) throws SQLException {
     if (!Pseudonyms.isKey(key)) {
       compare(touch);
     }
     last = touch;
+    if (touch.kind() == Touch.Kind.ARRIVES) {
+      arrivedIn = touch.transaction();
+    }
   }
 
   @Override
-  protected void ended(@Nullable Touch liveRow, int count) {
+  protected void ended(@Nullable Touch liveRow, int count) throws SQLException {
     StoredShape live = table.live;
     if (count > 1) {
       unchecked("keys that several rows share");
@@ -63,7 +75,7 @@ final class ChainCheck extends KeyStory {
     }
   }
 
-  private void compare(Touch next) {
+  private void compare(Touch next) throws SQLException {
     if (table.queueOnly) {
       return;
     }
@@ -97,7 +109,8 @@ final class ChainCheck extends KeyStory {
     }
   }
 
-  private void compareValues(Touch previous, StoredShape from, Touch next, StoredShape to) {
+  private void compareValues(Touch previous, StoredShape from, Touch next, StoredShape to)
+      throws SQLException {
     Comparison.Result result = table.comparison.of(previous, from, next, to);
     if (!result.different().isEmpty()) {
       report(
@@ -117,7 +130,7 @@ final class ChainCheck extends KeyStory {
                         + " differs across a change to that column's definition"));
   }
 
-  private void checkFirst(Touch first) {
+  private void checkFirst(Touch first) throws SQLException {
     Instant baseline = table.completeness.baselineBefore(first.time());
     if (first.before() == null) {
       return;
@@ -141,15 +154,16 @@ final class ChainCheck extends KeyStory {
   }
 
   private void report(
-      Kind kind, Instant since, Touch next, List<String> columns, String description) {
+      Kind kind, Instant since, Touch next, List<String> columns, String description)
+      throws SQLException {
+    Operation operation =
+        kind == Kind.UNRECORDED_INSERT
+            ? Operation.INSERT
+            : kind == Kind.UNRECORDED_DELETE ? Operation.DELETE : Operation.UPDATE;
+    Instant until = operation == Operation.DELETE ? removedBy(next) : next.time();
     // An update can give a row another key, and so looks like either of the others.
-    Set<Operation> ways =
-        EnumSet.of(
-            Operation.UPDATE,
-            kind == Kind.UNRECORDED_INSERT
-                ? Operation.INSERT
-                : kind == Kind.UNRECORDED_DELETE ? Operation.DELETE : Operation.UPDATE);
-    Completeness.Hole hole = table.completeness.holeBetween(since, next.time(), ways);
+    Completeness.Hole hole =
+        table.completeness.otherHoleBetween(since, until, EnumSet.of(Operation.UPDATE, operation));
     if (hole != null) {
       unchecked("rows that changed across " + hole.cause());
       return;
@@ -160,14 +174,27 @@ final class ChainCheck extends KeyStory {
         next.kind() == Touch.Kind.LIVE
             ? ", with no entry."
             : " and before entry " + next.entry() + ", with no entry.";
-    findings.add(
-        kind,
-        table.id.toString(),
-        key,
-        columns,
-        last == null ? null : last.entry(),
-        description + end,
-        key + found);
+    Finding finding =
+        Findings.of(
+            kind,
+            table.id.toString(),
+            key,
+            columns,
+            last == null ? null : last.entry(),
+            description + end,
+            key + found);
+    pauses.add(finding, operation, table.completeness, since, until);
+  }
+
+  /**
+   * The time by which a removed row was gone: a baseline would have recorded it, unless the
+   * transaction that inserted it was still open.
+   */
+  private Instant removedBy(Touch next) {
+    Touch previous = requireNonNull(last);
+    Instant baseline = table.completeness.baselineAfter(previous.time());
+    boolean committed = arrivedIn == null || arrivedIn != previous.transaction();
+    return committed && baseline != null && baseline.isBefore(next.time()) ? baseline : next.time();
   }
 
   private void unchecked(String what) {

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.integrity;
 
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.store.Events;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -45,17 +46,34 @@ final class Findings {
       @Nullable Long entry,
       String description,
       String evidence) {
-    String id =
-        Hashes.hex(kind.name(), table, entry == null ? key : null, columns, entry, evidence)
-            .substring(0, ID_LENGTH);
-    file(new Finding(id, kind, table, key, List.copyOf(columns), entry, description));
+    file(of(kind, table, key, columns, entry, description, evidence));
   }
 
   void add(Finding.Kind kind, @Nullable Long entry, String description, String evidence) {
     add(kind, null, null, List.of(), entry, description, evidence);
   }
 
-  private void file(Finding finding) {
+  /** As {@link #add}, for a finding that may yet turn out to be none. */
+  static Finding of(
+      Finding.Kind kind,
+      @Nullable String table,
+      @Nullable String key,
+      List<String> columns,
+      @Nullable Long entry,
+      String description,
+      String evidence) {
+    String id =
+        Hashes.hex(kind.name(), table, entry == null ? key : null, columns, entry, evidence)
+            .substring(0, ID_LENGTH);
+    return new Finding(id, kind, table, key, List.copyOf(columns), entry, description);
+  }
+
+  @Nullable Instant acknowledgedAt(Finding finding) {
+    Acknowledgement given = acknowledgements.get(finding.id());
+    return given == null ? null : given.event.time();
+  }
+
+  void file(Finding finding) {
     // Which acknowledgements to believe is known only once the seals have been checked.
     if (!believing && early.size() < 10 * MOST_LISTED) {
       early.add(finding);

@@ -23,6 +23,7 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.Transactions;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -85,7 +86,8 @@ final class Verifier {
     }
     Instant now = trail.dialect().values().now(connection);
     SealCheck seals = new SealCheck(connection, trail, chain, findings, progress);
-    try (ByKey touches = new ByKey()) {
+    try (ByKey touches = new ByKey();
+        PauseCheck pauses = new PauseCheck(findings)) {
       Transactions.run(
           connection,
           trail.dialect().idioms().snapshotIsolation(),
@@ -98,8 +100,10 @@ final class Verifier {
                 requireNonNull(tables.get(first.table())),
                 first.key(),
                 id -> requireNonNull(shapes.known(id)),
-                findings);
+                findings,
+                pauses);
           });
+      pauses.finish();
     }
     return new Verification(
         now,
@@ -259,6 +263,16 @@ final class Verifier {
     return EntryForm.withEmptyImages(entry);
   }
 
+  private static String extentOf(Completeness.Hole hole, Set<Completeness.Hole> pauses) {
+    if (!pauses.contains(hole)) {
+      return "";
+    }
+    boolean counted = hole.changed().rows() != UnrecordedRows.NO_LIMIT;
+    return ", which changed "
+        + hole.changed().inWords()
+        + (counted ? "" : ", and so may explain any number");
+  }
+
   private void open(TableId table, @Nullable StoredShape live, Predicate<Events.Event> trusted)
       throws SQLException {
     Completeness completeness = Completeness.of(connection, trail.names(), shapes, table, trusted);
@@ -273,9 +287,10 @@ final class Verifier {
       findings.unchecked(table + " before " + completeness.began() + ", when its trail began");
     }
     List<Completeness.Hole> holes = completeness.holes();
+    Set<Completeness.Hole> pauses = Set.copyOf(completeness.pauses());
     holes.stream()
         .limit(MOST_HOLES_NAMED)
-        .forEach(hole -> findings.unchecked(table + " during " + hole));
+        .forEach(hole -> findings.unchecked(table + " during " + hole + extentOf(hole, pauses)));
     if (holes.size() > MOST_HOLES_NAMED) {
       findings.unchecked(
           table

@@ -140,7 +140,8 @@ class TimeTravelTest {
         .hasMessageContaining("no entry");
     assertThat(rows(history.tableAsOf("book", covered)))
         .containsExactly("1|Dune|10", "2|Emma|20", "3|Ulysses|30");
-    assertThat(history.row("book", 3).asOf(beforeStranger)).isEmpty();
+    assertThatThrownBy(() -> history.row("book", 3).asOf(beforeStranger))
+        .hasMessageContaining("take a baseline");
   }
 
   @OnEveryDatabase

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.store.IncompleteEntries;
 import io.afterimage.jdbc.internal.store.PurgeDetail;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.DateTimeException;
@@ -25,10 +26,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.BinaryOperator;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -44,8 +43,14 @@ public final class Completeness {
    *
    * @param to {@link Instant#MAX} if it goes on
    * @param cause a noun phrase
+   * @param changed how many rows it can account for
    */
-  public record Hole(Instant from, Instant to, Set<Operation> unseen, String cause) {
+  public record Hole(
+      Instant from, Instant to, Set<Operation> unseen, String cause, UnrecordedRows changed) {
+    Hole(Instant from, Instant to, Set<Operation> unseen, String cause) {
+      this(from, to, unseen, cause, UnrecordedRows.UNKNOWN);
+    }
+
     @Override
     public String toString() {
       return cause
@@ -63,8 +68,9 @@ public final class Completeness {
   private final List<Map.Entry<Instant, IncompleteEntries>> incomplete = new ArrayList<>();
   private final List<Converted> conversions = new ArrayList<>();
   private final TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
-  // Those that events announce. They may be many, and are joined where they overlap.
-  private final TreeMap<Instant, Hole> announced = new TreeMap<>();
+  // Unaudited scopes and gaps.
+  private final Holes pauses = new Holes();
+  private final Holes replacements = new Holes();
   private final Map<Long, Hole> unended = new HashMap<>();
   private final List<Hole> periods = new ArrayList<>();
   private @Nullable Instant forgottenBefore;
@@ -92,16 +98,16 @@ public final class Completeness {
         if (trusted.test(event)) {
           completeness.take(connection, names, reader, event);
         }
-      } catch (IllegalArgumentException | ClassCastException | DateTimeException expected) {
+      } catch (IllegalArgumentException
+          | ClassCastException
+          | DateTimeException
+          | ArithmeticException expected) {
         // The library did not write it so. Such an event excuses nothing, and its seal shows the
         // damage.
       }
     }
     completeness.endUnlisted(Instant.MAX);
-    completeness
-        .unended
-        .values()
-        .forEach(hole -> completeness.announce(hole, completeness.baselineBegunAfter(hole.to)));
+    completeness.unended.values().forEach(completeness::endAtBaseline);
     completeness.shapes.forEach(
         (since, shape) -> {
           Set<Operation> unseen = EnumSet.copyOf(EVERYTHING);
@@ -128,17 +134,14 @@ public final class Completeness {
               .ifPresentOrElse(
                   entries -> incomplete.add(Map.entry(time, entries)),
                   () -> goOn(event, "a gap in recording"));
-      case RESUMED ->
-          Optional.ofNullable(unended.remove(event.pause()))
-              .ifPresent(hole -> announce(hole, time));
+      case RESUMED -> resume(names, event);
       case DDL ->
           Conversion.parse(event.detail())
               .ifPresentOrElse(
                   conversion -> convert(conversion, time),
                   () ->
-                      announce(
-                          new Hole(time, time, EVERYTHING, "a drop or a rename of the table"),
-                          time));
+                      replacements.add(
+                          new Hole(time, time, EVERYTHING, "a drop or a rename of the table")));
       case CONFIGURATION -> {
         JsonFields tables = JsonFields.of(event.detail()).object("tables");
         String listed =
@@ -188,29 +191,37 @@ public final class Completeness {
     Instant began = Collections.min(List.of(conversion.began(), end));
     conversions.add(new Converted(began, end, conversion.columns()));
     if (conversion.changesKey()) {
-      announce(new Hole(began, end, EVERYTHING, "a conversion of the table's key"), end);
+      replacements.add(new Hole(began, end, EVERYTHING, "a conversion of the table's key"));
     }
   }
 
-  private void announce(Hole start, Instant end) {
-    Map.Entry<Instant, Hole> earlier = announced.floorEntry(start.from);
-    Hole first =
-        earlier == null || earlier.getValue().to.isBefore(start.from) ? start : earlier.getValue();
-    Instant until = Collections.max(List.of(first.to, end));
-    Map<Instant, Hole> within = announced.subMap(first.from, true, until, true);
-    Instant to =
-        within.values().stream()
-            .map(Hole::to)
-            .reduce(until, BinaryOperator.maxBy(Comparator.naturalOrder()));
-    within.clear();
-    announced.put(first.from, new Hole(first.from, to, EVERYTHING, first.cause));
+  private void resume(TrailNames names, Events.Event event) {
+    Hole begun = unended.get(event.pause());
+    if (begun != null) {
+      List<String> known =
+          names.storedNames(table.schema()).stream()
+              .map(schema -> new TableId(schema, table.name()).toString())
+              .toList();
+      end(begun, event.time(), UnrecordedRows.parse(event.detail(), known));
+      unended.remove(event.pause());
+    }
   }
 
-  private Instant baselineBegunAfter(Instant time) {
-    return baselines.values().stream()
-        .filter(time::isBefore)
-        .min(Comparator.naturalOrder())
-        .orElse(Instant.MAX);
+  private void endAtBaseline(Hole begun) {
+    Instant end =
+        baselines.values().stream()
+            .filter(begun.to::isBefore)
+            .min(Comparator.naturalOrder())
+            .map(began -> began.minusNanos(1))
+            .orElse(Instant.MAX);
+    end(begun, end, UnrecordedRows.UNKNOWN);
+  }
+
+  private void end(Hole begun, Instant end, UnrecordedRows changed) {
+    if (changed.rows() > 0) {
+      Instant to = Collections.max(List.of(begun.from, end));
+      pauses.add(new Hole(begun.from, to, EVERYTHING, begun.cause, changed));
+    }
   }
 
   private void forget(Instant before) {
@@ -237,11 +248,21 @@ public final class Completeness {
   }
 
   /**
-   * When the latest baseline before this time that is still whole was finished: each row that
-   * existed then has an entry.
+   * When the latest baseline began that was finished before this time and is still whole: each row
+   * that existed then has an entry.
    */
   public @Nullable Instant baselineBefore(Instant time) {
-    return baselines.lowerKey(time);
+    Map.Entry<Instant, Instant> latest = baselines.lowerEntry(time);
+    return latest == null ? null : latest.getValue();
+  }
+
+  /** When the first baseline was finished that began after this time. */
+  public @Nullable Instant baselineAfter(Instant time) {
+    return baselines.tailMap(time).entrySet().stream()
+        .filter(baseline -> baseline.getValue().isAfter(time))
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElse(null);
   }
 
   public @Nullable StoredShape shapeAt(Instant time) {
@@ -276,9 +297,29 @@ public final class Completeness {
 
   /** One between the two times through which any of these operations may have gone. */
   public @Nullable Hole holeBetween(Instant from, Instant to, Set<Operation> operations) {
-    Map.Entry<Instant, Hole> latest = announced.floorEntry(to);
-    if (latest != null && !latest.getValue().to.isBefore(from)) {
-      return latest.getValue();
+    Hole pause = pauseBetween(from, to);
+    return pause != null ? pause : otherHoleBetween(from, to, operations);
+  }
+
+  public @Nullable Hole holeBetween(Instant from, Instant to) {
+    return holeBetween(from, to, EVERYTHING);
+  }
+
+  /** An unaudited scope or a gap between the two times. */
+  public @Nullable Hole pauseBetween(Instant from, Instant to) {
+    return pauses.between(from, to);
+  }
+
+  /** The unaudited scopes and gaps in order, joined where they overlap. */
+  public List<Hole> pauses() {
+    return List.copyOf(pauses.all());
+  }
+
+  /** As {@link #holeBetween}, for one that DDL or the configuration has left. */
+  public @Nullable Hole otherHoleBetween(Instant from, Instant to, Set<Operation> operations) {
+    Hole replacement = replacements.between(from, to);
+    if (replacement != null) {
+      return replacement;
     }
     return periods.stream()
         .filter(
@@ -290,12 +331,9 @@ public final class Completeness {
         .orElse(null);
   }
 
-  public @Nullable Hole holeBetween(Instant from, Instant to) {
-    return holeBetween(from, to, EVERYTHING);
-  }
-
   public List<Hole> holes() {
-    return Stream.concat(periods.stream(), announced.values().stream())
+    return Stream.of(periods, pauses.all(), replacements.all())
+        .flatMap(Collection::stream)
         .sorted(Comparator.comparing(Hole::from))
         .toList();
   }
