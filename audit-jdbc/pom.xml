@@ -15,6 +15,8 @@
   <description>The DataSource wrapper that records changed rows.</description>
 
   <properties>
+    <!-- How many JVMs run the tests. scripts/test starts the servers for a second. -->
+    <test.forks>1</test.forks>
     <skip-publishing>false</skip-publishing>
     <module-name>io.afterimage.jdbc</module-name>
   </properties>
@@ -150,6 +152,12 @@
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>${test.forks}</forkCount>
+          <systemPropertyVariables>
+            <afterimage.fork>${surefire.forkNumber}</afterimage.fork>
+          </systemPropertyVariables>
+        </configuration>
         <executions>
           <!-- The tests that lean most on a driver, again with the oldest that wrap accepts. -->
           <execution>

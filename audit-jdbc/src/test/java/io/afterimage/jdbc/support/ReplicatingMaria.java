@@ -54,12 +54,12 @@ public final class ReplicatingMaria {
   }
 
   private static String url(int index) {
-    String urls = System.getenv(VARIABLE);
+    List<String> urls = Servers.urlsIn(VARIABLE);
     String message = VARIABLE + " names no servers; scripts/test starts them.";
-    if (urls == null && Boolean.parseBoolean(System.getenv("CI"))) {
+    if (urls.isEmpty() && Boolean.parseBoolean(System.getenv("CI"))) {
       throw new IllegalStateException(message + " With CI=true, nothing may be left out.");
     }
-    Assumptions.assumeTrue(urls != null, message);
-    return urls.split("\\s+", -1)[index];
+    Assumptions.assumeFalse(urls.isEmpty(), message);
+    return urls.get(index);
   }
 }

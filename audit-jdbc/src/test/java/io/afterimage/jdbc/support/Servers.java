@@ -3,17 +3,24 @@ package io.afterimage.jdbc.support;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The servers of this test run: embedded H2, and those that the environment names. */
 record Servers(List<Server> all) implements AutoCloseable {
   static final String VARIABLE = "AFTERIMAGE_TEST_SERVERS";
   private static final String WITHOUT_H2 = "AFTERIMAGE_TEST_WITHOUT_H2";
 
+  /** The URLs in a variable. A second JVM that runs tests reads the one that ends in {@code _2}. */
+  static List<String> urlsIn(String variable) {
+    String fork = System.getProperty("afterimage.fork", "1");
+    String name = fork.equals("1") ? variable : variable + "_" + fork;
+    return Stream.of(System.getenv().getOrDefault(name, "").split("\\s+"))
+        .filter(url -> !url.isEmpty())
+        .toList();
+  }
+
   static Servers fromEnvironment() {
-    List<String> urls =
-        List.of(System.getenv().getOrDefault(VARIABLE, "").split("\\s+")).stream()
-            .filter(url -> !url.isEmpty())
-            .toList();
+    List<String> urls = urlsIn(VARIABLE);
     List<Server> all = new ArrayList<>();
     try {
       if (!Boolean.parseBoolean(System.getenv(WITHOUT_H2))) {
