@@ -155,7 +155,7 @@
         <configuration>
           <forkCount>${test.forks}</forkCount>
           <systemPropertyVariables>
-            <afterimage.fork>${surefire.forkNumber}</afterimage.fork>
+            <afterimage.fork>_${surefire.forkNumber}</afterimage.fork>
           </systemPropertyVariables>
         </configuration>
         <executions>

@@ -12,8 +12,8 @@ record Servers(List<Server> all) implements AutoCloseable {
 
   /** The URLs in a variable. A second JVM that runs tests reads the one that ends in {@code _2}. */
   static List<String> urlsIn(String variable) {
-    String fork = System.getProperty("afterimage.fork", "1");
-    String name = fork.equals("1") ? variable : variable + "_" + fork;
+    String fork = System.getProperty("afterimage.fork", "_1");
+    String name = fork.equals("_1") ? variable : variable + fork;
     return Stream.of(System.getenv().getOrDefault(name, "").split("\\s+"))
         .filter(url -> !url.isEmpty())
         .toList();
