@@ -6,12 +6,20 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PurgeDetail;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.DateTimeException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Says why a query may have fewer entries than its user expects. */
 final class SelectionNotes {
@@ -32,8 +40,13 @@ final class SelectionNotes {
   }
 
   private List<String> gather() throws SQLException {
-    for (TableId table : selection.tables(connection, reading.trail())) {
-      noteMissingPeriod(table);
+    List<TableId> tables = selection.tables(connection, reading.trail());
+    for (TableId table : tables) {
+      Completeness completeness = reading.completenessOf(connection, table);
+      noteMissingPeriod(table.toString(), completeness.forgottenBefore(), completeness.began());
+    }
+    if (tables.isEmpty()) {
+      noteMissingPeriod("the audited tables", latestPurgeLimit(), firstShapeTime());
     }
     RowAddress row = selection.row();
     if (row != null && !row.hasEntries(connection, reading.trail())) {
@@ -44,17 +57,39 @@ final class SelectionNotes {
     return List.copyOf(notes);
   }
 
-  private void noteMissingPeriod(TableId table) throws SQLException {
-    Completeness completeness = reading.completenessOf(connection, table);
+  private @Nullable Instant latestPurgeLimit() throws SQLException {
+    List<Instant> limits = new ArrayList<>();
+    for (Events.Event event : new Events(reading.trail()).ofMaintenance(connection)) {
+      if (event.kind() == Events.Kind.QUEUE_ONLY) {
+        limits.add(Instant.MAX);
+      } else if (event.kind() == Events.Kind.PURGE) {
+        try {
+          PurgeDetail.parse(event.detail()).latestLimit().ifPresent(limits::add);
+        } catch (IllegalArgumentException | ClassCastException | DateTimeException e) {
+          notes.add("The purge event " + event.id() + " cannot be read. Run verify.");
+        }
+      }
+    }
+    return limits.isEmpty() ? null : Collections.max(limits);
+  }
+
+  private @Nullable Instant firstShapeTime() throws SQLException {
+    return Jdbc.one(
+            connection,
+            "SELECT MIN(recorded_at) FROM " + reading.trail().names().sql(TrailNames.SHAPE),
+            row -> Optional.ofNullable(Jdbc.instantOrNull(row, 1)))
+        .orElse(null);
+  }
+
+  private void noteMissingPeriod(
+      String tables, @Nullable Instant purgedBefore, @Nullable Instant began) {
     Instant since = selection.since();
-    Instant removed = completeness.forgottenBefore();
-    Instant began = completeness.began();
-    if (Instant.MAX.equals(removed)) {
-      notes.add("The trail keeps only the undelivered entries of " + table + ".");
-    } else if (removed != null && (since == null || since.isBefore(removed))) {
-      notes.add("Entries of " + table + " from before " + removed + " have been purged.");
+    if (Instant.MAX.equals(purgedBefore)) {
+      notes.add("The trail keeps only the undelivered entries of " + tables + ".");
+    } else if (purgedBefore != null && (since == null || since.isBefore(purgedBefore))) {
+      notes.add("Entries of " + tables + " from before " + purgedBefore + " have been purged.");
     } else if (began != null && asksAboutTimeBefore(began)) {
-      notes.add("The trail of " + table + " began at " + began + ".");
+      notes.add("The trail of " + tables + " began at " + began + ".");
     }
   }
 

@@ -118,12 +118,13 @@ class QuerySlipsTest {
     HistoryQuery books = all.table("book");
 
     assertThat(books.notes()).isEmpty();
+    assertThat(all.since(Instant.EPOCH).notes()).singleElement().asString().contains("began at");
     assertThat(books.until(Instant.EPOCH).notes()).singleElement().asString().contains("began at");
 
     Instant limit = db.trail().get(2).changedAt().plusMillis(1);
     AuditIntegrity.of(audited).purgeBefore(limit);
 
-    for (HistoryQuery query : List.of(books, books.since(Instant.EPOCH))) {
+    for (HistoryQuery query : List.of(books, all, books.since(Instant.EPOCH))) {
       assertThat(query.notes()).singleElement().asString().contains("purged", limit.toString());
       assertThat(query.since(limit).notes()).isEmpty();
     }

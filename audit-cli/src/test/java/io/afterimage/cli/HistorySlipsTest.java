@@ -1,0 +1,49 @@
+package io.afterimage.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.AuditContext;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
+import java.nio.file.Path;
+import java.util.function.Function;
+import org.junit.jupiter.api.io.TempDir;
+
+class HistorySlipsTest {
+  private static final String YAML = "tables: [label, shelf]";
+
+  @TempDir Path directory;
+
+  @On(Engine.H2)
+  void anEmptyAnswerSaysWhy(Database db) throws Exception {
+    db.execute(
+        "create table label (code varchar(9) primary key)",
+        "create table shelf (id int primary key)");
+    Path config = Cli.config(directory, YAML);
+    try (var scope = AuditContext.user("Bob").open()) {
+      Sql.execute(
+          db.wrap(YAML),
+          "insert into label values ('Ab')",
+          "insert into shelf values (1)",
+          "delete from shelf");
+    }
+    Function<String, Cli> run = line -> Cli.on(db, config, line.split(" "));
+
+    assertThat(run.apply("history PUBLIC.LABEL [\"Ab\"] --since 30d").ok()).contains("INSERT");
+    assertThat(run.apply("history label --table shelf --operation insert,delete").ok())
+        .hasLineCount(4);
+    assertThat(run.apply("history --by bob").err())
+        .contains("Did you mean \"Bob\"?", "No entries match.");
+    assertThat(run.apply("blame label ab").err()).contains("Did you mean [\"Ab\"]?");
+    assertThat(run.apply("as-of label ab --at 0s").err())
+        .contains("no such row", "Did you mean [\"Ab\"]?");
+    assertThat(run.apply("history --since 2020-01 --until 2020-02").err()).contains("began at");
+    assertThat(run.apply("history --changed cod").error()).contains("Did you mean \"CODE\"?");
+    assertThat(run.apply("history --since 2026-12 --until 2026-11").error())
+        .contains("after its end");
+    assertThat(run.apply("history --since 2026-11 --until 2026-11").error())
+        .contains("later --until");
+  }
+}
