@@ -146,7 +146,7 @@ public final class AuditHistory {
     return new Undo(
         reading,
         "revert transaction " + transactionId,
-        new Reversal(
+        Reversal.of(
             reading,
             connection -> RevertedWork.transaction(connection, reading.trail(), transactionId)));
   }
@@ -159,7 +159,7 @@ public final class AuditHistory {
     return new Undo(
         reading,
         "revert job run " + runId,
-        new Reversal(
+        Reversal.of(
             reading, connection -> RevertedWork.jobRun(connection, reading.trail(), runId)));
   }
 }

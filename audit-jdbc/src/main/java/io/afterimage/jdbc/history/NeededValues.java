@@ -5,75 +5,120 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
-import io.afterimage.jdbc.internal.history.Completeness;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Refuses an undo that would need a value that the trail does not have. */
+/**
+ * Tells which values an undo needs that the trail does not have, and takes them from those that the
+ * caller has supplied. All that are missing are reported together, by {@link #requireAll}.
+ */
 final class NeededValues {
-  private NeededValues() {}
+  private static final int MOST_LISTED = 1000;
 
-  /** For bringing back a row that is gone. */
-  static void requireWholeRow(
-      TargetTable table, StoredShape shape, Map<String, @Nullable Object> image)
-      throws UndoRefusedException {
-    refuse(
-        table,
-        table.columns().writableMissingFrom(image).stream()
-            .filter(shape.types()::containsKey)
-            .toList());
+  private final Map<RowAddress, List<SuppliedValue>> supplied;
+  private final Set<SuppliedValue> unused;
+  private final Set<Undo.MissingValue> missing = new LinkedHashSet<>();
+
+  NeededValues(List<SuppliedValue> values) {
+    this.supplied = values.stream().collect(Collectors.groupingBy(SuppliedValue::row));
+    this.unused = new LinkedHashSet<>(values);
   }
 
-  /**
-   * For setting a row back to an image, from which the trail may not know every recorded column.
-   */
-  static void requireRecorded(
-      TargetTable table, StoredShape shape, Map<String, @Nullable Object> image)
-      throws UndoRefusedException {
-    refuse(
-        table,
-        table.columns().writableMissingFrom(image).stream()
-            .filter(shape.recorded()::contains)
-            .toList());
+  /** The columns for bringing back a row that is gone. */
+  static List<String> forWholeRow(
+      TargetTable table, StoredShape shape, Map<String, @Nullable Object> image) {
+    return table.columns().writableMissingFrom(image).stream()
+        .filter(shape.types()::containsKey)
+        .toList();
   }
 
-  /** For setting a row back over this update. */
-  static void requireChangedValues(TargetTable table, StoredShape shape, AuditEntry update)
-      throws UndoRefusedException {
-    Map<String, @Nullable Object> image = requireNonNull(update.before());
-    List<String> hidden =
-        table.columns().writableMissingFrom(image).stream()
-            .filter(shape.types()::containsKey)
-            .toList();
+  /** Those for setting a row back to an image, which may lack some recorded columns. */
+  static List<String> forRecorded(
+      TargetTable table, StoredShape shape, Map<String, @Nullable Object> image) {
+    return forWholeRow(table, shape, image).stream().filter(shape.recorded()::contains).toList();
+  }
+
+  /** Those for setting a row back over this update. */
+  static List<String> forUpdate(TargetTable table, StoredShape shape, AuditEntry update) {
     Set<String> changed = HistoryEntry.changedColumns(update);
     // Of an excluded column nothing is known, so it counts only where nothing else can have been
     // the change.
-    refuse(
-        table,
-        hidden.stream()
-            .filter(
-                column ->
-                    shape.masked().contains(column)
-                        ? changed.contains(column)
-                        : shape.recorded().contains(column) || changed.isEmpty())
-            .toList());
+    return forWholeRow(table, shape, requireNonNull(update.before())).stream()
+        .filter(
+            column ->
+                shape.masked().contains(column)
+                    ? changed.contains(column)
+                    : shape.recorded().contains(column) || changed.isEmpty())
+        .toList();
   }
 
-  /** For taking back an entry that outdated triggers may have written. */
-  static void requireComplete(TargetTable table, Completeness completeness, AuditEntry entry)
-      throws UndoRefusedException {
-    if (entry.before() != null) {
-      refuse(table, completeness.missingFrom(entry));
+  /**
+   * Returns the supplied values for these columns, and notes the others as missing.
+   *
+   * @param keys those by which the caller may have named the row, the usual one first
+   */
+  Map<String, @Nullable Object> take(
+      TargetTable table, List<String> keys, Collection<String> columns) throws SQLException {
+    Map<String, @Nullable Object> values = new LinkedHashMap<>();
+    for (String column : columns) {
+      SuppliedValue value =
+          keys.stream()
+              .flatMap(
+                  key -> supplied.getOrDefault(new RowAddress(table.id(), key), List.of()).stream())
+              .filter(it -> it.column().equalsIgnoreCase(column))
+              .min(Comparator.comparing(it -> !it.column().equals(column)))
+              .orElse(null);
+      if (value != null) {
+        unused.remove(value);
+        values.put(column, value.as(table.columns().typeOf(column)));
+      } else if (missing.size() < MOST_LISTED) {
+        missing.add(new Undo.MissingValue(table.toString(), keys.get(0), column));
+      }
     }
+    return values;
   }
 
-  private static void refuse(TargetTable table, List<String> columns) throws UndoRefusedException {
-    if (!columns.isEmpty()) {
+  boolean areAllKnown() {
+    return missing.isEmpty();
+  }
+
+  /** Refuses if a needed value has not been supplied, or a supplied one was not needed. */
+  void requireAll() throws UndoRefusedException {
+    List<String> reasons = new ArrayList<>();
+    missing.stream()
+        .collect(
+            Collectors.groupingBy(
+                Undo.MissingValue::table,
+                LinkedHashMap::new,
+                Collectors.mapping(
+                    Undo.MissingValue::column, Collectors.toCollection(LinkedHashSet::new))))
+        .forEach((table, columns) -> reasons.add(String.join(", ", columns) + " in " + table));
+    String needless =
+        unused.isEmpty()
+            ? ""
+            : "Nothing needs the value supplied for "
+                + unused.iterator().next()
+                + ". Check its key and column, or leave it out";
+    if (!missing.isEmpty()) {
       throw new UndoRefusedException(
-          "it needs the values of %s in %s, which are masked, excluded, erased or lost to DDL"
-              .formatted(String.join(", ", columns), table));
+          ("it needs the values of %s, which are masked, excluded, erased or lost to DDL. Give them"
+                  + " with Undo.supply, for the rows in this exception's missingValues(), or with the"
+                  + " command's --supply. %s")
+              .formatted(String.join(" and of ", reasons), needless)
+              .strip(),
+          missing);
+    } else if (!unused.isEmpty()) {
+      throw new UndoRefusedException("it was given a value too many. " + needless);
     }
   }
 }

@@ -5,18 +5,26 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.RowChanges;
 import io.afterimage.jdbc.internal.apply.TargetTable;
+import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Cut;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.Lineages.Tenancy;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one row from what the trail last knows of it to what it was at a moment. */
@@ -48,21 +56,24 @@ final class Restoration implements Undo.Plan {
     }
     AuditEntry now = latest.isEmpty() ? null : latest.get(0);
     if (now == null && (past == null || lives)) {
-      return (transaction, tables, applier) -> {};
+      return (transaction, tables, applier) -> new NeededValues(options.supplied()).requireAll();
     }
+    AuditEntry deletion = options.withChildren() ? deletionOf(connection, found) : null;
     boolean unchanged =
         lives && now != null && then.cut().sorter(connection, reading.trail()).isBefore(now);
     return (transaction, tables, applier) -> {
       reading.requireWritable(transaction, address.table());
       TargetTable table = tables.find(transaction, address.table());
       ConvertedColumns converted = then.convertedSince(then.cut().time());
+      Set<String> unknown = new LinkedHashSet<>();
       if (past != null && (now == null || !lives)) {
-        NeededValues.requireWholeRow(table, past.shape(), past.image());
+        unknown.addAll(NeededValues.forWholeRow(table, past.shape(), past.image()));
         converted.requireNone(table, past.image().keySet());
       } else if (past != null && !unchanged) {
-        NeededValues.requireRecorded(table, past.shape(), past.image());
-        requireValuesOfUpdates(
-            transaction, table, lineages.entriesOf(lineage), then.cut(), converted);
+        unknown.addAll(NeededValues.forRecorded(table, past.shape(), past.image()));
+        unknown.addAll(
+            unknownInUpdates(
+                transaction, table, lineages.entriesOf(lineage), then.cut(), converted));
       }
       StoredShape shape =
           past != null
@@ -82,17 +93,78 @@ final class Restoration implements Undo.Plan {
       }
       Operation operation =
           now == null ? Operation.INSERT : past == null ? Operation.DELETE : Operation.UPDATE;
+      NeededValues needed = new NeededValues(options.supplied());
+      VersionColumns versions = new VersionColumns(transaction, reading);
+      String version = versions.of(table);
+      Map<String, @Nullable Object> wanted = new LinkedHashMap<>(to);
+      wanted.putAll(needed.take(table, List.of(address.key(), found.keyThen()), unknown));
+      // A row that differs in its version alone is already as it was.
+      if (version != null && from.containsKey(version) && wanted.containsKey(version)) {
+        wanted.put(version, from.get(version));
+      }
       // Also where the trail knows of no change, so that one without an entry is not passed over.
-      applier.apply(
-          new RowChange(operation, table, shape.key(), from, to, now == null ? 0 : now.id(), 0));
+      if (needed.areAllKnown()) {
+        long entry = now == null ? 0 : now.id();
+        RowChange change = new RowChange(operation, table, shape.key(), from, wanted, entry, 0);
+        applier.apply(versions.advance(change, found.keyThen()));
+      }
+      if (deletion != null) {
+        restoreChildren(transaction, tables, deletion, needed, applier);
+      }
+      needed.requireAll();
     };
+  }
+
+  private void restoreChildren(
+      Connection connection,
+      TargetTables tables,
+      AuditEntry deletion,
+      NeededValues needed,
+      RowChanges changes)
+      throws SQLException {
+    Reversal reversal = new Reversal(connection, reading, tables, needed, entry -> false);
+    new RemovedChildren(connection, reading.trail(), tables, deletion)
+        .forEach(
+            entry -> {
+              reversal.takeBack(entry, changes);
+              return true;
+            });
+  }
+
+  @Override
+  public Map<String, Long> countChildren(Connection connection) throws SQLException {
+    AuditEntry deletion =
+        deletionOf(connection, new RowAsOf(connection, reading, address, moment).find());
+    Map<String, Long> counts = new TreeMap<>();
+    if (deletion != null) {
+      Trail trail = reading.trail();
+      TargetTables tables =
+          new TargetTables(connection, trail.dialect(), trail.names(), /* keepsNumbers= */ true);
+      new RemovedChildren(connection, trail, tables, deletion)
+          .forEach(entry -> counts.merge(TableId.of(entry).toString(), 1L, Long::sum) > 0);
+    }
+    return counts;
+  }
+
+  /** The entry that deleted the row after the moment, if there is one. */
+  private @Nullable AuditEntry deletionOf(Connection connection, RowAsOf.Found found)
+      throws SQLException {
+    Lineages.Bound departure =
+        found.past() == null || found.lineage().isEmpty()
+            ? null
+            : last(found.lineage()).departure();
+    List<AuditEntry> entry = new ArrayList<>();
+    if (departure != null) {
+      EntryScan.all(reading.trail()).read(connection, List.of(departure.id()), entry::add);
+    }
+    return entry.isEmpty() ? null : entry.get(0);
   }
 
   private static Tenancy last(List<Tenancy> tenancies) {
     return tenancies.get(tenancies.size() - 1);
   }
 
-  private void requireValuesOfUpdates(
+  private Set<String> unknownInUpdates(
       Connection connection,
       TargetTable table,
       EntryScan entries,
@@ -100,16 +172,19 @@ final class Restoration implements Undo.Plan {
       ConvertedColumns converted)
       throws SQLException {
     Cut.Sorter sorter = cut.sorter(connection, reading.trail());
+    Set<String> unknown = new LinkedHashSet<>();
     entries.backwards(
         connection,
         entry -> {
           boolean undone = !sorter.isBefore(entry);
           if (undone && entry.operation() == Operation.UPDATE) {
-            NeededValues.requireChangedValues(
-                table, reading.shapes().get(connection, entry.shapeId()), entry);
+            unknown.addAll(
+                NeededValues.forUpdate(
+                    table, reading.shapes().get(connection, entry.shapeId()), entry));
             converted.requireUnchangedBy(table, entry);
           }
           return undone;
         });
+    return unknown;
   }
 }

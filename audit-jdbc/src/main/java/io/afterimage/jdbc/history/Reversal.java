@@ -13,62 +13,81 @@ import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Takes back the entries of a transaction or a job run, from the last to the first. */
-final class Reversal implements Undo.Plan {
+/** Turns entries into the changes that take them back. It is given the last entry first. */
+final class Reversal {
   private static final int MOST_KEYS_REMEMBERED = 10_000;
 
+  private final Connection connection;
   private final Reading reading;
-  private final Trail.Use<RevertedWork> finder;
+  private final TargetTables tables;
+  private final NeededValues needed;
+  private final VersionColumns versions;
+  private final Predicate<AuditEntry> isReverted;
+  private final Map<TableId, Completeness> writable = new HashMap<>();
+  private final Set<List<Object>> seenKeys = new HashSet<>();
 
-  Reversal(Reading reading, Trail.Use<RevertedWork> finder) {
-    this.reading = reading;
-    this.finder = finder;
-  }
-
-  @Override
-  public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
-    RevertedWork work = finder.with(connection);
-    return (transaction, tables, applier) -> apply(transaction, tables, applier, work);
-  }
-
-  private void apply(
-      Connection connection, TargetTables tables, RowChanges changes, RevertedWork work)
-      throws SQLException {
-    Map<TableId, Completeness> writable = new HashMap<>();
-    Set<List<Object>> seenKeys = new HashSet<>();
-    work.entries()
-        .backwards(
-            connection,
-            entry -> {
-              TableId id = TableId.of(entry);
-              Completeness completeness = writable.get(id);
-              if (completeness == null) {
-                reading.requireWritable(connection, id);
-                completeness = reading.completenessOf(connection, id);
-                writable.put(id, completeness);
-              }
-              TargetTable table = tables.find(connection, id);
-              NeededValues.requireComplete(table, completeness, entry);
-              ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
-              changes.apply(inverse(connection, table, entry, converted, seenKeys, work));
-              return true;
-            });
-  }
-
-  private RowChange inverse(
+  /** {@code isReverted} tells which other entries are taken back too. */
+  Reversal(
       Connection connection,
-      TargetTable table,
-      AuditEntry entry,
-      ConvertedColumns converted,
-      Set<List<Object>> seenKeys,
-      RevertedWork work)
+      Reading reading,
+      TargetTables tables,
+      NeededValues needed,
+      Predicate<AuditEntry> isReverted) {
+    this.connection = connection;
+    this.reading = reading;
+    this.tables = tables;
+    this.needed = needed;
+    this.versions = new VersionColumns(connection, reading);
+    this.isReverted = isReverted;
+  }
+
+  /** The plan that takes back a transaction or a job run. */
+  static Undo.Plan of(Reading reading, Trail.Use<RevertedWork> finder) {
+    return (connection, options) -> {
+      RevertedWork work = finder.with(connection);
+      return (transaction, tables, changes) -> {
+        NeededValues needed = new NeededValues(options.supplied());
+        Reversal reversal = new Reversal(transaction, reading, tables, needed, work.includes());
+        work.entries()
+            .backwards(
+                transaction,
+                entry -> {
+                  reversal.takeBack(entry, changes);
+                  return true;
+                });
+        needed.requireAll();
+      };
+    };
+  }
+
+  void takeBack(AuditEntry entry, RowChanges changes) throws SQLException {
+    TableId id = TableId.of(entry);
+    Completeness completeness = writable.get(id);
+    if (completeness == null) {
+      reading.requireWritable(connection, id);
+      completeness = reading.completenessOf(connection, id);
+      writable.put(id, completeness);
+    }
+    RowChange change = inverse(tables.find(connection, id), entry, completeness);
+    if (needed.areAllKnown()) {
+      changes.apply(versions.advance(change, entry.rowKey()));
+    }
+  }
+
+  private RowChange inverse(TargetTable table, AuditEntry entry, Completeness completeness)
       throws SQLException {
     StoredShape shape = reading.shapes().get(connection, entry.shapeId());
     if (shape.operations().size() < 3) {
@@ -79,12 +98,15 @@ final class Reversal implements Undo.Plan {
               + table
               + ", so the transaction may have done more");
     }
+    ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
     Map<String, @Nullable Object> before =
         UnlinkedObjects.before(connection, reading, table, entry);
     Map<String, @Nullable Object> after = HistoryEntry.orEmpty(entry.after());
-    if (!(entry.operation() == Operation.DELETE ? before : after)
-        .keySet()
-        .containsAll(shape.recorded())) {
+    // An erased old value can be supplied. Nothing can stand in for the key, or for the values by
+    // which an inserted row is recognised.
+    if (entry.operation() == Operation.INSERT
+        ? !after.keySet().containsAll(shape.recorded())
+        : !before.keySet().containsAll(shape.key())) {
       throw new UndoRefusedException("values have been erased from entry " + entry.id());
     }
     // Others can have changed only the row that the transaction left under a key. One that it
@@ -96,60 +118,101 @@ final class Reversal implements Undo.Plan {
         entry.operation() != Operation.UPDATE && seenKeys.add(List.of(table.id(), entry.rowKey()));
     converted.requireNone(table, shape.key());
     Operation operation = Operation.UPDATE;
+    Set<String> unknown = new LinkedHashSet<>(completeness.missingFrom(entry));
     switch (entry.operation()) {
       case DELETE -> {
-        NeededValues.requireWholeRow(table, shape, before);
+        unknown.addAll(NeededValues.forWholeRow(table, shape, before));
         converted.requireNone(table, before.keySet());
         operation = Operation.INSERT;
       }
       case UPDATE -> {
-        NeededValues.requireChangedValues(table, shape, entry);
+        unknown.addAll(NeededValues.forUpdate(table, shape, entry));
         converted.requireUnchangedBy(table, entry);
+        if (!unknown.isEmpty() && isOfInsertedRow(entry)) {
+          unknown.clear();
+        }
       }
       default -> {
+        unknown.clear();
         if (isLastUnderItsKey) {
-          requireRestUnchanged(connection, table, entry, converted.removeFrom(after), work);
+          requireNoLaterChange(
+              entry, table.columns().writableMissingFrom(converted.removeFrom(after)));
         }
         operation = Operation.DELETE;
       }
     }
+    Map<String, @Nullable Object> supplied =
+        needed.take(
+            table,
+            List.of(entry.rowKey(), Objects.requireNonNullElse(entry.oldRowKey(), entry.rowKey())),
+            unknown);
+    if (operation == Operation.UPDATE) {
+      requireNoLaterChange(entry, supplied.keySet());
+    }
+    Map<String, @Nullable Object> wanted = converted.removeFrom(before);
+    wanted.putAll(supplied);
     return new RowChange(
         operation,
         table,
         shape.key(),
         converted.removeFrom(after),
-        converted.removeFrom(before),
+        wanted,
         entry.id(),
         entry.statementId());
   }
 
-  // The live row cannot show a change to a column that the image lacks: a hidden, converted or
-  // newer
-  // one.
-  private void requireRestUnchanged(
-      Connection connection,
-      TargetTable table,
-      AuditEntry insert,
-      Map<String, @Nullable Object> image,
-      RevertedWork work)
+  // Such a row is going to be deleted, so its earlier values do not matter.
+  private boolean isOfInsertedRow(AuditEntry update) throws SQLException {
+    List<AuditEntry> arrival = new ArrayList<>();
+    new RowAddress(TableId.of(update), update.rowKey())
+        .under(reading.trail())
+        .and("id + 0 <= ? AND (operation = 'INSERT' OR old_row_key IS NOT NULL)", update.id())
+        .scan(connection, false, 1, entry -> !arrival.add(entry));
+    return arrival.stream()
+        .anyMatch(entry -> entry.operation() == Operation.INSERT && isReverted.test(entry));
+  }
+
+  /**
+   * Refuses if others have since changed one of these columns, for which the entry has no value to
+   * compare with the live row. A change that has been undone does not count.
+   */
+  private void requireNoLaterChange(AuditEntry entry, Collection<String> columns)
       throws SQLException {
-    if (!table.columns().writableMissingFrom(image).isEmpty()) {
-      new RowAddress(TableId.of(insert), insert.rowKey())
-          .under(reading.trail())
-          .and("id + 0 > ? AND operation <> 'SNAPSHOT'", insert.id())
-          .forwards(
-              connection,
-              later -> {
-                Set<String> changed = HistoryEntry.changedColumns(later);
-                StoredShape shape = reading.shapes().get(connection, later.shapeId());
-                boolean excludes =
-                    shape.recorded().size() + shape.masked().size() < shape.types().size();
-                if (!work.includes().test(later)
-                    && (changed.isEmpty() ? excludes : !image.keySet().containsAll(changed))) {
-                  throw new UndoRefusedException("a row has changed since, by entry " + later.id());
-                }
-                return true;
-              });
+    if (columns.isEmpty()) {
+      return;
     }
+    // For each transaction, 1 for a change and -1 for an undo.
+    AtomicLong standing = new AtomicLong();
+    AtomicLong lastTransaction = new AtomicLong(entry.txId());
+    new RowAddress(TableId.of(entry), entry.rowKey())
+        .under(reading.trail())
+        .and("id + 0 > ? AND operation <> 'SNAPSHOT'", entry.id())
+        .forwards(
+            connection,
+            later -> {
+              if (!isReverted.test(later)
+                  && mayChange(later, columns)
+                  && lastTransaction.getAndSet(later.txId()) != later.txId()) {
+                standing.addAndGet(later.tags().containsKey(Undo.TAG) ? -1 : 1);
+              }
+              return true;
+            });
+    if (standing.get() != 0) {
+      throw new UndoRefusedException(
+          "a row has changed since entry %s, in %s"
+              .formatted(entry.id(), String.join(" or ", columns)));
+    }
+  }
+
+  // An update that shows no change may have been one of an excluded column.
+  private boolean mayChange(AuditEntry entry, Collection<String> columns) throws SQLException {
+    Set<String> changed = HistoryEntry.changedColumns(entry);
+    StoredShape shape = reading.shapes().get(connection, entry.shapeId());
+    return columns.stream()
+        .anyMatch(
+            column ->
+                changed.isEmpty()
+                    ? shape.hides(column) && !shape.masked().contains(column)
+                    : changed.contains(column));
   }
 }

@@ -2,10 +2,10 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
-import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PurgeDetail;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -109,7 +109,7 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
     for (Events.Event event : new Events(trail).ofMaintenance(connection)) {
       Instant before =
           switch (event.kind()) {
-            case PURGE -> Instant.parse(JsonFields.of(event.detail()).text("before"));
+            case PURGE -> PurgeDetail.parse(event.detail()).latestLimit().orElse(null);
             case QUEUE_ONLY -> Instant.MAX;
             default -> null;
           };

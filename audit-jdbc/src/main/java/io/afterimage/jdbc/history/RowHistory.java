@@ -16,6 +16,10 @@ public final class RowHistory {
     this.address = address;
   }
 
+  RowAddress address() {
+    return address;
+  }
+
   /** Returns the entries of every row that has had the key, also from its time under other keys. */
   public HistoryQuery changes() {
     return HistoryQuery.all(reading, address);

@@ -17,6 +17,11 @@ import org.jspecify.annotations.Nullable;
  * accept, and are themselves recorded, with the tag {@code undo}.
  */
 public final class Undo {
+  /** What a step shows in place of a value that was {@linkplain #supply supplied}. */
+  public static final String SUPPLIED = "(supplied)";
+
+  static final String TAG = "undo";
+
   /**
    * One change to a row. Values are as {@link io.afterimage.AuditEntry#before} decodes them.
    *
@@ -47,10 +52,30 @@ public final class Undo {
     }
   }
 
+  /**
+   * A value that is needed, and that can be {@linkplain #supply supplied}.
+   *
+   * @param table its schema and name, joined by a dot
+   * @param key the row's key as {@link io.afterimage.AuditEntry#rowKey} has it, which {@link
+   *     AuditHistory#row} accepts
+   */
+  public record MissingValue(String table, String key, String column) {
+    /** Leaves out the key, because this text ends up in logs. */
+    @Override
+    public String toString() {
+      return "MissingValue[" + table + " " + column + "]";
+    }
+  }
+
   /** Works out the changes. */
   interface Plan {
     /** The connection is in autocommit. */
     Changes prepare(Connection connection, UndoOptions options) throws SQLException;
+
+    /** By table, how many rows {@link #withChildren} would add. */
+    default Map<String, Long> countChildren(Connection connection) throws SQLException {
+      return Map.of();
+    }
   }
 
   /** Hands over the changes, in their transaction. It may be called again after a rollback. */
@@ -80,6 +105,34 @@ public final class Undo {
   }
 
   /**
+   * Returns a copy that uses this value where the trail has none, because the column is masked,
+   * excluded or erased. The value appears in no step and no message. The undo is refused if it does
+   * not need the value.
+   *
+   * @param value a Java value, or a text that is read by the column's type
+   */
+  public Undo supply(RowHistory row, String column, @Nullable Object value) {
+    return with(options.supplying(new SuppliedValue(row.address(), column, value)));
+  }
+
+  /**
+   * Returns a copy that restores a deleted row together with the rows that were deleted with it, at
+   * any depth, and with the references to them that were cleared. Reverting a transaction or a job
+   * run does so anyway.
+   */
+  public Undo withChildren() {
+    return with(options.includingChildren());
+  }
+
+  /**
+   * Returns how many rows {@link #withChildren} would add to this undo, by table. It is empty if
+   * there are none.
+   */
+  public Map<String, Long> omittedChildren() throws SQLException {
+    return options.withChildren() ? Map.of() : reading.trail().readWhole(plan::countChildren);
+  }
+
+  /**
    * Returns the steps that {@link #apply} would take now. It tries them in a transaction that it
    * rolls back.
    *
@@ -94,7 +147,8 @@ public final class Undo {
 
   /** As {@link #preview()}, in little memory. A refusal may come after some steps. */
   public void preview(Consumer<Step> visitor) throws SQLException {
-    new UndoRun(reading, plan, options).run(reading.trail().dataSource(), visitor, false);
+    new UndoRun(reading, plan, options)
+        .run(reading.trail().dataSource(), withoutSecrets(visitor), false);
   }
 
   /**
@@ -117,8 +171,13 @@ public final class Undo {
         AuditContext.current()
             .filter(own -> own.transactionName().isPresent())
             .orElse(AuditContext.named(description));
-    try (AuditContext.Scope scope = context.tag("undo", description).open()) {
-      new UndoRun(reading, plan, options).run(reading.audited().run(), visitor, true);
+    try (AuditContext.Scope scope = context.tag(TAG, description).open()) {
+      new UndoRun(reading, plan, options)
+          .run(reading.audited().run(), withoutSecrets(visitor), true);
     }
+  }
+
+  private Consumer<Step> withoutSecrets(Consumer<Step> visitor) {
+    return step -> visitor.accept(SuppliedValue.hideIn(step, options.supplied()));
   }
 }

@@ -47,7 +47,7 @@ public record RowChange(
     return operation == Operation.INSERT || operation == Operation.SNAPSHOT;
   }
 
-  RowChange as(
+  public RowChange as(
       Operation other, Map<String, @Nullable Object> from, Map<String, @Nullable Object> to) {
     return new RowChange(other, table, key, from, to, entry, statement, computed);
   }

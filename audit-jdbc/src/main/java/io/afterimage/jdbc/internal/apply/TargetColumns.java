@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Values;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -59,6 +60,10 @@ public final class TargetColumns {
       values.put(get(value.getKey()), value.getValue());
     }
     return values;
+  }
+
+  public ValueType typeOf(String name) throws SQLException {
+    return get(name).type();
   }
 
   /** The columns that an image leaves out and that a new row would need a value for. */

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.apply;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
@@ -79,6 +81,31 @@ public final class TargetTable {
     return links.actOnDelete() && find(connection, key) != null
         ? links.dependentTable(connection, key)
         : null;
+  }
+
+  /** Whether the column is a part of one of the table's foreign keys. */
+  public boolean refersToParentBy(String column) throws SQLException {
+    return links.references(Map.of(column, true)).stream().anyMatch(key -> !key.isEmpty());
+  }
+
+  /** Whether the database takes two values for the same, under the column's type and collation. */
+  public boolean areEqual(Connection connection, String name, Object one, Object other)
+      throws SQLException {
+    TargetColumn column = columns.get(name);
+    // The union gives the first value the column's collation.
+    String query =
+        "SELECT 1 FROM (SELECT %s AS v FROM %s WHERE 1 = 0 UNION ALL SELECT %s) u WHERE %s"
+            .formatted(
+                names.quoted(column.name()),
+                names.quoted(id),
+                column.marker(),
+                column.equality().of("u.v", column.marker()));
+    Object[] values = {
+      requireNonNull(column.parameter(connection, one)),
+      requireNonNull(column.parameter(connection, other))
+    };
+    return !Jdbc.withoutValues("read " + id, () -> Jdbc.strings(connection, query, values))
+        .isEmpty();
   }
 
   /** Whether a row can be deleted and inserted from this image with nothing lost. */

@@ -60,6 +60,17 @@ public final class TargetTables {
     return table;
   }
 
+  /** The foreign keys that refer to a table; none if it is gone. */
+  public List<ChildKey> childKeys(TableId name) {
+    Relation parent = relation(name);
+    return parent == null
+        ? List.of()
+        : objects.keysReferringTo(parent).stream()
+            .map(key -> ChildKey.of(objects, name, key))
+            .distinct()
+            .toList();
+  }
+
   public @Nullable Relation relation(TableId name) {
     List<Relation> similar =
         objects.relationsNamed(Identifier.key(name.name())).stream()

@@ -51,7 +51,7 @@ public record StoredShape(
   }
 
   /** Whether it has the column, masked or excluded. */
-  boolean hides(String column) {
+  public boolean hides(String column) {
     return types.containsKey(column) && !recorded.contains(column);
   }
 }

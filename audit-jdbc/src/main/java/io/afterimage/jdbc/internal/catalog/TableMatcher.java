@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.scan.Name;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.List;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Says which entries of the configuration apply to which tables. */
 public final class TableMatcher {
@@ -38,6 +39,14 @@ public final class TableMatcher {
       return List.of();
     }
     return rules.stream().filter(rule -> matches(rule, relation, objects)).toList();
+  }
+
+  /** The rule that decides a table's options; null if the configuration does not list it. */
+  public @Nullable TableRule ruleFor(TableId table) {
+    return rules.stream()
+        .filter(rule -> rule.table().matches(table.name()) && matchesSchema(rule, table.schema()))
+        .findFirst()
+        .orElse(null);
   }
 
   List<SubscriptionRule> subscriptions() {

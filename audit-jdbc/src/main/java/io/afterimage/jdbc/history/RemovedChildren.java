@@ -1,0 +1,192 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.apply.ChildKey;
+import io.afterimage.jdbc.internal.apply.TargetTables;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.value.SameValue;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.text.Normalizer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the rows that were deleted with a row, at any depth, or that lost their reference to one of
+ * those. It follows foreign keys through the deleting transaction, so it finds both the database's
+ * cascades and an ORM's. Rows that refer to their parent again by now are left out.
+ */
+final class RemovedChildren {
+  private static final int MOST_PARENTS = 100_000;
+
+  /** The values by which children refer to a parent, without what a collation may ignore. */
+  private record Reference(ChildKey key, List<Object> folded) {}
+
+  private final Connection connection;
+  private final Trail trail;
+  private final TargetTables tables;
+  private final AuditEntry deletion;
+  private final EntryScan entries;
+  private final Map<TableId, Set<ChildKey>> keysByChild = new HashMap<>();
+  private final Map<Reference, Set<List<Object>>> references = new HashMap<>();
+  private final Set<Long> parents = new HashSet<>();
+
+  RemovedChildren(Connection connection, Trail trail, TargetTables tables, AuditEntry deletion)
+      throws SQLException {
+    this.connection = connection;
+    this.trail = trail;
+    this.tables = tables;
+    this.deletion = deletion;
+    this.entries =
+        EntryScan.all(trail)
+            .and(
+                "tx_id = ? AND id <> ? AND operation IN ('DELETE', 'UPDATE')",
+                deletion.txId(),
+                deletion.id())
+            .narrowed(connection);
+  }
+
+  /** Gives the visitor their entries, from the last to the first. */
+  void forEach(Pages.Visitor<AuditEntry> visitor) throws SQLException {
+    if (tables.childKeys(TableId.of(deletion)).isEmpty()) {
+      return;
+    }
+    findParents();
+    entries.backwards(
+        connection,
+        entry -> {
+          List<String> columns = lostReferences(entry);
+          return columns.isEmpty() || refersAgain(entry, columns) || visitor.accept(entry);
+        });
+  }
+
+  // Engines record a cascade from the top or from the bottom, so the direction alternates.
+  private void findParents() throws SQLException {
+    addParent(deletion);
+    boolean forwards = true;
+    for (int known = 0; known < parents.size(); forwards = !forwards) {
+      known = parents.size();
+      entries.scan(
+          connection,
+          forwards,
+          Entries.CHUNK,
+          entry -> {
+            if (entry.operation() == Operation.DELETE
+                && !parents.contains(entry.id())
+                && !tables.childKeys(TableId.of(entry)).isEmpty()
+                && !lostReferences(entry).isEmpty()) {
+              addParent(entry);
+            }
+            return true;
+          });
+    }
+  }
+
+  private void addParent(AuditEntry deleted) throws SQLException {
+    if (parents.add(deleted.id()) && parents.size() > MOST_PARENTS) {
+      throw new UndoRefusedException(
+          "over 100,000 of the row's children can have children of their own. Revert transaction "
+              + deletion.txId()
+              + " instead");
+    }
+    Map<String, @Nullable Object> image = before(deleted);
+    for (ChildKey key : tables.childKeys(TableId.of(deleted))) {
+      List<Object> values = valuesOf(image, key.parentColumns());
+      if (!values.isEmpty()) {
+        keysByChild.computeIfAbsent(key.child(), table -> new HashSet<>()).add(key);
+        references.computeIfAbsent(reference(key, values), it -> new HashSet<>()).add(values);
+      }
+    }
+  }
+
+  /** The columns by which the row referred to one of the parents, until this entry. */
+  private List<String> lostReferences(AuditEntry entry) throws SQLException {
+    List<String> columns = new ArrayList<>();
+    for (ChildKey key : keysByChild.getOrDefault(TableId.of(entry), Set.of())) {
+      List<Object> values = valuesOf(before(entry), key.childColumns());
+      if (isParent(key, values)
+          && (entry.operation() == Operation.DELETE || clears(entry, key, values))) {
+        columns.addAll(key.childColumns());
+      }
+    }
+    return columns;
+  }
+
+  private boolean isParent(ChildKey key, List<Object> values) throws SQLException {
+    for (List<Object> parent : references.getOrDefault(reference(key, values), Set.of())) {
+      boolean equal = true;
+      for (int i = 0; i < values.size() && equal; i++) {
+        equal =
+            SameValue.test(parent.get(i), values.get(i))
+                || tables
+                    .find(connection, key.parent())
+                    .areEqual(connection, key.parentColumns().get(i), parent.get(i), values.get(i));
+      }
+      if (equal) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // A row that the application moved to another parent stays there.
+  private boolean clears(AuditEntry update, ChildKey key, List<Object> before) throws SQLException {
+    List<Object> after = valuesOf(after(update), key.childColumns());
+    return after.isEmpty()
+        || (key.setsOnDelete()
+            && update.statementId() == deletion.statementId()
+            && !SameValue.test(before, after));
+  }
+
+  private boolean refersAgain(AuditEntry entry, List<String> columns) throws SQLException {
+    List<AuditEntry> latest = new ArrayList<>();
+    new RowAddress(TableId.of(entry), entry.rowKey())
+        .under(trail)
+        .scan(connection, false, 1, later -> !latest.add(later));
+    return !latest.isEmpty()
+        && SameValue.test(
+            valuesOf(before(entry), columns), valuesOf(after(latest.get(0)), columns));
+  }
+
+  private Map<String, @Nullable Object> before(AuditEntry entry) {
+    return HistoryEntry.orEmpty(entry.before());
+  }
+
+  private Map<String, @Nullable Object> after(AuditEntry entry) {
+    return HistoryEntry.orEmpty(entry.after());
+  }
+
+  /** Empty if one of them is NULL, since such a row refers to nothing. */
+  private static List<Object> valuesOf(Map<String, @Nullable Object> image, List<String> columns) {
+    List<Object> values = columns.stream().flatMap(it -> Stream.ofNullable(image.get(it))).toList();
+    return values.size() == columns.size() ? values : List.of();
+  }
+
+  private static Reference reference(ChildKey key, List<Object> values) {
+    return new Reference(key, values.stream().map(RemovedChildren::fold).toList());
+  }
+
+  private static Object fold(Object value) {
+    if (value instanceof String text) {
+      return Normalizer.normalize(text, Normalizer.Form.NFKD)
+          .replaceAll("\\p{M}", "")
+          .toUpperCase(Locale.ROOT)
+          .stripTrailing();
+    }
+    return value instanceof BigDecimal number ? number.stripTrailingZeros() : value;
+  }
+}

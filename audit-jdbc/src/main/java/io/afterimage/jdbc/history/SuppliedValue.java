@@ -1,0 +1,92 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.value.Fit;
+import io.afterimage.jdbc.internal.value.ImageValue;
+import io.afterimage.jdbc.internal.value.ValueType;
+import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+import java.time.DateTimeException;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.OffsetDateTime;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A value that the caller gives an undo, because the trail does not have it. It may be a secret.
+ */
+record SuppliedValue(RowAddress row, String column, @Nullable Object value) {
+  /** The value as an image would have it, in a column of this type. Text is read by the type. */
+  @Nullable Object as(ValueType type) throws UndoRefusedException {
+    if (value == null) {
+      return null;
+    }
+    Optional<Object> fitting;
+    try {
+      fitting =
+          Fit.into(type, ImageValue.of(value instanceof String text ? read(type, text) : value));
+    } catch (IllegalArgumentException | DateTimeException e) {
+      // Its message would quote the value.
+      fitting = Optional.empty();
+    }
+    return fitting.orElseThrow(
+        () ->
+            new UndoRefusedException(
+                "the value supplied for " + this + " does not fit its type, " + type.sql()));
+  }
+
+  private static Object read(ValueType type, String text) {
+    String iso = text.strip().replace(' ', 'T');
+    return switch (type.kind()) {
+      case BOOLEAN, INTEGER, DECIMAL, FLOAT -> numberOrTruth(text.strip());
+      case BINARY ->
+          text.startsWith("\\x")
+              ? HexFormat.of().parseHex(text, 2, text.length())
+              : text.getBytes(StandardCharsets.UTF_8);
+      case DATE -> LocalDate.parse(iso);
+      case TIME -> LocalTime.parse(iso);
+      case TIMESTAMP -> LocalDateTime.parse(iso);
+      case INSTANT -> OffsetDateTime.parse(iso);
+      case UUID -> text.strip().toLowerCase(Locale.ROOT);
+      case CHAR, TEXT, JSON, OTHER -> text;
+    };
+  }
+
+  private static Object numberOrTruth(String text) {
+    if (text.matches("(?i)true|false")) {
+      return Boolean.valueOf(text);
+    }
+    return Fit.NOT_FINITE.contains(text) ? text : new BigDecimal(text);
+  }
+
+  /** The step with {@link Undo#SUPPLIED} in each column for which a value has been supplied. */
+  static Undo.Step hideIn(Undo.Step step, List<SuppliedValue> values) {
+    Map<String, @Nullable Object> before = new LinkedHashMap<>(step.before());
+    Map<String, @Nullable Object> after = new LinkedHashMap<>(step.after());
+    for (SuppliedValue value : values) {
+      if (value.row.table().toString().equals(step.table())) {
+        before.keySet().removeIf(value.column::equalsIgnoreCase);
+        after.replaceAll((name, it) -> name.equalsIgnoreCase(value.column) ? Undo.SUPPLIED : it);
+      }
+    }
+    return new Undo.Step(
+        step.operation(),
+        step.table(),
+        new AnyCaseMap<@Nullable Object>(before),
+        new AnyCaseMap<@Nullable Object>(after));
+  }
+
+  /** Leaves out the key and the value. */
+  @Override
+  public String toString() {
+    return column + " of " + row.table();
+  }
+}

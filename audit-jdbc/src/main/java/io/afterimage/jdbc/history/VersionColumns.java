@@ -1,0 +1,273 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.internal.NamePattern;
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.TargetTable;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.catalog.TableMatcher;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.value.Fit;
+import io.afterimage.jdbc.internal.value.SameValue;
+import io.afterimage.jdbc.internal.value.ValueType;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds each table's column for optimistic locking. An undo advances it: if it were set back, an
+ * editor who still holds an old version could overwrite a later change.
+ */
+final class VersionColumns {
+  // In lower case and without underscores. Where a table has several, the first one counts.
+  private static final List<String> LOCK_NAMES =
+      List.of(
+          "lockversion",
+          "optlock",
+          "optlockversion",
+          "optimisticlock",
+          "optimisticlockversion",
+          "rowversion");
+  // These are also names of plain data, such as the version of a document or of a program.
+  private static final List<String> AMBIGUOUS_NAMES =
+      List.of(
+          "version",
+          "entityversion",
+          "recordversion",
+          "objectversion",
+          "objectversionnumber",
+          "versionnumber",
+          "versionnum",
+          "versionno");
+  private static final int SAMPLE_PAGES = 5;
+  private static final int SAMPLE_PAGE = 200;
+
+  /** What one statement did to a column. */
+  private enum Effect {
+    COUNTED_UP,
+    LEFT_IN_ONE_ROW,
+    LEFT_IN_SEVERAL_ROWS,
+    SET_OTHERWISE
+  }
+
+  private final Connection connection;
+  private final Reading reading;
+  private final Map<TableId, Optional<String>> known = new HashMap<>();
+
+  VersionColumns(Connection connection, Reading reading) {
+    this.connection = connection;
+    this.reading = reading;
+  }
+
+  /**
+   * The change, made to advance the version of the row with this key. A row that is inserted again
+   * gets a version above any that it had.
+   */
+  RowChange advance(RowChange change, String key) throws SQLException {
+    TargetTable table = change.table();
+    String column = of(table);
+    if (column == null) {
+      return change;
+    }
+    ValueType type = table.columns().typeOf(column);
+    if (change.operation() != Operation.INSERT) {
+      return change.computing(Map.of(column, live -> next(type, live)));
+    }
+    Map<String, @Nullable Object> row = new LinkedHashMap<>(change.after());
+    if (row.get(column) instanceof BigDecimal version) {
+      row.put(column, next(type, highest(new RowAddress(table.id(), key), column, version)));
+    }
+    return change.as(Operation.INSERT, change.before(), row);
+  }
+
+  // A small type starts again once it is full, as it does under an ORM.
+  private static @Nullable Object next(ValueType type, @Nullable Object version) {
+    return version instanceof BigDecimal number
+        ? Fit.into(type, number.add(BigDecimal.ONE)).orElse(BigDecimal.ZERO)
+        : version;
+  }
+
+  /** The column's present name; null if the table has none. */
+  @Nullable String of(TargetTable table) throws SQLException {
+    Optional<String> column = known.get(table.id());
+    if (column == null) {
+      column = Optional.ofNullable(find(table));
+      known.put(table.id(), column);
+    }
+    return column.orElse(null);
+  }
+
+  private @Nullable String find(TargetTable table) throws SQLException {
+    TableRule rule = ruleFor(table.id());
+    StoredShape shape = reading.completenessOf(connection, table.id()).shapeAt(Instant.MAX);
+    if (shape == null) {
+      return null;
+    }
+    List<String> counters = new ArrayList<>();
+    for (String column : table.columns().writableMissingFrom(Map.of())) {
+      ValueType type = table.columns().typeOf(column);
+      if (type.isExactNumber() && type.scale() == 0 && type.size() != ValueType.ANY) {
+        counters.add(column);
+      }
+    }
+    counters.removeIf(column -> shape.key().contains(column) || shape.hides(column));
+    if (rule != null && !rule.infersVersionColumn()) {
+      NamePattern name = rule.versionColumn();
+      return name == null ? null : configured(table, name, counters);
+    }
+    for (String column : withNames(counters, LOCK_NAMES)) {
+      if (!isPartOfKey(table, column)) {
+        return column;
+      }
+    }
+    for (String column : withNames(counters, AMBIGUOUS_NAMES)) {
+      if (!isPartOfKey(table, column) && countsUp(table.id(), column)) {
+        return column;
+      }
+    }
+    return null;
+  }
+
+  private @Nullable TableRule ruleFor(TableId table) throws SQLException {
+    Trail trail = reading.trail();
+    List<String> searchPath = trail.dialect().catalogReader().searchPath(connection);
+    return new TableMatcher(trail.settings(), searchPath, trail.names()::owns).ruleFor(table);
+  }
+
+  private static @Nullable String configured(
+      TargetTable table, NamePattern name, List<String> counters) throws UndoRefusedException {
+    Optional<String> column = counters.stream().filter(name::matches).findFirst();
+    if (column.isEmpty() && !name.optional()) {
+      throw new UndoRefusedException(
+          "%s: the version column \"%s\" is not a recorded integer column of %s, outside its key. Name one that is, or none"
+              .formatted(name.location(), name.text(), table));
+    }
+    return column.orElse(null);
+  }
+
+  private static List<String> withNames(List<String> columns, List<String> names) {
+    return names.stream()
+        .flatMap(name -> columns.stream().filter(it -> it.replace("_", "").equalsIgnoreCase(name)))
+        .toList();
+  }
+
+  // As in UNIQUE (document_id, version), where each version is a row of its own.
+  private boolean isPartOfKey(TargetTable table, String column) throws SQLException {
+    DatabaseMetaData metadata = connection.getMetaData();
+    String schema = table.id().schema();
+    boolean hasSchemas = metadata.supportsSchemasInTableDefinitions();
+    try (ResultSet indexed =
+        metadata.getIndexInfo(
+            hasSchemas ? null : schema,
+            hasSchemas ? schema : null,
+            table.id().name(),
+            /* unique= */ true,
+            /* approximate= */ true)) {
+      while (indexed.next()) {
+        if (column.equals(indexed.getString("COLUMN_NAME"))) {
+          return true;
+        }
+      }
+    }
+    return table.refersToParentBy(column);
+  }
+
+  /**
+   * Whether most of the table's latest updates added one, or there are none. Those of several rows
+   * do not count against that, because an ORM's bulk updates leave a version alone too.
+   */
+  private boolean countsUp(TableId table, String column) throws SQLException {
+    Map<Long, Effect> byStatement = new HashMap<>();
+    EntryScan updates = EntryScan.all(reading.trail()).of(table).and("operation = 'UPDATE'");
+    EntryScan rest = updates;
+    for (int page = 0; page < SAMPLE_PAGES; page++) {
+      List<long[]> seen = new ArrayList<>();
+      rest.scan(
+          connection,
+          false,
+          SAMPLE_PAGE,
+          entry -> {
+            Effect effect = effectOf(entry, column);
+            if (effect != null) {
+              byStatement.merge(entry.statementId(), effect, VersionColumns::together);
+            }
+            seen.add(new long[] {entry.id(), entry.statementId()});
+            return seen.size() < SAMPLE_PAGE;
+          });
+      if (seen.size() < SAMPLE_PAGE) {
+        break;
+      }
+      // The rest of the statement is passed over, so that one bulk update cannot fill the sample.
+      long[] last = seen.get(SAMPLE_PAGE - 1);
+      rest = updates.and("id < ? AND statement_id <> ?", last[0], last[1]);
+    }
+    Collection<Effect> effects = byStatement.values();
+    return effects.isEmpty()
+        || Collections.frequency(effects, Effect.COUNTED_UP)
+            > Collections.frequency(effects, Effect.LEFT_IN_ONE_ROW)
+                + Collections.frequency(effects, Effect.SET_OTHERWISE);
+  }
+
+  private static @Nullable Effect effectOf(AuditEntry update, String column) {
+    Set<String> changed = HistoryEntry.changedColumns(update);
+    Map<String, @Nullable Object> before = HistoryEntry.orEmpty(update.before());
+    if (changed.isEmpty() || !before.containsKey(column) || update.tags().containsKey(Undo.TAG)) {
+      return null;
+    } else if (!changed.contains(column)) {
+      return Effect.LEFT_IN_ONE_ROW;
+    }
+    return before.get(column) instanceof BigDecimal old
+            && SameValue.test(
+                old.add(BigDecimal.ONE), HistoryEntry.orEmpty(update.after()).get(column))
+        ? Effect.COUNTED_UP
+        : Effect.SET_OTHERWISE;
+  }
+
+  private static Effect together(Effect one, Effect other) {
+    if (one == Effect.SET_OTHERWISE || other == Effect.SET_OTHERWISE) {
+      return Effect.SET_OTHERWISE;
+    }
+    return one == Effect.COUNTED_UP || other == Effect.COUNTED_UP
+        ? Effect.COUNTED_UP
+        : Effect.LEFT_IN_SEVERAL_ROWS;
+  }
+
+  /** The highest version that the trail shows for a key, by whichever row had it. */
+  private BigDecimal highest(RowAddress row, String column, BigDecimal atLeast)
+      throws SQLException {
+    AtomicReference<BigDecimal> highest = new AtomicReference<>(atLeast);
+    row.under(reading.trail())
+        .backwards(
+            connection,
+            entry -> {
+              for (Map<String, @Nullable Object> image :
+                  List.of(
+                      HistoryEntry.orEmpty(entry.before()), HistoryEntry.orEmpty(entry.after()))) {
+                if (image.get(column) instanceof BigDecimal version) {
+                  highest.accumulateAndGet(version, BigDecimal::max);
+                }
+              }
+              return true;
+            });
+    return highest.get();
+  }
+}
