@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Option;
 
-/** The option that names the application's database users. */
+/** The options that name the database users who get rights. */
 final class Grantees {
   @Option(
       names = "--grant-to",
@@ -20,8 +20,15 @@ final class Grantees {
       description = "A database user who may then seal, purge and erase. Repeatable.")
   private List<String> maintainers = new ArrayList<>();
 
+  @Option(
+      names = "--auditor",
+      paramLabel = "USER",
+      description =
+          "A database user who may then read and verify the trail, and no more. Repeatable.")
+  private List<String> auditors = new ArrayList<>();
+
   boolean namesAnyone() {
-    return !users.isEmpty() || !maintainers.isEmpty();
+    return !users.isEmpty() || !maintainers.isEmpty() || !auditors.isEmpty();
   }
 
   AuditSetup addTo(AuditSetup setup) {
@@ -31,6 +38,9 @@ final class Grantees {
     }
     for (String user : maintainers) {
       granting = granting.grantingMaintenanceTo(user);
+    }
+    for (String user : auditors) {
+      granting = granting.grantingReadingTo(user);
     }
     return granting;
   }

@@ -23,11 +23,14 @@ public final class AuditSetup {
   private final Trail trail;
   private final List<String> users;
   private final List<String> maintainers;
+  private final List<String> auditors;
 
-  private AuditSetup(Trail trail, List<String> users, List<String> maintainers) {
-    this.maintainers = maintainers;
+  private AuditSetup(
+      Trail trail, List<String> users, List<String> maintainers, List<String> auditors) {
     this.trail = trail;
     this.users = users;
+    this.maintainers = maintainers;
+    this.auditors = auditors;
   }
 
   /**
@@ -36,7 +39,7 @@ public final class AuditSetup {
    * @throws SQLException if the database cannot be reached or is not supported
    */
   public static AuditSetup of(DataSource dataSource, AuditConfig config) throws SQLException {
-    return new AuditSetup(Trail.of(dataSource, config), List.of(), List.of());
+    return new AuditSetup(Trail.of(dataSource, config), List.of(), List.of(), List.of());
   }
 
   /**
@@ -46,7 +49,7 @@ public final class AuditSetup {
    * @param user as written without quotes; on MariaDB, {@code name} or {@code name@host}
    */
   public AuditSetup grantingTo(String user) {
-    return new AuditSetup(trail, with(users, user), maintainers);
+    return new AuditSetup(trail, with(users, user), maintainers, auditors);
   }
 
   /**
@@ -54,7 +57,22 @@ public final class AuditSetup {
    * it needs SELECT on the audited tables too.
    */
   public AuditSetup grantingMaintenanceTo(String user) {
-    return new AuditSetup(trail, users, with(maintainers, user));
+    return new AuditSetup(trail, users, with(maintainers, user), auditors);
+  }
+
+  /**
+   * Returns a copy that also gives a database user the rights to read and verify the trail, and
+   * takes away those to write it. Of the audited tables, the user can read the recorded columns,
+   * and loses SELECT on masked and excluded ones.
+   *
+   * @throws IllegalArgumentException if the user is PUBLIC
+   */
+  public AuditSetup grantingReadingTo(String auditor) {
+    if (auditor.equalsIgnoreCase("public")) {
+      throw new IllegalArgumentException(
+          "PUBLIC stands for every user. Name the auditor's own user or role.");
+    }
+    return new AuditSetup(trail, users, maintainers, with(auditors, auditor));
   }
 
   private static List<String> with(List<String> others, String user) {
@@ -106,7 +124,7 @@ public final class AuditSetup {
           before.reportLapses();
           // The user's options may have made a change table that cannot be used.
           SetupScript after = new SetupScript(new Auditor(connection, trail), connection);
-          after.installation(List.of(), List.of());
+          after.installation(List.of(), List.of(), List.of());
           after.takeSnapshots();
           return true;
         });
@@ -160,7 +178,18 @@ public final class AuditSetup {
   }
 
   private List<List<String>> steps(Connection connection, SetupScript script) throws SQLException {
-    return script.installation(spelt(connection, users), spelt(connection, maintainers));
+    List<String> writers = new ArrayList<>(spelt(connection, users));
+    writers.addAll(spelt(connection, maintainers));
+    writers.addAll(spelt(connection, List.of(connection.getMetaData().getUserName())));
+    List<String> readers = spelt(connection, auditors);
+    for (String reader : readers) {
+      if (writers.contains(reader)) {
+        throw new IllegalArgumentException(
+            reader
+                + " would lose the rights to write the trail. Give the auditor a user of its own.");
+      }
+    }
+    return script.installation(spelt(connection, users), spelt(connection, maintainers), readers);
   }
 
   private List<String> spelt(Connection connection, List<String> names) throws SQLException {

@@ -105,7 +105,8 @@ final class Blame {
   }
 
   private Map<String, @Nullable Object> liveRow(TableId id) throws SQLException {
-    AuditedTable table = LiveRows.find(LiveRows.catalog(connection, reading.trail()), id);
+    AuditedTable table =
+        LiveRows.findReadable(reading.trail(), LiveRows.catalog(connection, reading.trail()), id);
     String image =
         table == null
             ? null

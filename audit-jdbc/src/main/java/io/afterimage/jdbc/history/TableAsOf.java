@@ -57,7 +57,9 @@ final class TableAsOf {
     if ((live == null || since != null)
         && (baseline == null || completeness.holeBetween(baseline, cut.time()) != null)) {
       throw travel.unknown(
-          (since != null ? "since then there has been " + since : "it is gone or no longer audited")
+          (since != null
+                  ? "since then there has been " + since
+                  : "it is gone, no longer audited, or not readable by this user")
               + ", and no baseline leads up to that time");
     }
     try (ByKey touches = new ByKey()) {

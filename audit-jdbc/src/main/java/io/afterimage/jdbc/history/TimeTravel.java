@@ -90,7 +90,7 @@ final class TimeTravel {
   }
 
   @Nullable AuditedTable liveTable() throws SQLException {
-    AuditedTable live = LiveRows.find(catalog(), table);
+    AuditedTable live = LiveRows.findReadable(trail, catalog(), table);
     if (live != null) {
       reading.shapes().learn(live.shape());
     }
@@ -138,7 +138,7 @@ final class TimeTravel {
     }
     throw unknown(
         before == null && after == null
-            ? "it is gone or no longer audited"
+            ? "it is gone, no longer audited, or not readable by this user"
             : "changes may be missing through " + (before != null ? before : after));
   }
 

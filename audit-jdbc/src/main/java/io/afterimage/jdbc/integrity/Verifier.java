@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.Capture;
 import io.afterimage.jdbc.Progress;
-import io.afterimage.jdbc.internal.capture.Obstacles;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.ByKey;
@@ -17,9 +17,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
-import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.store.Events;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -52,6 +50,8 @@ final class Verifier {
   private final ShapeReader shapes;
   private final Findings findings = new Findings();
   private final Map<TableId, ChainCheck.Table> tables = new HashMap<>();
+  // Why these tables' live rows are left out.
+  private final Map<Relation, String> unread = new HashMap<>();
   private final Set<Long> badShapes = new HashSet<>();
   private Predicate<TableId> wanted = table -> true;
   private long entries;
@@ -82,7 +82,10 @@ final class Verifier {
     Catalog catalog = LiveRows.catalog(connection, trail);
     catalog.checkConfiguration();
     for (AuditedTable table : tablesOf(catalog)) {
-      requireSelect(table);
+      String cause = LiveRows.whyUnverifiable(connection, trail, table);
+      if (cause != null) {
+        unread.put(table.relation(), cause);
+      }
     }
     Instant now = trail.dialect().values().now(connection);
     SealCheck seals = new SealCheck(connection, trail, chain, findings, progress);
@@ -116,29 +119,11 @@ final class Verifier {
         seals.matching);
   }
 
-  // A table that the wrapper could not record is only listed as unchecked. A missing right must
-  // not pass for that.
-  private void requireSelect(AuditedTable table) throws SQLException {
-    if (Obstacles.of(table) == null) {
-      return;
-    }
-    try {
-      Jdbc.execute(
-          connection,
-          "SELECT * FROM " + trail.names().quoted(TableId.of(table.relation())) + " WHERE 1 = 0");
-    } catch (SQLException e) {
-      throw new SQLException(
-          "Verifying needs SELECT on " + table + ". The database said: " + e.getMessage(),
-          e.getSQLState(),
-          e);
-    }
-  }
-
   private boolean gather(
       Catalog catalog, SealCheck seals, Seal.@Nullable Digest digest, ByKey touches)
       throws SQLException {
     List<AuditedTable> readable =
-        tablesOf(catalog).stream().filter(table -> Obstacles.of(table) == null).toList();
+        tablesOf(catalog).stream().filter(table -> !unread.containsKey(table.relation())).toList();
     trail
         .dialect()
         .idioms()
@@ -151,13 +136,23 @@ final class Verifier {
     Predicate<Events.Event> trusted = checkEvents(seals);
     for (AuditedTable table : tablesOf(catalog)) {
       TableId id = TableId.of(table.relation());
-      Refusal obstacle = Obstacles.of(table);
+      String obstacle = unread.get(table.relation());
       String triggers = TriggerInstaller.fault(catalog, table);
       if (triggers != null && table.capture() == Capture.TRIGGER) {
-        findings.unchecked(triggers + ", so changes by other clients may not have been recorded");
+        boolean hidden =
+            catalog.objects().captureTrigger(table.relation()) == null
+                && trail
+                    .dialect()
+                    .schema()
+                    .readGrants()
+                    .mayHideTriggers(connection, table.relation());
+        findings.unchecked(
+            hidden
+                ? "The triggers on " + id + ", which the database does not show to this user"
+                : triggers + ", so changes by other clients may not have been recorded");
       }
       if (obstacle != null) {
-        findings.unchecked(id + ", whose rows were not read: " + obstacle.reason());
+        findings.unchecked(id + ", whose rows were not read: " + obstacle);
       }
       open(id, obstacle == null ? shapes.learn(table.shape()) : null, trusted);
     }
@@ -169,6 +164,11 @@ final class Verifier {
           table,
           row -> {
             touches.add(row);
+            if (LiveRows.lacksContent(table, row)) {
+              findings.countUnchecked(
+                  table
+                      + ", rows with a large object that is too large, or that the user may not read");
+            }
             progress.report("rows read", ++rows);
           });
     }

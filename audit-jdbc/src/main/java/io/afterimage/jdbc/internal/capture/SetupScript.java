@@ -4,6 +4,7 @@ import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.feed.FirstSnapshot;
+import io.afterimage.jdbc.internal.schema.AuditorGrants;
 import io.afterimage.jdbc.internal.schema.ChangeTableSurvey;
 import io.afterimage.jdbc.internal.schema.Grants;
 import io.afterimage.jdbc.internal.schema.Installer;
@@ -37,8 +38,8 @@ public final class SetupScript {
   }
 
   /** Everything that starting would do, and then the grants for these users. */
-  public List<List<String>> installation(List<String> users, List<String> maintainers)
-      throws SQLException {
+  public List<List<String>> installation(
+      List<String> users, List<String> maintainers, List<String> auditors) throws SQLException {
     Settings settings = auditor.settings;
     if (!settings.deferTableCheck()) {
       Upkeep.check(catalog, settings);
@@ -63,6 +64,11 @@ public final class SetupScript {
     for (String user : maintainers) {
       steps.add(
           Grants.forMaintenance(auditor.dialect, auditor.trailNames, changeTables.tables(), user));
+    }
+    for (String user : auditors) {
+      steps.addAll(
+          AuditorGrants.steps(
+              connection, auditor.dialect.schema(), auditor.trailNames, catalog, user));
     }
     steps.add(auditor.dialect.schema().rowSecurity().protection(true));
     steps.removeIf(List::isEmpty);

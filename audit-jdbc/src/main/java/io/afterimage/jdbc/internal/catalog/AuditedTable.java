@@ -62,6 +62,18 @@ public record AuditedTable(
         .toList();
   }
 
+  /** The masked and the excluded columns. */
+  public List<Column> hidden() {
+    return layout.columns().stream()
+        .filter(column -> !recorded.contains(column) && !key.contains(column))
+        .toList();
+  }
+
+  /** Whether entries show every column, including any that is added later. */
+  public boolean showsAllColumns() {
+    return recordsNewColumns && hidden().isEmpty();
+  }
+
   public boolean records(Change change) {
     return changes.contains(change);
   }

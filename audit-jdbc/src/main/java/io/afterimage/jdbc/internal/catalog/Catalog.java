@@ -129,6 +129,11 @@ public final class Catalog {
         .toList();
   }
 
+  /** Whether a query of the table returns the rows of its {@linkplain #partsOf parts} alone. */
+  public boolean ownsAllDescendants(AuditedTable table) {
+    return partsOf(table).size() == objects.withDescendants(table.relation()).size();
+  }
+
   /** As {@link #tableOf}, with only the changes by statements that no trigger of ours records. */
   public @Nullable AuditedTable forStatements(Relation relation) {
     return leftToWrapper(relation, false);

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.history;
 
+import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.capture.Auditor;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -11,6 +12,7 @@ import io.afterimage.jdbc.internal.spi.Equality;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
@@ -51,10 +53,52 @@ public final class LiveRows {
         .orElse(null);
   }
 
+  /** As {@link #find}, and also null for a table that {@link #isWithheld}. */
+  public static @Nullable AuditedTable findReadable(Trail trail, Catalog catalog, TableId table) {
+    AuditedTable found = find(catalog, table);
+    return found == null || isWithheld(trail, found) ? null : found;
+  }
+
+  /**
+   * Whether the user lacks SELECT, and could not be given it without seeing hidden columns. Readers
+   * then make do with the entries. Any other missing right is an error.
+   */
+  private static boolean isWithheld(Trail trail, AuditedTable table) {
+    return !trail.dialect().schema().readGrants().hasColumnPrivileges()
+        && table.layout().unreadable() != null
+        && !table.showsAllColumns();
+  }
+
+  /**
+   * Why a verification has to do without the table's rows; null if it can read them. A right that
+   * could be granted is no such cause: then it fails, and names the remedy.
+   */
+  public static @Nullable String whyUnverifiable(
+      Connection connection, Trail trail, AuditedTable table) throws SQLException {
+    AuditedTable.Problem problem = table.problem();
+    if (problem != null) {
+      return problem.cause();
+    } else if (isWithheld(trail, table)) {
+      return "the database user lacks SELECT on it, which would also show its masked and excluded columns";
+    }
+    try {
+      trail.dialect().rows().select(connection, table, "WHERE 1 = 0", List.of());
+    } catch (SQLException e) {
+      throw new SQLException(
+          "Verifying needs SELECT on %s, which afterimage script --auditor USER grants. The database said: %s"
+              .formatted(table, e.getMessage()),
+          e.getSQLState(),
+          e);
+    }
+    return trail.dialect().schema().rowSecurity().hidesRows(connection, table.relation())
+        ? table.layout().unreadable()
+        : null;
+  }
+
   /** Whether a row has this key now. The connection is in autocommit. */
   public static boolean exists(Connection connection, Trail trail, RowAddress address)
       throws SQLException {
-    AuditedTable table = find(catalog(connection, trail), address.table());
+    AuditedTable table = findReadable(trail, catalog(connection, trail), address.table());
     return table != null
         && new LiveRows(connection, trail, table).imageUnder(connection, address.key()) != null;
   }
@@ -77,16 +121,26 @@ public final class LiveRows {
       ByKey.Visitor visitor)
       throws SQLException {
     TableId id = TableId.of(table.relation());
-    for (Relation part : catalog.partsOf(table)) {
-      dialect
-          .rows()
-          .scan(
-              connection,
-              table,
-              part,
-              image ->
-                  visitor.accept(Touch.live(id, table.shape().id(), image.key(), image.row())));
+    RowReader.Visitor each =
+        image -> visitor.accept(Touch.live(id, table.shape().id(), image.key(), image.row()));
+    List<Relation> parts = catalog.partsOf(table);
+    if (catalog.ownsAllDescendants(table)
+        && dialect.rows().scanThroughParent(connection, table, parts, each)) {
+      return;
     }
+    for (Relation part : parts) {
+      dialect.rows().scan(connection, table, part, each);
+    }
+  }
+
+  /** Whether a live row refers to a large object whose content could not be read. */
+  public static boolean lacksContent(AuditedTable table, Touch row) {
+    String image = row.after();
+    return image != null
+        && !table.largeObjects().isEmpty()
+        && Json.readObject(image).values().stream()
+            .map(LargeObjectValue::of)
+            .anyMatch(object -> object != null && object.content() == null);
   }
 
   /** {@code lock} is the clause for the end of the query. */

@@ -31,6 +31,17 @@ public interface RowReader {
       throws SQLException;
 
   /**
+   * Reads all the parts in one query of the table, if the user has no right to some of them.
+   *
+   * @return false if it has read nothing, and each part is to be scanned
+   */
+  default boolean scanThroughParent(
+      Connection connection, AuditedTable table, List<Relation> parts, Visitor visitor)
+      throws SQLException {
+    return false;
+  }
+
+  /**
    * Reads, in a transaction and with little heap, the rows that one of the table's parts holds
    * itself.
    */

@@ -20,6 +20,11 @@ public interface RowSecurity {
     return false;
   }
 
+  /** Whether the table's policies may hide some of its rows from the user. */
+  default boolean hidesRows(Connection connection, Relation table) throws SQLException {
+    return false;
+  }
+
   /** Whether {@link #protection} has anything to do. It goes by the stored shapes. */
   default boolean isProtectionDue(Connection connection) throws SQLException {
     return false;

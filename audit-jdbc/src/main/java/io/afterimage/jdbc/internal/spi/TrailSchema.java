@@ -88,6 +88,8 @@ public interface TrailSchema {
   /** Gives a user these rights on a table, and takes away any other right to change its rows. */
   List<String> grantOnly(List<String> rights, String table, String user);
 
+  ReadGrants readGrants();
+
   /** Gives a user what it needs on the library's objects that are not tables. */
   List<String> grantsBesideTables(String user);
 

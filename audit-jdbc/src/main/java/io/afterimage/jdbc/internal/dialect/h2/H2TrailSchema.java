@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.h2;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
+import io.afterimage.jdbc.internal.spi.ReadGrants;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -173,6 +174,11 @@ final class H2TrailSchema implements TrailSchema {
                 .map(right -> "REVOKE %s ON %s FROM %s".formatted(right, table, user)),
             Stream.of("GRANT %s ON %s TO %s".formatted(String.join(", ", rights), table, user)))
         .toList();
+  }
+
+  @Override
+  public ReadGrants readGrants() {
+    return new H2ReadGrants();
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
+import io.afterimage.jdbc.internal.spi.ReadGrants;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.spi.TrailUpgrade;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -264,6 +265,11 @@ final class MariaTrailSchema implements TrailSchema {
     return List.of(
         "GRANT %s ON %s TO %s".formatted(String.join(", ", rights), table, user),
         "REVOKE %s ON %s FROM %s".formatted(others, table, user));
+  }
+
+  @Override
+  public ReadGrants readGrants() {
+    return new MariaReadGrants();
   }
 
   @Override

@@ -52,14 +52,16 @@ final class LayoutReader {
       SELECT CASE WHEN typtype = 'e' THEN 'enum' WHEN typnamespace = 'pg_catalog'::regnamespace
         THEN typname::text END FROM base WHERE typbasetype = 0)""";
 
-  // RETURNING applies the SELECT policies. That changes nothing if they are the write's own.
+  // RETURNING applies the SELECT policies. That changes nothing if they are the write's own, or
+  // allow every row, as an auditor's does.
   private static final String TABLES =
       """
       SELECT c.oid, %s, has_table_privilege(c.oid, 'SELECT'), has_any_column_privilege(c.oid, 'UPDATE'),
         has_any_column_privilege(c.oid, 'INSERT') OR has_table_privilege(c.oid, 'DELETE, TRUNCATE'),
         row_security_active(c.oid),
         EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND (polcmd <> '*' OR polqual IS NULL
-          OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))),
+          OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))
+          AND (polcmd = 'r' AND polpermissive AND pg_get_expr(polqual, polrelid) = 'true') IS NOT TRUE),
         ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
       FROM pg_class c WHERE c.oid = %s"""
           .formatted(FINGERPRINT, DetailsReader.ANY_ID);

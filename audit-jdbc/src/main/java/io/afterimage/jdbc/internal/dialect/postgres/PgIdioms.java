@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.Collections;
 import java.util.List;
 
@@ -61,8 +62,41 @@ final class PgIdioms implements Idioms {
   // After TRUNCATE, or an ALTER TABLE that rewrites it, a table looks empty to an older snapshot.
   @Override
   public void holdDefinitions(Connection connection, List<String> tables) throws SQLException {
-    if (!tables.isEmpty()) {
+    if (tables.isEmpty()) {
+      return;
+    }
+    Savepoint start = connection.setSavepoint();
+    try {
       Jdbc.execute(connection, "LOCK TABLE " + String.join(", ", tables) + " IN ACCESS SHARE MODE");
+    } catch (SQLException e) {
+      if (!"42501".equals(e.getSQLState())) {
+        throw e;
+      }
+      connection.rollback(start);
+      lockByReading(connection, tables);
+    }
+    connection.releaseSavepoint(start);
+  }
+
+  /**
+   * LOCK TABLE is denied to a user with SELECT on some columns only. A query takes the same lock,
+   * but after the snapshot, in which a table that was rewritten in between would look empty.
+   */
+  private static void lockByReading(Connection connection, List<String> tables)
+      throws SQLException {
+    for (String table : tables) {
+      Jdbc.execute(connection, "SELECT FROM " + table + " LIMIT 0");
+    }
+    List<String> rewritten =
+        SystemQuery.strings(
+            connection,
+            """
+            SELECT c.oid::regclass::text FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
+            WHERE l.pid = pg_backend_pid() AND c.relkind = 'r' AND c.relfilenode <> 0
+              AND c.relfilenode <> pg_relation_filenode(c.oid)""");
+    if (!rewritten.isEmpty()) {
+      throw new SQLException(
+          "DDL has just rewritten " + rewritten.get(0) + ". Try again.", "40001");
     }
   }
 

@@ -24,6 +24,9 @@ final class PgRowReader implements RowReader {
         FROM (%s OFFSET 0) encoded (k, image)) padded""";
   private static final String FETCH = "FETCH " + Entries.CHUNK + " FROM afterimage_rows";
 
+  private static final String LACKS_A_PART =
+      "SELECT EXISTS (SELECT FROM unnest(?::oid[]) id WHERE NOT has_table_privilege(id, 'SELECT'))";
+
   private final Toolkit tools;
   private final Encoder encoder;
 
@@ -57,34 +60,49 @@ final class PgRowReader implements RowReader {
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
     if (part.kind() == Relation.Kind.TABLE) {
-      // The planner expects a thousand empty rows after each, and would compile the query.
-      Jdbc.execute(connection, "SET LOCAL jit = off");
-      Jdbc.update(
-          connection, CURSOR.formatted(PageLimit.SMALL_ROW, query(table, PgText.ownRows(part))));
-      requireAllRows(connection, part, table.layout().isOfChangeTable());
-      List<Optional<Image>> page;
-      do {
-        page =
-            Jdbc.list(
-                connection,
-                FETCH,
-                row -> row.getObject(1) == null ? Optional.empty() : Optional.of(image(row)));
-        for (Optional<Image> image : page) {
-          if (image.isPresent()) {
-            visitor.accept(image.get());
-          }
-        }
-      } while (page.size() == Entries.CHUNK);
-      Jdbc.execute(connection, "CLOSE afterimage_rows");
+      scan(connection, table, part, PgText.ownRows(part), visitor);
     }
   }
 
-  // A policy hides rows without a word. That of a change table lets the trail's readers see all.
+  @Override
+  public boolean scanThroughParent(
+      Connection connection, AuditedTable table, List<Relation> parts, Visitor visitor)
+      throws SQLException {
+    String ids = PgText.arrayValue(parts.stream().map(Relation::id).toList());
+    if (parts.size() == 1 || !SystemQuery.test(connection, LACKS_A_PART, ids)) {
+      return false;
+    }
+    scan(connection, table, table.relation(), table.relation().sql(), visitor);
+    return true;
+  }
+
+  private void scan(
+      Connection connection, AuditedTable table, Relation part, String from, Visitor visitor)
+      throws SQLException {
+    // The planner expects a thousand empty rows after each, and would compile the query.
+    Jdbc.execute(connection, "SET LOCAL jit = off");
+    Jdbc.update(connection, CURSOR.formatted(PageLimit.SMALL_ROW, query(table, from)));
+    requireAllRows(connection, part, table.layout().isOfChangeTable());
+    List<Optional<Image>> page;
+    do {
+      page =
+          Jdbc.list(
+              connection,
+              FETCH,
+              row -> row.getObject(1) == null ? Optional.empty() : Optional.of(image(row)));
+      for (Optional<Image> image : page) {
+        if (image.isPresent()) {
+          visitor.accept(image.get());
+        }
+      }
+    } while (page.size() == Entries.CHUNK);
+    Jdbc.execute(connection, "CLOSE afterimage_rows");
+  }
+
+  // A policy hides rows without a word.
   private static void requireAllRows(Connection connection, Relation table, boolean isChangeTable)
       throws SQLException {
-    String hidden =
-        "SELECT row_security_active(id) AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = id AND polname = 'afterimage' AND ?) FROM (SELECT ?::regclass::oid) t (id)";
-    if (SystemQuery.test(connection, hidden, isChangeTable, table.sql())) {
+    if (PgRowSecurity.hidesRows(connection, table, isChangeTable)) {
       throw new SQLException(
           "All rows of %s must be read, and row-level security may hide some. Use a role with BYPASSRLS."
               .formatted(table),

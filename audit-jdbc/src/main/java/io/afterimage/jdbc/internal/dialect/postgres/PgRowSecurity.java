@@ -24,6 +24,16 @@ import org.jspecify.annotations.Nullable;
  * privilege, that never comes from default privileges or {@code GRANT ALL}.
  */
 final class PgRowSecurity implements RowSecurity {
+  // A policy USING (true) shows every row, unless a restrictive one applies as well.
+  private static final String HIDES_ROWS =
+      """
+      SELECT row_security_active(id)
+        AND NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = id AND polname = 'afterimage' AND ?)
+        AND (SELECT bool_and(polpermissive) AND bool_or(pg_get_expr(polqual, polrelid) = 'true')
+          FROM pg_policy WHERE polrelid = id AND polcmd IN ('*', 'r') AND EXISTS (
+            SELECT FROM unnest(polroles) r WHERE CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END)) IS NOT TRUE
+      FROM (SELECT ?::regclass::oid) t (id)""";
+
   private final TrailNames names;
 
   PgRowSecurity(TrailNames names) {
@@ -77,16 +87,18 @@ final class PgRowSecurity implements RowSecurity {
     return "DO " + PgText.dollarQuoted("BEGIN " + statement + "; END");
   }
 
-  /** The statement that lets a role read every entry. {@code role} is quoted. */
-  String allowingReader(String role) {
+  /** The statement that lets a role read every row of a table. Both names are quoted. */
+  String allowingReader(String table, String role) {
+    // Cut to the length of a name, the policies of two roles could be taken for one.
     return "DO "
         + PgText.dollarQuoted(
             """
-            DECLARE policy name := 'reader_' || (pg_catalog.parse_ident(%1$s))[1]; BEGIN
+            DECLARE reader text := (pg_catalog.parse_ident(%1$s))[1];
+              policy name := 'reader_' || CASE WHEN pg_catalog.octet_length(reader) > 56 THEN pg_catalog.md5(reader) ELSE reader END; BEGIN
             IF NOT EXISTS (SELECT FROM pg_policy WHERE polrelid = %2$s::regclass AND polname = policy) THEN
               EXECUTE pg_catalog.format('CREATE POLICY %%I ON %%s FOR SELECT TO %%s USING (true)', policy, %2$s, %1$s);
             END IF; END"""
-                .formatted(PgText.literal(role), PgText.literal(names.sql())));
+                .formatted(PgText.literal(role), PgText.literal(table)));
   }
 
   @Override
@@ -95,6 +107,17 @@ final class PgRowSecurity implements RowSecurity {
         connection,
         "SELECT EXISTS (SELECT FROM pg_class WHERE oid = ?::oid AND relrowsecurity)",
         table.id());
+  }
+
+  @Override
+  public boolean hidesRows(Connection connection, Relation table) throws SQLException {
+    return hidesRows(connection, table, false);
+  }
+
+  /** Our policy on a change table lets the trail's readers see all. */
+  static boolean hidesRows(Connection connection, Relation table, boolean isChangeTable)
+      throws SQLException {
+    return SystemQuery.test(connection, HIDES_ROWS, isChangeTable, table.sql());
   }
 
   @Override

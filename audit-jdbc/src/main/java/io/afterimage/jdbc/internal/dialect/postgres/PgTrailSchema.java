@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.postgres;
 
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.schema.Grants;
+import io.afterimage.jdbc.internal.spi.ReadGrants;
 import io.afterimage.jdbc.internal.spi.RowSecurity;
 import io.afterimage.jdbc.internal.spi.TrailSchema;
 import io.afterimage.jdbc.internal.spi.TrailUpgrade;
@@ -280,6 +281,11 @@ final class PgTrailSchema implements TrailSchema {
   }
 
   @Override
+  public ReadGrants readGrants() {
+    return new PgReadGrants(names, functions, security);
+  }
+
+  @Override
   public List<String> grantsBesideTables(String user) {
     return List.of(
         "GRANT USAGE ON SCHEMA %s TO %s".formatted(names.quoted(names.schema()), user),
@@ -297,6 +303,6 @@ final class PgTrailSchema implements TrailSchema {
 
   @Override
   public List<String> grantsForSealing(String user) {
-    return List.of(security.allowingReader(user));
+    return List.of(security.allowingReader(names.sql(), user));
   }
 }

@@ -1,0 +1,76 @@
+package io.afterimage.jdbc.internal.schema;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.ReadGrants;
+import io.afterimage.jdbc.internal.spi.TrailSchema;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The rights with which a user can read and verify the trail. Of the application's data, it can
+ * read only the columns that entries show.
+ */
+public final class AuditorGrants {
+  private static final List<String> TRAIL_TABLES =
+      List.of(
+          TrailNames.ENTRIES,
+          TrailNames.SHAPE,
+          TrailNames.EVENT,
+          TrailNames.SEAL,
+          TrailNames.JOB,
+          TrailNames.FORMAT_TABLE);
+
+  private AuditorGrants() {}
+
+  /** One script for each table, so that no lock is held while waiting for another table's. */
+  public static List<List<String>> steps(
+      Connection connection, TrailSchema schema, TrailNames names, Catalog catalog, String user)
+      throws SQLException {
+    ReadGrants grants = schema.readGrants();
+    List<String> onTrail = new ArrayList<>(grants.onTrail(user));
+    for (String suffix : TRAIL_TABLES) {
+      onTrail.addAll(schema.grantOnly(List.of("SELECT"), names.sql(suffix), user));
+    }
+    List<List<String>> steps = new ArrayList<>(List.of(onTrail));
+    Set<String> given = new HashSet<>(onTrail);
+    for (AuditedTable table : catalog.auditedTables()) {
+      if (table.problem() != null) {
+        continue;
+      }
+      Set<String> hidden = hiddenColumns(catalog, table);
+      List<Column> shown =
+          table.layout().columns().stream().filter(it -> !hidden.contains(it.name())).toList();
+      // Read through their parent, partitions need no grant, not even those that are added later.
+      List<Relation> parts =
+          catalog.ownsAllDescendants(table) ? List.of(table.relation()) : catalog.partsOf(table);
+      for (Relation part : parts) {
+        List<String> statements =
+            hidden.isEmpty() && table.showsAllColumns() && part.equals(table.relation())
+                ? grants.onTable(connection, part, user)
+                : grants.onColumns(connection, part, shown, user);
+        steps.add(statements.stream().filter(given::add).toList());
+      }
+    }
+    return steps;
+  }
+
+  /** A parent also shows the rows of a partition that is audited with options of its own. */
+  private static Set<String> hiddenColumns(Catalog catalog, AuditedTable table) {
+    Set<String> hidden = new HashSet<>();
+    for (Relation part : catalog.objects().withDescendants(table.relation())) {
+      AuditedTable owner = catalog.tableOf(part);
+      if (owner != null) {
+        hidden.addAll(Column.names(owner.hidden()));
+      }
+    }
+    return hidden;
+  }
+}
