@@ -41,6 +41,7 @@ import picocli.CommandLine.ScopeType;
       AcknowledgeCommand.class,
       SealCommand.class,
       PurgeCommand.class,
+      HoldCommand.class,
       EraseCommand.class
     },
     exitCodeListHeading = "%nExit codes:%n",

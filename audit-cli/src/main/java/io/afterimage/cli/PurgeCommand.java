@@ -1,28 +1,64 @@
 package io.afterimage.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
+import io.afterimage.internal.Age;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
+import io.afterimage.jdbc.integrity.Purge;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.time.Instant;
+import java.time.Period;
+import java.time.temporal.TemporalAmount;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
-@Command(name = "purge", description = "Removes old entries, a few at a time, and leaves an event.")
+@Command(
+    name = "purge",
+    description = {
+      "Removes old entries, a few at a time, and leaves an event.",
+      "Without an age or a time, it applies the configured retention, to change tables too."
+    })
 final class PurgeCommand extends DatabaseCommand {
-  @Option(names = "--older-than", paramLabel = "AGE", description = "As in 400d.")
-  private @Nullable Duration age;
+  @Parameters(paramLabel = "TABLE", description = "Only these tables. Default: all.")
+  private List<String> tables = new ArrayList<>();
+
+  @Option(names = "--older-than", paramLabel = "AGE", description = "As in 400d, 6mo or 2y.")
+  private @Nullable Age age;
 
   @Option(names = "--before", paramLabel = "TIME", description = "In UTC unless it has an offset.")
   private @Nullable Instant before;
+
+  @Option(
+      names = "--change-tables",
+      description = "With an age or a time: purge change tables too.")
+  private boolean changeTables;
+
+  @Option(
+      names = "--dry-run",
+      description = "Show what would be removed and spared, and change nothing.")
+  private boolean dryRun;
+
+  @Option(
+      names = "--force",
+      description = "Allow a limit below a week, or below a table's retention.")
+  private boolean force;
+
+  @Option(names = "--reason", description = "Why, for the event.")
+  private @Nullable String reason;
+
+  @Option(names = "--digest", description = "Spare everything unless the seals reach this digest.")
+  private @Nullable String digest;
 
   @Mixin private final SealKeys keys = new SealKeys();
   @Mixin private final Operator operator = new Operator();
@@ -30,17 +66,99 @@ final class PurgeCommand extends DatabaseCommand {
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException, IOException {
-    if ((age == null) == (before == null)) {
+    Purge purge = purge();
+    AuditIntegrity integrity = keys.open(shell(), database, config);
+    AuditIntegrity.Purged purged;
+    try (AuditContext.Scope scope = operator.open()) {
+      purged = dryRun ? integrity.preview(purge) : integrity.purge(purge);
+    }
+    print(purged);
+    if (dryRun) {
+      shell().tell("This was a dry run: nothing has been removed.");
+    }
+    purged.notes().forEach(shell()::tell);
+    purged.tables().stream()
+        .flatMap(table -> table.spared().keySet().stream())
+        .distinct()
+        .sorted()
+        .map(PurgeCommand::explained)
+        .forEach(shell()::tell);
+    return Afterimage.OK;
+  }
+
+  private Purge purge() {
+    if (age != null && before != null) {
       throw new IllegalArgumentException("Give either --older-than or --before.");
     }
-    AuditIntegrity integrity = keys.open(shell(), database, config);
-    try (AuditContext.Scope scope = operator.open()) {
-      AuditIntegrity.Purged purged =
-          age != null
-              ? integrity.purgeOlderThan(age)
-              : integrity.purgeBefore(requireNonNull(before));
-      output.one(shell(), List.of("removed", "spared"), purged.removed(), purged.spared());
+    Purge purge =
+        age != null
+            ? Purge.olderThan(amountOf(age))
+            : before != null ? Purge.before(before) : Purge.byRetention();
+    for (String table : tables) {
+      purge = purge.table(table);
     }
-    return Afterimage.OK;
+    purge = changeTables ? purge.withChangeTables() : purge;
+    purge = force ? purge.force() : purge;
+    purge = digest == null ? purge : purge.checkingDigest(digest);
+    return reason == null ? purge : purge.because(reason);
+  }
+
+  private static TemporalAmount amountOf(Age given) {
+    return switch (given.unit()) {
+      case YEARS -> Period.ofYears(Math.toIntExact(given.amount()));
+      case MONTHS -> Period.ofMonths(Math.toIntExact(given.amount()));
+      default -> given.unit().getDuration().multipliedBy(given.amount());
+    };
+  }
+
+  private void print(AuditIntegrity.Purged purged) {
+    try (Listing listing =
+        output.open(
+            shell(),
+            "table",
+            "before",
+            "removed",
+            "spared",
+            "change_rows_removed",
+            "change_rows_spared",
+            "spared_because")) {
+      for (Purge.TableResult table : purged.tables()) {
+        listing.add(
+            table.table(),
+            table.before(),
+            table.removed(),
+            table.sparedCount(),
+            table.changeTableRowsRemoved(),
+            table.changeTableRowsSpared(),
+            causes(table));
+      }
+    }
+  }
+
+  private Object causes(Purge.TableResult table) {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    table.spared().forEach((cause, count) -> counts.put(nameOf(cause), count));
+    return output.format == Listing.Format.JSON
+        ? counts
+        : counts.entrySet().stream()
+            .map(each -> each.getKey() + ": " + each.getValue())
+            .collect(Collectors.joining(", "));
+  }
+
+  private static String nameOf(Purge.Cause cause) {
+    return cause.name().toLowerCase(Locale.ROOT);
+  }
+
+  private static String explained(Purge.Cause cause) {
+    return nameOf(cause)
+        + ": "
+        + switch (cause) {
+          case LEGAL_HOLD -> "these stay until the hold is released. See afterimage hold.";
+          case OPEN_FINDING ->
+              "these stay until the finding is acknowledged. See afterimage verify.";
+          case UNDELIVERED -> "a subscription still waits for these. See afterimage queue.";
+          case YOUNGER_TRANSACTION -> "the transaction of these reaches past the limit.";
+          case CHANGED_MEANWHILE -> "these or their rows changed during the purge. Run it again.";
+        };
   }
 }

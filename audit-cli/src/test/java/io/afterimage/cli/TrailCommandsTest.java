@@ -136,7 +136,8 @@ class TrailCommandsTest {
     assertThat(run("erase", "book", "2", "--by", "ann", "--reason", "request").ok())
         .contains("cannot reach");
     assertThat(run("history").ok()).doesNotContain("Emma", "ann", "T-1");
-    assertThat(run("purge", "--older-than", "0s", "--format", "csv").ok()).endsWith("5,0\r\n");
+    assertThat(run("purge", "--older-than", "0s", "--force", "--format", "csv").ok())
+        .contains("Z,5,0,");
     run("verify", "--digest", digest).ok();
     assertThat(run("verify", "--digest", "7").error()).contains("digest");
   }

@@ -44,12 +44,28 @@ public final class AuditIntegrity {
   public record Sealing(long sealed, String digest) {}
 
   /**
-   * What a purge has done.
+   * What a purge has done, or would do.
    *
-   * @param spared the old entries that it has left: those that are undelivered, do not match their
-   *     seal or belong to a younger transaction, and the later ones of their rows
+   * @param tables each that has a limit, in the order of their names
+   * @param notes sentences on what it has left alone, such as tables without a retention
    */
-  public record Purged(long removed, long spared) {}
+  public record Purged(List<Purge.TableResult> tables, List<String> notes) {
+    /** Keeps copies of the lists. */
+    public Purged {
+      tables = List.copyOf(tables);
+      notes = List.copyOf(notes);
+    }
+
+    /** Returns how many entries were removed. */
+    public long removed() {
+      return tables.stream().mapToLong(Purge.TableResult::removed).sum();
+    }
+
+    /** Returns how many old entries were left. Each table's result says why. */
+    public long spared() {
+      return tables.stream().mapToLong(Purge.TableResult::sparedCount).sum();
+    }
+  }
 
   private AuditIntegrity(Trail trail, @Nullable SealKey key, Progress progress) {
     this.trail = trail;
@@ -159,17 +175,32 @@ public final class AuditIntegrity {
   }
 
   /**
-   * Removes the entries that were written before this time, a few in each transaction, and leaves
-   * an event.
+   * Removes old entries, a few in each transaction, and leaves an event. It verifies their tables
+   * first, and spares what an open finding, a legal hold or a subscription needs.
+   *
+   * @throws IllegalArgumentException if the limit needs {@link Purge#force}
    */
-  public Purged purgeBefore(Instant time) throws SQLException {
+  public Purged purge(Purge purge) throws SQLException {
     return onChain(
-        (connection, chain) -> new Purge(connection, trail, chain, progress).before(time));
+        (connection, chain) ->
+            new Purger(connection, trail, chain, progress, purge, /* preview= */ false).run());
+  }
+
+  /** Tells what {@link #purge} would remove and spare. It only reads. */
+  public Purged preview(Purge purge) throws SQLException {
+    return onChain(
+        (connection, chain) ->
+            new Purger(connection, trail, chain, progress, purge, /* preview= */ true).run());
+  }
+
+  /** Purges the entries of all tables from before this time, which may be less than a week ago. */
+  public Purged purgeBefore(Instant time) throws SQLException {
+    return purge(Purge.before(time).allowingLastWeek());
   }
 
   /** As {@link #purgeBefore}, by the database's clock. */
   public Purged purgeOlderThan(Duration age) throws SQLException {
-    return purgeBefore(trail.borrow(trail.dialect().values()::now).minus(age));
+    return purge(Purge.olderThan(age).allowingLastWeek());
   }
 
   /**

@@ -32,7 +32,7 @@ final class EntryForm {
     return entry.operation() != Operation.DELETE;
   }
 
-  private static boolean isKey(String key) {
+  static boolean isKey(String key) {
     return key.startsWith("[") && isObject("{\"key\":" + key + "}");
   }
 

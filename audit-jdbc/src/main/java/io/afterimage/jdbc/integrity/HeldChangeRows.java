@@ -3,7 +3,6 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
-import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
@@ -124,12 +123,7 @@ final class HeldChangeRows {
             connection, trail.dialect(), objects, relation, table.source());
     Set<String> needed = new HashSet<>(List.of(idColumn, OwnColumn.OVERFLOW.nameIn(trail.names())));
     keyColumns.forEach(needed::addAll);
-    List<Column> columns =
-        layout.columns().stream().filter(column -> needed.contains(column.name())).toList();
-    return AuditedTable.whole(
-        relation,
-        new Layout(
-            columns, false, List.of(), "", layout.unreadable(), null, layout.rowSecurity(), null));
+    return AuditedTable.limitedTo(relation, layout, needed::contains);
   }
 
   private List<List<@Nullable Object>> keysIn(Map<String, @Nullable Object> row) {

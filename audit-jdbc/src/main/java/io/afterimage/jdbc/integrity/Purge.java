@@ -1,133 +1,154 @@
 package io.afterimage.jdbc.integrity;
 
-import io.afterimage.AuditEntry;
-import io.afterimage.jdbc.Progress;
-import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.history.Cut;
-import io.afterimage.jdbc.internal.history.EntryScan;
-import io.afterimage.jdbc.internal.history.Touch;
-import io.afterimage.jdbc.internal.store.Entries;
-import io.afterimage.jdbc.internal.store.Events;
-import io.afterimage.jdbc.internal.store.Pages;
-import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.time.Duration;
+import static java.util.Objects.requireNonNull;
+
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
+import java.time.ZoneOffset;
+import java.time.temporal.TemporalAmount;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.function.Predicate;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Removes old entries. What it leaves of a row is always the end of its chain. */
-final class Purge {
-  private static final int MOST_SPARED_ROWS = 100_000;
+/**
+ * Says which old entries to remove. It is immutable, and does nothing until it is given to {@link
+ * AuditIntegrity#purge}.
+ *
+ * <pre>{@code
+ * integrity.purge(Purge.byRetention());
+ * integrity.purge(Purge.olderThan(Period.ofMonths(6)).table("login").because("ticket 12"));
+ * }</pre>
+ */
+public final class Purge {
+  // Gives the limit from the database's time. Null leaves it to each table's retention.
+  @Nullable UnaryOperator<Instant> limit;
+  List<String> tables = List.of();
+  boolean changeTables;
+  boolean allowsLastWeek;
+  boolean overridesRetention;
+  @Nullable String reason;
+  Seal.@Nullable Digest digest;
 
-  private final Connection connection;
-  private final Trail trail;
-  private final SealChain chain;
-  private final Progress progress;
-
-  private final Set<Object> sparedRows = new HashSet<>();
-  private final Set<TableId> sparedTables = new HashSet<>();
-  private long removed;
-  private long spared;
-
-  Purge(Connection connection, Trail trail, SealChain chain, Progress progress) {
-    this.connection = connection;
-    this.trail = trail;
-    this.chain = chain;
-    this.progress = progress;
+  /** Why old entries were left. A row's later entries stay for the same cause. */
+  public enum Cause {
+    /** A legal hold covers them. */
+    LEGAL_HOLD,
+    /** Verification has a finding that needs them, and it has not been acknowledged. */
+    OPEN_FINDING,
+    /** A subscription still waits for them, or has them as dead letters. */
+    UNDELIVERED,
+    /** Their transaction reaches past the limit. */
+    YOUNGER_TRANSACTION,
+    /** They or their row changed while the purge ran. The next purge looks at them again. */
+    CHANGED_MEANWHILE
   }
 
-  AuditIntegrity.Purged before(Instant given) throws SQLException {
-    Instant time = given.truncatedTo(ChronoUnit.MICROS);
-    if (time.isAfter(trail.dialect().values().now(connection).plus(Duration.ofMinutes(5)))) {
-      throw new IllegalArgumentException(time + " is yet to come, so all entries would be purged.");
+  /**
+   * What a purge has done to one table, or would do.
+   *
+   * @param table its schema and name, joined by a dot
+   * @param before the limit that applies to it
+   * @param removed how many entries
+   * @param spared how many entries from before the limit were left, by cause
+   */
+  public record TableResult(
+      String table,
+      Instant before,
+      long removed,
+      Map<Cause, Long> spared,
+      long changeTableRowsRemoved,
+      long changeTableRowsSpared) {
+
+    /** Keeps a copy of the map, in the order of the causes. */
+    public TableResult {
+      spared = Collections.unmodifiableMap(new TreeMap<>(spared));
     }
-    chain.requireKey();
-    EntryScan all = EntryScan.all(trail);
-    Long last =
-        all.and("changed_at < ?", trail.dialect().values().time(time))
-            .aggregate(connection, "MAX(id + 0)");
-    if (last != null) {
-      Cut cut = new Cut(time.minus(1, ChronoUnit.MICROS), null);
-      Set<Long> straddlers = cut.straddlers(connection, trail);
-      Predicate<AuditEntry> isYoung =
-          entry -> cut.isLate(entry.id(), entry.changedAt()) || straddlers.contains(entry.txId());
-      all.and("id <= ?", last)
-          .ids(connection, true, Entries.CHUNK, ids -> removeByPages(ids, time, isYoung));
-    }
-    return new AuditIntegrity.Purged(removed, spared);
-  }
 
-  // An embedded database keeps the rows that a transaction deletes in this JVM's heap.
-  private boolean removeByPages(List<Long> ids, Instant time, Predicate<AuditEntry> isYoung)
-      throws SQLException {
-    Pages<Long> pages = new Entries(trail.names()).paged(trail.dialect().idioms(), ids);
-    while (pages.hasNext()) {
-      List<Long> page = pages.next(connection);
-      chain.locked(() -> remove(page, time, isYoung));
-    }
-    return true;
-  }
-
-  private boolean remove(List<Long> page, Instant time, Predicate<AuditEntry> isYoung)
-      throws SQLException {
-    Set<Long> ids = Set.copyOf(page);
-    Set<Long> waiting = Undelivered.among(connection, trail.names(), ids).keySet();
-    SealChain.Standing standing = chain.standingOf(TrailNames.ENTRIES, ids);
-    Set<Long> doomed = new TreeSet<>();
-    // Read only now that they are locked, so that they are what the seals were checked against.
-    EntryScan.all(trail)
-        .read(
-            connection,
-            page,
-            entry -> {
-              if (isYoung.test(entry)
-                  || waiting.contains(entry.id())
-                  || standing.suspect().contains(entry.id())
-                  || followsSparedEntry(entry)) {
-                spare(entry, time);
-              } else {
-                doomed.add(entry.id());
-              }
-              return true;
-            });
-    if (!doomed.isEmpty()) {
-      if (removed == 0) {
-        chain.record(Events.Kind.PURGE, Map.of("before", time.toString()));
-      }
-      removed += new Entries(trail.names()).delete(connection, trail.dialect().idioms(), doomed);
-      doomed.retainAll(standing.sealed());
-      chain.amend(Events.Kind.PURGE.name(), Set.of(), doomed);
-    }
-    progress.report("entries purged", removed);
-    return true;
-  }
-
-  private boolean followsSparedEntry(AuditEntry entry) {
-    return sparedTables.contains(TableId.of(entry))
-        || !Collections.disjoint(sparedRows, rowsOf(entry));
-  }
-
-  private void spare(AuditEntry entry, Instant time) {
-    spared += entry.changedAt().isBefore(time) ? 1 : 0;
-    if (sparedRows.size() < MOST_SPARED_ROWS) {
-      sparedRows.addAll(rowsOf(entry));
-    } else {
-      sparedTables.add(TableId.of(entry));
+    /** Returns how many entries were left, for whatever cause. */
+    public long sparedCount() {
+      return spared.values().stream().mapToLong(Long::longValue).sum();
     }
   }
 
-  private static List<Object> rowsOf(AuditEntry entry) {
-    return Touch.of(entry).stream()
-        .<Object>map(touch -> List.of(touch.table(), touch.key()))
-        .toList();
+  private Purge() {}
+
+  /**
+   * Removes what is older than the configured retention of its table, from the trail and from
+   * change tables. A table without a retention keeps everything.
+   */
+  public static Purge byRetention() {
+    return new Purge().withChangeTables();
+  }
+
+  /**
+   * Removes the entries that are older than this by the database's clock.
+   *
+   * @param age a {@code Duration}, or a {@code Period} of the calendar in UTC
+   */
+  public static Purge olderThan(TemporalAmount age) {
+    requireNonNull(age, "age");
+    return new Purge().with(copy -> copy.limit = now -> minus(now, age));
+  }
+
+  static Instant minus(Instant time, TemporalAmount age) {
+    return time.atOffset(ZoneOffset.UTC).minus(age).toInstant();
+  }
+
+  /** Removes the entries that were written before this time. */
+  public static Purge before(Instant time) {
+    requireNonNull(time, "time");
+    return new Purge().with(copy -> copy.limit = now -> time);
+  }
+
+  /** Limits it to this table, and to the others that are named so. The default is all tables. */
+  public Purge table(String name) {
+    requireNonNull(name, "name");
+    return with(copy -> copy.tables = Stream.concat(tables.stream(), Stream.of(name)).toList());
+  }
+
+  /** Also removes the old rows of change tables, which a purge by age or time otherwise leaves. */
+  public Purge withChangeTables() {
+    return with(copy -> copy.changeTables = true);
+  }
+
+  /** Gives a reason for the event, which is kept for good. */
+  public Purge because(String text) {
+    AuditIntegrity.checkedReason(text);
+    return with(copy -> copy.reason = text);
+  }
+
+  /**
+   * Allows a limit that is less than a week ago, or that is shorter than a table's configured
+   * retention. It removes nothing that a purge spares.
+   */
+  public Purge force() {
+    return allowingLastWeek().with(copy -> copy.overridesRetention = true);
+  }
+
+  /** Has the verification that precedes the purge check that the seals reach this digest. */
+  public Purge checkingDigest(String text) {
+    Seal.Digest parsed = Seal.Digest.parse(text);
+    return with(copy -> copy.digest = parsed);
+  }
+
+  Purge allowingLastWeek() {
+    return with(copy -> copy.allowsLastWeek = true);
+  }
+
+  private Purge with(Consumer<Purge> change) {
+    Purge copy = new Purge();
+    copy.limit = limit;
+    copy.tables = tables;
+    copy.changeTables = changeTables;
+    copy.allowsLastWeek = allowsLastWeek;
+    copy.overridesRetention = overridesRetention;
+    copy.reason = reason;
+    copy.digest = digest;
+    change.accept(copy);
+    return copy;
   }
 }

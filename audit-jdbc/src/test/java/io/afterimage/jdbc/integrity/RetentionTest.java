@@ -19,6 +19,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import javax.sql.DataSource;
 
 class RetentionTest {
@@ -162,7 +163,9 @@ class RetentionTest {
     assertThat(Sql.failure(() -> integrity.erase(erasure)).getMessage())
         .contains("subscription out");
     assertThat(everything(db)).isEqualTo(before);
-    assertThat(integrity.purgeOlderThan(Duration.ZERO)).isEqualTo(new AuditIntegrity.Purged(2, 4));
+    AuditIntegrity.Purged purged = integrity.purgeOlderThan(Duration.ZERO);
+    assertThat(purged.removed()).isEqualTo(2);
+    assertThat(purged.tables().get(1).spared()).isEqualTo(Map.of(Purge.Cause.UNDELIVERED, 4L));
     assertThat(integrity.verify().findings()).isEmpty();
 
     assertThat(
@@ -190,9 +193,10 @@ class RetentionTest {
 
     assertThat(Sql.failure(() -> AuditIntegrity.of(audited).purgeBefore(cutoff)).getMessage())
         .contains("needs the seals' key");
-    assertThat(integrity.purgeBefore(cutoff).removed()).isEqualTo(1197);
+    assertThat(integrity.purgeBefore(cutoff).removed()).isEqualTo(1196);
 
-    assertThat(db.count("audit_log")).isEqualTo(2);
+    // The two young entries, and the one before the altered entry in its row.
+    assertThat(db.count("audit_log")).isEqualTo(3);
     assertThat(SealTest.kinds(integrity.verify(digest)))
         .containsExactly("ENTRY_EDITED " + backdated);
     assertThat(integrity.verify().findings()).hasSize(1);

@@ -292,6 +292,9 @@ class RowSecurityTest {
         .containsExactlyInAnyOrder("of a", "null");
     // The live rows are behind the table's own policy.
     assertThat(Sql.failure(integrity::verify).getMessage()).contains("BYPASSRLS", "invoice");
+    assertThat(Sql.failure(() -> integrity.purgeOlderThan(Duration.ZERO)).getMessage())
+        .contains("BYPASSRLS", "invoice");
+    db.execute("alter role " + keeper.name() + " bypassrls");
     assertThat(integrity.purgeOlderThan(Duration.ZERO).removed()).isEqualTo(3);
   }
 

@@ -7,6 +7,7 @@ import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +38,16 @@ public record AuditedTable(
 
   /** Any table with all its columns, for reading its rows. A large object is read as a number. */
   public static AuditedTable whole(Relation relation, Layout layout) {
+    return limitedTo(relation, layout, name -> true);
+  }
+
+  /** As {@link #whole}, with only the wanted columns in an image. */
+  public static AuditedTable limitedTo(Relation relation, Layout layout, Predicate<String> wanted) {
     List<Column> all =
-        layout.columns().stream().map(it -> it.with(Column.Trait.LARGE_OBJECT, false)).toList();
+        layout.columns().stream()
+            .filter(it -> wanted.test(it.name()))
+            .map(it -> it.with(Column.Trait.LARGE_OBJECT, false))
+            .toList();
     List<Column> key =
         layout.primaryKey().isEmpty() ? all.subList(0, 1) : layout.primaryKeyColumns();
     return new AuditedTable(

@@ -73,6 +73,15 @@ public record Hold(
     }
   }
 
+  /** Those in force on a trail without seals, where every event is taken at its word. */
+  public static List<Hold> inForce(List<Events.Event> events, TrailNames names) {
+    Set<Long> released = releasedBy(events);
+    return events.stream()
+        .filter(event -> event.kind() == Events.Kind.HOLD && !released.contains(event.id()))
+        .map(event -> of(event, names))
+        .toList();
+  }
+
   /** The ids of the holds that the releases among these events name. */
   public static Set<Long> releasedBy(List<Events.Event> events) {
     Set<Long> ids = new HashSet<>();

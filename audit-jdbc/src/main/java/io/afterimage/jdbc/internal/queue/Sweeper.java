@@ -1,16 +1,21 @@
 package io.afterimage.jdbc.internal.queue;
 
+import io.afterimage.jdbc.internal.history.EntryHeader;
+import io.afterimage.jdbc.internal.history.HeldEntries;
+import io.afterimage.jdbc.internal.history.Hold;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 
 /**
  * Removes the entries that no subscription waits for, where the trail is kept only for the queue.
+ * Those under a legal hold stay.
  */
 public final class Sweeper {
   private Sweeper() {}
@@ -41,10 +46,14 @@ public final class Sweeper {
           }
           while (!ids.isEmpty()) {
             List<Long> page = ids;
+            List<Long> free = withoutHeld(connection, trail, page);
             count +=
-                Transactions.run(
-                    connection,
-                    () -> new Entries(names).delete(connection, trail.dialect().idioms(), page));
+                free.isEmpty()
+                    ? 0
+                    : Transactions.run(
+                        connection,
+                        () ->
+                            new Entries(names).delete(connection, trail.dialect().idioms(), free));
             ids =
                 page.size() < Entries.CHUNK
                     ? List.of()
@@ -53,5 +62,19 @@ public final class Sweeper {
           }
           return count;
         });
+  }
+
+  // Such a trail cannot be sealed.
+  private static List<Long> withoutHeld(Connection connection, Trail trail, List<Long> ids)
+      throws SQLException {
+    List<Hold> holds = Hold.inForce(new Events(trail).ofHolds(connection), trail.names());
+    if (holds.isEmpty()) {
+      return ids;
+    }
+    HeldEntries held = new HeldEntries(connection, trail, holds);
+    return EntryHeader.read(connection, trail.names(), ids).stream()
+        .filter(entry -> held.on(entry) == null)
+        .map(EntryHeader::id)
+        .toList();
   }
 }

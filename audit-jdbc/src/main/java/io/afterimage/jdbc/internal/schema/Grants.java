@@ -53,7 +53,8 @@ public final class Grants {
     tables.put(names.sql(TrailNames.EVENT), List.of("SELECT", "INSERT", "UPDATE"));
     tables.put(names.sql(TrailNames.SEAL), List.of("SELECT", "INSERT", "UPDATE"));
     tables.put(names.sql(TrailNames.JOB), List.of("SELECT", "UPDATE"));
-    changeTables.forEach(table -> tables.put(names.quoted(table), List.of("SELECT", "UPDATE")));
+    changeTables.forEach(
+        table -> tables.put(names.quoted(table), List.of("SELECT", "UPDATE", "DELETE")));
     return Stream.concat(
             statements(dialect, tables, user).stream(),
             dialect.schema().grantsForSealing(user).stream())

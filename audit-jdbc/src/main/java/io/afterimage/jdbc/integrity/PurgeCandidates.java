@@ -1,0 +1,260 @@
+package io.afterimage.jdbc.integrity;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.EntryHeader;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.spi.RowReader;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.TemporaryFiles;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entries that a purge considers, each with hashes of itself and of its live row. They are
+ * noted before the verification and compared at the removal, so that a change which the
+ * verification came too early to see does not lose its evidence. They are kept in a temporary file.
+ */
+final class PurgeCandidates implements AutoCloseable {
+  /** The hashes of one entry and of the live rows under its keys. */
+  record Fingerprint(long entry, long liveRows) {}
+
+  /** Takes a page of candidates, by id. */
+  interface Visitor {
+    void accept(NavigableMap<Long, Fingerprint> page) throws SQLException;
+  }
+
+  private final Connection connection;
+  private final Trail trail;
+  private final PurgeLimits limits;
+  private final Map<TableId, AuditedTable> liveTables = new HashMap<>();
+  private final Map<TableId, LiveRows> readers = new HashMap<>();
+  private final Set<TableId> tables = new HashSet<>();
+  private final long highestId;
+  private @Nullable FileChannel file;
+
+  PurgeCandidates(Connection connection, Trail trail, Catalog catalog, PurgeLimits limits)
+      throws SQLException {
+    this.connection = connection;
+    this.trail = trail;
+    this.limits = limits;
+    this.highestId = new Entries(trail.names()).highestId(connection);
+    catalog.auditedTables().forEach(table -> liveTables.put(TableId.of(table.relation()), table));
+  }
+
+  /** Those that have candidates. */
+  Set<TableId> tables() {
+    return tables;
+  }
+
+  /**
+   * Notes the tables' entries up to the last one before the limit. Young ones may be among them.
+   */
+  void note(Set<TableId> group, Instant limit) throws SQLException {
+    EntryScan scan =
+        group.size() > Entries.CHUNK
+            ? EntryScan.all(trail)
+            : EntryScan.all(trail)
+                .and(
+                    "table_name IN (" + Jdbc.markers(group.size()) + ")",
+                    group.stream().map(TableId::name).toArray());
+    Long last =
+        scan.and("changed_at < ?", trail.dialect().values().time(limit))
+            .aggregate(connection, "MAX(id + 0)");
+    if (last == null) {
+      return;
+    }
+    scan.and("id <= ?", last)
+        .ids(
+            connection,
+            true,
+            Entries.CHUNK,
+            ids -> {
+              // An embedded database keeps the rows that a transaction deletes in this JVM's heap.
+              Pages<Long> pages = new Entries(trail.names()).paged(trail.dialect().idioms(), ids);
+              while (pages.hasNext()) {
+                notePage(
+                    EntryHeader.read(connection, trail.names(), pages.next(connection)).stream()
+                        .filter(entry -> group.contains(entry.table()))
+                        .toList());
+              }
+              return true;
+            });
+  }
+
+  private void notePage(List<EntryHeader> entries) throws SQLException {
+    for (EntryHeader entry : entries) {
+      if (tables.add(entry.table())) {
+        open(entry.table());
+      }
+    }
+    Map<Long, Fingerprint> page = fingerprints(entries);
+    ByteBuffer bytes =
+        ByteBuffer.allocate(Integer.BYTES + page.size() * 3 * Long.BYTES).putInt(page.size());
+    page.forEach((id, noted) -> bytes.putLong(id).putLong(noted.entry).putLong(noted.liveRows));
+    try {
+      file = file == null ? TemporaryFiles.open() : file;
+      Channels.newOutputStream(file).write(bytes.array());
+    } catch (IOException e) {
+      throw TemporaryFiles.failure(e);
+    }
+  }
+
+  /** Fails if the user cannot read the live table, since its findings would then go unseen. */
+  private void open(TableId table) throws SQLException {
+    String name = trail.names().quoted(table);
+    AuditedTable live = liveTables.get(table);
+    // MariaDB hides a table from a user without rights on it, as if it had been dropped.
+    if (limits.isConfigured(table) && !Jdbc.isMissing(connection, name)) {
+      try {
+        Jdbc.execute(connection, "SELECT * FROM " + name + " WHERE 1 = 0");
+      } catch (SQLException e) {
+        throw new SQLException(
+            "Nothing was purged. A purge verifies first, and that needs SELECT on %s: grant it to this user. The database said: %s"
+                .formatted(table, e.getMessage()),
+            e.getSQLState(),
+            e);
+      }
+    }
+    if (live == null || live.problem() != null) {
+      return;
+    } else if (live.layout().rowSecurity() || live.layout().unreadable() != null) {
+      throw new SQLException(
+          "Nothing was purged. A purge verifies first, and this user cannot read all rows of %s. Give it SELECT, and BYPASSRLS if the table has row-level security."
+              .formatted(table),
+          "42501");
+    }
+    readers.put(table, new LiveRows(connection, trail, live));
+  }
+
+  /** Visits the pages in the order in which they were noted. */
+  void forEach(Visitor visitor) throws SQLException {
+    if (file == null) {
+      return;
+    }
+    try {
+      DataInputStream in =
+          new DataInputStream(new BufferedInputStream(Channels.newInputStream(file.position(0))));
+      while (in.available() > 0) {
+        NavigableMap<Long, Fingerprint> page = new TreeMap<>();
+        for (int left = in.readInt(); left > 0; left--) {
+          page.put(in.readLong(), new Fingerprint(in.readLong(), in.readLong()));
+        }
+        if (!page.isEmpty()) {
+          visitor.accept(page);
+        }
+      }
+    } catch (IOException e) {
+      throw TemporaryFiles.failure(e);
+    }
+  }
+
+  /** The ids of those that have changed since they were noted, or whose row has. */
+  Set<Long> changedAmong(List<EntryHeader> entries, Map<Long, Fingerprint> noted)
+      throws SQLException {
+    Map<Long, Fingerprint> current = fingerprints(entries);
+    Set<Long> changed = new HashSet<>();
+    for (EntryHeader entry : entries) {
+      Fingerprint then = requireNonNull(noted.get(entry.id()));
+      Fingerprint now = current.get(entry.id());
+      if (now == null
+          || now.entry != then.entry
+          || (now.liveRows != then.liveRows && wasLastOfItsRow(entry))) {
+        changed.add(entry.id());
+      }
+    }
+    return changed;
+  }
+
+  // Only the last entry is compared with the live row. A row that is in constant use would
+  // otherwise never be purged.
+  private boolean wasLastOfItsRow(EntryHeader entry) throws SQLException {
+    for (String key : entry.keys()) {
+      RowAddress row = new RowAddress(entry.table(), key);
+      String later = "id + 0 > ? AND id + 0 <= ?";
+      if (!row.under(trail).and(later, entry.id(), highestId).exists(connection)
+          && !row.movedAway(trail).and(later, entry.id(), highestId).exists(connection)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private Map<Long, Fingerprint> fingerprints(List<EntryHeader> entries) throws SQLException {
+    Map<Long, Long> contents = new HashMap<>();
+    SealedRow.forEach(
+        connection,
+        trail,
+        entries.stream().map(EntryHeader::id).toList(),
+        row -> contents.put(row.id(), hash(row.content())));
+    Map<RowAddress, Long> live = liveRowHashes(entries);
+    Map<Long, Fingerprint> found = new TreeMap<>();
+    for (EntryHeader entry : entries) {
+      Long content = contents.get(entry.id());
+      if (content != null) {
+        long rows =
+            entry.keys().stream()
+                .mapToLong(key -> live.getOrDefault(new RowAddress(entry.table(), key), 0L))
+                .sum();
+        found.put(entry.id(), new Fingerprint(content, rows));
+      }
+    }
+    return found;
+  }
+
+  private Map<RowAddress, Long> liveRowHashes(List<EntryHeader> entries) throws SQLException {
+    Map<TableId, Set<String>> keys = new HashMap<>();
+    for (EntryHeader entry : entries) {
+      entry.keys().stream()
+          .filter(
+              key ->
+                  readers.containsKey(entry.table())
+                      && !Pseudonyms.isKey(key)
+                      && EntryForm.isKey(key))
+          .forEach(key -> keys.computeIfAbsent(entry.table(), first -> new HashSet<>()).add(key));
+    }
+    Map<RowAddress, Long> hashes = new HashMap<>();
+    for (Map.Entry<TableId, Set<String>> each : keys.entrySet()) {
+      LiveRows reader = requireNonNull(readers.get(each.getKey()));
+      List<String> wanted = List.copyOf(each.getValue());
+      for (RowReader.Image image :
+          Jdbc.withoutValues(
+              "read " + each.getKey(), () -> reader.select(connection, wanted, ""))) {
+        hashes.merge(new RowAddress(each.getKey(), image.key()), hash(image.row()), Long::sum);
+      }
+    }
+    return hashes;
+  }
+
+  private static long hash(String text) {
+    return ByteBuffer.wrap(Hashes.of(text)).getLong();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    TemporaryFiles.close(file);
+  }
+}

@@ -1,0 +1,139 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.internal.Retention;
+import io.afterimage.internal.Settings;
+import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.Period;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Works out before which time each table is purged, and refuses a limit that looks like a slip. */
+final class PurgeLimits {
+  private static final Duration SHORTEST_UNFORCED = Duration.ofDays(7);
+  private static final Duration CLOCK_DIFFERENCE = Duration.ofMinutes(5);
+  // Every database can store this time.
+  private static final Instant EARLIEST = Instant.parse("1000-01-01T00:00:00Z");
+  private static final String FORCE = "add --force (in Java, Purge.force())";
+
+  final Map<TableId, Instant> byTable =
+      new TreeMap<>(Comparator.comparing(TableId::toString).thenComparing(TableId::name));
+
+  private final Settings settings;
+  private final Purge purge;
+  private final Instant now;
+  private final Map<TableId, TableRule> rules = new HashMap<>();
+  private final List<TableId> withoutRetention = new ArrayList<>();
+
+  PurgeLimits(Connection connection, Trail trail, Catalog catalog, Purge purge)
+      throws SQLException {
+    this.settings = trail.settings();
+    this.purge = purge;
+    this.now = trail.dialect().values().now(connection);
+    catalog
+        .auditedTables()
+        .forEach(table -> rules.put(TableId.of(table.relation()), catalog.ruleOf(table)));
+    Set<TableId> tables = new LinkedHashSet<>();
+    for (String name : purge.tables) {
+      tables.add(RowAddress.table(connection, trail.names(), name));
+    }
+    if (tables.isEmpty()) {
+      tables.addAll(new ShapeReader(trail.names()).tables(connection));
+      tables.addAll(rules.keySet());
+    }
+    String ownSchema = TrailNames.defaultSchema(connection);
+    for (TableId table : tables) {
+      ruleByName(table, ownSchema).ifPresent(rule -> rules.putIfAbsent(table, rule));
+      Instant limit = purge.limit != null ? purge.limit.apply(now) : retainedSince(table);
+      if (limit == null) {
+        withoutRetention.add(table);
+      } else if (limit.isAfter(now.plus(CLOCK_DIFFERENCE))) {
+        throw new IllegalArgumentException(
+            limit + " is yet to come, so all entries would be purged.");
+      } else if (limit.isAfter(EARLIEST)) {
+        byTable.put(table, limit.truncatedTo(ChronoUnit.MICROS));
+      }
+    }
+    if (!withoutRetention.isEmpty()
+        && (!purge.tables.isEmpty() || withoutRetention.size() == tables.size())) {
+      throw new IllegalArgumentException(
+          "The configuration has no retention for %s. Set one there, or give an age, as in --older-than 400d."
+              .formatted(purge.tables.isEmpty() ? "any table" : withoutRetention.get(0)));
+    }
+  }
+
+  // For a table that has been dropped, and that the configuration still matches.
+  private Optional<TableRule> ruleByName(TableId table, @Nullable String ownSchema) {
+    return settings.tablesBySpecificity().stream()
+        .filter(rule -> rule.table().matches(table.name()))
+        .filter(
+            rule ->
+                rule.schema() == null
+                    ? table.schema().equalsIgnoreCase(ownSchema)
+                    : rule.schema().matches(table.schema()))
+        .findFirst();
+  }
+
+  /** Null if the table has no retention. One that the configuration does not list has none. */
+  private @Nullable Instant retainedSince(TableId table) {
+    TableRule rule = rules.get(table);
+    Retention retention = rule == null ? null : settings.retentionOf(rule);
+    if (retention == null) {
+      return null;
+    }
+    Period period = retention.period();
+    return period == null ? Instant.MIN : Purge.minus(now, period);
+  }
+
+  boolean isConfigured(TableId table) {
+    return rules.containsKey(table);
+  }
+
+  /** Why the purge must be forced, if it must and is not. */
+  Optional<String> objection() {
+    for (Map.Entry<TableId, Instant> each : byTable.entrySet()) {
+      Instant retained = retainedSince(each.getKey());
+      if (!purge.overridesRetention && retained != null && each.getValue().isAfter(retained)) {
+        return Optional.of(
+            "The limit is shorter than the configured retention of %s. Name only other tables, or %s."
+                .formatted(each.getKey(), FORCE));
+      } else if (!purge.allowsLastWeek && each.getValue().isAfter(now.minus(SHORTEST_UNFORCED))) {
+        return Optional.of(
+            "The limit for %s, %s, is less than a week ago. If that is meant, %s."
+                .formatted(each.getKey(), each.getValue().truncatedTo(ChronoUnit.SECONDS), FORCE));
+      }
+    }
+    return Optional.empty();
+  }
+
+  List<TableId> withoutRetention() {
+    return withoutRetention;
+  }
+
+  /** The tables that share each limit. */
+  Map<Instant, Set<TableId>> groups() {
+    Map<Instant, Set<TableId>> groups = new TreeMap<>();
+    byTable.forEach(
+        (table, limit) -> groups.computeIfAbsent(limit, first -> new HashSet<>()).add(table));
+    return groups;
+  }
+}

@@ -1,0 +1,321 @@
+package io.afterimage.jdbc.integrity;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.jdbc.Progress;
+import io.afterimage.jdbc.integrity.Purge.Cause;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.feed.FeedRegister;
+import io.afterimage.jdbc.internal.history.Completeness;
+import io.afterimage.jdbc.internal.history.Cut;
+import io.afterimage.jdbc.internal.history.EntryHeader;
+import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One purge, or its preview. It notes the old entries, verifies their tables, and then removes
+ * those that nothing needs, a page in each transaction. What it leaves of a row is always the end
+ * of its chain.
+ */
+final class Purger {
+  private static final int MOST_SPARED_ROWS = 100_000;
+
+  private final Connection connection;
+  private final Trail trail;
+  private final SealChain chain;
+  private final Progress progress;
+  private final Purge purge;
+  private final boolean preview;
+  private final Catalog catalog;
+  private final PurgeLimits limits;
+  private final PurgeLog log;
+  private final ShapeReader shapes;
+  private final OpenFindings findings = new OpenFindings();
+  private final Map<Instant, Set<Long>> straddlers = new HashMap<>();
+  private final Map<RowAddress, Cause> sparedRows = new HashMap<>();
+  private final Map<TableId, Cause> sparedTables = new HashMap<>();
+  private final IdSet removed = new IdSet();
+  private long removedCount;
+  private @Nullable LegalHolds holds;
+
+  /** Decides about one page, and removes what may go. */
+  private interface Step {
+    void run(LegalHolds inForce) throws SQLException;
+  }
+
+  /** The connection is in autocommit. */
+  Purger(
+      Connection connection,
+      Trail trail,
+      SealChain chain,
+      Progress progress,
+      Purge purge,
+      boolean preview)
+      throws SQLException {
+    this.connection = connection;
+    this.trail = trail;
+    this.chain = chain;
+    this.progress = progress;
+    this.purge = purge;
+    this.preview = preview;
+    this.catalog = LiveRows.catalog(connection, trail);
+    this.limits = new PurgeLimits(connection, trail, catalog, purge);
+    this.log = new PurgeLog(connection, trail, chain, limits, purge.reason);
+    this.shapes = new ShapeReader(trail.names());
+  }
+
+  AuditIntegrity.Purged run() throws SQLException {
+    Optional<String> objection = limits.objection();
+    if (objection.isPresent() && !preview) {
+      throw new IllegalArgumentException("Nothing was purged. " + objection.get());
+    }
+    objection.ifPresent(log.notes::add);
+    if (!limits.withoutRetention().isEmpty()) {
+      log.notes.add(
+          "These tables have no retention, and keep everything: "
+              + named(limits.withoutRetention())
+              + ".");
+    }
+    chain.requireKey();
+    List<ChangeTablePurger> changeTables = changeTables();
+    try (PurgeCandidates candidates = new PurgeCandidates(connection, trail, catalog, limits)) {
+      for (Map.Entry<Instant, Set<TableId>> group : limits.groups().entrySet()) {
+        candidates.note(group.getValue(), group.getKey());
+      }
+      Set<TableId> concerned = new HashSet<>(candidates.tables());
+      changeTables.forEach(table -> concerned.add(table.source));
+      if (!concerned.isEmpty()) {
+        verify(concerned);
+      }
+      candidates.forEach(
+          page -> {
+            inTransaction(inForce -> purgeEntries(page, candidates, inForce));
+            progress.report(preview ? "entries to purge" : "entries purged", removedCount);
+          });
+    }
+    for (ChangeTablePurger table : changeTables) {
+      purgeChangeTable(table);
+    }
+    log.finish();
+    return log.result();
+  }
+
+  private void verify(Set<TableId> tables) throws SQLException {
+    new Verifier(connection, trail, chain, progress)
+        .limitedTo(tables, findings::take)
+        .verify(purge.digest);
+    // An unaudited scope explains so many rows. With an acknowledged one gone, it would explain an
+    // open one.
+    for (TableId table : tables) {
+      if (findings.arePartlyAcknowledged(table) && !completenessOf(table).holes().isEmpty()) {
+        findings.needAllOf(table);
+      }
+    }
+  }
+
+  private List<ChangeTablePurger> changeTables() throws SQLException {
+    List<ChangeTablePurger> tables =
+        FeedRegister.of(trail).changeTables(connection).stream()
+            .filter(table -> limits.byTable.containsKey(table.source()))
+            .map(table -> new ChangeTablePurger(connection, trail, table))
+            .toList();
+    if (!purge.changeTables && !tables.isEmpty()) {
+      log.notes.add(
+          "These change tables keep their rows without --change-tables (in Java, Purge.withChangeTables()): "
+              + named(tables.stream().map(table -> table.name).toList())
+              + ".");
+      return List.of();
+    }
+    for (ChangeTablePurger table : preview ? List.<ChangeTablePurger>of() : tables) {
+      table.requireDelete();
+    }
+    return tables;
+  }
+
+  private static String named(List<TableId> tables) {
+    return tables.stream().limit(10).map(TableId::toString).collect(Collectors.joining(", "))
+        + (tables.size() > 10 ? " and " + (tables.size() - 10) + " more" : "");
+  }
+
+  /** Runs a step with the chain locked, so that a hold which is placed meanwhile stops the next. */
+  private void inTransaction(Step step) throws SQLException {
+    while (true) {
+      LegalHolds inForce = holds != null ? holds : new LegalHolds(connection, trail, chain);
+      holds = inForce;
+      Work<Boolean> attempt =
+          () -> {
+            boolean current = inForce.areCurrent();
+            if (current) {
+              step.run(inForce);
+            }
+            return current;
+          };
+      if (preview ? attempt.run() : chain.locked(attempt)) {
+        return;
+      }
+      holds = null;
+    }
+  }
+
+  private void purgeEntries(
+      Map<Long, PurgeCandidates.Fingerprint> page, PurgeCandidates candidates, LegalHolds inForce)
+      throws SQLException {
+    Set<Long> ids = page.keySet();
+    Set<Long> waiting = Undelivered.among(connection, trail.names(), ids).keySet();
+    // A preview locks nothing, and the verification has just compared the entries with their seals.
+    SealChain.Standing standing = chain.standingOf(TrailNames.ENTRIES, preview ? Set.of() : ids);
+    // Read only now that they are locked, so that they are what the seals were checked against.
+    List<EntryHeader> entries = EntryHeader.read(connection, trail.names(), ids);
+    Set<Long> changed = preview ? new HashSet<>() : candidates.changedAmong(entries, page);
+    Set<Long> withSeal = chain.membersAmong(standing.suspect()).keySet();
+    standing.suspect().stream()
+        .filter(id -> !findings.acknowledgeMismatch(id, withSeal.contains(id)))
+        .forEach(changed::add);
+    Set<Long> doomed = new TreeSet<>();
+    for (EntryHeader entry : entries) {
+      Instant limit = limits.byTable.get(entry.table());
+      if (limit == null) {
+        continue; // It has been altered to name another table.
+      }
+      Cause cause = causeToSpare(entry, limit, inForce, waiting, changed);
+      if (cause != null) {
+        spare(entry, limit, cause);
+      } else {
+        doomed.add(entry.id());
+        removed.add(entry.id());
+        log.of(entry.table()).removed++;
+      }
+    }
+    removedCount += doomed.size();
+    if (!preview && !doomed.isEmpty()) {
+      log.announce();
+      new Entries(trail.names()).delete(connection, trail.dialect().idioms(), doomed);
+      doomed.removeIf(id -> !standing.sealed().contains(id) && !standing.suspect().contains(id));
+      chain.amend(Events.Kind.PURGE.name(), Set.of(), doomed);
+    }
+  }
+
+  private @Nullable Cause causeToSpare(
+      EntryHeader entry, Instant limit, LegalHolds inForce, Set<Long> waiting, Set<Long> changed)
+      throws SQLException {
+    if (inForce.on(entry) != null) {
+      return Cause.LEGAL_HOLD;
+    } else if (findings.need(entry)
+        // A missing shape is one finding, however many entries have it.
+        || (findings.concern(entry.table()) && shapes.find(connection, entry.shape()) == null)) {
+      return Cause.OPEN_FINDING;
+    } else if (waiting.contains(entry.id())) {
+      return Cause.UNDELIVERED;
+    } else if (changed.contains(entry.id())) {
+      return Cause.CHANGED_MEANWHILE;
+    } else if (!entry.time().isBefore(limit) || straddlersOf(limit).contains(entry.transaction())) {
+      return Cause.YOUNGER_TRANSACTION;
+    }
+    return entry.keys().stream()
+        .map(key -> sparedRows.get(new RowAddress(entry.table(), key)))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(sparedTables.get(entry.table()));
+  }
+
+  private Set<Long> straddlersOf(Instant limit) throws SQLException {
+    Set<Long> known = straddlers.get(limit);
+    if (known == null) {
+      known = new Cut(limit.minus(1, ChronoUnit.MICROS), null).straddlers(connection, trail);
+      straddlers.put(limit, known);
+    }
+    return known;
+  }
+
+  private void spare(EntryHeader entry, Instant limit, Cause cause) {
+    if (entry.time().isBefore(limit)) {
+      log.of(entry.table()).spared.merge(cause, 1L, Long::sum);
+    }
+    if (sparedRows.size() < MOST_SPARED_ROWS) {
+      entry.keys().forEach(key -> sparedRows.put(new RowAddress(entry.table(), key), cause));
+    } else {
+      sparedTables.putIfAbsent(entry.table(), cause);
+    }
+  }
+
+  private void purgeChangeTable(ChangeTablePurger table) throws SQLException {
+    Instant limit = requireNonNull(limits.byTable.get(table.source));
+    Instant forgotten = completenessOf(table.source).forgottenBefore();
+    // A row without a time or an entry is known to be old if only old entries have been purged.
+    boolean undatedAreOld =
+        forgotten != null && !forgotten.isAfter(limit) && trail.settings().keepsTrail();
+    long undated = 0;
+    List<ChangeTablePurger.Rows> page = table.after(Long.MIN_VALUE, limit);
+    while (!page.isEmpty()) {
+      Set<Long> withEntry = new HashSet<>();
+      EntryHeader.read(
+              connection, trail.names(), page.stream().map(ChangeTablePurger.Rows::entry).toList())
+          .forEach(entry -> withEntry.add(entry.id()));
+      List<ChangeTablePurger.Rows> old = new ArrayList<>();
+      for (ChangeTablePurger.Rows rows : page) {
+        if (removed.contains(rows.entry())) {
+          old.add(rows);
+        } else if (withEntry.contains(rows.entry()) || findings.concern(table.source)) {
+          // If an entry has been removed by hand, these rows are all that is left of it.
+          log.of(table.source).changeRowsSpared += rows.count();
+        } else if (rows.dated() || undatedAreOld) {
+          old.add(rows);
+        } else {
+          undated += rows.count();
+        }
+      }
+      inTransaction(inForce -> purgeChangeRows(table, old, inForce));
+      page = table.after(page.get(page.size() - 1).entry(), limit);
+    }
+    if (undated > 0) {
+      log.notes.add(
+          "%s rows of %s stay because their age is unknown: they have no entry and no changed_at$. Add changed-at to its metadata."
+              .formatted(undated, table.name));
+    }
+  }
+
+  private void purgeChangeRows(
+      ChangeTablePurger table, List<ChangeTablePurger.Rows> old, LegalHolds inForce)
+      throws SQLException {
+    PurgeLog.Counts counts = log.of(table.source);
+    List<ChangeTablePurger.Rows> doomed = new ArrayList<>();
+    for (ChangeTablePurger.Rows rows : old) {
+      if (inForce.onChangeRows(table.source, rows.entry()) != null) {
+        counts.changeRowsSpared += rows.count();
+      } else {
+        counts.changeRowsRemoved += rows.count();
+        doomed.add(rows);
+      }
+    }
+    if (!preview && !doomed.isEmpty()) {
+      log.announce();
+      table.delete(doomed);
+    }
+  }
+
+  private Completeness completenessOf(TableId table) throws SQLException {
+    return Completeness.of(connection, trail.names(), shapes, table, event -> true);
+  }
+}
