@@ -159,5 +159,12 @@ class LegalHoldTest {
 
     integrity.release(hold.id(), "settled");
     assertThat(queue.removeDeliveredEntries()).isEqualTo(2);
+
+    integrity.hold("case 13", "login");
+    Sql.execute(
+        audited, "insert into login select x from " + db.series(2, 511), "delete from person");
+    db.execute("delete from audit_log_queue");
+    assertThat(queue.removeDeliveredEntries()).isEqualTo(2);
+    assertThat(db.count("audit_log")).isEqualTo(510);
   }
 }

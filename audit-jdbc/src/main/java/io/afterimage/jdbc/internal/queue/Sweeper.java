@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.queue;
 
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryHeader;
 import io.afterimage.jdbc.internal.history.HeldEntries;
 import io.afterimage.jdbc.internal.history.Hold;
@@ -11,6 +12,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -27,16 +29,10 @@ public final class Sweeper {
     if (trail.settings().keepsTrail()) {
       return 0;
     }
-    TrailNames names = trail.names();
-    String unwanted =
-        """
-        SELECT e.id FROM %s e WHERE e.id > ? AND (SELECT 1 FROM %s q WHERE q.entry_id = e.id FETCH FIRST ROW ONLY) IS NULL
-        ORDER BY e.id FETCH FIRST %s ROWS ONLY"""
-            .formatted(names.sql(), names.sql(TrailNames.QUEUE), Entries.CHUNK);
     return trail.readWhole(
         connection -> {
           long count = 0;
-          List<Long> ids = Jdbc.list(connection, unwanted, row -> row.getLong(1), 0L);
+          List<Long> ids = unwanted(connection, trail.names(), 0, List.of());
           if (!ids.isEmpty()) {
             new Events(trail)
                 .addIfChanged(
@@ -45,29 +41,40 @@ public final class Sweeper {
                     "Entries are removed once they have been delivered.");
           }
           while (!ids.isEmpty()) {
-            List<Long> page = ids;
-            List<Long> free = withoutHeld(connection, trail, page);
-            count +=
-                free.isEmpty()
-                    ? 0
-                    : Transactions.run(
-                        connection,
-                        () ->
-                            new Entries(names).delete(connection, trail.dialect().idioms(), free));
+            // Such a trail cannot be sealed.
+            List<Hold> holds = Hold.inForce(new Events(trail).ofHolds(connection), trail.names());
+            count += remove(connection, trail, withoutHeld(connection, trail, ids, holds));
             ids =
-                page.size() < Entries.CHUNK
+                ids.size() < Entries.CHUNK
                     ? List.of()
-                    : Jdbc.list(
-                        connection, unwanted, row -> row.getLong(1), page.get(page.size() - 1));
+                    : unwanted(connection, trail.names(), ids.get(ids.size() - 1), holds);
           }
           return count;
         });
   }
 
-  // Such a trail cannot be sealed.
-  private static List<Long> withoutHeld(Connection connection, Trail trail, List<Long> ids)
-      throws SQLException {
-    List<Hold> holds = Hold.inForce(new Events(trail).ofHolds(connection), trail.names());
+  /** The next page of ids. Held tables are left out here, since their entries pile up. */
+  private static List<Long> unwanted(
+      Connection connection, TrailNames names, long after, List<Hold> holds) throws SQLException {
+    StringBuilder notHeld = new StringBuilder();
+    List<Object> arguments = new ArrayList<>(List.of(after));
+    for (Hold hold : holds) {
+      TableId table = hold.table();
+      if (table != null && hold.key() == null) {
+        notHeld.append(" AND NOT (").append(names.isAbout(table)).append(')');
+        arguments.addAll(List.of(names.parametersFor(table)));
+      }
+    }
+    String query =
+        """
+        SELECT e.id FROM %s e WHERE e.id > ?%s AND (SELECT 1 FROM %s q WHERE q.entry_id = e.id FETCH FIRST ROW ONLY) IS NULL
+        ORDER BY e.id FETCH FIRST %s ROWS ONLY"""
+            .formatted(names.sql(), notHeld, names.sql(TrailNames.QUEUE), Entries.CHUNK);
+    return Jdbc.list(connection, query, row -> row.getLong(1), arguments.toArray());
+  }
+
+  private static List<Long> withoutHeld(
+      Connection connection, Trail trail, List<Long> ids, List<Hold> holds) throws SQLException {
     if (holds.isEmpty()) {
       return ids;
     }
@@ -76,5 +83,14 @@ public final class Sweeper {
         .filter(entry -> held.on(entry) == null)
         .map(EntryHeader::id)
         .toList();
+  }
+
+  private static long remove(Connection connection, Trail trail, List<Long> ids)
+      throws SQLException {
+    return ids.isEmpty()
+        ? 0
+        : Transactions.run(
+            connection,
+            () -> new Entries(trail.names()).delete(connection, trail.dialect().idioms(), ids));
   }
 }
