@@ -27,7 +27,7 @@ class RetentionCommandsTest {
     assertThat(Cli.on(db, config, "purge", "--older-than", "6m").error()).contains("6min or 6mo");
     assertThat(Cli.on(db, config, "purge", "--older-than", "6min").error()).contains("--force");
     assertThat(Cli.on(db, config, "purge", "--older-than", "2y", "--format", "csv").ok())
-        .contains("Z,0,0,");
+        .contains("Z\",0,0,");
     assertThat(Cli.on(db, config, "hold", "place", "book", "1").error()).contains("--reason");
     Cli.on(db, config, "hold", "place", "book", "1", "--reason", "case 12", "--as", "counsel").ok();
     JsonNode hold = Json.parse(Cli.on(db, config, "hold", "--format", "json").ok()).get(0);

@@ -137,7 +137,7 @@ class TrailCommandsTest {
         .contains("cannot reach");
     assertThat(run("history").ok()).doesNotContain("Emma", "ann", "T-1");
     assertThat(run("purge", "--older-than", "0s", "--force", "--format", "csv").ok())
-        .contains("Z,5,0,");
+        .contains("Z\",5,0,");
     run("verify", "--digest", digest).ok();
     assertThat(run("verify", "--digest", "7").error()).contains("digest");
   }
