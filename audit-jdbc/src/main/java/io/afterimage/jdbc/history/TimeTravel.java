@@ -207,6 +207,8 @@ final class TimeTravel {
   }
 
   private StoredShape shapeOf(Touch touch) throws SQLException {
-    return reading.shapes().get(connection, touch.shape());
+    return touch.kind() == Touch.Kind.LIVE
+        ? requireNonNull(reading.shapes().known(touch.shape()))
+        : reading.shapes().get(connection, touch.shape());
   }
 }

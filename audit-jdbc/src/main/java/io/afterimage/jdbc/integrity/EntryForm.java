@@ -4,15 +4,19 @@ import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.StoredEntry;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.store.StrictJson;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Whether an entry's key and images are of a form that the library writes. */
 final class EntryForm {
   private EntryForm() {}
 
-  static boolean isSound(AuditEntry entry) {
-    return isKey(entry.rowKey())
-        && (entry.oldRowKey() == null || isKey(entry.oldRowKey()))
+  static boolean isSound(AuditEntry entry, StoredShape shape) {
+    return isKey(entry.rowKey(), shape)
+        && (entry.oldRowKey() == null || isKey(entry.oldRowKey(), shape))
         && isImage(entry.oldRow(), hasBefore(entry))
         && isImage(entry.newRow(), hasAfter(entry));
   }
@@ -33,19 +37,26 @@ final class EntryForm {
   }
 
   static boolean isKey(String key) {
-    return key.startsWith("[") && isObject("{\"key\":" + key + "}");
+    return partsOf(key) != null;
+  }
+
+  private static boolean isKey(String key, StoredShape shape) {
+    List<?> parts = partsOf(key);
+    return parts != null && parts.size() == (Pseudonyms.isKey(key) ? 1 : shape.key().size());
+  }
+
+  /** Null unless the text is exactly one JSON array. */
+  private static @Nullable List<?> partsOf(String key) {
+    String wrapped = "{\"key\":" + key + "}";
+    if (!key.startsWith("[") || !StrictJson.isObject(wrapped)) {
+      return null;
+    }
+    // Text after the array, such as ,"x":1, would be a second member.
+    Map<String, @Nullable Object> members = Json.readObject(wrapped);
+    return members.size() == 1 ? (List<?>) members.get("key") : null;
   }
 
   private static boolean isImage(@Nullable String image, boolean expected) {
-    return image == null ? !expected : expected && isObject(image);
-  }
-
-  private static boolean isObject(String json) {
-    try {
-      Json.readObject(json);
-      return true;
-    } catch (IllegalArgumentException e) {
-      return false;
-    }
+    return image == null ? !expected : expected && StrictJson.isObject(image);
   }
 }

@@ -31,7 +31,13 @@ public record Finding(
     ENTRY_REMOVED,
     /** An entry or event has appeared among those that were sealed. */
     ENTRY_INSERTED,
-    /** An entry or a shape is not of a form that the library writes. */
+    /** An entry was added to a transaction that had been sealed. */
+    ENTRY_APPENDED,
+    /** An entry or event is dated long before a seal that was made before it was written. */
+    ENTRY_BACKDATED,
+    /** A sealed shape, job run or schema name is altered or gone, or one was slipped in. */
+    METADATA_ALTERED,
+    /** An entry, event or shape is not of a form that the library writes, or a shape is missing. */
     MALFORMED,
     /** A seal is missing or altered, or was not made with the key. */
     SEAL_BROKEN,

@@ -108,17 +108,9 @@ final class Findings {
   }
 
   private void take(Events.Event event, boolean proven) {
-    try {
-      JsonFields detail = JsonFields.of(event.detail());
-      Acknowledgement given = new Acknowledgement(event, detail.text("reason"), proven);
-      detail.texts("findings").forEach(id -> acknowledgements.put(id, given));
-    } catch (IllegalArgumentException | ClassCastException e) {
-      add(
-          Finding.Kind.MALFORMED,
-          event.id(),
-          "Event " + event.id() + " cannot be read.",
-          event.detail());
-    }
+    JsonFields detail = JsonFields.of(event.detail());
+    Acknowledgement given = new Acknowledgement(event, detail.text("reason"), proven);
+    detail.texts("findings").forEach(id -> acknowledgements.put(id, given));
   }
 
   void unchecked(String sentence) {

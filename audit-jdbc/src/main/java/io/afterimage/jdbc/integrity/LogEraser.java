@@ -1,12 +1,12 @@
 package io.afterimage.jdbc.integrity;
 
+import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -88,11 +88,35 @@ final class LogEraser {
   }
 
   private long eraseJobs() throws SQLException {
-    String table = names.sql(TrailNames.JOB);
-    List<List<@Nullable Object>> changed = new ArrayList<>();
+    // A run that fails meanwhile keeps its error.
+    String update =
+        "UPDATE %s SET app_user = ?, name = ?, error = COALESCE(?, error) WHERE id = ?"
+            .formatted(names.sql(TrailNames.JOB));
+    List<Long> ids = List.copyOf(redactedJobs("1 = 1").keySet());
+    for (int start = 0; start < ids.size(); start += Entries.CHUNK) {
+      Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
+      String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
+      // Read again, once they are locked.
+      Work<long[]> change =
+          () ->
+              Jdbc.batch(
+                  connection,
+                  update,
+                  List.copyOf(redactedJobs(condition, page.toArray()).values()));
+      chain.jobs().rewrite(page, () -> Jdbc.withoutValues("erase from the job log", change));
+    }
+    return ids.size();
+  }
+
+  private Map<Long, List<@Nullable Object>> redactedJobs(String condition, Object... arguments)
+      throws SQLException {
+    Map<Long, List<@Nullable Object>> changed = new TreeMap<>();
     Jdbc.stream(
         connection,
-        "SELECT app_user, name, error, id FROM " + table,
+        "SELECT app_user, name, error, id FROM "
+            + names.sql(TrailNames.JOB)
+            + " WHERE "
+            + condition,
         Entries.CHUNK,
         row -> {
           List<@Nullable Object> run =
@@ -105,16 +129,10 @@ final class LogEraser {
                   redaction.prose(row.getString(3)),
                   row.getLong(4));
           if (!redacted.equals(run)) {
-            changed.add(redacted);
+            changed.put(row.getLong(4), redacted);
           }
-        });
-    // A run that fails meanwhile keeps its error.
-    String update =
-        "UPDATE " + table + " SET app_user = ?, name = ?, error = COALESCE(?, error) WHERE id = ?";
-    for (List<@Nullable Object> run : changed) {
-      Jdbc.withoutValues(
-          "erase from the job log", () -> Jdbc.update(connection, update, run.toArray()));
-    }
-    return changed.size();
+        },
+        arguments);
+    return changed;
   }
 }

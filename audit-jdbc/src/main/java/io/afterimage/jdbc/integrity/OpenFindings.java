@@ -42,6 +42,8 @@ final class OpenFindings {
     if (id != null) {
       ids.add(id);
     }
+    // It rests on the sealed entries of its transaction, which may be in any table.
+    wholeTrail |= finding.kind() == Finding.Kind.ENTRY_APPENDED;
     String table = finding.table();
     String key = finding.key();
     if (table == null) {

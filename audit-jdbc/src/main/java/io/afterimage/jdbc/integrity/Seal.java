@@ -21,9 +21,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One block of the chain, as it is stored. A later block's word on an id replaces an earlier one's.
  *
- * @param note a JSON object: the {@code kind}, the id up to which all is {@code settled}, and the
- *     ids that it has {@code removed}
- * @param members for each entry or event, its id and a salted hash of its content
+ * @param note a JSON object: the {@code kind}, the fields of a {@link SealNote}, and what else the
+ *     block seals or has {@code removed}
+ * @param members for each entry, event or job run, its id and a salted hash of its content
  * @param salts outside the hash, so that one can be struck out and its member's content then never
  *     guessed
  */
@@ -39,6 +39,8 @@ record Seal(
   // The kinds of blocks, apart from those that are named after an event of maintenance.
   static final String OF_NEW_ENTRIES = "SEAL";
   static final String OF_REWRITTEN = "REWRITE";
+  static final String OF_NEW_JOBS = "JOBS";
+  static final String OF_REWRITTEN_JOBS = "JOBS_REWRITE";
 
   private static final int SALT_BYTES = 12;
   private static final int SALT_LENGTH = 16;
@@ -129,6 +131,15 @@ record Seal(
 
   JsonFields notes() {
     return JsonFields.of(note);
+  }
+
+  SealNote state() {
+    return SealNote.of(notes());
+  }
+
+  /** Whether its members are job runs, whose ids are not those of entries and events. */
+  boolean isOfJobs() {
+    return Set.of(OF_NEW_JOBS, OF_REWRITTEN_JOBS).contains(notes().text("kind"));
   }
 
   List<Long> removed() {

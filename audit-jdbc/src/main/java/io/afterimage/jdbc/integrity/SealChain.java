@@ -82,6 +82,18 @@ final class SealChain {
     head();
   }
 
+  /** Null if that block is missing, altered or not the key's. */
+  @Nullable Seal genuine(long number) throws SQLException {
+    return read("seal_number = ?", number).stream()
+        .filter(seal -> seal.isGenuine(key))
+        .findFirst()
+        .orElse(null);
+  }
+
+  SealedJobs jobs() {
+    return new SealedJobs(connection, trail, this);
+  }
+
   /** The newest first. */
   List<Seal> before(long number, int limit) throws SQLException {
     return read(
@@ -121,16 +133,19 @@ final class SealChain {
             Collections.max(ids));
   }
 
-  /** What the genuine blocks last said of these ids. */
+  /** What the genuine blocks last said of these entries and events. */
   Map<Long, Seal.Member> membersAmong(Set<Long> ids) throws SQLException {
+    return membersAmong(ids, false);
+  }
+
+  Map<Long, Seal.Member> membersAmong(Set<Long> ids, boolean ofJobs) throws SQLException {
     Map<Long, Seal.Member> found = new HashMap<>();
     for (long number : numbersCovering(ids)) {
-      for (Seal seal : read("seal_number = ?", number)) {
-        if (seal.isGenuine(key)) {
-          seal.memberList().stream()
-              .filter(member -> ids.contains(member.id()))
-              .forEach(member -> found.put(member.id(), member));
-        }
+      Seal seal = genuine(number);
+      if (seal != null && seal.isOfJobs() == ofJobs) {
+        seal.memberList().stream()
+            .filter(member -> ids.contains(member.id()))
+            .forEach(member -> found.put(member.id(), member));
       }
     }
     return found;
@@ -168,9 +183,7 @@ final class SealChain {
           ids,
           row -> {
             Seal.Member member = members.get(row.id());
-            if (member == null
-                ? row.id() <= head.notes().number("settled")
-                : !member.matches(row)) {
+            if (member == null ? row.id() <= head.state().settled() : !member.matches(row)) {
               standing.suspect.add(row.id());
             } else if (member != null) {
               standing.sealed.add(row.id());
@@ -184,22 +197,10 @@ final class SealChain {
   record Standing(Set<Long> sealed, Set<Long> suspect) {}
 
   /** What a new block would say of the entries and events with these ids, in id order. */
-  List<Seal.Member> hash(Set<Long> ids) throws SQLException {
+  private List<Seal.Member> hash(Set<Long> ids) throws SQLException {
     List<Seal.Member> members = new ArrayList<>();
     SealedRow.forEach(connection, trail, ids, row -> members.add(Seal.Member.of(row)));
     return members;
-  }
-
-  /** Adds a block of new entries. */
-  Seal extend(@Nullable Seal head, List<Seal.Member> members, long settled, long highestId)
-      throws SQLException {
-    return append(
-        head,
-        Seal.OF_NEW_ENTRIES,
-        members,
-        List.of(),
-        settled,
-        head == null ? highestId : head.notes().number("origin"));
   }
 
   /** Leaves an event of maintenance, which the key vouches for, and returns its id. */
@@ -239,9 +240,16 @@ final class SealChain {
     }
     Set<Long> outdated = new HashSet<>(rewritten);
     outdated.addAll(removed);
-    for (long number : numbersCovering(outdated)) {
-      for (Seal seal : read("seal_number = ?", number)) {
-        String salts = seal.isGenuine(key) ? seal.saltsWithout(outdated) : seal.salts();
+    strikeSalts(outdated, false);
+    append(head, kind, head.state(), Map.of("removed", List.copyOf(removed)), hash(rewritten));
+  }
+
+  /** Leaves nothing from which these members' former content could be guessed. */
+  void strikeSalts(Set<Long> ids, boolean ofJobs) throws SQLException {
+    for (long number : numbersCovering(ids)) {
+      Seal seal = genuine(number);
+      if (seal != null && seal.isOfJobs() == ofJobs) {
+        String salts = seal.saltsWithout(ids);
         if (!salts.equals(seal.salts())) {
           Jdbc.update(
               connection,
@@ -251,31 +259,22 @@ final class SealChain {
         }
       }
     }
-    append(
-        head,
-        kind,
-        hash(rewritten),
-        List.copyOf(removed),
-        head.notes().number("settled"),
-        head.notes().number("origin"));
   }
 
-  private Seal append(
+  /** Adds a block after the head. {@code more} has further fields for its note. */
+  Seal append(
       @Nullable Seal head,
       String kind,
-      List<Seal.Member> members,
-      List<Long> removed,
-      long settled,
-      long origin)
+      SealNote state,
+      Map<String, Object> more,
+      List<Seal.Member> members)
       throws SQLException {
+    Map<String, Object> note = state.fields();
+    note.put("kind", kind);
+    note.put("removed", List.of());
+    note.putAll(more);
     Values values = trail.dialect().values();
-    Seal seal =
-        Seal.after(
-            head,
-            values.now(connection),
-            Map.of("kind", kind, "settled", settled, "origin", origin, "removed", removed),
-            members,
-            requireNonNull(key));
+    Seal seal = Seal.after(head, values.now(connection), note, members, requireNonNull(key));
     Jdbc.update(
         connection,
         "INSERT INTO %s (%s, first_id, last_id) VALUES (%s)"

@@ -11,10 +11,14 @@ import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +41,11 @@ final class SealCheck {
   private final IdSet vouchedWithKey = new IdSet();
   private final Map<Long, String> vouched = new HashMap<>();
   private final List<String> broken = new ArrayList<>();
+  private final IdSet edited = new IdSet();
+  private final LateAdditionCheck additions;
+  private final SealedShapesCheck shapes;
+  private final SealedJobsCheck jobs;
+  private @Nullable SealNote latest;
   private long firstBroken;
   private long settled = Long.MIN_VALUE;
   private long origin = Long.MAX_VALUE;
@@ -49,6 +58,9 @@ final class SealCheck {
     this.chain = chain;
     this.findings = findings;
     this.progress = progress;
+    this.additions = new LateAdditionCheck(connection, trail, findings, this::isEditedOrInserted);
+    this.shapes = new SealedShapesCheck(connection, trail.names(), findings);
+    this.jobs = new SealedJobsCheck(connection, trail, findings);
   }
 
   void run(Seal.@Nullable Digest digest) throws SQLException {
@@ -99,6 +111,9 @@ final class SealCheck {
     }
     findUnsealed(TrailNames.ENTRIES);
     findUnsealed(TrailNames.EVENT);
+    additions.finish();
+    shapes.finish();
+    jobs.finish(latest == null ? null : latest.earliestTime());
   }
 
   private void brokenLink(Seal later) {
@@ -117,36 +132,71 @@ final class SealCheck {
       broken.add(Hashes.hex(seal.hash(), seal.note(), seal.members()));
       firstBroken = seal.number();
     }
-    Map<Long, Seal.Member> members = new TreeMap<>();
     try {
       JsonFields notes = seal.notes();
-      settled = Math.max(settled, notes.number("settled"));
-      origin = Math.min(origin, notes.number("origin"));
-      seal.removed().forEach(id -> checkFirstWord(id, seal));
-      seal.removed().forEach(spokenFor::add);
-      for (Seal.Member member : seal.memberList()) {
-        checkFirstWord(member.id(), seal);
-        if (genuine && notes.text("kind").equals(Seal.OF_NEW_ENTRIES)) {
-          sealedAsNew.add(member.id());
-        }
-        if (spokenFor.add(member.id())) {
-          members.put(member.id(), member);
-        }
-        if (!notes.text("kind").equals(Seal.OF_NEW_ENTRIES)
-            && !notes.text("kind").equals(Seal.OF_REWRITTEN)) {
-          vouched.put(member.id(), notes.text("kind"));
-          if (genuine) {
-            vouchedWithKey.add(member.id());
-          }
-        }
+      SealNote state = SealNote.of(notes);
+      latest = latest == null ? state : latest;
+      settled = Math.max(settled, state.settled());
+      origin = Math.min(origin, state.origin());
+      additions.checkTimes(state);
+      shapes.take(seal.number(), notes);
+      if (seal.isOfJobs()) {
+        jobs.take(notes.text("kind"), seal.memberList());
+      } else {
+        checkEntries(seal, notes, genuine);
       }
-    } catch (RuntimeException e) {
+    } catch (IllegalArgumentException
+        | ClassCastException
+        | ArithmeticException
+        | IndexOutOfBoundsException
+        | DateTimeException e) {
       findings.add(
           Kind.SEAL_BROKEN,
           null,
           "Seal " + seal.number() + " cannot be read.",
           Hashes.hex(seal.note(), seal.members()));
     }
+  }
+
+  private void checkEntries(Seal seal, JsonFields notes, boolean genuine) throws SQLException {
+    String kind = notes.text("kind");
+    boolean ofNew = kind.equals(Seal.OF_NEW_ENTRIES);
+    seal.removed().forEach(id -> checkFirstWord(id, seal));
+    seal.removed().forEach(spokenFor::add);
+    Set<Long> ids = new HashSet<>();
+    Set<Long> rewritten = new HashSet<>();
+    Map<Long, Seal.Member> members = new TreeMap<>();
+    for (Seal.Member member : seal.memberList()) {
+      ids.add(member.id());
+      checkFirstWord(member.id(), seal);
+      if (genuine && ofNew) {
+        sealedAsNew.add(member.id());
+      }
+      if (spokenFor.add(member.id())) {
+        members.put(member.id(), member);
+      } else if (present.contains(member.id()) && !edited.contains(member.id())) {
+        rewritten.add(member.id());
+      }
+      if (!ofNew && !kind.equals(Seal.OF_REWRITTEN)) {
+        vouched.put(member.id(), kind);
+        if (genuine) {
+          vouchedWithKey.add(member.id());
+        }
+      }
+    }
+    Set<Long> transactions = new HashSet<>();
+    SealedRow.Visitor noteTransaction =
+        row -> Optional.ofNullable(row.transaction()).ifPresent(transactions::add);
+    checkMembers(members, genuine, noteTransaction);
+    if (ofNew) {
+      SealedRow.forEach(connection, trail, rewritten, noteTransaction);
+      additions.checkTransactions(notes, ids, transactions);
+    }
+  }
+
+  private void checkMembers(
+      Map<Long, Seal.Member> members, boolean genuine, SealedRow.Visitor ifIntact)
+      throws SQLException {
     SealedRow.forEach(
         connection,
         trail,
@@ -158,7 +208,9 @@ final class SealCheck {
             if (genuine) {
               authentic.add(row.id());
             }
+            ifIntact.accept(row);
           } else {
+            edited.add(row.id());
             add(Kind.ENTRY_EDITED, row, "is not as it was sealed");
           }
         });
@@ -169,6 +221,15 @@ final class SealCheck {
                 findings.add(
                     Kind.ENTRY_REMOVED, id, "The sealed entry or event " + id + " is gone.", ""));
     progress.report("sealed entries checked", matching);
+  }
+
+  private boolean isEditedOrInserted(long id) {
+    return edited.contains(id) || (id <= settled && !present.contains(id));
+  }
+
+  /** Whether the event was written long after the time that it gives. */
+  boolean isBackdated(Events.Event event) {
+    return additions.isBackdated(event.id());
   }
 
   // The sealer takes an altered entry for a new one if its seal is hidden for a while.

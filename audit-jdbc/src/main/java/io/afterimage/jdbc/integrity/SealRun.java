@@ -10,15 +10,21 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One run of the sealer. Ids become visible out of order, so a gap below a sealed id may yet be
  * filled. Each block therefore says up to which id that can no longer happen: whatever appears
- * there later has been slipped in, and whatever appears above it is a late commit.
+ * there later has been slipped in, and whatever appears above it is a late commit. A block also
+ * seals the shapes that are new, and notes what {@link LateAdditionCheck} needs.
  */
 final class SealRun {
   private static final int BLOCK = 1000;
@@ -31,6 +37,10 @@ final class SealRun {
   private long position = Long.MIN_VALUE;
   private long sealed;
   private @Nullable Seal head;
+  // Null if the transactions that were writing when the run began did not end in time.
+  private @Nullable Instant settledAt;
+  private boolean shapesSealed;
+  private boolean jobsWereNew;
 
   SealRun(Connection connection, Trail trail, SealChain chain, Progress progress) {
     this.connection = connection;
@@ -45,38 +55,80 @@ final class SealRun {
           "A trail that keeps only undelivered entries cannot be sealed.", "55000");
     }
     TrailNames names = trail.names();
-    long highest =
-        Math.max(new Entries(names).highestId(connection), new Events(trail).highestId(connection));
+    long highest = highestId();
+    Instant began = trail.dialect().values().now(connection);
     // A lower id was drawn earlier, so its transaction has begun by now.
-    boolean settles =
-        trail
-            .dialect()
-            .idioms()
-            .awaitWriters(connection, List.of(names.sql(), names.sql(TrailNames.EVENT)), PATIENCE);
-    while (chain.locked(() -> nextBlock(highest, settles))) {
+    List<String> tables =
+        List.of(names.sql(), names.sql(TrailNames.EVENT), names.sql(TrailNames.SHAPE));
+    settledAt = trail.dialect().idioms().awaitWriters(connection, tables, PATIENCE) ? began : null;
+    jobsWereNew = chain.jobs().sealNew(highest);
+    while (chain.locked(() -> nextBlock(highest))) {
       progress.report("entries sealed", sealed);
     }
     return new AuditIntegrity.Sealing(sealed, requireNonNull(head).digest().toString());
   }
 
+  private long highestId() throws SQLException {
+    return Math.max(
+        new Entries(trail.names()).highestId(connection), new Events(trail).highestId(connection));
+  }
+
   /** Returns whether there may be more. */
-  private boolean nextBlock(long highest, boolean settles) throws SQLException {
+  private boolean nextBlock(long last) throws SQLException {
     Seal latest = chain.head();
-    long settled = latest == null ? Long.MIN_VALUE : latest.notes().number("settled");
+    SealNote before = latest == null ? SealNote.first(last) : latest.state();
+    Map<String, Object> note = new HashMap<>();
+    if (!shapesSealed) {
+      SealedShapes.Unsealed shapes =
+          SealedShapes.unsealed(connection, trail.names(), chain, before.shapesIn());
+      note.putAll(shapes.fields());
+      shapesSealed = shapes.complete();
+    }
     List<Long> ids =
         SealedRow.idsBetween(
-            connection, trail.names(), Math.max(position, settled), highest, BLOCK);
+            connection, trail.names(), Math.max(position, before.settled()), last, BLOCK);
     boolean more = ids.size() == BLOCK;
-    position = more ? ids.get(BLOCK - 1) : highest;
+    position = more ? ids.get(BLOCK - 1) : last;
     Set<Long> unsealed = new HashSet<>(ids);
     unsealed.removeAll(chain.membersAmong(unsealed).keySet());
-    List<Seal.Member> fresh = chain.hash(unsealed);
-    long nowSettled = settles ? Math.max(settled, position) : settled;
-    head =
-        latest == null || !fresh.isEmpty() || (!more && nowSettled > settled)
-            ? chain.extend(latest, fresh, nowSettled, highest)
-            : latest;
-    sealed += fresh.size();
-    return more;
+    long settled = settledAt == null ? before.settled() : Math.max(before.settled(), position);
+    boolean due =
+        !unsealed.isEmpty()
+            || !note.isEmpty()
+            || (!more && (jobsWereNew || settled > before.settled()));
+    head = latest == null || due ? append(latest, before, settled, note, unsealed) : latest;
+    return more || !shapesSealed;
+  }
+
+  private Seal append(
+      @Nullable Seal latest, SealNote before, long settled, Map<String, Object> note, Set<Long> ids)
+      throws SQLException {
+    List<Seal.Member> members = new ArrayList<>();
+    Map<Long, Long> transactions = new HashMap<>();
+    SealedRow.forEach(
+        connection,
+        trail,
+        ids,
+        row -> {
+          members.add(Seal.Member.of(row));
+          if (row.transaction() != null) {
+            transactions.merge(row.transaction(), 1L, Long::sum);
+          }
+        });
+    Set<Long> known = latest == null ? Set.of() : SealedTransactions.partialIn(latest.notes());
+    note.put(
+        SealedTransactions.PARTIAL,
+        SealedTransactions.partial(connection, trail.names(), transactions, known));
+    long number = latest == null ? 1 : latest.number() + 1;
+    SealNote state =
+        new SealNote(
+            settled,
+            before.origin(),
+            // Read only now, so that it covers all entries of the members' transactions.
+            Math.max(highestId(), Objects.requireNonNullElse(before.highest(), Long.MIN_VALUE)),
+            settledAt != null && shapesSealed ? settledAt : before.settledAt(),
+            note.containsKey(SealedShapes.SHAPES) ? number : before.shapesIn());
+    sealed += members.size();
+    return chain.append(latest, Seal.OF_NEW_ENTRIES, state, note, members);
   }
 }

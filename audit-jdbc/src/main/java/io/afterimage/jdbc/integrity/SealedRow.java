@@ -17,12 +17,18 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An entry or an event, exactly as it is stored, whatever has been done to it.
+ * An entry, an event or a job run, exactly as it is stored, whatever has been done to it.
  *
  * @param content all its columns, as a JSON array
- * @param key null for an event
+ * @param key null unless it is an entry
+ * @param transaction null unless it is an entry
  */
-record SealedRow(long id, String content, @Nullable String table, @Nullable String key) {
+record SealedRow(
+    long id,
+    String content,
+    @Nullable String table,
+    @Nullable String key,
+    @Nullable Long transaction) {
   // These columns, in this order, are what stored seals have hashed.
   private static final String ENTRY =
       "id, changed_at, table_schema, table_name, row_key, old_row_key, operation, old_row, new_row, masked_columns, app_user, db_user, tx_name, tags, tx_id, statement_id, shape_id, job_run_id";
@@ -58,14 +64,14 @@ record SealedRow(long id, String content, @Nullable String table, @Nullable Stri
             trail.names().sql(),
             ENTRY,
             Entries.LARGE_COLUMNS,
-            row -> read(row, row.getString("row_key")));
+            row -> read(row, row.getString("row_key"), row.getLong("tx_id")));
     Pages.Source<SealedRow> events =
         Pages.Source.of(
             idioms,
             trail.names().sql(TrailNames.EVENT),
             EVENT,
             List.of("detail", "tags"),
-            row -> read(row, null));
+            row -> read(row, null, null));
     new Pages<>(List.of(entries, events), new TreeSet<>(ids))
         .forEach(
             connection,
@@ -75,17 +81,29 @@ record SealedRow(long id, String content, @Nullable String table, @Nullable Stri
             });
   }
 
-  private static SealedRow read(ResultSet row, @Nullable String key) throws SQLException {
+  /** The first two columns are the run's id and its start. */
+  static SealedRow ofJob(ResultSet row) throws SQLException {
+    return new SealedRow(row.getLong(1), Json.write(values(row)), null, null, null);
+  }
+
+  private static SealedRow read(ResultSet row, @Nullable String key, @Nullable Long transaction)
+      throws SQLException {
+    List<@Nullable Object> values = values(row);
+    return new SealedRow(
+        row.getLong(1),
+        Json.write(values),
+        values.get(3) == null ? null : values.get(2) + "." + values.get(3),
+        key,
+        transaction);
+  }
+
+  private static List<@Nullable Object> values(ResultSet row) throws SQLException {
     List<@Nullable Object> values =
         new ArrayList<>(List.of(row.getLong(1), String.valueOf(Jdbc.instantOrNull(row, 2))));
     int columns = row.getMetaData().getColumnCount();
     for (int i = 3; i <= columns; i++) {
       values.add(row.getString(i));
     }
-    return new SealedRow(
-        row.getLong(1),
-        Json.write(values),
-        values.get(3) == null ? null : values.get(2) + "." + values.get(3),
-        key);
+    return values;
   }
 }

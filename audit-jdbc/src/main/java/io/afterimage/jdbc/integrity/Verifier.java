@@ -52,7 +52,7 @@ final class Verifier {
   private final Map<TableId, ChainCheck.Table> tables = new HashMap<>();
   // Why these tables' live rows are left out.
   private final Map<Relation, String> unread = new HashMap<>();
-  private final Set<Long> badShapes = new HashSet<>();
+  private final FormCheck forms;
   private Predicate<TableId> wanted = table -> true;
   private long entries;
   private long rows;
@@ -62,7 +62,8 @@ final class Verifier {
     this.trail = trail;
     this.chain = chain;
     this.progress = progress;
-    this.shapes = new ShapeReader(trail.names());
+    this.shapes = ShapeReader.skippingDamage(trail.names());
+    this.forms = new FormCheck(connection, trail.names(), shapes, findings);
   }
 
   /** For a purge: compares only these tables' rows, and tells of each finding and if it is open. */
@@ -133,6 +134,7 @@ final class Verifier {
                 .map(table -> trail.names().quoted(TableId.of(table.relation())))
                 .toList());
     seals.run(digest);
+    forms.checkShapesAndEvents();
     Predicate<Events.Event> trusted = checkEvents(seals);
     for (AuditedTable table : tablesOf(catalog)) {
       TableId id = TableId.of(table.relation());
@@ -203,7 +205,7 @@ final class Verifier {
                     ? "holds until it is released."
                     : "is ignored."),
             event.detail());
-      } else if (event.kind() == Events.Kind.ACKNOWLEDGEMENT) {
+      } else if (event.kind() == Events.Kind.ACKNOWLEDGEMENT && forms.isSound(event)) {
         if (seals.proves(event)) {
           proven.add(event);
         } else if (seals.predates(event)) {
@@ -213,8 +215,10 @@ final class Verifier {
         findings.unchecked("The values that were erased at " + event.time());
       }
     }
+    forms.reportEvents(distrusted);
     findings.believe(proven, unproven);
-    return event -> !distrusted.contains(event.id());
+    return event ->
+        !distrusted.contains(event.id()) && forms.isSound(event) && !seals.isBackdated(event);
   }
 
   private void take(AuditEntry entry, ByKey touches, Predicate<Events.Event> trusted)
@@ -228,39 +232,10 @@ final class Verifier {
               + ", which is gone or no longer audited, so its entries were not compared with live rows");
       open(table, null, trusted);
     }
-    if (!badShapes.contains(entry.shapeId()) && shapes.find(connection, entry.shapeId()) == null) {
-      badShapes.add(entry.shapeId());
-      findings.add(
-          Finding.Kind.MALFORMED,
-          table.toString(),
-          entry.rowKey(),
-          List.of(),
-          entry.id(),
-          "The shape of entry " + entry.id() + " is missing or has been altered.",
-          "");
-    }
-    if (badShapes.contains(entry.shapeId())) {
-      return;
-    }
-    for (Touch touch : Touch.of(comparable(entry))) {
+    AuditEntry comparable = forms.comparable(entry);
+    for (Touch touch : comparable == null ? List.<Touch>of() : Touch.of(comparable)) {
       touches.add(touch);
     }
-  }
-
-  // A malformed entry keeps its place in the chain, or its neighbours would be findings too.
-  private AuditEntry comparable(AuditEntry entry) {
-    if (EntryForm.isSound(entry)) {
-      return entry;
-    }
-    findings.add(
-        Finding.Kind.MALFORMED,
-        TableId.of(entry).toString(),
-        entry.rowKey(),
-        List.of(),
-        entry.id(),
-        "A key or an image of entry " + entry.id() + " is missing or malformed.",
-        Hashes.hex(entry.rowKey(), entry.oldRowKey(), entry.oldRow(), entry.newRow()));
-    return EntryForm.withEmptyImages(entry);
   }
 
   private static String extentOf(Completeness.Hole hole, Set<Completeness.Hole> pauses) {

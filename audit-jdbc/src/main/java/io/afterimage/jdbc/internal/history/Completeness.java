@@ -152,7 +152,7 @@ public final class Completeness {
                 .orElse(null);
         if (listed != null) {
           endUnlisted(time);
-          StoredShape shape = reader.find(connection, tables.object(listed).number("shape"));
+          StoredShape shape = reader.getOrSkip(connection, tables.object(listed).number("shape"));
           if (shape != null) {
             shapes.put(time, shape);
           }

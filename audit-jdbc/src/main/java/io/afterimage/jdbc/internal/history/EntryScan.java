@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.StrictJson;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
@@ -86,24 +87,31 @@ public record EntryScan(
     scan(connection, forwards, firstPage, visitor, null);
   }
 
-  /** As {@link #forwards}, but an entry that has been made unreadable is reported by its id. */
+  /**
+   * As {@link #forwards}, but an entry is reported by its id if it is unreadable, or if its tags or
+   * masked columns are ambiguous.
+   */
   public void leniently(
       Connection connection, Pages.Visitor<AuditEntry> visitor, LongConsumer unreadable)
       throws SQLException {
     scan(connection, true, Entries.CHUNK, visitor, unreadable);
   }
 
-  private record Read(long id, @Nullable AuditEntry entry) {}
+  private record Read(long id, @Nullable AuditEntry entry, boolean sound) {}
 
   private Read read(ResultSet row, boolean lenient) throws SQLException {
     try {
-      return new Read(row.getLong(1), Entries.read(row, names()));
+      boolean sound =
+          !lenient
+              || (StrictJson.isNullOrMapOf(row.getString("tags"), String.class)
+                  && StrictJson.isNullOrMapOf(row.getString("masked_columns"), Boolean.class));
+      return new Read(row.getLong(1), Entries.read(row, names()), sound);
     } catch (IllegalArgumentException | ClassCastException e) {
       if (!lenient) {
         throw new SQLException(
             "Entry " + row.getLong(1) + " cannot be read. Run verify.", "22000", e);
       }
-      return new Read(row.getLong(1), null);
+      return new Read(row.getLong(1), null, false);
     }
   }
 
@@ -135,11 +143,12 @@ public record EntryScan(
         .forEach(
             connection,
             each -> {
-              if (each.entry == null) {
+              if (!each.sound) {
                 requireNonNull(unreadable).accept(each.id);
-                return true;
               }
-              return (filter != null && !filter.test(each.entry)) || visitor.accept(each.entry);
+              return each.entry == null
+                  || (filter != null && !filter.test(each.entry))
+                  || visitor.accept(each.entry);
             });
   }
 

@@ -22,12 +22,14 @@ public record RowAddress(TableId table, String key) {
   /** Finds a table that has been audited, by its name as it is configured or as it is printed. */
   public static TableId table(Connection connection, TrailNames names, String written)
       throws SQLException {
-    List<TableId> known = new ShapeReader(names).tables(connection);
+    ShapeReader shapes = new ShapeReader(names);
+    List<TableId> known = shapes.tables(connection);
     List<TableId> printed = known.stream().filter(it -> it.toString().equals(written)).toList();
     if (printed.size() == 1) {
       return printed.get(0);
     }
     SubscriptionRule.Qualified name = SubscriptionDraft.qualified(written, "the table");
+    shapes.requireConfigured(connection, name.name().text());
     List<TableId> found =
         known.stream().filter(table -> name.matches(table.schema(), table.name())).toList();
     List<TableId> exact =
@@ -35,6 +37,9 @@ public record RowAddress(TableId table, String key) {
     // Letter case tells two tables of one schema apart, but never chooses a schema.
     if (exact.size() == 1 && found.stream().map(TableId::schema).distinct().count() == 1) {
       return exact.get(0);
+    }
+    if (found.isEmpty()) {
+      shapes.requireRecentlyUsed(connection, name.name().text());
     }
     if (found.size() != 1) {
       throw new IllegalArgumentException(

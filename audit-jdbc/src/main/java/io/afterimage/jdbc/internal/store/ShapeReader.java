@@ -1,10 +1,7 @@
 package io.afterimage.jdbc.internal.store;
 
-import static java.util.Objects.requireNonNull;
-
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.EarlierShapes;
-import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -14,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
@@ -24,64 +22,98 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads stored shapes, each once: a shape never changes. */
 public final class ShapeReader {
+  private static final int RECENT_ENTRIES = 10_000;
+
   /** What a CONFIGURATION event says: the shapes with which an instance started. */
   private record Start(Instant time, Set<Long> shapes) {}
 
   private final TrailNames names;
   private final String table;
   private final String events;
-  private final Map<Long, StoredShape> known = new ConcurrentHashMap<>();
+  private final boolean skipsDamage;
+  private final Map<Long, StoredShape> stored = new ConcurrentHashMap<>();
+  private final Map<Long, StoredShape> live = new ConcurrentHashMap<>();
 
+  /** A reader that fails where an answer would depend on a missing or altered shape. */
   public ShapeReader(TrailNames names) {
+    this(names, false);
+  }
+
+  private ShapeReader(TrailNames names, boolean skipsDamage) {
     this.names = names;
     this.table = names.sql(TrailNames.SHAPE);
     this.events = names.sql(TrailNames.EVENT);
+    this.skipsDamage = skipsDamage;
+  }
+
+  /** For verifying, which reports missing and altered shapes itself and must get past them. */
+  public static ShapeReader skippingDamage(TrailNames names) {
+    return new ShapeReader(names, true);
   }
 
   public StoredShape get(Connection connection, long id) throws SQLException {
     StoredShape shape = find(connection, id);
     if (shape == null) {
-      throw new SQLException(
-          "The shape " + id + " is missing from " + table + ", or has been altered.", "02000");
+      throw damaged(id);
     }
     return shape;
   }
 
-  /** Null if it is missing. A definition whose hash is not its id does not count. */
+  /** As {@link #get}, but null for a damaged shape if this reader skips damage. */
+  public @Nullable StoredShape getOrSkip(Connection connection, long id) throws SQLException {
+    return skipsDamage ? find(connection, id) : get(connection, id);
+  }
+
+  private SQLException damaged(long id) {
+    return new SQLException(
+        "The shape %s is missing from %s, or has been altered. Run verify, and restore its row from a backup."
+            .formatted(id, table),
+        "02000");
+  }
+
+  /** Null if it is missing or has been altered. */
   public @Nullable StoredShape find(Connection connection, long id) throws SQLException {
-    if (!known.containsKey(id)) {
-      Jdbc.strings(connection, "SELECT definition FROM " + table + " WHERE shape_id = ?", id)
-          .forEach(definition -> learn(id, definition));
+    if (!stored.containsKey(id)) {
+      ShapeRow.forEach(connection, names, "shape_id = ?", this::take, id);
     }
-    return known.get(id);
+    return stored.get(id);
   }
 
-  /** Takes in a table's present shape, which may not have been stored. */
+  /** Takes in a table's present shape, which may not have been stored, for {@link #known}. */
   public StoredShape learn(Shape shape) {
-    return requireNonNull(learn(shape.id(), shape.definition()));
+    return live.computeIfAbsent(
+        shape.id(), id -> StoredShape.parse(id, shape.definition(), names::present));
   }
 
-  private @Nullable StoredShape learn(long id, String definition) {
-    return Md5.asNumber(definition) == id
-        ? known.computeIfAbsent(id, key -> StoredShape.parse(id, definition, names::present))
-        : null;
+  /** Null if the row has been altered. */
+  private @Nullable StoredShape take(ShapeRow row) {
+    StoredShape shape = row.parse(names);
+    return shape == null ? null : stored.computeIfAbsent(row.id(), id -> shape);
   }
 
   /** A table's shapes, by when each was stored. */
   public NavigableMap<Instant, StoredShape> timeline(Connection connection, TableId of)
       throws SQLException {
-    TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
-    Jdbc.stream(
+    TreeMap<Instant, Long> ids = new TreeMap<>();
+    ShapeRow.forEach(
         connection,
-        "SELECT shape_id, definition, recorded_at FROM " + table + " WHERE " + names.isAbout(of),
-        0,
+        names,
+        names.isAbout(of),
         row -> {
-          StoredShape shape = learn(row.getLong(1), row.getString(2));
-          if (shape != null) {
-            shapes.put(Jdbc.instant(row, 3), shape);
-          }
+          take(row);
+          ids.put(row.recordedAt(), row.id());
         },
         names.parametersFor(of));
+    // An intact copy of the same shape makes up for an altered definition.
+    TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
+    for (Map.Entry<Instant, Long> each : ids.entrySet()) {
+      StoredShape shape = getOrSkip(connection, each.getValue());
+      if (shape != null && shape.table().equals(of)) {
+        shapes.put(each.getKey(), shape);
+      } else if (!skipsDamage) {
+        throw damaged(each.getValue());
+      }
+    }
     return shapes;
   }
 
@@ -93,15 +125,15 @@ public final class ShapeReader {
     Start start = lastStart(connection);
     Map<TableId, List<StoredShape>> shapes = new HashMap<>();
     Map<TableId, StoredShape> latest = new HashMap<>();
-    Jdbc.stream(
+    ShapeRow.forEach(
         connection,
-        "SELECT shape_id, definition, recorded_at FROM " + table + " ORDER BY recorded_at",
-        0,
+        names,
+        "1 = 1 ORDER BY recorded_at",
         row -> {
-          StoredShape shape = learn(row.getLong(1), row.getString(2));
+          StoredShape shape = take(row);
           if (shape != null) {
             latest.put(shape.table(), shape);
-            if (start.shapes.contains(shape.id()) || Jdbc.instant(row, 3).isAfter(start.time)) {
+            if (start.shapes.contains(shape.id()) || row.recordedAt().isAfter(start.time)) {
               shapes.computeIfAbsent(shape.table(), first -> new ArrayList<>()).add(shape);
             }
           }
@@ -114,31 +146,30 @@ public final class ShapeReader {
   private Start lastStart(Connection connection) throws SQLException {
     return Jdbc.list(
             connection,
-            "SELECT occurred_at, detail FROM "
-                + events
-                + " WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY",
-            row -> new Start(Jdbc.instant(row, 1), shapeIds(row.getString(2))),
-            Events.Kind.CONFIGURATION.name())
+            lastConfiguration("occurred_at, detail"),
+            row -> new Start(Jdbc.instant(row, 1), Set.copyOf(listedIn(row.getString(2)).values())))
         .stream()
         .findFirst()
         .orElse(new Start(Instant.MAX, Set.of()));
   }
 
-  private static Set<Long> shapeIds(String configuration) {
-    JsonFields tables = JsonFields.of(configuration).object("tables");
-    return tables.members().keySet().stream()
-        .map(name -> tables.object(String.valueOf(name)).number("shape"))
-        .collect(Collectors.toSet());
+  private String lastConfiguration(String columns) {
+    return "SELECT %s FROM %s WHERE kind = '%s' ORDER BY id DESC FETCH FIRST ROW ONLY"
+        .formatted(columns, events, Events.Kind.CONFIGURATION);
   }
 
-  /** Every shape of every table. */
+  /** The shape ids in the detail of a CONFIGURATION event, by the qualified name of the table. */
+  public static Map<String, Long> listedIn(String configuration) {
+    JsonFields tables = JsonFields.of(configuration).object("tables");
+    return tables.members().keySet().stream()
+        .map(String::valueOf)
+        .collect(Collectors.toMap(name -> name, name -> tables.object(name).number("shape")));
+  }
+
+  /** Every intact shape of every table. */
   public List<StoredShape> all(Connection connection) throws SQLException {
-    Jdbc.stream(
-        connection,
-        "SELECT shape_id, definition FROM " + table,
-        0,
-        row -> learn(row.getLong(1), row.getString(2)));
-    return List.copyOf(known.values());
+    ShapeRow.forEach(connection, names, "1 = 1", this::take);
+    return List.copyOf(stored.values());
   }
 
   /** Every table that has been audited. */
@@ -152,8 +183,40 @@ public final class ShapeReader {
         .toList();
   }
 
-  /** Null unless it has been read before. */
+  /**
+   * Fails if the last start listed a table of this name, in any schema, whose shape is damaged.
+   * {@link #tables} would leave that table out, and a name could then be taken for another's.
+   */
+  public void requireConfigured(Connection connection, String tableName) throws SQLException {
+    String suffix = "." + tableName.toLowerCase(Locale.ROOT);
+    Map<String, Long> listed = new TreeMap<>();
+    for (String detail : Jdbc.strings(connection, lastConfiguration("detail"))) {
+      try {
+        listed.putAll(listedIn(detail));
+      } catch (IllegalArgumentException | ClassCastException | ArithmeticException expected) {
+        // A damaged event says nothing about shapes. Verify reports it.
+      }
+    }
+    for (Map.Entry<String, Long> each : listed.entrySet()) {
+      if (each.getKey().toLowerCase(Locale.ROOT).endsWith(suffix)) {
+        get(connection, each.getValue());
+      }
+    }
+  }
+
+  /** Fails if a recent entry of a table of this name has a damaged shape. */
+  public void requireRecentlyUsed(Connection connection, String tableName) throws SQLException {
+    // No index leads from a table to its entries, and a mistyped name should fail quickly.
+    String query =
+        "SELECT DISTINCT shape_id FROM (SELECT shape_id, table_name FROM %s ORDER BY id DESC FETCH FIRST %s ROWS ONLY) recent WHERE LOWER(table_name) = LOWER(?)"
+            .formatted(names.sql(), RECENT_ENTRIES);
+    for (long id : Jdbc.list(connection, query, row -> row.getLong(1), tableName)) {
+      get(connection, id);
+    }
+  }
+
+  /** Null unless it has been read or learned before. */
   public @Nullable StoredShape known(long id) {
-    return known.get(id);
+    return stored.getOrDefault(id, live.get(id));
   }
 }

@@ -63,7 +63,7 @@ public final class Shapes {
     if (committed.contains(shape.id())) {
       return;
     }
-    if (!isStored(connection, shape.id())) {
+    if (!isStoredIntact(connection, shape)) {
       insert(connection, shape);
     }
     if (driver.status(connection) == Driver.Status.AUTOCOMMIT
@@ -177,6 +177,15 @@ public final class Shapes {
   private boolean isStored(Connection connection, long id) throws SQLException {
     String count = "SELECT COUNT(*) FROM " + table + " WHERE shape_id = ?";
     return Jdbc.one(connection, count, row -> row.getLong(1), id) > 0;
+  }
+
+  // Storing it beside an altered row lets history read it again. Verify still reports that row.
+  private boolean isStoredIntact(Connection connection, Shape shape) throws SQLException {
+    String count =
+        "SELECT COUNT(*) FROM %s WHERE shape_id = ? AND table_schema = ? AND table_name = ? AND definition = ?"
+            .formatted(table);
+    Object[] columns = {shape.id(), shape.schema(), shape.table(), shape.definition()};
+    return Jdbc.one(connection, count, row -> row.getLong(1), columns) > 0;
   }
 
   private void insert(Connection connection, Shape shape) throws SQLException {

@@ -121,7 +121,18 @@ public record TrailNames(
         throw e;
       }
       return List.of();
+    } catch (IllegalArgumentException | ClassCastException e) {
+      throw new SQLException(
+          "The column %s of %s has been altered and cannot be read. Restore it from a backup."
+              .formatted(SCHEMA_NAMES, id(FORMAT_TABLE)),
+          "22000",
+          e);
     }
+  }
+
+  /** As {@link #recordedSchemas}, on any engine and inside a transaction too. */
+  public List<String> schemaHistory(Connection connection) throws SQLException {
+    return hasSchemas(connection) ? List.of() : recordedSchemas(connection);
   }
 
   /** The present name of a schema that a stored row names. */

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 
 import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -62,6 +63,14 @@ final class MariaIdioms implements Idioms {
   // Listing them takes rights on the whole server, so this only tells whether there are any.
   @Override
   public List<String> writers(Connection connection, List<String> tables) throws SQLException {
+    // Only outside autocommit does InnoDB lock the tables too. Its locks are the only ones that a
+    // prepared XA transaction keeps once its session has ended.
+    return Transactions.run(connection, () -> canLock(connection, tables))
+        ? List.of()
+        : List.of("some");
+  }
+
+  private static boolean canLock(Connection connection, List<String> tables) throws SQLException {
     try {
       Jdbc.execute(
           connection,
@@ -72,10 +81,10 @@ final class MariaIdioms implements Idioms {
       if (!Errors.isLockConflict(e)) {
         throw e;
       }
-      return List.of("some");
+      return false;
     }
     Jdbc.execute(connection, "UNLOCK TABLES");
-    return List.of();
+    return true;
   }
 
   // A text column that is compared in another collation does not count as fixed, and is sorted.

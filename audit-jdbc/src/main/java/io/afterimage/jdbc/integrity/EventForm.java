@@ -1,0 +1,85 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.Capture;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.store.Conversion;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.IncompleteEntries;
+import io.afterimage.jdbc.internal.store.PurgeDetail;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.StrictJson;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Whether an event's kind, detail and tags are of a form that the library writes. */
+final class EventForm {
+  private EventForm() {}
+
+  static boolean isSound(@Nullable String kind, @Nullable String detail, @Nullable String tags) {
+    if (kind == null || detail == null || !StrictJson.isNullOrMapOf(tags, String.class)) {
+      return false;
+    }
+    try {
+      read(Events.Kind.valueOf(kind), detail);
+      return true;
+    } catch (IllegalArgumentException
+        | ClassCastException
+        | ArithmeticException
+        | DateTimeException e) {
+      return false;
+    }
+  }
+
+  /** Reads the fields that every release has written and that readers depend on. */
+  @SuppressWarnings("ReturnValueIgnored")
+  private static void read(Events.Kind kind, String detail) {
+    if (isProse(kind, detail)) {
+      return;
+    } else if (!StrictJson.isObject(detail)) {
+      throw new IllegalArgumentException("The detail is not one JSON object.");
+    }
+    JsonFields json = JsonFields.of(detail);
+    switch (kind) {
+      case CONFIGURATION -> {
+        JsonFields tables = json.object("tables");
+        for (String table : ShapeReader.listedIn(detail).keySet()) {
+          Capture.valueOf(tables.object(table).text("capture"));
+        }
+      }
+      case GAP -> IncompleteEntries.parse(detail);
+      case DDL -> Conversion.parse(detail);
+      case BASELINE -> {
+        Instant.parse(json.text("began"));
+        json.number("rows");
+      }
+      case RESUMED -> UnrecordedRows.parse(detail);
+      case PURGE -> PurgeDetail.parse(detail);
+      case ERASURE -> {
+        json.text("reason");
+        json.texts("tables");
+        json.texts("liveKeysErasedIn");
+      }
+      case ACKNOWLEDGEMENT -> {
+        json.text("reason");
+        json.texts("findings");
+      }
+      case HOLD -> Stream.of("schema", "table", "reason").forEach(json::text);
+      case RELEASE -> {
+        json.number("hold");
+        json.text("reason");
+      }
+      default -> {}
+    }
+  }
+
+  private static boolean isProse(Events.Kind kind, String detail) {
+    return switch (kind) {
+      case UNAUDITED, QUEUE_ONLY -> true;
+      case GAP, DDL, RESUMED -> !detail.startsWith("{");
+      default -> false;
+    };
+  }
+}

@@ -1,0 +1,183 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds what was written after a block and claims to be from before it: an entry of a transaction
+ * that the block has sealed, or an entry or event with an earlier time. It goes by that block's
+ * note, so sealing the addition later does not hide it. Blocks come from the latest to the first.
+ */
+final class LateAdditionCheck {
+  private static final String ENTRY = "id, changed_at, table_schema, table_name, row_key, tx_id";
+
+  private final Connection connection;
+  private final Trail trail;
+  private final Findings findings;
+  private final LongPredicate hasFinding;
+  private final IdSet appended = new IdSet();
+  private final IdSet backdated = new IdSet();
+  // The lowest "highest id" of the blocks so far. The times of all higher ids have been checked.
+  private long highest = Long.MAX_VALUE;
+  // The transactions that the last block has sealed in part, and that block's highest id.
+  private Set<Long> partial = new HashSet<>();
+  private long highestOfPartial = Long.MAX_VALUE;
+
+  /** {@code hasFinding} tells the ids that are reported as edited or inserted anyway. */
+  LateAdditionCheck(
+      Connection connection, Trail trail, Findings findings, LongPredicate hasFinding) {
+    this.connection = connection;
+    this.trail = trail;
+    this.findings = findings;
+    this.hasFinding = hasFinding;
+  }
+
+  /** Checks the times of the entries and events that came between this block and the next. */
+  void checkTimes(SealNote note) throws SQLException {
+    Long from = note.highest();
+    if (from == null || from >= highest) {
+      return;
+    }
+    Instant earliest = note.earliestTime();
+    if (earliest != null) {
+      TrailNames names = trail.names();
+      // COALESCE keeps the planner off the index on times, where all older entries would match.
+      String query = "SELECT %s FROM %s e WHERE id > ? AND id <= ? AND COALESCE(%3$s, %3$s) < ?";
+      Object[] range = {from, highest, trail.dialect().values().time(earliest)};
+      Jdbc.stream(
+          connection,
+          query.formatted(ENTRY, names.sql(), "changed_at"),
+          Entries.CHUNK,
+          row -> addBackdated(row, "Entry", row.getString("row_key")),
+          range);
+      String events = names.sql(TrailNames.EVENT);
+      String columns =
+          "id, occurred_at, table_schema, table_name, kind,"
+              + " (SELECT COUNT(*) FROM %s g WHERE g.kind = 'GAP' AND g.pause_id = e.pause_id AND g.id < e.id)"
+                  .formatted(events);
+      Jdbc.stream(
+          connection,
+          query.formatted(columns, events, "occurred_at"),
+          Entries.CHUNK,
+          this::checkPastEvent,
+          range);
+    }
+    highest = from;
+  }
+
+  // The library finds some gaps only afterwards, and dates them to when they began and ended.
+  private void checkPastEvent(ResultSet row) throws SQLException {
+    String kind = row.getString("kind");
+    if (Events.Kind.GAP.name().equals(kind)) {
+      findings.unchecked(
+          "The GAP event %s, which is dated back to %s, a time that had been sealed before it was written"
+              .formatted(row.getLong(1), Jdbc.instant(row, 2)));
+    } else if (!Events.Kind.RESUMED.name().equals(kind) || row.getLong(6) == 0) {
+      addBackdated(row, "Event", null);
+    }
+  }
+
+  private void addBackdated(ResultSet row, String noun, @Nullable String key) throws SQLException {
+    long id = row.getLong(1);
+    backdated.add(id);
+    String time = Jdbc.instant(row, 2).toString();
+    add(
+        Finding.Kind.ENTRY_BACKDATED,
+        row,
+        key,
+        "%s %s is dated %s, long before a seal that was made before it was written."
+            .formatted(noun, id, time),
+        time);
+  }
+
+  boolean isBackdated(long id) {
+    return backdated.contains(id);
+  }
+
+  /**
+   * Checks the transactions of a block of new entries, after {@link #checkTimes}.
+   *
+   * @param members the ids in the block
+   * @param transactions those of its entries
+   */
+  void checkTransactions(JsonFields note, Set<Long> members, Set<Long> transactions)
+      throws SQLException {
+    // A block of format 1 does not say which it has sealed whole.
+    Set<Long> nowPartial = new HashSet<>(transactions);
+    if (note.has(SealedTransactions.PARTIAL)) {
+      nowPartial.retainAll(SealedTransactions.partialIn(note));
+    }
+    // One that spans many blocks is checked once, against the first of them.
+    partial.removeAll(nowPartial);
+    finish();
+    partial = nowPartial;
+    highestOfPartial = highest;
+    Set<Long> whole = new HashSet<>(transactions);
+    whole.removeAll(nowPartial);
+    findAppended(whole, Long.MIN_VALUE, members);
+  }
+
+  /** Checks the transactions that are left from the last block. */
+  void finish() throws SQLException {
+    findAppended(partial, highestOfPartial, Set.of());
+  }
+
+  private void findAppended(Set<Long> transactions, long above, Set<Long> members)
+      throws SQLException {
+    if (transactions.isEmpty() || above == Long.MAX_VALUE) {
+      return;
+    }
+    String table = trail.names().sql();
+    String query =
+        "SELECT id FROM %s WHERE %s AND id + 0 > %s"
+            .formatted(table, SealedTransactions.among(transactions), above);
+    for (long id : Jdbc.listUnprepared(connection, query, row -> row.getLong(1))) {
+      if (!members.contains(id) && appended.add(id)) {
+        Jdbc.stream(
+            connection,
+            "SELECT " + ENTRY + " FROM " + table + " WHERE id = ?",
+            0,
+            row ->
+                add(
+                    Finding.Kind.ENTRY_APPENDED,
+                    row,
+                    row.getString("row_key"),
+                    "Entry %s was added to transaction %s after that had been sealed."
+                        .formatted(id, row.getLong("tx_id")),
+                    row.getString("tx_id")),
+            id);
+      }
+    }
+  }
+
+  private void add(
+      Finding.Kind kind, ResultSet row, @Nullable String key, String description, String evidence)
+      throws SQLException {
+    String table = row.getString("table_name");
+    if (!hasFinding.test(row.getLong(1))) {
+      findings.add(
+          kind,
+          table == null
+              ? null
+              : trail.names().present(String.valueOf(row.getString("table_schema"))) + "." + table,
+          key,
+          List.of(),
+          row.getLong(1),
+          description,
+          evidence);
+    }
+  }
+}

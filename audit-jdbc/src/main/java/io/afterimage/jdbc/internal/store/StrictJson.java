@@ -1,0 +1,49 @@
+package io.afterimage.jdbc.internal.store;
+
+import com.fasterxml.jackson.core.JsonToken;
+import io.afterimage.internal.Json;
+import java.math.BigDecimal;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tests stored JSON for being readable in one way only. Where an object repeats a name, some
+ * readers take the first value and others the last.
+ */
+public final class StrictJson {
+  private StrictJson() {}
+
+  /** Whether the text is exactly one object, with no name repeated at any depth. */
+  public static boolean isObject(String json) {
+    Deque<Set<String>> namesByDepth = new ArrayDeque<>();
+    namesByDepth.push(new HashSet<>());
+    try {
+      Json.walk(
+          json,
+          (token, text) -> {
+            if (token == JsonToken.START_OBJECT) {
+              namesByDepth.push(new HashSet<>());
+            } else if (token == JsonToken.END_OBJECT) {
+              namesByDepth.pop();
+            } else if (token == JsonToken.FIELD_NAME && !namesByDepth.element().add(text)) {
+              throw new IllegalArgumentException("A name is repeated.");
+            } else if (token == JsonToken.VALUE_NUMBER_FLOAT) {
+              // Fails for an exponent that Java cannot hold.
+              var unused = new BigDecimal(text);
+            }
+          });
+      return true;
+    } catch (IllegalArgumentException e) {
+      return false;
+    }
+  }
+
+  /** Whether it is SQL NULL, or such an object whose values all have this type. */
+  public static boolean isNullOrMapOf(@Nullable String json, Class<?> type) {
+    return json == null
+        || (isObject(json) && Json.readObject(json).values().stream().allMatch(type::isInstance));
+  }
+}
