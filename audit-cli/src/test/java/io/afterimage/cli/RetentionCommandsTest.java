@@ -20,7 +20,10 @@ class RetentionCommandsTest {
     String yaml = "{retention: 6mo, tables: [book]}";
     Books.create(db);
     Path config = Cli.config(directory, yaml);
-    Sql.execute(db.wrap(yaml), "update book set qty = 0");
+    Sql.execute(
+        db.wrap(yaml),
+        "update book set qty = 0 where id < 3",
+        "update book set qty = 0 where id = 3");
     db.execute(
         "update audit_log set changed_at = dateadd(month, -7, changed_at) where row_key <> '[3]'");
 

@@ -29,6 +29,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -127,27 +128,31 @@ final class PurgeCandidates implements AutoCloseable {
   private void open(TableId table) throws SQLException {
     String name = trail.names().quoted(table);
     AuditedTable live = liveTables.get(table);
-    // MariaDB hides a table from a user without rights on it, as if it had been dropped.
-    if (limits.isConfigured(table) && !Jdbc.isMissing(connection, name)) {
-      try {
-        Jdbc.execute(connection, "SELECT * FROM " + name + " WHERE 1 = 0");
-      } catch (SQLException e) {
-        throw new SQLException(
-            "Nothing was purged. A purge verifies first, and that needs SELECT on %s: grant it to this user. The database said: %s"
-                .formatted(table, e.getMessage()),
-            e.getSQLState(),
-            e);
+    String obstacle = null;
+    try {
+      if (live != null && live.problem() == null) {
+        obstacle = LiveRows.whyUnverifiable(connection, trail, live);
+        readers.put(table, new LiveRows(connection, trail, live));
+      } else if (live == null && limits.isConfigured(table) && !Jdbc.isMissing(connection, name)) {
+        // MariaDB hides a table from a user without rights on it, as if it had been dropped.
+        Jdbc.execute(connection, "SELECT 1 FROM " + name + " WHERE 1 = 0");
       }
+    } catch (SQLException e) {
+      throw unreadable(table, Objects.requireNonNullElse(e.getCause(), e).getMessage(), e);
     }
-    if (live == null || live.problem() != null) {
-      return;
-    } else if (live.layout().rowSecurity() || live.layout().unreadable() != null) {
-      throw new SQLException(
-          "Nothing was purged. A purge verifies first, and this user cannot read all rows of %s. Give it SELECT, and BYPASSRLS if the table has row-level security."
-              .formatted(table),
-          "42501");
+    if (obstacle != null) {
+      throw unreadable(table, obstacle, null);
     }
-    readers.put(table, new LiveRows(connection, trail, live));
+  }
+
+  private static SQLException unreadable(
+      TableId table, @Nullable String why, @Nullable SQLException cause) {
+    return new SQLException(
+        ("Nothing was purged. A purge verifies first, and that needs SELECT on all rows of %s."
+                + " Run the grants that afterimage script --maintainer USER prints. The cause: %s")
+            .formatted(table, why),
+        cause == null ? "42501" : cause.getSQLState(),
+        cause);
   }
 
   /** Visits the pages in the order in which they were noted. */

@@ -29,7 +29,7 @@ class PurgeTest {
       retention: 1y
       tables:
         book: {change-table: true}
-        login: {retention: 2w, change-table: {metadata: [app-user]}}
+        login: {retention: 2w, mask: [n], change-table: {metadata: [app-user]}}
         payment: {retention: forever}
       """;
 
@@ -81,9 +81,6 @@ class PurgeTest {
     Database.User user = db.createUser();
     AuditConfig config = Database.config(YAML);
     AuditSetup.of(db.pool(), config).grantingMaintenanceTo(user.name()).install();
-    for (String table : List.of("book", "login", "payment")) {
-      db.execute("grant select on " + table + " to " + user.name());
-    }
     AuditIntegrity integrity =
         AuditIntegrity.of(db.pool(pool -> pool.setJdbcUrl(user.url())), config)
             .withKey(SealTest.KEY);

@@ -174,7 +174,8 @@ class VerifyTest {
 
     // Without any right on it, MariaDB would hide the table, and the configuration would be at
     // fault.
-    db.execute("grant insert on book to " + user.name());
+    db.execute(
+        "grant insert on book to " + user.name(), "revoke select on book from " + user.name());
     assertThat(Sql.failure(integrity::verify).getMessage())
         .containsIgnoringCase("book")
         .contains("SELECT");

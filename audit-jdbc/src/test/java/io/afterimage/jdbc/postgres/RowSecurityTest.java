@@ -281,7 +281,6 @@ class RowSecurityTest {
     AuditSetup setup = AuditSetup.of(db.pool(), config).grantingMaintenanceTo(keeper.name());
     setup.install();
     setup.install();
-    db.execute("grant select on book, invoice to " + keeper.name());
     AuditIntegrity integrity =
         AuditIntegrity.of(poolOf(keeper), config).withKey(SealKey.secret(new byte[16]));
 
@@ -290,11 +289,13 @@ class RowSecurityTest {
     integrity.erase(Erasure.because("asked").value("of b"));
     assertThat(db.rows("select note from invoice_changes"))
         .containsExactlyInAnyOrder("of a", "null");
-    // The live rows are behind the table's own policy.
+    assertThat(integrity.verify().findings()).isEmpty();
+    // Without its policy, the live rows are behind the table's own.
+    db.execute("drop policy reader_" + keeper.name() + " on invoice");
     assertThat(Sql.failure(integrity::verify).getMessage()).contains("BYPASSRLS", "invoice");
     assertThat(Sql.failure(() -> integrity.purgeOlderThan(Duration.ZERO)).getMessage())
         .contains("BYPASSRLS", "invoice");
-    db.execute("alter role " + keeper.name() + " bypassrls");
+    setup.install();
     assertThat(integrity.purgeOlderThan(Duration.ZERO).removed()).isEqualTo(3);
   }
 

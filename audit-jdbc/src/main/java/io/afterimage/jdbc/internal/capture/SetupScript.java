@@ -64,6 +64,8 @@ public final class SetupScript {
     for (String user : maintainers) {
       steps.add(
           Grants.forMaintenance(auditor.dialect, auditor.trailNames, changeTables.tables(), user));
+      steps.addAll(
+          AuditorGrants.forMaintenance(connection, auditor.dialect.schema(), catalog, user));
     }
     for (String user : auditors) {
       steps.addAll(

@@ -40,7 +40,26 @@ public final class AuditorGrants {
       onTrail.addAll(schema.grantOnly(List.of("SELECT"), names.sql(suffix), user));
     }
     List<List<String>> steps = new ArrayList<>(List.of(onTrail));
-    Set<String> given = new HashSet<>(onTrail);
+    steps.addAll(onAuditedTables(connection, grants, catalog, user, /* onlyAdds= */ false));
+    return withoutRepeats(steps);
+  }
+
+  /** Lets a maintenance user verify, as a purge does. It keeps the rights that it already has. */
+  public static List<List<String>> forMaintenance(
+      Connection connection, TrailSchema schema, Catalog catalog, String user) throws SQLException {
+    return withoutRepeats(
+        onAuditedTables(connection, schema.readGrants(), catalog, user, /* onlyAdds= */ true));
+  }
+
+  private static List<List<String>> withoutRepeats(List<List<String>> steps) {
+    Set<String> given = new HashSet<>();
+    return steps.stream().map(step -> step.stream().filter(given::add).toList()).toList();
+  }
+
+  private static List<List<String>> onAuditedTables(
+      Connection connection, ReadGrants grants, Catalog catalog, String user, boolean onlyAdds)
+      throws SQLException {
+    List<List<String>> steps = new ArrayList<>();
     for (AuditedTable table : catalog.auditedTables()) {
       if (table.problem() != null) {
         continue;
@@ -53,10 +72,12 @@ public final class AuditorGrants {
           catalog.ownsAllDescendants(table) ? List.of(table.relation()) : catalog.partsOf(table);
       for (Relation part : parts) {
         List<String> statements =
-            hidden.isEmpty() && table.showsAllColumns() && part.equals(table.relation())
+            (hidden.isEmpty() && table.showsAllColumns() && part.equals(table.relation()))
+                    || (onlyAdds && !grants.hasColumnPrivileges())
                 ? grants.onTable(connection, part, user)
                 : grants.onColumns(connection, part, shown, user);
-        steps.add(statements.stream().filter(given::add).toList());
+        steps.add(
+            statements.stream().filter(it -> !(onlyAdds && it.startsWith("REVOKE "))).toList());
       }
     }
     return steps;
