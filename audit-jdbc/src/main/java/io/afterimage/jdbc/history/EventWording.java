@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.IncompleteEntries;
 import io.afterimage.jdbc.internal.store.PurgeDetail;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.DateTimeException;
@@ -77,10 +78,13 @@ final class EventWording {
       case CONFIGURATION -> new ConfigurationWording(connection, reading).words(event);
       case UNAUDITED ->
           new Words(
-              "An unaudited scope paused the recording of its writes to " + table + "." + end(end),
+              "An unaudited scope paused the recording of its writes to "
+                  + table
+                  + "."
+                  + end(event, end),
               detail,
               List.of());
-      case GAP -> new Words(gap(table, detail) + end(end));
+      case GAP -> new Words(gap(table, detail) + end(event, end));
       case RESUMED -> new Words("An unaudited scope or a gap ended.");
       case DDL -> new Words(ddl(table, detail));
       case QUEUE_ONLY ->
@@ -101,8 +105,13 @@ final class EventWording {
     };
   }
 
-  private static String end(@Nullable StoredEvent end) {
-    return end == null ? " No end is on record." : " It ended at " + time(end.time()) + ".";
+  private static String end(StoredEvent start, @Nullable StoredEvent end) {
+    if (end == null) {
+      return " No end is on record.";
+    }
+    UnrecordedRows changed =
+        UnrecordedRows.parse(end.detail(), List.of(String.valueOf(start.table())));
+    return " It ended at " + time(end.time()) + ", and changed " + changed.inWords() + ".";
   }
 
   private static String gap(String table, String detail) {

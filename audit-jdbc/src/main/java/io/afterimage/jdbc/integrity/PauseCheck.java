@@ -23,6 +23,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,10 @@ final class PauseCheck implements AutoCloseable {
 
   /** A row that would be a finding if no pause lay between its entries. */
   private record Difference(Finding finding, Range range, boolean beforeBaseline) {
+    String table() {
+      return requireNonNull(finding.table());
+    }
+
     String toJson() {
       Map<String, @Nullable Object> members = new HashMap<>();
       members.put("id", finding.id());
@@ -92,6 +97,7 @@ final class PauseCheck implements AutoCloseable {
 
   private final Findings findings;
   private final Map<String, PauseLimits> limits = new HashMap<>();
+  private final Map<String, Map<Range, Excess>> excesses = new HashMap<>();
   private final Map<String, Rows> inDoubt = new LinkedHashMap<>();
   private final Map<LargeExcess, Rows> large = new LinkedHashMap<>();
   private @Nullable FileChannel file;
@@ -129,30 +135,55 @@ final class PauseCheck implements AutoCloseable {
 
   /** Reports each difference as a finding, or as not checked. */
   void finish() throws SQLException {
+    limits.forEach((table, each) -> excesses.put(table, each.excesses()));
+    forEachDifference(this::judge);
+    Map<LargeExcess, Boolean> open = new HashMap<>();
+    large.forEach(
+        (excess, rows) -> open.put(excess, findings.acknowledgedAt(report(excess, rows)) == null));
+    if (!open.isEmpty()) {
+      // A purge must spare the entries of each row behind such a finding.
+      forEachDifference(
+          difference -> {
+            Boolean isOpen =
+                open.get(
+                    new LargeExcess(
+                        difference.table(), difference.finding.kind(), excessOf(difference)));
+            if (isOpen != null) {
+              findings.listener.accept(difference.finding, isOpen);
+            }
+          });
+    }
+    inDoubt.forEach(
+        (what, rows) -> findings.unchecked(what + rows.keys() + ". A baseline ends the doubt"));
+  }
+
+  private void forEachDifference(Consumer<Difference> action) throws SQLException {
     if (file == null || waiting == null) {
       return;
     }
-    Map<String, Map<Range, Excess>> excesses = new HashMap<>();
-    limits.forEach((table, each) -> excesses.put(table, each.excesses()));
     try {
       waiting.flush();
       BufferedReader lines = new BufferedReader(Channels.newReader(file.position(0), UTF_8));
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        Difference difference = Difference.parse(line);
-        String table = requireNonNull(difference.finding.table());
-        Excess excess = requireNonNull(excesses.get(table)).get(difference.range);
-        if (excess == null) {
-          excuse(table, difference);
-        } else {
-          report(table, difference.finding, excess);
-        }
+        action.accept(Difference.parse(line));
       }
     } catch (IOException e) {
       throw TemporaryFiles.failure(e);
     }
-    large.forEach(this::report);
-    inDoubt.forEach(
-        (what, rows) -> findings.unchecked(what + rows.keys() + ". A baseline ends the doubt"));
+  }
+
+  private Excess excessOf(Difference difference) {
+    return requireNonNull(excesses.get(difference.table()))
+        .getOrDefault(difference.range, Excess.NONE);
+  }
+
+  private void judge(Difference difference) {
+    Excess excess = excessOf(difference);
+    if (excess.equals(Excess.NONE)) {
+      excuse(difference.table(), difference);
+    } else {
+      report(difference.table(), difference.finding, excess);
+    }
   }
 
   private void excuse(String table, Difference difference) {
@@ -184,7 +215,7 @@ final class PauseCheck implements AutoCloseable {
             finding.description() + (excess.limit() == 0 ? "" : " " + inWords(excess))));
   }
 
-  private void report(LargeExcess what, Rows rows) {
+  private Finding report(LargeExcess what, Rows rows) {
     Finding finding =
         Findings.of(
             what.kind,
@@ -199,6 +230,7 @@ final class PauseCheck implements AutoCloseable {
             rows.count + " " + rows.checksum);
     findings.file(finding);
     findings.unchecked(what.table + ", the keys of finding " + finding.id() + ": " + rows.keys());
+    return finding;
   }
 
   private static String inWords(Excess excess) {

@@ -30,14 +30,23 @@ import org.jspecify.annotations.Nullable;
  * that leaves one unexplained, no other assignment would explain them all.
  */
 final class PauseLimits {
-  // Narrow sets first, so that surplus updates cast no suspicion on a scope's deletes.
-  private static final List<Set<Operation>> LIMITED =
+  /** The differences of some kinds can be no more than what a pause explains by others. */
+  private record Rule(Set<Operation> counted, Set<Operation> limit) {
+    Rule(Set<Operation> both) {
+      this(both, both);
+    }
+  }
+
+  // Narrow rules first, so that surplus updates cast no suspicion on a scope's inserts.
+  private static final List<Rule> RULES =
       List.of(
-          Set.of(INSERT),
-          Set.of(DELETE),
-          Set.of(INSERT, UPDATE),
-          Set.of(DELETE, UPDATE),
-          Set.of(INSERT, UPDATE, DELETE));
+          new Rule(Set.of(INSERT)),
+          new Rule(Set.of(DELETE)),
+          new Rule(Set.of(UPDATE), Set.of(INSERT, UPDATE)),
+          new Rule(Set.of(UPDATE), Set.of(DELETE, UPDATE)),
+          new Rule(Set.of(INSERT, UPDATE)),
+          new Rule(Set.of(DELETE, UPDATE)),
+          new Rule(Set.of(INSERT, UPDATE, DELETE)));
 
   /** Differences that look like this operation, and lie across the pauses with these indexes. */
   record Range(Operation operation, int first, int last) {}
@@ -46,7 +55,9 @@ final class PauseLimits {
    * A run of pauses across which more rows differ than it changed. Any of those rows may be one
    * that it did not change.
    */
-  record Excess(Set<Operation> operations, Instant from, Instant to, long differing, long limit) {}
+  record Excess(Instant from, Instant to, long differing, long limit) {
+    static final Excess NONE = new Excess(Instant.MIN, Instant.MIN, 0, 0);
+  }
 
   private final List<Hole> pauses;
   private final Map<Range, Long> counts = new HashMap<>();
@@ -88,13 +99,13 @@ final class PauseLimits {
   /** The ranges whose differences cannot all be explained. */
   Map<Range, Excess> excesses() {
     Map<Range, Excess> found = new HashMap<>();
-    for (Set<Operation> operations : LIMITED) {
+    for (Rule rule : RULES) {
       List<Range> ranges =
           counts.keySet().stream()
-              .filter(range -> operations.contains(range.operation) && !found.containsKey(range))
+              .filter(range -> rule.counted.contains(range.operation) && !found.containsKey(range))
               .sorted(Comparator.comparingInt(Range::first))
               .toList();
-      TreeMap<Integer, Integer> runs = overdrawnRuns(ranges, operations);
+      TreeMap<Integer, Integer> runs = overdrawnRuns(ranges, rule.limit);
       Map<Integer, List<Range>> byRun = new HashMap<>();
       for (Range range : ranges) {
         Map.Entry<Integer, Integer> run = runs.floorEntry(range.first);
@@ -105,7 +116,7 @@ final class PauseLimits {
       runs.forEach(
           (first, last) -> {
             List<Range> within = byRun.getOrDefault(first, List.of());
-            Excess excess = excess(operations, pauses.subList(first, last + 1), within);
+            Excess excess = excess(rule.limit, pauses.subList(first, last + 1), within);
             within.forEach(range -> found.put(range, excess));
           });
     }
@@ -114,7 +125,6 @@ final class PauseLimits {
 
   private Excess excess(Set<Operation> operations, List<Hole> run, List<Range> within) {
     return new Excess(
-        operations,
         run.get(0).from(),
         run.get(run.size() - 1).to(),
         within.stream().mapToLong(this::count).sum(),

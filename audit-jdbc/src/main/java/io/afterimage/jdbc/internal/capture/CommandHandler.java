@@ -29,6 +29,7 @@ final class CommandHandler {
   private final WriteObserver observer;
   private final RowCountCheck rowCounts;
   private final LargeObjectEdits largeObjects;
+  private final UnrecordedRowCounter unrecorded;
 
   CommandHandler(
       MetadataView view,
@@ -41,7 +42,9 @@ final class CommandHandler {
       TransactionState transaction,
       WriteObserver observer,
       RowCountCheck rowCounts,
-      LargeObjectEdits largeObjects) {
+      LargeObjectEdits largeObjects,
+      UnrecordedRowCounter unrecorded) {
+    this.unrecorded = unrecorded;
     this.largeObjects = largeObjects;
     this.observer = observer;
     this.rowCounts = rowCounts;
@@ -91,11 +94,11 @@ final class CommandHandler {
               }
               if (!gate.mustRecord(command, route)) {
                 Form form = oneByOne == null ? Form.STATEMENT : Form.GROUP;
-                return pass(
-                    call,
+                return passCounting(
+                    calls,
                     command,
                     route,
-                    oneByOne == null,
+                    oneByOne != null,
                     checks.checking(
                         calls, List.of(command), List.of(route), form, attempt.number, unchanged));
               }
@@ -110,8 +113,8 @@ final class CommandHandler {
                     List.of(route),
                     () -> runner.record(route, plan, batch, calls, attempt.number));
               } catch (Refusal refusal) {
-                gate.refuseOrLeaveGap(refusal);
-                return pass(call, command, route, oneByOne == null, unchanged);
+                gate.refuseOrLeaveGap(refusal, route);
+                return passCounting(calls, command, route, oneByOne != null, unchanged);
               }
             });
     if (oneByOne == null) {
@@ -128,17 +131,22 @@ final class CommandHandler {
 
   void handleRowChange(Call query, List<Command> commands, Change change, Session.Direct direct)
       throws SQLException {
-    handleOnce(query, commands.get(0), () -> router.routeRowChange(commands, change), direct);
+    Route route =
+        handleOnce(query, commands.get(0), () -> router.routeRowChange(commands, change), direct);
+    unrecorded.count(route, 1);
   }
 
-  /** For work that can be neither rewritten nor repeated. Its route must have no plan. */
-  void handleOnce(Call query, Command command, Work<Route> routing, Session.Direct direct)
+  /**
+   * For work that can be neither rewritten nor repeated. Returns its route, which must have no
+   * plan.
+   */
+  Route handleOnce(Call query, Command command, Work<Route> routing, Session.Direct direct)
       throws SQLException {
-    retried(
+    return retried(
         attempt -> {
           Route route = attempt.adjust(routing.run());
           gate.mustRecord(command, route);
-          return pass(
+          pass(
               query,
               command,
               route,
@@ -150,6 +158,7 @@ final class CommandHandler {
                   Form.ONCE,
                   attempt.number,
                   direct.asWork()));
+          return route;
         });
   }
 
@@ -224,6 +233,17 @@ final class CommandHandler {
       }
       return oneByOne.run();
     }
+  }
+
+  /** Passes a command, and counts the audited rows that it changes in a scope or a gap. */
+  private @Nullable Outcome passCounting(
+      List<Call> calls, Command command, Route route, boolean isBatch, Work<@Nullable Outcome> work)
+      throws SQLException {
+    Call call = calls.get(0);
+    return unrecorded.isNeeded(route)
+        ? unrecorded.byUpdateCount(
+            calls, isBatch, command, route, () -> pass(call, command, route, !isBatch, work))
+        : pass(call, command, route, !isBatch, work);
   }
 
   /** As for several commands, but the row counters can check a single one. */

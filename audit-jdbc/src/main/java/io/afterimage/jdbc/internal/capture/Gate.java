@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Events.Kind;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -24,13 +25,14 @@ final class Gate {
   /** Ends the detail of the event for a table that is dropped or renamed. */
   static final String WAS_ISSUED = " was issued";
 
-  private record Excuse(Optional<Relation> table, String reason, Stamp stamp) {}
+  private record Excuse(Optional<Relation> table, String reason, Stamp stamp, long pause) {}
 
   private final Auditor auditor;
   private final Connection connection;
   private final TransactionState transaction;
   private final SinkFeed sinks;
   private final Pause pause;
+  private final UnrecordedRowTotals totals;
   private final Publisher publisher;
   private boolean gapsForRefusals;
 
@@ -40,7 +42,9 @@ final class Gate {
       TransactionState transaction,
       SinkFeed sinks,
       Pause pause,
+      UnrecordedRowTotals totals,
       Publisher publisher) {
+    this.totals = totals;
     this.publisher = publisher;
     this.pause = pause;
     this.auditor = auditor;
@@ -75,7 +79,7 @@ final class Gate {
           "Let the sink write a table that is not audited");
     }
     if (triggered && sinks.isActive()) {
-      refuseOrLeaveGap(
+      refuseOrNote(
           new Refusal(
               left.get(0),
               "another instance has installed triggers on it, which cannot feed this one's sinks",
@@ -90,7 +94,7 @@ final class Gate {
     Refusal refusal = route.refusal();
     Optional<String> reason = unauditedReason();
     if (refusal != null && reason.isEmpty()) {
-      refuseOrLeaveGap(refusal.again());
+      refuseOrLeaveGap(refusal.again(), route);
     } else if (refusal != null || route.plan() != null) {
       requireUser(route.subject());
       if (reason.isPresent()) {
@@ -137,6 +141,24 @@ final class Gate {
     }
   }
 
+  /** The same for a command that is then sent unrecorded: each table that it writes gets a gap. */
+  void refuseOrLeaveGap(Refusal refusal, Route route) throws SQLException {
+    refuseOrLeaveGap(refusal);
+    for (AuditedTable table : route.tables()) {
+      if (!table.relation().equals(refusal.table())) {
+        add(Kind.GAP, table.relation(), refusal.reason());
+      }
+    }
+  }
+
+  /** The same for a fault that keeps no change from being recorded. */
+  private void refuseOrNote(Refusal refusal) throws SQLException {
+    refuseOrLeaveGap(refusal);
+    if (refusal.table() != null) {
+      totals.count(refusal.table(), UnrecordedRows.NONE);
+    }
+  }
+
   /** Throws the first refusal, or else leaves an event for each: for a trial, or for the scope. */
   void refuseOrExcuse(List<Refusal> refusals) throws SQLException {
     Optional<String> reason = unauditedReason();
@@ -172,7 +194,7 @@ final class Gate {
     if (auditor.settings.requireUser()
         && Stamp.of(transaction.context()).user() == null
         && publisher.completeStamp().user() == null) {
-      refuseOrLeaveGap(
+      refuseOrNote(
           new Refusal(
               table,
               "no user is set, and require-user is on",
@@ -188,10 +210,15 @@ final class Gate {
             ? List.of(Optional.ofNullable(refusal == null ? null : refusal.table()))
             : route.tables().stream().map(AuditedTable::relation).map(Optional::of).toList();
     for (Optional<Relation> table : tables) {
-      Excuse excuse = new Excuse(table, reason, Stamp.of(transaction.context()));
-      if (!transaction.notes().undoable().containsKey(excuse)) {
+      Stamp stamp = Stamp.of(transaction.context());
+      if (transaction
+          .notes()
+          .undoable()
+          .containsKey(new Excuse(table, reason, stamp, pause.id()))) {
+        totals.announce(table.orElse(null));
+      } else {
         add(kind, table.orElse(null), reason);
-        transaction.notes().undoable().put(excuse, true);
+        transaction.notes().undoable().put(new Excuse(table, reason, stamp, pause.id()), true);
       }
     }
   }
@@ -202,6 +229,7 @@ final class Gate {
       auditor.events.add(connection, kind, table, detail, stamp);
     } else {
       pause.announce(kind, table, detail, stamp);
+      totals.announce(table);
     }
   }
 }

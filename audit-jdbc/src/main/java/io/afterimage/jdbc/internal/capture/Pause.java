@@ -18,7 +18,7 @@ import org.slf4j.LoggerFactory;
 /**
  * The time for which one connection has let writes past recording. Its events say when that began,
  * and this adds the one that says by when it was over: without it, no reader could tell which later
- * entries an unrecorded write may have followed.
+ * entries an unrecorded write may have followed. It also says how many rows were changed.
  *
  * <p>That event never comes right after the caller's statement, whose warnings and sequence values
  * it would hide. If it is lost, readers take the pause to last until the next baseline.
@@ -30,14 +30,25 @@ final class Pause {
   private final Auditor auditor;
   private final Connection connection;
   private final TransactionState transaction;
+  private final UnrecordedRowTotals totals;
   private long id;
   // Null if its first event was committed at once.
   private @Nullable Transaction beganIn;
 
-  Pause(Auditor auditor, Connection connection, TransactionState transaction) {
+  Pause(
+      Auditor auditor,
+      Connection connection,
+      TransactionState transaction,
+      UnrecordedRowTotals totals) {
+    this.totals = totals;
     this.auditor = auditor;
     this.connection = connection;
     this.transaction = transaction;
+  }
+
+  /** The id of the pause that is going on, or 0. */
+  long id() {
+    return id;
   }
 
   /** Writes an event that begins a pause, or belongs to the one that is going on. */
@@ -47,6 +58,7 @@ final class Pause {
     boolean autocommit = status() == Driver.Status.AUTOCOMMIT;
     auditor.events.add(connection, kind, table, detail, stamp, pause);
     if (id == 0) {
+      totals.clear();
       id = pause;
       beganIn = autocommit ? null : transaction.notes();
     }
@@ -169,7 +181,8 @@ final class Pause {
     long pause = id;
     id = 0;
     Values values = auditor.dialect.values();
-    auditor.events.addResumption(connection, pause, values.time(values.now(connection)));
+    auditor.events.addResumption(
+        connection, pause, values.time(values.now(connection)), totals.detail());
   }
 
   private Driver.Status status() throws SQLException {

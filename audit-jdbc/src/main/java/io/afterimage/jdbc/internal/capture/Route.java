@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  *     which it only casts, or renames a hidden column
  * @param replaced the audited tables that it drops or renames, or whose name it gives to another
  * @param reachCheck shows afterwards that the route was right; null if none is needed or possible
+ * @param expected what it changes in {@code tables} if it runs unrecorded
  */
 record Route(
     @Nullable Plan plan,
@@ -31,7 +32,8 @@ record Route(
     Map<AuditedTable, List<Column>> converted,
     List<Relation> replaced,
     Behaviour behaviour,
-    @Nullable ReachCheck reachCheck) {
+    @Nullable ReachCheck reachCheck,
+    ExpectedWrites expected) {
 
   static final Route PASS = passing(Behaviour.NONE);
 
@@ -43,7 +45,16 @@ record Route(
       Map<AuditedTable, List<Column>> converted,
       List<Relation> replaced,
       Behaviour behaviour) {
-    this(plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, null);
+    this(
+        plan,
+        refusal,
+        tables,
+        unlessEmpty,
+        converted,
+        replaced,
+        behaviour,
+        null,
+        ExpectedWrites.UNCOUNTABLE);
   }
 
   /**
@@ -136,6 +147,7 @@ record Route(
     suspected.putAll(tables);
     return unrefused()
         .checkedBy(reachCheck)
+        .expecting(expected)
         .counted(new PossibleWrites(known.opaqueCode(), suspected, Map.of()));
   }
 
@@ -154,7 +166,8 @@ record Route(
   }
 
   private Route with(Behaviour other) {
-    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, other, reachCheck);
+    return new Route(
+        plan, refusal, tables, unlessEmpty, converted, replaced, other, reachCheck, expected);
   }
 
   /** Whether the command goes to the database as it is, and leaves nothing in our tables. */
@@ -168,13 +181,20 @@ record Route(
   }
 
   Route checkedBy(@Nullable ReachCheck check) {
-    return new Route(plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, check);
+    return new Route(
+        plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, check, expected);
+  }
+
+  Route expecting(ExpectedWrites writes) {
+    return new Route(
+        plan, refusal, tables, unlessEmpty, converted, replaced, behaviour, reachCheck, writes);
   }
 
   /** The same for a command whose {@link ReachCheck} cannot tell what it reaches. */
   Route withUnknownReach() {
     return counted("a cascade, a trigger or a routine that the snapshot may not show")
-        .checkedBy(null);
+        .checkedBy(null)
+        .expecting(ExpectedWrites.UNCOUNTABLE);
   }
 
   Route refusing(Refusal reason) {

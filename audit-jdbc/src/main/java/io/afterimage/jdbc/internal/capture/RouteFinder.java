@@ -48,6 +48,7 @@ final class RouteFinder {
   private final List<Target> targets = new ArrayList<>();
   private final Map<Relation, Truncated> truncated = new LinkedHashMap<>();
   private final Set<Relation> triggered = new LinkedHashSet<>();
+  private final ExpectedWrites expected = new ExpectedWrites();
   private @Nullable Refusal refusal;
 
   RouteFinder(Catalog catalog, Command command) {
@@ -117,9 +118,9 @@ final class RouteFinder {
     storedCode().toList().forEach(called::throughImpliedCalls);
     boolean counted = planner.rowCounters().isPresent();
     // The counters are those of one session.
-    if (counted
-        && !command.effects().runsSqlRemotely()
-        && storedCode().noneMatch(Effects::runsSqlRemotely)) {
+    boolean local =
+        !command.effects().runsSqlRemotely() && storedCode().noneMatch(Effects::runsSqlRemotely);
+    if (counted && local) {
       called
           .tables()
           .forEach(
@@ -154,18 +155,38 @@ final class RouteFinder {
       refusal = e;
     }
     return new Route(
-        plan,
-        refusal,
-        List.copyOf(tables),
-        List.of(),
-        refusal == null ? storedDdl.converted() : Map.of(),
-        storedDdl.replaced(),
-        behaviour);
+            plan,
+            refusal,
+            List.copyOf(tables),
+            List.of(),
+            refusal == null ? storedDdl.converted() : Map.of(),
+            storedDdl.replaced(),
+            behaviour)
+        .expecting(local ? expected(planner, behaviour) : ExpectedWrites.UNCOUNTABLE);
+  }
+
+  private ExpectedWrites expected(Planner planner, Route.Behaviour behaviour) {
+    // An edit of a large object changes a row's image, and not the row.
+    if (planner
+        .largeObjectGuard()
+        .filter(it -> it.mayEdit(command, behaviour.calls()))
+        .isPresent()) {
+      return ExpectedWrites.UNCOUNTABLE;
+    }
+    expected.addStoredCode(catalog, reach);
+    expected.addStoredCode(catalog, called);
+    if (command.effects().buildsSql()
+        || behaviour.changesSchema()
+        || behaviour.possibleWrites().opaqueCode() != null) {
+      expected.addUnreadable();
+    }
+    return expected;
   }
 
   private void addWrite(Write write, Relation relation) {
     Set<Change> changes = write.changes();
     reach.behindWrite(relation, changes, write::assigns);
+    expected.addWrite(catalog, relation, changes, write::assigns, write.head().enclosure() == null);
     AuditedTable table = recording(relation, catalog.forStatements(relation), changes);
     if (!write.head().only() && !changes.equals(Set.of(Change.INSERT))) {
       for (Relation descendant : catalog.objects().withDescendants(relation)) {
@@ -212,6 +233,7 @@ final class RouteFinder {
       boolean alone =
           root.kind() != Relation.Kind.PARTITIONED && (touch.only() || !root.equals(named));
       for (Relation relation : alone ? Set.of(root) : catalog.objects().withDescendants(root)) {
+        expected.addTruncate(catalog, relation);
         Truncated part =
             new Truncated(
                 relation,

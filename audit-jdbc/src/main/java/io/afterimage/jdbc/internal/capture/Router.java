@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.capture;
 
 import io.afterimage.jdbc.internal.capture.NameResolver.Basis;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Reach;
@@ -20,6 +21,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -232,7 +234,17 @@ final class Router {
       return pass.checkedBy(ReachChecks.of(planner, queries.get(0), List.of(), metadata, pass));
     }
     var first = reach.tables().entrySet().iterator().next();
-    return pass.refusing(Obstacles.unseenWrite(first.getKey(), first.getValue()));
+    ExpectedWrites expected = new ExpectedWrites();
+    Reach behind = new Reach(catalog());
+    for (Relation source : sources) {
+      expected.addWrite(catalog(), source, Set.of(change), column -> true, true);
+      behind.behindWrite(source, Set.of(change), column -> true);
+    }
+    expected.addStoredCode(catalog(), behind);
+    Refusal refusal = Obstacles.unseenWrite(first.getKey(), first.getValue());
+    List<AuditedTable> tables = List.copyOf(reach.tables().keySet());
+    return new Route(null, refusal, tables, List.of(), Map.of(), List.of(), pass.behaviour())
+        .expecting(expected);
   }
 
   private Route find(Command command, KeyRequest keys, Basis best, boolean writes)

@@ -67,6 +67,7 @@ final class RowCountCheck {
   private final Router router;
   private final Gate gate;
   private final MetadataView view;
+  private final UnrecordedRowCounter unrecorded;
   private boolean isRepeating;
 
   RowCountCheck(
@@ -76,7 +77,9 @@ final class RowCountCheck {
       TransactionState transaction,
       Enclosure enclosure,
       Router router,
-      Gate gate) {
+      Gate gate,
+      UnrecordedRowCounter unrecorded) {
+    this.unrecorded = unrecorded;
     this.auditor = auditor;
     this.connection = connection;
     this.driver = auditor.dialect.driver();
@@ -130,7 +133,7 @@ final class RowCountCheck {
             && command.effects().words().contains("CONSTRAINTS")
             && canWrite(PossibleWrites.NONE);
     if (!runsDeferredTriggers && !(isNeeded(route) && PassThrough.runsCode(command))) {
-      return work.run();
+      return unrecorded.byCounters(call, command, route, work);
     } else if (driver.status(connection) != Driver.Status.AUTOCOMMIT) {
       return enclosed(command, route, work);
     }
@@ -215,6 +218,7 @@ final class RowCountCheck {
       throw new StaleCatalog(true);
     }
     conclude(route, missed, before, after);
+    unrecorded.count(route, missed, before, after);
     announceBuiltDdl(route, before, after);
     return result;
   }
@@ -245,6 +249,8 @@ final class RowCountCheck {
       missed.removeIf(
           it -> announced.stream().anyMatch(own -> own.relation().equals(it.relation())));
       conclude(route, missed, before, after);
+      missed.addAll(announced);
+      unrecorded.count(route, missed, before, after);
       if (!recorder.equals(Recorder.DDL)) {
         announceBuiltDdl(route, before, after);
       }

@@ -47,6 +47,7 @@ public final class Session {
   private final CommitGuard commitGuard;
   private final LargeObjectEdits largeObjectEdits;
   private final RowCountCheck rowCounts;
+  private final UnrecordedRowCounter unrecorded;
 
   /** {@code forSinks} makes the connection that sinks are given. */
   public Session(
@@ -65,13 +66,16 @@ public final class Session {
     this.commitGuard = new CommitGuard(connection, auditor.dialect.driver(), transaction);
     Enclosure enclosure =
         new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
-    this.pause = new Pause(auditor, connection, transaction);
+    UnrecordedRowTotals totals = new UnrecordedRowTotals();
+    this.unrecorded = new UnrecordedRowCounter(auditor, connection, enclosure, totals);
+    this.pause = new Pause(auditor, connection, transaction, totals);
     Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
-    Gate gate = new Gate(auditor, connection, transaction, sinks, pause, publisher);
+    Gate gate = new Gate(auditor, connection, transaction, sinks, pause, totals, publisher);
     this.largeObjectEdits =
         new LargeObjectEdits(auditor, connection, router.largeObjects, gate, transaction);
     this.rowCounts =
-        new RowCountCheck(auditor, connection, view, transaction, enclosure, router, gate);
+        new RowCountCheck(
+            auditor, connection, view, transaction, enclosure, router, gate, unrecorded);
     transaction.checkBeforeCommit(rowCounts::beforeCommit);
     Runner runner =
         new Runner(auditor, connection, view, transaction, enclosure, publisher, sinks, rowCounts);
@@ -92,7 +96,8 @@ public final class Session {
             transaction,
             observer,
             rowCounts,
-            largeObjectEdits);
+            largeObjectEdits,
+            unrecorded);
     this.streams =
         new StreamedStatements(
             auditor,
@@ -107,7 +112,8 @@ public final class Session {
             sinks,
             checks,
             rowCounts,
-            commitGuard);
+            commitGuard,
+            unrecorded);
     this.rawStatements =
         new RawStatements(auditor, connection, transaction, router, gate, handler, commitGuard);
     this.dispatcher =
@@ -147,6 +153,12 @@ public final class Session {
     } catch (SQLException failure) {
       throw auditor.counted(failure);
     }
+  }
+
+  /** Takes the update counts of a batch that went to {@code direct}. */
+  public long[] sentBatch(long[] counts) {
+    unrecorded.sentBatch(counts);
+    return counts;
   }
 
   private void afterCall(Call call) throws SQLException {

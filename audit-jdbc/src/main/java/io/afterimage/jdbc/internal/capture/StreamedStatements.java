@@ -37,6 +37,7 @@ public final class StreamedStatements {
   private final ReachCheckRunner checks;
   private final RowCountCheck rowCounts;
   private final CommitGuard commitGuard;
+  private final UnrecordedRowCounter unrecorded;
 
   StreamedStatements(
       Auditor auditor,
@@ -51,7 +52,9 @@ public final class StreamedStatements {
       SinkFeed sinks,
       ReachCheckRunner checks,
       RowCountCheck rowCounts,
-      CommitGuard commitGuard) {
+      CommitGuard commitGuard,
+      UnrecordedRowCounter unrecorded) {
+    this.unrecorded = unrecorded;
     this.auditor = auditor;
     this.connection = connection;
     this.transaction = transaction;
@@ -157,7 +160,10 @@ public final class StreamedStatements {
         compareCounts = rowCounts.begin(route, false);
         enclosure.statementRan();
       }
-      if (block == null) {
+      if (block == null && unrecorded.isNeeded(route)) {
+        // There is nothing to undo, but its end tells how many rows it loaded.
+        block = failure -> failure;
+      } else if (block == null) {
         // Its end will not be heard of, so the session assumes the worst now.
         caller.close();
         handler.observe(List.of(command), List.of(route), true);
@@ -229,10 +235,13 @@ public final class StreamedStatements {
           started.record(rows);
         }
       } catch (Refusal refusal) {
-        gate.refuseOrLeaveGap(refusal);
+        gate.refuseOrLeaveGap(refusal, route);
       }
       if (compareCounts != null) {
         compareCounts.run();
+      }
+      if (started == null) {
+        unrecorded.count(route, rows);
       }
       if (entries != null) {
         sinks.feed(entries);

@@ -270,7 +270,7 @@ final class UnrecordedChanges {
   }
 
   static Counts counts(Mark mark, long id) {
-    return mark.reading.tables().getOrDefault(id, new Counts(null, 0, 0, 0, id));
+    return mark.reading.countsOf(id);
   }
 
   private static boolean differ(Counts first, Counts last) {

@@ -10,6 +10,8 @@ import io.afterimage.jdbc.internal.scan.ObjectName;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,6 +37,7 @@ public final class Reach {
   private final Set<Object> visited = new HashSet<>();
   private final Map<AuditedTable, String> reached = new LinkedHashMap<>();
   private final Map<Relation, String> triggered = new LinkedHashMap<>();
+  private final Map<Relation, Set<Change>> changes = new HashMap<>();
   private final List<Effects> storedCode = new ArrayList<>();
   private @Nullable String opaqueRoute;
 
@@ -54,6 +57,19 @@ public final class Reach {
    */
   public Map<Relation, String> triggered() {
     return triggered;
+  }
+
+  /** What may be done to each part of those tables. */
+  public Map<Relation, Set<Change>> changes() {
+    return changes;
+  }
+
+  /** The ids of the relations whose triggers were found on the way. */
+  public List<Long> relationsWithTriggers() {
+    return visited.stream()
+        .filter(Trigger.class::isInstance)
+        .map(it -> ((Trigger) it).relation())
+        .toList();
   }
 
   /** All stored code that was found on the way. */
@@ -203,6 +219,9 @@ public final class Reach {
   private void note(
       Relation relation, @Nullable AuditedTable uncovered, Set<Change> changes, String route) {
     AuditedTable table = catalog.tableOf(relation);
+    if (table != null) {
+      this.changes.computeIfAbsent(relation, it -> EnumSet.noneOf(Change.class)).addAll(changes);
+    }
     if (table != null && uncovered != null && uncovered.recordsAny(changes)) {
       reached.putIfAbsent(table, route);
     } else if (table != null && table.recordsAny(changes)) {

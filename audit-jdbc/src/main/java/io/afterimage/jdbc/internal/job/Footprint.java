@@ -58,7 +58,7 @@ record Footprint(
     }
     return new Footprint(
         counted,
-        listedRows(main),
+        command.listedRows(),
         !main.has("IGNORE", "NOTHING") && !(main.has("CONFLICT") && main.has("WHERE")),
         unseen,
         Stream.concat(code.stream(), Stream.of(command.effects()))
@@ -75,18 +75,6 @@ record Footprint(
     return changes.contains(Change.INSERT)
         ? Count.INSERTED
         : changes.contains(Change.UPDATE) ? Count.UPDATED : Count.DELETED;
-  }
-
-  private static long listedRows(Span main) {
-    if (!main.isAny(0, "INSERT", "REPLACE") || main.has("SELECT")) {
-      return -1;
-    }
-    int values = main.find(at -> main.isAny(at, "VALUES", "VALUE") && main.is(at + 1, '('));
-    Span rest = main.skip(values + 1);
-    if (values > main.find("ON") || rest.isEmpty()) {
-      return main.find("SET") < main.find("ON") ? 1 : -1;
-    }
-    return rest.slice(0, rest.find("ON", "RETURNING")).items().size();
   }
 
   /** The rows that an update count stands for, or -1 if it does not tell. */

@@ -175,7 +175,7 @@ class AuditStatement<S extends Statement> extends ForwardingStatement<S> {
               } else {
                 completeBatch(calls);
               }
-              return direct.run();
+              return connection.session.sentBatch(direct.run());
             });
     Outcome counts;
     try {

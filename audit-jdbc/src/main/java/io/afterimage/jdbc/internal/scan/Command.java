@@ -231,4 +231,18 @@ public final class Command {
         span.isAny(at + 1, "FALSE", "OFF") && (span.is(at + 2, ',') || span.is(at + 2, ')'));
     return span.isName(at) && ANALYZE.contains(span.identifier(at).key()) && !turnedOff;
   }
+
+  /** How many rows an INSERT or a REPLACE lists after VALUES; -1 if a query gives them. */
+  public long listedRows() {
+    Span main = main();
+    if (!main.isAny(0, "INSERT", "REPLACE") || main.has("SELECT", "UNION")) {
+      return -1;
+    }
+    int values = main.find(at -> main.isAny(at, "VALUES", "VALUE") && main.is(at + 1, '('));
+    Span rest = main.skip(values + 1);
+    if (values > main.find("ON") || rest.isEmpty()) {
+      return main.find("SET") < main.find("ON") ? 1 : -1;
+    }
+    return rest.slice(0, rest.find("ON", "RETURNING")).items().size();
+  }
 }

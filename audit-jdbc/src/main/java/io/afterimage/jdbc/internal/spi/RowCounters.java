@@ -20,7 +20,12 @@ public interface RowCounters {
    * @param parents those among them whose partitions and children are read too, known or not
    * @param newerThan every table with a higher id is read too, since it may be new
    */
-  record Scope(Collection<Long> tables, Collection<Long> parents, long newerThan) {}
+  record Scope(Collection<Long> tables, Collection<Long> parents, long newerThan) {
+    /** These tables and their partitions, and no others. */
+    public static Scope of(Collection<Long> tables) {
+      return new Scope(tables, tables, 0xFFFF_FFFFL);
+    }
+  }
 
   /**
    * The counts of one table, without those of its partitions.
@@ -50,7 +55,11 @@ public interface RowCounters {
       boolean readOnly,
       boolean wrote,
       Map<String, Boolean> cursors,
-      LargeObjects largeObjects) {}
+      LargeObjects largeObjects) {
+    public Counts countsOf(long table) {
+      return tables.getOrDefault(table, new Counts(null, 0, 0, 0, table));
+    }
+  }
 
   /** The counts for all large objects together, each of which is stored as a series of pages. */
   record LargeObjects(long created, long pagesAdded, long pagesChanged) {
@@ -87,6 +96,9 @@ public interface RowCounters {
 
   /** Whether the table or one of its partitions has rows, or has had some since it was vacuumed. */
   boolean mayHaveRows(Connection connection, long table) throws SQLException;
+
+  /** Whether one of the tables has a trigger that can wait for the commit. */
+  boolean hasDeferrableTriggers(Connection connection, Collection<Long> tables) throws SQLException;
 
   /** Runs the triggers and checks that would otherwise wait for the commit. */
   void runDeferredTriggers(Connection connection) throws SQLException;

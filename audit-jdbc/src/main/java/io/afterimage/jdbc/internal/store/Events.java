@@ -88,11 +88,18 @@ public final class Events {
 
   /** The time is given, since on H2 the column's default is that of the transaction's start. */
   public void addResumption(Connection connection, long pause, Object now) throws SQLException {
+    addResumption(connection, pause, now, "-");
+  }
+
+  /** {@code detail} is that of {@link UnrecordedRows}. */
+  public void addResumption(Connection connection, long pause, Object now, String detail)
+      throws SQLException {
     Jdbc.update(
         connection,
-        "INSERT INTO %s (id, kind, detail, pause_id, occurred_at) VALUES (%s, ?, '-', ?, ?)"
+        "INSERT INTO %s (id, kind, detail, pause_id, occurred_at) VALUES (%s, ?, ?, ?, ?)"
             .formatted(table, nextId),
         Kind.RESUMED.name(),
+        detail,
         pause,
         now);
   }

@@ -83,6 +83,9 @@ final class PgRowCounters implements RowCounters {
       SELECT EXISTS (SELECT FROM (SELECT relid FROM pg_partition_tree(?::oid) UNION SELECT ?::oid) part (id)
         WHERE pg_relation_size(id) > 0)""";
 
+  private static final String HAS_DEFERRABLE_TRIGGERS =
+      "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (?::oid[]) AND tgdeferrable AND NOT tgisinternal)";
+
   // A routine that commits, and a command such as CREATE INDEX CONCURRENTLY.
   private static final Set<String> NEEDS_AUTOCOMMIT = Set.of("2D000", "25001");
 
@@ -178,6 +181,14 @@ final class PgRowCounters implements RowCounters {
   @Override
   public boolean mayHaveRows(Connection connection, long table) throws SQLException {
     return SystemQuery.test(connection, HAS_STORAGE, table, table);
+  }
+
+  @Override
+  public boolean hasDeferrableTriggers(Connection connection, Collection<Long> tables)
+      throws SQLException {
+    return Autosave.suspended(
+        connection,
+        () -> SystemQuery.test(connection, HAS_DEFERRABLE_TRIGGERS, PgText.arrayValue(tables)));
   }
 
   @Override

@@ -1,0 +1,164 @@
+package io.afterimage.jdbc.internal.capture;
+
+import static io.afterimage.jdbc.internal.store.UnrecordedRows.NO_LIMIT;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Cascade;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Reach;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * What a command can do to each audited table, as far as its text and the catalog tell. If it runs
+ * unrecorded, this turns its update count into a limit on the rows that it changed.
+ */
+final class ExpectedWrites {
+  /** For a command that changes audited data in a way that no count shows. */
+  static final ExpectedWrites UNCOUNTABLE = new ExpectedWrites(false);
+
+  /** The changes to one audited table. */
+  private static final class TableWrites {
+    // Those that the update count includes, and those of cascades, stored code and subqueries.
+    final Set<Change> counted = EnumSet.noneOf(Change.class);
+    final Set<Change> uncounted = EnumSet.noneOf(Change.class);
+    final Set<Long> parts = new HashSet<>();
+    boolean mayChangeKeys;
+  }
+
+  private final boolean countable;
+  private final Map<Relation, TableWrites> tables = new HashMap<>();
+  private final Set<Long> withTriggers = new HashSet<>();
+  private boolean complete = true;
+
+  ExpectedWrites() {
+    this(true);
+  }
+
+  private ExpectedWrites(boolean countable) {
+    this.countable = countable;
+  }
+
+  /** Adds a write and its cascades. {@code counted} says whether the update count includes it. */
+  void addWrite(
+      Catalog catalog,
+      Relation relation,
+      Set<Change> changes,
+      Predicate<String> assigned,
+      boolean counted) {
+    add(catalog, relation, changes, assigned, counted);
+    for (Cascade.Step step : Cascade.from(catalog, relation, changes, assigned).steps()) {
+      add(catalog, step.child(), Set.of(step.effect()), step.key().childColumns()::contains, false);
+    }
+  }
+
+  void addTruncate(Catalog catalog, Relation relation) {
+    add(catalog, relation, Set.of(Change.TRUNCATE), column -> false, false);
+  }
+
+  /** Adds what triggers, routines and views write. */
+  void addStoredCode(Catalog catalog, Reach reach) {
+    reach
+        .changes()
+        .forEach((relation, changes) -> add(catalog, relation, changes, column -> true, false));
+    if (!reach.changes().isEmpty()) {
+      withTriggers.addAll(reach.relationsWithTriggers());
+    }
+    complete &= reach.opaqueRoute().isEmpty();
+  }
+
+  /** Notes that the command may do more than has been added. */
+  void addUnreadable() {
+    complete = false;
+  }
+
+  private void add(
+      Catalog catalog,
+      Relation relation,
+      Set<Change> changes,
+      Predicate<String> assigned,
+      boolean counted) {
+    Set<AuditedTable> written = new HashSet<>();
+    for (Relation part : catalog.objects().withDescendants(relation)) {
+      AuditedTable table = catalog.tableOf(part);
+      if (table != null) {
+        TableWrites writes = tables.computeIfAbsent(table.relation(), it -> new TableWrites());
+        writes.parts.add(part.id());
+        if (written.add(table)) {
+          (counted ? writes.counted : writes.uncounted).addAll(changes);
+          writes.mayChangeKeys |=
+              changes.contains(Change.UPDATE)
+                  && table.key().stream()
+                      .map(Column::name)
+                      .anyMatch(catalog.changedBy(table.relation(), assigned));
+        }
+      }
+    }
+  }
+
+  /** Whether the server's row counters see all that the command does. */
+  boolean isCountable() {
+    return countable;
+  }
+
+  /** Whether the update count leaves out rows that the server's counters would show. */
+  boolean hasUncountedRows() {
+    return tables.values().stream()
+        .flatMap(writes -> writes.uncounted.stream())
+        .anyMatch(change -> change != Change.TRUNCATE);
+  }
+
+  /** The ids of those parts of the audited table that the command may write. */
+  Set<Long> partsOf(Relation table) {
+    TableWrites writes = complete ? tables.get(table) : null;
+    return writes == null ? Set.of() : writes.parts;
+  }
+
+  /** The ids of the tables whose triggers may lead to a write of an audited one. */
+  Set<Long> relationsWithTriggers() {
+    return withTriggers;
+  }
+
+  boolean mayChangeKeys(Relation table) {
+    TableWrites writes = complete ? tables.get(table) : null;
+    return writes == null || writes.mayChangeKeys;
+  }
+
+  /**
+   * The most that the command has changed in the table. Either number may be {@code NO_LIMIT}.
+   *
+   * @param count its update count, in which a row that is replaced or merged may count twice
+   * @param listed how many rows it lists after VALUES
+   */
+  UnrecordedRows limit(Relation table, long count, long listed) {
+    TableWrites writes = complete ? tables.get(table) : null;
+    if (writes == null) {
+      return UnrecordedRows.UNKNOWN;
+    }
+    long written = Math.min(count, listed);
+    // A REPLACE inserts each row that it lists, and counts the rows in its way as well.
+    boolean replaces = listed != NO_LIMIT && writes.counted.contains(Change.DELETE);
+    long deleted = replaces && count != NO_LIMIT ? count - written : count;
+    return limit(writes, writes.counted, replaces ? count : written, written, deleted)
+        .plus(limit(writes, writes.uncounted, NO_LIMIT, NO_LIMIT, NO_LIMIT));
+  }
+
+  private static UnrecordedRows limit(
+      TableWrites writes, Set<Change> changes, long rows, long written, long deleted) {
+    long updated = changes.contains(Change.UPDATE) ? written : 0;
+    return new UnrecordedRows(
+        changes.isEmpty() ? 0 : rows,
+        changes.contains(Change.INSERT) ? written : 0,
+        updated,
+        changes.contains(Change.DELETE) || changes.contains(Change.TRUNCATE) ? deleted : 0,
+        writes.mayChangeKeys ? updated : 0);
+  }
+}

@@ -1,0 +1,231 @@
+package io.afterimage.jdbc.internal.capture;
+
+import static io.afterimage.jdbc.internal.store.UnrecordedRows.NO_LIMIT;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Outcome;
+import io.afterimage.jdbc.internal.spi.RowCounters;
+import io.afterimage.jdbc.internal.spi.RowCounters.Counts;
+import io.afterimage.jdbc.internal.spi.RowCounters.Reading;
+import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.UnrecordedRows;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts the rows that a statement changes in an unaudited scope or a gap. Its update count usually
+ * tells, at no cost. Where it does not, as with cascades and triggers, the server's {@link
+ * RowCounters} are read before and after it, if the engine has them.
+ */
+final class UnrecordedRowCounter {
+  // Bad data, a broken constraint, bad SQL and a lost race: the database undoes such a statement.
+  private static final List<String> UNDONE = List.of("22", "23", "42", "40001");
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Enclosure enclosure;
+  private final UnrecordedRowTotals totals;
+  private long batchCount = NO_LIMIT;
+
+  UnrecordedRowCounter(
+      Auditor auditor, Connection connection, Enclosure enclosure, UnrecordedRowTotals totals) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.enclosure = enclosure;
+    this.totals = totals;
+  }
+
+  /** Whether the route writes a table unrecorded, which the gate has then announced. */
+  boolean isNeeded(Route route) {
+    return !route.tables().isEmpty() && totals.awaits(route.tables().get(0).relation());
+  }
+
+  /** Runs work that sends the calls unchanged, and counts them by their update counts. */
+  @Nullable Outcome byUpdateCount(
+      List<Call> calls, boolean isBatch, Command command, Route route, Work<@Nullable Outcome> work)
+      throws SQLException {
+    long listed = listedRows(command, calls.size());
+    batchCount = NO_LIMIT;
+    Outcome outcome;
+    try {
+      outcome = work.run();
+    } catch (SQLException failure) {
+      if (!route.behaviour().commits()
+          && (failure instanceof StaleCatalog || (!isBatch && isUndone(command, failure)))) {
+        route.tables().forEach(table -> totals.count(table.relation(), UnrecordedRows.NONE));
+      } else {
+        count(route, NO_LIMIT, listed);
+      }
+      throw failure;
+    }
+    long count =
+        isBatch
+            ? batchCount
+            : outcome == null
+                ? calls.get(0).caller().original().getLargeUpdateCount()
+                : outcome.firstCount();
+    // The list is only the second-best limit, since a function in it may return a set of rows.
+    boolean exact =
+        count >= 0 && count != NO_LIMIT && !auditor.dialect.driver().mayCountMergedRowTwice();
+    count(route, count < 0 ? NO_LIMIT : count, exact ? NO_LIMIT : listed);
+    return outcome;
+  }
+
+  private static boolean isUndone(Command command, SQLException failure) {
+    return command.kind() == Command.Kind.DATA
+        && UNDONE.stream().anyMatch(String.valueOf(failure.getSQLState())::startsWith);
+  }
+
+  private static long listedRows(Command command, int times) {
+    long listed = command.listedRows();
+    return listed < 0 ? NO_LIMIT : listed * times;
+  }
+
+  /** Takes the update counts of a batch that the driver's own statement has sent. */
+  void sentBatch(long[] counts) {
+    batchCount = 0;
+    for (long count : counts) {
+      batchCount = UnrecordedRows.sum(batchCount, count < 0 ? NO_LIMIT : count);
+    }
+  }
+
+  /** Counts a statement that has changed so many rows itself. */
+  void count(Route route, long rows) {
+    count(route, rows, NO_LIMIT);
+  }
+
+  private void count(Route route, long count, long listed) {
+    for (AuditedTable table : route.tables()) {
+      count(table, route.expected().limit(table.relation(), count, listed));
+    }
+  }
+
+  private void count(AuditedTable table, UnrecordedRows rows) {
+    // If a delete or an insert needs no entry, the other alone can make a row look updated.
+    long replaced =
+        UnrecordedRows.sum(
+            table.records(Change.DELETE) ? 0 : rows.inserted(),
+            table.records(Change.INSERT) ? 0 : rows.deleted());
+    totals.count(table.relation(), rows.plus(new UnrecordedRows(0, 0, replaced, 0, 0)));
+  }
+
+  /** Runs work between two readings of the row counters, if its update count would not do. */
+  <T extends @Nullable Object> T byCounters(Call call, Command command, Route route, Work<T> work)
+      throws SQLException {
+    Optional<RowCounters> counters = auditor.planner().rowCounters();
+    if (counters.isEmpty()
+        || !isNeeded(route)
+        || !(route.expected().hasUncountedRows() || lacksCount(command))
+        || route.behaviour().commits()
+        || command.kind() == Command.Kind.DDL) {
+      return work.run();
+    }
+    Work<T> counted = () -> betweenReadings(counters.get(), route, work);
+    return switch (auditor.dialect.driver().status(connection)) {
+      // Only readings in one transaction can be compared.
+      case AUTOCOMMIT -> enclosure.aroundCallersStatement(call.caller().original(), counted);
+      case PENDING, OPEN -> counted.run();
+      case ABORTED -> work.run();
+    };
+  }
+
+  private static boolean lacksCount(Command command) {
+    return command.returnsRows()
+        && (command.listedRows() < 0 || !command.effects().calls().isEmpty());
+  }
+
+  private <T extends @Nullable Object> T betweenReadings(
+      RowCounters counters, Route route, Work<T> work) throws SQLException {
+    Set<Long> parts = new HashSet<>();
+    route.tables().forEach(table -> parts.addAll(route.expected().partsOf(table.relation())));
+    RowCounters.Scope scope = RowCounters.Scope.of(parts);
+    Reading before = counters.read(connection, scope, true);
+    T result = work.run();
+    Reading after = counters.read(connection, scope, true);
+    if (hasEnded(route)) {
+      for (AuditedTable table : route.tables()) {
+        Set<Long> own = route.expected().partsOf(table.relation());
+        if (!own.isEmpty()) {
+          count(table, route, own::contains, before, after);
+        }
+      }
+    }
+    return result;
+  }
+
+  /** Counts a statement for which {@link RowCountCheck} has read the counters anyway. */
+  void count(
+      Route route,
+      List<AuditedTable> tables,
+      UnrecordedChanges.Mark before,
+      UnrecordedChanges.Mark after)
+      throws SQLException {
+    if (tables.isEmpty() || (!route.tables().isEmpty() && !hasEnded(route))) {
+      return;
+    }
+    Map<Long, Relation> owners = before.tables().owners();
+    for (AuditedTable table : tables) {
+      Relation relation = table.relation();
+      if (relation.equals(owners.get(relation.id()))) {
+        count(
+            table, route, id -> relation.equals(owners.get(id)), before.reading(), after.reading());
+      }
+    }
+  }
+
+  /** Whether the counters show all that the statement changes. A deferred trigger runs later. */
+  private boolean hasEnded(Route route) throws SQLException {
+    Set<Long> triggered = route.expected().relationsWithTriggers();
+    return route.expected().isCountable()
+        && (triggered.isEmpty()
+            || !auditor
+                .planner()
+                .rowCounters()
+                .orElseThrow()
+                .hasDeferrableTriggers(connection, triggered));
+  }
+
+  private void count(
+      AuditedTable table, Route route, LongPredicate isPart, Reading before, Reading after) {
+    if (!before.counting() || !after.counting() || !before.parents().equals(after.parents())) {
+      return;
+    }
+    long inserted = 0;
+    long updated = 0;
+    long deleted = 0;
+    Set<Long> ids = new HashSet<>(before.tables().keySet());
+    ids.addAll(after.tables().keySet());
+    for (long id : ids) {
+      // Its parent tells where a partition belongs that is newer than our metadata.
+      if (isPart.test(id) || isPart.test(after.parents().getOrDefault(id, id))) {
+        Counts first = before.countsOf(id);
+        Counts last = after.countsOf(id);
+        if (first.storage() != last.storage()
+            || last.inserted() < first.inserted()
+            || last.updated() < first.updated()
+            || last.deleted() < first.deleted()) {
+          // It was truncated, which is not counted.
+          return;
+        }
+        inserted += last.inserted() - first.inserted();
+        updated += last.updated() - first.updated();
+        deleted += last.deleted() - first.deleted();
+      }
+    }
+    long rekeyed = route.expected().mayChangeKeys(table.relation()) ? updated : 0;
+    count(
+        table,
+        new UnrecordedRows(inserted + updated + deleted, inserted, updated, deleted, rekeyed));
+  }
+}
