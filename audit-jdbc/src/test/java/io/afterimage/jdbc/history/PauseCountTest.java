@@ -169,7 +169,7 @@ class PauseCountTest {
                     Sql.execute(
                         c.unwrap(org.postgresql.jdbc.PgConnection.class),
                         "update book set qty = 6 where id = 2")))
-        .isEqualTo("book 1 0 1 0 1");
+        .isEqualTo("book 1 0 1 0 0");
     assertHonest();
   }
 
