@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares the shape table and the schema's names with what {@link SealedShapes} has sealed. */
 final class SealedShapesCheck {
+  // In place of a block's number: later than any.
+  private static final long UNSEALED = Long.MAX_VALUE;
+
   /** The first block that seals a row. */
   private record FirstSeal(long number, String hash, List<String> schemaNames) {}
 
@@ -28,13 +31,12 @@ final class SealedShapesCheck {
   private final Map<Long, Instant> earliest = new HashMap<>();
   private final Set<List<String>> sealedSchemaNames = new HashSet<>();
   private final Set<String> sealedIn = new HashSet<>();
-  private @Nullable Long awaitingEarliest;
+  private @Nullable Long awaitingEarliest = UNSEALED;
 
   SealedShapesCheck(Connection connection, TrailNames names, Findings findings) {
     this.connection = connection;
     this.names = names;
     this.findings = findings;
-    this.awaitingEarliest = Long.MAX_VALUE;
   }
 
   /** Takes the blocks from the latest to the first. */
@@ -58,12 +60,7 @@ final class SealedShapesCheck {
     Map<String, SealedShapes.Row> rows = SealedShapes.rows(connection, names);
     for (String label : sealed.keySet()) {
       if (!rows.containsKey(label)) {
-        String[] parts = label.split(" ", -1);
-        add(
-            null,
-            "The sealed shape %s, stored at %s, is gone."
-                .formatted(parts[0], parts.length > 1 ? parts[1] : "?"),
-            label);
+        add(null, subject(label) + "is gone.", label);
       }
     }
     rows.forEach(this::check);
@@ -72,22 +69,28 @@ final class SealedShapesCheck {
 
   private void check(String label, SealedShapes.Row row) {
     FirstSeal seal = sealed.get(label);
-    String subject = "The shape %s, stored at %s, ".formatted(row.id(), row.recordedAt());
     Instant allowed = earliest.get(numberOf(label));
     // Rows with the same time are from one transaction, and so are sealed together.
     boolean copied = numberOf(SealedShapes.label(row.id(), row.recordedAt(), 1)) < numberOf(label);
     if (seal != null && !seal.hash.equals(row.hash())) {
-      add(row.table(), subject + "is not as it was sealed.", label + row.hash());
+      add(row.table(), subject(label) + "is not as it was sealed.", label + row.hash());
     } else if (copied || (allowed != null && row.recordedAt().isBefore(allowed))) {
-      add(row.table(), subject + "was not there when that time was sealed.", label + row.hash());
+      add(
+          row.table(),
+          subject(label) + "was not there when that time was sealed.",
+          label + row.hash());
     } else if (seal == null) {
       findings.countUnchecked("Shapes and job runs that are not sealed yet");
     }
   }
 
+  private static String subject(String label) {
+    return label.replaceFirst("(\\S+) (\\S+) .*", "The shape $1, stored at $2, ");
+  }
+
   private long numberOf(String label) {
     FirstSeal seal = sealed.get(label);
-    return seal == null ? Long.MAX_VALUE : seal.number;
+    return seal == null ? UNSEALED : seal.number;
   }
 
   // Entries under a listed name are read as this schema's. Only a restore adds one, at the end.

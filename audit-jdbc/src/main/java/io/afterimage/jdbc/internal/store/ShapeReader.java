@@ -25,7 +25,9 @@ public final class ShapeReader {
   private static final int RECENT_ENTRIES = 10_000;
 
   /** What a CONFIGURATION event says: the shapes with which an instance started. */
-  private record Start(Instant time, Set<Long> shapes) {}
+  private record Start(Instant time, Map<String, Long> shapes) {
+    static final Start NONE = new Start(Instant.MAX, Map.of());
+  }
 
   private final TrailNames names;
   private final String table;
@@ -123,6 +125,7 @@ public final class ShapeReader {
    */
   public EarlierShapes lastInForce(Connection connection) throws SQLException {
     Start start = lastStart(connection);
+    Set<Long> listed = Set.copyOf(start.shapes.values());
     Map<TableId, List<StoredShape>> shapes = new HashMap<>();
     Map<TableId, StoredShape> latest = new HashMap<>();
     ShapeRow.forEach(
@@ -133,7 +136,7 @@ public final class ShapeReader {
           StoredShape shape = take(row);
           if (shape != null) {
             latest.put(shape.table(), shape);
-            if (start.shapes.contains(shape.id()) || row.recordedAt().isAfter(start.time)) {
+            if (listed.contains(shape.id()) || row.recordedAt().isAfter(start.time)) {
               shapes.computeIfAbsent(shape.table(), first -> new ArrayList<>()).add(shape);
             }
           }
@@ -143,19 +146,22 @@ public final class ShapeReader {
     return new EarlierShapes(shapes, audited);
   }
 
+  // A damaged event counts as none, so that it cannot keep the application from starting.
   private Start lastStart(Connection connection) throws SQLException {
-    return Jdbc.list(
-            connection,
-            lastConfiguration("occurred_at, detail"),
-            row -> new Start(Jdbc.instant(row, 1), Set.copyOf(listedIn(row.getString(2)).values())))
-        .stream()
-        .findFirst()
-        .orElse(new Start(Instant.MAX, Set.of()));
-  }
-
-  private String lastConfiguration(String columns) {
-    return "SELECT %s FROM %s WHERE kind = '%s' ORDER BY id DESC FETCH FIRST ROW ONLY"
-        .formatted(columns, events, Events.Kind.CONFIGURATION);
+    String query =
+        "SELECT occurred_at, detail FROM %s WHERE kind = ? ORDER BY id DESC FETCH FIRST ROW ONLY";
+    try {
+      return Jdbc.list(
+              connection,
+              query.formatted(events),
+              row -> new Start(Jdbc.instant(row, 1), listedIn(row.getString(2))),
+              Events.Kind.CONFIGURATION.name())
+          .stream()
+          .findFirst()
+          .orElse(Start.NONE);
+    } catch (IllegalArgumentException | ClassCastException | ArithmeticException e) {
+      return Start.NONE;
+    }
   }
 
   /** The shape ids in the detail of a CONFIGURATION event, by the qualified name of the table. */
@@ -189,15 +195,7 @@ public final class ShapeReader {
    */
   public void requireConfigured(Connection connection, String tableName) throws SQLException {
     String suffix = "." + tableName.toLowerCase(Locale.ROOT);
-    Map<String, Long> listed = new TreeMap<>();
-    for (String detail : Jdbc.strings(connection, lastConfiguration("detail"))) {
-      try {
-        listed.putAll(listedIn(detail));
-      } catch (IllegalArgumentException | ClassCastException | ArithmeticException expected) {
-        // A damaged event says nothing about shapes. Verify reports it.
-      }
-    }
-    for (Map.Entry<String, Long> each : listed.entrySet()) {
+    for (Map.Entry<String, Long> each : lastStart(connection).shapes.entrySet()) {
       if (each.getKey().toLowerCase(Locale.ROOT).endsWith(suffix)) {
         get(connection, each.getValue());
       }
