@@ -14,6 +14,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.time.Instant;
 import javax.sql.DataSource;
 
 /** Entries and events that are written after a seal, and claim to be from before it. */
@@ -65,6 +66,7 @@ class LateAdditionTest {
 
     integrity.seal();
     integrity.erase(Erasure.because("request 1").user("ann"));
+    assertThat(integrity.purgeBefore(Instant.now()).removed()).isZero();
     assertThat(integrity.verify(digest).findings())
         .containsExactlyInAnyOrderElementsOf(unsealed.findings());
     integrity.acknowledge(unsealed.findings().stream().map(Finding::id).toList(), "known");
@@ -112,6 +114,26 @@ class LateAdditionTest {
     assertThat(SealTest.kinds(integrity.verify())).containsExactly(appended);
     assertThat(integrity.seal().sealed()).isEqualTo(102);
     assertThat(SealTest.kinds(integrity.verify())).containsExactly(appended);
+  }
+
+  // The others' defaults do not stand still during a transaction.
+  @On(Engine.H2)
+  void anEventIsNotDatedToTheStartOfItsTransaction(Database db) throws SQLException {
+    Books.create(db);
+    DataSource audited = db.wrap(Books.YAML);
+    try (Connection slow = audited.getConnection()) {
+      slow.setAutoCommit(false);
+      Sql.rows(slow, "select current_timestamp");
+      Sql.execute(audited, "update book set qty = 1 where id = 1");
+      try (AuditContext.Scope scope = AuditContext.unaudited("import").open()) {
+        Sql.execute(slow, "update book set qty = 1 where id = 2");
+      }
+      slow.commit();
+    }
+    assertThat(
+            db.count(
+                "audit_log, audit_log_event where kind = 'UNAUDITED' and occurred_at > changed_at"))
+        .isOne();
   }
 
   @On(Engine.MARIADB)

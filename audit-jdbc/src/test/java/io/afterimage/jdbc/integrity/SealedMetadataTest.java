@@ -7,6 +7,7 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.Moment;
 import io.afterimage.jdbc.job.JobLog;
+import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.report.AuditReport;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
@@ -83,7 +84,9 @@ class SealedMetadataTest {
   @On(Engine.H2)
   void aDamagedShapeIsMalformedAndReadersNameIt(Database db) throws SQLException {
     Books.create(db);
-    DataSource audited = db.wrap(BOOK);
+    String yaml =
+        "{catalog-check-interval: 0, tables: [book], subscriptions: {out: {columns: [book.qty]}}}";
+    DataSource audited = db.wrap(yaml);
     AuditIntegrity integrity = AuditIntegrity.of(audited);
     db.execute("create table kept as select * from audit_log_shape", "delete from audit_log_shape");
     String shape = db.value("select shape_id from kept");
@@ -122,7 +125,11 @@ class SealedMetadataTest {
     }
 
     db.execute("update audit_log_shape set definition = '{'");
-    AuditHistory restarted = AuditHistory.of(db.wrap(BOOK));
+    assertThatThrownBy(
+            () -> AuditQueue.of(audited).subscription("out").claim(1).orElseThrow().messages())
+        .isInstanceOf(SQLException.class)
+        .hasMessageContainingAll("shape " + shape, "Run verify");
+    AuditHistory restarted = AuditHistory.of(db.wrap(yaml));
     assertThat(restarted.row("book", 1).changes().list()).hasSize(1);
     assertThat(descriptions(integrity, Finding.Kind.MALFORMED)).hasSize(1);
   }

@@ -239,4 +239,9 @@ public interface Driver {
 
   /** Frees a savepoint that was set with the SAVEPOINT statement. */
   void releaseSavepoint(Connection connection, String name) throws SQLException;
+
+  /** What to write in VALUES so that the time of an event or shape is that of its INSERT. */
+  default String timeOfInsert() {
+    return "DEFAULT";
+  }
 }

@@ -46,11 +46,13 @@ public final class Events {
   private final TrailNames names;
   private final String table;
   private final String nextId;
+  private final String timeOfInsert;
 
   public Events(Trail trail) {
     this.names = trail.names();
     this.table = names.sql(TrailNames.EVENT);
     this.nextId = trail.dialect().idioms().nextValue(names.sql(TrailNames.ID_SEQUENCE));
+    this.timeOfInsert = trail.dialect().driver().timeOfInsert();
   }
 
   public void add(
@@ -72,9 +74,11 @@ public final class Events {
         connection,
         "INSERT INTO "
             + table
-            + " (id, kind, table_schema, table_name, detail, app_user, tx_name, tags, pause_id)"
+            + " (id, occurred_at, kind, table_schema, table_name, detail, app_user, tx_name, tags, pause_id)"
             + " VALUES ("
             + nextId
+            + ", "
+            + timeOfInsert
             + ", ?, ?, ?, ?, ?, ?, ?, ?)",
         kind.name(),
         subject == null ? null : subject.schema(),

@@ -193,7 +193,9 @@ public final class Shapes {
         connection,
         "INSERT INTO "
             + table
-            + " (shape_id, table_schema, table_name, definition) VALUES (?, ?, ?, ?)",
+            + " (shape_id, table_schema, table_name, definition, recorded_at) VALUES (?, ?, ?, ?, "
+            + driver.timeOfInsert()
+            + ")",
         shape.id(),
         shape.schema(),
         shape.table(),

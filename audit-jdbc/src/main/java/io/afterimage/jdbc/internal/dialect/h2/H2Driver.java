@@ -149,4 +149,11 @@ final class H2Driver implements Driver {
         id,
         age.toMillis() - 1);
   }
+
+  // The default, CURRENT_TIMESTAMP, stands still from its first use in a transaction.
+  @Override
+  public String timeOfInsert() {
+    return "COALESCE((%s), CURRENT_TIMESTAMP)"
+        .formatted(H2Session.ofThisSession("EXECUTING_STATEMENT_START"));
+  }
 }
