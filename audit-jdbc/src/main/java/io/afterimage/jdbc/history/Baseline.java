@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.ParentsFirst;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.ByKey;
 import io.afterimage.jdbc.internal.history.KeyStory;
@@ -103,6 +104,8 @@ final class Baseline {
   private long record(Catalog catalog) throws SQLException {
     checkMasks();
     new Shapes(names, dialect.driver()).store(connection, table.shape());
+    TableId id = TableId.of(table.relation());
+    TableDefinition definition = dialect.values().definitionsOf(connection, List.of(id)).get(id);
     Instant began = dialect.values().now(connection);
     try (ByKey keys = new ByKey()) {
       Transactions.run(
@@ -129,13 +132,12 @@ final class Baseline {
               });
     }
     flush();
+    Map<String, Object> detail = new TreeMap<>(Map.of("began", began.toString(), "rows", recorded));
+    if (definition != null) {
+      detail.put(TableDefinition.MEMBER, definition.toJson());
+    }
     new Events(reading.trail())
-        .add(
-            connection,
-            Events.Kind.BASELINE,
-            table.relation(),
-            Json.write(new TreeMap<>(Map.of("began", began.toString(), "rows", recorded))),
-            stamp);
+        .add(connection, Events.Kind.BASELINE, table.relation(), Json.write(detail), stamp);
     return recorded;
   }
 

@@ -6,6 +6,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Completeness;
@@ -13,6 +14,9 @@ import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.Lineages.Tenancy;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.history.SchemaHistory;
+import io.afterimage.jdbc.internal.history.TableVersion;
+import io.afterimage.jdbc.internal.history.Translation;
 import io.afterimage.jdbc.internal.value.SameValue;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -34,6 +38,8 @@ final class Blame {
   private final Connection connection;
   private final Reading reading;
   private final Completeness completeness;
+  private final TableId table;
+  private final SchemaHistory history;
   private final String key;
   private final Map<String, HistoryEntry> setters = new HashMap<>();
   private final List<String> columns = new ArrayList<>();
@@ -41,12 +47,21 @@ final class Blame {
   // The row as it was next seen, and when.
   private Map<String, @Nullable Object> later = new HashMap<>();
   private Instant laterTime = Instant.MAX;
+  // The version under whose names the columns are given.
+  private @Nullable TableVersion latest;
+  private @Nullable Catalog catalog;
 
-  private Blame(Connection connection, Reading reading, Completeness completeness, String key) {
+  private Blame(
+      Connection connection, Reading reading, Completeness completeness, TableId table, String key)
+      throws SQLException {
+    this.table = table;
     this.connection = connection;
     this.reading = reading;
     this.completeness = completeness;
     this.key = key;
+    this.history =
+        new SchemaHistory(
+            connection, reading.trail(), reading.shapes(), completeness, this::liveTable);
   }
 
   /** The connection is in autocommit. */
@@ -60,6 +75,7 @@ final class Blame {
             connection,
             reading,
             reading.completenessOf(connection, address.table()),
+            address.table(),
             lineage.get(lineage.size() - 1).key());
     lineages.entriesOf(lineage).backwards(connection, blame::take);
     Map<String, HistoryEntry> ordered = new LinkedHashMap<>();
@@ -69,19 +85,24 @@ final class Blame {
     return new AnyCaseMap<>(ordered);
   }
 
-  private boolean take(AuditEntry entry) throws SQLException {
+  private boolean take(AuditEntry stored) throws SQLException {
+    StoredShape written = reading.shapes().get(connection, stored.shapeId());
+    TableVersion version = TableVersion.of(written, stored.changedAt());
+    latest = latest == null ? history.latestSince(version) : latest;
+    Translation translation = history.between(version, latest);
+    AuditEntry entry = translation.of(stored);
     boolean afterHole =
         entry.operation() != Operation.DELETE
             && completeness.holeBetween(entry.changedAt(), laterTime, Set.of(Operation.UPDATE))
                 != null;
     if (columns.isEmpty()) {
-      StoredShape shape = reading.shapes().get(connection, entry.shapeId());
+      StoredShape shape = translation.of(written, translation::isFollowed);
       shape.types().keySet().stream()
           .filter(name -> shape.recorded().contains(name) || shape.masked().contains(name))
           .forEach(columns::add);
       open.addAll(columns);
       if (afterHole) {
-        later = liveRow(TableId.of(entry));
+        later = liveRow();
       }
     }
     Map<String, @Nullable Object> left = HistoryEntry.orEmpty(entry.after());
@@ -94,7 +115,7 @@ final class Blame {
                       || !(left.containsKey(column) || entry.maskedColumns().containsKey(column)));
     }
     if (entry.operation() == Operation.INSERT || entry.operation() == Operation.UPDATE) {
-      HistoryEntry described = reading.describe(connection, entry);
+      HistoryEntry described = reading.describe(connection, stored);
       HistoryEntry.changedColumns(entry).stream()
           .filter(open::remove)
           .forEach(column -> setters.put(column, described));
@@ -104,13 +125,19 @@ final class Blame {
     return !open.isEmpty();
   }
 
-  private Map<String, @Nullable Object> liveRow(TableId id) throws SQLException {
-    AuditedTable table =
-        LiveRows.findReadable(reading.trail(), LiveRows.catalog(connection, reading.trail()), id);
+  private @Nullable AuditedTable liveTable() throws SQLException {
+    if (catalog == null) {
+      catalog = LiveRows.catalog(connection, reading.trail());
+    }
+    return LiveRows.findReadable(reading.trail(), catalog, table);
+  }
+
+  private Map<String, @Nullable Object> liveRow() throws SQLException {
+    AuditedTable live = liveTable();
     String image =
-        table == null
+        live == null
             ? null
-            : new LiveRows(connection, reading.trail(), table).imageUnder(connection, key);
+            : new LiveRows(connection, reading.trail(), live).imageUnder(connection, key);
     return image == null ? new HashMap<>() : Json.readObject(image);
   }
 }

@@ -6,6 +6,7 @@ import static io.afterimage.jdbc.history.EventWording.list;
 import io.afterimage.Operation;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Says how a CONFIGURATION event differs from the one before it. */
 final class ConfigurationWording {
-  private record Table(long shape, String capture) {}
+  private record Table(long shape, String capture, @Nullable Object definition) {}
 
   private record Configuration(Map<String, Table> tables, boolean trial) {
     static final Configuration NONE = new Configuration(Map.of(), false);
@@ -33,7 +34,10 @@ final class ConfigurationWording {
         JsonFields table = stored.object(String.valueOf(name));
         tables.put(
             String.valueOf(name),
-            new Table(table.number("shape"), table.text("capture").toLowerCase(Locale.ROOT)));
+            new Table(
+                table.number("shape"),
+                table.text("capture").toLowerCase(Locale.ROOT),
+                table.members().get(TableDefinition.MEMBER)));
       }
       return new Configuration(tables, json.flag("trial"));
     }
@@ -106,6 +110,9 @@ final class ConfigurationWording {
       changes.add("capture changed from " + before.capture + " to " + now.capture);
     }
     if (before != null && before.shape == now.shape) {
+      if (before.definition != null && !before.definition.equals(now.definition)) {
+        changes.add("the table, a column or a type has been altered or created again");
+      }
       return changes;
     }
     StoredShape from = before == null ? null : reading.shapes().find(connection, before.shape);

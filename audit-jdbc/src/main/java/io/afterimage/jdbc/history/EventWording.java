@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.store.Conversion;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.IncompleteEntries;
 import io.afterimage.jdbc.internal.store.PurgeDetail;
+import io.afterimage.jdbc.internal.store.TableChange;
 import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -126,11 +127,28 @@ final class EventWording {
   }
 
   private static String ddl(String table, String detail) {
+    Optional<TableChange> change = TableChange.parse(detail);
+    if (change.isPresent()) {
+      return "DDL changed %s: it %s.".formatted(table, list(actions(change.get())));
+    }
     Optional<Conversion> conversion = Conversion.parse(detail);
     return conversion.isPresent()
         ? "DDL converted %s in all rows of %s, which left no entries."
             .formatted(columns(conversion.get().columns()), table)
         : "The table %s was dropped, renamed or replaced: %s.".formatted(table, detail);
+  }
+
+  private static List<String> actions(TableChange change) {
+    List<String> actions = new ArrayList<>();
+    change.renamed().forEach((from, to) -> actions.add("renamed the column " + from + " to " + to));
+    if (!change.dropped().isEmpty()) {
+      actions.add("dropped " + columns(change.dropped()));
+    }
+    if (change.reorders()) {
+      actions.add("reordered the columns");
+    }
+    change.changedTypes().forEach(type -> actions.add("altered the type " + type));
+    return actions;
   }
 
   private static Words erasure(JsonFields detail) {

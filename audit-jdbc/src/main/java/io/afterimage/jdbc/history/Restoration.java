@@ -43,7 +43,12 @@ final class Restoration implements Undo.Plan {
   public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
     RowAsOf then = new RowAsOf(connection, reading, address, moment);
     RowAsOf.Found found = then.find();
-    TimeTravel.Past past = found.past();
+    if (!then.keepsKey(found.keyThen())) {
+      throw new UndoRefusedException(
+          "DDL has changed the key of %s since, so the row cannot be followed. Revert its transactions instead"
+              .formatted(address.table()));
+    }
+    TimeTravel.Past recorded = found.past();
     Lineages lineages =
         new Lineages(connection, reading.trail(), new RowAddress(address.table(), found.keyThen()));
     List<Tenancy> lineage = found.lineage();
@@ -55,7 +60,7 @@ final class Restoration implements Undo.Plan {
       lineages.entriesOf(present).scan(connection, false, 1, entry -> !latest.add(entry));
     }
     AuditEntry now = latest.isEmpty() ? null : latest.get(0);
-    if (now == null && (past == null || lives)) {
+    if (now == null && (recorded == null || lives)) {
       return (transaction, tables, applier) -> new NeededValues(options.supplied()).requireAll();
     }
     AuditEntry deletion = options.withChildren() ? deletionOf(connection, found) : null;
@@ -64,32 +69,30 @@ final class Restoration implements Undo.Plan {
     return (transaction, tables, applier) -> {
       reading.requireWritable(transaction, address.table());
       TargetTable table = tables.find(transaction, address.table());
-      ConvertedColumns converted = then.convertedSince(then.cut().time());
+      CurrentColumns columns =
+          new CurrentColumns(
+              transaction, reading, table, reading.completenessOf(transaction, address.table()));
+      CurrentColumns.Row row =
+          recorded == null
+              ? null
+              : columns.toRestore(recorded, then.cut().time(), now == null || !lives);
+      TimeTravel.Past past = row == null ? null : row.past();
+      CurrentColumns.Entry current = now == null ? null : columns.toCompare(now);
       Set<String> unknown = new LinkedHashSet<>();
       if (past != null && (now == null || !lives)) {
         unknown.addAll(NeededValues.forWholeRow(table, past.shape(), past.image()));
-        converted.requireNone(table, past.image().keySet());
+
       } else if (past != null && !unchanged) {
         unknown.addAll(NeededValues.forRecorded(table, past.shape(), past.image()));
         unknown.addAll(
-            unknownInUpdates(
-                transaction, table, lineages.entriesOf(lineage), then.cut(), converted));
+            unknownInUpdates(transaction, table, lineages.entriesOf(lineage), then.cut(), columns));
       }
-      StoredShape shape =
-          past != null
-              ? past.shape()
-              : reading.shapes().get(transaction, requireNonNull(now).shapeId());
-      converted.requireNone(table, shape.key());
+      StoredShape shape = past != null ? past.shape() : requireNonNull(current).shape();
       Map<String, @Nullable Object> from =
-          now == null
-              ? Map.of()
-              : then.convertedSince(now.changedAt()).removeFrom(HistoryEntry.orEmpty(now.after()));
-      Map<String, @Nullable Object> to =
-          converted.removeFrom(HistoryEntry.orEmpty(past == null ? null : past.image()));
+          current == null ? Map.of() : HistoryEntry.orEmpty(current.entry().after());
+      Map<String, @Nullable Object> to = HistoryEntry.orEmpty(past == null ? null : past.image());
       if (unchanged && past != null) {
         from = to;
-      } else if (now != null) {
-        then.convertedSince(now.changedAt()).requireNone(table, shape.key());
       }
       Operation operation =
           now == null ? Operation.INSERT : past == null ? Operation.DELETE : Operation.UPDATE;
@@ -165,11 +168,7 @@ final class Restoration implements Undo.Plan {
   }
 
   private Set<String> unknownInUpdates(
-      Connection connection,
-      TargetTable table,
-      EntryScan entries,
-      Cut cut,
-      ConvertedColumns converted)
+      Connection connection, TargetTable table, EntryScan entries, Cut cut, CurrentColumns columns)
       throws SQLException {
     Cut.Sorter sorter = cut.sorter(connection, reading.trail());
     Set<String> unknown = new LinkedHashSet<>();
@@ -178,10 +177,8 @@ final class Restoration implements Undo.Plan {
         entry -> {
           boolean undone = !sorter.isBefore(entry);
           if (undone && entry.operation() == Operation.UPDATE) {
-            unknown.addAll(
-                NeededValues.forUpdate(
-                    table, reading.shapes().get(connection, entry.shapeId()), entry));
-            converted.requireUnchangedBy(table, entry);
+            CurrentColumns.Entry update = columns.toRevert(entry);
+            unknown.addAll(NeededValues.forUpdate(table, update.shape(), update.entry()));
           }
           return undone;
         });

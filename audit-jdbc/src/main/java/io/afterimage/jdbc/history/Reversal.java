@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +38,7 @@ final class Reversal {
   private final VersionColumns versions;
   private final Predicate<AuditEntry> isReverted;
   private final Map<TableId, Completeness> writable = new HashMap<>();
+  private final Map<TableId, CurrentColumns> currentColumns = new HashMap<>();
   private final Set<List<Object>> seenKeys = new HashSet<>();
 
   /** {@code isReverted} tells which other entries are taken back too. */
@@ -80,16 +82,25 @@ final class Reversal {
       reading.requireWritable(connection, id);
       completeness = reading.completenessOf(connection, id);
       writable.put(id, completeness);
+      currentColumns.put(
+          id, new CurrentColumns(connection, reading, tables.find(connection, id), completeness));
     }
-    RowChange change = inverse(tables.find(connection, id), entry, completeness);
+    RowChange change =
+        inverse(tables.find(connection, id), columnsOf(entry).toRevert(entry), completeness);
     if (needed.areAllKnown()) {
       changes.apply(versions.advance(change, entry.rowKey()));
     }
   }
 
-  private RowChange inverse(TargetTable table, AuditEntry entry, Completeness completeness)
+  private CurrentColumns columnsOf(AuditEntry entry) {
+    return Objects.requireNonNull(currentColumns.get(TableId.of(entry)));
+  }
+
+  private RowChange inverse(
+      TargetTable table, CurrentColumns.Entry current, Completeness completeness)
       throws SQLException {
-    StoredShape shape = reading.shapes().get(connection, entry.shapeId());
+    AuditEntry entry = current.entry();
+    StoredShape shape = current.shape();
     if (shape.operations().size() < 3) {
       throw new UndoRefusedException(
           "only "
@@ -98,7 +109,7 @@ final class Reversal {
               + table
               + ", so the transaction may have done more");
     }
-    ConvertedColumns converted = ConvertedColumns.since(entry.changedAt(), completeness);
+
     Map<String, @Nullable Object> before =
         UnlinkedObjects.before(connection, reading, table, entry);
     Map<String, @Nullable Object> after = HistoryEntry.orEmpty(entry.after());
@@ -116,18 +127,18 @@ final class Reversal {
     }
     boolean isLastUnderItsKey =
         entry.operation() != Operation.UPDATE && seenKeys.add(List.of(table.id(), entry.rowKey()));
-    converted.requireNone(table, shape.key());
+
     Operation operation = Operation.UPDATE;
     Set<String> unknown = new LinkedHashSet<>(completeness.missingFrom(entry));
     switch (entry.operation()) {
       case DELETE -> {
         unknown.addAll(NeededValues.forWholeRow(table, shape, before));
-        converted.requireNone(table, before.keySet());
+
         operation = Operation.INSERT;
       }
       case UPDATE -> {
         unknown.addAll(NeededValues.forUpdate(table, shape, entry));
-        converted.requireUnchangedBy(table, entry);
+
         if (!unknown.isEmpty() && isOfInsertedRow(entry)) {
           unknown.clear();
         }
@@ -135,8 +146,7 @@ final class Reversal {
       default -> {
         unknown.clear();
         if (isLastUnderItsKey) {
-          requireNoLaterChange(
-              entry, table.columns().writableMissingFrom(converted.removeFrom(after)));
+          requireNoLaterChange(entry, table.columns().writableMissingFrom(after));
         }
         operation = Operation.DELETE;
       }
@@ -149,16 +159,10 @@ final class Reversal {
     if (operation == Operation.UPDATE) {
       requireNoLaterChange(entry, supplied.keySet());
     }
-    Map<String, @Nullable Object> wanted = converted.removeFrom(before);
+    Map<String, @Nullable Object> wanted = new LinkedHashMap<>(before);
     wanted.putAll(supplied);
     return new RowChange(
-        operation,
-        table,
-        shape.key(),
-        converted.removeFrom(after),
-        wanted,
-        entry.id(),
-        entry.statementId());
+        operation, table, shape.key(), after, wanted, entry.id(), entry.statementId());
   }
 
   // Such a row is going to be deleted, so its earlier values do not matter.
@@ -191,7 +195,7 @@ final class Reversal {
             connection,
             later -> {
               if (!isReverted.test(later)
-                  && mayChange(later, columns)
+                  && mayChange(columnsOf(later).toCompare(later), columns)
                   && lastTransaction.getAndSet(later.txId()) != later.txId()) {
                 standing.addAndGet(later.tags().containsKey(Undo.TAG) ? -1 : 1);
               }
@@ -205,9 +209,9 @@ final class Reversal {
   }
 
   // An update that shows no change may have been one of an excluded column.
-  private boolean mayChange(AuditEntry entry, Collection<String> columns) throws SQLException {
-    Set<String> changed = HistoryEntry.changedColumns(entry);
-    StoredShape shape = reading.shapes().get(connection, entry.shapeId());
+  private static boolean mayChange(CurrentColumns.Entry entry, Collection<String> columns) {
+    Set<String> changed = entry.changed();
+    StoredShape shape = entry.shape();
     return columns.stream()
         .anyMatch(
             column ->

@@ -14,7 +14,6 @@ import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
@@ -36,6 +35,7 @@ final class RowAsOf {
   record Found(@Nullable Past past, String keyThen, List<Tenancy> lineage) {}
 
   private final Connection connection;
+  private final Reading reading;
   private final Trail trail;
   private final RowAddress asked;
   private final TimeTravel travel;
@@ -47,6 +47,7 @@ final class RowAsOf {
   RowAsOf(Connection connection, Reading reading, RowAddress asked, Moment moment)
       throws SQLException {
     this.connection = connection;
+    this.reading = reading;
     this.trail = reading.trail();
     this.asked = asked;
     this.travel = new TimeTravel(connection, reading, asked.table(), moment);
@@ -55,8 +56,9 @@ final class RowAsOf {
     this.completeness = travel.completeness();
   }
 
-  ConvertedColumns convertedSince(Instant time) {
-    return ConvertedColumns.since(time, completeness);
+  /** Whether a row that had this key at the moment would have all its later entries under it. */
+  boolean keepsKey(String key) throws SQLException {
+    return travel.history().keepsKeySince(key, cut.time());
   }
 
   Cut cut() {
@@ -65,7 +67,18 @@ final class RowAsOf {
 
   /** Empty if there was no such row. */
   Optional<Map<String, @Nullable Object>> values() throws SQLException {
-    Past past = find().past;
+    Past past = null;
+    try {
+      past = find().past;
+    } catch (UnanswerableException e) {
+      if (!travel.metChangeOfKey()) {
+        throw e;
+      }
+    }
+    if (past == null && travel.metChangeOfKey()) {
+      // The row's entries may have another key, which no index can find.
+      past = new TableAsOf(connection, reading, asked.table(), travel).row(asked.key());
+    }
     return past == null ? Optional.empty() : Optional.of(travel.typed(past));
   }
 
@@ -103,16 +116,17 @@ final class RowAsOf {
         sides.next == null
             && (sides.last == null
                 || completeness.holeBetween(sides.last.time(), cut.time()) != null
-                || !completeness.convertedBetween(sides.last.time(), cut.time()).isEmpty()
-                || sides.last.shape() != travel.shapeThen().id()
-                || !completeness.shapesBetween(sides.last.time(), cut.time()).isEmpty());
+                || !travel.isCurrent(sides.last));
+    TimeTravel.KeyTest sameKey =
+        (earlier, from, later, to) -> travel.history().keepsKey(key, earlier, from, later, to);
     AuditedTable live = needsLiveRow ? travel.liveTable() : null;
     if (live == null) {
-      return travel.decide(sides, null);
+      return travel.decide(sides, null, sameKey);
     }
     String image = new LiveRows(connection, trail, live).imageUnder(connection, key);
     // Asked again, since the row may have been changed before it was read.
-    return travel.decide(sidesOf(key), Touch.live(asked.table(), live.shape().id(), key, image));
+    return travel.decide(
+        sidesOf(key), Touch.live(asked.table(), live.shape().id(), key, image), sameKey);
   }
 
   private Sides sidesOf(String key) throws SQLException {

@@ -10,18 +10,16 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Comparison;
 import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.Cut;
+import io.afterimage.jdbc.internal.history.ImageAtMoment;
 import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.SchemaHistory;
+import io.afterimage.jdbc.internal.history.TableVersion;
 import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.value.SameValue;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,13 +31,21 @@ final class TimeTravel {
   /** A row's image at the moment, with a shape that gives its types. */
   record Past(Map<String, @Nullable Object> image, StoredShape shape) {}
 
+  /** Tells whether a row has the same key at two times. */
+  interface KeyTest {
+    boolean holds(StoredShape earlier, Instant from, StoredShape later, Instant to)
+        throws SQLException;
+  }
+
   private final Connection connection;
   private final Reading reading;
   private final Trail trail;
   private final TableId table;
   private final Cut cut;
   private final Completeness completeness;
+  private final SchemaHistory history;
   private final Comparison comparison;
+  private boolean metChangeOfKey;
   private @Nullable Catalog catalog;
 
   /** The connection is in autocommit. */
@@ -51,7 +57,9 @@ final class TimeTravel {
     this.table = table;
     this.cut = moment.resolve(connection, trail);
     this.completeness = reading.completenessOf(connection, table);
-    this.comparison = new Comparison(trail.dialect().values(), completeness);
+    this.history =
+        new SchemaHistory(connection, trail, reading.shapes(), completeness, this::liveTable);
+    this.comparison = new Comparison(history);
     Instant began = completeness.began();
     Instant forgotten =
         trail.settings().keepsTrail() ? completeness.forgottenBefore() : Instant.MAX;
@@ -65,8 +73,24 @@ final class TimeTravel {
     }
   }
 
-  StoredShape shapeThen() {
-    return requireNonNull(completeness.shapeAt(cut.time()));
+  StoredShape shapeThen() throws SQLException {
+    return requireNonNull(history.shapeAt(cut.time()));
+  }
+
+  SchemaHistory history() {
+    return history;
+  }
+
+  /** Whether {@link #decide} has had to pass over a side because DDL changed the key. */
+  boolean metChangeOfKey() {
+    return metChangeOfKey;
+  }
+
+  /** Whether no DDL is known between the touch and the moment. */
+  boolean isCurrent(Touch last) throws SQLException {
+    StoredShape then = shapeThen();
+    return last.shape() == then.id()
+        && history.between(versionOf(last), TableVersion.of(then, cut.time())).isIdentity();
   }
 
   Cut cut() {
@@ -102,25 +126,32 @@ final class TimeTravel {
   }
 
   /** {@code live} is null if the table was not asked. */
-  @Nullable Past decide(Sides sides, @Nullable Touch live) throws SQLException {
+  @Nullable Past decide(Sides sides, @Nullable Touch live, KeyTest sameKey) throws SQLException {
     Touch last = sides.last;
     Touch next = sides.next != null ? sides.next : live;
     Instant since = last != null ? last.time() : completeness.baselineBefore(cut.time());
+    StoredShape then =
+        last == null ? shapeThen() : history.shapeAt(cut.time(), shapeOf(last), last.time());
+    StoredShape first =
+        last != null ? shapeOf(last) : since == null ? null : history.shapeAt(since);
+    boolean keyChanged = false;
+    if (since != null && first != null && !sameKey.holds(first, since, then, cut.time())) {
+      keyChanged = true;
+      since = null;
+      last = null;
+    }
+    if (next != null && !sameKey.holds(then, cut.time(), shapeOf(next), next.time())) {
+      keyChanged = true;
+      next = null;
+    }
+    metChangeOfKey |= keyChanged;
     Completeness.Hole before = since == null ? null : completeness.holeBetween(since, cut.time());
     Completeness.Hole after =
         next == null ? null : completeness.holeBetween(cut.time(), next.time());
     boolean forwards = since != null && before == null;
     boolean backwards = next != null && after == null;
-    // A shape that comes back is not stored again, so only an entry shows that it has.
-    StoredShape then =
-        last != null && completeness.shapesBetween(last.time(), cut.time()).isEmpty()
-            ? shapeOf(last)
-            : shapeThen();
-    for (Touch touch : Stream.of(last, next).filter(Objects::nonNull).toList()) {
-      StoredShape shape = shapeOf(touch);
-      if (!comparison.haveSameKeys(shape, then) && !comparison.haveSameKeys(then, shape)) {
-        throw unknown("its key has been changed");
-      }
+    if (keyChanged && !forwards && !backwards) {
+      throw unknown("its key has been changed");
     }
     // With a hole on either side, a row may have been changed and changed back.
     if (since != null && next != null && (forwards || backwards) && agree(last, next)) {
@@ -170,10 +201,6 @@ final class TimeTravel {
     return comparison.of(last, shapeOf(last), next, shapeOf(next)).different().isEmpty();
   }
 
-  /**
-   * A side gives a column unless DDL between it and the moment may have changed the values, and the
-   * other side does not bear it out.
-   */
   private @Nullable Past past(StoredShape then, @Nullable Touch last, @Nullable Touch next)
       throws SQLException {
     String left = last == null ? null : last.after();
@@ -181,32 +208,22 @@ final class TimeTravel {
     if (left == null && found == null) {
       return null;
     }
-    Map<String, @Nullable Object> earlier = left == null ? new HashMap<>() : Json.readObject(left);
-    Map<String, @Nullable Object> later = found == null ? new HashMap<>() : Json.readObject(found);
-    Map<String, @Nullable Object> image = new LinkedHashMap<>();
-    for (String column : then.recorded()) {
-      // The sides can agree on a value that was converted before the moment, and back after it.
-      if (last != null
-          && next != null
-          && completeness.convertedBetween(last.time(), cut.time()).contains(column)
-          && completeness.convertedBetween(cut.time(), next.time()).contains(column)) {
-        continue;
-      }
-      if (last != null
-          && earlier.containsKey(column)
-          && ((later.containsKey(column) && SameValue.test(earlier.get(column), later.get(column)))
-              || comparison.isSameColumn(column, last.time(), shapeOf(last), cut.time(), then))) {
-        image.put(column, earlier.get(column));
-      } else if (next != null
-          && later.containsKey(column)
-          && comparison.isSameColumn(column, cut.time(), then, next.time(), shapeOf(next))) {
-        image.put(column, later.get(column));
-      }
-    }
-    return new Past(image, then);
+    return new Past(
+        ImageAtMoment.of(history, then, cut.time(), side(last, left), side(next, found)), then);
   }
 
-  private StoredShape shapeOf(Touch touch) throws SQLException {
+  private ImageAtMoment.@Nullable Side side(@Nullable Touch touch, @Nullable String image)
+      throws SQLException {
+    return touch == null || image == null
+        ? null
+        : new ImageAtMoment.Side(Json.readObject(image), versionOf(touch));
+  }
+
+  private TableVersion versionOf(Touch touch) throws SQLException {
+    return TableVersion.of(shapeOf(touch), touch.time());
+  }
+
+  StoredShape shapeOf(Touch touch) throws SQLException {
     return touch.kind() == Touch.Kind.LIVE
         ? requireNonNull(reading.shapes().known(touch.shape()))
         : reading.shapes().get(connection, touch.shape());

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Comparison;
 import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.KeyStory;
+import io.afterimage.jdbc.internal.history.RowKeys;
 import io.afterimage.jdbc.internal.history.Touch;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -29,6 +30,7 @@ final class ChainCheck extends KeyStory {
       TableId id,
       Completeness completeness,
       Comparison comparison,
+      RowKeys keys,
       @Nullable StoredShape live,
       boolean queueOnly) {}
 
@@ -49,7 +51,7 @@ final class ChainCheck extends KeyStory {
       PauseCheck pauses) {
     this.pauses = pauses;
     this.table = table;
-    this.key = key;
+    this.key = table.keys.printed(key);
     this.shapes = shapes;
     this.findings = findings;
   }
@@ -88,7 +90,7 @@ final class ChainCheck extends KeyStory {
     StoredShape to = shapes.apply(next.shape());
     if (previous.after() == null && next.before() == null) {
       return;
-    } else if (!table.comparison.haveSameKeys(from, to)) {
+    } else if (!table.keys.canFollow(from, previous.time(), to, next.time())) {
       unchecked("rows that cannot be followed across a change of the table's key");
     } else if (previous.after() == null) {
       report(
@@ -127,7 +129,7 @@ final class ChainCheck extends KeyStory {
                 unchecked(
                     "rows whose "
                         + column
-                        + " differs across a change to that column's definition"));
+                        + " differs, or may differ, across a change to that column's definition"));
   }
 
   private void checkFirst(Touch first) throws SQLException {
@@ -140,8 +142,7 @@ final class ChainCheck extends KeyStory {
       }
       return;
     }
-    StoredShape then = table.completeness.shapeAt(baseline);
-    if (then != null && !table.comparison.haveSameKeys(then, shapes.apply(first.shape()))) {
+    if (!table.keys.canFollowSince(baseline, shapes.apply(first.shape()), first.time())) {
       unchecked("rows that cannot be followed across a change of the table's key");
     } else {
       report(

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.store.IncompleteEntries;
 import io.afterimage.jdbc.internal.store.PurgeDetail;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.StrictJson;
+import io.afterimage.jdbc.internal.store.TableChange;
 import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -50,7 +51,11 @@ final class EventForm {
         }
       }
       case GAP -> IncompleteEntries.parse(detail);
-      case DDL -> Conversion.parse(detail);
+      case DDL -> {
+        if (TableChange.parse(detail).isEmpty()) {
+          Conversion.parse(detail);
+        }
+      }
       case BASELINE -> {
         Instant.parse(json.text("began"));
         json.number("rows");

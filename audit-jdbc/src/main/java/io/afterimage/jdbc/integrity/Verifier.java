@@ -15,6 +15,8 @@ import io.afterimage.jdbc.internal.history.Comparison;
 import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.RowKeys;
+import io.afterimage.jdbc.internal.history.SchemaHistory;
 import io.afterimage.jdbc.internal.history.Touch;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
 import io.afterimage.jdbc.internal.store.Events;
@@ -156,7 +158,7 @@ final class Verifier {
       if (obstacle != null) {
         findings.unchecked(id + ", whose rows were not read: " + obstacle);
       }
-      open(id, obstacle == null ? shapes.learn(table.shape()) : null, trusted);
+      open(id, obstacle == null ? table : null, trusted);
     }
     for (AuditedTable table : readable) {
       LiveRows.scan(
@@ -165,7 +167,7 @@ final class Verifier {
           catalog,
           table,
           row -> {
-            touches.add(row);
+            add(row, touches);
             if (LiveRows.lacksContent(table, row)) {
               findings.countUnchecked(
                   table
@@ -234,7 +236,14 @@ final class Verifier {
     }
     AuditEntry comparable = forms.comparable(entry);
     for (Touch touch : comparable == null ? List.<Touch>of() : Touch.of(comparable)) {
-      touches.add(touch);
+      add(touch, touches);
+    }
+  }
+
+  private void add(Touch touch, ByKey touches) throws SQLException {
+    RowKeys keys = requireNonNull(tables.get(touch.table())).keys();
+    for (Touch keyed : keys.of(touch, requireNonNull(shapes.known(touch.shape())))) {
+      touches.add(keyed);
     }
   }
 
@@ -248,7 +257,7 @@ final class Verifier {
         + (counted ? "" : ", and so may explain any number");
   }
 
-  private void open(TableId table, @Nullable StoredShape live, Predicate<Events.Event> trusted)
+  private void open(TableId table, @Nullable AuditedTable readable, Predicate<Events.Event> trusted)
       throws SQLException {
     Completeness completeness = Completeness.of(connection, trail.names(), shapes, table, trusted);
     Instant forgotten = completeness.forgottenBefore();
@@ -273,12 +282,16 @@ final class Verifier {
               + (holes.size() - MOST_HOLES_NAMED)
               + " later times, which the events list");
     }
+    StoredShape live = readable == null ? null : shapes.learn(readable.shape());
+    SchemaHistory history =
+        new SchemaHistory(connection, trail, shapes, completeness, () -> readable);
     tables.put(
         table,
         new ChainCheck.Table(
             table,
             completeness,
-            new Comparison(trail.dialect().values(), completeness),
+            new Comparison(history),
+            new RowKeys(history, live),
             live,
             queueOnly));
   }

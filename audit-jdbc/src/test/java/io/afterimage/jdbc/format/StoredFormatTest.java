@@ -20,6 +20,7 @@ import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.job.JobRun;
 import io.afterimage.jdbc.queue.AuditQueue;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.math.BigDecimal;
@@ -82,11 +83,13 @@ class StoredFormatTest {
             "DELETE|OLD|1|9.00");
 
     AuditIntegrity integrity = AuditIntegrity.of(audited).withKey(SampleShop.KEY);
-    assertThat(integrity.seal().sealed()).as("the new entries, and no event").isEqualTo(4);
+    // PostgreSQL's column numbers are new in the CONFIGURATION event.
+    int newEvents = db.is(Engine.POSTGRESQL) ? 1 : 0;
+    assertThat(integrity.seal().sealed()).as("the new entries").isEqualTo(4 + newEvents);
     Verification result = integrity.verify(digest);
     assertThat(result.findings()).isEmpty();
     assertThat(result.unchecked()).allMatch(note -> note.endsWith("when its trail began."));
-    assertThat(result.sealed()).as("ten entries and two events").isEqualTo(12);
+    assertThat(result.sealed()).as("ten entries and two old events").isEqualTo(12 + newEvents);
   }
 
   private static void checkHistory(DataSource audited) throws SQLException {
@@ -170,7 +173,7 @@ class StoredFormatTest {
         List.of(
             "select table_name, operation, row_key, old_row_key, old_row, new_row, masked_columns, app_user, tx_name, tags, shape_id from audit_log order by id",
             "select shape_id, definition from audit_log_shape order by shape_id",
-            "select kind, table_name from audit_log_event order by id",
+            "select kind, table_name from audit_log_event group by kind, table_name order by min(id)",
             "select feed_id, kind, definition from audit_log_feed order by feed_id",
             "select subscription, part, lane, priority, state from audit_log_queue",
             "select version from audit_log_format")) {

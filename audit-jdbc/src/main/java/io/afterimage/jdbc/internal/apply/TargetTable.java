@@ -60,6 +60,11 @@ public final class TargetTable {
     return id;
   }
 
+  /** The table with all its columns, for reading its rows. */
+  public AuditedTable whole() {
+    return whole;
+  }
+
   public TargetColumns columns() {
     return columns;
   }

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.spi.Work;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a command along its route, and along a new one if the catalog turns out to be stale. */
@@ -23,6 +24,7 @@ final class CommandHandler {
   private final Gate gate;
   private final Runner runner;
   private final DdlRunner ddl;
+  private final TableChangeRecorder tableChanges;
   private final PassThrough passing;
   private final ReachCheckRunner checks;
   private final TransactionState transaction;
@@ -37,6 +39,7 @@ final class CommandHandler {
       Gate gate,
       Runner runner,
       DdlRunner ddl,
+      TableChangeRecorder tableChanges,
       PassThrough passing,
       ReachCheckRunner checks,
       TransactionState transaction,
@@ -53,6 +56,7 @@ final class CommandHandler {
     this.gate = gate;
     this.runner = runner;
     this.ddl = ddl;
+    this.tableChanges = tableChanges;
     this.passing = passing;
     this.checks = checks;
     this.transaction = transaction;
@@ -77,6 +81,10 @@ final class CommandHandler {
       @Nullable Work<Outcome> oneByOne)
       throws SQLException {
     Call call = calls.get(0);
+    if (oneByOne != null && TableChangeRecorder.concerns(command)) {
+      return oneByOne.run();
+    }
+    Optional<TableChangeRecorder.Pending> change = tableChanges.before(command);
     Outcome outcome =
         retried(
             attempt -> {
@@ -126,6 +134,7 @@ final class CommandHandler {
       transaction.counted(count);
       observer.counted(count);
     }
+    change.ifPresent(tableChanges::record);
     return outcome;
   }
 

@@ -182,7 +182,7 @@ final class Gate {
    * Whether the command may not pass as part of a script, because {@link #mustRecord} must see it.
    */
   boolean watches(Command command) {
-    return forbids(command) || pause.watches(command);
+    return forbids(command) || pause.watches(command) || TableChangeRecorder.concerns(command);
   }
 
   // Not from the transaction's context: the reason must not outlive its scope.

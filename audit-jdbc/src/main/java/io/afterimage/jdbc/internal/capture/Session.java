@@ -91,6 +91,7 @@ public final class Session {
             gate,
             runner,
             ddl,
+            new TableChangeRecorder(auditor, connection, view, enclosure, publisher),
             passing,
             checks,
             transaction,

@@ -4,8 +4,11 @@ import io.afterimage.internal.Json;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Directory;
 import io.afterimage.jdbc.internal.catalog.EarlierShapes;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.FirstSnapshot;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.schema.ChangeTableInstaller;
@@ -23,6 +26,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -199,12 +203,18 @@ public final class Upkeep {
    */
   private void adopt(Connection connection, Catalog current) throws SQLException {
     Map<String, Object> tables = new TreeMap<>();
+    Map<TableId, TableDefinition> definitions =
+        auditor
+            .dialect
+            .values()
+            .definitionsOf(
+                connection,
+                current.auditedTables().stream().map(it -> TableId.of(it.relation())).toList());
     for (AuditedTable table : current.auditedTables()) {
       if (table.problem() == null) {
         auditor.tables.markChecked(table);
         tables.put(
-            table.toString(),
-            new TreeMap<>(Map.of("capture", table.capture().name(), "shape", table.shape().id())));
+            table.toString(), describe(table, definitions.get(TableId.of(table.relation()))));
         if (writable) {
           auditor.shapes.store(connection, table.shape());
         }
@@ -236,5 +246,16 @@ public final class Upkeep {
       auditor.events.addIfChanged(connection, Events.Kind.CONFIGURATION, detail);
       FirstSnapshot.takePending(connection, auditor.trail(), current);
     }
+  }
+
+  /** A table's part of the CONFIGURATION event. */
+  private static Map<String, Object> describe(
+      AuditedTable table, @Nullable TableDefinition definition) {
+    Map<String, Object> json =
+        new TreeMap<>(Map.of("capture", table.capture().name(), "shape", table.shape().id()));
+    if (definition != null && definition.names().equals(Column.names(table.layout().columns()))) {
+      json.put(TableDefinition.MEMBER, definition.withoutColumns());
+    }
+    return json;
   }
 }

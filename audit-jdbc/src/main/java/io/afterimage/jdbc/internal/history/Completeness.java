@@ -25,11 +25,11 @@ import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,13 +60,10 @@ public final class Completeness {
     }
   }
 
-  /** A period in which DDL gave these columns new values. */
-  private record Converted(Instant from, Instant to, List<String> columns) {}
-
   private final TableId table;
   // Each with the time of the first such entry.
   private final List<Map.Entry<Instant, IncompleteEntries>> incomplete = new ArrayList<>();
-  private final List<Converted> conversions = new ArrayList<>();
+  private final DdlLog ddl = new DdlLog();
   private final TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
   // Unaudited scopes and gaps.
   private final Holes pauses = new Holes();
@@ -135,13 +132,16 @@ public final class Completeness {
                   entries -> incomplete.add(Map.entry(time, entries)),
                   () -> goOn(event, "a gap in recording"));
       case RESUMED -> resume(names, event);
-      case DDL ->
+      case DDL -> {
+        if (!ddl.addChange(event)) {
           Conversion.parse(event.detail())
               .ifPresentOrElse(
                   conversion -> convert(conversion, time),
                   () ->
                       replacements.add(
                           new Hole(time, time, EVERYTHING, "a drop or a rename of the table")));
+        }
+      }
       case CONFIGURATION -> {
         JsonFields tables = JsonFields.of(event.detail()).object("tables");
         String listed =
@@ -155,6 +155,7 @@ public final class Completeness {
           StoredShape shape = reader.getOrSkip(connection, tables.object(listed).number("shape"));
           if (shape != null) {
             shapes.put(time, shape);
+            ddl.addConfigured(time, tables.object(listed), shape);
           }
           listedForProxy = tables.object(listed).text("capture").equals(Capture.PROXY.name());
         } else if (listedForProxy && unlistedSince == null) {
@@ -162,7 +163,9 @@ public final class Completeness {
         }
       }
       case BASELINE -> {
-        Instant began = Instant.parse(JsonFields.of(event.detail()).text("began"));
+        JsonFields detail = JsonFields.of(event.detail());
+        Instant began = Instant.parse(detail.text("began"));
+        ddl.addBaseline(began, detail);
         if (forgottenBefore == null || forgottenBefore.isBefore(began)) {
           baselines.put(time, began);
         }
@@ -189,7 +192,7 @@ public final class Completeness {
   // With new keys, no row can be followed from one side to the other.
   private void convert(Conversion conversion, Instant end) {
     Instant began = Collections.min(List.of(conversion.began(), end));
-    conversions.add(new Converted(began, end, conversion.columns()));
+    ddl.addConversion(began, end, conversion.columns());
     if (conversion.changesKey()) {
       replacements.add(new Hole(began, end, EVERYTHING, "a conversion of the table's key"));
     }
@@ -270,9 +273,17 @@ public final class Completeness {
     return found == null ? null : found.getValue();
   }
 
-  /** The shapes that came into force between the two times. */
-  public Collection<StoredShape> shapesBetween(Instant from, Instant to) {
-    return from.isAfter(to) ? List.of() : shapes.subMap(from, false, to, true).values();
+  TableId table() {
+    return table;
+  }
+
+  /** Each shape by the time from which it is known to have been in force. */
+  NavigableMap<Instant, StoredShape> shapes() {
+    return shapes;
+  }
+
+  DdlLog ddl() {
+    return ddl;
   }
 
   /** The columns that the table had and the entry lacks, because outdated triggers wrote it. */
@@ -285,14 +296,6 @@ public final class Completeness {
         .flatMap(it -> it.getValue().columns().stream())
         .distinct()
         .toList();
-  }
-
-  /** The columns whose values DDL may have converted between the two times. */
-  public Set<String> convertedBetween(Instant from, Instant to) {
-    return conversions.stream()
-        .filter(it -> !it.from.isAfter(to) && !it.to.isBefore(from))
-        .flatMap(it -> it.columns.stream())
-        .collect(Collectors.toSet());
   }
 
   /** One between the two times through which any of these operations may have gone. */

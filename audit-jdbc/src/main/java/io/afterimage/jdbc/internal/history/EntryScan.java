@@ -115,7 +115,7 @@ public record EntryScan(
     }
   }
 
-  private void scan(
+  void scan(
       Connection connection,
       boolean forwards,
       int firstPage,

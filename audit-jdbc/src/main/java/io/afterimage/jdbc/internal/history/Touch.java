@@ -75,6 +75,20 @@ public record Touch(
     return image == null ? null : Long.toHexString(Md5.asNumber(image));
   }
 
+  /** The same under another key. */
+  Touch under(String other) {
+    return with(other, kind, before, after);
+  }
+
+  /** An update, as one that takes its row from one key to another. */
+  List<Touch> moving(String from, String to) {
+    return List.of(with(from, Kind.LEAVES, before, null), with(to, Kind.ARRIVES, null, after));
+  }
+
+  private Touch with(String under, Kind what, @Nullable String found, @Nullable String left) {
+    return new Touch(table, under, what, entry, statement, transaction, time, shape, found, left);
+  }
+
   /** A null row stands for none under this key. */
   public static Touch live(TableId table, long shape, String key, @Nullable String row) {
     return new Touch(table, key, Kind.LIVE, 0, 0, 0, Instant.MAX, shape, row, row);

@@ -1,11 +1,15 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** An engine's types, and the way from an image's value back into a column. */
@@ -52,6 +56,18 @@ public interface Values {
   /** Present if some type {@linkplain ValueType#isLargeObject refers to large objects}. */
   default Optional<LargeObjectStore> largeObjects() {
     return Optional.empty();
+  }
+
+  /** Present if the catalog gives permanent numbers to columns and to the members of types. */
+  default Optional<Definitions> definitions() {
+    return Optional.empty();
+  }
+
+  /** Those of the tables that exist; none if there are no {@link #definitions}. */
+  default Map<TableId, TableDefinition> definitionsOf(Connection connection, List<TableId> tables)
+      throws SQLException {
+    Definitions catalog = definitions().orElse(null);
+    return catalog == null ? Map.of() : catalog.read(connection, tables);
   }
 
   /** A string constant. */

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.postgres;
 
+import io.afterimage.jdbc.internal.spi.Definitions;
 import io.afterimage.jdbc.internal.spi.Equality;
 import io.afterimage.jdbc.internal.spi.LargeObjectStore;
 import io.afterimage.jdbc.internal.spi.Values;
@@ -153,6 +154,11 @@ final class PgValues implements Values {
   @Override
   public Optional<LargeObjectStore> largeObjects() {
     return Optional.of(new PgLargeObjectStore());
+  }
+
+  @Override
+  public Optional<Definitions> definitions() {
+    return Optional.of(new PgDefinitions());
   }
 
   @Override

@@ -1,0 +1,183 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.apply.TargetTable;
+import io.afterimage.jdbc.internal.catalog.Shape;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.history.Completeness;
+import io.afterimage.jdbc.internal.history.SchemaHistory;
+import io.afterimage.jdbc.internal.history.Successor;
+import io.afterimage.jdbc.internal.history.TableVersion;
+import io.afterimage.jdbc.internal.history.Translation;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives an undo a table's entries and earlier rows under the columns and types that it has now. A
+ * dropped column is left out. It refuses where the undo would have to write a value that DDL has
+ * converted, or one whose column cannot be told.
+ */
+final class CurrentColumns {
+  /**
+   * An entry as if it had been written today.
+   *
+   * @param changed the columns that it changed, also those whose values cannot be told
+   * @param leftOut the dropped columns whose values taking it back would otherwise write
+   */
+  record Entry(AuditEntry entry, StoredShape shape, Set<String> changed, List<String> leftOut) {}
+
+  /** The same for a row as it was at some time. */
+  record Row(TimeTravel.Past past, List<String> dropped) {}
+
+  private final Connection connection;
+  private final Reading reading;
+  private final TargetTable table;
+  private final SchemaHistory history;
+  private final StoredShape today;
+
+  CurrentColumns(
+      Connection connection, Reading reading, TargetTable table, Completeness completeness)
+      throws SQLException {
+    this.connection = connection;
+    this.reading = reading;
+    this.table = table;
+    this.history =
+        new SchemaHistory(
+            connection, reading.trail(), reading.shapes(), completeness, table::whole);
+    Shape whole = table.whole().shape();
+    this.today = StoredShape.parse(whole.id(), whole.definition());
+  }
+
+  private Translation since(StoredShape shape, Instant time) throws SQLException {
+    return history.between(TableVersion.of(shape, time), TableVersion.of(today, Instant.MAX));
+  }
+
+  /** For an entry that is to be taken back. */
+  Entry toRevert(AuditEntry entry) throws SQLException {
+    return translate(entry, /* reverts= */ true);
+  }
+
+  /** For an entry that is only looked at. What cannot be told is left out. */
+  Entry toCompare(AuditEntry entry) throws SQLException {
+    return translate(entry, /* reverts= */ false);
+  }
+
+  private Entry translate(AuditEntry entry, boolean reverts) throws SQLException {
+    StoredShape shape = reading.shapes().get(connection, entry.shapeId());
+    Translation translation = since(shape, entry.changedAt());
+    Set<String> changed = HistoryEntry.changedColumns(entry);
+    if (translation.isIdentity()) {
+      return new Entry(entry, shape, changed, List.of());
+    }
+    Collection<String> written =
+        switch (entry.operation()) {
+          case DELETE -> shape.types().keySet();
+          case UPDATE -> changed;
+          default -> List.of();
+        };
+    Set<String> lost = lostIn(translation, entry.before(), entry.after());
+    require(translation, lost, shape, reverts ? written : List.of());
+    return new Entry(
+        translation.of(entry),
+        current(translation, shape, lost),
+        changed.stream()
+            .flatMap(column -> possibleNames(translation, column))
+            .collect(Collectors.toSet()),
+        dropped(translation, written));
+  }
+
+  private Stream<String> possibleNames(Translation translation, String column) {
+    Successor successor = translation.successorOf(column);
+    return successor.kind() == Successor.Kind.UNKNOWN
+        ? today.types().keySet().stream()
+        : Stream.ofNullable(successor.name());
+  }
+
+  /** {@code whole} is whether the row is to be inserted, and so needs all its values. */
+  Row toRestore(TimeTravel.Past past, Instant time, boolean whole) throws SQLException {
+    StoredShape shape = past.shape();
+    Translation translation = since(shape, time);
+    Set<String> lost = lostIn(translation, past.image(), null);
+    require(translation, lost, shape, whole ? shape.types().keySet() : List.of());
+    return new Row(
+        new TimeTravel.Past(
+            translation.of(past.image()).values(), current(translation, shape, lost)),
+        dropped(translation, shape.types().keySet()));
+  }
+
+  private static Set<String> lostIn(
+      Translation translation,
+      @Nullable Map<String, @Nullable Object> one,
+      @Nullable Map<String, @Nullable Object> other) {
+    Set<String> lost = new HashSet<>(translation.of(HistoryEntry.orEmpty(one)).lost());
+    lost.addAll(translation.of(HistoryEntry.orEmpty(other)).lost());
+    return lost;
+  }
+
+  private static StoredShape current(Translation translation, StoredShape shape, Set<String> lost) {
+    return translation.of(
+        shape, column -> !lost.contains(column) && kindOf(translation, column).isSameColumn());
+  }
+
+  private static List<String> dropped(Translation translation, Collection<String> columns) {
+    return columns.stream()
+        .filter(it -> kindOf(translation, it) == Successor.Kind.DROPPED)
+        .toList();
+  }
+
+  private static Successor.Kind kindOf(Translation translation, String column) {
+    return translation.successorOf(column).kind();
+  }
+
+  private void require(
+      Translation translation, Set<String> lost, StoredShape shape, Collection<String> written)
+      throws UndoRefusedException {
+    Map<String, List<String>> byCause = new TreeMap<>();
+    for (String column : shape.types().keySet()) {
+      Successor.Kind kind = kindOf(translation, column);
+      boolean inKey = shape.key().contains(column);
+      String cause = null;
+      if (kind == Successor.Kind.UNKNOWN) {
+        cause =
+            "and nothing shows whether DDL has renamed or moved such a column since, or dropped it and added another";
+      } else if (kind == Successor.Kind.DROPPED && inKey && !hasKeyOfToday(translation, shape)) {
+        cause = "which identified the row and have been dropped since";
+      } else if (lost.contains(column)) {
+        cause =
+            kind == Successor.Kind.CONVERTED
+                ? "which ALTER TABLE has converted since"
+                : "whose labels or attributes have changed since, and nothing shows what these values have become";
+      }
+      if (cause != null && (inKey || written.contains(column))) {
+        byCause.computeIfAbsent(cause, first -> new ArrayList<>()).add(column);
+      }
+    }
+    if (!byCause.isEmpty()) {
+      throw new UndoRefusedException(
+          byCause.entrySet().stream()
+                  .map(
+                      it ->
+                          "it needs the values of %s in %s, %s"
+                              .formatted(String.join(", ", it.getValue()), table, it.getKey()))
+                  .collect(Collectors.joining("; "))
+              + ". Read them in the history, and write them with SQL");
+    }
+  }
+
+  private boolean hasKeyOfToday(Translation translation, StoredShape shape) {
+    List<String> key = table.whole().layout().primaryKey();
+    return !key.isEmpty()
+        && translation.of(shape, translation::isFollowed).recorded().containsAll(key);
+  }
+}

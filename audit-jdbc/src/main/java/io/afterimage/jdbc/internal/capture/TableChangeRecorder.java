@@ -1,0 +1,200 @@
+package io.afterimage.jdbc.internal.capture;
+
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.metadata.ReachableObjects;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.scan.Span;
+import io.afterimage.jdbc.internal.spi.Definitions;
+import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Stamp;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.Autocommit;
+import io.afterimage.jdbc.internal.store.ErrorText;
+import io.afterimage.jdbc.internal.store.Events;
+import io.afterimage.jdbc.internal.store.TableChange;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Leaves a {@link TableChange} event for DDL that renames or drops columns of an audited table, or
+ * changes a type that they have. Readers of the trail can do without that event, as they must for
+ * another client's DDL, so a failure to write it never fails the statement.
+ */
+final class TableChangeRecorder {
+  private static final Logger LOG = LoggerFactory.getLogger(TableChangeRecorder.class);
+  private static final Set<String> KEYWORDS =
+      Set.of("RENAME", "DROP", "CHANGE", "ATTRIBUTE", "MODIFY");
+
+  /** Finds what a statement has changed, once it has succeeded. */
+  interface Pending {
+    Map<Relation, TableChange> changes() throws SQLException;
+  }
+
+  private final Auditor auditor;
+  private final Connection connection;
+  private final Driver driver;
+  private final MetadataView view;
+  private final Enclosure enclosure;
+  private final Publisher publisher;
+
+  TableChangeRecorder(
+      Auditor auditor,
+      Connection connection,
+      MetadataView view,
+      Enclosure enclosure,
+      Publisher publisher) {
+    this.auditor = auditor;
+    this.connection = connection;
+    this.driver = auditor.dialect.driver();
+    this.view = view;
+    this.enclosure = enclosure;
+    this.publisher = publisher;
+  }
+
+  /** Whether the command may be such DDL, or a block with it. */
+  static boolean concerns(Command command) {
+    Span main = command.main();
+    if (main.is(0, "ALTER")) {
+      return main.slice(0, 4).has("TABLE", "TYPE") && main.has(KEYWORDS.toArray(String[]::new));
+    }
+    return main.is(0, "DO")
+        && command.effects().words().contains("ALTER")
+        && !Collections.disjoint(command.effects().words(), KEYWORDS);
+  }
+
+  /** Notes the tables as they are before the command. Empty if there is nothing to follow. */
+  Optional<Pending> before(Command command) throws SQLException {
+    if (!concerns(command) || driver.status(connection) == Driver.Status.ABORTED) {
+      return Optional.empty();
+    }
+    Optional<Definitions> catalog = auditor.dialect.values().definitions();
+    return catalog.isPresent() ? fromCatalog(catalog.get(), command) : fromStatement(command);
+  }
+
+  private Optional<Pending> fromCatalog(Definitions catalog, Command command) throws SQLException {
+    List<ObjectName> names =
+        Stream.of(command.ddlTargets(), command.effects().ddlTargets())
+            .flatMap(targets -> targets.names().stream())
+            .filter(name -> !name.isRoutine())
+            .distinct()
+            .toList();
+    List<Relation> tables =
+        catalog.tablesAffectedBy(connection, names).stream()
+            .filter(auditor.tables::mayAudit)
+            .toList();
+    if (tables.isEmpty()) {
+      return Optional.empty();
+    }
+    List<TableId> ids = tables.stream().map(TableId::of).toList();
+    Instant began = auditor.dialect.values().now(connection);
+    Map<TableId, TableDefinition> before = catalog.read(connection, ids);
+    return Optional.of(
+        () -> {
+          Map<TableId, TableDefinition> after = catalog.read(connection, ids);
+          Map<Relation, TableChange> changes = new LinkedHashMap<>();
+          for (Relation table : tables) {
+            TableDefinition from = before.get(TableId.of(table));
+            TableDefinition to = after.get(TableId.of(table));
+            if (from != null && to != null && from.table() == to.table()) {
+              changes.put(table, new TableChange(began, from, to));
+            }
+          }
+          return changes;
+        });
+  }
+
+  private Optional<Pending> fromStatement(Command command) throws SQLException {
+    ColumnActions actions = ColumnActions.of(command.main()).orElse(null);
+    if (actions == null || !auditor.matcher.mayMatch(actions.table())) {
+      return Optional.empty();
+    }
+    Identifier qualifier = actions.table().qualifier();
+    String schema = qualifier == null ? TrailNames.defaultSchema(connection) : qualifier.text();
+    ObjectName name = ObjectName.relation(actions.table()).inSchema(schema);
+    List<AuditedTable> tables =
+        load(found -> found.addDdl(command)).auditedTables().stream()
+            .filter(
+                it ->
+                    ObjectName.relation(it.relation().schema(), it.relation().name())
+                        .folded()
+                        .equals(name.folded()))
+            .toList();
+    if (tables.size() != 1) {
+      return Optional.empty();
+    }
+    AuditedTable before = tables.get(0);
+    Instant began = auditor.dialect.values().now(connection);
+    return Optional.of(
+        () ->
+            Optional.ofNullable(audited(before.relation()))
+                .flatMap(after -> actions.explain(began, before.layout(), after.layout()))
+                .map(change -> Map.of(before.relation(), change))
+                .orElse(Map.of()));
+  }
+
+  /** For a command that has succeeded. The events commit when it does. */
+  void record(Pending pending) {
+    try {
+      Map<Relation, TableChange> changes = new LinkedHashMap<>(pending.changes());
+      changes.values().removeIf(TableChange::isEmpty);
+      if (changes.isEmpty() || !hasTrail()) {
+        return;
+      }
+      Work<Boolean> events = () -> addEvents(changes);
+      if (driver.hasTransactionalDdl()) {
+        enclosure.around(events);
+      } else {
+        Autocommit.run(connection, events);
+      }
+    } catch (SQLException e) {
+      LOG.warn("The event for DDL could not be written. {}", ErrorText.of(e));
+    }
+  }
+
+  private boolean addEvents(Map<Relation, TableChange> changes) throws SQLException {
+    Stamp stamp = publisher.completeStamp();
+    for (Map.Entry<Relation, TableChange> each : changes.entrySet()) {
+      if (audited(each.getKey()) != null) {
+        auditor.events.add(
+            connection, Events.Kind.DDL, each.getKey(), each.getValue().detail(), stamp);
+      }
+    }
+    return true;
+  }
+
+  private boolean hasTrail() throws SQLException {
+    Upkeep upkeep = auditor.upkeep();
+    view.lookUpIfInvalid(upkeep.essentialTables());
+    return upkeep.isWritable() && !upkeep.isIncomplete(view.directory());
+  }
+
+  private @Nullable AuditedTable audited(Relation relation) throws SQLException {
+    return load(found -> found.addTable(relation)).tableOf(relation);
+  }
+
+  private Catalog load(Consumer<ReachableObjects> roots) throws SQLException {
+    view.begin();
+    view.beforeWrite();
+    return view.load(roots, true).catalog();
+  }
+}

@@ -1,0 +1,227 @@
+package io.afterimage.jdbc.internal.dialect.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.internal.Json;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.scan.ObjectName;
+import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.Definitions;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the numbers of columns, and the structure of user-defined types. A type is described by its
+ * {@code id}, its {@code kind}, and its {@code members} by number, each with a {@code name}, a
+ * nested {@code type} or both. A domain is described as its base type.
+ */
+final class PgDefinitions implements Definitions {
+  private static final long FIRST_USER_OID = 16384;
+  private static final String COLUMNS =
+      """
+      SELECT n.nspname, c.relname, c.oid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid
+      FROM json_array_elements(?::json) t JOIN pg_namespace n ON n.nspname = (t ->> 0)::name
+        JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (t ->> 1)::name
+        JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+      ORDER BY c.oid, a.attnum""";
+  // pg_range has no rngmultitypid before version 14.
+  private static final String MEMBERS =
+      """
+      SELECT t.oid, m.* FROM pg_type t, LATERAL (
+        SELECT 'enum', oid::bigint, enumlabel::text, 0::oid FROM pg_enum WHERE enumtypid = t.oid
+        UNION ALL SELECT 'composite', attnum, attname, atttypid FROM pg_attribute
+          WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
+        UNION ALL SELECT 'composite', 0, NULL, 0 WHERE t.typtype = 'c'
+        UNION ALL SELECT 'domain', 1, NULL, t.typbasetype WHERE t.typtype = 'd'
+        UNION ALL SELECT 'array', 1, NULL, t.typelem WHERE t.typtype = 'b' AND t.typelem <> 0
+        UNION ALL SELECT 'range', 1, NULL, rngsubtype FROM pg_range WHERE rngtypid = t.oid
+        UNION ALL SELECT 'multirange', 1, NULL, rngsubtype FROM pg_range r
+          WHERE t.typtype = 'm' AND to_json(r) ->> 'rngmultitypid' = t.oid::text) m
+      WHERE t.oid = ANY (?::oid[]) ORDER BY 1, 3""";
+  private static final String TYPE_IDS =
+      """
+      SELECT pg_catalog.to_regtype(name)::pg_catalog.oid
+      FROM pg_catalog.json_array_elements_text(?::pg_catalog.json) name""";
+  // A table has a type of its own name, so that it is found like any composite.
+  private static final String DEPENDENT_TABLES =
+      """
+      WITH RECURSIVE used (id) AS (SELECT unnest(?::oid[])
+        UNION SELECT coalesce(c.reltype, d.objid) FROM used
+          JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = used.id
+          LEFT JOIN pg_class c ON d.classid = 'pg_class'::regclass AND c.oid = d.objid
+          WHERE d.classid = 'pg_type'::regclass OR c.reltype <> 0)
+      SELECT c.oid, n.nspname, c.relname, c.relkind = 'p' FROM used JOIN pg_type t ON t.oid = used.id
+        JOIN pg_class c ON c.oid = t.typrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+      WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't' ORDER BY 1""";
+
+  private record Attribute(
+      TableId table, long tableId, int number, String name, String type, long typeId) {}
+
+  private record Member(long owner, String kind, long number, @Nullable String name, long type) {}
+
+  @Override
+  public Map<TableId, TableDefinition> read(Connection connection, Collection<TableId> tables)
+      throws SQLException {
+    List<Attribute> attributes =
+        SystemQuery.list(
+            connection,
+            COLUMNS,
+            row ->
+                new Attribute(
+                    new TableId(row.getString(1), row.getString(2)),
+                    row.getLong(3),
+                    row.getInt(4),
+                    row.getString(5),
+                    row.getString(6),
+                    row.getLong(7)),
+            Json.write(
+                tables.stream().distinct().map(it -> List.of(it.schema(), it.name())).toList()));
+    Map<Long, List<Member>> members =
+        members(connection, attributes.stream().map(Attribute::typeId).toList());
+    Map<TableId, TableDefinition> definitions = new HashMap<>();
+    attributes.stream()
+        .collect(Collectors.groupingBy(Attribute::table))
+        .forEach((table, own) -> definitions.put(table, definition(own, members)));
+    return definitions;
+  }
+
+  private static TableDefinition definition(
+      List<Attribute> attributes, Map<Long, List<Member>> members) {
+    Map<String, String> columns = new LinkedHashMap<>();
+    Map<String, JsonFields> types = new LinkedHashMap<>();
+    for (Attribute attribute : attributes) {
+      columns.put(attribute.name, attribute.type);
+      Map<String, Object> type = describe(attribute.typeId, members);
+      if (type != null) {
+        type.put("id", Long.toString(attribute.typeId));
+        types.put(attribute.type, new JsonFields(type));
+      }
+    }
+    List<Integer> numbers = attributes.stream().map(Attribute::number).toList();
+    return new TableDefinition(attributes.get(0).tableId, columns, numbers, types);
+  }
+
+  /** The members of these types and of the types in them. */
+  private static Map<Long, List<Member>> members(Connection connection, List<Long> types)
+      throws SQLException {
+    Map<Long, List<Member>> members = new HashMap<>();
+    for (List<Long> next = types; ; ) {
+      List<Long> unread =
+          next.stream()
+              .filter(id -> id >= FIRST_USER_OID && !members.containsKey(id))
+              .distinct()
+              .toList();
+      if (unread.isEmpty()) {
+        return members;
+      }
+      unread.forEach(id -> members.put(id, new ArrayList<>()));
+      List<Member> found =
+          SystemQuery.list(
+              connection,
+              MEMBERS,
+              row ->
+                  new Member(
+                      row.getLong(1),
+                      row.getString(2),
+                      row.getLong(3),
+                      row.getString(4),
+                      row.getLong(5)),
+              PgText.arrayValue(unread));
+      found.forEach(member -> requireNonNull(members.get(member.owner)).add(member));
+      next = found.stream().map(Member::type).toList();
+    }
+  }
+
+  /** Null for a type that has no label or attribute at any depth. */
+  private static @Nullable Map<String, Object> describe(long id, Map<Long, List<Member>> members) {
+    List<Member> own = members.getOrDefault(id, List.of());
+    if (own.isEmpty()) {
+      return null;
+    }
+    String kind = own.get(0).kind;
+    if (kind.equals("domain")) {
+      return describe(own.get(0).type, members);
+    }
+    Map<String, Object> described = new LinkedHashMap<>();
+    for (Member member : own) {
+      Map<String, Object> fields = new TreeMap<>();
+      Optional.ofNullable(member.name).ifPresent(name -> fields.put("name", name));
+      Optional.ofNullable(describe(member.type, members)).ifPresent(it -> fields.put("type", it));
+      if (!fields.isEmpty()) {
+        described.put(Long.toString(member.number), fields);
+      }
+    }
+    return described.isEmpty() && !kind.equals("composite")
+        ? null
+        : new TreeMap<>(Map.of("id", Long.toString(id), "kind", kind, "members", described));
+  }
+
+  @Override
+  public List<Relation> tablesAffectedBy(Connection connection, Collection<ObjectName> names)
+      throws SQLException {
+    // The names are as the user's search path has them.
+    String written = Json.write(names.stream().map(PgDefinitions::sql).toList());
+    List<Long> types = Jdbc.list(connection, TYPE_IDS, row -> row.getLong(1), written);
+    return SystemQuery.list(
+        connection,
+        DEPENDENT_TABLES,
+        row ->
+            new Relation(
+                row.getLong(1),
+                row.getString(2),
+                row.getString(3),
+                row.getBoolean(4) ? Relation.Kind.PARTITIONED : Relation.Kind.TABLE,
+                /* temporary= */ false,
+                /* partition= */ false,
+                List.of()),
+        PgText.arrayValue(types.stream().filter(id -> id >= FIRST_USER_OID).toList()));
+  }
+
+  private static String sql(ObjectName name) {
+    return Stream.concat(Stream.ofNullable(name.schema()), Stream.of(name.name()))
+        .map(part -> Sql.quote(PgText.fold(part)))
+        .collect(Collectors.joining("."));
+  }
+
+  @Override
+  public @Nullable String translate(String value, JsonFields from, JsonFields to, Match match) {
+    return StructuredText.translate(value, from, to, match);
+  }
+
+  // A composite's text shows only how many attributes there are. Where it has both lost and gained
+  // some, the same count can have stood for other attributes in between.
+  @Override
+  public boolean hasAmbiguousSteps(JsonFields earlier, JsonFields later) {
+    Map<String, JsonFields> before = StructuredText.members(earlier);
+    Map<String, JsonFields> after = StructuredText.members(later);
+    if (earlier.text("kind").equals("composite")
+        && !before.keySet().containsAll(after.keySet())
+        && !after.keySet().containsAll(before.keySet())) {
+      return true;
+    }
+    return before.entrySet().stream()
+        .anyMatch(
+            member -> {
+              JsonFields other = after.get(member.getKey());
+              return other != null
+                  && other.has("type")
+                  && member.getValue().has("type")
+                  && hasAmbiguousSteps(member.getValue().object("type"), other.object("type"));
+            });
+  }
+}

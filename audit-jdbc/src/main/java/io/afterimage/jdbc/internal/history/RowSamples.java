@@ -1,0 +1,148 @@
+package io.afterimage.jdbc.internal.history;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.spi.Work;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.value.SameValue;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Finds some rows that were seen both before and after DDL, with no entry in between. */
+final class RowSamples {
+  private static final int MOST_PAIRS = 20;
+  private static final int MOST_KEYS = 200;
+  private static final int MOST_ENTRIES = 5_000;
+
+  /** One row's last image before the DDL, and its first after it. */
+  record Pair(Map<String, @Nullable Object> before, Map<String, @Nullable Object> after) {}
+
+  private record Sighting(StoredShape shape, Map<String, @Nullable Object> image) {}
+
+  private final Connection connection;
+  private final Trail trail;
+  private final ShapeReader shapes;
+  private final TableId table;
+  private final Work<@Nullable AuditedTable> liveTable;
+  private final Map<List<List<String>>, List<Pair>> known = new HashMap<>();
+
+  RowSamples(
+      Connection connection,
+      Trail trail,
+      ShapeReader shapes,
+      TableId table,
+      Work<@Nullable AuditedTable> liveTable) {
+    this.connection = connection;
+    this.trail = trail;
+    this.shapes = shapes;
+    this.table = table;
+    this.liveTable = liveTable;
+  }
+
+  List<Pair> across(TableVersion from, TableVersion to) throws SQLException {
+    List<List<String>> step = List.of(from.names(), to.names());
+    List<Pair> pairs = known.get(step);
+    if (pairs == null) {
+      pairs = find(from, to);
+      known.put(step, pairs);
+    }
+    return pairs;
+  }
+
+  private List<Pair> find(TableVersion from, TableVersion to) throws SQLException {
+    EntryScan earlier = EntryScan.all(trail).of(table).and("shape_id <> ?", to.shape());
+    if (!to.time().equals(Instant.MAX)) {
+      earlier = earlier.and("changed_at <= ?", trail.dialect().values().time(to.time()));
+    }
+    List<Pair> pairs = new ArrayList<>();
+    Set<String> keys = new HashSet<>();
+    AtomicInteger entries = new AtomicInteger();
+    AtomicInteger strangers = new AtomicInteger();
+    earlier.scan(
+        connection,
+        false,
+        MOST_KEYS,
+        entry -> {
+          Sighting before = keys.add(entry.rowKey()) ? sighting(entry, entry.newRow()) : null;
+          Sighting after = before == null ? null : next(entry);
+          if (before != null && after != null && straddle(before, after, from, to)) {
+            if (isSameRow(before, after)) {
+              pairs.add(new Pair(before.image, after.image));
+            } else {
+              strangers.incrementAndGet();
+            }
+          }
+          return pairs.size() < MOST_PAIRS
+              && keys.size() < MOST_KEYS
+              && entries.incrementAndGet() < MOST_ENTRIES;
+        },
+        unreadable -> {});
+    return strangers.get() > pairs.size() ? List.of() : pairs;
+  }
+
+  private static boolean straddle(
+      Sighting before, Sighting after, TableVersion from, TableVersion to) {
+    return !to.hasColumnsOf(before.shape.types())
+        && !from.hasColumnsOf(after.shape.types())
+        && before.shape.id() != after.shape.id();
+  }
+
+  // Under a key with other columns, the same text may stand for another row.
+  private static boolean isSameRow(Sighting before, Sighting after) {
+    return before.shape.key().equals(after.shape.key())
+        || before.image.keySet().stream()
+            .filter(after.image::containsKey)
+            .allMatch(column -> SameValue.test(before.image.get(column), after.image.get(column)));
+  }
+
+  private @Nullable Sighting next(AuditEntry entry) throws SQLException {
+    RowAddress address = new RowAddress(table, entry.rowKey());
+    List<AuditEntry> later = new ArrayList<>();
+    for (EntryScan scan : List.of(address.under(trail), address.movedAway(trail))) {
+      scan.and("id + 0 > ?", entry.id())
+          .scan(connection, true, 1, found -> !later.add(found), unreadable -> {});
+    }
+    AuditEntry next = later.stream().min(Comparator.comparingLong(AuditEntry::id)).orElse(null);
+    if (next != null) {
+      return sighting(next, next.operation() == Operation.SNAPSHOT ? next.newRow() : next.oldRow());
+    }
+    AuditedTable live = liveTable.run();
+    try {
+      String image =
+          live == null
+              ? null
+              : new LiveRows(connection, trail, live).imageUnder(connection, entry.rowKey());
+      return live == null || image == null
+          ? null
+          : new Sighting(shapes.learn(live.shape()), Json.readObject(image));
+    } catch (IllegalArgumentException | ClassCastException malformedKey) {
+      return null;
+    }
+  }
+
+  /** Null also if the entry is damaged, which verify reports by itself. */
+  private @Nullable Sighting sighting(AuditEntry entry, @Nullable String image)
+      throws SQLException {
+    StoredShape shape = shapes.find(connection, entry.shapeId());
+    try {
+      return shape == null || image == null ? null : new Sighting(shape, Json.readObject(image));
+    } catch (IllegalArgumentException malformed) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package io.afterimage.jdbc.internal.history;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableDefinition;
+import io.afterimage.jdbc.internal.spi.Definitions;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows values through changes of a table's user-defined types.
+ *
+ * <p>The definitions are known only at certain times. A value that was written between two of them
+ * is read under each: a renamed label fits only one, but after a swap it has two readings.
+ */
+final class TypeHistory {
+  private final Optional<Definitions> engine;
+  private final NavigableMap<Instant, TableDefinition> seen;
+
+  TypeHistory(Optional<Definitions> engine, NavigableMap<Instant, TableDefinition> seen) {
+    this.engine = engine;
+    this.seen = seen;
+  }
+
+  /** When the definition was last seen before this time, or else the time itself. */
+  Instant seenBefore(Instant time) {
+    return Objects.requireNonNullElse(seen.floorKey(time), time);
+  }
+
+  /** When the definition was next seen, or else the time itself. */
+  Instant seenAfter(Instant time) {
+    return Objects.requireNonNullElse(seen.ceilingKey(time), time);
+  }
+
+  private NavigableMap<Instant, TableDefinition> around(Instant from, Instant to) {
+    return seen.subMap(seenBefore(from), true, seenAfter(from.isAfter(to) ? from : to), true);
+  }
+
+  /** What identifies the type that had this name at this time; null unless it is user-defined. */
+  @Nullable String idOf(String type, Instant time) {
+    return around(time, time).values().stream()
+        .flatMap(table -> Stream.ofNullable(table.types().get(type)))
+        .map(definition -> definition.text("id"))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Whether the type may have been changed between the two times. */
+  boolean changes(String type, Instant from, Instant to) {
+    return around(from, to).values().stream()
+            .map(table -> Optional.ofNullable(table.types().get(type)))
+            .distinct()
+            .count()
+        > 1;
+  }
+
+  /**
+   * The ways in which a value that was written at one time is spelled at another, at which the
+   * definition was seen. Empty if that cannot be told.
+   */
+  Set<String> readings(String value, String type, Instant written, Instant target) {
+    String id = idOf(type, written);
+    NavigableMap<Instant, JsonFields> candidates = new TreeMap<>();
+    around(written, written)
+        .forEach(
+            (time, table) ->
+                Optional.ofNullable(table.types().get(nameOf(id, table).orElse(type)))
+                    .ifPresent(definition -> candidates.put(time, definition)));
+    if (candidates.isEmpty()) {
+      return Set.of(value);
+    }
+    Definitions definitions = engine.orElseThrow();
+    if (definitions.hasAmbiguousSteps(
+        candidates.firstEntry().getValue(), candidates.lastEntry().getValue())) {
+      return Set.of();
+    }
+    Set<String> readings = new HashSet<>();
+    for (Map.Entry<Instant, JsonFields> candidate : candidates.entrySet()) {
+      JsonFields definition = candidate.getValue();
+      if (definitions.translate(value, definition, definition, Definitions.Match.FORWARDS)
+          != null) {
+        String spelled = follow(value, definition.text("id"), candidate.getKey(), target);
+        if (spelled == null) {
+          return Set.of();
+        }
+        readings.add(spelled);
+      }
+    }
+    return readings;
+  }
+
+  private @Nullable String follow(String value, String id, Instant from, Instant to) {
+    boolean forwards = !from.isAfter(to);
+    Collection<TableDefinition> steps =
+        forwards
+            ? seen.subMap(from, false, to, true).values()
+            : seen.subMap(to, true, from, false).descendingMap().values();
+    TableDefinition table = requireNonNull(seen.get(from));
+    String name = nameOf(id, table).orElseThrow();
+    String spelled = value;
+    for (TableDefinition next : steps) {
+      JsonFields source = requireNonNull(table.types().get(name));
+      boolean sameNumbers = next.table() == table.table();
+      name = sameNumbers ? nameOf(source.text("id"), next).orElse(name) : name;
+      JsonFields target = next.types().get(name);
+      if (target == null) {
+        return spelled;
+      }
+      Definitions.Match byNumber =
+          forwards ? Definitions.Match.FORWARDS : Definitions.Match.BACKWARDS;
+      if (!source.equals(target)) {
+        spelled =
+            engine
+                .orElseThrow()
+                .translate(
+                    spelled, source, target, sameNumbers ? byNumber : Definitions.Match.BY_NAME);
+      }
+      if (spelled == null) {
+        return null;
+      }
+      table = next;
+    }
+    return spelled;
+  }
+
+  private static Optional<String> nameOf(@Nullable String id, TableDefinition table) {
+    return table.types().entrySet().stream()
+        .filter(other -> other.getValue().text("id").equals(id))
+        .map(Map.Entry::getKey)
+        .findFirst();
+  }
+}

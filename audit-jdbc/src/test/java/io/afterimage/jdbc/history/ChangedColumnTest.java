@@ -1,0 +1,157 @@
+package io.afterimage.jdbc.history;
+
+import static io.afterimage.jdbc.support.Engine.H2;
+import static io.afterimage.jdbc.support.Engine.MARIADB;
+import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.OnEveryDatabase;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * Renamed, dropped and added columns and changed keys, as verify, time travel and undo see them.
+ */
+class ChangedColumnTest {
+  private static final String UNCLEAR = "dropped it and added another";
+
+  private static Migrated members(Database db) throws SQLException {
+    db.execute(
+        "create table member (id int primary key, name varchar(9), fax varchar(9))",
+        "insert into member values (1, 'a', '1'), (2, 'b', '2'), (3, 'c', '3')");
+    Migrated app = new Migrated(db, "tables: [member]");
+    app.history.baseline();
+    return app;
+  }
+
+  private static List<String> rows(Database db) throws SQLException {
+    return db.rows("select * from member order by 1");
+  }
+
+  @OnEveryDatabase
+  void theWrappersOwnDdlIsFollowedExactly(Database db) throws SQLException {
+    Migrated app = members(db);
+    Moment start = Migrated.now();
+    long changed = app.run("update member set name = 'x', fax = '9' where id = 2");
+    long deleted = app.run("delete from member where id <> 2");
+    app.run(
+        "alter table member drop column fax",
+        "alter table member add column fax varchar(9) default 'new'",
+        "alter table member rename column name to title",
+        "alter table member add column name varchar(9) default 'other'",
+        "alter table member rename column id to member_id");
+
+    assertThat(app.findings()).isEmpty();
+    assertThat(app.row(start, "member", 2)).isEqualTo("id=2 name=b fax=2");
+    assertThat(app.row(Migrated.now(), "member", 2)).startsWith("member_id=2 title=x");
+    assertThat(app.history.row("member", 2).blame().keySet()).containsExactly(db.name("title"));
+    assertThat(app.history.events().list())
+        .anyMatch(
+            it ->
+                it.description()
+                    .endsWith("column %s to %s.".formatted(db.name("name"), db.name("title"))));
+    app.history.row("member", 3).restore(start).apply();
+    assertThat(rows(db)).containsExactly("2|x|new|other", "3|c|new|other");
+
+    app.run("delete from member where member_id = 3", "update member set fax = 'mine'");
+    app.history.revert(deleted).apply();
+    app.history.revert(changed).apply();
+    assertThat(rows(db)).containsExactly("1|a|new|other", "2|b|mine|other", "3|c|new|other");
+    assertThat(app.findings()).isEmpty();
+  }
+
+  @OnEveryDatabase
+  void anotherClientsDdlIsToldFromTheRows(Database db) throws SQLException {
+    Migrated app = members(db);
+    Moment start = Migrated.now();
+    long deleted = app.run("delete from member where id = 1");
+    String upper = db.is(H2) ? "\"id\"" : db.is(MARIADB) ? "ID" : "\"ID\"";
+    db.execute(
+        "alter table member rename column id to " + upper,
+        "alter table member rename column name to title",
+        "alter table member drop column fax",
+        "alter table member add column tier varchar(9) default 'new'");
+
+    assertThat(app.findings()).isEmpty();
+    assertThat(app.rows("member", start))
+        .containsExactly("id=1 name=a fax=1", "id=2 name=b fax=2", "id=3 name=c fax=3");
+    app.history.revert(deleted).apply();
+    assertThat(rows(db)).containsExactly("1|a|new", "2|b|new", "3|c|new");
+    assertThat(app.row(Migrated.now(), "member", 2)).isEqualTo("id=2 title=b tier=new");
+
+    app.run("insert into member values (4, 'd', null)");
+    db.execute("update member set title = 'x' where title = 'd'");
+    assertThat(app.findings()).containsExactly("member[4][title]");
+  }
+
+  @OnEveryDatabase
+  void undoRefusesWhereNothingTellsARenameFromADrop(Database db) throws SQLException {
+    Migrated app = members(db);
+    long deleted = app.run("delete from member");
+    db.execute("alter table member rename column fax to phone");
+    if (!db.is(POSTGRESQL)) {
+      app.assertRefused(app.history.revert(deleted), UNCLEAR);
+      return;
+    }
+    assertThat(app.history.revert(deleted).preview().get(0).after()).containsEntry("phone", "3");
+
+    // Its numbers show a new column under an old name, but not which of the two an entry means.
+    db.execute(
+        "alter table member drop column phone", "alter table member add column fax varchar(9)");
+    app.assertRefused(app.history.revert(deleted), UNCLEAR);
+  }
+
+  @OnEveryDatabase
+  void rowsAreFollowedWhenTheKeyGainsReordersAndLosesColumns(Database db) throws SQLException {
+    db.execute(
+        "create table seat (id int not null, hall int not null, n int, constraint pk primary key (id))");
+    Migrated app = new Migrated(db, "tables: [seat]");
+    app.history.baseline();
+    app.run("insert into seat values (1, 2, 0), (2, 9, 0), (3, 5, 0), (4, 5, 0)");
+    long moved = app.run("update seat set hall = 1 where id = 2");
+    Moment start = Migrated.now();
+    rekey(db, "hall, id");
+    app.run("insert into seat values (1, 6, 0)", "update seat set n = 1 where id = 1");
+    Moment middle = Migrated.now();
+    rekey(db, "id, hall");
+    app.run("update seat set n = 2 where hall = 2", "delete from seat where hall = 6");
+
+    assertThat(app.findings()).isEmpty();
+    assertThat(app.rows("seat", start)).hasSize(4).contains("id=1 hall=2 n=0");
+    assertThat(app.rows("seat", middle)).hasSize(5).contains("id=1 hall=2 n=1", "id=2 hall=1 n=0");
+    assertThat(app.row(Migrated.now(), "seat", 2, 1)).isEqualTo("id=2 hall=1 n=0");
+    assertThat(app.row(start, "seat", 3, 5)).isEqualTo("id=3 hall=5 n=0");
+
+    rekey(db, "id");
+    app.history.revert(moved).apply();
+    assertThat(app.findings()).isEmpty();
+    db.execute("update seat set n = 7 where id = 3", "delete from seat where id = 4");
+    assertThat(app.findings()).containsExactly("seat[3][n]", "seat[4][]");
+  }
+
+  private static void rekey(Database db, String columns) throws SQLException {
+    db.execute(
+        "alter table seat drop " + (db.is(MARIADB) ? "primary key" : "constraint pk"),
+        "alter table seat add constraint pk primary key (" + columns + ")");
+  }
+
+  @On(H2)
+  void aKeyWithANewColumnLeavesOlderRowsUnchecked(Database db) throws SQLException {
+    db.execute("create table seat (id int not null, n int, constraint pk primary key (id))");
+    Migrated app = new Migrated(db, "tables: [seat]");
+    app.history.baseline();
+    app.run("insert into seat values (1, 0), (2, 0)");
+    Moment start = Migrated.now();
+    db.execute("alter table seat add column hall int default 5 not null");
+    rekey(db, "hall, id");
+    app.run("insert into seat values (1, 0, 6)", "update seat set n = 1 where id = 1");
+    db.execute("update seat set n = 2 where hall = 6");
+
+    assertThat(app.findings()).containsExactly("seat[6,1][n]");
+    assertThat(app.verify().unchecked()).anyMatch(note -> note.contains("cannot be followed"));
+    assertThat(app.rows("seat", start)).containsExactly("id=1 n=0", "id=2 n=0");
+    assertThat(app.row(Migrated.now(), "seat", 5, 2)).isEqualTo("id=2 n=0 hall=5");
+  }
+}
