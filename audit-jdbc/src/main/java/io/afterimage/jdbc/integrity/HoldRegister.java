@@ -69,8 +69,8 @@ final class HoldRegister {
                 connection, trail, row.table(), new HeldEntries(connection, trail, List.of(trial)))
             .isEmpty()) {
       throw new IllegalArgumentException(
-          "Neither %s nor its history has a row with that key, so no hold was placed. Check the key, or hold the whole table."
-              .formatted(row.table()));
+          "Neither %s nor its history has a row with that key, so no hold was placed. Check the key, or hold the whole table.%s"
+              .formatted(row.table(), row.hint(connection, trail)));
     }
   }
 
@@ -108,9 +108,7 @@ final class HoldRegister {
     for (Events.Event event : events) {
       Seal.Member member = chain.membersAmong(Set.of(event.id())).get(event.id());
       boolean altered =
-          member != null
-              ? !matches(member)
-              : head != null && event.id() <= head.notes().number("settled");
+          member != null ? !matches(member) : head != null && event.id() <= head.state().settled();
       if (event.kind() == Events.Kind.HOLD) {
         holds.put(
             event.id(),
@@ -118,8 +116,7 @@ final class HoldRegister {
       } else if (head == null
           || (member != null
               && !altered
-              && (releasedWithKey.contains(event.id())
-                  || event.id() <= head.notes().number("origin")))) {
+              && (releasedWithKey.contains(event.id()) || event.id() <= head.state().origin()))) {
         releases.add(event);
       }
     }

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.integrity;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
@@ -89,6 +90,21 @@ class PurgeFindingsTest {
 
     assertThat(PurgeTest.brief(integrity.purge(ALL.table("book"))))
         .containsExactly("book 10 {open_finding=10050} 0/0");
+  }
+
+  @On(Engine.H2)
+  void aScopeDoesNotComeToExplainWhatIsStillOpen(Database db) throws SQLException {
+    DataSource audited = shop(db, 3);
+    try (var scope = AuditContext.unaudited("repair").open()) {
+      Sql.execute(audited, "update book set n = 1 where id = 1");
+    }
+    db.execute("update book set n = 1 where id = 2");
+    AuditIntegrity integrity = AuditIntegrity.of(audited);
+    List<String> both = openIds(integrity);
+    integrity.acknowledge(both.subList(0, 1), "the repair");
+
+    integrity.purge(ALL);
+    assertThat(openIds(integrity)).containsExactly(both.get(1));
   }
 
   @OnEveryDatabase

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.history.AuditEvent;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.Moment;
+import io.afterimage.jdbc.history.RowHistory;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
@@ -167,5 +168,18 @@ class PurgeTest {
         .containsExactly("book 0 {} 1/0", "login 0 {} 2/0");
     assertThat(db.rows("select id from book_changes union all select id from login_changes"))
         .containsExactly("3", "3");
+  }
+
+  @On(Engine.H2)
+  void anEventOfTheEarlierFormatConcernsAllTables(Database db) throws SQLException {
+    RowHistory payment = AuditHistory.of(shop(db)).row("payment", 1);
+    Instant limit = Instant.now().minus(Duration.ofDays(50));
+    db.execute(
+        "insert into audit_log_event (id, kind, detail) values (%s, 'PURGE', '{\"before\":\"%s\"}')"
+            .formatted(db.nextId(), limit));
+
+    assertThat(payment.asOf(Moment.at(limit))).isPresent();
+    assertThatThrownBy(() -> payment.asOf(Moment.at(limit.minusSeconds(1))))
+        .hasMessageContaining("purged");
   }
 }
