@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import java.sql.SQLException;
-import java.util.stream.Stream;
 
 /** Changed labels and attributes, as verify, time travel and undo see them. */
 class ChangedTypeTest {
@@ -64,7 +63,7 @@ class ChangedTypeTest {
   }
 
   @On(POSTGRESQL)
-  void anotherClientsRenameIsFollowedAndItsSwapIsUnchecked(Database db) throws SQLException {
+  void anotherClientsRenameIsFollowed(Database db) throws SQLException {
     Migrated app = tickets(db, "trigger");
     long deleted = app.run("delete from ticket where id = 1");
     db.execute(
@@ -74,19 +73,24 @@ class ChangedTypeTest {
     assertThat(db.value("select s from ticket where id = 1")).isEqualTo("active");
     assertThat(app.findings()).isEmpty();
     assertThat(app.row(Migrated.now(), "quota", "active")).isEqualTo("s=active n=5");
+  }
 
-    // The restart notes the labels, so that the first rename stays apart from the swap.
-    app = new Migrated(db, "tables: [ticket, quota]");
-    deleted = app.run("delete from ticket where id = 2");
-    db.execute(Stream.of(SWAP).map(sql -> sql.replace("open", "active")).toArray(String[]::new));
+  @On(POSTGRESQL)
+  void anotherClientsSwapIsUncheckedUntilTheLabelsAreNoted(Database db) throws SQLException {
+    Migrated app = tickets(db, "proxy");
+    long deleted = app.run("delete from ticket where id = 2");
+    db.execute(SWAP);
     app.assertRefused(app.history.revert(deleted), "labels or attributes have changed");
     assertThat(app.row(Migrated.now(), "ticket", 1)).isEqualTo("id=1");
     db.execute("update ticket set s = 'shut' where id = 3");
     assertThat(app.findings()).containsExactly("ticket[3][s]");
     assertThat(app.verify().unchecked()).anyMatch(note -> note.contains("whose s differs"));
 
-    app.history.baseline();
-    assertThat(app.row(Migrated.now(), "ticket", 1)).isEqualTo("id=1 s=shut");
+    // A restart notes them.
+    db.wrap("tables: [ticket, quota]");
+    app.run("update ticket set s = 'open' where id = 1");
+    db.execute("update ticket set s = 'shut' where id = 1");
+    assertThat(app.findings()).containsExactly("ticket[1][s]", "ticket[3][s]");
   }
 
   @On(POSTGRESQL)
