@@ -9,7 +9,8 @@ import java.util.List;
  * @param findings the first 10,000 of those that have not been acknowledged
  * @param findingCount how many of those there are in all
  * @param acknowledged the first 10,000 of the others
- * @param unchecked what could not be checked, each as a sentence
+ * @param unchecked what could not be checked, each as a sentence. Some list the keys of rows, such
+ *     as those that an unaudited scope may have changed.
  * @param entries how many were read
  * @param rows how many live rows were read
  * @param sealed how many entries and events matched their seals

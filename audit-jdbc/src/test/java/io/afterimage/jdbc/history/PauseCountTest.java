@@ -123,7 +123,13 @@ class PauseCountTest {
               scope(
                   "update book b join review r on r.book = b.id set qty = 4, r.book = 1 where r.id = 2"))
           .isEqualTo("book 2 0 2 0 0, review 2 0 2 0 0");
-      assertThat(scope("call restock()")).startsWith("book ? 0 ? 0 ?");
+      assertThat(scope("call restock()")).isEqualTo("book ? 0 ? 0 ?");
+      db.execute(
+          "create table price (s date primary key, e date, period for valid (s, e))",
+          "insert into price values ('2020-01-01', '2021-01-01')");
+      audited = db.wrap("tables: [book, review, price]");
+      assertThat(scope("delete from price for portion of valid from '2020-03-01' to '2020-04-01'"))
+          .isEqualTo("price ? ? ? ? ?");
     }
     assertHonest();
   }

@@ -43,8 +43,7 @@ class PauseLimitTest {
     assertThat(found.get(1).description()).contains("at most 1 of 2");
     assertThatThrownBy(() -> history.row("book", 2).asOf(after))
         .isInstanceOf(UnanswerableException.class)
-        .hasMessageContaining("take a baseline")
-        .hasMessageNotContaining("666");
+        .hasMessageContaining("take a baseline");
     assertThatThrownBy(() -> history.tableAsOf("book", after))
         .isInstanceOf(UnanswerableException.class);
     assertThat(history.row("book", 2).asOf(before).orElseThrow()).containsEntry("qty", 20);

@@ -177,7 +177,9 @@ final class RouteFinder {
     expected.addStoredCode(catalog, called);
     if (command.effects().buildsSql()
         || behaviour.changesSchema()
-        || behaviour.possibleWrites().opaqueCode() != null) {
+        || behaviour.possibleWrites().opaqueCode() != null
+        || Stream.concat(Stream.of(command.effects()), storedCode())
+            .anyMatch(Effects::maySplitPeriods)) {
       expected.addUnreadable();
     }
     return expected;

@@ -292,6 +292,11 @@ public final class Effects {
     }
   }
 
+  /** Whether it may have {@code FOR PORTION OF}, with which an UPDATE or DELETE also inserts. */
+  public boolean maySplitPeriods() {
+    return words.containsAll(List.of("FOR", "PORTION", "OF"));
+  }
+
   private void addCall(Identifier routine) {
     calls.add(routine.key());
     objectNames.add(ObjectName.routine(routine));
