@@ -135,6 +135,11 @@ final class Restoration implements Undo.Plan {
   }
 
   @Override
+  public boolean includesTriggerEffects() {
+    return false;
+  }
+
+  @Override
   public Map<String, Long> countChildren(Connection connection) throws SQLException {
     AuditEntry deletion =
         deletionOf(connection, new RowAsOf(connection, reading, address, moment).find());

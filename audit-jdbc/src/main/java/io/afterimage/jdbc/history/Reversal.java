@@ -85,10 +85,15 @@ final class Reversal {
       currentColumns.put(
           id, new CurrentColumns(connection, reading, tables.find(connection, id), completeness));
     }
+    List<String> conflicting = new ArrayList<>();
     RowChange change =
-        inverse(tables.find(connection, id), columnsOf(entry).toRevert(entry), completeness);
+        inverse(
+            tables.find(connection, id),
+            columnsOf(entry).toRevert(entry),
+            completeness,
+            conflicting);
     if (needed.areAllKnown()) {
-      changes.apply(versions.advance(change, entry.rowKey()));
+      changes.applyChangedColumns(versions.advance(change, entry.rowKey()), conflicting);
     }
   }
 
@@ -96,8 +101,12 @@ final class Reversal {
     return Objects.requireNonNull(currentColumns.get(TableId.of(entry)));
   }
 
+  /** {@code conflicting} gains the columns that only the trail shows others to have changed. */
   private RowChange inverse(
-      TargetTable table, CurrentColumns.Entry current, Completeness completeness)
+      TargetTable table,
+      CurrentColumns.Entry current,
+      Completeness completeness,
+      List<String> conflicting)
       throws SQLException {
     AuditEntry entry = current.entry();
     StoredShape shape = current.shape();
@@ -146,7 +155,7 @@ final class Reversal {
       default -> {
         unknown.clear();
         if (isLastUnderItsKey) {
-          requireNoLaterChange(entry, table.columns().writableMissingFrom(after));
+          conflicting.addAll(changedLater(entry, table.columns().writableMissingFrom(after)));
         }
         operation = Operation.DELETE;
       }
@@ -157,7 +166,7 @@ final class Reversal {
             List.of(entry.rowKey(), Objects.requireNonNullElse(entry.oldRowKey(), entry.rowKey())),
             unknown);
     if (operation == Operation.UPDATE) {
-      requireNoLaterChange(entry, supplied.keySet());
+      conflicting.addAll(changedLater(entry, supplied.keySet()));
     }
     Map<String, @Nullable Object> wanted = new LinkedHashMap<>(before);
     wanted.putAll(supplied);
@@ -177,13 +186,13 @@ final class Reversal {
   }
 
   /**
-   * Refuses if others have since changed one of these columns, for which the entry has no value to
-   * compare with the live row. A change that has been undone does not count.
+   * The columns, if others have since changed one of them. They are those for which the entry has
+   * no value to compare with the live row. A change that has been undone does not count.
    */
-  private void requireNoLaterChange(AuditEntry entry, Collection<String> columns)
+  private Collection<String> changedLater(AuditEntry entry, Collection<String> columns)
       throws SQLException {
     if (columns.isEmpty()) {
-      return;
+      return columns;
     }
     // For each transaction, 1 for a change and -1 for an undo.
     AtomicLong standing = new AtomicLong();
@@ -201,11 +210,7 @@ final class Reversal {
               }
               return true;
             });
-    if (standing.get() != 0) {
-      throw new UndoRefusedException(
-          "a row has changed since entry %s, in %s"
-              .formatted(entry.id(), String.join(" or ", columns)));
-    }
+    return standing.get() == 0 ? List.of() : columns;
   }
 
   // An update that shows no change may have been one of an excluded column.

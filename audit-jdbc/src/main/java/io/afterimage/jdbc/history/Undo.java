@@ -23,7 +23,8 @@ public final class Undo {
   static final String TAG = "undo";
 
   /**
-   * One change to a row. Values are as {@link io.afterimage.AuditEntry#before} decodes them.
+   * One change to a row. Values are as {@link io.afterimage.AuditEntry#before} decodes them. An
+   * update shows the key and the columns that it changes.
    *
    * @param table its schema and name, joined by a dot
    * @param before empty for an insert
@@ -71,6 +72,13 @@ public final class Undo {
   interface Plan {
     /** The connection is in autocommit. */
     Changes prepare(Connection connection, UndoOptions options) throws SQLException;
+
+    /**
+     * Whether the changes take back all that some work did, the effects of its triggers included.
+     */
+    default boolean includesTriggerEffects() {
+      return true;
+    }
 
     /** By table, how many rows {@link #withChildren} would add. */
     default Map<String, Long> countChildren(Connection connection) throws SQLException {
@@ -125,6 +133,16 @@ public final class Undo {
   }
 
   /**
+   * Returns a copy that leaves out the rows in conflict, and sets back the others. A row is left
+   * out as a whole, however often it was changed.
+   *
+   * @param skipped gets each such row, after the steps
+   */
+  public Undo skippingConflicts(Consumer<Conflict> skipped) {
+    return with(options.skippingConflicts(skipped));
+  }
+
+  /**
    * Returns how many rows {@link #withChildren} would add to this undo, by table. It is empty if
    * there are none.
    */
@@ -145,10 +163,9 @@ public final class Undo {
     return steps;
   }
 
-  /** As {@link #preview()}, in little memory. A refusal may come after some steps. */
+  /** As {@link #preview()}, in little memory. */
   public void preview(Consumer<Step> visitor) throws SQLException {
-    new UndoRun(reading, plan, options)
-        .run(reading.trail().dataSource(), withoutSecrets(visitor), false);
+    run(visitor, false);
   }
 
   /**
@@ -164,16 +181,23 @@ public final class Undo {
 
   /** As {@link #apply()}, in little memory. The steps count only if it returns. */
   public void apply(Consumer<Step> visitor) throws SQLException {
+    run(visitor, true);
+  }
+
+  // A preview is recorded too until it is rolled back: its entries show what triggers have done.
+  private void run(Consumer<Step> visitor, boolean commits) throws SQLException {
     if (AuditContext.current().flatMap(AuditContext::unauditedReason).isPresent()) {
       throw new UndoRefusedException("it must be recorded, and this is an unaudited scope");
     }
     AuditContext context =
         AuditContext.current()
             .filter(own -> own.transactionName().isPresent())
-            .orElse(AuditContext.named(description));
-    try (AuditContext.Scope scope = context.tag(TAG, description).open()) {
-      new UndoRun(reading, plan, options)
-          .run(reading.audited().run(), withoutSecrets(visitor), true);
+            .orElse(AuditContext.named(description))
+            .tag(TAG, description);
+    // With require-user, a preview would otherwise need one.
+    try (AuditContext.Scope scope =
+        (commits ? context : context.orElse(AuditContext.user("preview"))).open()) {
+      new UndoRun(reading, plan, options, withoutSecrets(visitor), commits).run();
     }
   }
 

@@ -1,9 +1,14 @@
 package io.afterimage.jdbc.history;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.apply.Applier;
 import io.afterimage.jdbc.internal.apply.Mismatch;
+import io.afterimage.jdbc.internal.apply.Reconciler;
 import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.RowConflicts;
+import io.afterimage.jdbc.internal.apply.SpillMap;
 import io.afterimage.jdbc.internal.apply.TargetTables;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Driver;
@@ -11,95 +16,170 @@ import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Autocommit;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.Transactions;
+import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
-import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /** One preview or execution of an {@link Undo}. */
 final class UndoRun {
+  // Leaving out one row can put another in conflict, such as its parent.
+  private static final int MOST_ATTEMPTS = 20;
+
+  private record StoredStep(
+      Operation operation,
+      String table,
+      Map<String, @Nullable Object> before,
+      Map<String, @Nullable Object> after)
+      implements Serializable {}
+
   private final Reading reading;
   private final Undo.Plan plan;
   private final UndoOptions options;
+  private final Consumer<Undo.Step> visitor;
+  private final boolean commits;
+  private final Dialect dialect;
 
-  UndoRun(Reading reading, Undo.Plan plan, UndoOptions options) {
+  UndoRun(
+      Reading reading,
+      Undo.Plan plan,
+      UndoOptions options,
+      Consumer<Undo.Step> visitor,
+      boolean commits) {
     this.reading = reading;
     this.plan = plan;
     this.options = options;
+    this.visitor = visitor;
+    this.commits = commits;
+    this.dialect = reading.trail().dialect();
   }
 
-  void run(DataSource dataSource, Consumer<Undo.Step> visitor, boolean commits)
-      throws SQLException {
+  /** The caller has opened a context with the tag {@link Undo#TAG}. */
+  void run() throws SQLException {
     Trail trail = reading.trail();
     Undo.Changes changes = trail.readWhole(connection -> plan.prepare(connection, options));
     TargetTables tables =
         trail.borrow(
             connection ->
-                new TargetTables(
-                    connection, trail.dialect(), trail.names(), /* keepsNumbers= */ true));
-    try (Connection connection = dataSource.getConnection()) {
-      Strict referee = new Strict(connection, visitor);
-      // Where a savepoint for each row would burden the server, they are the second resort.
-      boolean careful = trail.dialect().driver().savepointLimit(connection) == Driver.NO_LIMIT;
+                new TargetTables(connection, dialect, trail.names(), /* keepsNumbers= */ true));
+    try (RowConflicts conflicts = new RowConflicts();
+        Connection connection = reading.audited().run().getConnection()) {
       try {
-        attempt(connection, changes, tables, referee, careful, commits);
-      } catch (Applier.NeedsCare e) {
-        referee.startAgain();
-        attempt(connection, changes, tables, referee, true, commits);
+        attemptUntilDone(connection, changes, tables, conflicts);
+      } catch (SQLException e) {
+        // A constraint, a trigger, a value that no longer fits, or a table or a column that is
+        // gone.
+        if (!String.valueOf(e.getSQLState()).matches("2[23].*|42703|42P01|P0001|45000")) {
+          throw e;
+        }
+        throw UndoRefusedException.of(String.valueOf(e.getMessage()), conflicts);
       }
-    } catch (SQLException e) {
-      // A constraint, a value that no longer fits, or a table or a column that is gone.
-      throw String.valueOf(e.getSQLState()).matches("2[23].*|42703|42P01")
-          ? new UndoRefusedException(String.valueOf(e.getMessage()))
-          : e;
     }
   }
 
-  private void attempt(
+  private void attemptUntilDone(
+      Connection connection, Undo.Changes changes, TargetTables tables, RowConflicts conflicts)
+      throws SQLException {
+    // Where a savepoint for each row would burden the server, they are the second resort.
+    boolean careful = dialect.driver().savepointLimit(connection) == Driver.NO_LIMIT;
+    for (int attempts = 1; ; attempts++) {
+      try {
+        if (attempt(connection, changes, tables, conflicts, careful)) {
+          return;
+        } else if (options.skipped() == null || attempts >= MOST_ATTEMPTS) {
+          throw UndoRefusedException.of(null, conflicts);
+        }
+      } catch (Applier.NeedsCare e) {
+        careful = true;
+      }
+    }
+  }
+
+  /** Returns false if it has met conflicts, and has therefore rolled back. */
+  private boolean attempt(
       Connection connection,
       Undo.Changes changes,
       TargetTables tables,
-      Strict referee,
-      boolean careful,
-      boolean commits)
+      RowConflicts conflicts,
+      boolean careful)
       throws SQLException {
-    Dialect dialect = reading.trail().dialect();
     Work<Boolean> transaction =
         () -> {
-          try (Applier applier = new Applier(connection, dialect, careful, referee)) {
-            changes.apply(connection, tables, applier);
-            applier.finish();
+          SideEffects effects =
+              new SideEffects(connection, reading, tables, plan.includesTriggerEffects());
+          try (SpillMap<StoredStep> steps = new SpillMap<>(StoredStep.class);
+              Reconciler reconciler =
+                  new Reconciler(
+                      connection,
+                      dialect,
+                      tables,
+                      careful,
+                      new Rules(connection, effects, steps),
+                      conflicts)) {
+            changes.apply(connection, tables, reconciler);
+            boolean done =
+                reconciler.finish() && (options.skipped() != null || conflicts.size() == 0);
+            if (done) {
+              report(steps, conflicts);
+            }
+            if (!done || !commits) {
+              connection.rollback();
+            }
+            return done;
           }
-          dialect.idioms().checkConstraints(connection);
-          if (!commits) {
-            connection.rollback();
-          }
-          return true;
         };
-    Autocommit.run(
+    return Autocommit.run(
         connection, () -> Transactions.applying(connection, dialect.values(), transaction));
   }
 
-  private final class Strict implements Applier.Referee {
-    private final Connection connection;
-    private final Consumer<Undo.Step> visitor;
-    private long steps;
-    private long reported;
-
-    Strict(Connection connection, Consumer<Undo.Step> visitor) {
-      this.connection = connection;
-      this.visitor = visitor;
+  private void report(SpillMap<StoredStep> steps, RowConflicts conflicts) throws SQLException {
+    for (long i = 0; i < steps.size(); i++) {
+      StoredStep step = steps.at(i);
+      visitor.accept(
+          new Undo.Step(
+              step.operation,
+              step.table,
+              new AnyCaseMap<@Nullable Object>(step.before),
+              new AnyCaseMap<@Nullable Object>(step.after)));
     }
+    for (long i = 0; i < conflicts.size(); i++) {
+      requireNonNull(options.skipped()).accept(UndoRefusedException.conflictAt(conflicts, i));
+    }
+  }
 
-    /** The transaction was rolled back. Its steps will come again, and are reported only once. */
-    void startAgain() {
-      steps = 0;
+  private final class Rules implements Reconciler.Policy {
+    private final Connection connection;
+    private final SideEffects effects;
+    private final SpillMap<StoredStep> steps;
+
+    Rules(Connection connection, SideEffects effects, SpillMap<StoredStep> steps) {
+      this.connection = connection;
+      this.effects = effects;
+      this.steps = steps;
     }
 
     @Override
-    public boolean overwrites(Mismatch mismatch) throws SQLException {
-      throw new UndoRefusedException("a row has changed since. " + mismatch);
+    public boolean overwrites(Mismatch mismatch) {
+      return false;
+    }
+
+    @Override
+    public boolean protectsSkippedRows() {
+      return true;
+    }
+
+    @Override
+    public void beforeFirstWrite() throws SQLException {
+      effects.begin();
+    }
+
+    @Override
+    public void beforeComparing(Reconciler reconciler) throws SQLException {
+      effects.tell(reconciler);
     }
 
     // Backwards, a cascade's children come before their parent.
@@ -111,7 +191,7 @@ final class UndoRun {
 
     // A cascade would take rows with it that are none of this undo's business.
     @Override
-    public void beforeWriting(RowChange change) throws SQLException {
+    public RowChange beforeWriting(RowChange change) throws SQLException {
       String child =
           change.operation() == Operation.DELETE
               ? change.table().dependentTable(connection, change.before(), change.key())
@@ -120,25 +200,23 @@ final class UndoRun {
         throw new SQLException(
             "Rows of " + child + " now refer to a row that would be deleted", "23503");
       }
+      return change;
     }
 
     @Override
-    public void written(RowChange change) {
-      if (change.operation() == Operation.UPDATE
-          && change.before().entrySet().containsAll(change.after().entrySet())) {
-        return;
+    public void written(RowChange change) throws SQLException {
+      Map<String, @Nullable Object> before = new LinkedHashMap<>(change.before());
+      Map<String, @Nullable Object> after = new LinkedHashMap<>(change.after());
+      if (change.operation() == Operation.UPDATE) {
+        if (after.keySet().stream().noneMatch(change::changes)) {
+          return;
+        }
+        Set<String> key = change.keyBefore().keySet();
+        after.keySet().removeIf(column -> !key.contains(column) && !change.changes(column));
+        before.keySet().retainAll(after.keySet());
       }
-      if (++steps <= reported) {
-        return;
-      }
-      reported = steps;
-      visitor.accept(
-          new Undo.Step(
-              change.operation(),
-              change.table().toString(),
-              new AnyCaseMap<@Nullable Object>(change.before()),
-              new AnyCaseMap<@Nullable Object>(change.after())));
-      reading.progress().report("rows changed", steps);
+      steps.add(new StoredStep(change.operation(), change.table().toString(), before, after));
+      reading.progress().report("rows changed", steps.size());
     }
   }
 }

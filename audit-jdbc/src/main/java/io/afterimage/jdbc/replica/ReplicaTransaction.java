@@ -29,6 +29,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   private final ShapeLookup shapes;
   private final UnlinkedInSource unlinked;
   private final Applier applier;
+  private final @Nullable TriggerAwareWrites triggerAware;
   private long order;
 
   ReplicaTransaction(
@@ -37,7 +38,8 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
       ReplicaRules rules,
       ShapeLookup shapes,
       UnlinkedInSource unlinked,
-      boolean careful)
+      boolean careful,
+      TriggerAwareWrites.@Nullable Memory triggers)
       throws SQLException {
     this.connection = connection;
     this.destination = destination;
@@ -45,6 +47,10 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
     this.shapes = shapes;
     this.unlinked = unlinked;
     this.applier = new Applier(connection, destination.dialect(), careful, this::overwrites);
+    this.triggerAware =
+        triggers == null
+            ? null
+            : new TriggerAwareWrites(connection, destination, careful, this::overwrites, triggers);
   }
 
   ReplicaDatabase apply(Claim claim) throws SQLException {
@@ -62,6 +68,9 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
       }
     }
     applier.finish();
+    if (triggerAware != null) {
+      triggerAware.finish();
+    }
     destination.ledger().advance(connection, order);
     return destination;
   }
@@ -109,7 +118,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
                 !before.containsKey(it.getKey())
                     && it.getValue() != null
                     && it.getValue().equals(change.before().get(it.getKey())));
-    applier.apply(
+    RowChange write =
         new RowChange(
             change.operation(),
             table,
@@ -117,12 +126,21 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
             before,
             after,
             entry.id(),
-            entry.statementId()));
+            entry.statementId());
+    if (triggerAware != null) {
+      triggerAware.apply(write);
+    } else if (table.triggers().exist()) {
+      throw new TriggerAwareWrites.Needed();
+    } else {
+      applier.apply(write);
+    }
   }
 
   @Override
   public void close() throws SQLException {
-    applier.close();
+    try (triggerAware) {
+      applier.close();
+    }
   }
 
   private boolean overwrites(Mismatch mismatch) throws SQLException {

@@ -21,6 +21,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import javax.sql.DataSource;
@@ -51,6 +52,8 @@ final class Replicator implements ClaimHandler {
   private final UnlinkedInSource unlinked;
   private final Lock lock = new ReentrantLock();
   private @Nullable ReplicaDatabase known;
+  // Null until a change has met a table with triggers.
+  private TriggerAwareWrites.@Nullable Memory triggers;
   private long nextPruning = System.nanoTime();
 
   Replicator(Trail source, String subscription, DataSource dataSource, ReplicaRules rules) {
@@ -122,12 +125,16 @@ final class Replicator implements ClaimHandler {
             () -> {
               try (ReplicaTransaction transaction =
                   new ReplicaTransaction(
-                      connection, destination, rules, this::shape, unlinked, withCare)) {
+                      connection, destination, rules, this::shape, unlinked, withCare, triggers)) {
                 return transaction.apply(claim);
               }
             });
       } catch (Applier.NeedsCare e) {
         careful = true;
+      } catch (TriggerAwareWrites.Needed e) {
+        if (triggers == null) {
+          triggers = new TriggerAwareWrites.Memory(subscription, () -> copiedTables(destination));
+        }
       } catch (NewShape e) {
         TableId table = e.shape.table();
         destination
@@ -140,6 +147,12 @@ final class Replicator implements ClaimHandler {
                 destination.isSource());
       }
     }
+  }
+
+  private List<TableId> copiedTables(ReplicaDatabase destination) throws SQLException {
+    return source.borrow(connection -> shapes.lastInForce(connection).audited()).stream()
+        .map(table -> destination.copyOf(table, rules))
+        .toList();
   }
 
   private StoredShape shape(long id) throws SQLException {

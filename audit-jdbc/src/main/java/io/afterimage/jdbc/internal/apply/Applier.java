@@ -13,7 +13,6 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * may come in an order that row-by-row writes cannot follow. A change that does not go through is
  * therefore put off, with all later ones of its row, and tried again after the others.
  */
-public final class Applier implements RowChanges, AutoCloseable {
+public final class Applier implements AutoCloseable {
   private static final int MOST_PUT_OFF = 50_000;
   private static final String SAVEPOINT = "afterimage_apply";
 
@@ -36,10 +35,13 @@ public final class Applier implements RowChanges, AutoCloseable {
       return false;
     }
 
-    /** May object as a constraint would, with an SQLState of class 23. */
-    default void beforeWriting(RowChange change) throws SQLException {}
+    /** Returns the change as it is to be written. May object with an SQLState of class 23. */
+    default RowChange beforeWriting(RowChange change) throws SQLException {
+      return change;
+    }
 
-    default void written(RowChange change) {}
+    /** The change has been written, or has been passed over. */
+    default void written(RowChange change) throws SQLException {}
   }
 
   /** A constraint has objected, and the transaction must be tried again with care. */
@@ -50,6 +52,9 @@ public final class Applier implements RowChanges, AutoCloseable {
       super(cause.getMessage(), cause.getSQLState(), cause);
     }
   }
+
+  /** A change that cannot be made. Its images may lack long values. */
+  record Blocked(RowChange change, SQLException objection) {}
 
   private static final class Waiting {
     // Once it is put off, its long values may be in the file.
@@ -94,7 +99,6 @@ public final class Applier implements RowChanges, AutoCloseable {
     }
   }
 
-  @Override
   public void apply(RowChange change) throws SQLException {
     if (!ofLastStatement.isEmpty()
         && ofLastStatement.get(0).change.statement() != change.statement()) {
@@ -125,7 +129,7 @@ public final class Applier implements RowChanges, AutoCloseable {
       Map<String, @Nullable Object> key =
           image.isEmpty() ? image : change.table().columns().keyOf(image, change.key());
       if (!key.isEmpty()) {
-        rows.add(List.of(change.table().id(), new ArrayList<>(key.values())));
+        rows.add(KeyState.id(change.table(), key));
       }
     }
     return rows;
@@ -150,18 +154,39 @@ public final class Applier implements RowChanges, AutoCloseable {
 
   /** Applies what has been put off, or fails. */
   public void finish() throws SQLException {
+    if (!tryToFinish()) {
+      throw blocked().get(0).objection();
+    }
+  }
+
+  /** Applies as much as it can of what has been put off, and returns whether that was all. */
+  boolean tryToFinish() throws SQLException {
     ofLastStatement.clear();
-    for (retry(waiting); !waiting.isEmpty(); retry(waiting)) {
-      if (!untangle() && !resolveMismatches() && !openCircles()) {
-        throw waiting.stream()
-            .map(each -> each.objection)
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElseGet(
-                () ->
-                    new SQLException(String.valueOf(waiting.iterator().next().mismatch), "23000"));
+    do {
+      retry(waiting);
+    } while (!waiting.isEmpty() && (untangle() || resolveMismatches() || openCircles()));
+    return waiting.isEmpty();
+  }
+
+  /** The changes that are still put off, without those that only wait for others among them. */
+  List<Blocked> blocked() {
+    List<Blocked> blocked = new ArrayList<>();
+    for (Waiting each : waiting) {
+      if (each.objection != null) {
+        blocked.add(new Blocked(each.change, each.objection));
       }
     }
+    if (blocked.isEmpty() && !waiting.isEmpty()) {
+      Waiting first = waiting.iterator().next();
+      blocked.add(
+          new Blocked(first.change, new SQLException(String.valueOf(first.mismatch), "23000")));
+    }
+    return blocked;
+  }
+
+  /** Whether a change to the row with this {@link KeyState#id} has been put off. */
+  boolean isWaitingFor(String row) {
+    return byRow.containsKey(row);
   }
 
   /**
@@ -233,6 +258,8 @@ public final class Applier implements RowChanges, AutoCloseable {
       Mismatch mismatch = write(each);
       if (mismatch != null && referee.overwrites(mismatch)) {
         writer.overwrite(mismatch);
+      } else if (mismatch != null) {
+        referee.written(values.load(each.change));
       }
       if (each.objection == null) {
         done(each);
@@ -301,8 +328,11 @@ public final class Applier implements RowChanges, AutoCloseable {
       Jdbc.execute(connection, "SAVEPOINT " + SAVEPOINT);
     }
     try {
-      referee.beforeWriting(change);
-      mismatch = writer.write(change, careful || change.operation() == Operation.SNAPSHOT);
+      boolean looksFirst =
+          careful
+              || change.operation() == Operation.SNAPSHOT
+              || change.table().triggers().mayWriteThisTable();
+      mismatch = writer.write(referee.beforeWriting(change), looksFirst);
     } catch (SQLException e) {
       if (!String.valueOf(e.getSQLState()).startsWith("23")) {
         throw e;

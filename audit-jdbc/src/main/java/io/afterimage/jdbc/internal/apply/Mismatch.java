@@ -17,7 +17,15 @@ public record Mismatch(
   public enum Kind {
     ROW_EXISTS,
     ROW_MISSING,
-    ROW_DIFFERS
+    ROW_DIFFERS;
+
+    String reason() {
+      return switch (this) {
+        case ROW_EXISTS -> "Another row has taken the key";
+        case ROW_MISSING -> "The row has been deleted since";
+        case ROW_DIFFERS -> "The row has changed since";
+      };
+    }
   }
 
   /** The mismatch as the reason why nothing was applied. */

@@ -1,8 +1,19 @@
 package io.afterimage.jdbc.internal.apply;
 
 import java.sql.SQLException;
+import java.util.List;
 
 /** Takes the changes of one transaction, in order. They may be written later. */
 public interface RowChanges {
+  /** Compares and writes all columns of the images. */
   void apply(RowChange change) throws SQLException;
+
+  /**
+   * As {@link #apply}, but an update compares and writes only the columns in which its images
+   * differ.
+   *
+   * @param conflicting columns that the images lack, and in which the row is known to be in
+   *     conflict
+   */
+  void applyChangedColumns(RowChange change, List<String> conflicting) throws SQLException;
 }

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import io.afterimage.jdbc.internal.value.ValueType.Kind;
+import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLDataException;
@@ -99,6 +100,24 @@ record TargetColumn(
     return Fit.into(ValueType.BYTES, text).isPresent()
         ? text
         : (String) ImageValue.of(text.getBytes(StandardCharsets.UTF_8));
+  }
+
+  boolean isTime() {
+    return type.kind() == Kind.TIMESTAMP || type.kind() == Kind.INSTANT || type.kind() == Kind.DATE;
+  }
+
+  /** One text for all spellings of a value. */
+  @Nullable String canonical(@Nullable Object value) {
+    if (value == null) {
+      return null;
+    }
+    Object plain = plain(value);
+    Object stored = Fit.into(type, plain).orElse(plain);
+    return String.valueOf(
+        comparable(
+            stored instanceof BigDecimal number && !type.isText()
+                ? number.stripTrailingZeros()
+                : stored));
   }
 
   private @Nullable Object comparable(Object value) {

@@ -66,6 +66,33 @@ public final class TargetColumns {
     return get(name).type();
   }
 
+  /** The change with this table's spelling of each column's name. */
+  RowChange withOwnNames(RowChange change) throws SQLException {
+    List<String> key = new ArrayList<>();
+    for (String name : change.key()) {
+      key.add(
+          change.before().containsKey(name) || change.after().containsKey(name)
+              ? get(name).name()
+              : name);
+    }
+    return new RowChange(
+            change.operation(),
+            change.table(),
+            key,
+            withOwnNames(change.before()),
+            withOwnNames(change.after()),
+            change.entry(),
+            change.statement())
+        .computing(change.computed());
+  }
+
+  private Map<String, @Nullable Object> withOwnNames(Map<String, @Nullable Object> image)
+      throws SQLException {
+    Map<String, @Nullable Object> own = new LinkedHashMap<>();
+    byColumn(image).forEach((column, value) -> own.put(column.name(), value));
+    return own;
+  }
+
   /** The columns that an image leaves out and that a new row would need a value for. */
   public List<String> writableMissingFrom(Map<String, @Nullable Object> image) {
     return columns.values().stream()
@@ -94,9 +121,7 @@ public final class TargetColumns {
   /** The image's values for the primary key, or else for the given one; none if it has neither. */
   Map<String, @Nullable Object> keyOf(Map<String, @Nullable Object> image, List<String> otherwise)
       throws SQLException {
-    Map<String, @Nullable Object> own = new LinkedHashMap<>();
-    byColumn(image).forEach((column, value) -> own.put(column.name(), value));
-
+    Map<String, @Nullable Object> own = withOwnNames(image);
     Map<String, @Nullable Object> key = new LinkedHashMap<>();
     if (!primary.isEmpty() && own.keySet().containsAll(primary)) {
       primary.forEach(name -> key.put(name, own.get(name)));

@@ -71,6 +71,12 @@ final class TargetLinks {
     return followsParents;
   }
 
+  boolean refersToParent(String column) {
+    return parentKeys.stream()
+        .flatMap(key -> key.columns().stream())
+        .anyMatch(own -> own.name().equals(column));
+  }
+
   boolean hasChildren() {
     return !children.isEmpty();
   }

@@ -18,6 +18,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +34,8 @@ public final class TargetTable {
   private final TargetColumns columns;
   private final TargetLinks links;
   private final TargetObjects largeObjects;
+  private final TargetTriggers triggers;
+  private final StampDetector stamps;
 
   TargetTable(
       Connection connection,
@@ -41,6 +44,7 @@ public final class TargetTable {
       ObjectIndex objects,
       Relation relation,
       Layout layout,
+      TargetTriggers triggers,
       boolean keepsNumbers)
       throws SQLException {
     this.dialect = dialect;
@@ -50,6 +54,8 @@ public final class TargetTable {
     this.columns = new TargetColumns(connection, dialect.values(), names, id, layout);
     this.links = new TargetLinks(dialect.values(), names, objects, relation, columns);
     this.largeObjects = new TargetObjects(dialect.values(), columns, keepsNumbers);
+    this.triggers = triggers;
+    this.stamps = new StampDetector(this, dialect);
     if (layout.unfit() != null) {
       throw new SQLException(
           "Changes cannot be applied to " + id + ": " + layout.unfit().cause() + ".", "0A000");
@@ -67,6 +73,23 @@ public final class TargetTable {
 
   public TargetColumns columns() {
     return columns;
+  }
+
+  public TargetTriggers triggers() {
+    return triggers;
+  }
+
+  StampDetector stamps() {
+    return stamps;
+  }
+
+  /** The columns found so far in which triggers replace whatever value is written. */
+  public Set<String> forcedStamps() {
+    return stamps.forced();
+  }
+
+  public long count(Connection connection) throws SQLException {
+    return Jdbc.one(connection, "SELECT COUNT(*) FROM " + names.quoted(id), row -> row.getLong(1));
   }
 
   TargetLinks links() {
@@ -126,7 +149,15 @@ public final class TargetTable {
     return live == null ? null : largeObjects.read(connection, live, change);
   }
 
-  private @Nullable Map<String, @Nullable Object> find(
+  /** As that, but not a row whose key is the same only under a collation that ignores case. */
+  @Nullable Map<String, @Nullable Object> findExactly(
+      Connection connection, Map<String, @Nullable Object> key, RowChange change)
+      throws SQLException {
+    Map<String, @Nullable Object> live = find(connection, key, change);
+    return live == null || !columns.differences(live, key).isEmpty() ? null : live;
+  }
+
+  @Nullable Map<String, @Nullable Object> find(
       Connection connection, Map<String, @Nullable Object> key) throws SQLException {
     List<Object> parameters = new ArrayList<>();
     String clauses =
@@ -190,6 +221,15 @@ public final class TargetTable {
             column ->
                 !different.contains(column.name())
                     && !column.column().is(Column.Trait.SET_ON_UPDATE));
+    assign(connection, key, values);
+  }
+
+  /** Sets these columns, whatever they hold. */
+  void assign(
+      Connection connection,
+      Map<String, @Nullable Object> key,
+      Map<TargetColumn, @Nullable Object> values)
+      throws SQLException {
     List<@Nullable Object> parameters = parameters(connection, values);
     List<Object> keyParameters = new ArrayList<>();
     String update =

@@ -23,6 +23,7 @@ public final class TargetTables {
   private final Dialect dialect;
   private final TrailNames names;
   private final ObjectIndex objects;
+  private final Map<String, TriggerWrites> triggersBySchema = new HashMap<>();
   private final boolean keepsNumbers;
   private final Map<TableId, TargetTable> known = new HashMap<>();
 
@@ -54,7 +55,22 @@ public final class TargetTables {
       if (relation == null || layout == null) {
         throw new SQLException("There is no table " + name + " to apply changes to.", "42P01");
       }
-      table = new TargetTable(connection, dialect, names, objects, relation, layout, keepsNumbers);
+      TriggerWrites triggerWrites = triggersBySchema.get(relation.schema());
+      if (triggerWrites == null) {
+        triggerWrites =
+            TriggerWrites.read(connection, dialect.catalogReader(), objects, relation.schema());
+        triggersBySchema.put(relation.schema(), triggerWrites);
+      }
+      table =
+          new TargetTable(
+              connection,
+              dialect,
+              names,
+              objects,
+              relation,
+              layout,
+              triggerWrites.of(relation),
+              keepsNumbers);
       known.put(name, table);
     }
     return table;

@@ -71,7 +71,7 @@ public final class Code {
   }
 
   /** Whether, as a trigger, it could set a column: by its name, or by replacing the whole row. */
-  boolean maySet(String columnKey) {
+  public boolean maySet(String columnKey) {
     return !isSql || effects().words().contains(columnKey) || effects().assignsWholeRow();
   }
 }

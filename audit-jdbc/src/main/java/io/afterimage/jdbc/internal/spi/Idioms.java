@@ -65,6 +65,13 @@ public interface Idioms {
     return " OVERRIDING SYSTEM VALUE";
   }
 
+  /**
+   * Whether a type, as the catalog spells it, holds nothing but an index of other columns' words.
+   */
+  default boolean isSearchVector(String type) {
+    return false;
+  }
+
   /** For the open transaction: checks at its commit whatever constraints allow that. */
   default void deferConstraints(Connection connection) throws SQLException {}
 

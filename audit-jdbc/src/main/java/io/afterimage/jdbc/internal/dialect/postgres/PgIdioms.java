@@ -37,6 +37,11 @@ final class PgIdioms implements Idioms {
   }
 
   @Override
+  public boolean isSearchVector(String type) {
+    return type.endsWith("tsvector");
+  }
+
+  @Override
   public void deferConstraints(Connection connection) throws SQLException {
     Jdbc.execute(connection, "SET CONSTRAINTS ALL DEFERRED");
   }

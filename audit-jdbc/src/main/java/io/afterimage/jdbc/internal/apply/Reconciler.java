@@ -1,0 +1,248 @@
+package io.afterimage.jdbc.internal.apply;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies changes to tables whose triggers may repeat or alter them. For example, the changes
+ * insert a post and add one to its topic's counter, and a trigger adds one as well.
+ *
+ * <ol>
+ *   <li>A {@link Simulation} finds the conflicts, and what each row must hold in the end.
+ *   <li>The changes are written, except those that a trigger is likely to make by itself.
+ *   <li>A {@link RowComparison} corrects the rows that are not as intended. That may set off more
+ *       triggers, so it is repeated until all agree. A row that never does is a conflict.
+ * </ol>
+ *
+ * <p>If step 3 finds a conflict, the row may have been written, and the caller must roll back.
+ */
+public final class Reconciler implements RowChanges, AutoCloseable {
+  private static final int MOST_ROUNDS = 6;
+  private static final String SAVEPOINT = "afterimage_deferred";
+
+  /** What differs between an undo and a replica. */
+  public interface Policy extends Applier.Referee {
+    /** Whether a row that is left out must stay, and with it what triggers derive from it. */
+    default boolean protectsSkippedRows() {
+      return false;
+    }
+
+    /** All rows are locked, and none has been written. */
+    default void beforeFirstWrite() throws SQLException {}
+
+    /** Comes before each comparison. It may tell the reconciler of rows that triggers changed. */
+    default void beforeComparing(Reconciler reconciler) throws SQLException {}
+
+    /** A row that triggers have not created is about to be inserted. */
+    default void beforeInsertingMissingRow(TargetTable table) throws SQLException {}
+  }
+
+  private final Connection connection;
+  private final Dialect dialect;
+  private final TargetTables tables;
+  private final Policy policy;
+  private final RowConflicts conflicts;
+  private final boolean careful;
+  private final Simulation simulation;
+  private long newestEntry;
+
+  /**
+   * @param careful as for an {@link Applier}
+   * @param conflicts the rows to leave out; it gains those that are found
+   */
+  public Reconciler(
+      Connection connection,
+      Dialect dialect,
+      TargetTables tables,
+      boolean careful,
+      Policy policy,
+      RowConflicts conflicts) {
+    this.connection = connection;
+    this.dialect = dialect;
+    this.tables = tables;
+    this.policy = policy;
+    this.conflicts = conflicts;
+    this.careful = careful;
+    this.simulation = new Simulation(connection, tables, policy, conflicts);
+  }
+
+  @Override
+  public void apply(RowChange change) throws SQLException {
+    simulation.play(change, false);
+  }
+
+  @Override
+  public void applyChangedColumns(RowChange change, List<String> conflicting) throws SQLException {
+    newestEntry = Math.max(newestEntry, change.entry());
+    KeyState row = simulation.play(change, true);
+    if (!conflicting.isEmpty()) {
+      conflicts.add(requireNonNull(row), conflicting, Mismatch.Kind.ROW_DIFFERS.reason());
+    }
+  }
+
+  /** The highest id among the entries behind {@link #applyChangedColumns}. */
+  public long newestEntry() {
+    return newestEntry;
+  }
+
+  /** Writes the changes, and returns whether the result may be committed. */
+  public boolean finish() throws SQLException {
+    simulation.findTakenKeys();
+    long leftOut = conflicts.size();
+    policy.beforeFirstWrite();
+    try (Applier applier = new Applier(connection, dialect, careful, new Writes())) {
+      Set<String> leftToTriggers = write(applier);
+      RowComparison comparison =
+          new RowComparison(
+              connection, tables, simulation.keys(), conflicts, applier, leftToTriggers);
+      boolean corrected = true;
+      for (int round = 1; corrected; round++) {
+        if (applier.tryToFinish()) {
+          runDeferredTriggers();
+        }
+        policy.beforeComparing(this);
+        corrected = round < MOST_ROUNDS && comparison.correct();
+      }
+      for (Applier.Blocked blocked : applier.blocked()) {
+        conflicts.add(
+            originOf(blocked), List.of(), String.valueOf(blocked.objection().getMessage()));
+      }
+      comparison.noteConflicts();
+      if (conflicts.size() == leftOut
+          && policy.protectsSkippedRows()
+          && comparison.hasLostSkippedRow()) {
+        throw new SQLException(
+            "A trigger or a cascade would remove a row that is in conflict", "23000");
+      }
+    }
+    if (conflicts.size() > leftOut) {
+      return false;
+    }
+    dialect.idioms().checkConstraints(connection);
+    return true;
+  }
+
+  /** Returns the names of the tables that skipped rows would have made triggers write. */
+  private Set<String> write(Applier applier) throws SQLException {
+    Set<String> leftToTriggers = new HashSet<>();
+    for (long i = 0; i < simulation.writes().size(); i++) {
+      StoredChange stored = simulation.writes().at(i);
+      RowChange change = stored.load(connection, tables);
+      if (conflicts.contains(stored.origin())) {
+        if (policy.protectsSkippedRows()) {
+          leftToTriggers.addAll(change.table().triggers().otherTablesWritten());
+        }
+      } else if (change.mayBeMadeByTriggers()) {
+        policy.written(change);
+      } else {
+        applier.apply(change);
+      }
+    }
+    return leftToTriggers;
+  }
+
+  // A deferred constraint may still wait for a correction. It is checked again at the end.
+  private void runDeferredTriggers() throws SQLException {
+    Jdbc.execute(connection, "SAVEPOINT " + SAVEPOINT);
+    try {
+      dialect.idioms().checkConstraints(connection);
+    } catch (SQLException e) {
+      if (!String.valueOf(e.getSQLState()).startsWith("23")) {
+        throw e;
+      }
+      Jdbc.execute(connection, "ROLLBACK TO SAVEPOINT " + SAVEPOINT);
+    }
+    dialect.driver().releaseSavepoint(connection, SAVEPOINT);
+    dialect.idioms().deferConstraints(connection);
+  }
+
+  private KeyState originOf(Applier.Blocked blocked) throws SQLException {
+    KeyState origin = simulation.keys().get(blocked.change().origin());
+    if (origin == null) {
+      throw blocked.objection();
+    }
+    return origin;
+  }
+
+  /** Whether the row with this key is among those that are compared or left out. */
+  public boolean knows(TargetTable table, Map<String, @Nullable Object> key) throws SQLException {
+    return simulation.keys().get(KeyState.id(table, key)) != null;
+  }
+
+  /** Whether the row with this key is known, and is not left out. */
+  public boolean compares(TargetTable table, Map<String, @Nullable Object> key)
+      throws SQLException {
+    return knows(table, key) && !conflicts.contains(KeyState.id(table, key));
+  }
+
+  /**
+   * Has a row that no change names compared too.
+   *
+   * @param effect what a trigger or a cascade has done to it
+   * @param image what it is to hold; empty if no row is to have the key
+   */
+  public void expect(
+      RowChange effect, Map<String, @Nullable Object> key, Map<String, @Nullable Object> image)
+      throws SQLException {
+    simulation.expect(effect, key, image);
+  }
+
+  /** Notes as a conflict what a trigger or a cascade has done to a row that no change names. */
+  public void object(RowChange effect, List<String> columns, String reason) throws SQLException {
+    conflicts.add(simulation.expect(effect, effect.keyBefore(), Map.of()), columns, reason);
+  }
+
+  /** How many rows the changes add to a table, less those that they remove. */
+  public long rowsAddedTo(TargetTable table) throws SQLException {
+    long added = 0;
+    for (long i = 0; i < simulation.keys().size(); i++) {
+      KeyState state = simulation.keys().at(i);
+      if (state.first.tableId().equals(table.id()) && !conflicts.contains(state.id)) {
+        added += (state.rowAtEnd(conflicts) == null ? 0 : 1) - (state.wasTaken ? 1 : 0);
+      }
+    }
+    return added;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    simulation.close();
+  }
+
+  private final class Writes implements Applier.Referee {
+    // Others' changes are known by now, so a trigger has come first. The comparison decides.
+    @Override
+    public boolean overwrites(Mismatch mismatch) {
+      return false;
+    }
+
+    @Override
+    public boolean comesTooEarly(RowChange change) throws SQLException {
+      return policy.comesTooEarly(change);
+    }
+
+    @Override
+    public RowChange beforeWriting(RowChange change) throws SQLException {
+      if (RowComparison.isCorrection(change) && change.isNew()) {
+        policy.beforeInsertingMissingRow(change.table());
+      }
+      return policy.beforeWriting(change).withoutWhatTriggersMayChange();
+    }
+
+    @Override
+    public void written(RowChange change) throws SQLException {
+      if (!RowComparison.isCorrection(change)) {
+        policy.written(change);
+      }
+    }
+  }
+}

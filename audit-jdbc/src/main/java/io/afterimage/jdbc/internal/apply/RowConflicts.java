@@ -1,0 +1,51 @@
+package io.afterimage.jdbc.internal.apply;
+
+import java.io.Serializable;
+import java.sql.SQLException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The rows that staged changes leave out. They stay left out if the transaction is tried again. */
+public final class RowConflicts implements AutoCloseable {
+  /**
+   * One row.
+   *
+   * @param reason has no values
+   */
+  public record Conflict(
+      String table, Map<String, @Nullable Object> key, List<String> columns, String reason)
+      implements Serializable {}
+
+  private final SpillMap<Conflict> byKey = new SpillMap<>(Conflict.class);
+
+  public long size() {
+    return byKey.size();
+  }
+
+  public Conflict at(long number) throws SQLException {
+    return byKey.at(number);
+  }
+
+  boolean contains(String id) throws SQLException {
+    return byKey.get(id) != null;
+  }
+
+  /** A row that is known already keeps its reason, and gains the columns. */
+  void add(KeyState row, List<String> columns, String reason) throws SQLException {
+    Conflict known = byKey.get(row.id);
+    Set<String> all = new LinkedHashSet<>(known == null ? List.of() : known.columns);
+    all.addAll(columns);
+    String table = row.first.tableId().toString();
+    byKey.put(
+        row.id,
+        new Conflict(table, row.key, List.copyOf(all), known == null ? reason : known.reason));
+  }
+
+  @Override
+  public void close() throws SQLException {
+    byKey.close();
+  }
+}

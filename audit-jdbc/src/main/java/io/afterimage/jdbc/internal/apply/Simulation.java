@@ -1,0 +1,355 @@
+package io.afterimage.jdbc.internal.apply;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.value.SameValue;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Plays changes on copies of the live rows, which it locks. Nothing is written meanwhile, so a row
+ * that is not as a change expects it has been changed by others, and not by a trigger of this
+ * transaction. The result is the writes to make, and what each row must hold after them.
+ */
+final class Simulation implements AutoCloseable {
+  private final Connection connection;
+  private final TargetTables tables;
+  private final Reconciler.Policy policy;
+  private final RowConflicts conflicts;
+  private final SpillMap<KeyState> keys = new SpillMap<>(KeyState.class);
+  private final SpillMap<StoredChange> writes = new SpillMap<>(StoredChange.class);
+  private long rows;
+  // For the change that is being played.
+  private boolean changedColumnsOnly;
+
+  Simulation(
+      Connection connection,
+      TargetTables tables,
+      Reconciler.Policy policy,
+      RowConflicts conflicts) {
+    this.connection = connection;
+    this.tables = tables;
+    this.policy = policy;
+    this.conflicts = conflicts;
+  }
+
+  SpillMap<KeyState> keys() {
+    return keys;
+  }
+
+  SpillMap<StoredChange> writes() {
+    return writes;
+  }
+
+  /** Returns the state under which the change's row was first met; null if the row has no key. */
+  @Nullable KeyState play(RowChange given, boolean onlyChangedColumns) throws SQLException {
+    changedColumnsOnly = onlyChangedColumns;
+    RowChange change = given.table().columns().withOwnNames(given);
+    if (change.isNew() && change.keyAfter().isEmpty()) {
+      writes.add(StoredChange.of(change));
+      return null;
+    }
+    KeyState state = stateOf(change, change.isNew() ? change.keyAfter() : change.keyBefore());
+    ExpectedRow row = state.rowBefore(change);
+    if (row != null && changedColumnsOnly) {
+      change = asCounterUpdate(change, row);
+    }
+    if (change.isNew()) {
+      insert(change, state, row);
+      return state;
+    }
+    boolean missing = row == null;
+    if (row == null) {
+      row = new ExpectedRow(++rows, state.id, change.before());
+      row.isNew = true;
+      state.rows.add(row);
+    }
+    KeyState origin = row.origin.equals(state.id) ? state : requireNonNull(keys.get(row.origin));
+    List<String> different = missing ? List.of() : compare(change, row, origin);
+    if (missing || !different.isEmpty()) {
+      Mismatch.Kind kind = missing ? Mismatch.Kind.ROW_MISSING : Mismatch.Kind.ROW_DIFFERS;
+      conflict(origin, new Mismatch(given, kind, different, missing ? Map.of() : row.found));
+    }
+    updateOrDelete(change, state, row);
+    return origin;
+  }
+
+  private KeyState stateOf(RowChange change, Map<String, @Nullable Object> key)
+      throws SQLException {
+    String id = KeyState.id(change.table(), key);
+    KeyState state = keys.get(id);
+    if (state == null) {
+      Map<String, @Nullable Object> live = change.table().findExactly(connection, key, change);
+      state = new KeyState(id, key, change, live != null);
+      if (live != null) {
+        state.rows.add(new ExpectedRow(++rows, id, live));
+      }
+    }
+    return state;
+  }
+
+  private void insert(RowChange change, KeyState state, @Nullable ExpectedRow present)
+      throws SQLException {
+    if (change.operation() == Operation.SNAPSHOT
+        && present != null
+        && compare(change.as(Operation.DELETE, change.after(), Map.of()), present, state)
+            .isEmpty()) {
+      change.after().keySet().stream()
+          .filter(column -> !present.ignored.contains(column))
+          .forEach(column -> present.wanted.put(column, change.after().get(column)));
+    } else {
+      ExpectedRow row = new ExpectedRow(++rows, state.id, change.after());
+      row.wanted.putAll(change.after());
+      row.isNew = true;
+      row.lastImage = change.after().hashCode();
+      state.arrive(row, writes.size(), change.statement());
+      writes.add(StoredChange.of(change.from(state.id)));
+    }
+    keys.put(state.id, state);
+  }
+
+  /**
+   * A trigger may create a counter's row with the first thing that it counts, and delete it with
+   * the last. If others have moved the counter since, no row means zero.
+   */
+  private static RowChange asCounterUpdate(RowChange change, ExpectedRow row) throws SQLException {
+    TargetTable table = change.table();
+    if (change.operation() == Operation.UPDATE
+        || !table.triggers().mayWriteThisTable()
+        || table.links().hasChildren()
+        || row.isNew) {
+      return change;
+    }
+    Map<String, @Nullable Object> counted =
+        new LinkedHashMap<>(change.isNew() ? change.after() : change.before());
+    Map<String, @Nullable Object> zero = table.columns().keyOf(counted, change.key());
+    Set<String> key = Set.copyOf(zero.keySet());
+    for (String column : List.copyOf(counted.keySet())) {
+      if (table.columns().get(column).isTime() && !key.contains(column)) {
+        counted.remove(column);
+      } else if (!key.contains(column)) {
+        if (!(counted.get(column) instanceof BigDecimal) || table.links().refersToParent(column)) {
+          return change;
+        }
+        zero.put(column, BigDecimal.ZERO);
+      }
+    }
+    boolean moved =
+        counted.keySet().stream().anyMatch(it -> !SameValue.test(row.get(it), counted.get(it)));
+    if (SameValue.test(zero, counted) || !(moved || change.isNew())) {
+      return change;
+    }
+    zero.keySet().stream().filter(column -> !key.contains(column)).forEach(row.leftToTriggers::add);
+    return change.isNew()
+        ? change.as(Operation.UPDATE, zero, counted)
+        : change.as(Operation.UPDATE, counted, zero);
+  }
+
+  /** Returns the columns in conflict, and notes in the row those that only seem to be. */
+  private List<String> compare(RowChange change, ExpectedRow row, KeyState origin)
+      throws SQLException {
+    TargetTable table = change.table();
+    boolean isUpdate = change.operation() == Operation.UPDATE;
+    List<String> different = new ArrayList<>();
+    for (Map.Entry<String, @Nullable Object> expected : change.before().entrySet()) {
+      String name = expected.getKey();
+      TargetColumn column = table.columns().get(name);
+      if (!column.isWritable()
+          || change.computed().containsKey(name)
+          || row.ignored.contains(name)) {
+        continue;
+      }
+      boolean changes = change.changes(name);
+      boolean differs =
+          !SameValue.test(row.get(name), expected.getValue())
+              && !column.holds(row.get(name), expected.getValue());
+      StampDetector.Kind kind =
+          changes || differs ? kindOf(name, change, row, origin) : StampDetector.Kind.REAL_VALUE;
+      if (kind == StampDetector.Kind.FORCED_STAMP
+          || (kind == StampDetector.Kind.DEFAULT_STAMP && differs && changedColumnsOnly)) {
+        row.ignored.add(name);
+      } else if (!differs
+          || kind == StampDetector.Kind.DEFAULT_STAMP
+          || (isUpdate && !changes && changedColumnsOnly)) {
+        continue;
+      } else if (isUpdate && changedColumnsOnly && mayBeKeptByTriggers(column, change, row)) {
+        row.leftToTriggers.add(name);
+      } else {
+        different.add(name);
+      }
+    }
+    return different;
+  }
+
+  private StampDetector.Kind kindOf(
+      String column, RowChange change, ExpectedRow row, KeyState origin) throws SQLException {
+    if (row.isNew) {
+      return change.table().forcedStamps().contains(column)
+          ? StampDetector.Kind.FORCED_STAMP
+          : StampDetector.Kind.REAL_VALUE;
+    }
+    Map<String, @Nullable Object> other = new LinkedHashMap<>();
+    change.after().keySet().stream()
+        .filter(change::changes)
+        .forEach(name -> other.put(name, change.after().get(name)));
+    Object from = change.before().get(column);
+    Object to = change.after().get(column);
+    if (!change.changes(column) || SameValue.test(to, row.found.get(column))) {
+      other.put(column, from);
+    }
+    boolean mayCount =
+        !change.changes(column) || StampDetector.isNext(from, to) || StampDetector.isNext(to, from);
+    StampDetector.Sample sample = new StampDetector.Sample(origin.key, row.found, other, row.found);
+    return change.table().stamps().of(connection, column, sample, mayCount);
+  }
+
+  private static boolean mayBeKeptByTriggers(
+      TargetColumn column, RowChange change, ExpectedRow row) {
+    return change.table().triggers().mayWriteThisTable()
+        && !change.table().links().refersToParent(column.name())
+        && (column.isTime() || moved(row, change, column.name()) != null);
+  }
+
+  /** The row's number, moved as far as the change moves its own; null if they are not numbers. */
+  private static @Nullable BigDecimal moved(ExpectedRow row, RowChange change, String column) {
+    return row.get(column) instanceof BigDecimal now
+            && change.before().get(column) instanceof BigDecimal from
+            && change.after().get(column) instanceof BigDecimal to
+        ? now.add(to).subtract(from)
+        : null;
+  }
+
+  private void updateOrDelete(RowChange change, KeyState state, ExpectedRow row)
+      throws SQLException {
+    Map<String, @Nullable Object> before = new LinkedHashMap<>();
+    change.before().keySet().forEach(name -> before.put(name, row.get(name)));
+    before.keySet().removeAll(row.ignored);
+    Map<String, @Nullable Object> after =
+        change.operation() == Operation.DELETE ? Map.of() : update(change, row, before);
+    RowChange write = change.as(change.operation(), before, after);
+    if (!row.leftToTriggers.isEmpty() && !after.isEmpty() && !write.mayBeMadeByTriggers()) {
+      after.keySet().removeAll(row.leftToTriggers);
+    }
+    Map<String, @Nullable Object> newKey = after.isEmpty() ? after : write.keyAfter();
+    boolean movesAway = !newKey.isEmpty() && !KeyState.id(change.table(), newKey).equals(state.id);
+    if (movesAway || change.operation() == Operation.DELETE) {
+      state.leave(row);
+    }
+    keys.put(state.id, state);
+    if (movesAway) {
+      KeyState next = stateOf(change, newKey);
+      next.arrive(row, writes.size(), change.statement());
+      keys.put(next.id, next);
+    }
+    writes.add(StoredChange.of(write.from(row.origin)));
+  }
+
+  /** Changes the copy, and returns the image to write. */
+  private Map<String, @Nullable Object> update(
+      RowChange change, ExpectedRow row, Map<String, @Nullable Object> before) {
+    Map<String, @Nullable Object> after = new LinkedHashMap<>();
+    for (Map.Entry<String, @Nullable Object> value : change.after().entrySet()) {
+      String name = value.getKey();
+      if (row.ignored.contains(name) || change.computed().containsKey(name)) {
+        continue;
+      }
+      if (change.changes(name)) {
+        row.updated.add(name);
+      }
+      if (row.leftToTriggers.contains(name)) {
+        BigDecimal count = moved(row, change, name);
+        after.put(name, count == null ? row.get(name) : count);
+      } else {
+        // An image also has the content of a large object that the row has lost.
+        boolean keeps =
+            changedColumnsOnly
+                && !change.changes(name)
+                && !SameValue.test(row.get(name), value.getValue());
+        after.put(name, keeps ? row.get(name) : value.getValue());
+      }
+    }
+    boolean changesAnything =
+        change.after().keySet().stream()
+            .anyMatch(name -> change.changes(name) && !row.ignored.contains(name));
+    for (Map.Entry<String, UnaryOperator<@Nullable Object>> computed :
+        change.computed().entrySet()) {
+      String name = computed.getKey();
+      before.put(name, row.get(name));
+      after.put(
+          name, changesAnything ? computed.getValue().apply(row.found.get(name)) : row.get(name));
+    }
+    row.wanted.putAll(after);
+    row.wanted.keySet().removeAll(row.ignored);
+    row.lastImage = change.after().hashCode();
+    return after;
+  }
+
+  /** Finds the rows whose key another row keeps. To leave one out may keep a further key taken. */
+  void findTakenKeys() throws SQLException {
+    long known;
+    boolean first = true;
+    do {
+      known = conflicts.size();
+      for (long i = 0; i < keys.size(); i++) {
+        KeyState state = keys.at(i);
+        for (KeyState.Arrival arrival : state.arrivals) {
+          boolean taken =
+              (first && arrival.blocker() != 0) || (state.wasTaken && conflicts.contains(state.id));
+          if (taken && !conflicts.contains(arrival.origin())) {
+            RowChange change = writes.at(arrival.change()).load(connection, tables);
+            Map<String, @Nullable Object> live =
+                Objects.requireNonNullElse(
+                    change.table().find(connection, state.key, change), Map.of());
+            conflict(
+                requireNonNull(keys.get(arrival.origin())),
+                new Mismatch(
+                    change,
+                    Mismatch.Kind.ROW_EXISTS,
+                    change.table().columns().differences(live, change.after()),
+                    live));
+          }
+        }
+      }
+      first = false;
+    } while (conflicts.size() > known);
+  }
+
+  private void conflict(KeyState origin, Mismatch mismatch) throws SQLException {
+    if (conflicts.contains(origin.id) || !policy.overwrites(mismatch)) {
+      conflicts.add(origin, mismatch.columns(), mismatch.kind().reason());
+    }
+  }
+
+  /**
+   * Expects a row that no change names to be as this image has it; absent if the image is empty.
+   */
+  KeyState expect(
+      RowChange cause, Map<String, @Nullable Object> key, Map<String, @Nullable Object> image)
+      throws SQLException {
+    KeyState state = new KeyState(KeyState.id(cause.table(), key), key, cause, !image.isEmpty());
+    if (!image.isEmpty()) {
+      ExpectedRow row = new ExpectedRow(++rows, state.id, image);
+      row.wanted.putAll(image);
+      state.rows.add(row);
+    }
+    keys.put(state.id, state);
+    return state;
+  }
+
+  @Override
+  public void close() throws SQLException {
+    try (keys) {
+      writes.close();
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package io.afterimage.jdbc.internal.apply;
+
+import io.afterimage.jdbc.internal.store.TemporaryFiles;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.sql.SQLException;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bytes at any position, in the heap while they are few and then in a temporary file. Those that
+ * were never written are zero.
+ */
+final class SpillBuffer implements AutoCloseable {
+  private static final int MOST_IN_HEAP = 1 << 19;
+
+  private byte[] heap = new byte[0];
+  private @Nullable FileChannel file;
+
+  void write(long position, byte[] bytes) throws SQLException {
+    long end = position + bytes.length;
+    if (file == null && end <= MOST_IN_HEAP) {
+      if (end > heap.length) {
+        heap = Arrays.copyOf(heap, (int) Math.min(2 * end, MOST_IN_HEAP));
+      }
+      System.arraycopy(bytes, 0, heap, (int) position, bytes.length);
+      return;
+    }
+    try {
+      if (file == null) {
+        file = TemporaryFiles.open();
+        write(0, heap);
+        heap = new byte[0];
+      }
+      ByteBuffer rest = ByteBuffer.wrap(bytes);
+      while (rest.hasRemaining()) {
+        file.write(rest, position + rest.position());
+      }
+    } catch (IOException e) {
+      throw TemporaryFiles.failure(e);
+    }
+  }
+
+  ByteBuffer read(long position, int length) throws SQLException {
+    ByteBuffer bytes = ByteBuffer.allocate(length);
+    if (file != null) {
+      try {
+        int count = 0;
+        while (bytes.hasRemaining() && count >= 0) {
+          count = file.read(bytes, position + bytes.position());
+        }
+      } catch (IOException e) {
+        throw TemporaryFiles.failure(e);
+      }
+    } else if (position < heap.length) {
+      bytes.put(heap, (int) position, (int) Math.min(length, heap.length - position));
+    }
+    return bytes.clear();
+  }
+
+  @Override
+  public void close() throws SQLException {
+    TemporaryFiles.close(file);
+  }
+}

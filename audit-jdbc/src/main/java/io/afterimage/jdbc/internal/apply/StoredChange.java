@@ -1,0 +1,47 @@
+package io.afterimage.jdbc.internal.apply;
+
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import java.io.Serializable;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link RowChange} in a form that a {@link SpillMap} can hold. */
+record StoredChange(
+    Operation operation,
+    String schema,
+    String table,
+    List<String> key,
+    Map<String, @Nullable Object> before,
+    Map<String, @Nullable Object> after,
+    long entry,
+    long statement,
+    String origin)
+    implements Serializable {
+
+  static StoredChange of(RowChange change) {
+    return new StoredChange(
+        change.operation(),
+        change.table().id().schema(),
+        change.table().id().name(),
+        List.copyOf(change.key()),
+        new LinkedHashMap<>(change.before()),
+        new LinkedHashMap<>(change.after()),
+        change.entry(),
+        change.statement(),
+        change.origin());
+  }
+
+  RowChange load(Connection connection, TargetTables tables) throws SQLException {
+    TargetTable target = tables.find(connection, tableId());
+    return new RowChange(operation, target, key, before, after, entry, statement).from(origin);
+  }
+
+  TableId tableId() {
+    return new TableId(schema, table);
+  }
+}

@@ -1,0 +1,72 @@
+package io.afterimage.jdbc.internal.apply;
+
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** How users' triggers concern a live table. */
+public final class TargetTriggers {
+  private final String name;
+  private final List<Trigger> own;
+  private final TriggerWrites.Effect effect;
+  private final boolean named;
+  private final boolean written;
+
+  TargetTriggers(
+      String name, List<Trigger> own, TriggerWrites.Effect effect, boolean named, boolean written) {
+    this.name = name;
+    this.own = own;
+    this.effect = effect;
+    this.named = named;
+    this.written = written;
+  }
+
+  /** Whether a trigger may change its rows, or runs when they are written. */
+  public boolean exist() {
+    return !own.isEmpty() || written || writeTables();
+  }
+
+  /** Whether the code of some trigger visibly writes this table. */
+  boolean nameThisTable() {
+    return named;
+  }
+
+  /** As {@link #nameThisTable}, or there is a trigger whose code cannot be read. */
+  boolean mayWriteThisTable() {
+    return written;
+  }
+
+  /** Whether a write to this table may set off writes to tables. */
+  boolean writeTables() {
+    return effect.opaque() || !effect.tables().isEmpty();
+  }
+
+  /** The other tables that a write to this one visibly sets off writes to, as name keys. */
+  public Set<String> otherTablesWritten() {
+    Set<String> others = new HashSet<>(effect.tables().keySet());
+    others.remove(name);
+    return others;
+  }
+
+  /** Whether a write to this table visibly sets off an insert into the other. */
+  public boolean insertInto(TableId other) {
+    String key = Identifier.key(other.name());
+    return !key.equals(name) && effect.tables().getOrDefault(key, Set.of()).contains(Change.INSERT);
+  }
+
+  /** Whether an update of a row may set off code that gives this column of it another value. */
+  boolean maySetOnUpdate(String column) {
+    return own.stream()
+        .filter(trigger -> trigger.events().contains(Change.UPDATE))
+        .anyMatch(
+            trigger ->
+                effect.tables().containsKey(name)
+                    || (trigger.timing() == Trigger.Timing.BEFORE_ROW
+                        && (trigger.code().isOpaque()
+                            || trigger.code().maySet(Identifier.key(column)))));
+  }
+}

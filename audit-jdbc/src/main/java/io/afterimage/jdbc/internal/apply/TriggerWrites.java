@@ -1,0 +1,137 @@
+package io.afterimage.jdbc.internal.apply;
+
+import io.afterimage.jdbc.internal.catalog.Code;
+import io.afterimage.jdbc.internal.catalog.Directory;
+import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.Inventory;
+import io.afterimage.jdbc.internal.catalog.ListedRelation;
+import io.afterimage.jdbc.internal.catalog.ObjectIndex;
+import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.Trigger;
+import io.afterimage.jdbc.internal.scan.Change;
+import io.afterimage.jdbc.internal.scan.Effects;
+import io.afterimage.jdbc.internal.scan.Identifier;
+import io.afterimage.jdbc.internal.spi.CatalogReader;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * The tables that users' triggers and rules may write, judged by the names in their code. It only
+ * guides the order of writes and what is worth trying; the result is compared in any case.
+ */
+final class TriggerWrites {
+  /**
+   * What a write to one table may set off.
+   *
+   * @param tables by {@link Identifier#key}
+   * @param opaque whether other tables may be written too, by code that cannot be read
+   */
+  record Effect(Map<String, Set<Change>> tables, boolean opaque) {}
+
+  private final ObjectIndex objects;
+  private final Search all = new Search();
+
+  private TriggerWrites(ObjectIndex objects) {
+    this.objects = objects;
+    objects.inventory().triggers().forEach(trigger -> all.follow(trigger.code()));
+  }
+
+  /** Reads the triggers on the tables of one schema, and the routines that they call. */
+  static TriggerWrites read(
+      Connection connection, CatalogReader reader, ObjectIndex tables, String schema)
+      throws SQLException {
+    Directory directory = tables.directory();
+    List<ListedRelation> listed =
+        directory
+            .relations()
+            .filter(
+                it ->
+                    it.hasDetails()
+                        && it.relation().isTable()
+                        && it.relation().schema().equals(schema))
+            .toList();
+    List<Trigger> triggers =
+        reader.details(connection, listed, directory).values().stream()
+            .flatMap(details -> details.triggers().stream())
+            .filter(trigger -> trigger.kind() != Trigger.Kind.EXPRESSION)
+            .toList();
+    List<Inventory.Routine> routines = new ArrayList<>();
+    Set<String> seen = new HashSet<>();
+    for (List<Code> callers = triggers.stream().map(Trigger::code).toList(); !callers.isEmpty(); ) {
+      Set<String> called =
+          callers.stream()
+              .flatMap(code -> code.effects().calls().stream())
+              .filter(seen::add)
+              .flatMap(key -> directory.entry(key).routines().keySet().stream())
+              .collect(Collectors.toSet());
+      List<Inventory.Routine> found =
+          called.isEmpty()
+              ? List.of()
+              : reader.routines(connection, called, directory).values().stream()
+                  .flatMap(List::stream)
+                  .toList();
+      routines.addAll(found);
+      callers = found.stream().map(Inventory.Routine::code).toList();
+    }
+    Inventory known = tables.inventory();
+    return new TriggerWrites(
+        new ObjectIndex(
+            new Inventory(
+                known.relations(), known.foreignKeys(), triggers, routines, List.of(), List.of()),
+            directory));
+  }
+
+  TargetTriggers of(Relation table) {
+    List<Trigger> own = objects.triggersOf(table);
+    Search search = new Search();
+    search.follow(table);
+    String name = Identifier.key(table.name());
+    boolean named =
+        objects.withDescendants(table).stream()
+            .anyMatch(part -> all.tables.containsKey(Identifier.key(part.name())));
+    return new TargetTriggers(
+        name, own, new Effect(search.tables, search.opaque), named, named || all.opaque);
+  }
+
+  private final class Search {
+    final Map<String, Set<Change>> tables = new HashMap<>();
+    final Set<Object> visited = new HashSet<>();
+    boolean opaque;
+
+    void follow(Relation table) {
+      if (visited.add(table)) {
+        objects.triggersOf(table).forEach(trigger -> follow(trigger.code()));
+        objects.keysReferringTo(table).stream()
+            .filter(ForeignKey::acts)
+            .forEach(key -> follow(objects.get(key.child())));
+      }
+    }
+
+    void follow(Code code) {
+      if (!visited.add(code)) {
+        return;
+      }
+      opaque |= code.isOpaque();
+      for (Effects.Touch write : code.effects().writes()) {
+        if (!write.table().last().isPattern()) {
+          objects.candidates(write.table()).forEach(table -> write(table, write.changes()));
+        }
+      }
+      for (String call : code.effects().calls()) {
+        objects.routinesNamed(call).forEach(routine -> follow(routine.code()));
+      }
+    }
+
+    private void write(Relation table, Set<Change> changes) {
+      tables.computeIfAbsent(Identifier.key(table.name()), name -> new HashSet<>()).addAll(changes);
+      follow(table);
+    }
+  }
+}
