@@ -3,51 +3,61 @@ package io.afterimage.cli;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.history.HistoryEntry;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A row's changed columns, for a listing. */
 final class Differences {
+  private static final String PARTLY_ERASED = "partly_erased";
+
   private Differences() {}
 
   /** For people, as in {@code qty: 10 -> 11}; otherwise as an object by column. */
-  static Object of(
-      Operation operation, List<HistoryEntry.Difference> differences, Listing.Format format) {
+  static Object of(HistoryEntry change, Listing.Format format) {
+    Operation operation = change.entry().operation();
     Map<String, Map<String, @Nullable Object>> byColumn = new LinkedHashMap<>();
-    for (HistoryEntry.Difference difference : differences) {
-      Map<String, @Nullable Object> sides = new LinkedHashMap<>();
-      if (difference.masked()) {
-        sides.put("masked", true);
+    change.differences().forEach(each -> byColumn.put(each.column(), sides(operation, each)));
+    for (HistoryEntry.Difference each : change.partlyErased()) {
+      if (!Objects.equals(each.before(), each.after())) {
+        byColumn.put(each.column(), Map.of(PARTLY_ERASED, sides(operation, each)));
       }
-      if (!difference.masked()
-          && (operation == Operation.UPDATE || operation == Operation.DELETE)) {
-        sides.put("before", difference.before());
-      }
-      if (!difference.masked() && operation != Operation.DELETE) {
-        sides.put("after", difference.after());
-      }
-      byColumn.put(difference.column(), sides);
     }
     if (format == Listing.Format.JSON) {
       return byColumn;
     }
     return byColumn.entrySet().stream()
-        .map(
-            column ->
-                column.getKey()
-                    + ": "
-                    + (column.getValue().containsKey("masked")
-                        ? "(masked)"
-                        : column.getValue().values().stream()
-                            .map(
-                                value ->
-                                    ValueText.json(
-                                        format == Listing.Format.TABLE
-                                            ? ValueText.readable(value)
-                                            : value))
-                            .collect(Collectors.joining(" -> "))))
+        .map(column -> column.getKey() + ": " + inWords(column.getValue(), format))
         .collect(Collectors.joining(", "));
+  }
+
+  private static Map<String, @Nullable Object> sides(
+      Operation operation, HistoryEntry.Difference difference) {
+    Map<String, @Nullable Object> sides = new LinkedHashMap<>();
+    if (difference.masked()) {
+      sides.put("masked", true);
+      return sides;
+    }
+    if (operation == Operation.UPDATE || operation == Operation.DELETE) {
+      sides.put("before", difference.before());
+    }
+    if (operation != Operation.DELETE) {
+      sides.put("after", difference.after());
+    }
+    return sides;
+  }
+
+  private static String inWords(Map<?, ?> sides, Listing.Format format) {
+    if (sides.containsKey("masked")) {
+      return "(masked)";
+    } else if (sides.get(PARTLY_ERASED) instanceof Map<?, ?> rests) {
+      return "(partly erased) " + inWords(rests, format);
+    }
+    return sides.values().stream()
+        .map(
+            value ->
+                ValueText.json(format == Listing.Format.TABLE ? ValueText.readable(value) : value))
+        .collect(Collectors.joining(" -> "));
   }
 }

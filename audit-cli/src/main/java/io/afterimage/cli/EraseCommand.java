@@ -2,11 +2,15 @@ package io.afterimage.cli;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
+import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.integrity.Erasure;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -17,7 +21,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "erase",
     description =
-        "Removes a person's values from past entries and change tables, and leaves an event.")
+        "Removes a person's values from past entries and change tables, and leaves an event. Without --apply it only shows what it would erase, and exits with 1.")
 final class EraseCommand extends DatabaseCommand {
   @Parameters(
       index = "0",
@@ -38,23 +42,29 @@ final class EraseCommand extends DatabaseCommand {
   @Option(
       names = "--value",
       paramLabel = "TEXT",
-      description = "Wherever this is a whole value. Repeatable.")
+      description = "This text, in any letter case, also among other words. Repeatable.")
   private List<String> values = new ArrayList<>();
 
   @Option(
-      names = "--by",
+      names = "--name-of",
       paramLabel = "USER",
       description = "This user's name, and the tags of their changes. Repeatable.")
   private List<String> users = new ArrayList<>();
+
+  // People take it for "done by", so it must never be accepted.
+  @Option(names = "--by", hidden = true, arity = "0..1")
+  private @Nullable List<String> by;
 
   @Option(names = "--tag", paramLabel = "KEY=VALUE", description = "This tag. Repeatable.")
   private List<String> tags = new ArrayList<>();
 
   @Option(
       names = "--reason",
-      required = true,
-      description = "It is kept for good, so it should not name the person.")
-  private String reason = "";
+      description = "Needed with --apply. It is kept for good, so it should not name the person.")
+  private @Nullable String reason;
+
+  @Option(names = "--apply", description = "Erase it. This cannot be undone.")
+  private boolean apply;
 
   @Mixin private final SealKeys keys = new SealKeys();
   @Mixin private final Operator operator = new Operator();
@@ -63,36 +73,123 @@ final class EraseCommand extends DatabaseCommand {
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException, IOException {
     Erasure erasure = erasure();
+    AuditIntegrity integrity = keys.open(shell(), database, config);
     Erasure.Result result;
     try (AuditContext.Scope scope = operator.open()) {
-      result = keys.open(shell(), database, config).erase(erasure);
+      result = apply ? integrity.erase(erasure) : integrity.preview(erasure);
     }
     if (output.format == Listing.Format.TABLE) {
-      output.one(
-          shell(),
-          List.of("entries", "change_table_rows", "other_rows"),
-          result.entries(),
-          result.changeTableRows(),
-          result.otherRows());
-      shell().out.println("Copies that it cannot reach:");
-      result.unreachable().forEach(place -> shell().out.println("  " + Printable.of(place)));
+      printForPeople(result);
     } else {
-      output.one(
-          shell(),
-          List.of("entries", "change_table_rows", "other_rows", "unreachable"),
-          result.entries(),
-          result.changeTableRows(),
-          result.otherRows(),
-          result.unreachable());
+      printForPrograms(result);
     }
-    return Afterimage.OK;
+    result.unmatched().forEach(part -> shell().tell("Nothing to erase for " + asTyped(part) + "."));
+    shell()
+        .tell(
+            apply
+                ? "This has been erased."
+                : "Nothing has been erased. Add --apply to erase this.");
+    // A script that lacks --apply must not pass for one that has erased.
+    return apply ? Afterimage.OK : Afterimage.FINDINGS;
+  }
+
+  private void printForPeople(Erasure.Result result) {
+    output.one(
+        shell(),
+        List.of("applied", "entries", "change_table_rows", "other_rows"),
+        apply,
+        result.entries(),
+        result.changeTableRows(),
+        result.otherRows());
+    print(
+        apply ? "Erased:" : "It would erase:",
+        result.erased().stream().map(it -> it.table() + "." + it.column() + ": " + it.count()));
+    print("Seen and left:", result.left().stream().map(Erasure.Match::toString));
+    print(
+        "Verify cannot check these until a row's next entry. `afterimage baseline` restores that:",
+        result.unchecked().stream().map(it -> it + ": " + String.join(", ", it.keys())));
+    print("Copies that it cannot reach:", result.unreachable().stream());
+  }
+
+  private void print(String heading, Stream<String> lines) {
+    List<String> all = lines.toList();
+    if (!all.isEmpty()) {
+      shell().out.println(heading);
+      all.forEach(line -> shell().out.println("  " + Printable.of(line)));
+    }
+  }
+
+  private void printForPrograms(Erasure.Result result) {
+    output.one(
+        shell(),
+        List.of(
+            "entries",
+            "change_table_rows",
+            "other_rows",
+            "unreachable",
+            "applied",
+            "erased",
+            "left",
+            "unmatched",
+            "unchecked"),
+        result.entries(),
+        result.changeTableRows(),
+        result.otherRows(),
+        result.unreachable(),
+        apply,
+        result.erased().stream().map(EraseCommand::fields).toList(),
+        result.left().stream().map(EraseCommand::fields).toList(),
+        result.unmatched(),
+        result.unchecked().stream()
+            .map(
+                it ->
+                    new TreeMap<>(
+                        Map.of(
+                            "table",
+                            it.table(),
+                            "rows",
+                            it.rows(),
+                            "keys",
+                            it.keys(),
+                            "columns",
+                            it.columns())))
+            .toList());
+  }
+
+  private static Map<String, Object> fields(Erasure.Match match) {
+    return new TreeMap<>(
+        Map.of(
+            "table",
+            match.table(),
+            "column",
+            match.column(),
+            "outcome",
+            match.outcome().name(),
+            "count",
+            match.count()));
+  }
+
+  /** Standard error may go to a log, so this names the option and not its value. */
+  private static String asTyped(String part) {
+    String[] kindAndNumber = part.split(" ", 2);
+    return switch (kindAndNumber[0]) {
+      case "row" -> "the row";
+      case "user" -> "--name-of number " + kindAndNumber[1];
+      default -> "--" + kindAndNumber[0] + " number " + kindAndNumber[1];
+    };
   }
 
   private Erasure erasure() {
+    if (by != null) {
+      throw new IllegalArgumentException(
+          "erase has no option --by. Use --as NAME to say who is erasing, or --name-of USER to erase a user's name from the trail.");
+    } else if (apply && reason == null) {
+      throw new IllegalArgumentException("Give a --reason, which is put on record.");
+    }
     if (table == null ? !columns.isEmpty() : key.isEmpty()) {
       throw new IllegalArgumentException("A row is given as its table and then its key.");
     }
-    Erasure erasure = Erasure.because(reason);
+    Erasure erasure = Erasure.because(reason == null ? "preview" : reason);
     erasure = table == null ? erasure : erasure.columns(columns, table, key.toArray());
     for (String value : values) {
       erasure = erasure.value(value);

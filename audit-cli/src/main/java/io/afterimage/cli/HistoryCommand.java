@@ -104,7 +104,7 @@ final class HistoryCommand extends DatabaseCommand {
         EntryText.table(entry),
         entry.rowKey(),
         entry.operation(),
-        Differences.of(entry.operation(), change.differences(), output.format),
+        Differences.of(change, output.format),
         entry.tags().isEmpty() ? null : entry.tags());
   }
 }

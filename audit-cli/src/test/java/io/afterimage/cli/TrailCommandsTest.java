@@ -133,7 +133,7 @@ class TrailCommandsTest {
                 .error())
         .contains("key");
     run("acknowledge", finding.get("id").asText(), "--reason", "fix").ok();
-    assertThat(run("erase", "book", "2", "--by", "ann", "--reason", "request").ok())
+    assertThat(run("erase", "book", "2", "--name-of", "ann", "--reason", "request", "--apply").ok())
         .contains("cannot reach");
     assertThat(run("history").ok()).doesNotContain("Emma", "ann", "T-1");
     assertThat(run("purge", "--older-than", "0s", "--force", "--format", "csv").ok())

@@ -40,6 +40,31 @@ public record StoredEntry(
     return (StoredEntry) entry;
   }
 
+  /**
+   * Leaves out a column that is erased in either image, so that no reader takes the rest of a text
+   * for its value, or a missing side for a change.
+   */
+  @Override
+  public @Nullable String oldRow() {
+    return ErasedValues.without(oldRow, oldRow, newRow);
+  }
+
+  /** As {@link #oldRow}. */
+  @Override
+  public @Nullable String newRow() {
+    return ErasedValues.without(newRow, oldRow, newRow);
+  }
+
+  /** With its {@link ErasedValues}. */
+  public @Nullable String storedOldRow() {
+    return oldRow;
+  }
+
+  /** With its {@link ErasedValues}. */
+  public @Nullable String storedNewRow() {
+    return newRow;
+  }
+
   public StoredEntry withImages(
       @Nullable String before, @Nullable String after, Map<String, Boolean> masked) {
     return new StoredEntry(

@@ -153,13 +153,24 @@ final class EventWording {
 
   private static Words erasure(JsonFields detail) {
     List<String> tables = detail.texts("tables");
+    List<String> findings =
+        detail.has("findings")
+            ? detail.objects("findings").stream().map(it -> it.text("id")).toList()
+            : List.of();
     return new Words(
-        "Erased values from %s%s, %s and %s."
+        "Erased values from %s%s, %s and %s.%s"
             .formatted(
                 count(detail.number("entries"), "entry", "entries"),
                 tables.isEmpty() ? "" : " of " + list(tables),
                 count(detail.number("changeTableRows"), "change table row", "change table rows"),
-                count(detail.number("otherRows"), "event or job run", "events or job runs")),
+                count(detail.number("otherRows"), "other record", "other records"),
+                findings.isEmpty()
+                    ? ""
+                    : " That removed the evidence of "
+                        + count(findings.size(), "finding", "findings")
+                        + ", which verify still reports: "
+                        + list(findings)
+                        + "."),
         detail.text("reason"),
         tables);
   }

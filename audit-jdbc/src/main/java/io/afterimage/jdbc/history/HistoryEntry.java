@@ -2,6 +2,9 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
+import io.afterimage.internal.ErasedValues;
+import io.afterimage.internal.Json;
+import io.afterimage.internal.StoredEntry;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.ValueType;
@@ -79,6 +82,27 @@ public final class HistoryEntry {
     Map<String, @Nullable Object> image =
         orEmpty(entry.operation() == Operation.DELETE ? entry.before() : entry.after());
     return shape.recorded().stream().filter(column -> !image.containsKey(column)).toList();
+  }
+
+  /**
+   * Returns what is left of those {@linkplain #erasedColumns erased columns} that were not removed
+   * altogether: a text with a stand-in such as {@code erased-1f2e3d4c} for the erased words, the
+   * side of an update that did not hold them, or else null. These are for reading only, since they
+   * are not what the row held.
+   */
+  public List<Difference> partlyErased() {
+    String oldRow = StoredEntry.of(entry).storedOldRow();
+    String newRow = StoredEntry.of(entry).storedNewRow();
+    Set<String> columns = new LinkedHashSet<>(ErasedValues.columnsIn(oldRow));
+    columns.addAll(ErasedValues.columnsIn(newRow));
+    return columns.stream()
+        .map(
+            column -> new Difference(column, restOf(oldRow, column), restOf(newRow, column), false))
+        .toList();
+  }
+
+  private static @Nullable Object restOf(@Nullable String image, String column) {
+    return image == null ? null : ErasedValues.restOr(Json.readObject(image).get(column));
   }
 
   static Set<String> changedColumns(AuditEntry entry) {

@@ -205,14 +205,23 @@ public final class AuditIntegrity {
 
   /**
    * Removes a person's values from entries, events, job runs and change tables, in one transaction,
-   * and leaves an event.
+   * and leaves an event. A finding that rests on those values stays until it is acknowledged.
    *
-   * @throws SQLException with SQLState 55000, and nothing changed, while a subscription waits for
-   *     one of the entries
+   * @throws SQLException with nothing changed: with SQLState 02000 if there is nothing to erase,
+   *     and with 55000 while a legal hold covers one of the entries or a subscription waits for one
    */
   public Erasure.Result erase(Erasure erasure) throws SQLException {
     return onChain(
-        (connection, chain) -> new Eraser(connection, trail, chain, progress, erasure).run());
+        (connection, chain) -> new Eraser(connection, trail, chain, progress, erasure).apply());
+  }
+
+  /**
+   * Returns what {@link #erase} would do now, or fails as it would. It changes nothing, locks no
+   * row, and needs no key.
+   */
+  public Erasure.Result preview(Erasure erasure) throws SQLException {
+    return onChain(
+        (connection, chain) -> new Eraser(connection, trail, chain, progress, erasure).preview());
   }
 
   /**

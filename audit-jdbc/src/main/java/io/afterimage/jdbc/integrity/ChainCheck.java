@@ -39,6 +39,7 @@ final class ChainCheck extends KeyStory {
   private final Function<Long, StoredShape> shapes;
   private final Findings findings;
   private final PauseCheck pauses;
+  private final ErasureCheck erasures;
   private @Nullable Touch last;
   // The transaction that put the present row under the key, if an entry tells.
   private @Nullable Long arrivedIn;
@@ -48,7 +49,9 @@ final class ChainCheck extends KeyStory {
       String key,
       Function<Long, StoredShape> shapes,
       Findings findings,
-      PauseCheck pauses) {
+      PauseCheck pauses,
+      ErasureCheck erasures) {
+    this.erasures = erasures;
     this.pauses = pauses;
     this.table = table;
     this.key = table.keys.printed(key);
@@ -60,6 +63,8 @@ final class ChainCheck extends KeyStory {
   protected void happened(Touch touch) throws SQLException {
     if (!Pseudonyms.isKey(key)) {
       compare(touch);
+    } else if (last == null) {
+      erasures.takeStandIn(touch, table.completeness);
     }
     last = touch;
     if (touch.kind() == Touch.Kind.ARRIVES) {
@@ -74,6 +79,9 @@ final class ChainCheck extends KeyStory {
       unchecked("keys that several rows share");
     } else if (live != null && !Pseudonyms.isKey(key)) {
       compare(liveRow != null ? liveRow : Touch.live(table.id, live.id(), key, null));
+      if (last != null && liveRow != null) {
+        erasures.takeLiveRow(key, last, shapes.apply(last.shape()), liveRow);
+      }
     }
   }
 
@@ -184,7 +192,9 @@ final class ChainCheck extends KeyStory {
             last == null ? null : last.entry(),
             description + end,
             key + found);
-    pauses.add(finding, operation, table.completeness, since, until);
+    if (last != null || !erasures.takesUnrecordedRow(finding, since, next, table.completeness)) {
+      pauses.add(finding, operation, table.completeness, since, until);
+    }
   }
 
   /**

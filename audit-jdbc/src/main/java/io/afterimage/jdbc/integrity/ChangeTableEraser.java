@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Layout;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -19,6 +20,7 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.SameValue;
+import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -28,19 +30,18 @@ import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sets an erasure's values in the change tables to NULL. It goes by what their rows hold, since
- * they outlast the entries that they were made of.
+ * Takes an erasure's values out of the change tables. It goes by what their rows hold, since they
+ * outlast the entries that they were made of.
  */
 final class ChangeTableEraser {
   /** A change table as the database has it, with its partitions. */
@@ -49,20 +50,18 @@ final class ChangeTableEraser {
   private final Connection connection;
   private final Trail trail;
   private final TrailNames names;
-  private final Redaction redaction;
+  private final ErasureRun run;
   private final RowTargets rows;
   private final Map<ChangeTable, Stored> tables = new LinkedHashMap<>();
   private final Set<TableId> unfilled = new TreeSet<>(Comparator.comparing(TableId::toString));
 
   /** The connection is in autocommit. */
-  ChangeTableEraser(
-      Connection connection, Trail trail, Redaction redaction, RowTargets rows, boolean searches)
-      throws SQLException {
-    this.connection = connection;
-    this.trail = trail;
+  ChangeTableEraser(ErasureRun run) throws SQLException {
+    this.run = run;
+    this.connection = run.connection();
+    this.trail = run.trail();
     this.names = trail.names();
-    this.redaction = redaction;
-    this.rows = rows;
+    this.rows = run.rows();
     ObjectIndex objects = SharedMetadata.readAll(connection, trail.dialect());
     try (ResultSet columns =
         connection.getMetaData().getColumns(null, null, "%", OwnColumn.ENTRY_ID.nameIn(names))) {
@@ -88,7 +87,7 @@ final class ChangeTableEraser {
             "42501");
       }
       unfilled.remove(table.name());
-      if (searches
+      if (run.redaction().searches()
           || rows.targets.stream()
               .anyMatch(target -> target.address().table().equals(table.source()))) {
         tables.put(
@@ -117,7 +116,7 @@ final class ChangeTableEraser {
           image -> {
             Map<String, @Nullable Object> row = Json.readObject(image.row());
             long entry = ((BigDecimal) requireNonNull(row.get(id))).longValueExact();
-            if (erase(each.getKey(), entry, row)) {
+            if (erase(each.getKey(), each.getValue().table.layout(), entry, row)) {
               count.incrementAndGet();
             }
           };
@@ -128,7 +127,8 @@ final class ChangeTableEraser {
     return count.get();
   }
 
-  private boolean erase(ChangeTable table, long entry, Map<String, @Nullable Object> row)
+  private boolean erase(
+      ChangeTable table, Layout layout, long entry, Map<String, @Nullable Object> row)
       throws SQLException {
     String overflow = own(row, OwnColumn.OVERFLOW);
     Map<String, @Nullable Object> values = new HashMap<>(row);
@@ -142,32 +142,28 @@ final class ChangeTableEraser {
                 target.address().table().equals(table.source())
                     && hasKey(values, target, target.address().key()))
         .forEach(targets::add);
-    Predicate<String> erased =
-        column ->
-            !OwnColumn.isReserved(column)
-                && (redaction.isValue(values.get(column))
-                    || targets.stream()
-                        .anyMatch(
-                            target ->
-                                takes(target, column.replaceFirst("\\$\\d+$", ""), values)
-                                    || (!target.columns().isEmpty()
-                                        && takes(target, column, values))));
-    Set<String> emptied = new LinkedHashSet<>();
-    row.forEach(
+    LegalHold hold = run.holds().onChangeRows(table.source(), entry);
+    Redaction.InRow redaction = run.redaction().inRow(table.name(), hold);
+    // What is left of each column that loses something.
+    Map<String, @Nullable String> rests = new LinkedHashMap<>();
+    values.forEach(
         (column, value) -> {
-          if (value != null && erased.test(column)) {
-            emptied.add(column);
+          boolean isEmpty = value == null && row.containsKey(column);
+          if (!isEmpty && !OwnColumn.isReserved(column)) {
+            List<RowTargets.Target> taking =
+                targets.stream().filter(target -> takesAnyVersion(target, column, values)).toList();
+            redaction.value(column, value, taking, rests);
           }
         });
     Redaction.Who who =
-        redaction.of(
+        redaction.who(
             new Redaction.Who(
                 own(row, OwnColumn.APP_USER),
                 own(row, OwnColumn.DB_USER),
                 own(row, OwnColumn.TX_NAME),
                 own(row, OwnColumn.TAGS)),
-            targets.stream().anyMatch(target -> target.columns().isEmpty()));
-    String rest = Redaction.without(overflow, erased);
+            targets);
+    String rest = Redaction.without(overflow, rests::containsKey);
     Map<OwnColumn, @Nullable String> own = new EnumMap<>(OwnColumn.class);
     own.put(OwnColumn.APP_USER, who.appUser());
     own.put(OwnColumn.DB_USER, who.dbUser());
@@ -175,19 +171,40 @@ final class ChangeTableEraser {
     own.put(OwnColumn.TAGS, who.tags());
     own.put(OwnColumn.OVERFLOW, "{}".equals(rest) ? null : rest);
     own.entrySet().removeIf(column -> Objects.equals(column.getValue(), own(row, column.getKey())));
-    return update(table, entry, requireNonNull(own(row, OwnColumn.VALUE_TYPE)), emptied, own);
+    // A value in the overflow has left its column empty.
+    rests.keySet().removeIf(column -> row.get(column) == null);
+    boolean changes = !rests.isEmpty() || !own.isEmpty();
+    if (changes && run.applies() && hold == null) {
+      update(table, layout, entry, requireNonNull(own(row, OwnColumn.VALUE_TYPE)), rests, own);
+    }
+    return changes;
   }
 
-  private boolean update(
+  private void update(
       ChangeTable table,
+      Layout layout,
       long entry,
       String side,
-      Set<String> emptied,
+      Map<String, @Nullable String> rests,
       Map<OwnColumn, @Nullable String> own)
       throws SQLException {
     Values values = trail.dialect().values();
-    List<String> assignments =
-        new ArrayList<>(emptied.stream().map(column -> names.quoted(column) + " = NULL").toList());
+    List<String> assignments = new ArrayList<>();
+    List<@Nullable Object> arguments = new ArrayList<>();
+    for (Map.Entry<String, @Nullable String> each : rests.entrySet()) {
+      ValueType type = values.type(layout.column(each.getKey()).type());
+      String rest = each.getValue();
+      // Another type might reject the stand-in. A text that is too long with it becomes NULL too.
+      Optional<Object> parameter =
+          rest != null && (type.isText() || type.kind() == ValueType.Kind.JSON)
+              ? values.parameter(connection, type, rest)
+              : Optional.empty();
+      assignments.add(
+          names.quoted(each.getKey())
+              + " = "
+              + (parameter.isPresent() ? values.marker(type) : "NULL"));
+      parameter.ifPresent(arguments::add);
+    }
     own.keySet()
         .forEach(
             column ->
@@ -195,10 +212,7 @@ final class ChangeTableEraser {
                     names.quoted(column.nameIn(names))
                         + " = "
                         + values.marker(values.nearest(column.type()))));
-    if (assignments.isEmpty()) {
-      return false;
-    }
-    List<@Nullable Object> arguments = new ArrayList<>(own.values());
+    arguments.addAll(own.values());
     arguments.addAll(List.of(entry, side));
     String update =
         "UPDATE %s SET %s WHERE %s = ? AND %s = ?"
@@ -209,7 +223,13 @@ final class ChangeTableEraser {
                 names.quoted(OwnColumn.VALUE_TYPE.nameIn(names)));
     Jdbc.withoutValues(
         "erase from " + table.name(), () -> Jdbc.update(connection, update, arguments.toArray()));
-    return true;
+  }
+
+  // After a change of its type, a column goes on as name$2.
+  private static boolean takesAnyVersion(
+      RowTargets.Target target, String column, Map<String, @Nullable Object> row) {
+    return takes(target, column.replaceFirst("\\$\\d+$", ""), row)
+        || (!target.columns().isEmpty() && takes(target, column, row));
   }
 
   private static boolean takes(

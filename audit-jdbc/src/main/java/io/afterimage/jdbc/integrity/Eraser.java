@@ -1,93 +1,192 @@
 package io.afterimage.jdbc.integrity;
 
 import io.afterimage.jdbc.Progress;
+import io.afterimage.jdbc.integrity.Erasure.Outcome;
 import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.store.Transactions;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
-/** One erasure: all its parts in one transaction, and the event that tells of it. */
+/**
+ * One erasure. It first goes through the trail without a lock, which is all that a preview does. To
+ * apply it, it goes through again in one transaction, which also leaves the event.
+ */
 final class Eraser {
   private final Connection connection;
   private final Trail trail;
   private final SealChain chain;
+  private final Progress progress;
   private final Erasure erasure;
-  private final Redaction redaction;
-  private final RowTargets rows;
-  private final EntryEraser entries;
-  private final ChangeTableEraser changeTables;
 
   /** The connection is in autocommit. */
-  Eraser(Connection connection, Trail trail, SealChain chain, Progress progress, Erasure erasure)
-      throws SQLException {
-    if (erasure.rows.isEmpty() && !erasure.searches()) {
+  Eraser(Connection connection, Trail trail, SealChain chain, Progress progress, Erasure erasure) {
+    if (erasure.parts().isEmpty()) {
       throw new IllegalArgumentException("The erasure names nothing to erase.");
     }
     this.connection = connection;
     this.trail = trail;
     this.chain = chain;
+    this.progress = progress;
     this.erasure = erasure;
-    this.redaction = new Redaction(erasure);
-    this.rows = new RowTargets(connection, trail, erasure);
-    this.entries = new EntryEraser(connection, trail, chain, progress, redaction, rows);
-    this.changeTables =
-        new ChangeTableEraser(connection, trail, redaction, rows, erasure.searches());
   }
 
-  Erasure.Result run() throws SQLException {
-    return chain.locked(this::erase);
-  }
-
-  private Erasure.Result erase() throws SQLException {
-    TrailNames names = trail.names();
-    chain.requireKey();
-    Undelivered.refuseSnapshots(connection, trail, rows, redaction);
-    long entryCount =
-        entries.erase(
-            erasure.searches()
-                ? List.of(EntryScan.all(trail))
-                : rows.targets.stream().map(RowTargets.Target::entries).toList());
-    long otherRows =
-        erasure.searches() ? new LogEraser(connection, names, chain, redaction).erase() : 0;
-    long changeTableRows = changeTables.erase();
-    chain.record(
-        Events.Kind.ERASURE,
-        Map.of(
-            "reason",
-            erasure.reason,
-            "entries",
-            entryCount,
-            "changeTableRows",
-            changeTableRows,
-            "otherRows",
-            otherRows,
-            "tables",
-            sortedNames(entries.tables()),
-            "liveKeysErasedIn",
-            sortedNames(entries.tablesWithErasedLiveKeys())));
-    return new Erasure.Result(entryCount, changeTableRows, otherRows, unreachable());
-  }
-
-  private static List<String> sortedNames(Set<TableId> tables) {
-    return tables.stream().map(TableId::toString).sorted().toList();
-  }
-
-  private List<String> unreachable() throws SQLException {
-    Set<TableId> tables = new HashSet<>(entries.tables());
-    rows.targets.forEach(target -> tables.add(target.address().table()));
-    RemainingCopies copies = new RemainingCopies(connection, trail);
-    copies.addDeliveries(tables);
-    if (erasure.searches()) {
-      copies.addQueueErrors(redaction);
+  Erasure.Result preview() throws SQLException {
+    try (Pass preview = new Pass(false, searchLiveRows())) {
+      return tryOut(preview);
     }
-    copies.addChangeTables(changeTables.unfilled());
-    return copies.list();
+  }
+
+  Erasure.Result apply() throws SQLException {
+    chain.requireKey();
+    List<Erasure.Match> inLiveRows = searchLiveRows();
+    Map<String, Object> findings;
+    try (Pass trial = new Pass(false, inLiveRows)) {
+      tryOut(trial);
+      findings =
+          CarriedFindings.toRecord(trial.run, progress, trial.entries.tablesWithErasedValues);
+    }
+    try (Pass pass = new Pass(true, inLiveRows)) {
+      return chain.locked(
+          () -> {
+            chain.requireKey();
+            if (!pass.run.holds().areCurrent()) {
+              throw new SQLException(
+                  "Nothing was erased, because a legal hold was placed or released meanwhile. Try again.",
+                  "40001");
+            }
+            Erasure.Result result = pass.run();
+            Map<String, Object> detail = new HashMap<>(findings);
+            detail.putAll(pass.detail(result));
+            chain.record(Events.Kind.ERASURE, detail);
+            return result;
+          });
+    }
+  }
+
+  private Erasure.Result tryOut(Pass pass) throws SQLException {
+    Erasure.Result result = Transactions.run(connection, pass::run);
+    for (TableId table : pass.entries.tablesWithErasedValues) {
+      if (LiveRowSearch.isDenied(connection, trail, table)) {
+        throw new SQLException(
+            "Nothing was erased, because this user lacks SELECT on %s. An erasure compares its rows so as to hide no finding. `afterimage script --maintainer USER` prints the grants."
+                .formatted(table),
+            "42501");
+      }
+    }
+    return result;
+  }
+
+  private List<Erasure.Match> searchLiveRows() throws SQLException {
+    Redaction redaction = new Redaction(erasure);
+    if (!erasure.values.isEmpty()) {
+      new LiveRowSearch(connection, trail, progress, redaction).run();
+    }
+    return redaction.matches.list(outcome -> true);
+  }
+
+  /** One pass over the trail. It is made in autocommit, and run in a transaction. */
+  private final class Pass implements AutoCloseable {
+    private final Redaction redaction = new Redaction(erasure);
+    private final UncheckedRows unchecked = new UncheckedRows();
+    private final List<Erasure.Match> inLiveRows;
+    private final ErasureRun run;
+    private final EntryEraser entries;
+    private final ChangeTableEraser changeTables;
+    private final LogEraser logs;
+
+    Pass(boolean applies, List<Erasure.Match> inLiveRows) throws SQLException {
+      this.inLiveRows = inLiveRows;
+      this.run =
+          new ErasureRun(
+              connection,
+              trail,
+              chain,
+              redaction,
+              new RowTargets(connection, trail, erasure),
+              new LegalHolds(connection, trail, chain),
+              applies);
+      this.entries = new EntryEraser(run, progress, unchecked);
+      this.changeTables = new ChangeTableEraser(run);
+      this.logs = new LogEraser(run);
+    }
+
+    Erasure.Result run() throws SQLException {
+      Undelivered.refuseSnapshots(connection, trail, run.rows(), redaction);
+      long entryCount = entries.erase();
+      long changeTableRows = changeTables.erase();
+      ErasureMatches matches = redaction.matches;
+      if (!matches.holds.isEmpty()) {
+        throw new SQLException(
+            "Nothing was erased, because of %s (%s). Erase again once that is released, or name only other rows."
+                .formatted(
+                    matches.holds.stream()
+                        .map(LegalHold::toString)
+                        .collect(Collectors.joining(" and ")),
+                    ErasureMatches.inWords(matches.list(Outcome.HELD::equals))),
+            "55000");
+      }
+      List<Erasure.Unchecked> uncheckedRows = unchecked.finish();
+      // Last, because running jobs and consumers wait for the rows that this changes.
+      long otherRows = logs.erase();
+      List<Erasure.Match> left =
+          new ArrayList<>(matches.list(outcome -> outcome != Outcome.ERASED));
+      left.addAll(inLiveRows);
+      if (entryCount + changeTableRows + otherRows == 0) {
+        throw new SQLException(
+            "Nothing was erased, because nothing in the trail matches. Check the spelling, and whether it has been erased or purged already."
+                + (left.isEmpty() ? "" : " Seen: " + ErasureMatches.inWords(left) + "."),
+            "02000");
+      }
+      return new Erasure.Result(
+          entryCount,
+          changeTableRows,
+          otherRows,
+          matches.list(Outcome.ERASED::equals),
+          List.copyOf(left),
+          erasure.parts().stream().filter(part -> !matches.parts.contains(part)).toList(),
+          uncheckedRows,
+          unreachable());
+    }
+
+    Map<String, Object> detail(Erasure.Result result) {
+      return Map.of(
+          "reason",
+          redaction.withStandIns(erasure.reason),
+          "entries",
+          result.entries(),
+          "changeTableRows",
+          result.changeTableRows(),
+          "otherRows",
+          result.otherRows(),
+          "tables",
+          entries.tables.stream().map(TableId::toString).sorted().toList(),
+          "liveKeysErasedIn",
+          List.copyOf(unchecked.liveKeys.keySet()),
+          "liveKeys",
+          unchecked.liveKeys);
+    }
+
+    private List<String> unreachable() throws SQLException {
+      Set<TableId> tables = new HashSet<>(entries.tables);
+      run.rows().targets.forEach(target -> tables.add(target.address().table()));
+      RemainingCopies copies = new RemainingCopies(connection, trail);
+      copies.addDeliveries(tables);
+      copies.addChangeTables(changeTables.unfilled());
+      return copies.list();
+    }
+
+    @Override
+    public void close() throws SQLException {
+      unchecked.close();
+    }
   }
 }

@@ -1,12 +1,11 @@
 package io.afterimage.jdbc.integrity;
 
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,22 +17,99 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Erasure {
   /**
-   * What an erasure has done.
+   * What an erasure has done, or would do.
    *
-   * @param otherRows events and job runs
+   * @param otherRows events, job runs and the errors of queued messages
+   * @param erased where it has erased something
+   * @param left where it has seen one of the texts and left it
+   * @param unmatched the parts that had nothing to erase, each by its kind and its place among
+   *     those of that kind: {@code "row 1"}, {@code "value 2"}, {@code "user 1"} or {@code "tag 1"}
+   * @param unchecked the live rows that verify can no longer check in full
    * @param unreachable where copies may remain, each as a sentence
    */
   public record Result(
-      long entries, long changeTableRows, long otherRows, List<String> unreachable) {}
+      long entries,
+      long changeTableRows,
+      long otherRows,
+      List<Match> erased,
+      List<Match> left,
+      List<String> unmatched,
+      List<Unchecked> unchecked,
+      List<String> unreachable) {}
+
+  /**
+   * The matches in one column that had the same outcome.
+   *
+   * @param table an audited table, for its entries or its live rows, or a table of the library's
+   * @param column empty if it concerns whole rows
+   * @param count how many entries or rows
+   */
+  public record Match(String table, String column, Outcome outcome, long count) {
+    /** Returns it in words, such as {@code public.person.note: 2 left in live rows}. */
+    @Override
+    public String toString() {
+      return table
+          + (column.isEmpty() ? "" : "." + column)
+          + ": "
+          + (outcome == Outcome.NOT_SEARCHED ? "" : count + " ")
+          + outcome.words;
+    }
+  }
+
+  /** What has become of a match. */
+  public enum Outcome {
+    ERASED("erased"),
+    /** The text is a part of a longer word or address, which is probably someone else's. */
+    INSIDE_A_WORD("left inside a longer word or address"),
+    /** A user's name is in a row's values or in a longer name. Erase it as a value to remove it. */
+    USER_NAME("left, where a user's name is a value or a part of a longer name"),
+    NUMBER("left as a number"),
+    BINARY("left in binary values"),
+    /** The application's own table still holds it, so the row's next entry will too. */
+    LIVE_ROW("left in live rows"),
+    /** A legal hold covers it. That refuses the whole erasure, whose message lists these. */
+    HELD("under a legal hold"),
+    /** The entry is damaged, as verify reports. */
+    MALFORMED("left in entries that cannot be read"),
+    NOT_PERMITTED("left, since this user may not update the table"),
+    /** The count is 0. */
+    NOT_SEARCHED("live rows not searched, since this user cannot read them all");
+
+    private final String words;
+
+    Outcome(String words) {
+      this.words = words;
+    }
+  }
+
+  /**
+   * Live rows of one table whose latest entry has lost values. Verify cannot compare those until
+   * the row's next entry. A baseline gives each row one.
+   *
+   * @param keys those of the first 100, each as a JSON array
+   */
+  public record Unchecked(String table, long rows, List<String> keys, List<String> columns) {
+    /** Leaves out the keys, because this text ends up in logs. */
+    @Override
+    public String toString() {
+      return table
+          + ": "
+          + String.join(", ", columns)
+          + " of "
+          + rows
+          + (rows == 1 ? " row" : " rows");
+    }
+  }
 
   /** No {@code columns} stands for all. */
   record Row(String table, List<@Nullable Object> key, List<String> columns) {}
 
   final String reason;
-  final List<Row> rows = new ArrayList<>();
-  final Set<String> values = new HashSet<>();
-  final Set<String> users = new HashSet<>();
-  final Set<Map.Entry<String, String>> tags = new HashSet<>();
+  // Each by the name that a result gives it, such as "value 2".
+  final Map<String, Row> rows = new LinkedHashMap<>();
+  final Map<String, String> values = new LinkedHashMap<>();
+  final Map<String, String> users = new LinkedHashMap<>();
+  final Map<String, Map.Entry<String, String>> tags = new LinkedHashMap<>();
 
   private Erasure(String reason) {
     this.reason = reason;
@@ -49,10 +125,10 @@ public final class Erasure {
 
   private Erasure with(Consumer<Erasure> addition) {
     Erasure copy = new Erasure(reason);
-    copy.rows.addAll(rows);
-    copy.values.addAll(values);
-    copy.users.addAll(users);
-    copy.tags.addAll(tags);
+    copy.rows.putAll(rows);
+    copy.values.putAll(values);
+    copy.users.putAll(users);
+    copy.tags.putAll(tags);
     addition.accept(copy);
     return copy;
   }
@@ -68,30 +144,42 @@ public final class Erasure {
   /** Erases only these columns from the history of a row. */
   public Erasure columns(List<String> columns, String table, @Nullable Object... key) {
     return with(
-        copy -> copy.rows.add(new Row(table, Arrays.asList(key.clone()), List.copyOf(columns))));
+        copy ->
+            add(
+                copy.rows,
+                "row",
+                new Row(table, Arrays.asList(key.clone()), List.copyOf(columns))));
   }
 
   /**
-   * Erases this text wherever it is the whole of a column's value, a tag's, or a user's or a
-   * transaction's name. In a job run's name and error, and in an unaudited scope's reason, it is
-   * also replaced among other words.
+   * Erases this text from values, keys, tags, names, reasons and errors: in any letter case, and
+   * also among other words or inside JSON, XML or an array. It is not taken out of a longer word or
+   * address, so {@code Ann} leaves {@code Annual} alone.
    */
   public Erasure value(String text) {
-    return with(copy -> copy.values.add(notBlank(text)));
+    return with(copy -> add(copy.values, "value", notBlank(text)));
   }
 
-  /** Replaces this user's name, and removes the tags of their changes. */
+  /** Replaces this user's name, in any letter case, and removes the tags of their changes. */
   public Erasure user(String name) {
-    return with(copy -> copy.users.add(notBlank(name)));
+    return with(copy -> add(copy.users, "user", notBlank(name)));
   }
 
   /** Removes this tag. */
   public Erasure tag(String key, String value) {
-    return with(copy -> copy.tags.add(Map.entry(key, value)));
+    return with(copy -> add(copy.tags, "tag", Map.entry(key, value)));
+  }
+
+  private static <T> void add(Map<String, T> parts, String kind, T part) {
+    parts.put(kind + " " + (parts.size() + 1), part);
+  }
+
+  List<String> parts() {
+    return Stream.of(rows, values, users, tags).flatMap(each -> each.keySet().stream()).toList();
   }
 
   private static String notBlank(String text) {
-    if (text.isBlank()) {
+    if (FoldedText.of(text).isEmpty()) {
       throw new IllegalArgumentException("What is to be erased must not be blank.");
     }
     return text;

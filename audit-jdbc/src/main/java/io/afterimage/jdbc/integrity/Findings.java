@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what a verification comes upon. */
@@ -26,6 +27,7 @@ final class Findings {
 
   final List<Finding> open = new ArrayList<>();
   final List<Verification.Acknowledged> acknowledged = new ArrayList<>();
+  Predicate<Finding> isReportedOtherwise = finding -> false;
   long count;
   private final Map<String, Long> unchecked = new LinkedHashMap<>();
   private final List<Finding> early = new ArrayList<>();
@@ -74,6 +76,9 @@ final class Findings {
   }
 
   void file(Finding finding) {
+    if (isReportedOtherwise.test(finding)) {
+      return;
+    }
     // Which acknowledgements to believe is known only once the seals have been checked.
     if (!believing && early.size() < 10 * MOST_LISTED) {
       early.add(finding);

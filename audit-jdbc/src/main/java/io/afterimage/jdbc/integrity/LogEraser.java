@@ -1,5 +1,9 @@
 package io.afterimage.jdbc.integrity;
 
+import io.afterimage.internal.Json;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.Hold;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Events;
@@ -7,31 +11,51 @@ import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Takes an erasure's names, tags and values out of the events and the job log. */
+/** Takes an erasure's names, tags and values out of events, job runs and messages' errors. */
 final class LogEraser {
+  private final ErasureRun run;
   private final Connection connection;
   private final TrailNames names;
-  private final SealChain chain;
   private final Redaction redaction;
+  private final Set<Long> holdsInForce;
+  private final boolean mayUpdateQueue;
 
-  LogEraser(Connection connection, TrailNames names, SealChain chain, Redaction redaction) {
-    this.connection = connection;
-    this.names = names;
-    this.chain = chain;
-    this.redaction = redaction;
+  /** The connection is in autocommit. */
+  LogEraser(ErasureRun run) throws SQLException {
+    this.run = run;
+    this.connection = run.connection();
+    this.names = run.trail().names();
+    this.redaction = run.redaction();
+    this.holdsInForce =
+        new HoldRegister(connection, run.trail(), run.chain())
+            .inForce().stream().map(Hold::id).collect(Collectors.toSet());
+    this.mayUpdateQueue = redaction.searchesValues() && mayUpdateQueue();
   }
 
-  /** Returns how many rows it has changed. The chain is locked. */
+  private boolean mayUpdateQueue() {
+    try {
+      Jdbc.execute(
+          connection, "UPDATE " + names.sql(TrailNames.QUEUE) + " SET error = NULL WHERE 1 = 0");
+      return true;
+    } catch (SQLException e) {
+      return false;
+    }
+  }
+
+  /** Returns how many rows it has changed. */
   long erase() throws SQLException {
-    return eraseEvents() + eraseJobs();
+    return eraseEvents() + (redaction.searchesValues() ? eraseJobs() + eraseQueueErrors() : 0);
   }
 
   private long eraseEvents() throws SQLException {
@@ -39,21 +63,25 @@ final class LogEraser {
         "UPDATE "
             + names.sql(TrailNames.EVENT)
             + " SET app_user = ?, db_user = ?, tx_name = ?, tags = ?, detail = ? WHERE id = ?";
-    List<Long> ids = List.copyOf(redactedEvents("1 = 1").keySet());
-    for (int start = 0; start < ids.size(); start += Entries.CHUNK) {
+    List<Long> ids =
+        List.copyOf(
+            redactedEvents(redaction, redaction.searches() ? "1 = 1" : "kind = 'HOLD'").keySet());
+    for (int start = 0; run.applies() && start < ids.size(); start += Entries.CHUNK) {
       Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
-      Set<Long> sealed = chain.standingOf(TrailNames.EVENT, page).sealed();
+      Set<Long> sealed = run.chain().standingOf(TrailNames.EVENT, page).sealed();
       // Read again, now that they are locked.
-      chain.rewrite(
-          update,
-          redactedEvents("id IN (" + Jdbc.markers(page.size()) + ")", page.toArray()).values(),
-          sealed);
+      String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
+      run.chain()
+          .rewrite(
+              update,
+              redactedEvents(redaction.uncounted(), condition, page.toArray()).values(),
+              sealed);
     }
     return ids.size();
   }
 
-  private Map<Long, List<@Nullable Object>> redactedEvents(String condition, Object... arguments)
-      throws SQLException {
+  private Map<Long, List<@Nullable Object>> redactedEvents(
+      Redaction by, String condition, Object... arguments) throws SQLException {
     Map<Long, List<@Nullable Object>> changed = new TreeMap<>();
     Jdbc.stream(
         connection,
@@ -63,28 +91,66 @@ final class LogEraser {
             + condition,
         Entries.CHUNK,
         row -> {
+          Redaction.InRow event = by.inRow(names.id(TrailNames.EVENT), null);
           Redaction.Who who =
               new Redaction.Who(
                   row.getString(1), row.getString(2), row.getString(3), row.getString(4));
-          Redaction.Who redacted = redaction.of(who, false);
-          String detail = row.getString(5);
-          if (row.getString(7).strip().equals(Events.Kind.UNAUDITED.name())) {
-            detail = redaction.prose(detail);
-          }
-          if (!redacted.equals(who) || !Objects.equals(detail, row.getString(5))) {
-            changed.put(
-                row.getLong(6),
-                Arrays.<@Nullable Object>asList(
-                    redacted.appUser(),
-                    redacted.dbUser(),
-                    redacted.transactionName(),
-                    redacted.tags(),
-                    detail,
-                    row.getLong(6)));
+          String stored = row.getString(5);
+          try {
+            Redaction.Who redacted = event.who(who, List.of());
+            String detail =
+                row.getString(7).strip().equals(Events.Kind.UNAUDITED.name())
+                    ? event.prose("detail", stored)
+                    : detail(event, row.getLong(6), stored);
+            if (!redacted.equals(who) || !stored.equals(detail)) {
+              changed.put(
+                  row.getLong(6),
+                  Arrays.<@Nullable Object>asList(
+                      redacted.appUser(),
+                      redacted.dbUser(),
+                      redacted.transactionName(),
+                      redacted.tags(),
+                      detail,
+                      row.getLong(6)));
+            }
+          } catch (IllegalArgumentException | ClassCastException e) {
+            event.count("", Erasure.Outcome.MALFORMED);
           }
         },
         arguments);
     return changed;
+  }
+
+  /** Only a reason and a hold's key come from people. Readers depend on the rest of a detail. */
+  private String detail(Redaction.InRow event, long id, String stored) {
+    if (!stored.startsWith("{")) {
+      return stored;
+    }
+    Map<String, @Nullable Object> members = Json.readObject(stored);
+    Map<String, @Nullable Object> redacted = new LinkedHashMap<>(members);
+    if (members.get("reason") instanceof String reason) {
+      redacted.put("reason", event.prose("detail", reason));
+    }
+    if (members.get("key") instanceof String key
+        && !Pseudonyms.isKey(key)
+        && !holdsInForce.contains(id)) {
+      JsonFields hold = new JsonFields(members);
+      TableId table = new TableId(names.present(hold.text("schema")), hold.text("table"));
+      List<RowTargets.Target> targets =
+          run.rows().targets.stream()
+              .filter(
+                  it ->
+                      it.address().table().equals(table)
+                          && it.keys().contains(key)
+                          && it.erasesKey(key))
+              .toList();
+      if (!targets.isEmpty() || redaction.isInKey(key)) {
+        event.erased("detail", Redaction.partsOf(targets));
+        event.prose("detail", key);
+        redacted.put("key", redaction.pseudonyms.key(table, key));
+      }
+    }
+    return redacted.equals(members) ? stored : Json.write(redacted);
   }
 
   private long eraseJobs() throws SQLException {
@@ -92,24 +158,22 @@ final class LogEraser {
     String update =
         "UPDATE %s SET app_user = ?, name = ?, error = COALESCE(?, error) WHERE id = ?"
             .formatted(names.sql(TrailNames.JOB));
-    List<Long> ids = List.copyOf(redactedJobs("1 = 1").keySet());
-    for (int start = 0; start < ids.size(); start += Entries.CHUNK) {
+    List<Long> ids = List.copyOf(redactedJobs(redaction, "1 = 1").keySet());
+    for (int start = 0; run.applies() && start < ids.size(); start += Entries.CHUNK) {
       Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
       String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
       // Read again, once they are locked.
-      Work<long[]> change =
+      Work<Long> change =
           () ->
-              Jdbc.batch(
-                  connection,
-                  update,
-                  List.copyOf(redactedJobs(condition, page.toArray()).values()));
-      chain.jobs().rewrite(page, () -> Jdbc.withoutValues("erase from the job log", change));
+              update(
+                  update, redactedJobs(redaction.uncounted(), condition, page.toArray()).values());
+      run.chain().jobs().rewrite(page, change);
     }
     return ids.size();
   }
 
-  private Map<Long, List<@Nullable Object>> redactedJobs(String condition, Object... arguments)
-      throws SQLException {
+  private Map<Long, List<@Nullable Object>> redactedJobs(
+      Redaction by, String condition, Object... arguments) throws SQLException {
     Map<Long, List<@Nullable Object>> changed = new TreeMap<>();
     Jdbc.stream(
         connection,
@@ -119,20 +183,60 @@ final class LogEraser {
             + condition,
         Entries.CHUNK,
         row -> {
-          List<@Nullable Object> run =
+          Redaction.InRow job = by.inRow(names.id(TrailNames.JOB), null);
+          List<@Nullable Object> stored =
               Arrays.<@Nullable Object>asList(
                   row.getString(1), row.getString(2), row.getString(3), row.getLong(4));
           List<@Nullable Object> redacted =
               Arrays.<@Nullable Object>asList(
-                  redaction.name(row.getString(1)),
-                  redaction.prose(row.getString(2)),
-                  redaction.prose(row.getString(3)),
+                  job.user("app_user", row.getString(1)),
+                  job.prose("name", row.getString(2)),
+                  job.prose("error", row.getString(3)),
                   row.getLong(4));
-          if (!redacted.equals(run)) {
+          if (!redacted.equals(stored)) {
             changed.put(row.getLong(4), redacted);
           }
         },
         arguments);
     return changed;
+  }
+
+  // A handler's error can quote another message than its own, or anything else.
+  private long eraseQueueErrors() throws SQLException {
+    String table = names.sql(TrailNames.QUEUE);
+    List<List<@Nullable Object>> changed = new ArrayList<>();
+    Jdbc.stream(
+        connection,
+        "SELECT error, entry_id, subscription, part FROM " + table + " WHERE error IS NOT NULL",
+        Entries.CHUNK,
+        row -> {
+          Redaction.InRow message = redaction.inRow(names.id(TrailNames.QUEUE), null);
+          String stored = row.getString(1);
+          if (mayUpdateQueue) {
+            String redacted = message.prose("error", stored);
+            if (!stored.equals(redacted)) {
+              changed.add(
+                  Arrays.<@Nullable Object>asList(
+                      redacted, row.getLong(2), row.getString(3), row.getInt(4)));
+            }
+          } else if (redaction.isMentionedIn(stored)) {
+            message.count("error", Erasure.Outcome.NOT_PERMITTED);
+          }
+        });
+    return update(
+        "UPDATE "
+            + table
+            + " SET error = ? WHERE entry_id = ? AND subscription = ? AND part = ? AND error IS NOT NULL",
+        changed);
+  }
+
+  private long update(String statement, Collection<List<@Nullable Object>> rows)
+      throws SQLException {
+    if (run.applies() && !rows.isEmpty()) {
+      Jdbc.withoutValues(
+          "erase from the job log and the queue",
+          () -> Jdbc.batch(connection, statement, List.copyOf(rows)));
+    }
+    return rows.size();
   }
 }

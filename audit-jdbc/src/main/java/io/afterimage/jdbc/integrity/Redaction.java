@@ -1,22 +1,31 @@
 package io.afterimage.jdbc.integrity;
 
+import io.afterimage.internal.ErasedValues;
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.integrity.Erasure.Outcome;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.store.Entries;
+import io.afterimage.jdbc.internal.value.Fit;
 import io.afterimage.jdbc.internal.value.LargeObjectValue;
-import java.util.Comparator;
+import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes an erasure's values out of the texts that entries, events and change tables share. */
 final class Redaction {
+  private static final Pattern BINARY = Pattern.compile("\\\\x(?:[0-9a-f]{2})++");
+
   /** The context of a change, with the tags as JSON. */
   record Who(
       @Nullable String appUser,
@@ -24,76 +33,244 @@ final class Redaction {
       @Nullable String transactionName,
       @Nullable String tags) {}
 
-  final Pseudonyms pseudonyms = new Pseudonyms();
+  final Pseudonyms pseudonyms;
+  final ErasureMatches matches = new ErasureMatches();
+
   private final Erasure erasure;
-  private final @Nullable Pattern mention;
+  private final TextSearch search;
+  private final Set<String> values;
+  private final Set<String> valuesAndUsers;
 
   Redaction(Erasure erasure) {
+    this(erasure, new Pseudonyms());
+  }
+
+  private Redaction(Erasure erasure, Pseudonyms pseudonyms) {
+    this.pseudonyms = pseudonyms;
+    Map<String, String> texts = new LinkedHashMap<>(erasure.values);
+    texts.putAll(erasure.users);
     this.erasure = erasure;
-    String any =
-        Stream.concat(erasure.values.stream(), erasure.users.stream())
-            .sorted(Comparator.comparingInt(String::length).reversed())
-            .map(Pattern::quote)
-            .collect(Collectors.joining("|"));
-    this.mention =
-        any.isEmpty()
-            ? null
-            : Pattern.compile("(?<![\\p{L}\\p{N}])(?:" + any + ")(?![\\p{L}\\p{N}])");
+    this.search = new TextSearch(texts);
+    this.values = erasure.values.keySet();
+    this.valuesAndUsers = texts.keySet();
   }
 
-  Who of(Who who, boolean allTags) {
-    String tags = who.tags;
-    if (allTags || (who.appUser != null && erasure.users.contains(who.appUser))) {
-      tags = null;
-    } else if (tags != null) {
-      Map<String, String> kept = new LinkedHashMap<>(Entries.map(tags, String.class));
-      if (kept.entrySet()
-          .removeIf(
-              tag ->
-                  erasure.tags.contains(Map.entry(tag.getKey(), tag.getValue()))
-                      || erasure.values.contains(tag.getValue()))) {
-        tags = kept.isEmpty() ? null : Json.write(kept);
-      }
-    }
-    return new Who(name(who.appUser), name(who.dbUser), name(who.transactionName), tags);
+  /** One that gives the same stand-ins, for rows that have been counted already. */
+  Redaction uncounted() {
+    return new Redaction(erasure, pseudonyms);
   }
 
-  @Nullable String name(@Nullable String name) {
-    return name != null && (erasure.users.contains(name) || erasure.values.contains(name))
-        ? pseudonyms.name(name)
-        : name;
+  boolean searches() {
+    return erasure.searches();
   }
 
-  /** For a sentence of the application's, in which a value or a name stands among other words. */
-  @Nullable String prose(@Nullable String text) {
-    return text == null || mention == null
-        ? text
-        : mention.matcher(text).replaceAll(found -> pseudonyms.name(found.group()));
+  /** Whether the erasure names a text that may be among a row's values. */
+  boolean searchesValues() {
+    return !search.isEmpty();
   }
 
-  /** The columns of an image that hold one of the values. A padded text counts as the text. */
-  Set<String> columnsWithValues(@Nullable String image) {
-    Set<String> columns = new HashSet<>();
-    if (image != null && !erasure.values.isEmpty()) {
-      Json.readObject(image)
-          .forEach(
-              (column, value) -> {
-                if (isValue(value)) {
-                  columns.add(column);
-                }
-              });
-    }
-    return columns;
+  /** Whether one of the values is in this value of an image. It counts nothing. */
+  boolean holdsValue(@Nullable Object value) {
+    String text = values.isEmpty() ? null : textOf(value);
+    return text != null && search.in(text, values).any();
+  }
+
+  /** Whether a value or a user's name is in the text. It counts nothing. */
+  boolean isMentionedIn(@Nullable String text) {
+    return text != null && search.in(text, valuesAndUsers).any();
   }
 
   boolean isInKey(String key) {
-    return !erasure.values.isEmpty() && KeyText.parts(key).stream().anyMatch(this::isValue);
+    return !values.isEmpty()
+        && !Pseudonyms.isKey(key)
+        && KeyText.parts(key).stream().anyMatch(this::holdsValue);
   }
 
-  boolean isValue(@Nullable Object value) {
-    LargeObjectValue object = erasure.values.isEmpty() ? null : LargeObjectValue.of(value);
-    return (object == null ? value : object.text()) instanceof String text
-        && (erasure.values.contains(text) || erasure.values.contains(text.stripTrailing()));
+  /** The text without the values and names. It counts nothing. */
+  String withStandIns(String text) {
+    return withStandIns(search.in(text, valuesAndUsers), text);
+  }
+
+  private String withStandIns(TextSearch.Found found, String text) {
+    return found.any()
+        ? Objects.requireNonNullElseGet(
+            found.replaced(pseudonyms::name), () -> pseudonyms.name(text))
+        : text;
+  }
+
+  /** Null for a value that is not text. H2's arrays and rows count as their JSON. */
+  private static @Nullable String textOf(@Nullable Object stored) {
+    Object value = ErasedValues.restOr(stored);
+    LargeObjectValue object = LargeObjectValue.of(value);
+    if (object != null) {
+      return object.text();
+    } else if (value instanceof String text) {
+      return BINARY.matcher(text).matches() ? null : text;
+    }
+    return value instanceof Map || value instanceof List ? Json.write(value) : null;
+  }
+
+  /** For one entry, or one row of this table. */
+  InRow inRow(TableId table, @Nullable LegalHold hold) {
+    return new InRow(table, hold);
+  }
+
+  /** Erases from one entry or row, and counts each of its columns once. */
+  final class InRow {
+    private final TableId table;
+    private final @Nullable LegalHold hold;
+    private final Set<Map.Entry<String, Outcome>> counted = new HashSet<>();
+
+    private InRow(TableId table, @Nullable LegalHold hold) {
+      this.table = table;
+      this.hold = hold;
+    }
+
+    void count(String column, Outcome outcome) {
+      if (counted.add(Map.entry(column, outcome))) {
+        matches.add(table, column, outcome);
+      }
+    }
+
+    /** Notes that these parts of the erasure take something from the column. */
+    void erased(String column, Collection<String> parts) {
+      matches.parts.addAll(parts);
+      count(column, hold == null ? Outcome.ERASED : Outcome.HELD);
+      if (hold != null) {
+        matches.holds.add(hold);
+      }
+    }
+
+    private TextSearch.Found find(String column, String text, Set<String> taken) {
+      TextSearch.Found found = search.in(text, taken);
+      if (found.any()) {
+        erased(column, found.names);
+      }
+      if (found.nearMatch) {
+        count(column, Outcome.INSIDE_A_WORD);
+      }
+      if (found.reportedOnly) {
+        count(column, Outcome.USER_NAME);
+      }
+      return found;
+    }
+
+    /**
+     * If the value loses something, puts what is left of it into {@code rests}: a text or null.
+     *
+     * @param targets those that take the whole column
+     */
+    void value(
+        String column,
+        @Nullable Object value,
+        List<RowTargets.Target> targets,
+        Map<String, @Nullable String> rests) {
+      String text = search.isEmpty() ? null : textOf(value);
+      if (!targets.isEmpty()) {
+        erased(column, partsOf(targets));
+        if (text != null) {
+          matches.parts.addAll(search.in(text, values).names);
+        }
+        rests.put(column, null);
+      } else if (text != null) {
+        TextSearch.Found found = find(column, text, values);
+        if (found.any()) {
+          rests.put(column, found.whole ? null : found.replaced(pseudonyms::name));
+        }
+      } else if (!values.isEmpty()) {
+        countIfNotText(column, LargeObjectValue.contentOr(value));
+      }
+    }
+
+    private void countIfNotText(String column, @Nullable Object value) {
+      if (value instanceof BigDecimal number && search.in(Fit.text(number), values).whole) {
+        count(column, Outcome.NUMBER);
+      } else if (value instanceof String hex && BINARY.matcher(hex).matches()) {
+        // Dropping the zeros finds Latin letters in UTF-16 too.
+        String text = new String(Fit.bytes(hex), StandardCharsets.UTF_8).replace("\0", "");
+        TextSearch.Found found = search.in(text, values);
+        if (found.any() || found.nearMatch) {
+          count(column, Outcome.BINARY);
+        }
+      }
+    }
+
+    /** For a sentence of the application's, in which a value or a name stands among other words. */
+    @Nullable String prose(String column, @Nullable String text) {
+      return text == null ? null : withStandIns(find(column, text, valuesAndUsers), text);
+    }
+
+    /** A user's name must match in full, or erasing "ann" would change "Ann Lee". */
+    @Nullable String user(String column, @Nullable String name) {
+      if (name == null) {
+        return null;
+      }
+      List<String> users = usersNamed(name);
+      if (users.isEmpty()) {
+        return withStandIns(find(column, name, values), name);
+      }
+      erased(column, users);
+      matches.parts.addAll(search.in(name, values).names);
+      return pseudonyms.name(name);
+    }
+
+    /** The tags go altogether with their user, and with a target's whole row. */
+    Who who(Who who, List<RowTargets.Target> targets) {
+      List<String> takingAllTags =
+          new ArrayList<>(partsOf(targets.stream().filter(it -> it.columns().isEmpty()).toList()));
+      if (who.appUser != null) {
+        takingAllTags.addAll(usersNamed(who.appUser));
+      }
+      String tags = who.tags == null ? null : tags(who.tags);
+      if (who.tags != null && !takingAllTags.isEmpty()) {
+        erased("tags", takingAllTags);
+        tags = null;
+      }
+      return new Who(
+          user("app_user", who.appUser),
+          user("db_user", who.dbUser),
+          prose("tx_name", who.transactionName),
+          tags);
+    }
+
+    private @Nullable String tags(String json) {
+      Map<String, String> tags = Entries.map(json, String.class);
+      Map<String, String> kept = new LinkedHashMap<>();
+      tags.forEach(
+          (key, value) -> {
+            List<String> named =
+                partsWhere(
+                    erasure.tags,
+                    tag -> isSame(tag.getKey(), key) && isSame(tag.getValue(), value));
+            boolean inKey = find("tags", key, values).any();
+            TextSearch.Found found = find("tags", value, valuesAndUsers);
+            if (!named.isEmpty()) {
+              erased("tags", named);
+            } else if (!inKey && !found.whole) {
+              kept.put(key, withStandIns(found, value));
+            }
+          });
+      return kept.equals(tags) ? json : kept.isEmpty() ? null : Json.write(kept);
+    }
+  }
+
+  private List<String> usersNamed(String name) {
+    return partsWhere(erasure.users, user -> isSame(user, name));
+  }
+
+  private static <T> List<String> partsWhere(Map<String, T> parts, Predicate<T> condition) {
+    return parts.entrySet().stream()
+        .filter(part -> condition.test(part.getValue()))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  static List<String> partsOf(List<RowTargets.Target> targets) {
+    return targets.stream().map(RowTargets.Target::part).toList();
+  }
+
+  private static boolean isSame(String one, String other) {
+    return FoldedText.of(one).equals(FoldedText.of(other));
   }
 
   static @Nullable String without(@Nullable String image, Predicate<String> columns) {

@@ -3,16 +3,12 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
-import io.afterimage.jdbc.internal.store.Entries;
-import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
-import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** Names the places that an erasure cannot reach, each in a sentence. */
@@ -53,26 +49,6 @@ final class RemainingCopies {
         .map(destination -> " to its " + destination.kind() + " destination")
         .findFirst()
         .orElse("");
-  }
-
-  // The queue is its consumers' to change, and an error goes with its message.
-  void addQueueErrors(Redaction redaction) throws SQLException {
-    Set<String> found = new TreeSet<>();
-    Jdbc.stream(
-        connection,
-        "SELECT subscription, error FROM "
-            + trail.names().sql(TrailNames.QUEUE)
-            + " WHERE error IS NOT NULL",
-        Entries.CHUNK,
-        row -> {
-          if (!row.getString(2).equals(redaction.prose(row.getString(2)))) {
-            found.add(
-                "The errors of messages that the subscription "
-                    + row.getString(1)
-                    + " has failed on, until those are delivered or dropped.");
-          }
-        });
-    places.addAll(found);
   }
 
   void addChangeTables(Set<TableId> unfilled) {

@@ -17,17 +17,21 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The rows whose histories an erasure names, and what it takes from them. */
 final class RowTargets {
   /** One such row. A key stays if it is a live row's and says nothing about a person. */
   record Target(
+      String part,
       RowAddress address,
       List<String> keyColumns,
       List<String> columns,
       EntryScan entries,
+      Set<String> keys,
       Set<String> keysThatStay) {
     boolean erases(String column) {
       return columns.isEmpty() || columns.stream().anyMatch(column::equalsIgnoreCase);
@@ -44,7 +48,8 @@ final class RowTargets {
 
   RowTargets(Connection connection, Trail trail, Erasure erasure) throws SQLException {
     ShapeReader shapes = new ShapeReader(trail.names());
-    for (Erasure.Row row : erasure.rows) {
+    for (Map.Entry<String, Erasure.Row> part : erasure.rows.entrySet()) {
+      Erasure.Row row = part.getValue();
       RowAddress address = RowAddress.of(connection, trail, shapes, row.table(), row.key());
       Collection<StoredShape> versions =
           shapes.timeline(connection, address.table()).descendingMap().values();
@@ -78,10 +83,12 @@ final class RowTargets {
       }
       Target target =
           new Target(
+              part.getKey(),
               address,
               shape.key(),
               row.columns(),
               lineages.everything(),
+              lineages.related().stream().map(Lineages.Tenancy::key).collect(Collectors.toSet()),
               surrogate && row.columns().isEmpty() ? live : Set.of());
       IdSet ids = new IdSet();
       target.entries.forwards(connection, entry -> ids.add(entry.id()));

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.integrity;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.RowAddress;
@@ -17,9 +18,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Tells what a subscription still waits for, which must be neither purged nor erased. */
 final class Undelivered {
+  private record Snapshot(long id, String subscription, boolean concerned) {}
+
   private Undelivered() {}
 
   /** One such subscription for each of them. */
@@ -41,12 +45,16 @@ final class Undelivered {
   }
 
   /** Refuses to erase from these entries if a subscription waits for one. */
-  static void refuseAny(Connection connection, TrailNames names, Set<Long> ids)
-      throws SQLException {
-    Map<Long, String> waiting = among(connection, names, ids);
+  static void refuseAny(Connection connection, Trail trail, Set<Long> ids) throws SQLException {
+    Map<Long, String> waiting = among(connection, trail.names(), ids);
     if (!waiting.isEmpty()) {
       long first = Collections.min(waiting.keySet());
-      throw refusal(requireNonNull(waiting.get(first)), "entry " + first);
+      throw refusal(
+          connection,
+          trail,
+          requireNonNull(waiting.get(first)),
+          "entry " + first,
+          waiting.keySet());
     }
   }
 
@@ -55,7 +63,7 @@ final class Undelivered {
       Connection connection, Trail trail, RowTargets rows, Redaction redaction)
       throws SQLException {
     String queue = trail.names().sql(TrailNames.QUEUE);
-    Pages.Source<Boolean> snapshots =
+    Pages.Source<Snapshot> snapshots =
         Pages.Source.of(
             trail.dialect().idioms(),
             queue,
@@ -68,26 +76,67 @@ final class Undelivered {
                       new TableId(
                           trail.names().present(origin.text("schema")), origin.text("table")),
                       row.getString(4));
-              if (rows.targets.stream().anyMatch(target -> target.address().equals(address))
-                  || !redaction.columnsWithValues(row.getString(5)).isEmpty()) {
-                throw refusal(row.getString(2), "a row of its snapshot");
-              }
-              return true;
+              return new Snapshot(
+                  row.getLong(1),
+                  row.getString(2),
+                  rows.targets.stream().anyMatch(target -> target.address().equals(address))
+                      || Json.readObject(row.getString(5)).values().stream()
+                          .anyMatch(redaction::holdsValue));
             });
     String next =
         "SELECT entry_id FROM %s WHERE entry_id > ? AND entry_id < 0 ORDER BY entry_id FETCH FIRST %s ROWS ONLY"
             .formatted(queue, Entries.CHUNK);
     List<Long> ids = Jdbc.list(connection, next, row -> row.getLong(1), Long.MIN_VALUE);
     while (!ids.isEmpty()) {
-      new Pages<>(List.of(snapshots), ids).forEach(connection, checked -> true);
+      new Pages<>(List.of(snapshots), ids)
+          .forEach(
+              connection,
+              row -> {
+                if (row.concerned) {
+                  throw refusal(
+                      connection, trail, row.subscription, "a row of its snapshot", Set.of(row.id));
+                }
+                return true;
+              });
       ids = Jdbc.list(connection, next, row -> row.getLong(1), ids.get(ids.size() - 1));
     }
   }
 
-  private static SQLException refusal(String subscription, String what) {
+  private static SQLException refusal(
+      Connection connection, Trail trail, String subscription, String what, Set<Long> ids)
+      throws SQLException {
+    String dead =
+        "SELECT entry_id FROM %s WHERE subscription = ? AND part = 0 AND state = 'DEAD'"
+            .formatted(trail.names().sql(TrailNames.QUEUE));
+    StringBuilder remedy = new StringBuilder();
+    // Any dead letter may be what the entry waits behind. Only the erasure's own are for dropping.
+    if (!Jdbc.strings(connection, dead + " FETCH FIRST ROW ONLY", subscription).isEmpty()) {
+      remedy.append(
+          "First retry its dead letters with `afterimage queue retry %s --all`"
+              .formatted(subscription));
+      List<String> own =
+          Jdbc.strings(
+              connection,
+              dead + " AND entry_id IN (" + Jdbc.markers(ids.size()) + ") ORDER BY entry_id",
+              Stream.concat(Stream.of(subscription), ids.stream()).toArray());
+      if (!own.isEmpty()) {
+        remedy.append(
+            ", or give up those that are to be erased with `afterimage queue drop %s %s`"
+                .formatted(subscription, String.join(" ", own)));
+      }
+      remedy.append(". ");
+    }
+    boolean relayed =
+        trail.settings().subscriptions().stream()
+            .anyMatch(rule -> rule.name().equals(subscription) && rule.destination() != null);
+    remedy.append(
+        (relayed
+                ? "Deliver its messages with `afterimage relay %s --until-empty`."
+                : "Let its consumer catch up. If it has none, `afterimage consume %s --until-empty` prints its messages and removes them.")
+            .formatted(subscription));
     return new SQLException(
-        "Nothing was erased, because the subscription %s has not had %s yet. Deliver or drop its messages first."
-            .formatted(subscription, what),
+        "Nothing was erased, because the subscription %s has not had %s yet. %s"
+            .formatted(subscription, what, remedy),
         "55000");
   }
 }

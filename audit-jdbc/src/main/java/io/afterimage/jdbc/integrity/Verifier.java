@@ -36,6 +36,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,11 +52,13 @@ final class Verifier {
   private final Progress progress;
   private final ShapeReader shapes;
   private final Findings findings = new Findings();
+  private final ErasureCheck erasures = new ErasureCheck(findings);
   private final Map<TableId, ChainCheck.Table> tables = new HashMap<>();
   // Why these tables' live rows are left out.
   private final Map<Relation, String> unread = new HashMap<>();
   private final FormCheck forms;
   private Predicate<TableId> wanted = table -> true;
+  private @Nullable UnaryOperator<AuditEntry> rewritten;
   private long entries;
   private long rows;
 
@@ -75,6 +78,14 @@ final class Verifier {
     return this;
   }
 
+  /** For an erasure: compares these tables' rows with their entries as rewritten, and no seals. */
+  Verification compareRows(Set<TableId> only, UnaryOperator<AuditEntry> rewrite)
+      throws SQLException {
+    wanted = only::contains;
+    rewritten = rewrite;
+    return verify(null);
+  }
+
   private List<AuditedTable> tablesOf(Catalog catalog) {
     return catalog.auditedTables().stream()
         .filter(table -> wanted.test(TableId.of(table.relation())))
@@ -83,7 +94,9 @@ final class Verifier {
 
   Verification verify(Seal.@Nullable Digest digest) throws SQLException {
     Catalog catalog = LiveRows.catalog(connection, trail);
-    catalog.checkConfiguration();
+    if (rewritten == null) {
+      catalog.checkConfiguration();
+    }
     for (AuditedTable table : tablesOf(catalog)) {
       String cause = LiveRows.whyUnverifiable(connection, trail, table);
       if (cause != null) {
@@ -107,9 +120,11 @@ final class Verifier {
                 first.key(),
                 id -> requireNonNull(shapes.known(id)),
                 findings,
-                pauses);
+                pauses,
+                erasures);
           });
       pauses.finish();
+      erasures.finish();
     }
     return new Verification(
         now,
@@ -135,7 +150,9 @@ final class Verifier {
             readable.stream()
                 .map(table -> trail.names().quoted(TableId.of(table.relation())))
                 .toList());
-    seals.run(digest);
+    if (rewritten == null) {
+      seals.run(digest);
+    }
     forms.checkShapesAndEvents();
     Predicate<Events.Event> trusted = checkEvents(seals);
     for (AuditedTable table : tablesOf(catalog)) {
@@ -180,7 +197,7 @@ final class Verifier {
         .leniently(
             connection,
             entry -> {
-              take(entry, touches, trusted);
+              take(rewritten == null ? entry : rewritten.apply(entry), touches, trusted);
               progress.report("entries read", ++entries);
               return true;
             },
@@ -214,7 +231,7 @@ final class Verifier {
           unproven.add(event);
         }
       } else if (event.kind() == Events.Kind.ERASURE) {
-        findings.unchecked("The values that were erased at " + event.time());
+        erasures.take(event);
       }
     }
     forms.reportEvents(distrusted);
@@ -225,6 +242,7 @@ final class Verifier {
 
   private void take(AuditEntry entry, ByKey touches, Predicate<Events.Event> trusted)
       throws SQLException {
+    erasures.carried.take(entry);
     TableId table = TableId.of(entry);
     if (!wanted.test(table)) {
       return;
@@ -259,7 +277,14 @@ final class Verifier {
 
   private void open(TableId table, @Nullable AuditedTable readable, Predicate<Events.Event> trusted)
       throws SQLException {
-    Completeness completeness = Completeness.of(connection, trail.names(), shapes, table, trusted);
+    Completeness completeness =
+        Completeness.of(
+            connection,
+            trail.names(),
+            shapes,
+            table,
+            trusted.and(event -> !erasures.accountsFor(event)));
+    erasures.open(table, completeness);
     Instant forgotten = completeness.forgottenBefore();
     boolean queueOnly = !trail.settings().keepsTrail() || Instant.MAX.equals(forgotten);
     if (queueOnly) {

@@ -23,7 +23,9 @@ class MaintenanceRaceTest {
         integrity.withProgress(
             (what, count) -> {
               try {
-                db.execute("update audit_log set app_user = null");
+                if (what.equals("entries read for erasing")) {
+                  db.execute("update audit_log set app_user = null");
+                }
               } catch (SQLException e) {
                 throw new AssertionError(e);
               }

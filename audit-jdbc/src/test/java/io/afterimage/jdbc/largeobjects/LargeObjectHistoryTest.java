@@ -203,7 +203,7 @@ class LargeObjectHistoryTest {
     AuditIntegrity.of(audited).erase(Erasure.because("request").value("first"));
 
     assertThat(db.rows(rows)).first().isEqualTo("null|null");
-    assertThat(db.trail().get(0).oldRow()).doesNotContain("body");
+    assertThat(db.trail().get(0).oldRow()).doesNotContain("oid", "6669727374");
   }
 
   @On(POSTGRESQL)

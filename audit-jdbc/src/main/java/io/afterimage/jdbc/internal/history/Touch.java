@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.history;
 
 import io.afterimage.AuditEntry;
+import io.afterimage.internal.ErasedValues;
+import io.afterimage.internal.StoredEntry;
 import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.time.Instant;
@@ -35,18 +37,22 @@ public record Touch(
   }
 
   public static List<Touch> of(AuditEntry entry) {
+    // The side of an update that an erasure has spared can still be compared with its neighbour.
+    StoredEntry stored = StoredEntry.of(entry);
+    String before = ErasedValues.without(stored.storedOldRow(), stored.storedOldRow());
+    String after = ErasedValues.without(stored.storedNewRow(), stored.storedNewRow());
     String oldKey = entry.oldRowKey();
     if (oldKey != null) {
       return List.of(
-          of(entry, oldKey, Kind.LEAVES, entry.oldRow(), null),
-          of(entry, entry.rowKey(), Kind.ARRIVES, null, entry.newRow()));
+          of(entry, oldKey, Kind.LEAVES, before, null),
+          of(entry, entry.rowKey(), Kind.ARRIVES, null, after));
     }
     return List.of(
         switch (entry.operation()) {
-          case INSERT -> of(entry, entry.rowKey(), Kind.ARRIVES, null, entry.newRow());
-          case UPDATE -> of(entry, entry.rowKey(), Kind.STAYS, entry.oldRow(), entry.newRow());
-          case SNAPSHOT -> of(entry, entry.rowKey(), Kind.STAYS, entry.newRow(), entry.newRow());
-          case DELETE -> of(entry, entry.rowKey(), Kind.LEAVES, entry.oldRow(), null);
+          case INSERT -> of(entry, entry.rowKey(), Kind.ARRIVES, null, after);
+          case UPDATE -> of(entry, entry.rowKey(), Kind.STAYS, before, after);
+          case SNAPSHOT -> of(entry, entry.rowKey(), Kind.STAYS, after, after);
+          case DELETE -> of(entry, entry.rowKey(), Kind.LEAVES, before, null);
         });
   }
 

@@ -53,6 +53,7 @@ public final class Grants {
     tables.put(names.sql(TrailNames.EVENT), List.of("SELECT", "INSERT", "UPDATE"));
     tables.put(names.sql(TrailNames.SEAL), List.of("SELECT", "INSERT", "UPDATE"));
     tables.put(names.sql(TrailNames.JOB), List.of("SELECT", "UPDATE"));
+    tables.put(names.sql(TrailNames.QUEUE), List.of("SELECT", "UPDATE"));
     changeTables.forEach(
         table -> tables.put(names.quoted(table), List.of("SELECT", "UPDATE", "DELETE")));
     return Stream.concat(

@@ -1,0 +1,148 @@
+package io.afterimage.jdbc.integrity;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.Progress;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the findings whose evidence an erasure removes. Its event lists them, without keys or
+ * values, and verify reports them from there.
+ */
+final class CarriedFindings {
+  private static final String FINDINGS = "findings";
+  private static final String REPLACED = "replacedFindings";
+
+  private final Map<String, Finding> carried = new LinkedHashMap<>();
+  private final Set<String> replaced = new HashSet<>();
+  private final Map<Long, @Nullable String> keysByEntry = new HashMap<>();
+
+  /**
+   * Verifies the tables as they are, and as the erasure would leave them. Returns the difference as
+   * members of its event's detail. The connection is in autocommit.
+   */
+  static Map<String, Object> toRecord(ErasureRun run, Progress progress, Set<TableId> tables)
+      throws SQLException {
+    if (tables.isEmpty()) {
+      return Map.of();
+    }
+    Verification before = verify(run, progress, tables, UnaryOperator.identity());
+    if (before.isClean() && before.acknowledged().isEmpty()) {
+      return Map.of();
+    } else if (before.findingCount() > before.findings().size()) {
+      throw new SQLException(
+          "Nothing was erased, because its tables have more than 10,000 open findings. Run verify, and acknowledge them first.",
+          "55000");
+    }
+    Map<String, Finding> gone = byId(before);
+    Map<String, Finding> added = byId(verify(run, progress, tables, new EntryRedaction(run)::of));
+    Set<String> lasting = new HashSet<>(gone.keySet());
+    lasting.retainAll(added.keySet());
+    gone.keySet().removeAll(lasting);
+    added.keySet().removeAll(lasting);
+    // A finding that loses some of its columns comes back under another id. The old one stands for
+    // it.
+    Set<List<?>> places =
+        gone.values().stream().map(CarriedFindings::place).collect(Collectors.toSet());
+    added.values().removeIf(finding -> !places.contains(place(finding)));
+    return gone.isEmpty()
+        ? Map.of()
+        : Map.of(
+            FINDINGS,
+            gone.values().stream().map(CarriedFindings::members).toList(),
+            REPLACED,
+            List.copyOf(added.keySet()));
+  }
+
+  private static Verification verify(
+      ErasureRun run, Progress progress, Set<TableId> tables, UnaryOperator<AuditEntry> change)
+      throws SQLException {
+    return new Verifier(run.connection(), run.trail(), run.chain(), progress)
+        .compareRows(tables, change);
+  }
+
+  private static Map<String, Finding> byId(Verification verification) {
+    Map<String, Finding> findings = new LinkedHashMap<>();
+    verification.findings().forEach(finding -> findings.put(finding.id(), finding));
+    verification.acknowledged().forEach(each -> findings.put(each.finding().id(), each.finding()));
+    return findings;
+  }
+
+  private static List<?> place(Finding finding) {
+    Long entry = finding.entryId();
+    return Arrays.asList(finding.table(), finding.kind(), entry != null ? entry : finding.key());
+  }
+
+  private static Map<String, @Nullable Object> members(Finding finding) {
+    Map<String, @Nullable Object> members = new TreeMap<>();
+    members.put("id", finding.id());
+    members.put("kind", finding.kind().name());
+    members.put("table", finding.table());
+    members.put("columns", finding.columns());
+    members.put("entry", finding.entryId());
+    members.put("description", finding.description());
+    return members;
+  }
+
+  /** Reads those of an erasure's event. */
+  void take(JsonFields detail, Instant time) {
+    if (!detail.has(FINDINGS)) {
+      return;
+    }
+    replaced.addAll(detail.texts(REPLACED));
+    for (JsonFields each : detail.objects(FINDINGS)) {
+      Long entry = each.has("entry") ? Long.valueOf(each.number("entry")) : null;
+      carried.put(
+          each.text("id"),
+          new Finding(
+              each.text("id"),
+              Finding.Kind.valueOf(each.text("kind")),
+              each.has("table") ? each.text("table") : null,
+              null,
+              each.texts("columns"),
+              entry,
+              each.text("description") + " Its evidence was erased at " + time + "."));
+      if (entry != null) {
+        keysByEntry.put(entry, null);
+      }
+    }
+  }
+
+  /** Notes the key that a finding's entry has now. */
+  void take(AuditEntry entry) {
+    keysByEntry.replace(entry.id(), entry.rowKey());
+  }
+
+  /** Whether one of these stands for the finding. */
+  boolean include(Finding finding) {
+    return carried.containsKey(finding.id()) || replaced.contains(finding.id());
+  }
+
+  List<Finding> list() {
+    return carried.values().stream()
+        .map(
+            it ->
+                new Finding(
+                    it.id(),
+                    it.kind(),
+                    it.table(),
+                    keysByEntry.get(it.entryId()),
+                    it.columns(),
+                    it.entryId(),
+                    it.description()))
+        .toList();
+  }
+}
