@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import io.afterimage.jdbc.internal.store.Pages;
 import io.afterimage.jdbc.internal.store.TemporaryFiles;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -40,6 +41,8 @@ import org.jspecify.annotations.Nullable;
  * verification came too early to see does not lose its evidence. They are kept in a temporary file.
  */
 final class PurgeCandidates implements AutoCloseable {
+  private static final int MOST_LIVE_ROWS = 50;
+
   /** The hashes of one entry and of the live rows under its keys. */
   record Fingerprint(long entry, long liveRows) {}
 
@@ -53,6 +56,7 @@ final class PurgeCandidates implements AutoCloseable {
   private final PurgeLimits limits;
   private final Map<TableId, AuditedTable> liveTables = new HashMap<>();
   private final Map<TableId, LiveRows> readers = new HashMap<>();
+  private final Map<TableId, Integer> largestRows = new HashMap<>();
   private final Set<TableId> tables = new HashSet<>();
   private final long highestId;
   private @Nullable FileChannel file;
@@ -243,15 +247,31 @@ final class PurgeCandidates implements AutoCloseable {
     }
     Map<RowAddress, Long> hashes = new HashMap<>();
     for (Map.Entry<TableId, Set<String>> each : keys.entrySet()) {
-      LiveRows reader = requireNonNull(readers.get(each.getKey()));
-      List<String> wanted = List.copyOf(each.getValue());
-      for (RowReader.Image image :
-          Jdbc.withoutValues(
-              "read " + each.getKey(), () -> reader.select(connection, wanted, ""))) {
-        hashes.merge(new RowAddress(each.getKey(), image.key()), hash(image.row()), Long::sum);
-      }
+      hashLiveRows(each.getKey(), List.copyOf(each.getValue()), hashes);
     }
     return hashes;
+  }
+
+  // A row may have grown far beyond its old entries, so only a few are read at a time.
+  private void hashLiveRows(TableId table, List<String> keys, Map<RowAddress, Long> hashes)
+      throws SQLException {
+    LiveRows reader = requireNonNull(readers.get(table));
+    for (int start = 0; start < keys.size(); ) {
+      int size =
+          Math.max(
+              1,
+              Math.min(
+                  MOST_LIVE_ROWS,
+                  PageLimit.BYTES / largestRows.getOrDefault(table, PageLimit.BYTES)));
+      List<String> some = keys.subList(start, Math.min(keys.size(), start + size));
+      largestRows.putIfAbsent(table, 1);
+      for (RowReader.Image image :
+          Jdbc.withoutValues("read " + table, () -> reader.select(connection, some, ""))) {
+        hashes.merge(new RowAddress(table, image.key()), hash(image.row()), Long::sum);
+        largestRows.merge(table, image.row().length(), Math::max);
+      }
+      start += size;
+    }
   }
 
   private static long hash(String text) {

@@ -84,12 +84,17 @@ class PurgeFindingsTest {
   }
 
   @On(Engine.H2)
-  void moreFindingsThanVerifyListsAreAllKept(Database db) throws SQLException {
-    AuditIntegrity integrity = AuditIntegrity.of(shop(db, 10_060));
-    db.execute("update book set n = 1 where id > 10");
+  void aFindingBeyondThoseThatVerifyListsCountsToo(Database db) throws SQLException {
+    DataSource audited = shop(db, 1);
+    Sql.execute(audited, "insert into login values (2)");
+    AuditHistory.of(audited).baseline("book");
+    // Tables are compared in the order of their names, so that of login is the last finding.
+    db.execute(
+        "insert into book select x, 0 from " + db.series(2, 10_001),
+        "delete from login where id = 1");
 
-    assertThat(PurgeTest.brief(integrity.purge(ALL.table("book"))))
-        .containsExactly("book 10 {open_finding=10050} 0/0");
+    assertThat(PurgeTest.brief(AuditIntegrity.of(audited).purge(ALL)))
+        .containsExactly("book 0 {open_finding=2} 0/0", "login 1 {open_finding=1} 0/0");
   }
 
   @On(Engine.H2)

@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.Period;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import javax.sql.DataSource;
@@ -173,7 +174,7 @@ class PurgeTest {
   @On(Engine.H2)
   void anEventOfTheEarlierFormatConcernsAllTables(Database db) throws SQLException {
     RowHistory payment = AuditHistory.of(shop(db)).row("payment", 1);
-    Instant limit = Instant.now().minus(Duration.ofDays(50));
+    Instant limit = Instant.now().minus(Duration.ofDays(50)).truncatedTo(ChronoUnit.SECONDS);
     db.execute(
         "insert into audit_log_event (id, kind, detail) values (%s, 'PURGE', '{\"before\":\"%s\"}')"
             .formatted(db.nextId(), limit));
