@@ -43,7 +43,7 @@ public record Finding(
     SEAL_BROKEN,
     /** The seals do not lead up to the digest. */
     TAIL_CUT_OFF,
-    /** A purge, an erasure or an acknowledgement is on record that was not made with the key. */
+    /** An event of maintenance, such as a purge, is on record that was not made with the key. */
     EVENT_FORGED
   }
 
