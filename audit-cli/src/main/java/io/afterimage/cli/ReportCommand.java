@@ -1,6 +1,7 @@
 package io.afterimage.cli;
 
 import io.afterimage.AuditConfig;
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryQuery;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
@@ -26,15 +27,19 @@ final class ReportCommand extends DatabaseCommand {
 
   @Mixin private final HistoryFilters filters = new HistoryFilters();
   @Mixin private final VerifyOptions verifying = new VerifyOptions();
+  @Mixin private final Operator operator = new Operator();
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException, IOException {
     AuditIntegrity integrity = verifying.open(shell(), database, config);
     HistoryQuery changes =
         filters.query(AuditHistory.of(database, config).withProgress(shell().progress()));
-    Verification result =
-        AuditReport.of(changes, filters.describe(), () -> verifying.verify(integrity))
-            .writeTo(file);
+    Verification result;
+    try (AuditContext.Scope scope = operator.open()) {
+      result =
+          AuditReport.of(changes, filters.describe(), () -> verifying.verify(integrity))
+              .writeTo(file);
+    }
     shell()
         .out
         .println("Wrote " + Printable.of(file.toString()) + ". " + VerifyCommand.summary(result));

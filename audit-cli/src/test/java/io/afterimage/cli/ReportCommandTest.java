@@ -53,11 +53,13 @@ class ReportCommandTest {
                     "2020-01-01T01:00+01",
                     "--digest",
                     digest,
+                    "--as=carol",
                     output)
                 .ok())
         .contains("Wrote " + file, "No findings");
     assertThat(Files.readString(file))
         .contains("Only changes to the table book, by clerk, from 2020-01-01 00:00:00 UTC", "Dune")
+        .contains("\"author\":\"carol\"", "\"digest\":\"" + digest, "Began auditing")
         .doesNotContain("Emma", "No key was given", "No digest was given");
 
     db.execute("update book set qty = 0 where id = 1");

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.Operation;
 import io.afterimage.jdbc.history.Selection.Filter;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
@@ -133,6 +134,27 @@ public final class HistoryQuery {
    */
   public List<String> notes() throws SQLException {
     return reading.trail().borrow(connection -> SelectionNotes.of(connection, reading, selection));
+  }
+
+  /**
+   * Returns a query for the events that bear on these entries: those of the same tables, from the
+   * start of the period on. A later purge or erasure may have changed what the period shows.
+   */
+  public EventQuery events() throws SQLException {
+    EventQuery events = new EventQuery(reading);
+    for (TableId table :
+        reading.trail().borrow(connection -> selection.tables(connection, reading.trail()))) {
+      events = events.table(table.toString());
+    }
+    Instant since = selection.since();
+    return since == null ? events : events.since(since);
+  }
+
+  /** Names the database and the trail for a reader. It holds no password or URL parameter. */
+  public String database() throws SQLException {
+    return reading
+        .trail()
+        .borrow(connection -> DatabaseName.of(connection, reading.trail().names()));
   }
 
   /** Returns the first, if there is one. */

@@ -49,6 +49,8 @@ final class SealCheck {
   private long firstBroken;
   private long settled = Long.MIN_VALUE;
   private long origin = Long.MAX_VALUE;
+  private @Nullable String latestDigest;
+  private long unsealed;
   long matching;
 
   SealCheck(
@@ -73,6 +75,9 @@ final class SealCheck {
         if (later != null
             && (later.number() != seal.number() + 1 || !later.previous().equals(seal.hash()))) {
           brokenLink(later);
+        }
+        if (later == null) {
+          latestDigest = seal.digest().toString();
         }
         reached |= seal.digest().equals(digest);
         check(seal);
@@ -114,6 +119,12 @@ final class SealCheck {
     additions.finish();
     shapes.finish();
     jobs.finish(latest == null ? null : latest.earliestTime());
+  }
+
+  /** What {@link #run} has found when it was given this digest. */
+  Verification.Seals state(Seal.@Nullable Digest given) {
+    return new Verification.Seals(
+        latestDigest, given == null ? null : given.toString(), chain.key != null, unsealed);
   }
 
   private void brokenLink(Seal later) {
@@ -276,6 +287,7 @@ final class SealCheck {
                       row,
                       "was not there when its part of the trail was sealed"));
         } else if (!present.contains(id)) {
+          unsealed++;
           findings.countUnchecked("Entries and events that are not sealed yet");
         }
       }

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.integrity;
 
 import java.time.Instant;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The result of verifying a trail.
@@ -14,6 +15,7 @@ import java.util.List;
  * @param entries how many were read
  * @param rows how many live rows were read
  * @param sealed how many entries and events matched their seals
+ * @param seals how far the seals vouch for the trail
  */
 public record Verification(
     Instant verifiedAt,
@@ -23,13 +25,28 @@ public record Verification(
     List<String> unchecked,
     long entries,
     long rows,
-    long sealed) {
+    long sealed,
+    Seals seals) {
   /** Keeps copies of the lists. */
   public Verification {
     findings = List.copyOf(findings);
     acknowledged = List.copyOf(acknowledged);
     unchecked = List.copyOf(unchecked);
   }
+
+  /**
+   * The state of the seals.
+   *
+   * @param digest that of the latest seal; null if nothing is sealed
+   * @param givenDigest the earlier one that the trail was verified against, if any
+   * @param checkedWithKey false if no key was given, so that forged seals would pass
+   * @param unsealed how many entries and events a trail that has seals has not sealed yet
+   */
+  public record Seals(
+      @Nullable String digest,
+      @Nullable String givenDigest,
+      boolean checkedWithKey,
+      long unsealed) {}
 
   /** A finding that someone has accounted for. */
   public record Acknowledged(Finding finding, String reason, String user, Instant time) {}

@@ -134,7 +134,8 @@ final class Verifier {
         findings.unchecked(),
         entries,
         rows,
-        seals.matching);
+        seals.matching,
+        seals.state(digest));
   }
 
   private boolean gather(

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.report;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.AuditContext;
 import io.afterimage.jdbc.history.HistoryQuery;
 import io.afterimage.jdbc.integrity.Verification;
 import java.io.IOException;
@@ -10,10 +11,12 @@ import java.io.Writer;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
- * One self-contained HTML page with chosen entries and the result of a verification. It is written
- * as the entries are read, in little memory.
+ * One self-contained HTML page with chosen entries, their events and the result of a verification.
+ * It is written as the entries are read, in little memory.
  *
  * <pre>{@code
  * HistoryQuery changes = AuditHistory.of(db).changes().table("invoice");
@@ -21,8 +24,10 @@ import java.time.Instant;
  *     .writeTo(Path.of("invoices.html"));
  * }</pre>
  *
- * <p>A report is never cut short. More than 100,000 entries, or more than 100 million characters of
- * them, are refused with an {@link IllegalArgumentException}.
+ * <p>The page's author is the user of the current {@link AuditContext}, or else the login name.
+ *
+ * <p>A report's entries are never cut short. More than 100,000 entries, or more than 100 million
+ * characters of them, are refused with an {@link IllegalArgumentException}.
  */
 public final class AuditReport {
   /** Gives the result to show, as {@code AuditIntegrity::verify} does. */
@@ -79,21 +84,47 @@ public final class AuditReport {
   public Verification writeTo(Writer out) throws SQLException, IOException {
     Instant madeAt = Instant.now();
     Page page = Page.begin(out);
+    EventData events = new EventData();
     try {
-      changes.forEach(
-          change -> {
-            try {
-              page.add(EntryData.of(change));
-            } catch (IOException e) {
-              throw new UncheckedIOException(e);
-            }
-            allowance.require(page.entries(), page.characters());
-          });
+      changes.forEach(change -> write(page, () -> page.addEntry(EntryData.of(change))));
+      page.beginEvents();
+      changes
+          .events()
+          .forEach(
+              event -> {
+                if (events.admits(event)) {
+                  write(page, () -> page.addEvent(EventData.of(event)));
+                }
+              });
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
     }
     Verification verification = check.verify();
-    page.end(SummaryData.of(selection, madeAt, verification));
+    Map<String, @Nullable Object> summary = SummaryData.of(selection, madeAt, verification);
+    summary.put("database", changes.database());
+    summary.put("author", author());
+    summary.put("notes", changes.notes());
+    summary.put("eventsLeftOut", events.leftOut());
+    page.end(summary);
     return verification;
+  }
+
+  private interface Writing {
+    void run() throws IOException;
+  }
+
+  private void write(Page page, Writing writing) {
+    try {
+      writing.run();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    allowance.require(page.entries(), page.characters());
+  }
+
+  private static String author() {
+    return AuditContext.current()
+        .flatMap(AuditContext::userName)
+        .orElse(System.getProperty("user.name"));
   }
 }

@@ -23,7 +23,15 @@ import org.jspecify.annotations.Nullable;
 final class Page {
   private static final String STYLE = resource("report.css");
   private static final String SCRIPT =
-      Stream.of("text.js", "verification.js", "activity.js", "transactions.js", "report.js")
+      Stream.of(
+              "text.js",
+              "verification.js",
+              "events.js",
+              "activity.js",
+              "transactions.js",
+              "search.js",
+              "print.js",
+              "report.js")
           .map(Page::resource)
           .collect(Collectors.joining("\n", "'use strict';\n", ""));
   private static final String HEAD =
@@ -43,6 +51,7 @@ final class Page {
           .formatted(hash(STYLE), hash(SCRIPT), STYLE, resource("body.html"));
 
   private final Writer out;
+  private boolean listIsEmpty = true;
   private long entries;
   private long characters;
 
@@ -55,10 +64,26 @@ final class Page {
     return new Page(out);
   }
 
-  void add(Map<String, @Nullable Object> entry) throws IOException {
-    String json = inert(entry);
-    out.write(entries++ == 0 ? "" : ",\n");
+  void addEntry(Map<String, @Nullable Object> entry) throws IOException {
+    entries++;
+    add(entry);
+  }
+
+  /** Ends the list of entries. */
+  void beginEvents() throws IOException {
+    out.write("\n]</script>\n<script type=\"application/json\" id=\"event-data\">[\n");
+    listIsEmpty = true;
+  }
+
+  void addEvent(Map<String, @Nullable Object> event) throws IOException {
+    add(event);
+  }
+
+  private void add(Map<String, @Nullable Object> item) throws IOException {
+    String json = inert(item);
+    out.write(listIsEmpty ? "" : ",\n");
     out.write(json);
+    listIsEmpty = false;
     characters += json.length();
   }
 

@@ -21,6 +21,10 @@ final class SummaryData {
     data.put("entries", result.entries());
     data.put("rows", result.rows());
     data.put("sealed", result.sealed());
+    data.put("digest", result.seals().digest());
+    data.put("givenDigest", result.seals().givenDigest());
+    data.put("checkedWithKey", result.seals().checkedWithKey());
+    data.put("unsealed", result.seals().unsealed());
     data.put("findingCount", result.findingCount());
     data.put("findings", result.findings().stream().map(SummaryData::finding).toList());
     data.put(

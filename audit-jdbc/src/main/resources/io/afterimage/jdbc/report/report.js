@@ -13,9 +13,21 @@ function menu(id, all, values) {
   return () => choices[byId(id).selectedIndex];
 }
 
+function drawHeader(summary) {
+  byId('selection').replaceChildren(stored(summary.selection));
+  byId('database').replaceChildren(stored(summary.database));
+  byId('made').replaceChildren(stored(summary.author), `, at ${utc(summary.madeAt)}`);
+  byId('digest').replaceChildren(
+    summary.digest === null ? 'None, since nothing is sealed' : stored(summary.digest, 'literal'));
+  byId('given-digest').replaceChildren(
+    summary.givenDigest === null ? 'No earlier digest' : stored(summary.givenDigest, 'literal'));
+  byId('notes').replaceChildren(...summary.notes.map((note) => element('p', 'notice', stored(note))));
+}
+
 function start() {
   const summary = takeData('summary-data');
   const entries = takeData('entry-data');
+  const events = takeData('event-data').reverse();
   for (const entry of entries) {
     entry.time = Date.parse(entry.at);
     entry.who = entry.user ?? entry.dbUser;
@@ -30,10 +42,18 @@ function start() {
   let page;
   let period = null;
 
+  function drawTransactions(parts) {
+    byId('transactions').replaceChildren(...parts.map((part) =>
+      transactionCard(part, whole.get(part.entries[0].tx).length)));
+  }
+
+  function drawFoundEvents() {
+    drawEvents(matching(events, byId('search').value, eventText), events.length, summary.eventsLeftOut);
+  }
+
   function showPage(wanted) {
     page = Math.min(pages.length, Math.max(1, Math.trunc(wanted) || 1));
-    byId('transactions').replaceChildren(...pages[page - 1].map((part) =>
-      transactionCard(part, whole.get(part.entries[0].tx).length)));
+    drawTransactions(pages[page - 1]);
     byId('page').value = page;
     byId('page').max = pages.length;
     byId('pages').textContent = `of ${number(pages.length)}`;
@@ -54,7 +74,7 @@ function start() {
 
   function filter() {
     const [who, where] = [user(), table()];
-    const atAnyTime = entries.filter((entry) =>
+    const atAnyTime = matching(entries, byId('search').value, entryText).filter((entry) =>
       (who === undefined || entry.who === who) && (where === undefined || entry.table === where));
     const shown = atAnyTime.filter((entry) =>
       !period || (entry.time >= period.from && entry.time < period.to));
@@ -69,7 +89,40 @@ function start() {
     drawActivity(atAnyTime, scale, period, choosePeriod);
     pages = paginate(transactions, Number(byId('page-size').value));
     showPage(1);
+    drawFoundEvents();
   }
+
+  /** The controls are not printed, so the paper says how they were set. */
+  function filtersInWords() {
+    const search = byId('search').value.trim();
+    const filters = [
+      user() !== undefined && `the user ${plain(user())}`,
+      table() !== undefined && `the table ${plain(table())}`,
+      period && `the ${period.label}`,
+      search && `the search for ${plain(search)}`,
+      byId('only-changed').checked && 'changed columns',
+    ].filter(Boolean);
+    return filters.length ? `This printout is limited to: ${filters.join('; ')}.` : '';
+  }
+
+  function redraw(forPaper) {
+    printing = forPaper;
+    drawHeader(summary);
+    drawVerification(summary);
+    drawFoundEvents();
+    const { parts, note } = printing ? choosePrinted(pages, page) : { parts: pages[page - 1], note: '' };
+    drawTransactions(parts);
+    byId('printed').textContent = printing ? `${filtersInWords()} ${note}`.trim() : '';
+  }
+
+  let typing;
+  byId('search').addEventListener('input', () => {
+    clearTimeout(typing);
+    typing = setTimeout(filter, 250);
+  });
+  byId('search').addEventListener('search', filter);
+  addEventListener('beforeprint', () => redraw(true));
+  addEventListener('afterprint', () => redraw(false));
 
   for (const control of ['user', 'table', 'order', 'page-size']) {
     byId(control).addEventListener('change', filter);
@@ -81,8 +134,9 @@ function start() {
   byId('next').addEventListener('click', () => turnTo(page + 1));
   byId('page').addEventListener('change', (event) => turnTo(Number(event.target.value)));
 
-  byId('selection').append(stored(summary.selection));
-  byId('made').textContent = `Made at ${utc(summary.madeAt)}`;
+  document.title = `Audit report: ${plain(summary.database)}`;
+  setFooter(`Audit report of ${summary.database}, ${utc(summary.madeAt)}`);
+  drawHeader(summary);
   drawVerification(summary);
   filter();
   byId('unready').remove();

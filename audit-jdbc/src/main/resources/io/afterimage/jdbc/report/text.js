@@ -6,10 +6,15 @@ const CHARACTER_NAMES = new Map([['\n', 'LF'], ['\r', 'CR'], ['\t', 'TAB']]);
 const LONGEST_AT_FIRST = 1000;
 const LONGEST_AT_A_CLICK = 100000;
 
+// While the page is being printed, nothing is folded away.
+let printing = false;
+
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString('en-US');
 const counted = (n, one, many = one + 's') => `${number(n)} ${n === 1 ? one : many}`;
 const utc = (iso) => iso.replace('T', ' ').replace('Z', ' UTC');
+const kindInWords = (kind) =>
+  kind === 'DDL' ? kind : kind[0] + kind.slice(1).toLowerCase().replaceAll('_', ' ');
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -23,6 +28,18 @@ function button(className, label, action) {
   node.type = 'button';
   node.addEventListener('click', action);
   return node;
+}
+
+/** Draws the first items into the list, and returns the button for the rest, if there are any. */
+function foldedList(list, items, atFirst, draw) {
+  const rest = printing ? [] : items.slice(atFirst);
+  const append = (some) => some.forEach((item) => list.append(draw(item)));
+  append(items.slice(0, items.length - rest.length));
+  const more = button('more', `\u2026 ${number(rest.length)} more`, () => {
+    append(rest);
+    more.remove();
+  });
+  return rest.length ? [more] : [];
 }
 
 function characterName(character) {
@@ -56,7 +73,7 @@ function stored(text, className = '') {
     }));
   };
   spaces(start);
-  unfold(LONGEST_AT_FIRST);
+  unfold(printing ? text.length : LONGEST_AT_FIRST);
   return node;
 }
 

@@ -53,7 +53,10 @@ function entryBlock(entry) {
       stored(entry.table, 'table-name')),
     element('div', '', 'Row ', rowKey(entry.key),
       entry.oldKey === undefined ? null : [', formerly ', rowKey(entry.oldKey)]),
-    element('div', 'quiet', `Entry ${entry.id}`));
+    element('div', 'quiet', `Entry ${entry.id}`),
+    // A sheet may begin in the middle of a transaction, far from its heading.
+    printing ? element('div', 'quiet', stored(entry.who), `, transaction ${entry.tx}`) : null,
+    printing ? element('div', 'quiet', utc(entry.at.replace(/\.\d+/, ''))) : null);
   about.title = utc(entry.at);
   const columns = entry.columns
     ?? [['Unreadable; as stored', true, ...entry.unreadable.map((image) => image ?? NO_ROW)]];

@@ -3,8 +3,7 @@
 const LISTED_AT_FIRST = 10;
 
 function findingItem(finding) {
-  const kind = finding.kind[0] + finding.kind.slice(1).toLowerCase().replaceAll('_', ' ');
-  const item = element('li', '', element('strong', '', kind));
+  const item = element('li', '', element('strong', '', kindInWords(finding.kind)));
   if (finding.table !== null) item.append(' in ', stored(finding.table));
   if (finding.key !== null) item.append(', row ', rowKey(finding.key));
   if (finding.columns.length) item.append(' (', stored(finding.columns.join(', ')), ')');
@@ -20,30 +19,48 @@ function findingItem(finding) {
 
 function titledList(id, title, items, draw) {
   if (!items.length) return [];
-  const list = element('ul', '', items.slice(0, LISTED_AT_FIRST).map(draw));
+  const list = element('ul');
   list.id = id;
-  const rest = items.slice(LISTED_AT_FIRST);
-  const more = button('more', `\u2026 ${number(rest.length)} more`, () => {
-    rest.forEach((item) => list.append(draw(item)));
-    more.remove();
-  });
-  return [element('h3', '', title), list, ...(rest.length ? [more] : [])];
+  return [element('h3', '', title), list, ...foldedList(list, items, LISTED_AT_FIRST, draw)];
+}
+
+/** What keeps the seals from vouching for the whole trail, as a headline and a sentence. */
+function sealDoubt({ digest, checkedWithKey, unsealed }) {
+  if (digest === null) {
+    return ['the trail is not sealed',
+      'Nothing is sealed, so an altered or removed entry could go unnoticed.'];
+  }
+  if (!checkedWithKey) {
+    return ['the seals were not checked with the key',
+      'Without the key, forged seals could go unnoticed.'];
+  }
+  return unsealed
+    ? ['the trail is only partly sealed',
+      `Not sealed yet, and so not protected: ${counted(unsealed, 'entry or event', 'entries or events')}.`]
+    : null;
 }
 
 function drawVerification(result) {
   const { findingCount, findings, acknowledged, unchecked } = result;
+  const doubt = sealDoubt(result);
   const verdict = findingCount
     ? counted(findingCount, 'finding')
-    : acknowledged.length ? 'no open findings' : 'no findings';
+    : (acknowledged.length ? 'no open findings' : 'no findings') + (doubt ? `, but ${doubt[0]}` : '');
   const listed = findingCount > findings.length ? `The first ${number(findings.length)}` : 'Findings';
+  const matches = result.digest === null ? ''
+    : ` Entries and events that match their seals: ${number(result.sealed)}.`;
   const section = byId('verification');
-  section.classList.add(findingCount ? 'failed' : 'passed');
-  section.append(
+  section.className = 'card ' + (findingCount ? 'failed' : doubt ? 'doubtful' : 'passed');
+  section.replaceChildren(
     element('h2', '', `Verification: ${verdict}`),
     element('p', '',
       `The whole trail was verified at ${utc(result.verifiedAt)}: ` +
-      `${counted(result.entries, 'entry', 'entries')} and ${counted(result.rows, 'live row')}. ` +
-      `Entries and events that match their seals: ${number(result.sealed)}.`),
+      `${counted(result.entries, 'entry', 'entries')} and ${counted(result.rows, 'live row')}.${matches} `,
+      doubt?.[1]),
+    element('p', 'quiet',
+      'A seal is a fingerprint of a block of entries, made with a secret key and chained to the seal ' +
+      'before it, so that nobody without the key can alter or remove a sealed entry unnoticed. ' +
+      'The digest identifies the latest seal: give it to a later verification to show that nothing was cut off.'),
     ...titledList('findings', listed, findings, findingItem),
     ...titledList('acknowledged', 'Acknowledged', acknowledged, findingItem),
     ...titledList('unchecked', 'Not checked', unchecked, (note) => element('li', '', stored(note))));

@@ -160,6 +160,31 @@ final class Browser implements AutoCloseable {
             .formatted(quote(selector), quote(label)));
   }
 
+  void search(String words) throws Exception {
+    evaluate(
+        """
+        {
+          const box = document.querySelector('#search');
+          box.value = %s;
+          box.dispatchEvent(new Event('search'));
+        }"""
+            .formatted(quote(words)));
+  }
+
+  /** Prints the page, and returns the text of each element that matched on paper. */
+  List<String> printedTexts(String selector) throws Exception {
+    evaluate(
+        """
+        addEventListener('beforeprint', () => {
+          window.onPaper = [...document.querySelectorAll(%s)].map(e => e.textContent);
+        }, { once: true })"""
+            .formatted(quote(selector)));
+    call("Page.printToPDF", object().put("pageRanges", "1"));
+    List<String> texts = new ArrayList<>();
+    evaluate("onPaper").forEach(text -> texts.add(text.asText()));
+    return texts;
+  }
+
   /** The page's errors, breaches of its policy, and requests for anything but itself. */
   List<JsonNode> incidents() {
     return Stream.of(

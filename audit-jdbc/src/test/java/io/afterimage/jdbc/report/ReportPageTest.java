@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.report;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditContext;
@@ -7,6 +8,7 @@ import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryQuery;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.integrity.Erasure;
+import io.afterimage.jdbc.integrity.SealKey;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
@@ -46,10 +48,15 @@ class ReportPageTest {
   }
 
   private void open(DataSource audited, String selection) throws Exception {
+    open(audited, selection, AuditIntegrity.of(audited)::verify);
+  }
+
+  private void open(DataSource audited, String selection, AuditReport.Check check)
+      throws Exception {
     Path file = directory.resolve("report.html");
     // The page puts the entries in order, whichever way they come.
     HistoryQuery changes = AuditHistory.of(audited).changes().newestFirst();
-    AuditReport.of(changes, selection, AuditIntegrity.of(audited)::verify).writeTo(file);
+    AuditReport.of(changes, selection, check).writeTo(file);
     browser.open(file);
     assertThat(browser.incidents()).isEmpty();
   }
@@ -76,7 +83,14 @@ class ReportPageTest {
     open(audited, "Everything");
 
     assertThat(browser.texts("#selection, #verification h2, #count"))
-        .containsExactly("Everything", "Verification: no findings", "3 changes in 2 transactions");
+        .containsExactly(
+            "Everything",
+            "Verification: no findings, but the trail is not sealed",
+            "3 changes in 2 transactions");
+    assertThat(browser.texts("#database").get(0))
+        .containsIgnoringCase(db.connect().getCatalog())
+        .containsIgnoringCase("audit_log")
+        .doesNotContain("?", "=", ";");
     assertThat(browser.texts("#unchecked li"))
         .anyMatch(note -> note.startsWith("Nothing is sealed"));
     assertThat(browser.texts(".who, .op"))
@@ -90,12 +104,14 @@ class ReportPageTest {
     assertThat(browser.texts("#count"))
         .containsExactly("1 change in 1 transaction, of 3 in this report");
     assertThat(browser.texts(".transaction h3").get(0)).contains("1 of its 2 changes");
-    assertThat(browser.texts("td")).containsExactly("1", "1", "Dune", "Dune", "10", "11");
+    assertThat(browser.texts("#transactions td"))
+        .containsExactly("1", "1", "Dune", "Dune", "10", "11");
     browser.click("#only-changed");
-    assertThat(browser.texts("tbody th, td")).containsExactly(db.name("qty"), "10", "11");
+    assertThat(browser.texts(".entry :is(tbody th, td)"))
+        .containsExactly(db.name("qty"), "10", "11");
 
     browser.choose("#user", "manager");
-    assertThat(browser.texts("td")).containsExactly("2", "", "Emma", "", "20", "");
+    assertThat(browser.texts("#transactions td")).containsExactly("2", "", "Emma", "", "20", "");
     assertThat(browser.incidents()).isEmpty();
   }
 
@@ -169,6 +185,8 @@ class ReportPageTest {
     assertThat(browser.texts(".tag")).containsExactly(HOSTILE + ": " + HOSTILE, "__proto__: kept");
     assertThat(browser.texts("tbody th, .after"))
         .containsExactly("ID", HOSTILE_NAME, HOSTILE_NAME, HOSTILE);
+    assertThat(browser.texts("#events tbody tr:first-child td:last-child"))
+        .containsExactly(HOSTILE);
     assertThat(browser.texts("#acknowledged .stored"))
         .contains("PUBLIC." + HOSTILE_NAME, name, HOSTILE_NAME, HOSTILE);
     assertThat(
@@ -207,6 +225,67 @@ class ReportPageTest {
     assertThat(browser.texts(".op")).containsExactly("Deleted");
     browser.click("#period");
     assertThat(browser.texts("#count")).containsExactly("251 changes in 2 transactions");
+  }
+
+  @On(Engine.H2)
+  void onlyATrailThatIsSealedAndCheckedWithTheKeyIsGreen(Database db) throws Exception {
+    Books.create(db);
+    DataSource audited = db.wrap(Books.YAML);
+    Sql.execute(audited, "delete from book where id = 1");
+    AuditIntegrity withKey =
+        AuditIntegrity.of(audited)
+            .withKey(SealKey.secret("a secret of some length".getBytes(UTF_8)));
+    String doubt = "#verification.doubtful h2";
+    open(audited, "Everything", withKey::verify);
+    assertThat(browser.texts(doubt + ", #digest"))
+        .containsExactly(
+            "None, since nothing is sealed",
+            "Verification: no findings, but the trail is not sealed");
+
+    String first = withKey.seal().digest();
+    open(audited, "Everything");
+    assertThat(browser.texts(doubt).get(0)).endsWith("the seals were not checked with the key");
+
+    Sql.execute(audited, "delete from book where id = 2");
+    open(audited, "Everything", withKey::verify);
+    assertThat(browser.texts(doubt).get(0)).endsWith("the trail is only partly sealed");
+
+    String latest = withKey.seal().digest();
+    try (var scope = AuditContext.user("carol").open()) {
+      open(audited, "Everything", () -> withKey.verify(first));
+    }
+    assertThat(browser.texts("#digest, #given-digest, #made .stored, #verification.passed h2"))
+        .containsExactly("carol", latest, first, "Verification: no findings");
+  }
+
+  @On(Engine.H2)
+  void searchingAndPrintingCoverAllPages(Database db) throws Exception {
+    db.execute("create table memo (id int primary key, body varchar(2000))");
+    DataSource audited = db.wrap("tables: [memo]");
+    String longest = "x".repeat(1500) + " Needle";
+    Sql.execute(
+        audited,
+        "insert into memo values (0, '" + longest + "')",
+        "insert into memo select x, 'hay ' || x from system_range(1, 120)");
+    try (var scope = AuditContext.unaudited("moved the needle").open()) {
+      Sql.execute(audited, "delete from memo where id < 0");
+    }
+    open(audited, "Everything");
+
+    assertThat(browser.printedTexts(".transaction h3, .entry")).hasSize(2 + 121);
+    assertThat(browser.texts(".entry")).hasSize(100);
+    browser.search("NEEDLE");
+    assertThat(browser.texts("#count, #event-list > p"))
+        .containsExactly(
+            "1 event, of 2 in this report", "1 change in 1 transaction, of 121 in this report");
+    assertThat(browser.printedTexts("#printed, .after, .more"))
+        .containsExactly("This printout is limited to: the search for NEEDLE.", "0", longest);
+    browser.search("memo \"hay 12\"");
+    assertThat(browser.texts(".about .literal")).containsExactly("12", "120");
+    String tooMany = "Array.from({ length: 120 }, () => [{ entries: [], from: 0, to: 100 }])";
+    assertThat(browser.evaluate("choosePrinted(" + tooMany + ", 3).note").asText())
+        .contains("incomplete", "201 to 5,200 of 12,000", "page 53");
+    assertThat(browser.incidents()).isEmpty();
   }
 
   @On(Engine.H2)
