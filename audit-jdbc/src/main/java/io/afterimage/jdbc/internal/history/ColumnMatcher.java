@@ -110,19 +110,22 @@ final class ColumnMatcher {
     return from.typeOf(column).equals(to.typeOf(name));
   }
 
-  // One value alone may be the default of a new column, which is normally added at the end.
   private boolean isRenamed(String column, String name) {
-    Agreement found = agreement(column, name);
-
     if (!column.equals(name) && column.equalsIgnoreCase(name) && hasSamePlace(column, name)) {
       return true;
     }
-    return (found.isUsual() && found.values > 1)
-        || (found.values == 1
-            && found.agreeing == found.rows
-            && hasSameType(column, name)
-            && (column.equals(name) || hasSamePlace(column, name))
-            && !isAtTheEnd(name));
+    Agreement found = agreement(column, name);
+    if (found.agreeing < found.rows) {
+      // Some rows may have been tampered with, but two flags can also agree by chance.
+      return found.isUsual() && found.values >= Math.min(3, Math.max(2, found.agreeing));
+    } else if (!found.uniform) {
+      return found.values > 0;
+    }
+    // One value in all rows may be the default of a new column, which normally comes last.
+    return found.values > 0
+        && hasSameType(column, name)
+        && !isAtTheEnd(name)
+        && (column.equals(name) || (found.rows == 1 && hasSamePlace(column, name)));
   }
 
   private boolean isAnother(String column, String name) {

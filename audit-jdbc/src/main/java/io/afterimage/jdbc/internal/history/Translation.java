@@ -43,6 +43,7 @@ public final class Translation {
   // The columns whose labels or attributes may have changed.
   private final Set<String> respelled = new HashSet<>();
   private final boolean identity;
+  private @Nullable StoredShape renamed;
 
   Translation(
       TableVersion from, TableVersion to, Map<String, Successor> successors, TypeHistory types) {
@@ -251,8 +252,14 @@ public final class Translation {
             shape.skipUnchanged());
   }
 
-  /** The shape with the later names. A dropped column stays, since it may have been added again. */
+  /**
+   * The earlier shape with the later names. A dropped column stays, since it may have been added
+   * again.
+   */
   StoredShape renamed(StoredShape shape) {
-    return of(shape, column -> true);
+    if (renamed == null) {
+      renamed = of(shape, column -> true);
+    }
+    return renamed;
   }
 }
