@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -127,14 +128,16 @@ final class StampDetector {
             1);
     Object byItself = unnamed.isEmpty() ? old : unnamed.get(0);
     boolean moves = !SameValue.test(byItself, old);
-    if (mayCount && (isNext(old, byItself) || (!given.isEmpty() && isNext(other, given.get(0))))) {
+    if (mayCount && (isNext(old, byItself) || addsOne(connection, sample, name, given))) {
       return Kind.FORCED_STAMP;
     }
     if (given.isEmpty() || column.holds(given.get(0), other)) {
       return moves && isNow(column, byItself, old) ? Kind.DEFAULT_STAMP : Kind.REAL_VALUE;
     }
     Object first = given.get(0);
-    boolean newEachTime = !SameValue.test(first, given.get(1));
+    // A limit on how far one update may move a value also gives two results.
+    boolean newEachTime =
+        !SameValue.test(first, given.get(1)) && (moves || (rest.isEmpty() && mayCount));
     boolean followsOtherColumns = moves && SameValue.test(first, old);
     return newEachTime
             || followsOtherColumns
@@ -144,6 +147,18 @@ final class StampDetector {
             || isUser(connection, first)
         ? Kind.FORCED_STAMP
         : Kind.REAL_VALUE;
+  }
+
+  /** Whether a trigger adds one to any number that it is given. One sample could be chance. */
+  private boolean addsOne(
+      Connection connection, Sample sample, String column, List<@Nullable Object> given)
+      throws SQLException {
+    if (given.isEmpty() || !isNext(sample.other().get(column), given.get(0))) {
+      return false;
+    }
+    BigDecimal higher = ((BigDecimal) Objects.requireNonNull(given.get(0))).add(BigDecimal.TEN);
+    return update(connection, sample, Map.of(column, higher), column, 1).stream()
+        .anyMatch(result -> isNext(higher, result));
   }
 
   /** The column's value after each of some equal updates; none if the database objects to them. */
