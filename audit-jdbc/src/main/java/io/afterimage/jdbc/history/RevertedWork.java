@@ -99,7 +99,10 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
       Connection connection, Trail trail, Instant began, String what) throws SQLException {
     Instant purged = purgedBefore(connection, trail);
     if (purged != null && began.isBefore(purged)) {
-      throw new UndoRefusedException("entries of " + what + " may have been purged");
+      throw new UndoRefusedException(
+          "entries of "
+              + what
+              + " may have been purged. Single rows can still be restored where their table's entries remain");
     }
   }
 

@@ -33,7 +33,7 @@ class JobUndoTest {
                 jobs.call(
                     "other",
                     job -> {
-                      Sql.execute(audited, "insert into note (body) values ('a')");
+                      Sql.execute(audited, "update book set title = 'Renamed' where id = 1");
                       return job.id();
                     }));
     long run =
@@ -58,8 +58,7 @@ class JobUndoTest {
 
     history.revertJobRun(run).apply();
 
-    assertThat(db.rows(BOOKS)).containsExactly("1|Dune|10", "2|Emma|20", "3|Ulysses|30");
-    assertThat(db.count("note")).isEqualTo(1);
+    assertThat(db.rows(BOOKS)).containsExactly("1|Renamed|10", "2|Emma|20", "3|Ulysses|30");
     assertThat(refusal(history.revertJobRun(run - 1))).contains("has no run " + (run - 1));
   }
 
