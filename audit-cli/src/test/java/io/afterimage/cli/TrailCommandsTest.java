@@ -113,7 +113,7 @@ class TrailCommandsTest {
     assertThat(db.rows("select * from book order by id"))
         .containsExactly("1|Dune|10", "2|Emma|20", "3|Ulysses|30");
     assertThat(db.trail().get(3).appUser()).isEqualTo("dba");
-    assertThat(run("undo", "--tx", delete).error()).contains("changed since");
+    assertThat(run("undo", "--tx", delete).err()).contains("refuses", "BOOK [2]");
   }
 
   @On(Engine.H2)

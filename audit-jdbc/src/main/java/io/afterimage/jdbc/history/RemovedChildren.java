@@ -9,7 +9,6 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Pages;
-import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.value.SameValue;
 import java.math.BigDecimal;
 import java.sql.Connection;
@@ -37,22 +36,23 @@ final class RemovedChildren {
   private record Reference(ChildKey key, List<Object> folded) {}
 
   private final Connection connection;
-  private final Trail trail;
+  private final Reading reading;
   private final TargetTables tables;
   private final AuditEntry deletion;
   private final EntryScan entries;
   private final Map<TableId, Set<ChildKey>> keysByChild = new HashMap<>();
   private final Map<Reference, Set<List<Object>>> references = new HashMap<>();
+  private final Map<TableId, CurrentColumns> columnsByTable = new HashMap<>();
   private final Set<Long> parents = new HashSet<>();
 
-  RemovedChildren(Connection connection, Trail trail, TargetTables tables, AuditEntry deletion)
+  RemovedChildren(Connection connection, Reading reading, TargetTables tables, AuditEntry deletion)
       throws SQLException {
     this.connection = connection;
-    this.trail = trail;
+    this.reading = reading;
     this.tables = tables;
     this.deletion = deletion;
     this.entries =
-        EntryScan.all(trail)
+        EntryScan.all(reading.trail())
             .and(
                 "tx_id = ? AND id <> ? AND operation IN ('DELETE', 'UPDATE')",
                 deletion.txId(),
@@ -155,19 +155,34 @@ final class RemovedChildren {
   private boolean refersAgain(AuditEntry entry, List<String> columns) throws SQLException {
     List<AuditEntry> latest = new ArrayList<>();
     new RowAddress(TableId.of(entry), entry.rowKey())
-        .under(trail)
+        .under(reading.trail())
         .scan(connection, false, 1, later -> !latest.add(later));
     return !latest.isEmpty()
         && SameValue.test(
             valuesOf(before(entry), columns), valuesOf(after(latest.get(0)), columns));
   }
 
-  private Map<String, @Nullable Object> before(AuditEntry entry) {
-    return HistoryEntry.orEmpty(entry.before());
+  private Map<String, @Nullable Object> before(AuditEntry entry) throws SQLException {
+    return HistoryEntry.orEmpty(withCurrentColumns(entry).before());
   }
 
-  private Map<String, @Nullable Object> after(AuditEntry entry) {
-    return HistoryEntry.orEmpty(entry.after());
+  private Map<String, @Nullable Object> after(AuditEntry entry) throws SQLException {
+    return HistoryEntry.orEmpty(withCurrentColumns(entry).after());
+  }
+
+  private AuditEntry withCurrentColumns(AuditEntry entry) throws SQLException {
+    TableId id = TableId.of(entry);
+    CurrentColumns columns = columnsByTable.get(id);
+    if (columns == null) {
+      columns =
+          new CurrentColumns(
+              connection,
+              reading,
+              tables.find(connection, id),
+              reading.completenessOf(connection, id));
+      columnsByTable.put(id, columns);
+    }
+    return columns.toCompare(entry).entry();
   }
 
   /** Empty if one of them is NULL, since such a row refers to nothing. */

@@ -126,7 +126,7 @@ final class Restoration implements Undo.Plan {
       RowChanges changes)
       throws SQLException {
     Reversal reversal = new Reversal(connection, reading, tables, needed, entry -> false);
-    new RemovedChildren(connection, reading.trail(), tables, deletion)
+    new RemovedChildren(connection, reading, tables, deletion)
         .forEach(
             entry -> {
               reversal.takeBack(entry, changes);
@@ -148,7 +148,7 @@ final class Restoration implements Undo.Plan {
       Trail trail = reading.trail();
       TargetTables tables =
           new TargetTables(connection, trail.dialect(), trail.names(), /* keepsNumbers= */ true);
-      new RemovedChildren(connection, trail, tables, deletion)
+      new RemovedChildren(connection, reading, tables, deletion)
           .forEach(entry -> counts.merge(TableId.of(entry).toString(), 1L, Long::sum) > 0);
     }
     return counts;

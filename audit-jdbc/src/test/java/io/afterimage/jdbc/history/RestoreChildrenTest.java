@@ -101,7 +101,7 @@ class RestoreChildrenTest {
         "insert into token values (1, 'RENE'), (2, 'René')");
     DataSource audited = db.wrap("tables: [login, token]");
     Moment then = Moment.at(Instant.now());
-    Sql.execute(audited, "delete from login");
+    Sql.execute(audited, "delete from login", "alter table token rename column name to owner");
 
     AuditHistory.of(audited).row("login", "Rene").restore(then).withChildren().apply();
 

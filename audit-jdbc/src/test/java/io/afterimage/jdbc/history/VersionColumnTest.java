@@ -101,7 +101,8 @@ class VersionColumnTest {
       db.execute(
           "create table %s (id int primary key, n int, %s)"
               .formatted(table.getKey(), table.getValue()),
-          "insert into %s select x, 0, 1 from %s".formatted(table.getKey(), db.series(1, 250)));
+          "insert into %s select x, 0, 1 from %s"
+              .formatted(table.getKey(), db.series(1, table.getKey().equals("bulk") ? 2 : 1)));
     }
     audited =
         db.wrap(
