@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -75,13 +76,21 @@ final class UndoCommand extends DatabaseCommand {
     AuditHistory history = AuditHistory.of(database, config).withProgress(shell().progress());
     Undo undo = supplied.addTo(choose(history), history, shell());
     Map<String, Long> omitted = undo.omittedChildren();
+    Map<String, Set<String>> dropped;
     long steps;
     try (AuditContext.Scope scope = operator.open()) {
+      dropped = undo.omittedColumns();
       steps = listSteps(skipConflicts ? undo.skippingConflicts(this::skip) : undo);
     } catch (UndoRefusedException e) {
       explain(e);
       throw e;
     }
+    dropped.forEach(
+        (name, columns) ->
+            shell()
+                .tell(
+                    "Left out, because dropped from %s since: %s."
+                        .formatted(name, String.join(", ", columns))));
     offerChildren(omitted);
     if (skipped > 0) {
       shell()

@@ -97,4 +97,13 @@ class UndoCommandTest {
     assertThat(undo("--tx -5").error()).contains("no transaction -5");
     assertThat(undo("--tx 1 --job 5").error()).contains("Give one of");
   }
+
+  @On(Engine.H2)
+  void namesADroppedColumnThatItLeavesOut(Database database) throws Exception {
+    start(database);
+    Sql.execute(audited, "update login set tries = 0", "alter table login drop column tries");
+
+    assertThat(undo("--tx " + db.trail().get(0).txId()).err())
+        .contains("dropped from PUBLIC.LOGIN since: TRIES.", "nothing to undo");
+  }
 }

@@ -78,6 +78,7 @@ final class Restoration implements Undo.Plan {
               : columns.toRestore(recorded, then.cut().time(), now == null || !lives);
       TimeTravel.Past past = row == null ? null : row.past();
       CurrentColumns.Entry current = now == null ? null : columns.toCompare(now);
+      applier.leaveOut(table, row == null ? List.of() : row.dropped());
       Set<String> unknown = new LinkedHashSet<>();
       if (past != null && (now == null || !lives)) {
         unknown.addAll(NeededValues.forWholeRow(table, past.shape(), past.image()));

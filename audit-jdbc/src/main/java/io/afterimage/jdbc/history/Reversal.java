@@ -86,12 +86,10 @@ final class Reversal {
           id, new CurrentColumns(connection, reading, tables.find(connection, id), completeness));
     }
     List<String> conflicting = new ArrayList<>();
-    RowChange change =
-        inverse(
-            tables.find(connection, id),
-            columnsOf(entry).toRevert(entry),
-            completeness,
-            conflicting);
+    TargetTable table = tables.find(connection, id);
+    CurrentColumns.Entry current = columnsOf(entry).toRevert(entry);
+    changes.leaveOut(table, current.leftOut());
+    RowChange change = inverse(table, current, completeness, conflicting);
     if (needed.areAllKnown()) {
       changes.applyChangedColumns(versions.advance(change, entry.rowKey()), conflicting);
     }

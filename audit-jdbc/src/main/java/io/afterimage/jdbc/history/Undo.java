@@ -4,11 +4,13 @@ import io.afterimage.AuditContext;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.apply.RowChanges;
 import io.afterimage.jdbc.internal.apply.TargetTables;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -148,6 +150,18 @@ public final class Undo {
    */
   public Map<String, Long> omittedChildren() throws SQLException {
     return options.withChildren() ? Map.of() : reading.trail().readWhole(plan::countChildren);
+  }
+
+  /**
+   * Returns the columns whose old values this undo leaves out because they have been dropped, by
+   * table. It is empty if there are none.
+   *
+   * @throws UndoRefusedException if a value that is needed is not in the trail
+   */
+  public Map<String, Set<String>> omittedColumns() throws SQLException {
+    Trail trail = reading.trail();
+    return trail.readWhole(
+        connection -> OmittedColumns.of(connection, trail, plan.prepare(connection, options)));
   }
 
   /**

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Renamed, dropped and added columns and changed keys, as verify, time travel and undo see them.
@@ -52,6 +53,10 @@ class ChangedColumnTest {
             it ->
                 it.description()
                     .endsWith("column %s to %s.".formatted(db.name("name"), db.name("title"))));
+    for (Undo undo :
+        List.of(app.history.revert(changed), app.history.row("member", 3).restore(start))) {
+      assertThat(undo.omittedColumns().values()).containsExactly(Set.of(db.name("fax")));
+    }
     app.history.row("member", 3).restore(start).apply();
     assertThat(rows(db)).containsExactly("2|x|new|other", "3|c|new|other");
 

@@ -115,6 +115,7 @@ class ChangedTypeTest {
         "alter type mood rename value 'a' to 'a, \"{[(\\'",
         "alter type part drop attribute gone, add attribute extra int",
         "do $$ begin alter table lid drop column size; end $$");
+    assertThat(db.count("audit_log_event where kind = 'DDL' and table_name = 'box'")).isEqualTo(3);
     db.execute(
         "alter type mood rename value 'b c' to 'null'",
         "alter type mood rename value 'NULL' to 'plain'",

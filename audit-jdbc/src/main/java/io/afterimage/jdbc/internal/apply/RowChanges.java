@@ -16,4 +16,7 @@ public interface RowChanges {
    *     conflict
    */
   void applyChangedColumns(RowChange change, List<String> conflicting) throws SQLException;
+
+  /** Tells of columns that a change would have written, had they not been dropped since. */
+  default void leaveOut(TargetTable table, List<String> dropped) {}
 }

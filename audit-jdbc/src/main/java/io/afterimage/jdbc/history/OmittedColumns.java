@@ -1,0 +1,45 @@
+package io.afterimage.jdbc.history;
+
+import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.RowChanges;
+import io.afterimage.jdbc.internal.apply.TargetTable;
+import io.afterimage.jdbc.internal.apply.TargetTables;
+import io.afterimage.jdbc.internal.store.Trail;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Goes through an undo's changes without making them, for the dropped columns that they lack. */
+final class OmittedColumns implements RowChanges {
+  private final Map<String, Set<String>> byTable = new TreeMap<>();
+
+  private OmittedColumns() {}
+
+  /** The connection is in autocommit. */
+  static Map<String, Set<String>> of(Connection connection, Trail trail, Undo.Changes changes)
+      throws SQLException {
+    OmittedColumns omitted = new OmittedColumns();
+    changes.apply(
+        connection,
+        new TargetTables(connection, trail.dialect(), trail.names(), /* keepsNumbers= */ true),
+        omitted);
+    return omitted.byTable;
+  }
+
+  @Override
+  public void leaveOut(TargetTable table, List<String> dropped) {
+    if (!dropped.isEmpty()) {
+      byTable.computeIfAbsent(table.toString(), first -> new LinkedHashSet<>()).addAll(dropped);
+    }
+  }
+
+  @Override
+  public void apply(RowChange change) {}
+
+  @Override
+  public void applyChangedColumns(RowChange change, List<String> conflicting) {}
+}
