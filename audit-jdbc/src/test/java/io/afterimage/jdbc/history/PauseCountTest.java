@@ -158,6 +158,7 @@ class PauseCountTest {
             scope(
                 "with gone as (delete from review where id > 9 returning id) update book set qty = 9 where id = 1"))
         .isEqualTo("book 1 0 1 0 0, review 3 0 0 3 0");
+    assertThat(counts(PauseCountTest::repeatAroundRecordedWrite)).isEqualTo("book 4 0 4 0 0");
     assertThat(scope("insert into sale values (1), (2)")).isEqualTo("book 2 0 2 0 2");
     assertThat(scope("insert into refund values (3)")).isEqualTo("book ? 0 ? 0 ?");
     assertThat(scope("call run('update book set qty = 8 where id = 3')"))
@@ -200,6 +201,18 @@ class PauseCountTest {
       }
       statement.executeBatch();
     }
+  }
+
+  private static void repeatAroundRecordedWrite(Connection connection) throws SQLException {
+    String returning = "update book set qty = qty + 1 where id = 1 returning id";
+    connection.setAutoCommit(false);
+    for (int i = 0; i < 2; i++) {
+      try (var scope = AuditContext.unaudited("repair").open()) {
+        Sql.execute(connection, returning, "select 1", returning);
+      }
+      Sql.execute(connection, i == 0 ? "update book set qty = qty + 1" : "select 1");
+    }
+    connection.commit();
   }
 
   private static void editFirstBook(Connection connection) throws SQLException {

@@ -87,7 +87,8 @@ final class Gate {
     } else if (triggered && route.plan() == null) {
       requireUser(left.get(0));
     }
-    pause.before(command, (triggered || route.plan() != null) && unauditedReason().isEmpty());
+    pause.before(
+        command, route, (triggered || route.plan() != null) && unauditedReason().isEmpty());
     if (route.passes()) {
       return false;
     }

@@ -31,6 +31,7 @@ final class Pause {
   private final Connection connection;
   private final TransactionState transaction;
   private final UnrecordedRowTotals totals;
+  private final UnrecordedRowCounter counter;
   private long id;
   // Null if its first event was committed at once.
   private @Nullable Transaction beganIn;
@@ -39,7 +40,9 @@ final class Pause {
       Auditor auditor,
       Connection connection,
       TransactionState transaction,
-      UnrecordedRowTotals totals) {
+      UnrecordedRowTotals totals,
+      UnrecordedRowCounter counter) {
+    this.counter = counter;
     this.totals = totals;
     this.auditor = auditor;
     this.connection = connection;
@@ -67,7 +70,8 @@ final class Pause {
   /**
    * Ends the pause if the command concerns a transaction boundary, or is recorded in autocommit.
    */
-  void before(Command command, boolean recorded) throws SQLException {
+  void before(Command command, Route route, boolean recorded) throws SQLException {
+    counter.before(route, recorded);
     if (command.kind() == Command.Kind.END && command.main().isAny(0, "ROLLBACK", "ABORT")) {
       beforeRollback();
     } else if (command.kind() == Command.Kind.END) {
@@ -123,6 +127,7 @@ final class Pause {
 
   @SuppressWarnings("ReferenceEquality")
   void beforeRollback() {
+    counter.beforeRollback();
     if (beganIn == transaction.notes()) {
       id = 0;
     }
@@ -180,6 +185,7 @@ final class Pause {
   private void end() throws SQLException {
     long pause = id;
     id = 0;
+    counter.finish();
     Values values = auditor.dialect.values();
     auditor.events.addResumption(
         connection, pause, values.time(values.now(connection)), totals.detail());

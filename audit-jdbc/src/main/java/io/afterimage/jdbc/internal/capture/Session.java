@@ -67,8 +67,8 @@ public final class Session {
     Enclosure enclosure =
         new Enclosure(connection, auditor.dialect.driver(), transaction, commitGuard);
     UnrecordedRowTotals totals = new UnrecordedRowTotals();
-    this.unrecorded = new UnrecordedRowCounter(auditor, connection, enclosure, totals);
-    this.pause = new Pause(auditor, connection, transaction, totals);
+    this.unrecorded = new UnrecordedRowCounter(auditor, connection, transaction, enclosure, totals);
+    this.pause = new Pause(auditor, connection, transaction, totals, unrecorded);
     Publisher publisher = new Publisher(auditor, connection, transaction, router::catalog);
     Gate gate = new Gate(auditor, connection, transaction, sinks, pause, totals, publisher);
     this.largeObjectEdits =

@@ -6,11 +6,13 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Outcome;
 import io.afterimage.jdbc.internal.spi.RowCounters;
 import io.afterimage.jdbc.internal.spi.RowCounters.Counts;
 import io.afterimage.jdbc.internal.spi.RowCounters.Reading;
 import io.afterimage.jdbc.internal.spi.StaleCatalog;
+import io.afterimage.jdbc.internal.spi.Transaction;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
@@ -32,14 +34,27 @@ final class UnrecordedRowCounter {
   // Bad data, a broken constraint, bad SQL and a lost race: the database undoes such a statement.
   private static final List<String> UNDONE = List.of("22", "23", "42", "40001");
 
+  /**
+   * A first reading, which serves all repetitions of one statement that follow in a transaction.
+   */
+  private record Measurement(
+      Route route, RowCounters.Scope scope, Reading before, Transaction transaction) {}
+
   private final Auditor auditor;
+  private final TransactionState transaction;
   private final Connection connection;
   private final Enclosure enclosure;
   private final UnrecordedRowTotals totals;
   private long batchCount = NO_LIMIT;
+  private @Nullable Measurement open;
 
   UnrecordedRowCounter(
-      Auditor auditor, Connection connection, Enclosure enclosure, UnrecordedRowTotals totals) {
+      Auditor auditor,
+      Connection connection,
+      TransactionState transaction,
+      Enclosure enclosure,
+      UnrecordedRowTotals totals) {
+    this.transaction = transaction;
     this.auditor = auditor;
     this.connection = connection;
     this.enclosure = enclosure;
@@ -107,31 +122,31 @@ final class UnrecordedRowCounter {
 
   private void count(Route route, long count, long listed) {
     for (AuditedTable table : route.tables()) {
-      count(table, route.expected().limit(table.relation(), count, listed));
+      totals.count(
+          table.relation(), asSeen(table, route.expected().limit(table.relation(), count, listed)));
     }
   }
 
-  private void count(AuditedTable table, UnrecordedRows rows) {
+  private static UnrecordedRows asSeen(AuditedTable table, UnrecordedRows rows) {
     // If a delete or an insert needs no entry, the other alone can make a row look updated.
     long replaced =
         UnrecordedRows.sum(
             table.records(Change.DELETE) ? 0 : rows.inserted(),
             table.records(Change.INSERT) ? 0 : rows.deleted());
-    totals.count(table.relation(), rows.plus(new UnrecordedRows(0, 0, replaced, 0, 0)));
+    return rows.plus(new UnrecordedRows(0, 0, replaced, 0, 0));
   }
 
   /** Runs work between two readings of the row counters, if its update count would not do. */
   <T extends @Nullable Object> T byCounters(Call call, Command command, Route route, Work<T> work)
       throws SQLException {
-    Optional<RowCounters> counters = auditor.planner().rowCounters();
-    if (counters.isEmpty()
+    if (auditor.planner().rowCounters().isEmpty()
         || !isNeeded(route)
         || !(route.expected().hasUncountedRows() || lacksCount(command))
         || route.behaviour().commits()
         || command.kind() == Command.Kind.DDL) {
       return work.run();
     }
-    Work<T> counted = () -> betweenReadings(counters.get(), route, work);
+    Work<T> counted = () -> measured(route, work);
     return switch (auditor.dialect.driver().status(connection)) {
       // Only readings in one transaction can be compared.
       case AUTOCOMMIT -> enclosure.aroundCallersStatement(call.caller().original(), counted);
@@ -145,23 +160,77 @@ final class UnrecordedRowCounter {
         && (command.listedRows() < 0 || !command.effects().calls().isEmpty());
   }
 
-  private <T extends @Nullable Object> T betweenReadings(
-      RowCounters counters, Route route, Work<T> work) throws SQLException {
-    Set<Long> parts = new HashSet<>();
-    route.tables().forEach(table -> parts.addAll(route.expected().partsOf(table.relation())));
-    RowCounters.Scope scope = RowCounters.Scope.of(parts);
-    Reading before = counters.read(connection, scope, true);
+  private <T extends @Nullable Object> T measured(Route route, Work<T> work) throws SQLException {
+    Measurement measurement = open;
+    if (measurement == null && hasEnded(route)) {
+      Set<Long> parts = new HashSet<>();
+      route.tables().forEach(table -> parts.addAll(route.expected().partsOf(table.relation())));
+      RowCounters.Scope scope = RowCounters.Scope.of(parts);
+      measurement =
+          new Measurement(
+              route, scope, counters().read(connection, scope, true), transaction.notes());
+    }
     T result = work.run();
-    Reading after = counters.read(connection, scope, true);
-    if (hasEnded(route)) {
-      for (AuditedTable table : route.tables()) {
-        Set<Long> own = route.expected().partsOf(table.relation());
-        if (!own.isEmpty()) {
-          count(table, route, own::contains, before, after);
-        }
-      }
+    open = measurement;
+    if (measurement != null) {
+      route.tables().forEach(table -> totals.count(table.relation(), UnrecordedRows.NONE));
+    }
+    // A commit of ours follows, with no further call in between.
+    if (enclosure.ownsTransaction() || connection.getAutoCommit()) {
+      finish();
     }
     return result;
+  }
+
+  /** Called before each command. Another write must not be counted with the open measurement. */
+  @SuppressWarnings("ReferenceEquality")
+  void before(Route route, boolean recorded) throws SQLException {
+    if (open != null
+        && auditor.dialect.driver().status(connection) != Driver.Status.ABORTED
+        && (recorded
+            || open.transaction != transaction.notes()
+            || (route.expected() != open.route.expected()
+                && !(route.passes() && route.behaviour().possibleWrites().isEmpty())))) {
+      finish();
+    }
+  }
+
+  /** Takes the second reading of the open measurement, if its transaction is still there. */
+  @SuppressWarnings("ReferenceEquality")
+  void finish() throws SQLException {
+    Measurement ended = open;
+    if (ended == null) {
+      return;
+    }
+    Reading after =
+        ended.transaction == transaction.notes()
+                && auditor.dialect.driver().status(connection) == Driver.Status.OPEN
+            ? counters().read(connection, ended.scope, true)
+            : null;
+    open = null;
+    for (AuditedTable table : ended.route.tables()) {
+      ExpectedWrites expected = ended.route.expected();
+      Set<Long> parts = expected.partsOf(table.relation());
+      Optional<UnrecordedRows> counted =
+          after == null || parts.isEmpty()
+              ? Optional.empty()
+              : between(table, ended.route, parts::contains, ended.before, after);
+      totals.add(
+          table.relation(),
+          asSeen(table, counted.orElse(expected.limit(table.relation(), NO_LIMIT, NO_LIMIT))));
+    }
+  }
+
+  /** What the open measurement covers is being undone. */
+  @SuppressWarnings("ReferenceEquality")
+  void beforeRollback() {
+    if (open != null && open.transaction == transaction.notes()) {
+      open = null;
+    }
+  }
+
+  private RowCounters counters() {
+    return auditor.planner().rowCounters().orElseThrow();
   }
 
   /** Counts a statement for which {@link RowCountCheck} has read the counters anyway. */
@@ -178,8 +247,13 @@ final class UnrecordedRowCounter {
     for (AuditedTable table : tables) {
       Relation relation = table.relation();
       if (relation.equals(owners.get(relation.id()))) {
-        count(
-            table, route, id -> relation.equals(owners.get(id)), before.reading(), after.reading());
+        between(
+                table,
+                route,
+                id -> relation.equals(owners.get(id)),
+                before.reading(),
+                after.reading())
+            .ifPresent(rows -> totals.count(relation, asSeen(table, rows)));
       }
     }
   }
@@ -188,18 +262,13 @@ final class UnrecordedRowCounter {
   private boolean hasEnded(Route route) throws SQLException {
     Set<Long> triggered = route.expected().relationsWithTriggers();
     return route.expected().isCountable()
-        && (triggered.isEmpty()
-            || !auditor
-                .planner()
-                .rowCounters()
-                .orElseThrow()
-                .hasDeferrableTriggers(connection, triggered));
+        && (triggered.isEmpty() || !counters().hasDeferrableTriggers(connection, triggered));
   }
 
-  private void count(
+  private static Optional<UnrecordedRows> between(
       AuditedTable table, Route route, LongPredicate isPart, Reading before, Reading after) {
     if (!before.counting() || !after.counting() || !before.parents().equals(after.parents())) {
-      return;
+      return Optional.empty();
     }
     long inserted = 0;
     long updated = 0;
@@ -216,7 +285,7 @@ final class UnrecordedRowCounter {
             || last.updated() < first.updated()
             || last.deleted() < first.deleted()) {
           // It was truncated, which is not counted.
-          return;
+          return Optional.empty();
         }
         inserted += last.inserted() - first.inserted();
         updated += last.updated() - first.updated();
@@ -224,8 +293,7 @@ final class UnrecordedRowCounter {
       }
     }
     long rekeyed = route.expected().mayChangeKeys(table.relation()) ? updated : 0;
-    count(
-        table,
+    return Optional.of(
         new UnrecordedRows(inserted + updated + deleted, inserted, updated, deleted, rekeyed));
   }
 }

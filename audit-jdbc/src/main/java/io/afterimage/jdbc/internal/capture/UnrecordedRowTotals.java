@@ -40,7 +40,8 @@ final class UnrecordedRowTotals {
     }
   }
 
-  private void add(Relation table, UnrecordedRows rows) {
+  /** Adds rows of writes that were counted as none, because their count was yet to come. */
+  void add(Relation table, UnrecordedRows rows) {
     totals.merge(TableId.of(table).toString(), rows, UnrecordedRows::plus);
   }
 
