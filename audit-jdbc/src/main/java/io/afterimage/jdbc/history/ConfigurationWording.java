@@ -95,7 +95,10 @@ final class ConfigurationWording {
               : "Turned off trial mode.");
     }
     if (sentences.isEmpty()) {
-      sentences.add(now.tables.isEmpty() ? "No table is audited." : "Nothing has changed.");
+      sentences.add(
+          now.tables.isEmpty()
+              ? "No table is audited."
+              : "Started with the same tables and options as before.");
     }
     return new EventWording.Words(
         String.join(" ", sentences),

@@ -124,6 +124,11 @@ final class RowAsOf {
       return travel.decide(sides, null, sameKey);
     }
     String image = new LiveRows(connection, trail, live).imageUnder(connection, key);
+    // A row that a policy hides must not be taken for one that does not exist.
+    if (image == null
+        && trail.dialect().schema().rowSecurity().hidesRows(connection, live.relation())) {
+      return travel.decide(sides, null, sameKey);
+    }
     // Asked again, since the row may have been changed before it was read.
     return travel.decide(
         sidesOf(key), Touch.live(asked.table(), live.shape().id(), key, image), sameKey);

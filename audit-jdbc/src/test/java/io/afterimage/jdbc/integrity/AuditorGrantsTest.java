@@ -147,6 +147,10 @@ class AuditorGrantsTest {
     assertDenied(auditor, "select card from sale");
     assertDenied(auditor, "select card from sale_north");
 
+    db.execute("create policy strict on sale as restrictive using (tenant = 'a')");
+    assertThatThrownBy(() -> AuditHistory.of(auditor, config).row("sale", "west").asOf(start))
+        .hasMessageContaining("not readable by this user");
+
     // A table that is rewritten while verify waits for it must not look empty.
     Connection migration = db.connect();
     migration.setAutoCommit(false);
