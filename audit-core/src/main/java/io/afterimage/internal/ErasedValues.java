@@ -1,6 +1,7 @@
 package io.afterimage.internal;
 
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -42,16 +43,22 @@ public final class ErasedValues {
     }
   }
 
-  /** The image without the columns that hold one in any of the {@code marked} images. */
+  /**
+   * The image without the columns that hold one in any of the {@code marked} images. A malformed
+   * one stays as it is.
+   */
   public static @Nullable String without(@Nullable String image, @Nullable String... marked) {
-    String kept = image;
+    Set<String> erased = new HashSet<>();
     for (String each : marked) {
-      Set<String> erased = columnsIn(each);
-      if (kept != null && !erased.isEmpty()) {
-        kept = Json.only(kept, column -> !erased.contains(column));
-      }
+      erased.addAll(columnsIn(each));
     }
-    return kept;
+    try {
+      return image == null || erased.isEmpty()
+          ? image
+          : Json.only(image, column -> !erased.contains(column));
+    } catch (IllegalArgumentException e) {
+      return image;
+    }
   }
 
   /** The image with these columns marked as erased, each with what is left of it. */

@@ -17,8 +17,8 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * One erasure. It first goes through the trail without a lock, which is all that a preview does. To
- * apply it, it goes through again in one transaction, which also leaves the event.
+ * One erasure. A preview goes through the trail without a lock. Applying it does so too, to learn
+ * which tables' findings to keep, and then again in one transaction, which also leaves the event.
  */
 final class Eraser {
   private final Connection connection;
@@ -48,12 +48,7 @@ final class Eraser {
   Erasure.Result apply() throws SQLException {
     chain.requireKey();
     List<Erasure.Match> inLiveRows = searchLiveRows();
-    Map<String, Object> findings;
-    try (Pass trial = new Pass(false, inLiveRows)) {
-      tryOut(trial);
-      findings =
-          CarriedFindings.toRecord(trial.run, progress, trial.entries.tablesWithErasedValues);
-    }
+    Map<String, Object> findings = findingsToCarry(inLiveRows);
     try (Pass pass = new Pass(true, inLiveRows)) {
       return chain.locked(
           () -> {
@@ -69,6 +64,17 @@ final class Eraser {
             chain.record(Events.Kind.ERASURE, detail);
             return result;
           });
+    }
+  }
+
+  private Map<String, Object> findingsToCarry(List<Erasure.Match> inLiveRows) throws SQLException {
+    // No finding about a row rests on a user's name or a tag.
+    if (erasure.rows.isEmpty() && erasure.values.isEmpty()) {
+      return Map.of();
+    }
+    try (Pass trial = new Pass(false, inLiveRows)) {
+      tryOut(trial);
+      return CarriedFindings.toRecord(trial.run, progress, trial.entries.tablesWithErasedValues);
     }
   }
 
@@ -143,6 +149,7 @@ final class Eraser {
       if (entryCount + changeTableRows + otherRows == 0) {
         throw new SQLException(
             "Nothing was erased, because nothing in the trail matches. Check the spelling, and whether it has been erased or purged already."
+                + keysInOtherCase()
                 + (left.isEmpty() ? "" : " Seen: " + ErasureMatches.inWords(left) + "."),
             "02000");
       }
@@ -155,6 +162,17 @@ final class Eraser {
           erasure.parts().stream().filter(part -> !matches.parts.contains(part)).toList(),
           uncheckedRows,
           unreachable());
+    }
+
+    private String keysInOtherCase() throws SQLException {
+      for (RowTargets.Target target : run.rows().targets) {
+        if (!target.address().hint(connection, trail).isEmpty()) {
+          return " "
+              + target.address().table()
+              + " has entries under that key in another letter case.";
+        }
+      }
+      return "";
     }
 
     Map<String, Object> detail(Erasure.Result result) {

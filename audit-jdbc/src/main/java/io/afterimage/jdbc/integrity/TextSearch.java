@@ -7,6 +7,7 @@ import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -95,7 +96,7 @@ final class TextSearch {
   /** The texts with other names than the {@code taken} ones are only reported. */
   Found in(String text, Set<String> taken) {
     Found found = new Found(text);
-    if (wanted.isEmpty()) {
+    if (wanted.isEmpty() || !mayHoldAny(text)) {
       return found;
     }
     FoldedText folded = new FoldedText(text);
@@ -128,6 +129,18 @@ final class TextSearch {
     found.nearMatch = near.stream().anyMatch(at -> !replaced.get(at));
     found.reportedOnly = reported.stream().anyMatch(at -> !replaced.get(at));
     return found;
+  }
+
+  /** Rules out most texts quickly: in ASCII without escapes, only case and spacing can differ. */
+  private boolean mayHoldAny(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      char each = text.charAt(i);
+      if (each > 127 || each == '\\' || each == '&' || each == '%') {
+        return true;
+      }
+    }
+    String lowerCase = text.toLowerCase(Locale.ROOT);
+    return wanted.values().stream().anyMatch(word -> lowerCase.contains(word.split(" ", 2)[0]));
   }
 
   private static boolean standsAlone(FoldedText folded, Span span, boolean isAddress) {

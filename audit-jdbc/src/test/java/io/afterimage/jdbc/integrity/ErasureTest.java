@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.integrity;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.AuditContext;
@@ -20,6 +21,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -227,7 +229,7 @@ class ErasureTest {
   }
 
   @OnEveryDatabase
-  void aPreviewWaitsForNoOneAndAHoldRefusesTheErasure(Database db) throws SQLException {
+  void aPreviewHoldsNoOneUpAndAHoldRefusesTheErasure(Database db) throws SQLException {
     DataSource audited = people(db, "");
     Sql.execute(
         audited,
@@ -246,6 +248,24 @@ class ErasureTest {
       assertThat(integrity.preview(erasure).entries()).isEqualTo(3);
       other.rollback();
     }
+    List<Long> sealedMeanwhile = new ArrayList<>();
+    integrity
+        .withProgress(
+            (what, count) -> {
+              if (what.equals("entries searched") && count == 3) {
+                assertThatCode(
+                        () -> {
+                          Sql.execute(audited, "insert into person (id) values (3)");
+                          sealedMeanwhile.add(integrity.seal().sealed());
+                        })
+                    .doesNotThrowAnyException();
+              }
+            })
+        .preview(erasure);
+    assertThat(sealedMeanwhile).containsExactly(1L);
+    assertThatThrownBy(
+            () -> integrity.preview(Erasure.because("typo").row("mail", "ANN@example.org")))
+        .hasMessageContaining("in another letter case");
 
     long onRow = integrity.hold("case 1", "mail", ANN).id();
     long onTable = integrity.hold("case 2", "person").id();
