@@ -168,7 +168,7 @@ final class UndoRun {
     }
 
     @Override
-    public boolean protectsSkippedRows() {
+    public boolean isUndo() {
       return true;
     }
 
@@ -180,13 +180,6 @@ final class UndoRun {
     @Override
     public void beforeComparing(Reconciler reconciler) throws SQLException {
       effects.tell(reconciler);
-    }
-
-    // Backwards, a cascade's children come before their parent.
-    @Override
-    public boolean comesTooEarly(RowChange change) throws SQLException {
-      return change.operation() != Operation.DELETE
-          && change.table().lacksParent(connection, change.after());
     }
 
     // A cascade would take rows with it that are none of this undo's business.

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 /** What staged changes find under one key of a table, and what they are to leave there. */
 final class KeyState implements Serializable {
   private static final long serialVersionUID = 1L;
+  private static final int MOST_ARRIVALS = 20;
 
   /**
    * A change gives this key to a row.
@@ -21,7 +22,8 @@ final class KeyState implements Serializable {
    * @param change the change's place among all
    * @param blocker the serial of a row that has the key and has not given it up since, or 0
    */
-  record Arrival(String origin, long change, long blocker) implements Serializable {}
+  record Arrival(String origin, long change, long statement, long blocker)
+      implements Serializable {}
 
   final String id;
   final LinkedHashMap<String, @Nullable Object> key;
@@ -74,14 +76,17 @@ final class KeyState implements Serializable {
 
   void arrive(ExpectedRow row, long change, long statement) {
     long blocker = rows.isEmpty() ? 0 : rows.get(rows.size() - 1).serial;
-    arrivals.removeIf(earlier -> earlier.blocker == 0 && earlier.origin.equals(row.origin));
-    arrivals.add(new Arrival(row.origin, change, blocker));
+    if (arrivals.size() >= MOST_ARRIVALS) {
+      arrivals.removeIf(earlier -> earlier.blocker == 0 && earlier.origin.equals(row.origin));
+    }
+    arrivals.add(new Arrival(row.origin, change, statement, blocker));
     row.arrivedIn = statement;
     rows.add(row);
   }
 
   void leave(ExpectedRow row) {
     rows.remove(row);
-    arrivals.replaceAll(it -> it.blocker == row.serial ? new Arrival(it.origin, it.change, 0) : it);
+    arrivals.replaceAll(
+        it -> it.blocker == row.serial ? new Arrival(it.origin, it.change, it.statement, 0) : it);
   }
 }

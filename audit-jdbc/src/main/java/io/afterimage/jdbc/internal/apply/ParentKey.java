@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.apply;
 
 import io.afterimage.jdbc.internal.catalog.ForeignKey;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -17,7 +18,11 @@ import org.jspecify.annotations.Nullable;
  * @param parentColumns quoted, in the order of {@code columns}
  */
 record ParentKey(
-    List<TargetColumn> columns, String parent, List<String> parentColumns, ForeignKey definition) {
+    List<TargetColumn> columns,
+    String parent,
+    List<String> parentColumns,
+    TableId parentId,
+    ForeignKey definition) {
   /** Whether it changes or deletes the rows by itself. */
   boolean acts() {
     return definition.acts();

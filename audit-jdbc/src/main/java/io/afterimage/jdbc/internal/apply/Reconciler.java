@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.apply;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
@@ -31,8 +32,11 @@ public final class Reconciler implements RowChanges, AutoCloseable {
 
   /** What differs between an undo and a replica. */
   public interface Policy extends Applier.Referee {
-    /** Whether a row that is left out must stay, and with it what triggers derive from it. */
-    default boolean protectsSkippedRows() {
+    /**
+     * Whether the changes take back others. A cascade's children may then come before their parent.
+     * And a row that is left out must stay, and with it what triggers derive from it.
+     */
+    default boolean isUndo() {
       return false;
     }
 
@@ -54,6 +58,8 @@ public final class Reconciler implements RowChanges, AutoCloseable {
   private final boolean careful;
   private final Simulation simulation;
   private long newestEntry;
+  // Among the simulation's writes, the one that is being made.
+  private long place;
 
   /**
    * @param careful as for an {@link Applier}
@@ -117,9 +123,7 @@ public final class Reconciler implements RowChanges, AutoCloseable {
             originOf(blocked), List.of(), String.valueOf(blocked.objection().getMessage()));
       }
       comparison.noteConflicts();
-      if (conflicts.size() == leftOut
-          && policy.protectsSkippedRows()
-          && comparison.hasLostSkippedRow()) {
+      if (conflicts.size() == leftOut && policy.isUndo() && comparison.hasLostSkippedRow()) {
         throw new SQLException(
             "A trigger or a cascade would remove a row that is in conflict", "23000");
       }
@@ -134,11 +138,11 @@ public final class Reconciler implements RowChanges, AutoCloseable {
   /** Returns the names of the tables that skipped rows would have made triggers write. */
   private Set<String> write(Applier applier) throws SQLException {
     Set<String> leftToTriggers = new HashSet<>();
-    for (long i = 0; i < simulation.writes().size(); i++) {
-      StoredChange stored = simulation.writes().at(i);
+    for (; place < simulation.writes().size(); place++) {
+      StoredChange stored = simulation.writes().at(place);
       RowChange change = stored.load(connection, tables);
       if (conflicts.contains(stored.origin())) {
-        if (policy.protectsSkippedRows()) {
+        if (policy.isUndo()) {
           leftToTriggers.addAll(change.table().triggers().otherTablesWritten());
         }
       } else if (change.mayBeMadeByTriggers()) {
@@ -227,7 +231,11 @@ public final class Reconciler implements RowChanges, AutoCloseable {
 
     @Override
     public boolean comesTooEarly(RowChange change) throws SQLException {
-      return policy.comesTooEarly(change);
+      // After REPLACE, the parent that is there now is not the one that comes back.
+      return policy.isUndo()
+          && change.operation() != Operation.DELETE
+          && (change.table().lacksParent(connection, change.after())
+              || simulation.parentArrivesLater(change, place));
     }
 
     @Override

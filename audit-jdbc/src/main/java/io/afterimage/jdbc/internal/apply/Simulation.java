@@ -3,11 +3,13 @@ package io.afterimage.jdbc.internal.apply;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.value.SameValue;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,6 +30,7 @@ final class Simulation implements AutoCloseable {
   private final RowConflicts conflicts;
   private final SpillMap<KeyState> keys = new SpillMap<>(KeyState.class);
   private final SpillMap<StoredChange> writes = new SpillMap<>(StoredChange.class);
+  private final Map<TableId, TargetTable> named = new HashMap<>();
   private long rows;
   // For the change that is being played.
   private boolean changedColumnsOnly;
@@ -54,6 +57,7 @@ final class Simulation implements AutoCloseable {
   /** Returns the state under which the change's row was first met; null if the row has no key. */
   @Nullable KeyState play(RowChange given, boolean onlyChangedColumns) throws SQLException {
     changedColumnsOnly = onlyChangedColumns;
+    named.put(given.table().id(), given.table());
     RowChange change = given.table().columns().withOwnNames(given);
     if (change.isNew() && change.keyAfter().isEmpty()) {
       writes.add(StoredChange.of(change));
@@ -292,6 +296,29 @@ final class Simulation implements AutoCloseable {
     row.wanted.keySet().removeAll(row.ignored);
     row.lastImage = change.after().hashCode();
     return after;
+  }
+
+  /** Whether a later write of the same statement gives a row the key of this change's parent. */
+  boolean parentArrivesLater(RowChange change, long place) throws SQLException {
+    for (ParentKey link : change.table().links().parentKeys()) {
+      TargetTable parent = named.get(link.parentId());
+      if (parent == null) {
+        continue;
+      }
+      Map<String, @Nullable Object> values = new HashMap<>();
+      for (int i = 0; i < link.columns().size(); i++) {
+        values.put(
+            link.definition().parentColumns().get(i),
+            change.after().get(link.columns().get(i).name()));
+      }
+      KeyState state = keys.get(KeyState.id(parent, parent.columns().keyOf(values, List.of())));
+      if (state != null
+          && state.arrivals.stream()
+              .anyMatch(it -> it.change() > place && it.statement() == change.statement())) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Finds the rows whose key another row keeps. To leave one out may keep a further key taken. */

@@ -57,6 +57,7 @@ final class TargetLinks {
                 own,
                 names.quoted(TableId.of(parent)),
                 key.parentColumns().stream().map(names::quoted).toList(),
+                TableId.of(parent),
                 key));
       }
     }
@@ -69,6 +70,10 @@ final class TargetLinks {
   /** Whether a foreign key changes or deletes its rows by itself. */
   boolean followsParents() {
     return followsParents;
+  }
+
+  List<ParentKey> parentKeys() {
+    return parentKeys;
   }
 
   boolean refersToParent(String column) {

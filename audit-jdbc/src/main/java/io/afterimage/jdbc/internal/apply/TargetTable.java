@@ -113,7 +113,7 @@ public final class TargetTable {
 
   /** Whether the column is a part of one of the table's foreign keys. */
   public boolean refersToParentBy(String column) throws SQLException {
-    return links.references(Map.of(column, true)).stream().anyMatch(key -> !key.isEmpty());
+    return links.refersToParent(columns.get(column).name());
   }
 
   /** Whether the database takes two values for the same, under the column's type and collation. */
@@ -272,7 +272,7 @@ public final class TargetTable {
   }
 
   /** Whether the image refers to a row that does not exist. */
-  public boolean lacksParent(Connection connection, Map<String, @Nullable Object> image)
+  boolean lacksParent(Connection connection, Map<String, @Nullable Object> image)
       throws SQLException {
     return !links().withoutMissingParents(connection, image).equals(image);
   }
