@@ -12,7 +12,7 @@ public final class Retentions {
   private Retentions() {}
 
   public static Retention of(Period period, String location) {
-    double days = period.toTotalMonths() * 365.25 / 12 + period.getDays();
+    double days = period.getYears() * 365.25 + period.getMonths() * 365.25 / 12 + period.getDays();
     if (period.isZero() || period.isNegative() || days > MOST_DAYS) {
       throw Mistake.at(location, "a retention must be from 1 day to 1,000 years.");
     }
