@@ -83,7 +83,8 @@ final class CarriedFindings {
 
   private static List<?> place(Finding finding) {
     Long entry = finding.entryId();
-    return Arrays.asList(finding.table(), finding.kind(), entry != null ? entry : finding.key());
+    return Arrays.<@Nullable Object>asList(
+        finding.table(), finding.kind(), entry != null ? entry : finding.key());
   }
 
   private static Map<String, @Nullable Object> members(Finding finding) {

@@ -1,9 +1,12 @@
 package io.afterimage.jdbc.integrity;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
@@ -127,5 +130,33 @@ class VerifyAfterErasureTest {
     assertThat(findings()).isEmpty();
     db.execute("update person set qty = 10 where id = 2");
     assertThat(findings()).containsExactly("unrecorded_update [2] [qty]");
+  }
+
+  @On(Engine.H2) // It does not depend on the engine, and PostgreSQL cannot store broken JSON.
+  void damagedEntriesAndEventsOfFormatOneAreTakenAsTheyAre(Database db) throws SQLException {
+    db.execute(
+        "create table login (email varchar(30) primary key, note varchar(30))",
+        "insert into login values ('ann@x', 'a'), ('bob@x', 'see ann@x'), ('cy@x', 'see ann@x')");
+    audited = db.wrap("tables: [login]");
+    AuditHistory.of(audited).baseline();
+    integrity = AuditIntegrity.of(audited);
+    Sql.execute(audited, "delete from login where email = 'bob@x'");
+    long delete = db.trail().get(3).txId();
+    db.execute("update audit_log set new_row = new_row || 'x' where row_key = '[\"cy@x\"]'");
+
+    Erasure.Result result = integrity.erase(Erasure.because("request").value("ann@x"));
+
+    assertThat(result.entries()).isEqualTo(3);
+    assertThat(result.left())
+        .extracting(Erasure.Match::outcome)
+        .contains(Erasure.Outcome.MALFORMED);
+    assertThat(findings()).containsExactly("malformed [\"cy@x\"] []");
+    assertThatThrownBy(() -> AuditHistory.of(audited).revert(delete).apply())
+        .hasMessageContaining("erased");
+
+    // Format 1 named the tables whose live rows lost their keys, and did not count those.
+    db.execute("update audit_log_event set detail = replace(detail, '\"liveKeys\"', '\"other\"')");
+    assertThat(findings()).containsExactly("malformed [\"cy@x\"] []");
+    assertThat(integrity.verify().unchecked()).anyMatch(line -> line.contains("keys erased"));
   }
 }
