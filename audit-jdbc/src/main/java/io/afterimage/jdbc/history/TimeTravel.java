@@ -86,11 +86,11 @@ final class TimeTravel {
     return metChangeOfKey;
   }
 
-  /** Whether no DDL is known between the touch and the moment. */
+  /** Whether no DDL on columns is known between the touch and the moment. */
   boolean isCurrent(Touch last) throws SQLException {
     StoredShape then = shapeThen();
     return last.shape() == then.id()
-        && history.between(versionOf(last), TableVersion.of(then, cut.time())).isIdentity();
+        && history.between(versionOf(last), TableVersion.of(then, cut.time())).keepsColumns();
   }
 
   Cut cut() {

@@ -8,7 +8,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.Set;
 
@@ -134,6 +136,34 @@ class ChangedColumnTest {
     assertThat(app.findings()).isEmpty();
     db.execute("update seat set n = 7 where id = 3", "delete from seat where id = 4");
     assertThat(app.findings()).containsExactly("seat[3][n]", "seat[4][]");
+  }
+
+  @On({POSTGRESQL, MARIADB})
+  void theStatementKeepsItsWarningsAndSucceedsWithoutItsEvent(Database db) throws SQLException {
+    Migrated app = members(db);
+    db.execute("alter table audit_log_event add constraint full_up check (kind <> 'DDL')");
+    try (Connection connection = app.audited.getConnection();
+        Statement statement = connection.createStatement()) {
+      connection.setAutoCommit(false);
+      statement.execute("alter table member drop column fax, drop column if exists pager");
+      assertThat(statement.getWarnings().getMessage()).contains("pager");
+      statement.execute("delete from member where id > 1");
+      connection.commit();
+    }
+
+    assertThat(rows(db)).containsExactly("1|a");
+    assertThat(app.findings()).isEmpty();
+  }
+
+  @On(MARIADB)
+  void followsSeveralClausesOfOneStatement(Database db) throws SQLException {
+    Migrated app = members(db);
+    long deleted = app.run("delete from member");
+    app.run(
+        "alter table member drop name, change `FAX` name varchar(20) first, add fax int default 0");
+    app.history.revert(deleted).apply();
+
+    assertThat(db.rows("select id, name, fax from member where id = 1")).containsExactly("1|1|0");
   }
 
   private static void rekey(Database db, String columns) throws SQLException {

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
 import java.sql.SQLException;
 
 /** Changed labels and attributes, as verify, time travel and undo see them. */
@@ -142,6 +144,29 @@ class ChangedTypeTest {
 
     assertThat(app.findings()).containsExactly("ticket[2][s]");
     assertThat(app.verify().unchecked()).anyMatch(note -> note.contains("whose s differs"));
+  }
+
+  @On(POSTGRESQL)
+  void followsAWriteBeforeTheRenameCommitsAndATypeThatIsCreatedAgain(Database db)
+      throws SQLException {
+    Migrated app = tickets(db, "proxy");
+    try (Connection migration = app.audited.getConnection()) {
+      migration.setAutoCommit(false);
+      Sql.execute(migration, "alter type state rename value 'open' to 'active'");
+      app.run("insert into ticket values (4, 'open')");
+      migration.commit();
+    }
+    assertThat(app.findings()).isEmpty();
+    assertThat(app.verify().unchecked()).noneMatch(note -> note.contains("rows"));
+
+    // As a restore from a dump would, this gives the labels other numbers.
+    db.execute(
+        "alter type state rename to old",
+        "create type state as enum ('lost', 'shut', 'active')",
+        "alter table ticket alter s type state using s::text::state",
+        "alter table quota alter s type state using s::text::state",
+        "update ticket set s = 'shut' where id = 4");
+    assertThat(app.findings()).containsExactly("ticket[4][s]");
   }
 
   @On({H2, MARIADB})

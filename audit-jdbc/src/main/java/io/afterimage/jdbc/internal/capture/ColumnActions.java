@@ -25,6 +25,8 @@ final class ColumnActions {
   private final List<Identifier> dropped = new ArrayList<>();
   private final Map<Identifier, Identifier> renamed = new LinkedHashMap<>();
 
+  private boolean moves;
+
   private ColumnActions(Name table) {
     this.table = table;
   }
@@ -46,6 +48,7 @@ final class ColumnActions {
   }
 
   private void add(Span action) {
+    moves |= action.isAny(0, "MODIFY", "CHANGE") && action.has("FIRST", "AFTER");
     Span rest = withoutIfExists(action.skip(action.is(1, "COLUMN") ? 2 : 1));
     if (action.size() == 1 && action.isName(0) && !dropped.isEmpty()) {
       // DROP COLUMN a, b
@@ -69,6 +72,19 @@ final class ColumnActions {
 
   Name table() {
     return table;
+  }
+
+  /** Whether it drops, renames or moves one of these columns. */
+  boolean mayChange(Layout layout) {
+    List<String> names = Column.names(layout.columns());
+    return moves
+        || dropped.stream().anyMatch(column -> find(column, names).isPresent())
+        || renamed.entrySet().stream()
+            .anyMatch(
+                it ->
+                    find(it.getKey(), names)
+                        .filter(name -> !name.equals(it.getValue().text()))
+                        .isPresent());
   }
 
   /**

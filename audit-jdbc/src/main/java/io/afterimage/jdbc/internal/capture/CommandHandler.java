@@ -134,7 +134,9 @@ final class CommandHandler {
       transaction.counted(count);
       observer.counted(count);
     }
-    change.ifPresent(tableChanges::record);
+    if (change.isPresent()) {
+      tableChanges.record(change.get(), call.caller());
+    }
     return outcome;
   }
 

@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.spi.Definitions;
 import io.afterimage.jdbc.internal.spi.Driver;
+import io.afterimage.jdbc.internal.spi.Refusal;
 import io.afterimage.jdbc.internal.spi.Stamp;
 import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.Autocommit;
@@ -38,7 +39,8 @@ import org.slf4j.LoggerFactory;
 /**
  * Leaves a {@link TableChange} event for DDL that renames or drops columns of an audited table, or
  * changes a type that they have. Readers of the trail can do without that event, as they must for
- * another client's DDL, so a failure to write it never fails the statement.
+ * another client's DDL, so a failure to write it fails the statement only if it cannot be undone
+ * alone.
  */
 final class TableChangeRecorder {
   private static final Logger LOG = LoggerFactory.getLogger(TableChangeRecorder.class);
@@ -139,7 +141,7 @@ final class TableChangeRecorder {
                         .folded()
                         .equals(name.folded()))
             .toList();
-    if (tables.size() != 1) {
+    if (tables.size() != 1 || !actions.mayChange(tables.get(0).layout())) {
       return Optional.empty();
     }
     AuditedTable before = tables.get(0);
@@ -153,7 +155,11 @@ final class TableChangeRecorder {
   }
 
   /** For a command that has succeeded. The events commit when it does. */
-  void record(Pending pending) {
+  void record(Pending pending, Call.Caller caller) throws SQLException {
+    if (!driver.hasTransactionalDdl()) {
+      // Such a driver may know only the warnings of the connection's last statement.
+      caller.addWarnings(caller.original().getWarnings());
+    }
     try {
       Map<Relation, TableChange> changes = new LinkedHashMap<>(pending.changes());
       changes.values().removeIf(TableChange::isEmpty);
@@ -162,12 +168,28 @@ final class TableChangeRecorder {
       }
       Work<Boolean> events = () -> addEvents(changes);
       if (driver.hasTransactionalDdl()) {
-        enclosure.around(events);
+        enclosure.around(() -> asOurs(events));
       } else {
         Autocommit.run(connection, events);
       }
     } catch (SQLException e) {
+      if (driver.status(connection) == Driver.Status.ABORTED) {
+        // Without a savepoint, the failure has taken the DDL with it.
+        throw e;
+      }
       LOG.warn("The event for DDL could not be written. {}", ErrorText.of(e));
+    }
+  }
+
+  // The enclosure undoes only failures of ours. Others leave the transaction aborted.
+  private static boolean asOurs(Work<Boolean> events) throws SQLException {
+    try {
+      return events.run();
+    } catch (SQLException e) {
+      throw new Refusal(
+          null,
+          "its event cannot be written (" + ErrorText.of(e) + ")",
+          "Grant INSERT on the trail's events, or run it in a transaction of its own");
     }
   }
 

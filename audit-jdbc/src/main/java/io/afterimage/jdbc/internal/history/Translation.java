@@ -63,9 +63,7 @@ public final class Translation {
             }
           }
         });
-    this.identity =
-        respelled.isEmpty()
-            && from.names().stream().allMatch(it -> Successor.kept(it).equals(successors.get(it)));
+    this.identity = respelled.isEmpty() && keepsColumns();
   }
 
   TableVersion from() {
@@ -79,6 +77,11 @@ public final class Translation {
   /** Whether every image reads as it was written. */
   public boolean isIdentity() {
     return identity;
+  }
+
+  /** Whether each column is still there under its name, with its values. */
+  public boolean keepsColumns() {
+    return from.names().stream().allMatch(it -> Successor.kept(it).equals(successors.get(it)));
   }
 
   public Successor successorOf(String column) {

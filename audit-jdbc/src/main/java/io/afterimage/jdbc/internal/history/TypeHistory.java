@@ -55,9 +55,10 @@ final class TypeHistory {
         .orElse(null);
   }
 
-  /** Whether the type may have been changed between the two times. */
+  /** Whether the type may have been changed between the two times, or just before. */
   boolean changes(String type, Instant from, Instant to) {
-    return around(from, to).values().stream()
+    Instant start = Objects.requireNonNullElse(seen.lowerKey(seenBefore(from)), from);
+    return around(start, to).values().stream()
             .map(table -> Optional.ofNullable(table.types().get(type)))
             .distinct()
             .count()
@@ -79,24 +80,33 @@ final class TypeHistory {
     if (candidates.isEmpty()) {
       return Set.of(value);
     }
-    Definitions definitions = engine.orElseThrow();
-    if (definitions.hasAmbiguousSteps(
-        candidates.firstEntry().getValue(), candidates.lastEntry().getValue())) {
+    if (engine
+        .orElseThrow()
+        .hasAmbiguousSteps(candidates.firstEntry().getValue(), candidates.lastEntry().getValue())) {
       return Set.of();
+    }
+    candidates.values().removeIf(definition -> !fits(value, definition));
+    // Other clients go on writing the old label until the rename commits, which is after its event.
+    Map.Entry<Instant, TableDefinition> earlier = seen.lowerEntry(seenBefore(written));
+    if (candidates.isEmpty() && earlier != null) {
+      nameOf(id, earlier.getValue())
+          .map(earlier.getValue().types()::get)
+          .filter(definition -> fits(value, definition))
+          .ifPresent(definition -> candidates.put(earlier.getKey(), definition));
     }
     Set<String> readings = new HashSet<>();
     for (Map.Entry<Instant, JsonFields> candidate : candidates.entrySet()) {
-      JsonFields definition = candidate.getValue();
-      if (definitions.translate(value, definition, definition, Definitions.Match.FORWARDS)
-          != null) {
-        String spelled = follow(value, definition.text("id"), candidate.getKey(), target);
-        if (spelled == null) {
-          return Set.of();
-        }
-        readings.add(spelled);
+      String spelled = follow(value, candidate.getValue().text("id"), candidate.getKey(), target);
+      if (spelled == null) {
+        return Set.of();
       }
+      readings.add(spelled);
     }
     return readings;
+  }
+
+  private boolean fits(String value, JsonFields type) {
+    return engine.orElseThrow().translate(value, type, type, Definitions.Match.FORWARDS) != null;
   }
 
   private @Nullable String follow(String value, String id, Instant from, Instant to) {
