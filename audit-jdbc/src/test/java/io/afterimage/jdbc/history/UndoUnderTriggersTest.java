@@ -135,6 +135,22 @@ class UndoUnderTriggersTest {
     assertThat(db.value("select sale from line")).isEqualTo("7");
   }
 
+  @On(MARIADB) // Trigger capture records the cascade after the new row.
+  void aReplaceGetsItsChildrenBack(Database db) throws SQLException {
+    db.execute(
+        "create table member (id int primary key, n int)",
+        "create table note (id int primary key, member int, foreign key (member) references member (id) on delete cascade)",
+        "insert into member values (1, 1)",
+        "insert into note values (5, 1)");
+    DataSource audited = db.wrap("capture: trigger\ntables: [member, note]");
+
+    AuditHistory.of(audited)
+        .revert(commit(db, audited, "replace into member values (1, 7)"))
+        .apply();
+
+    assertThat(db.rows("select * from member, note")).containsExactly("1|1|5|1");
+  }
+
   /** Keeps {@code topic.posts}. */
   public static final class Counter implements Trigger {
     @Override

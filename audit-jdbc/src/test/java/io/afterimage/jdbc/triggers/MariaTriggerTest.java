@@ -222,6 +222,19 @@ class MariaTriggerTest {
   }
 
   @On(MARIADB)
+  void anUpdateThatChangesNothingRecordsNoTimeThatWasNeverStored() throws SQLException {
+    db.execute(
+        "create table visit (began timestamp(6) primary key, n int, touched timestamp(6) null on update current_timestamp(6))",
+        "insert into visit values ('2020-01-01 00:00:00.5', 1, null), ('2020-01-01 00:00:01.5', 1, '2020-01-01 00:00:00.25')");
+    db.wrap("capture: trigger\ntables: [visit]");
+
+    db.execute("update visit set n = 1");
+    assertThat(db.trail()).isEmpty();
+    db.execute("update visit set n = 2");
+    assertThat(db.trail()).hasSize(2);
+  }
+
+  @On(MARIADB)
   void aSkippedRowHasNoEntryUnderAConfiguredKeyEither() throws SQLException {
     db.wrap("capture: trigger\ntables: {book: {key: [title]}}");
 

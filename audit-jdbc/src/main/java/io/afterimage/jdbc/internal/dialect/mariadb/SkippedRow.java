@@ -9,7 +9,8 @@ import java.util.stream.Stream;
 
 /**
  * UPDATE IGNORE fires AFTER triggers for the rows that it skips, with a NEW row that was never
- * stored. Only the table itself tells the difference.
+ * stored. So does an update that changes nothing in a table with an ON UPDATE column. Only the
+ * table itself tells the difference.
  */
 final class SkippedRow {
   private SkippedRow() {}
@@ -46,9 +47,14 @@ final class SkippedRow {
             sameAsOld(shown, "NEW"),
             hasTimestamp ? "SET STATEMENT time_zone = '+00:00' FOR " : "",
             MariaText.quote(table.relation().name()),
-            sameAsOld(key, "t"),
-            sameAsOld(shown, "t"),
+            key.stream().map(SkippedRow::findsOld).collect(Collectors.joining(" AND ")),
+            sameAsOld(Stream.concat(key.stream(), shown.stream()).distinct().toList(), "t"),
             statements);
+  }
+
+  // In the plain form that the primary key's index serves.
+  private static String findsOld(Column key) {
+    return MariaText.column("t", key) + " = " + MariaText.column("OLD", key);
   }
 
   private static String sameAsOld(List<Column> columns, String row) {
@@ -62,9 +68,10 @@ final class SkippedRow {
     String equal = one + " <=> " + other;
     return switch (Encoding.of(column)) {
       case TEXT -> equal + " AND " + MariaText.differ(one, other) + " = 0";
+      // In a WHERE clause, <=> misses a TIMESTAMP that has a fraction of a second.
       case TIMESTAMP ->
-          "%s AND IFNULL(UNIX_TIMESTAMP(%s), 0) = IFNULL(UNIX_TIMESTAMP(%s), 0)"
-              .formatted(equal, one, other);
+          "(%1$s = %2$s OR (%1$s IS NULL AND %2$s IS NULL)) IS TRUE AND IFNULL(UNIX_TIMESTAMP(%1$s), 0) = IFNULL(UNIX_TIMESTAMP(%2$s), 0)"
+              .formatted(one, other);
       default -> equal;
     };
   }
