@@ -62,16 +62,18 @@ final class RemovedChildren {
 
   /** Gives the visitor their entries, from the last to the first. */
   void forEach(Pages.Visitor<AuditEntry> visitor) throws SQLException {
-    if (tables.childKeys(TableId.of(deletion)).isEmpty()) {
+    findParents();
+    if (keysByChild.isEmpty()) {
       return;
     }
-    findParents();
-    entries.backwards(
-        connection,
-        entry -> {
-          List<String> columns = lostReferences(entry);
-          return columns.isEmpty() || refersAgain(entry, columns) || visitor.accept(entry);
-        });
+    entries
+        .ofAny(List.copyOf(keysByChild.keySet()))
+        .backwards(
+            connection,
+            entry -> {
+              List<String> columns = lostReferences(entry);
+              return columns.isEmpty() || refersAgain(entry, columns) || visitor.accept(entry);
+            });
   }
 
   // Engines record a cascade from the top or from the bottom, so the direction alternates.
@@ -80,19 +82,24 @@ final class RemovedChildren {
     boolean forwards = true;
     for (int known = 0; known < parents.size(); forwards = !forwards) {
       known = parents.size();
-      entries.scan(
-          connection,
-          forwards,
-          Entries.CHUNK,
-          entry -> {
-            if (entry.operation() == Operation.DELETE
-                && !parents.contains(entry.id())
-                && !tables.childKeys(TableId.of(entry)).isEmpty()
-                && !lostReferences(entry).isEmpty()) {
-              addParent(entry);
-            }
-            return true;
-          });
+      List<TableId> withChildren =
+          keysByChild.keySet().stream().filter(it -> !tables.childKeys(it).isEmpty()).toList();
+      if (withChildren.isEmpty()) {
+        return;
+      }
+      entries
+          .ofAny(withChildren)
+          .and("operation = 'DELETE'")
+          .scan(
+              connection,
+              forwards,
+              Entries.CHUNK,
+              entry -> {
+                if (!parents.contains(entry.id()) && !lostReferences(entry).isEmpty()) {
+                  addParent(entry);
+                }
+                return true;
+              });
     }
   }
 

@@ -1,18 +1,20 @@
 package io.afterimage.jdbc.history;
 
+import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.value.Fit;
 import io.afterimage.jdbc.internal.value.ImageValue;
+import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
+import java.sql.SQLException;
 import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.util.HexFormat;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -67,21 +69,20 @@ record SuppliedValue(RowAddress row, String column, @Nullable Object value) {
     return Fit.NOT_FINITE.contains(text) ? text : new BigDecimal(text);
   }
 
-  /** The step with {@link Undo#SUPPLIED} in each column for which a value has been supplied. */
-  static Undo.Step hideIn(Undo.Step step, List<SuppliedValue> values) {
-    Map<String, @Nullable Object> before = new LinkedHashMap<>(step.before());
-    Map<String, @Nullable Object> after = new LinkedHashMap<>(step.after());
-    for (SuppliedValue value : values) {
-      if (value.row.table().toString().equals(step.table())) {
-        before.keySet().removeIf(value.column::equalsIgnoreCase);
-        after.replaceAll((name, it) -> name.equalsIgnoreCase(value.column) ? Undo.SUPPLIED : it);
+  /** Puts {@link Undo#SUPPLIED} in a step's images wherever they would show this value. */
+  void hideIn(
+      TargetTable table, Map<String, @Nullable Object> before, Map<String, @Nullable Object> after)
+      throws SQLException {
+    if (value == null || !row.table().equals(table.id())) {
+      return;
+    }
+    for (String name : List.copyOf(after.keySet())) {
+      if (name.equalsIgnoreCase(column)
+          && SameValue.test(after.get(name), as(table.columns().typeOf(name)))) {
+        before.remove(name);
+        after.put(name, Undo.SUPPLIED);
       }
     }
-    return new Undo.Step(
-        step.operation(),
-        step.table(),
-        new AnyCaseMap<@Nullable Object>(before),
-        new AnyCaseMap<@Nullable Object>(after));
   }
 
   /** Leaves out the key and the value. */

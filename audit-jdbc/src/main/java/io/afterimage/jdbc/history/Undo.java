@@ -211,11 +211,7 @@ public final class Undo {
     // With require-user, a preview would otherwise need one.
     try (AuditContext.Scope scope =
         (commits ? context : context.orElse(AuditContext.user("preview"))).open()) {
-      new UndoRun(reading, plan, options, withoutSecrets(visitor), commits).run();
+      new UndoRun(reading, plan, options, visitor, commits).run();
     }
-  }
-
-  private Consumer<Step> withoutSecrets(Consumer<Step> visitor) {
-    return step -> visitor.accept(SuppliedValue.hideIn(step, options.supplied()));
   }
 }

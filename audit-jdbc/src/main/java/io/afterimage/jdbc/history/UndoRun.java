@@ -208,6 +208,9 @@ final class UndoRun {
         after.keySet().removeIf(column -> !key.contains(column) && !change.changes(column));
         before.keySet().retainAll(after.keySet());
       }
+      for (SuppliedValue value : options.supplied()) {
+        value.hideIn(change.table(), before, after);
+      }
       steps.add(new StoredStep(change.operation(), change.table().toString(), before, after));
       reading.progress().report("rows changed", steps.size());
     }

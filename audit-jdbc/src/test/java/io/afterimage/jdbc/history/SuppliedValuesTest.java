@@ -2,6 +2,9 @@ package io.afterimage.jdbc.history;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.jdbc.integrity.AuditIntegrity;
+import io.afterimage.jdbc.integrity.Erasure;
+import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
@@ -97,5 +100,21 @@ class SuppliedValuesTest {
     Sql.execute(audited, "update card set pin = 'e' where id = 1");
     row.restore(then).supply(row, "pin", "secret-1").apply();
     assertThat(db.rows(CARDS)).isEqualTo(cards);
+  }
+
+  @On(Engine.H2)
+  void anErasedValueIsSuppliedForItsOwnRowAlone(Database database) throws SQLException {
+    db = database;
+    Books.create(db);
+    audited = db.wrap(Books.YAML);
+    history = AuditHistory.of(audited);
+    Undo undo = revertOf("delete from book where id < 3");
+    AuditIntegrity.of(audited).erase(Erasure.because("asked").columns(List.of("title"), "book", 1));
+
+    assertThat(undo.supply(history.row("book", 1), "title", "Other").apply())
+        .extracting(step -> step.after().get("title"))
+        .containsExactlyInAnyOrder(Undo.SUPPLIED, "Emma");
+    assertThat(db.rows("select title from book order by id"))
+        .containsExactly("Other", "Emma", "Ulysses");
   }
 }
