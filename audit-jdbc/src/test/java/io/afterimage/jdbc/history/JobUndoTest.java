@@ -63,7 +63,7 @@ class JobUndoTest {
   }
 
   @On(Engine.H2)
-  void aPurgedRunIsRefusedAndAnIdleOneHasNoSteps(Database db) throws Exception {
+  void aPurgedRunIsRefusedAndAnIdleOrDeadOneIsNot(Database db) throws Exception {
     Books.create(db);
     DataSource audited = db.wrap(Books.YAML);
     AuditHistory history = AuditHistory.of(audited);
@@ -90,6 +90,10 @@ class JobUndoTest {
     assertThat(refusal(history.revertJobRun(purged))).contains("purged");
     assertThat(refusal(history.revertJobRun(halfPurged))).contains("purged");
     assertThat(refusal(history.revert(transaction))).contains("purged");
+    assertThat(history.revertJobRun(idle).apply()).isEmpty();
+    // As if its process had been killed: there is no end, no sign of life and no session.
+    db.execute(
+        "update audit_log_job set status = 'RUNNING', alive_until = started_at, db_session = -1");
     assertThat(history.revertJobRun(idle).apply()).isEmpty();
     assertThat(db.count("book where qty = 0")).isEqualTo(3);
   }

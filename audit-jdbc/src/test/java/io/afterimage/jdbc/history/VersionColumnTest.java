@@ -88,15 +88,26 @@ class VersionColumnTest {
     db = database;
     Map<String, String> columns =
         Map.of(
-            "locked", "\"Opt_Lock\" bigint",
-            "full_lock", "lock_version tinyint",
-            "bulk", "version int",
-            "jumps", "version int",
-            "rests", "version int",
-            "words", "version varchar(5)",
-            "named", "rev int",
-            "opted_out", "version int",
-            "mistaken", "rev varchar(5)");
+            "locked",
+            "\"Opt_Lock\" bigint",
+            "full_lock",
+            "lock_version tinyint",
+            "bulk",
+            "version int",
+            "jumps",
+            "version int",
+            "rests",
+            "version int",
+            "words",
+            "version varchar(5)",
+            "named",
+            "rev int",
+            "opted_out",
+            "version int",
+            "built",
+            "lock_version int",
+            "mistaken",
+            "rev varchar(5)");
     for (Map.Entry<String, String> table : columns.entrySet()) {
       db.execute(
           "create table %s (id int primary key, n int, %s)"
@@ -104,9 +115,10 @@ class VersionColumnTest {
           "insert into %s select x, 0, 1 from %s"
               .formatted(table.getKey(), db.series(1, table.getKey().equals("bulk") ? 2 : 1)));
     }
+    String yaml =
+        "tables: {'*': , named: {version-column: rev}, opted_out: {version-column: none}, mistaken: {version-column: rev}}";
     audited =
-        db.wrap(
-            "tables: {'*': , named: {version-column: rev}, opted_out: {version-column: none}, mistaken: {version-column: rev}}");
+        db.wrap(Database.config(yaml).toBuilder().table("built", t -> t.noVersionColumn()).build());
     String edit = "update %s set n = n + 1, version = version + 1 where id = 1";
 
     assertThat(undone("locked", "update locked set n = 1 where id = 1")).isEqualTo("1|0|2");
@@ -120,6 +132,7 @@ class VersionColumnTest {
     assertThat(undone("named", "update named set n = 1, rev = 10 where id = 1"))
         .isEqualTo("1|0|11");
     assertThat(undone("opted_out", edit.formatted("opted_out"))).isEqualTo("1|0|1");
+    assertThat(undone("built", "update built set n = 1")).isEqualTo("1|0|1");
     assertThatThrownBy(() -> undone("mistaken", "delete from mistaken where id = 1"))
         .hasMessageContaining("\"rev\" is not a recorded integer column");
     for (String column : List.of("ref", "id")) {
