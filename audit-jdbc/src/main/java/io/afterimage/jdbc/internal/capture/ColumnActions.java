@@ -57,9 +57,14 @@ final class ColumnActions {
       rest.inside(0).items().stream()
           .filter(item -> item.isName(0))
           .forEach(item -> dropped.add(item.identifier(0)));
-    } else if (!rest.isName(0)) {
-      return;
-    } else if (action.is(0, "DROP") && (rest.size() == 1 || rest.isAny(1, "CASCADE", "RESTRICT"))) {
+    } else if (rest.isName(0)) {
+      addClause(action, rest);
+    }
+  }
+
+  /** {@code rest} begins with the column's name. */
+  private void addClause(Span action, Span rest) {
+    if (action.is(0, "DROP") && (rest.size() == 1 || rest.isAny(1, "CASCADE", "RESTRICT"))) {
       dropped.add(rest.identifier(0));
     } else if (action.is(0, "CHANGE") && rest.isName(1)) {
       renamed.put(rest.identifier(0), rest.identifier(1));

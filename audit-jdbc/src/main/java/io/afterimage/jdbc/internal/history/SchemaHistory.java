@@ -149,7 +149,7 @@ public final class SchemaHistory {
         String later = step.name();
         if (later == null) {
           // An instance with older metadata can store a shape that only seems to lack a column.
-          boolean isBack = !numbered && next != to && to.columns().containsKey(name);
+          boolean isBack = !numbered && !next.equals(to) && to.columns().containsKey(name);
           step = isBack ? new Successor(null, Successor.Kind.UNKNOWN) : step;
         } else if (converted.contains(name) || converted.contains(later)) {
           step = step.atLeast(Successor.Kind.CONVERTED);
