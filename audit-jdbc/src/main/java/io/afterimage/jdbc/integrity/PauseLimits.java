@@ -15,6 +15,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.PriorityQueue;
 import java.util.Set;
 import java.util.TreeMap;
@@ -105,7 +106,7 @@ final class PauseLimits {
               .filter(range -> rule.counted.contains(range.operation) && !found.containsKey(range))
               .sorted(Comparator.comparingInt(Range::first))
               .toList();
-      TreeMap<Integer, Integer> runs = overdrawnRuns(ranges, rule.limit);
+      NavigableMap<Integer, Integer> runs = overdrawnRuns(ranges, rule.limit);
       Map<Integer, List<Range>> byRun = new HashMap<>();
       for (Range range : ranges) {
         Map.Entry<Integer, Integer> run = runs.floorEntry(range.first);
@@ -138,8 +139,9 @@ final class PauseLimits {
   }
 
   /** Returns each run's last pause by its first. {@code ranges} are sorted by their first. */
-  private TreeMap<Integer, Integer> overdrawnRuns(List<Range> ranges, Set<Operation> operations) {
-    TreeMap<Integer, Integer> runs = new TreeMap<>();
+  private NavigableMap<Integer, Integer> overdrawnRuns(
+      List<Range> ranges, Set<Operation> operations) {
+    NavigableMap<Integer, Integer> runs = new TreeMap<>();
     Deque<Range> coming = new ArrayDeque<>(ranges);
     PriorityQueue<Range> waiting = new PriorityQueue<>(Comparator.comparingInt(Range::last));
     Map<Range, Long> unexplained = new HashMap<>(counts);
@@ -169,7 +171,7 @@ final class PauseLimits {
 
   /** Widens the run to all pauses that compete for the same differences, and to earlier runs. */
   private static void addRun(
-      TreeMap<Integer, Integer> runs, int start, int last, int[] alternative) {
+      NavigableMap<Integer, Integer> runs, int start, int last, int[] alternative) {
     int first = start;
     for (int pause = last; pause >= first; pause--) {
       if (!runs.isEmpty() && runs.lastEntry().getValue() >= pause) {

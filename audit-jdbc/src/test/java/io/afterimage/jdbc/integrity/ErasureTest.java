@@ -181,8 +181,11 @@ class ErasureTest {
     assertThatThrownBy(() -> history.row("person", 1).restore(before).apply())
         .hasMessageContaining("erased");
     assertThat(db.value("select note from person where id = 1")).isEqualTo("none");
+    erasesWhatIsLeftAndNothingTwice(db, integrity, digest);
+  }
 
-    // What is left of a text can be erased further, and nothing twice.
+  private static void erasesWhatIsLeftAndNothingTwice(
+      Database db, AuditIntegrity integrity, String digest) throws SQLException {
     assertThat(integrity.erase(Erasure.because("second").value("joann@example.org")).entries())
         .isEqualTo(2);
     String erased = everything(db);
