@@ -75,6 +75,7 @@ class LongHistoryTest {
         "delete from counter where id = 2");
     // Only later entries can show a change to a column that the images lack, so they are read.
     db.execute("alter table counter add column newer int");
+    db.wrap(YAML); // Renews the triggers.
     Undo undo = history.revert(Long.parseLong(db.value("select max(tx_id) from audit_log")));
 
     inLinearWork(MOVES, 25, () -> assertThat(undo.preview()).hasSize(MOVES));

@@ -135,6 +135,40 @@ class UndoUnderTriggersTest {
     assertThat(db.value("select sale from line")).isEqualTo("7");
   }
 
+  @On(POSTGRESQL) // For the form of the upsert.
+  void aCountersRowMayComeAndGoWithWhatItCounts(Database db) throws SQLException {
+    db.execute(
+        "create table word (id int primary key, w text)",
+        "create table tally (w text primary key, n int)");
+    UserTriggers.run(
+        db,
+        "after insert",
+        "word",
+        "insert into tally values (new.w, 1) on conflict (w) do update set n = tally.n + 1");
+    UserTriggers.run(
+        db,
+        "after delete",
+        "word",
+        "update tally set n = n - 1 where w = old.w; delete from tally where n = 0");
+    DataSource audited = db.wrap("capture: trigger\ntables: [word, tally]");
+    AuditHistory history = AuditHistory.of(audited);
+    long first = commit(db, audited, "insert into word values (1, 'a')");
+    commit(db, audited, "insert into word values (2, 'a')");
+
+    history.revert(first).apply();
+    assertThat(db.rows("select * from tally")).containsExactly("a|1");
+
+    long last = commit(db, audited, "delete from word");
+    commit(db, audited, "insert into word values (3, 'a')");
+    history.revert(last).apply();
+    assertThat(db.rows("select * from tally")).containsExactly("a|2");
+
+    // No trigger would take this back.
+    long correction = commit(db, audited, "update tally set n = n + 10");
+    commit(db, audited, "insert into word values (4, 'a')");
+    assertThat(conflictsOf(history.revert(correction))).containsExactly("tally [a] [n]");
+  }
+
   @On(MARIADB) // Trigger capture records the cascade after the new row.
   void aReplaceGetsItsChildrenBack(Database db) throws SQLException {
     db.execute(

@@ -40,10 +40,6 @@ public final class UserTriggers {
         "after insert",
         "post",
         "update topic set posts = posts + 1, touched = localtimestamp(6) where id = new.topic; insert into vote values (new.id, 0)");
-    run(
-        db,
-        "after delete",
-        "post",
-        "update topic set posts = posts - 1, touched = localtimestamp(6) where id = old.topic");
+    run(db, "after delete", "post", "update topic set posts = posts - 1 where id = old.topic");
   }
 }

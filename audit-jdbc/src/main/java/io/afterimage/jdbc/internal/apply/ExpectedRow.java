@@ -27,9 +27,8 @@ final class ExpectedRow implements Serializable {
   final HashSet<String> updated = new HashSet<>();
 
   /**
-   * The columns that others have changed since, and that are therefore never written. They are
-   * counters if triggers bring them to the wanted number, or stamps if triggers set them to the
-   * present time, and otherwise conflicts.
+   * The numbers that others have changed since, and that are therefore never written. They are
+   * counters if triggers bring them to the wanted value, and otherwise conflicts.
    */
   final LinkedHashSet<String> leftToTriggers = new LinkedHashSet<>();
 

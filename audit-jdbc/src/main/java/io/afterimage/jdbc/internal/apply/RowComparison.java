@@ -164,10 +164,7 @@ final class RowComparison {
               row.origin, wrong, update.as(Operation.UPDATE, update.before(), after), NOT_KEPT);
     }
     for (String name : row.leftToTriggers) {
-      TargetColumn column = table.columns().get(name);
-      if (!(column.isTime()
-          ? StampDetector.isNow(column, live.get(name), row.found.get(name))
-          : column.holds(live.get(name), row.wanted.get(name)))) {
+      if (!table.columns().get(name).holds(live.get(name), row.wanted.get(name))) {
         wrong.add(name);
       }
     }

@@ -4,18 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.TableId;
-import io.afterimage.jdbc.internal.value.SameValue;
-import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +27,6 @@ final class Simulation implements AutoCloseable {
   private final SpillMap<StoredChange> writes = new SpillMap<>(StoredChange.class);
   private final Map<TableId, TargetTable> named = new HashMap<>();
   private long rows;
-  // For the change that is being played.
-  private boolean changedColumnsOnly;
 
   Simulation(
       Connection connection,
@@ -55,8 +48,8 @@ final class Simulation implements AutoCloseable {
   }
 
   /** Returns the state under which the change's row was first met; null if the row has no key. */
-  @Nullable KeyState play(RowChange given, boolean onlyChangedColumns) throws SQLException {
-    changedColumnsOnly = onlyChangedColumns;
+  @Nullable KeyState play(RowChange given, boolean changedColumnsOnly) throws SQLException {
+    ColumnSimulation columns = new ColumnSimulation(connection, changedColumnsOnly);
     named.put(given.table().id(), given.table());
     RowChange change = given.table().columns().withOwnNames(given);
     if (change.isNew() && change.keyAfter().isEmpty()) {
@@ -65,11 +58,11 @@ final class Simulation implements AutoCloseable {
     }
     KeyState state = stateOf(change, change.isNew() ? change.keyAfter() : change.keyBefore());
     ExpectedRow row = state.rowBefore(change);
-    if (row != null && changedColumnsOnly) {
-      change = asCounterUpdate(change, row);
+    if (row != null) {
+      change = columns.asCounterUpdate(change, row);
     }
     if (change.isNew()) {
-      insert(change, state, row);
+      insert(columns, change, state, row);
       return state;
     }
     boolean missing = row == null;
@@ -79,12 +72,12 @@ final class Simulation implements AutoCloseable {
       state.rows.add(row);
     }
     KeyState origin = row.origin.equals(state.id) ? state : requireNonNull(keys.get(row.origin));
-    List<String> different = missing ? List.of() : compare(change, row, origin);
+    List<String> different = missing ? List.of() : columns.compare(change, row, origin);
     if (missing || !different.isEmpty()) {
       Mismatch.Kind kind = missing ? Mismatch.Kind.ROW_MISSING : Mismatch.Kind.ROW_DIFFERS;
       conflict(origin, new Mismatch(given, kind, different, missing ? Map.of() : row.found));
     }
-    updateOrDelete(change, state, row);
+    updateOrDelete(columns, change, state, row);
     return origin;
   }
 
@@ -102,11 +95,13 @@ final class Simulation implements AutoCloseable {
     return state;
   }
 
-  private void insert(RowChange change, KeyState state, @Nullable ExpectedRow present)
+  private void insert(
+      ColumnSimulation columns, RowChange change, KeyState state, @Nullable ExpectedRow present)
       throws SQLException {
     if (change.operation() == Operation.SNAPSHOT
         && present != null
-        && compare(change.as(Operation.DELETE, change.after(), Map.of()), present, state)
+        && columns
+            .compare(change.as(Operation.DELETE, change.after(), Map.of()), present, state)
             .isEmpty()) {
       change.after().keySet().stream()
           .filter(column -> !present.ignored.contains(column))
@@ -122,124 +117,14 @@ final class Simulation implements AutoCloseable {
     keys.put(state.id, state);
   }
 
-  /**
-   * A trigger may create a counter's row with the first thing that it counts, and delete it with
-   * the last. If others have moved the counter since, no row means zero.
-   */
-  private static RowChange asCounterUpdate(RowChange change, ExpectedRow row) throws SQLException {
-    TargetTable table = change.table();
-    if (change.operation() == Operation.UPDATE
-        || !table.triggers().mayWriteThisTable()
-        || table.links().hasChildren()
-        || row.isNew) {
-      return change;
-    }
-    Map<String, @Nullable Object> counted =
-        new LinkedHashMap<>(change.isNew() ? change.after() : change.before());
-    Map<String, @Nullable Object> zero = table.columns().keyOf(counted, change.key());
-    Set<String> key = Set.copyOf(zero.keySet());
-    for (String column : List.copyOf(counted.keySet())) {
-      if (table.columns().get(column).isTime() && !key.contains(column)) {
-        counted.remove(column);
-      } else if (!key.contains(column)) {
-        if (!(counted.get(column) instanceof BigDecimal) || table.links().refersToParent(column)) {
-          return change;
-        }
-        zero.put(column, BigDecimal.ZERO);
-      }
-    }
-    boolean moved =
-        counted.keySet().stream().anyMatch(it -> !SameValue.test(row.get(it), counted.get(it)));
-    if (SameValue.test(zero, counted) || !(moved || change.isNew())) {
-      return change;
-    }
-    zero.keySet().stream().filter(column -> !key.contains(column)).forEach(row.leftToTriggers::add);
-    return change.isNew()
-        ? change.as(Operation.UPDATE, zero, counted)
-        : change.as(Operation.UPDATE, counted, zero);
-  }
-
-  /** Returns the columns in conflict, and notes in the row those that only seem to be. */
-  private List<String> compare(RowChange change, ExpectedRow row, KeyState origin)
-      throws SQLException {
-    TargetTable table = change.table();
-    boolean isUpdate = change.operation() == Operation.UPDATE;
-    List<String> different = new ArrayList<>();
-    for (Map.Entry<String, @Nullable Object> expected : change.before().entrySet()) {
-      String name = expected.getKey();
-      TargetColumn column = table.columns().get(name);
-      if (!column.isWritable()
-          || change.computed().containsKey(name)
-          || row.ignored.contains(name)) {
-        continue;
-      }
-      boolean changes = change.changes(name);
-      boolean differs =
-          !SameValue.test(row.get(name), expected.getValue())
-              && !column.holds(row.get(name), expected.getValue());
-      StampDetector.Kind kind =
-          changes || differs ? kindOf(name, change, row, origin) : StampDetector.Kind.REAL_VALUE;
-      if (kind == StampDetector.Kind.FORCED_STAMP
-          || (kind == StampDetector.Kind.DEFAULT_STAMP && differs && changedColumnsOnly)) {
-        row.ignored.add(name);
-      } else if (!differs
-          || kind == StampDetector.Kind.DEFAULT_STAMP
-          || (isUpdate && !changes && changedColumnsOnly)) {
-        continue;
-      } else if (isUpdate && changedColumnsOnly && mayBeKeptByTriggers(column, change, row)) {
-        row.leftToTriggers.add(name);
-      } else {
-        different.add(name);
-      }
-    }
-    return different;
-  }
-
-  private StampDetector.Kind kindOf(
-      String column, RowChange change, ExpectedRow row, KeyState origin) throws SQLException {
-    if (row.isNew) {
-      return change.table().forcedStamps().contains(column)
-          ? StampDetector.Kind.FORCED_STAMP
-          : StampDetector.Kind.REAL_VALUE;
-    }
-    Map<String, @Nullable Object> other = new LinkedHashMap<>();
-    change.after().keySet().stream()
-        .filter(change::changes)
-        .forEach(name -> other.put(name, change.after().get(name)));
-    Object from = change.before().get(column);
-    Object to = change.after().get(column);
-    if (!change.changes(column) || SameValue.test(to, row.found.get(column))) {
-      other.put(column, from);
-    }
-    boolean mayCount =
-        !change.changes(column) || StampDetector.isNext(from, to) || StampDetector.isNext(to, from);
-    StampDetector.Sample sample = new StampDetector.Sample(origin.key, row.found, other, row.found);
-    return change.table().stamps().of(connection, column, sample, mayCount);
-  }
-
-  private static boolean mayBeKeptByTriggers(
-      TargetColumn column, RowChange change, ExpectedRow row) {
-    return change.table().triggers().mayWriteThisTable()
-        && !change.table().links().refersToParent(column.name())
-        && (column.isTime() || moved(row, change, column.name()) != null);
-  }
-
-  /** The row's number, moved as far as the change moves its own; null if they are not numbers. */
-  private static @Nullable BigDecimal moved(ExpectedRow row, RowChange change, String column) {
-    return row.get(column) instanceof BigDecimal now
-            && change.before().get(column) instanceof BigDecimal from
-            && change.after().get(column) instanceof BigDecimal to
-        ? now.add(to).subtract(from)
-        : null;
-  }
-
-  private void updateOrDelete(RowChange change, KeyState state, ExpectedRow row)
+  private void updateOrDelete(
+      ColumnSimulation columns, RowChange change, KeyState state, ExpectedRow row)
       throws SQLException {
     Map<String, @Nullable Object> before = new LinkedHashMap<>();
     change.before().keySet().forEach(name -> before.put(name, row.get(name)));
     before.keySet().removeAll(row.ignored);
     Map<String, @Nullable Object> after =
-        change.operation() == Operation.DELETE ? Map.of() : update(change, row, before);
+        change.operation() == Operation.DELETE ? Map.of() : columns.update(change, row, before);
     RowChange write = change.as(change.operation(), before, after);
     if (!row.leftToTriggers.isEmpty() && !after.isEmpty() && !write.mayBeMadeByTriggers()) {
       after.keySet().removeAll(row.leftToTriggers);
@@ -256,46 +141,6 @@ final class Simulation implements AutoCloseable {
       keys.put(next.id, next);
     }
     writes.add(StoredChange.of(write.from(row.origin)));
-  }
-
-  /** Changes the copy, and returns the image to write. */
-  private Map<String, @Nullable Object> update(
-      RowChange change, ExpectedRow row, Map<String, @Nullable Object> before) {
-    Map<String, @Nullable Object> after = new LinkedHashMap<>();
-    for (Map.Entry<String, @Nullable Object> value : change.after().entrySet()) {
-      String name = value.getKey();
-      if (row.ignored.contains(name) || change.computed().containsKey(name)) {
-        continue;
-      }
-      if (change.changes(name)) {
-        row.updated.add(name);
-      }
-      if (row.leftToTriggers.contains(name)) {
-        BigDecimal count = moved(row, change, name);
-        after.put(name, count == null ? row.get(name) : count);
-      } else {
-        // An image also has the content of a large object that the row has lost.
-        boolean keeps =
-            changedColumnsOnly
-                && !change.changes(name)
-                && !SameValue.test(row.get(name), value.getValue());
-        after.put(name, keeps ? row.get(name) : value.getValue());
-      }
-    }
-    boolean changesAnything =
-        change.after().keySet().stream()
-            .anyMatch(name -> change.changes(name) && !row.ignored.contains(name));
-    for (Map.Entry<String, UnaryOperator<@Nullable Object>> computed :
-        change.computed().entrySet()) {
-      String name = computed.getKey();
-      before.put(name, row.get(name));
-      after.put(
-          name, changesAnything ? computed.getValue().apply(row.found.get(name)) : row.get(name));
-    }
-    row.wanted.putAll(after);
-    row.wanted.keySet().removeAll(row.ignored);
-    row.lastImage = change.after().hashCode();
-    return after;
   }
 
   /** Whether a later write of the same statement gives a row the key of this change's parent. */

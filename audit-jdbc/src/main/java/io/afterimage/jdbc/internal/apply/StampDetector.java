@@ -16,6 +16,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -212,7 +213,8 @@ final class StampDetector {
     // A column without fractions shows no change within one second, nor a date within one day.
     return !SameValue.test(value, earlier)
         || column.type().kind() == ValueType.Kind.DATE
-        || (time.getNano() == 0 && Math.floorMod(seconds + 1, QUARTER_HOUR) <= 3);
+        || (time.equals(time.truncatedTo(ChronoUnit.SECONDS))
+            && Math.floorMod(seconds + 1, QUARTER_HOUR) <= 3);
   }
 
   private static @Nullable Instant timeOf(TargetColumn column, Object value) {

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.jdbc.internal.catalog.Code;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
@@ -13,16 +14,24 @@ public final class TargetTriggers {
   private final String name;
   private final List<Trigger> own;
   private final TriggerWrites.Effect effect;
-  private final boolean named;
+  private final List<Code> writers;
   private final boolean written;
 
+  /**
+   * @param writers the code of triggers that names this table in a write
+   * @param anyOpaque whether some trigger in the schema has code that cannot be read
+   */
   TargetTriggers(
-      String name, List<Trigger> own, TriggerWrites.Effect effect, boolean named, boolean written) {
+      String name,
+      List<Trigger> own,
+      TriggerWrites.Effect effect,
+      List<Code> writers,
+      boolean anyOpaque) {
     this.name = name;
     this.own = own;
     this.effect = effect;
-    this.named = named;
-    this.written = written;
+    this.writers = writers;
+    this.written = anyOpaque || !writers.isEmpty();
   }
 
   /** Whether a trigger may change its rows, or runs when they are written. */
@@ -32,12 +41,18 @@ public final class TargetTriggers {
 
   /** Whether the code of some trigger visibly writes this table. */
   boolean nameThisTable() {
-    return named;
+    return !writers.isEmpty();
   }
 
   /** As {@link #nameThisTable}, or there is a trigger whose code cannot be read. */
   boolean mayWriteThisTable() {
     return written;
+  }
+
+  /** Whether a trigger that writes this table names the column. */
+  boolean othersMaySet(String column) {
+    return writers.stream()
+        .anyMatch(code -> code.effects().words().contains(Identifier.key(column)));
   }
 
   /** Whether a write to this table may set off writes to tables. */

@@ -93,15 +93,19 @@ final class TriggerWrites {
     Search search = new Search();
     search.follow(table);
     String name = Identifier.key(table.name());
-    boolean named =
+    List<Code> writers =
         objects.withDescendants(table).stream()
-            .anyMatch(part -> all.tables.containsKey(Identifier.key(part.name())));
+            .flatMap(
+                part -> all.writers.getOrDefault(Identifier.key(part.name()), Set.of()).stream())
+            .toList();
     return new TargetTriggers(
-        name, own, new Effect(search.tables, search.opaque), named, named || all.opaque);
+        name, own, new Effect(search.tables, search.opaque), writers, all.opaque);
   }
 
   private final class Search {
     final Map<String, Set<Change>> tables = new HashMap<>();
+    // By table, the code that names it in a write.
+    final Map<String, Set<Code>> writers = new HashMap<>();
     final Set<Object> visited = new HashSet<>();
     boolean opaque;
 
@@ -121,7 +125,7 @@ final class TriggerWrites {
       opaque |= code.isOpaque();
       for (Effects.Touch write : code.effects().writes()) {
         if (!write.table().last().isPattern()) {
-          objects.candidates(write.table()).forEach(table -> write(table, write.changes()));
+          objects.candidates(write.table()).forEach(table -> write(table, write.changes(), code));
         }
       }
       for (String call : code.effects().calls()) {
@@ -129,7 +133,8 @@ final class TriggerWrites {
       }
     }
 
-    private void write(Relation table, Set<Change> changes) {
+    private void write(Relation table, Set<Change> changes, Code code) {
+      writers.computeIfAbsent(Identifier.key(table.name()), name -> new HashSet<>()).add(code);
       tables.computeIfAbsent(Identifier.key(table.name()), name -> new HashSet<>()).addAll(changes);
       follow(table);
     }

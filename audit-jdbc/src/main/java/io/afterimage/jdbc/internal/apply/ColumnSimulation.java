@@ -1,0 +1,174 @@
+package io.afterimage.jdbc.internal.apply;
+
+
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.value.SameValue;
+import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of a {@link Simulation} that concerns the values within one row: which differences are
+ * conflicts, stamps or counters, and what an update leaves.
+ *
+ * @param changedColumnsOnly whether an update leaves out the columns in which its images agree
+ */
+record ColumnSimulation(Connection connection, boolean changedColumnsOnly) {
+  /**
+   * A trigger may create a counter's row with the first thing that it counts, and delete it with
+   * the last. If others have moved the counter since, no row means zero.
+   */
+  RowChange asCounterUpdate(RowChange change, ExpectedRow row) throws SQLException {
+    TargetTable table = change.table();
+    if (!changedColumnsOnly
+        || change.operation() == Operation.UPDATE
+        || !table.triggers().nameThisTable()
+        || table.links().hasChildren()
+        || row.isNew) {
+      return change;
+    }
+    Map<String, @Nullable Object> counted =
+        new LinkedHashMap<>(change.isNew() ? change.after() : change.before());
+    Map<String, @Nullable Object> zero = table.columns().keyOf(counted, change.key());
+    Set<String> key = Set.copyOf(zero.keySet());
+    for (String column : List.copyOf(counted.keySet())) {
+      if (table.columns().get(column).isTime() && !key.contains(column)) {
+        counted.remove(column);
+      } else if (!key.contains(column)) {
+        if (!(counted.get(column) instanceof BigDecimal) || table.links().refersToParent(column)) {
+          return change;
+        }
+        zero.put(column, BigDecimal.ZERO);
+      }
+    }
+    boolean moved =
+        counted.keySet().stream().anyMatch(it -> !SameValue.test(row.get(it), counted.get(it)));
+    if (change.isNew() ? zero.size() == key.size() : !moved || SameValue.test(zero, counted)) {
+      return change;
+    }
+    zero.keySet().stream().filter(column -> !key.contains(column)).forEach(row.leftToTriggers::add);
+    return change.isNew()
+        ? change.as(Operation.UPDATE, zero, counted)
+        : change.as(Operation.UPDATE, counted, zero);
+  }
+
+  /** Returns the columns in conflict, and notes in the row those that only seem to be. */
+  List<String> compare(RowChange change, ExpectedRow row, KeyState origin) throws SQLException {
+    TargetTable table = change.table();
+    boolean isUpdate = change.operation() == Operation.UPDATE;
+    List<String> different = new ArrayList<>();
+    for (Map.Entry<String, @Nullable Object> expected : change.before().entrySet()) {
+      String name = expected.getKey();
+      TargetColumn column = table.columns().get(name);
+      if (!column.isWritable()
+          || change.computed().containsKey(name)
+          || row.ignored.contains(name)) {
+        continue;
+      }
+      boolean changes = change.changes(name);
+      boolean differs =
+          !SameValue.test(row.get(name), expected.getValue())
+              && !column.holds(row.get(name), expected.getValue());
+      StampDetector.Kind kind =
+          changes || differs ? kindOf(name, change, row, origin) : StampDetector.Kind.REAL_VALUE;
+      if (kind == StampDetector.Kind.FORCED_STAMP
+          || (kind == StampDetector.Kind.DEFAULT_STAMP && differs && changedColumnsOnly)) {
+        row.ignored.add(name);
+      } else if (differs && kind == StampDetector.Kind.REAL_VALUE) {
+        if (!isUpdate || !changedColumnsOnly) {
+          different.add(name);
+        } else if (changes && column.isTime() && table.triggers().othersMaySet(name)) {
+          // Such as a topic's time of its last post, which a later post has replaced.
+          row.ignored.add(name);
+        } else if (changes) {
+          (mayBeCounter(name, change, row) ? row.leftToTriggers : different).add(name);
+        }
+      }
+    }
+    return different;
+  }
+
+  private StampDetector.Kind kindOf(
+      String column, RowChange change, ExpectedRow row, KeyState origin) throws SQLException {
+    if (row.isNew) {
+      return change.table().forcedStamps().contains(column)
+          ? StampDetector.Kind.FORCED_STAMP
+          : StampDetector.Kind.REAL_VALUE;
+    }
+    Map<String, @Nullable Object> other = new LinkedHashMap<>();
+    change.after().keySet().stream()
+        .filter(change::changes)
+        .forEach(name -> other.put(name, change.after().get(name)));
+    Object from = change.before().get(column);
+    Object to = change.after().get(column);
+    if (!change.changes(column) || SameValue.test(to, row.found.get(column))) {
+      other.put(column, from);
+    }
+    boolean mayCount =
+        !change.changes(column) || StampDetector.isNext(from, to) || StampDetector.isNext(to, from);
+    StampDetector.Sample sample = new StampDetector.Sample(origin.key, row.found, other, row.found);
+    return change.table().stamps().of(connection, column, sample, mayCount);
+  }
+
+  private static boolean mayBeCounter(String column, RowChange change, ExpectedRow row) {
+    return change.table().triggers().mayWriteThisTable()
+        && !change.table().links().refersToParent(column)
+        && moved(row, change, column) != null;
+  }
+
+  /** The row's number, moved as far as the change moves its own; null if they are not numbers. */
+  private static @Nullable BigDecimal moved(ExpectedRow row, RowChange change, String column) {
+    return row.get(column) instanceof BigDecimal now
+            && change.before().get(column) instanceof BigDecimal from
+            && change.after().get(column) instanceof BigDecimal to
+        ? now.add(to).subtract(from)
+        : null;
+  }
+
+  /** Changes the copy, and returns the image to write. */
+  Map<String, @Nullable Object> update(
+      RowChange change, ExpectedRow row, Map<String, @Nullable Object> before) {
+    Map<String, @Nullable Object> after = new LinkedHashMap<>();
+    for (Map.Entry<String, @Nullable Object> value : change.after().entrySet()) {
+      String name = value.getKey();
+      if (row.ignored.contains(name) || change.computed().containsKey(name)) {
+        continue;
+      }
+      if (change.changes(name)) {
+        row.updated.add(name);
+      }
+      if (row.leftToTriggers.contains(name)) {
+        BigDecimal count = moved(row, change, name);
+        after.put(name, count == null ? row.get(name) : count);
+      } else {
+        // An image also has the content of a large object that the row has lost.
+        boolean keeps =
+            changedColumnsOnly
+                && !change.changes(name)
+                && !SameValue.test(row.get(name), value.getValue());
+        after.put(name, keeps ? row.get(name) : value.getValue());
+      }
+    }
+    boolean changesAnything =
+        change.after().keySet().stream()
+            .anyMatch(name -> change.changes(name) && !row.ignored.contains(name));
+    for (Map.Entry<String, UnaryOperator<@Nullable Object>> computed :
+        change.computed().entrySet()) {
+      String name = computed.getKey();
+      before.put(name, row.get(name));
+      after.put(
+          name, changesAnything ? computed.getValue().apply(row.found.get(name)) : row.get(name));
+    }
+    row.wanted.putAll(after);
+    row.wanted.keySet().removeAll(row.ignored);
+    row.lastImage = change.after().hashCode();
+    return after;
+  }
+}
