@@ -104,6 +104,9 @@ class AuditorGrantsTest {
     }
     if (!db.is(Engine.H2)) {
       assertDenied(auditor, "select " + db.nextId());
+      db.execute("alter table book add secret int");
+      assertDenied(auditor, "select secret from book");
+      assertThatThrownBy(integrity::verify).hasMessageContaining("script --auditor");
     }
   }
 
@@ -189,7 +192,7 @@ class AuditorGrantsTest {
       setup.grantingReadingTo(name).install();
       assertThat(
               db.rows(
-                  "select grantee from information_schema.table_privileges where lower(table_name) = 'book'"))
+                  "select grantee from information_schema.column_privileges where lower(table_name) = 'book'"))
           .anyMatch(grantee -> grantee.contains(name));
     } finally {
       if (db.is(Engine.POSTGRESQL)) {

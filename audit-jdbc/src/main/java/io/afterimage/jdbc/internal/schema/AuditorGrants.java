@@ -71,9 +71,13 @@ public final class AuditorGrants {
       List<Relation> parts =
           catalog.ownsAllDescendants(table) ? List.of(table.relation()) : catalog.partsOf(table);
       for (Relation part : parts) {
+        boolean showsAll =
+            hidden.isEmpty() && table.showsAllColumns() && part.equals(table.relation());
+        // An auditor gets named columns, since one that is added later may be a masked one.
+        boolean wholeTable =
+            grants.hasColumnPrivileges() ? onlyAdds && showsAll : onlyAdds || showsAll;
         List<String> statements =
-            (hidden.isEmpty() && table.showsAllColumns() && part.equals(table.relation()))
-                    || (onlyAdds && !grants.hasColumnPrivileges())
+            wholeTable
                 ? grants.onTable(connection, part, user)
                 : grants.onColumns(connection, part, shown, user);
         steps.add(
