@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.value.ImageValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.DateTimeException;
@@ -18,6 +19,7 @@ import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -113,7 +115,8 @@ public final class KeyText {
                                     Math.max(
                                         0, type.size() - text.codePointCount(0, text.length())))),
                 Json.quote(text.replaceFirst(" +$", "")));
-        case UUID, BINARY -> List.of(Json.quote(text.toLowerCase(Locale.ROOT)));
+        case UUID -> List.of(Json.quote(text.toLowerCase(Locale.ROOT)));
+        case BINARY -> asBytes(text).map(hex -> Json.quote("\\x" + hex)).toList();
         case TIME -> List.of(Json.quote(respelt(text, LocalTime::parse)));
         case TIMESTAMP -> List.of(Json.quote(respelt(text, LocalDateTime::parse)));
         case INSTANT ->
@@ -127,10 +130,29 @@ public final class KeyText {
                                 OffsetDateTime.parse(time)))));
         case OTHER ->
             text.matches("\\d+") ? List.of(text, Json.quote(text)) : List.of(Json.quote(text));
-        default -> List.of(Json.quote(text));
+        default -> Stream.of(text, unescaped(text)).distinct().map(Json::quote).toList();
       };
     } catch (NumberFormatException | ArithmeticException e) {
       return List.of();
+    }
+  }
+
+  /** Hex digits as a client prints them, or the text that a listing shows for bytes. */
+  private static Stream<String> asBytes(String text) {
+    String hex = text.toLowerCase(Locale.ROOT).replaceAll("^[\\\\0]x|-", "");
+    String utf8 = HexFormat.of().formatHex(text.getBytes(StandardCharsets.UTF_8));
+    return hex.matches("[0-9a-f]*") && hex.length() % 2 == 0
+        ? Stream.of(hex, utf8)
+        : Stream.of(utf8);
+  }
+
+  /** The text that was printed with escapes for its control characters, or in quotes. */
+  private static String unescaped(String text) {
+    try {
+      List<?> parts = parts(text.matches("(?s)\".*\"") ? "[" + text + "]" : "[\"" + text + "\"]");
+      return parts.size() == 1 ? String.valueOf(parts.get(0)) : text;
+    } catch (IllegalArgumentException e) {
+      return text;
     }
   }
 

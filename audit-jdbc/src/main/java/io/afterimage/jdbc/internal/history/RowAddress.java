@@ -71,6 +71,9 @@ public record RowAddress(TableId table, String key) {
       if (new RowAddress(table, text).hasEntries(connection, trail)) {
         printed.add(text);
       }
+    } else if (literal.isEmpty() && key.size() == 1 && key.get(0) instanceof String text) {
+      // The report leaves out the brackets.
+      printed = spellings(connection, trail, latestFirst, KeyText.printedParts("[" + text + "]"));
     }
     List<String> candidates = Stream.concat(literal.stream(), printed.stream()).toList();
     if (candidates.isEmpty()) {
