@@ -2,6 +2,7 @@ package io.afterimage.cli;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryEntry;
 import io.afterimage.jdbc.history.RowHistory;
@@ -46,6 +47,13 @@ final class BlameCommand extends DatabaseCommand {
                 entry.txName(),
                 entry.id());
           });
+    }
+    AuditEntry last = row.changes().newestFirst().first().map(HistoryEntry::entry).orElse(null);
+    if (last != null && last.operation() == Operation.DELETE) {
+      shell()
+          .tell("The row was deleted by " + EntryText.user(last) + " at " + last.changedAt() + ".");
+    } else if (last != null && blame.isEmpty()) {
+      shell().tell("The trail cannot tell who set its columns. See afterimage history.");
     }
     row.changes().notes().forEach(shell()::tell);
     return Afterimage.OK;

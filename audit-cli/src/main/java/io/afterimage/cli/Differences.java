@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A row's changed columns, for a listing. */
 final class Differences {
+  private static final String ERASED = "erased";
   private static final String PARTLY_ERASED = "partly_erased";
 
   private Differences() {}
@@ -22,6 +23,15 @@ final class Differences {
     for (HistoryEntry.Difference each : change.partlyErased()) {
       if (!Objects.equals(each.before(), each.after())) {
         byColumn.put(each.column(), Map.of(PARTLY_ERASED, sides(operation, each)));
+      }
+    }
+    for (String column : change.erasedColumns()) {
+      if (change.partlyErased().stream()
+          .noneMatch(
+              each ->
+                  each.column().equals(column)
+                      && (each.before() != null || each.after() != null))) {
+        byColumn.put(column, Map.of(ERASED, true));
       }
     }
     if (format == Listing.Format.JSON) {
@@ -51,6 +61,8 @@ final class Differences {
   private static String inWords(Map<?, ?> sides, Listing.Format format) {
     if (sides.containsKey("masked")) {
       return "(masked)";
+    } else if (sides.containsKey(ERASED)) {
+      return "(erased)";
     } else if (sides.get(PARTLY_ERASED) instanceof Map<?, ?> rests) {
       return "(partly erased) " + inWords(rests, format);
     }

@@ -5,9 +5,9 @@ import io.afterimage.jdbc.history.AuditEvent;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.EventQuery;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -20,35 +20,58 @@ import picocli.CommandLine.Parameters;
     name = "events",
     description = "Lists who erased, purged, paused or reconfigured, when and why.")
 final class EventsCommand extends DatabaseCommand {
+  private static final List<String> COLUMNS =
+      List.of(
+          "id",
+          "time",
+          "kind",
+          "user",
+          "reason",
+          "description",
+          "tables",
+          "ended",
+          "db_user",
+          "tx_name",
+          "tags",
+          "detail");
+  private static final int COLUMNS_FOR_PEOPLE = 6;
+
   @Parameters(paramLabel = "TABLE", description = "Only events that concern one of these tables.")
   private List<String> tables = new ArrayList<>();
 
-  @Option(names = "--kind", description = "One of ${COMPLETION-CANDIDATES}. Repeatable.")
+  @Option(
+      names = "--kind",
+      paramLabel = "KIND",
+      split = ",",
+      description = "One of ${COMPLETION-CANDIDATES}. Repeatable.")
   private List<AuditEvent.Kind> kinds = new ArrayList<>();
 
   @Option(names = "--by", paramLabel = "USER", description = "Who did it. Repeatable.")
   private List<String> users = new ArrayList<>();
 
-  @Option(names = "--since", paramLabel = "TIME", description = "From this time on.")
-  private @Nullable Instant since;
-
-  @Option(names = "--until", paramLabel = "TIME", description = "Before this time.")
-  private @Nullable Instant until;
-
+  @Mixin private final PeriodOptions period = new PeriodOptions();
   @Mixin private final Listing.Options output = new Listing.Options();
 
   @Override
   int run(DataSource database, AuditConfig config) throws SQLException {
     EventQuery query = query(AuditHistory.of(database, config));
-    if (output.format == Listing.Format.TABLE) {
-      printForPeople(query);
-    } else {
-      printForPrograms(query);
+    // First, so that a wrong name fails before anything is printed.
+    List<String> notes = query.notes();
+    boolean brief = output.format == Listing.Format.TABLE;
+    int width = brief ? COLUMNS_FOR_PEOPLE : COLUMNS.size();
+    // Not closed after a failure, so that half an answer does not look whole.
+    Listing listing = output.open(shell(), COLUMNS.subList(0, width).toArray(String[]::new));
+    query.forEach(event -> listing.add(Arrays.copyOf(values(event, brief), width)));
+    listing.close();
+    notes.forEach(shell()::tell);
+    if (listing.isEmpty()) {
+      shell().tell("No events match.");
     }
     return Afterimage.OK;
   }
 
   private EventQuery query(AuditHistory history) throws SQLException {
+    period.requireNotEmpty();
     EventQuery query = history.events();
     for (String table : tables) {
       query = query.table(table);
@@ -59,56 +82,24 @@ final class EventsCommand extends DatabaseCommand {
     for (String user : users) {
       query = query.user(user);
     }
-    query = since == null ? query : query.since(since);
-    return until == null ? query : query.until(until);
+    query = period.since == null ? query : query.since(period.since);
+    return period.until == null ? query : query.until(period.until);
   }
 
-  private void printForPeople(EventQuery query) throws SQLException {
-    try (Listing listing =
-        output.open(shell(), "id", "time", "kind", "user", "reason", "description")) {
-      query.forEach(
-          event ->
-              listing.add(
-                  event.id(),
-                  event.time().truncatedTo(ChronoUnit.SECONDS),
-                  event.kind(),
-                  event.user(),
-                  event.reason(),
-                  event.description()));
-    }
-  }
-
-  private void printForPrograms(EventQuery query) throws SQLException {
-    try (Listing listing =
-        output.open(
-            shell(),
-            "id",
-            "time",
-            "kind",
-            "user",
-            "reason",
-            "description",
-            "tables",
-            "ended",
-            "db_user",
-            "tx_name",
-            "tags",
-            "detail")) {
-      query.forEach(
-          event ->
-              listing.add(
-                  event.id(),
-                  event.time(),
-                  event.kind(),
-                  event.user(),
-                  event.reason(),
-                  event.description(),
-                  event.tables(),
-                  event.endedAt(),
-                  event.databaseUser(),
-                  event.transactionName(),
-                  event.tags(),
-                  event.detail()));
-    }
+  private static @Nullable Object[] values(AuditEvent event, boolean brief) {
+    return new @Nullable Object[] {
+      event.id(),
+      brief ? event.time().truncatedTo(ChronoUnit.SECONDS) : event.time(),
+      event.kind(),
+      event.user(),
+      event.reason(),
+      event.description(),
+      event.tables(),
+      event.endedAt(),
+      event.databaseUser(),
+      event.transactionName(),
+      event.tags(),
+      event.detail()
+    };
   }
 }

@@ -16,6 +16,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -58,21 +59,10 @@ final class HistoryFilters {
       description = "insert, update, delete or snapshot.")
   private List<Operation> operations = new ArrayList<>();
 
-  @Option(
-      names = "--since",
-      paramLabel = "TIME",
-      description =
-          "From this time on: 2026-11-05T14:30, 2026-11-05, 2026-11, or an age such as 30d.")
-  private @Nullable Instant since;
-
-  @Option(names = "--until", paramLabel = "TIME", description = "Before this time.")
-  private @Nullable Instant until;
+  @Mixin private final PeriodOptions period = new PeriodOptions();
 
   HistoryQuery query(AuditHistory history) throws SQLException {
-    if (since != null && since.equals(until)) {
-      throw new IllegalArgumentException(
-          "The period is empty, since it ends just before --until. Give a later --until.");
-    }
+    period.requireNotEmpty();
     if (!key.isEmpty() && !moreTables.isEmpty()) {
       throw new IllegalArgumentException("Give either a key or --table.");
     }
@@ -93,8 +83,8 @@ final class HistoryFilters {
     query = transactionName == null ? query : query.transactionName(transactionName);
     query = job == null ? query : query.job(job);
     query = column == null ? query : query.changed(column);
-    query = since == null ? query : query.since(since);
-    query = until == null ? query : query.until(until);
+    query = period.since == null ? query : query.since(period.since);
+    query = period.until == null ? query : query.until(period.until);
     for (Map.Entry<String, String> tag : tags.entrySet()) {
       query = query.tag(tag.getKey(), tag.getValue());
     }
@@ -106,7 +96,7 @@ final class HistoryFilters {
     StringJoiner words =
         new StringJoiner(", ", "Only changes ", "").setEmptyValue("All changes in the trail");
     add(words, "to the table ", either(tables()));
-    add(words, "to the row ", key.isEmpty() ? null : "(" + String.join(", ", key) + ")");
+    add(words, "to the row ", key.isEmpty() ? null : String.join(",", key));
     add(words, "by ", either(users));
     add(words, "in transaction ", transaction);
     add(words, "in transactions named ", transactionName);
@@ -114,8 +104,8 @@ final class HistoryFilters {
     new TreeMap<>(tags).forEach((name, value) -> add(words, "tagged ", name + "=" + value));
     add(words, "that update the column ", column);
     add(words, "of the kind ", either(operations));
-    add(words, "from ", inUtc(since));
-    add(words, "before ", inUtc(until));
+    add(words, "from ", inUtc(period.since));
+    add(words, "before ", inUtc(period.until));
     return words.toString();
   }
 

@@ -1,6 +1,7 @@
 package io.afterimage.cli;
 
 import io.afterimage.AuditConfig;
+import io.afterimage.internal.NearestName;
 import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.job.JobRun;
 import java.sql.SQLException;
@@ -13,6 +14,8 @@ import picocli.CommandLine.Option;
 
 @Command(name = "jobs", description = "Lists job runs, the newest first.")
 final class JobsCommand extends DatabaseCommand {
+  private static final int RUNS_SEARCHED = 1000;
+
   @Mixin private final Listing.Options output = new Listing.Options();
 
   @Option(names = "--name", description = "Only the runs of this job.")
@@ -58,6 +61,11 @@ final class JobsCommand extends DatabaseCommand {
             run.merged(),
             run.error());
       }
+    }
+    if (runs.isEmpty() && name != null) {
+      List<String> recent =
+          log.latest(RUNS_SEARCHED).stream().map(JobRun::name).distinct().toList();
+      shell().tell("No job has run under that name." + NearestName.hint(name, recent));
     }
     return Afterimage.OK;
   }

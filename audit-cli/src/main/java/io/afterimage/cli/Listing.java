@@ -99,6 +99,10 @@ final class Listing implements AutoCloseable {
     }
   }
 
+  boolean isEmpty() {
+    return count == 0;
+  }
+
   private void printCsv(List<?> fields) {
     shell.out.print(
         fields.stream().map(ValueText::csv).collect(Collectors.joining(",", "", "\r\n")));

@@ -30,6 +30,8 @@ class EventsCommandTest {
         Json.parse(Cli.on(db, config, "verify", "--format=json").out()).get(0).get("id").asText();
     Cli.on(db, config, "acknowledge", finding, "--reason", "=fix\u001b", "--as=cy").ok();
     Cli.on(db, config, "erase", "book", "2", "--reason=request", "--apply", "--as=di").ok();
+    assertThat(Cli.on(db, config, "history", "book", "--operation=delete").ok())
+        .contains("TITLE: (erased)");
     Cli.on(db, config, "hold", "place", "book", "3", "--reason=lawsuit", "--as=ed").ok();
     Cli.on(db, config, "purge", "--older-than=0s", "--force", "--reason=policy", "--as=flo").ok();
 
@@ -52,6 +54,10 @@ class EventsCommandTest {
     assertThat(Cli.on(db, config, "events", "--by=cy", "--by=ann", "--format=csv").ok())
         .contains("\"'=fix\\u001b\"", "Stopped auditing PUBLIC.NOTE.")
         .hasLineCount(3);
+    assertThat(Cli.on(db, config, "events", "--by=Di", "--kind=erasure,purge").err())
+        .contains("Did you mean \"di\"?", "No events match.");
+    assertThat(Cli.on(db, config, "events", "--since=2026-11", "--until=2026-11").error())
+        .contains("later --until");
     assertThat(Cli.on(db, config, "events", "--kind=purges").error()).contains("PURGE");
   }
 }

@@ -121,7 +121,8 @@ final class ConfigurationWording {
     StoredShape from = before == null ? null : reading.shapes().find(connection, before.shape);
     StoredShape to = reading.shapes().find(connection, now.shape);
     if (to == null || (before != null && from == null)) {
-      changes.add("its columns are unknown, because a shape is missing or has been altered");
+      changes.add(
+          "its columns are unknown, because the record of them is missing or has been altered");
       return changes;
     }
     columnChanges(from, to).forEach((what, names) -> changes.add(what.formatted(columns(names))));

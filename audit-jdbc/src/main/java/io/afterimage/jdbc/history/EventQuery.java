@@ -5,6 +5,7 @@ import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Pages;
+import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -99,6 +100,33 @@ public final class EventQuery {
               scan(connection, visitor);
               return true;
             });
+  }
+
+  /**
+   * Returns sentences that say why events may be missing, such as a user in another letter case.
+   */
+  public List<String> notes() throws SQLException {
+    return reading.trail().borrow(this::notes);
+  }
+
+  private List<String> notes(Connection connection) throws SQLException {
+    // Fails for an unknown table, as listing would.
+    spellingsOfTables(connection);
+    List<String> notes = new ArrayList<>();
+    for (String user : users) {
+      List<String> similar =
+          Jdbc.strings(
+              connection,
+              "SELECT DISTINCT %1$s FROM %2$s WHERE LOWER(%1$s) = LOWER(?)"
+                  .formatted(Selection.USER_COLUMN, reading.trail().names().sql(TrailNames.EVENT)),
+              user);
+      if (!similar.contains(user)) {
+        notes.add(
+            SelectionNotes.unknown(
+                "event has the user", user, similar.isEmpty() ? null : similar.get(0)));
+      }
+    }
+    return List.copyOf(notes);
   }
 
   private void scan(Connection connection, Consumer<AuditEvent> visitor) throws SQLException {

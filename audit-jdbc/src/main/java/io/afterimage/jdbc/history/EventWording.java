@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Puts stored events into words. Each kind's detail is described in docs/format.md. */
@@ -79,9 +80,9 @@ final class EventWording {
       case CONFIGURATION -> new ConfigurationWording(connection, reading).words(event);
       case UNAUDITED ->
           new Words(
-              "An unaudited scope paused the recording of its writes to "
+              "Wrote to "
                   + table
-                  + "."
+                  + " without recording the changes (an unaudited scope)."
                   + end(event, end),
               detail,
               List.of());
@@ -129,11 +130,11 @@ final class EventWording {
   private static String ddl(String table, String detail) {
     Optional<TableChange> change = TableChange.parse(detail);
     if (change.isPresent()) {
-      return "DDL changed %s: it %s.".formatted(table, list(actions(change.get())));
+      return "A schema change to %s %s.".formatted(table, list(actions(change.get())));
     }
     Optional<Conversion> conversion = Conversion.parse(detail);
     return conversion.isPresent()
-        ? "DDL converted %s in all rows of %s, which left no entries."
+        ? "A schema change converted %s in all rows of %s, without recording the new values."
             .formatted(columns(conversion.get().columns()), table)
         : "The table %s was dropped, renamed or replaced: %s.".formatted(table, detail);
   }
@@ -157,13 +158,18 @@ final class EventWording {
         detail.has("findings")
             ? detail.objects("findings").stream().map(it -> it.text("id")).toList()
             : List.of();
-    return new Words(
-        "Erased values from %s%s, %s and %s.%s"
-            .formatted(
-                count(detail.number("entries"), "entry", "entries"),
-                tables.isEmpty() ? "" : " of " + list(tables),
+    List<String> places =
+        Stream.of(
+                count(detail.number("entries"), "entry", "entries")
+                    + (tables.isEmpty() ? "" : " of " + list(tables)),
                 count(detail.number("changeTableRows"), "change table row", "change table rows"),
-                count(detail.number("otherRows"), "other record", "other records"),
+                count(detail.number("otherRows"), "other record", "other records"))
+            .filter(place -> !place.startsWith("0 "))
+            .toList();
+    return new Words(
+        "Erased %s.%s"
+            .formatted(
+                places.isEmpty() ? "nothing" : "values from " + list(places),
                 findings.isEmpty()
                     ? ""
                     : " That removed the evidence of "

@@ -54,6 +54,7 @@ final class SelectionNotes {
     }
     noteUnknown(Filter.USER, Selection.USER_COLUMN, "user");
     noteUnknown(Filter.TRANSACTION_NAME, "tx_name", "transaction name");
+    noteUnknownJobRuns();
     return List.copyOf(notes);
   }
 
@@ -102,13 +103,27 @@ final class SelectionNotes {
     EntryScan all = EntryScan.all(reading.trail());
     for (String given : selection.values(filter, String.class)) {
       if (!all.and(column + " = ?", given).exists(connection)) {
-        String similar = all.inOtherCase(connection, column, given);
         notes.add(
-            "No entry has the %s %s.%s"
-                .formatted(
-                    label,
-                    Json.quote(given),
-                    similar == null ? "" : " Did you mean " + Json.quote(similar) + "?"));
+            unknown("entry has the " + label, given, all.inOtherCase(connection, column, given)));
+      }
+    }
+  }
+
+  static String unknown(String claim, String given, @Nullable String similar) {
+    return "No %s %s.%s"
+        .formatted(
+            claim,
+            Json.quote(given),
+            similar == null ? "" : " Did you mean " + Json.quote(similar) + "?");
+  }
+
+  // Otherwise a mistyped id would read as a run that changed nothing.
+  private void noteUnknownJobRuns() throws SQLException {
+    String query =
+        "SELECT name FROM " + reading.trail().names().sql(TrailNames.JOB) + " WHERE id = ?";
+    for (long run : selection.values(Filter.JOB, Long.class)) {
+      if (Jdbc.strings(connection, query, run).isEmpty()) {
+        notes.add("The job log has no run " + run + ".");
       }
     }
   }

@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.apply;
 
-
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.value.SameValue;
 import java.math.BigDecimal;
