@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
@@ -155,13 +156,17 @@ class XaTest {
 
     xa.getXAResource().start(xid, XAResource.TMNOFLAGS);
     try (var scope = AuditContext.unaudited("clean-up").open()) {
-      Sql.execute(c, "delete from book");
+      Sql.execute(c, "delete from book where id = 1");
+      Sql.execute(
+          c, db.is(Engine.POSTGRESQL) ? "delete from book returning id" : "delete from book");
     }
     xa.getXAResource().end(xid, XAResource.TMSUCCESS);
     xa.getXAResource().commit(xid, true);
 
     assertThat(db.rows("select kind from audit_log_event order by id"))
         .endsWith("UNAUDITED", "RESUMED");
+    assertThat(db.value("select detail from audit_log_event where kind = 'RESUMED'"))
+        .contains("\"rows\":3,\"inserted\":0,\"updated\":0,\"deleted\":3");
   }
 
   @OnEveryDatabase

@@ -68,6 +68,31 @@ class PauseCountTest {
     assertHonest();
   }
 
+  // A row limit makes pgjdbc's counts wrong, so it stands here for any batch without counts.
+  @OnEveryDatabase
+  void aBatchWithoutCountsIsLimitedIfItNamesItsRows(Database database) throws Exception {
+    start(database, YAML);
+
+    for (String where :
+        List.of("id = ?", "(b.id = ?) and qty > 0", "id = ? and qty > 0 or id = 3", "qty = ?")) {
+      String changed =
+          scope(
+              c -> {
+                String sql = "update book b set qty = qty + 1 where " + where;
+                try (PreparedStatement statement =
+                    c.prepareStatement(sql, Statement.RETURN_GENERATED_KEYS)) {
+                  statement.setMaxRows(1);
+                  Sql.bind(statement, 1).addBatch();
+                  Sql.bind(statement, 2).addBatch();
+                  statement.executeBatch();
+                }
+              });
+      boolean byKey = !where.contains(" or ") && !where.startsWith("qty");
+      assertThat(changed).as(where).isEqualTo(byKey ? "book 2 0 2 0 0" : "book ? 0 ? 0 0");
+    }
+    assertHonest();
+  }
+
   @OnEveryDatabase
   void theCountCoversAllThatIsCommitted(Database database) throws Exception {
     start(database, YAML);
@@ -101,6 +126,18 @@ class PauseCountTest {
     assertThat(counts(PauseCountTest::deleteFirstBook))
         .isEqualTo("book 1 0 0 1 0, review " + (db.is(POSTGRESQL) ? "1 0 0 1 0" : "? 0 0 ? 0"));
     assertHonest();
+  }
+
+  @On(H2)
+  void aRowLimitBelowTheFetchSizeIsNoError(Database database) throws Exception {
+    start(database, YAML + "\ncapture: trigger");
+
+    try (Connection connection = audited.getConnection();
+        Statement statement = connection.createStatement()) {
+      statement.setMaxRows(1);
+
+      assertThat(statement.executeUpdate("update book set qty = 0")).isEqualTo(3);
+    }
   }
 
   @On({H2, MARIADB})

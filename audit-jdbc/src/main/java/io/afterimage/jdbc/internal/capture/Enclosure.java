@@ -101,6 +101,11 @@ final class Enclosure {
       throws SQLException {
     // The rows must have been fetched by the time of our commit.
     int fetchSize = original.getFetchSize();
+    int maxRows = original.getMaxRows();
+    // The first fetch gets them all anyway, and H2 would refuse to set that size again.
+    if (maxRows > 0 && fetchSize > maxRows) {
+      return around(work);
+    }
     original.setFetchSize(0);
     try {
       return around(work);

@@ -38,6 +38,7 @@ final class ExpectedWrites {
   private final Map<Relation, TableWrites> tables = new HashMap<>();
   private final Set<Long> withTriggers = new HashSet<>();
   private boolean complete = true;
+  private boolean byKey;
 
   ExpectedWrites() {
     this(true);
@@ -73,6 +74,16 @@ final class ExpectedWrites {
       withTriggers.addAll(reach.relationsWithTriggers());
     }
     complete &= reach.opaqueRoute().isEmpty();
+  }
+
+  /** Notes that the command has one write, which names its row by the primary key. */
+  void setByKey() {
+    byKey = true;
+  }
+
+  /** The highest update count that so many executions can have together. */
+  long highestCount(int executions) {
+    return byKey ? executions : NO_LIMIT;
   }
 
   /** Notes that the command may do more than has been added. */

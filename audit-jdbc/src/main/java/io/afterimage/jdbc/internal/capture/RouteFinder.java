@@ -190,6 +190,13 @@ final class RouteFinder {
     reach.behindWrite(relation, changes, write::assigns);
     expected.addWrite(catalog, relation, changes, write::assigns, write.head().enclosure() == null);
     AuditedTable table = recording(relation, catalog.forStatements(relation), changes);
+    if (table != null
+        && command.writes().size() == 1
+        && command.otherWrites().isEmpty()
+        && catalog.objects().withDescendants(relation).size() == 1
+        && KeyCondition.fixes(write, table.layout().primaryKey())) {
+      expected.setByKey();
+    }
     if (!write.head().only() && !changes.equals(Set.of(Change.INSERT))) {
       for (Relation descendant : catalog.objects().withDescendants(relation)) {
         AuditedTable own = recording(descendant, catalog.forStatements(descendant), changes);

@@ -17,6 +17,7 @@ import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.UnrecordedRows;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -71,6 +72,10 @@ final class UnrecordedRowCounter {
       List<Call> calls, boolean isBatch, Command command, Route route, Work<@Nullable Outcome> work)
       throws SQLException {
     long listed = listedRows(command, calls.size());
+    long highest = route.expected().highestCount(calls.size());
+    Statement original = calls.get(0).caller().original();
+    // pgjdbc answers 0 for a batch element whose generated keys reach the statement's row limit.
+    boolean unreliable = isBatch && original.getMaxRows() > 0;
     batchCount = NO_LIMIT;
     Outcome outcome;
     try {
@@ -80,20 +85,18 @@ final class UnrecordedRowCounter {
           && (failure instanceof StaleCatalog || (!isBatch && isUndone(command, failure)))) {
         route.tables().forEach(table -> totals.count(table.relation(), UnrecordedRows.NONE));
       } else {
-        count(route, NO_LIMIT, listed);
+        count(route, highest, listed);
       }
       throw failure;
     }
     long count =
         isBatch
             ? batchCount
-            : outcome == null
-                ? calls.get(0).caller().original().getLargeUpdateCount()
-                : outcome.firstCount();
+            : outcome == null ? original.getLargeUpdateCount() : outcome.firstCount();
+    boolean known = count >= 0 && count != NO_LIMIT && !unreliable;
     // The list is only the second-best limit, since a function in it may return a set of rows.
-    boolean exact =
-        count >= 0 && count != NO_LIMIT && !auditor.dialect.driver().mayCountMergedRowTwice();
-    count(route, count < 0 ? NO_LIMIT : count, exact ? NO_LIMIT : listed);
+    boolean exact = known && !auditor.dialect.driver().mayCountMergedRowTwice();
+    count(route, known ? count : highest, exact ? NO_LIMIT : listed);
     return outcome;
   }
 
