@@ -150,7 +150,9 @@ final class Baseline {
   // A tool may be run with another configuration than the application's.
   private void checkMasks() throws SQLException {
     StoredShape shape =
-        reading.completenessOf(connection, TableId.of(table.relation())).shapeAt(Instant.MAX);
+        reading
+            .completenessSince(connection, TableId.of(table.relation()), Instant.MAX)
+            .shapeAt(Instant.MAX);
     for (Column column : table.recorded()) {
       if (shape != null
           && shape.types().containsKey(column.name())

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -70,7 +71,16 @@ record Reading(
 
   /** It believes every event: only verifying asks who made them. */
   Completeness completenessOf(Connection connection, TableId table) throws SQLException {
-    return Completeness.of(connection, trail.names(), shapes, table, event -> true);
+    return completenessSince(connection, table, Instant.MIN);
+  }
+
+  /** For a question about this time or later, which does not need the shapes from before it. */
+  Completeness completenessSince(Connection connection, TableId table, Instant time)
+      throws SQLException {
+    Completeness completeness =
+        Completeness.of(connection, trail.names(), shapes, table, event -> true);
+    completeness.requireShapesSince(time, shapes);
+    return completeness;
   }
 
   HistoryEntry describe(Connection connection, AuditEntry entry) throws SQLException {

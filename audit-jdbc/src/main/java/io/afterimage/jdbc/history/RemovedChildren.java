@@ -186,7 +186,7 @@ final class RemovedChildren {
               connection,
               reading,
               tables.find(connection, id),
-              reading.completenessOf(connection, id));
+              reading.completenessSince(connection, id, entry.changedAt()));
       columnsByTable.put(id, columns);
     }
     return columns.toCompare(entry).entry();

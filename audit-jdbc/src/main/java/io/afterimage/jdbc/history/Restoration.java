@@ -71,7 +71,10 @@ final class Restoration implements Undo.Plan {
       TargetTable table = tables.find(transaction, address.table());
       CurrentColumns columns =
           new CurrentColumns(
-              transaction, reading, table, reading.completenessOf(transaction, address.table()));
+              transaction,
+              reading,
+              table,
+              reading.completenessSince(transaction, address.table(), then.cut().time()));
       CurrentColumns.Row row =
           recorded == null
               ? null

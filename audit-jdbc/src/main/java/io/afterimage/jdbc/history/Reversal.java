@@ -80,11 +80,12 @@ final class Reversal {
     Completeness completeness = writable.get(id);
     if (completeness == null) {
       reading.requireWritable(connection, id);
-      completeness = reading.completenessOf(connection, id);
+      completeness = reading.completenessSince(connection, id, entry.changedAt());
       writable.put(id, completeness);
       currentColumns.put(
           id, new CurrentColumns(connection, reading, tables.find(connection, id), completeness));
     }
+    completeness.requireShapesSince(entry.changedAt(), reading.shapes());
     List<String> conflicting = new ArrayList<>();
     TargetTable table = tables.find(connection, id);
     CurrentColumns.Entry current = columnsOf(entry).toRevert(entry);

@@ -169,7 +169,7 @@ final class RowAsOf {
         };
     for (AuditEntry entry : near.values()) {
       for (Touch touch : Touch.of(entry)) {
-        if (touch.key().equals(key)) {
+        if (touch.key().equals(key) && !touch.time().isBefore(completeness.lostUntil())) {
           sides.add(touch);
         }
       }

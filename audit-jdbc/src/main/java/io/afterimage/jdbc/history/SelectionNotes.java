@@ -42,7 +42,7 @@ final class SelectionNotes {
   private List<String> gather() throws SQLException {
     List<TableId> tables = selection.tables(connection, reading.trail());
     for (TableId table : tables) {
-      Completeness completeness = reading.completenessOf(connection, table);
+      Completeness completeness = reading.completenessSince(connection, table, Instant.MAX);
       noteMissingPeriod(table.toString(), completeness.forgottenBefore(), completeness.began());
     }
     if (tables.isEmpty()) {

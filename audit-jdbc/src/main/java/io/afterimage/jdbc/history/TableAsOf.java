@@ -141,6 +141,9 @@ final class TableAsOf {
 
   /** Leaves out a touch whose key says nothing about the rows at the moment. */
   private void add(Touch touch, RowKeys keys, ByKey touches) throws SQLException {
+    if (touch.time().isBefore(completeness.lostUntil())) {
+      return;
+    }
     StoredShape shape = travel.shapeOf(touch);
     if (keys.areAlike(shape, touch.time(), travel.shapeThen(), cut.time())) {
       for (Touch keyed : keys.of(touch, shape)) {

@@ -56,7 +56,8 @@ final class TimeTravel {
     this.trail = reading.trail();
     this.table = table;
     this.cut = moment.resolve(connection, trail);
-    this.completeness = reading.completenessOf(connection, table);
+    this.completeness = reading.completenessSince(connection, table, cut.time());
+    completeness.forgetLostPeriod();
     this.history =
         new SchemaHistory(connection, trail, reading.shapes(), completeness, this::liveTable);
     this.comparison = new Comparison(history);

@@ -118,7 +118,8 @@ final class VersionColumns {
 
   private @Nullable String find(TargetTable table) throws SQLException {
     TableRule rule = ruleFor(table.id());
-    StoredShape shape = reading.completenessOf(connection, table.id()).shapeAt(Instant.MAX);
+    StoredShape shape =
+        reading.completenessSince(connection, table.id(), Instant.MAX).shapeAt(Instant.MAX);
     if (shape == null) {
       return null;
     }

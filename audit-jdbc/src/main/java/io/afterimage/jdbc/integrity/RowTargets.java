@@ -91,7 +91,7 @@ final class RowTargets {
               lineages.related().stream().map(Lineages.Tenancy::key).collect(Collectors.toSet()),
               surrogate && row.columns().isEmpty() ? live : Set.of());
       IdSet ids = new IdSet();
-      target.entries.forwards(connection, entry -> ids.add(entry.id()));
+      target.entries.leniently(connection, entry -> ids.add(entry.id()), unreadable -> {});
       targets.add(target);
       entryIds.add(ids);
     }

@@ -67,7 +67,7 @@ final class Verifier {
     this.trail = trail;
     this.chain = chain;
     this.progress = progress;
-    this.shapes = ShapeReader.skippingDamage(trail.names());
+    this.shapes = new ShapeReader(trail.names());
     this.forms = new FormCheck(connection, trail.names(), shapes, findings);
   }
 

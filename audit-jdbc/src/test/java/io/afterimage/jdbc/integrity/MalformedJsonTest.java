@@ -1,15 +1,20 @@
 package io.afterimage.jdbc.integrity;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.history.Moment;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import javax.sql.DataSource;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** JSON that history could not read, or could read in two ways, on a trail without seals. */
 class MalformedJsonTest {
@@ -70,5 +75,18 @@ class MalformedJsonTest {
     assertThat(SealTest.kinds(AuditIntegrity.of(audited).verify()))
         .containsExactlyInAnyOrderElementsOf(
             expected.stream().map(id -> "MALFORMED " + id).toList());
+
+    // A damaged CONFIGURATION event does not keep the application from starting.
+    AuditHistory history = AuditHistory.of(db.wrap("{tables: [item]}"));
+    String key = db.value("select row_key from audit_log where id = " + ids.get(0));
+    for (ThrowingCallable reader :
+        List.<ThrowingCallable>of(
+            () -> history.row("item", key).changes().list(),
+            () -> history.row("item", key).blame(),
+            () -> history.row("item", key).asOf(Moment.at(Instant.now())))) {
+      assertThatThrownBy(reader)
+          .isInstanceOf(SQLException.class)
+          .hasMessage("Entry " + ids.get(0) + " cannot be read. Run verify.");
+    }
   }
 }

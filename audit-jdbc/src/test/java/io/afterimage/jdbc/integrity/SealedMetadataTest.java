@@ -134,6 +134,34 @@ class SealedMetadataTest {
     assertThat(descriptions(integrity, Finding.Kind.MALFORMED)).hasSize(1);
   }
 
+  @On(Engine.H2)
+  void aShapeThatIsLostForGoodBlocksOnlyQuestionsAboutItsTime(Database db) throws SQLException {
+    Books.create(db);
+    Sql.execute(db.wrap(BOOK), "update book set qty = 1");
+    db.execute("alter table book add column lost int");
+    Sql.execute(db.wrap(BOOK), "delete from book where id = 1", "update book set qty = 2");
+    Moment during = Moment.at(Instant.now());
+    String lost = db.value("select shape_id from audit_log where operation = 'DELETE'");
+    db.execute(
+        "alter table book add column kept int",
+        "delete from audit_log_shape where shape_id = " + lost);
+    DataSource audited = db.wrap(BOOK);
+    AuditHistory history = AuditHistory.of(audited);
+    Moment later = Moment.at(Instant.now());
+    Sql.execute(audited, "update book set qty = 3 where id = 2");
+
+    assertThat(history.tableAsOf("book", later))
+        .extracting(row -> row.get("qty"))
+        .containsExactly(2, 2);
+    assertThat(history.row("book", 1).asOf(later)).isEmpty();
+    assertThat(history.row("book", 3).asOf(later).orElseThrow()).containsEntry("QTY", 2);
+    history.revert(Long.parseLong(db.value("select max(tx_id) from audit_log"))).apply();
+    assertThat(db.rows("select qty from book")).containsExactly("2", "2");
+    assertThat(history.baseline()).isEqualTo(2);
+    assertThatThrownBy(() -> history.tableAsOf("book", during))
+        .hasMessageContaining("shape " + lost);
+  }
+
   @OnEveryDatabase
   void whatIsFixedOfAJobRunIsSealedAndCanBeErased(Database db) throws SQLException {
     Books.create(db);

@@ -65,6 +65,8 @@ public final class Completeness {
   private final List<Map.Entry<Instant, IncompleteEntries>> incomplete = new ArrayList<>();
   private final DdlLog ddl = new DdlLog();
   private final TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
+  // The ids of missing and altered shapes, by when each was in force.
+  private final TreeMap<Instant, Long> lostShapes = new TreeMap<>();
   // Unaudited scopes and gaps.
   private final Holes pauses = new Holes();
   private final Holes replacements = new Holes();
@@ -89,7 +91,7 @@ public final class Completeness {
       Predicate<Events.Event> trusted)
       throws SQLException {
     Completeness completeness = new Completeness(table);
-    completeness.shapes.putAll(reader.timeline(connection, table));
+    completeness.shapes.putAll(reader.timeline(connection, table, completeness.lostShapes));
     for (Events.Event event : Events.concerning(connection, names, table)) {
       try {
         if (trusted.test(event)) {
@@ -152,8 +154,11 @@ public final class Completeness {
                 .orElse(null);
         if (listed != null) {
           endUnlisted(time);
-          StoredShape shape = reader.getOrSkip(connection, tables.object(listed).number("shape"));
-          if (shape != null) {
+          long id = tables.object(listed).number("shape");
+          StoredShape shape = reader.find(connection, id);
+          if (shape == null) {
+            lostShapes.put(time, id);
+          } else {
             shapes.put(time, shape);
             ddl.addConfigured(time, tables.object(listed), shape);
           }
@@ -238,6 +243,27 @@ public final class Completeness {
       periods.add(new Hole(unlistedSince, time, EVERYTHING, "a configuration without the table"));
     }
     unlistedSince = null;
+  }
+
+  /** Fails if a shape that was in force at this time, or has been since, is missing or altered. */
+  public void requireShapesSince(Instant time, ShapeReader reader) throws SQLException {
+    if (!lostShapes.isEmpty() && (time.isBefore(lostUntil()) || lostUntil().equals(Instant.MAX))) {
+      throw reader.damaged(lostShapes.lastEntry().getValue());
+    }
+  }
+
+  /** The time from which no missing or altered shape has been in force. */
+  public Instant lostUntil() {
+    return lostShapes.isEmpty()
+        ? Instant.MIN
+        : Objects.requireNonNullElse(shapes.higherKey(lostShapes.lastKey()), Instant.MAX);
+  }
+
+  /** Leaves out what is known from before {@link #lostUntil}, as a purge up to then would. */
+  public void forgetLostPeriod() {
+    if (!lostShapes.isEmpty()) {
+      forget(lostUntil());
+    }
   }
 
   /** When it was first audited; null if never. */

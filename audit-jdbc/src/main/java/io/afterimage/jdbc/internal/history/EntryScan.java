@@ -105,7 +105,11 @@ public record EntryScan(
           !lenient
               || (StrictJson.isNullOrMapOf(row.getString("tags"), String.class)
                   && StrictJson.isNullOrMapOf(row.getString("masked_columns"), Boolean.class));
-      return new Read(row.getLong(1), Entries.read(row, names()), sound);
+      AuditEntry entry = Entries.read(row, names());
+      if (!lenient && !(isImage(entry.oldRow()) && isImage(entry.newRow()))) {
+        throw new IllegalArgumentException("An image is malformed.");
+      }
+      return new Read(row.getLong(1), entry, sound);
     } catch (IllegalArgumentException | ClassCastException e) {
       if (!lenient) {
         throw new SQLException(
@@ -113,6 +117,10 @@ public record EntryScan(
       }
       return new Read(row.getLong(1), null, false);
     }
+  }
+
+  private static boolean isImage(@Nullable String image) {
+    return image == null || StrictJson.isObject(image);
   }
 
   void scan(

@@ -32,25 +32,13 @@ public final class ShapeReader {
   private final TrailNames names;
   private final String table;
   private final String events;
-  private final boolean skipsDamage;
   private final Map<Long, StoredShape> stored = new ConcurrentHashMap<>();
   private final Map<Long, StoredShape> live = new ConcurrentHashMap<>();
 
-  /** A reader that fails where an answer would depend on a missing or altered shape. */
   public ShapeReader(TrailNames names) {
-    this(names, false);
-  }
-
-  private ShapeReader(TrailNames names, boolean skipsDamage) {
     this.names = names;
     this.table = names.sql(TrailNames.SHAPE);
     this.events = names.sql(TrailNames.EVENT);
-    this.skipsDamage = skipsDamage;
-  }
-
-  /** For verifying, which reports missing and altered shapes itself and must get past them. */
-  public static ShapeReader skippingDamage(TrailNames names) {
-    return new ShapeReader(names, true);
   }
 
   public StoredShape get(Connection connection, long id) throws SQLException {
@@ -61,12 +49,8 @@ public final class ShapeReader {
     return shape;
   }
 
-  /** As {@link #get}, but null for a damaged shape if this reader skips damage. */
-  public @Nullable StoredShape getOrSkip(Connection connection, long id) throws SQLException {
-    return skipsDamage ? find(connection, id) : get(connection, id);
-  }
-
-  private SQLException damaged(long id) {
+  /** The error for a question that depends on a missing or altered shape. */
+  public SQLException damaged(long id) {
     return new SQLException(
         "The shape %s is missing from %s, or has been altered. Run verify, and restore its row from a backup."
             .formatted(id, table),
@@ -96,6 +80,17 @@ public final class ShapeReader {
   /** A table's shapes, by when each was stored. */
   public NavigableMap<Instant, StoredShape> timeline(Connection connection, TableId of)
       throws SQLException {
+    TreeMap<Instant, Long> damaged = new TreeMap<>();
+    NavigableMap<Instant, StoredShape> shapes = timeline(connection, of, damaged);
+    if (!damaged.isEmpty()) {
+      throw damaged(damaged.lastEntry().getValue());
+    }
+    return shapes;
+  }
+
+  /** The same, but the ids of altered shapes are added to {@code damaged}. */
+  public NavigableMap<Instant, StoredShape> timeline(
+      Connection connection, TableId of, Map<Instant, Long> damaged) throws SQLException {
     TreeMap<Instant, Long> ids = new TreeMap<>();
     ShapeRow.forEach(
         connection,
@@ -109,11 +104,11 @@ public final class ShapeReader {
     // An intact copy of the same shape makes up for an altered definition.
     TreeMap<Instant, StoredShape> shapes = new TreeMap<>();
     for (Map.Entry<Instant, Long> each : ids.entrySet()) {
-      StoredShape shape = getOrSkip(connection, each.getValue());
+      StoredShape shape = find(connection, each.getValue());
       if (shape != null && shape.table().equals(of)) {
         shapes.put(each.getKey(), shape);
-      } else if (!skipsDamage) {
-        throw damaged(each.getValue());
+      } else {
+        damaged.put(each.getKey(), each.getValue());
       }
     }
     return shapes;
