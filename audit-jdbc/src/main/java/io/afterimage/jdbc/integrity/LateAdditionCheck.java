@@ -144,22 +144,31 @@ final class LateAdditionCheck {
     String query =
         "SELECT id FROM %s WHERE %s AND id + 0 > %s"
             .formatted(table, SealedTransactions.among(transactions), above);
+    // The transaction's first entry is sealed, so no one can make it look like such a client's.
+    String details =
+        ("SELECT %1$s, CASE WHEN %3$s THEN (SELECT CASE WHEN %3$s AND changed_at < e.changed_at THEN 1 ELSE 0 END"
+                + " FROM %2$s f WHERE f.tx_id = e.tx_id ORDER BY f.id FETCH FIRST ROW ONLY) ELSE 0 END AS is_next"
+                + " FROM %2$s e WHERE id = ?")
+            .formatted(ENTRY, table, trail.dialect().idioms().mayShareTransactionId());
     for (long id : Jdbc.listUnprepared(connection, query, row -> row.getLong(1))) {
       if (!members.contains(id) && appended.add(id)) {
-        Jdbc.stream(
-            connection,
-            "SELECT " + ENTRY + " FROM " + table + " WHERE id = ?",
-            0,
-            row ->
-                add(
-                    Finding.Kind.ENTRY_APPENDED,
-                    row,
-                    row.getString("row_key"),
-                    "Entry %s was added to transaction %s after that had been sealed."
-                        .formatted(id, row.getLong("tx_id")),
-                    row.getString("tx_id")),
-            id);
+        Jdbc.stream(connection, details, 0, this::addAppended, id);
       }
+    }
+  }
+
+  private void addAppended(ResultSet row) throws SQLException {
+    if (row.getInt("is_next") > 0) {
+      findings.countUnchecked(
+          "Entries by other clients that have the tx_id of an earlier, sealed transaction, and may be from a later one");
+    } else {
+      add(
+          Finding.Kind.ENTRY_APPENDED,
+          row,
+          row.getString("row_key"),
+          "Entry %s was added to transaction %s after that had been sealed."
+              .formatted(row.getLong(1), row.getLong("tx_id")),
+          row.getString("tx_id"));
     }
   }
 

@@ -136,6 +136,52 @@ class LateAdditionTest {
         .isOne();
   }
 
+  @On(Engine.H2)
+  void norIsAShapeThatATriggerStores(Database db) throws SQLException {
+    Books.create(db);
+    db.wrap("{capture: trigger, tables: [book]}").close();
+    db.execute("alter table book add column pages int");
+    try (Connection slow = db.connect()) {
+      slow.setAutoCommit(false);
+      Sql.rows(slow, "select current_timestamp");
+      db.execute("create table meanwhile as select current_timestamp(9) as moment");
+      Sql.execute(slow, "update book set qty = 1");
+      slow.commit();
+    }
+
+    assertThat(db.count("audit_log_shape, meanwhile where recorded_at > moment")).isOne();
+  }
+
+  @On(Engine.MARIADB)
+  void anotherClientsHabitsAreNoFinding(Database db) throws SQLException {
+    Books.create(db);
+    DataSource audited = db.wrap("{capture: trigger, tables: [book]}");
+    AuditIntegrity integrity = AuditIntegrity.of(audited).withKey(SealTest.KEY);
+    String restock = "update book set qty = qty + 1 where id = 1";
+    long first;
+    try (Connection other = db.connect()) {
+      Sql.execute(other, "set autocommit = 0", restock, "set autocommit = 1");
+      first = last(db, "audit_log");
+      integrity.seal();
+      Sql.execute(other, "set autocommit = 0", restock, "set autocommit = 1");
+      Sql.execute(other, "set time_zone = '+05:00', timestamp = 1000000000", restock);
+      Sql.execute(other, "set time_zone = default, timestamp = default");
+    }
+
+    Verification honest = integrity.verify();
+
+    assertThat(db.value("select count(distinct tx_id) from audit_log")).isEqualTo("2");
+    assertThat(
+            db.count(
+                "audit_log where changed_at between utc_timestamp() - interval 5 minute and utc_timestamp(6)"))
+        .isEqualTo(3);
+    assertThat(honest.findings()).isEmpty();
+    assertThat(honest.unchecked()).anyMatch(it -> it.contains("may be from a later one"));
+    db.execute(snapshot(first, db.nextId(), "tx_id", "changed_at"));
+    assertThat(SealTest.kinds(integrity.verify()))
+        .contains("ENTRY_APPENDED " + last(db, "audit_log"));
+  }
+
   @On(Engine.MARIADB)
   void aPreparedTransactionMayOutliveItsSession(Database db) throws SQLException {
     Books.create(db);

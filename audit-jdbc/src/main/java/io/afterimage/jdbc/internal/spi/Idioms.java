@@ -112,6 +112,11 @@ public interface Idioms {
    */
   List<String> writers(Connection connection, List<String> tables) throws SQLException;
 
+  /** A condition for the entries whose {@code tx_id} their client's next transaction may share. */
+  default String mayShareTransactionId() {
+    return "1 = 0";
+  }
+
   /**
    * An ORDER BY list that an index serves.
    *

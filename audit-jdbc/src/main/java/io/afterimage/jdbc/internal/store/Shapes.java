@@ -204,15 +204,18 @@ public final class Shapes {
 
   /**
    * The statement that stores a shape unless it is there, for triggers that no wrapper precedes.
+   * {@code time} is an SQL expression.
    */
-  public static String storing(TrailNames names, Shape shape, UnaryOperator<String> literal) {
-    return "INSERT INTO %1$s (shape_id, table_schema, table_name, definition) SELECT %2$s, %3$s, %4$s, %5$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE shape_id = %2$s)"
+  public static String storing(
+      TrailNames names, Shape shape, UnaryOperator<String> literal, String time) {
+    return "INSERT INTO %1$s (shape_id, table_schema, table_name, definition, recorded_at) SELECT %2$s, %3$s, %4$s, %5$s, %6$s WHERE NOT EXISTS (SELECT 1 FROM %1$s WHERE shape_id = %2$s)"
         .formatted(
             names.sql(TrailNames.SHAPE),
             shape.id(),
             literal.apply(shape.schema()),
             literal.apply(shape.table()),
-            literal.apply(shape.definition()));
+            literal.apply(shape.definition()),
+            time);
   }
 
   /**

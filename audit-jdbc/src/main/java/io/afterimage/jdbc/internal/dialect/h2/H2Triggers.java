@@ -73,7 +73,7 @@ final class H2Triggers implements Triggers {
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table) {
     List<String> statements = new ArrayList<>();
     // The trigger reads the table's options from its shape.
-    statements.add(Shapes.storing(names, table.shape(), H2Text::literal));
+    statements.add(Shapes.storing(names, table.shape(), H2Text::literal, "CURRENT_TIMESTAMP"));
     List<String> wanted = new ArrayList<>();
     for (boolean before : List.of(true, false)) {
       String name = TriggerName.of(before, table, catalog.followsPrimaryKey(table), names).text();

@@ -71,7 +71,13 @@ public final class RecordingTrigger extends TriggerAdapter {
       return;
     }
     if (current.stale) {
-      running.update(Shapes.storing(name.trail(), audited.shape(), H2Text::literal), List.of());
+      running.update(
+          Shapes.storing(
+              name.trail(),
+              audited.shape(),
+              H2Text::literal,
+              "CAST(? AS TIMESTAMP(6) WITH TIME ZONE)"),
+          List.of(H2Session.of(connection).now()));
     }
     EntryWriter entries = new EntryWriter(name.trail(), state.origin(running, row, before == null));
     entries.written(new RowChange(current.table, before, after));

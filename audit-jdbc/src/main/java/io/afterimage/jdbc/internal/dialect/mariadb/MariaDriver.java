@@ -185,4 +185,9 @@ final class MariaDriver implements Driver {
   public boolean mayCountMergedRowTwice() {
     return true;
   }
+
+  @Override
+  public String timeOfInsert() {
+    return EntrySql.NOW;
+  }
 }

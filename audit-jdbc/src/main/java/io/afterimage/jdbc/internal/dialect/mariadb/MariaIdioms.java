@@ -92,4 +92,10 @@ final class MariaIdioms implements Idioms {
   public String inIndexOrder(String fixed, String rest) {
     return rest;
   }
+
+  // Turning autocommit on commits, and leaves no trace that a trigger could see.
+  @Override
+  public String mayShareTransactionId() {
+    return MariaTriggers.isOfOtherClient();
+  }
 }

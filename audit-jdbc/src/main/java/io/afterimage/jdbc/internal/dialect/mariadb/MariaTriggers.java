@@ -154,7 +154,7 @@ final class MariaTriggers implements Triggers {
       throws SQLException {
     Relation relation = table.relation();
     List<String> statements = new ArrayList<>();
-    statements.add(Shapes.storing(names, table.shape(), MariaText::literal));
+    statements.add(Shapes.storing(names, table.shape(), MariaText::literal, EntrySql.NOW));
     List<String> wanted = EVENTS.stream().map(event -> name(relation, event)).toList();
     List<Row> present = InformationSchema.TRIGGERS.read(connection, relation);
     // This includes those that came with a copy of the table, and record nothing here.
@@ -240,8 +240,13 @@ final class MariaTriggers implements Triggers {
                 + (event == Change.UPDATE ? SkippedRow.unless(table, record) : record));
   }
 
+  /** A condition that holds for an entry that a trigger wrote for another client. */
+  static String isOfOtherClient() {
+    return "statement_id = " + statementId("tx_id, changed_at");
+  }
+
   /** A hash of those of these expressions that are not NULL. */
-  static String statementId(String expressions) {
+  private static String statementId(String expressions) {
     return "CAST(CONV(LEFT(SHA1(CONCAT_WS(',', " + expressions + ")), 15), 16, 10) AS SIGNED)";
   }
 

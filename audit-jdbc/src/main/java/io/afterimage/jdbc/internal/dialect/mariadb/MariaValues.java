@@ -165,7 +165,7 @@ final class MariaValues implements Values {
 
   @Override
   public Instant now(Connection connection) throws SQLException {
-    return Jdbc.one(connection, "SELECT UTC_TIMESTAMP(6)", row -> Jdbc.instant(row, 1));
+    return Jdbc.one(connection, "SELECT " + EntrySql.NOW, row -> Jdbc.instant(row, 1));
   }
 
   @Override

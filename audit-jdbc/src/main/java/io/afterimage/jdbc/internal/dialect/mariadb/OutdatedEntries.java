@@ -24,7 +24,7 @@ final class OutdatedEntries {
   // are left out: it does not rely on outdated triggers, so they came before the DDL.
   private static final String FIRST =
       "SELECT changed_at FROM %s WHERE %s AND shape_id = ? AND changed_at >= ?"
-          + " AND (changed_at >= ? + INTERVAL 1 SECOND OR statement_id = %s) ORDER BY changed_at LIMIT 1";
+          + " AND (changed_at >= ? + INTERVAL 1 SECOND OR %s) ORDER BY changed_at LIMIT 1";
 
   private final TrailNames names;
 
@@ -90,10 +90,7 @@ final class OutdatedEntries {
     try {
       return Jdbc.list(
               connection,
-              FIRST.formatted(
-                  names.sql(),
-                  names.isAbout(table),
-                  MariaTriggers.statementId("tx_id, changed_at")),
+              FIRST.formatted(names.sql(), names.isAbout(table), MariaTriggers.isOfOtherClient()),
               row -> Jdbc.instant(row, 1),
               Stream.concat(Stream.of(names.parametersFor(table)), Stream.of(shape, since, since))
                   .toArray())

@@ -97,7 +97,8 @@ final class PgTriggers implements Triggers {
   public List<String> installation(Connection connection, Catalog catalog, AuditedTable table)
       throws SQLException {
     List<String> statements = new ArrayList<>(functions.forTable(connection, catalog, table));
-    statements.add(Shapes.storing(names, table.shape(), PgText::literal));
+    statements.add(
+        Shapes.storing(names, table.shape(), PgText::literal, "pg_catalog.clock_timestamp()"));
     for (Relation part : catalog.partsOf(table)) {
       events(part).forEach(change -> statements.add(create(table, part, change)));
     }
