@@ -10,6 +10,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.AuditSetup;
+import io.afterimage.jdbc.history.AuditEvent;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryEntry;
 import io.afterimage.jdbc.history.Moment;
@@ -94,6 +95,11 @@ class StoredFormatTest {
 
   private static void checkHistory(DataSource audited) throws SQLException {
     AuditHistory history = AuditHistory.of(audited);
+    assertThat(history.events().list())
+        .extracting(AuditEvent::description)
+        .anyMatch(words -> words.matches("(?i)Began auditing.* masks the column card."))
+        .anyMatch(words -> words.endsWith("which recorded 1 row."))
+        .noneMatch(words -> words.contains("damaged"));
     List<HistoryEntry> dune = history.row("book", 1).changes().list();
     assertThat(dune)
         .extracting(

@@ -171,17 +171,13 @@ final class Browser implements AutoCloseable {
             .formatted(quote(words)));
   }
 
-  /** Prints the page, and returns the text of each element that matched on paper. */
+  /** As {@link #texts}, on paper. It makes no PDF, which takes seconds. */
   List<String> printedTexts(String selector) throws Exception {
-    evaluate(
-        """
-        addEventListener('beforeprint', () => {
-          window.onPaper = [...document.querySelectorAll(%s)].map(e => e.textContent);
-        }, { once: true })"""
-            .formatted(quote(selector)));
-    call("Page.printToPDF", object().put("pageRanges", "1"));
-    List<String> texts = new ArrayList<>();
-    evaluate("onPaper").forEach(text -> texts.add(text.asText()));
+    call("Emulation.setEmulatedMedia", object().put("media", "print"));
+    evaluate("dispatchEvent(new Event('beforeprint'))");
+    List<String> texts = texts(selector);
+    evaluate("dispatchEvent(new Event('afterprint'))");
+    call("Emulation.setEmulatedMedia", object().put("media", ""));
     return texts;
   }
 

@@ -67,7 +67,7 @@ class ReportPageTest {
     }
   }
 
-  @OnEveryDatabase
+  @On(Engine.H2)
   void interleavedTransactionsAreGroupedAndFiltered(Database db) throws Exception {
     Books.create(db);
     DataSource audited = db.wrap(Books.YAML);
@@ -87,10 +87,7 @@ class ReportPageTest {
             "Everything",
             "Verification: no findings, but the trail is not sealed",
             "3 changes in 2 transactions");
-    assertThat(browser.texts("#database").get(0))
-        .containsIgnoringCase(db.connect().getCatalog())
-        .containsIgnoringCase("audit_log")
-        .doesNotContain("?", "=", ";");
+
     assertThat(browser.texts("#unchecked li"))
         .anyMatch(note -> note.startsWith("Nothing is sealed"));
     assertThat(browser.texts(".who, .op"))
@@ -136,6 +133,10 @@ class ReportPageTest {
     open(audited, "Everything");
     browser.choose("#order", "Oldest first");
 
+    assertThat(browser.texts("#database").get(0))
+        .containsIgnoringCase(db.connect().getCatalog())
+        .containsIgnoringCase("audit_log")
+        .doesNotContain("?", "=", ";");
     assertThat(browser.texts("article:first-child .about .literal"))
         .containsExactly("9007199254740993");
     assertThat(browser.texts("article:first-child .after"))
