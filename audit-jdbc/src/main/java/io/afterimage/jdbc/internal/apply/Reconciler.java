@@ -179,7 +179,7 @@ public final class Reconciler implements RowChanges, AutoCloseable {
 
   /** Whether the row with this key is among those that are compared or left out. */
   public boolean knows(TargetTable table, Map<String, @Nullable Object> key) throws SQLException {
-    return simulation.keys().get(KeyState.id(table, key)) != null;
+    return simulation.keys().contains(KeyState.id(table, key));
   }
 
   /** Whether the row with this key is known, and is not left out. */

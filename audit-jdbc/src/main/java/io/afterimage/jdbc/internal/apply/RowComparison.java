@@ -64,7 +64,7 @@ final class RowComparison {
     boolean agreed = true;
     // The rows whose triggers write others come first, which may leave nothing to do for those.
     for (boolean causes : new boolean[] {true, false}) {
-      for (long i = 0; i < keys.size(); i++) {
+      for (long i = 0; i < keys.size() && (!causes || tables.anyHasWritingTriggers()); i++) {
         KeyState state = keys.at(i);
         RowChange first = state.first.load(connection, tables);
         Difference difference =

@@ -30,7 +30,7 @@ public final class RowConflicts implements AutoCloseable {
   }
 
   boolean contains(String id) throws SQLException {
-    return byKey.get(id) != null;
+    return byKey.contains(id);
   }
 
   /** A row that is known already keeps its reason, and gains the columns. */

@@ -45,6 +45,10 @@ public final class SpillMap<V extends Serializable> implements AutoCloseable {
     return size;
   }
 
+  boolean contains(String key) throws SQLException {
+    return size > 0 && numberIn(bucketOf(hash(key))) >= 0;
+  }
+
   public @Nullable V get(String key) throws SQLException {
     long number = size == 0 ? -1 : numberIn(bucketOf(hash(key)));
     return number < 0 ? null : at(number);

@@ -87,6 +87,11 @@ public final class TargetTables {
             .toList();
   }
 
+  /** Among the tables that have been found so far. */
+  boolean anyHasWritingTriggers() {
+    return known.values().stream().anyMatch(table -> table.triggers().writeTables());
+  }
+
   public @Nullable Relation relation(TableId name) {
     List<Relation> similar =
         objects.relationsNamed(Identifier.key(name.name())).stream()
