@@ -22,7 +22,7 @@ final class AuditProperties {
   // Other variables with this prefix are the command line's, or a container platform's.
   private static final Pattern VARIABLE =
       Pattern.compile(
-          "AFTERIMAGE_(CAPTURE|CATALOGCHECKINTERVAL|CHECKTABLES|CONTEXT|SUBSCRIPTIONS|TABLES|TRAIL|TRIAL)(_.*)?");
+          "AFTERIMAGE_(CAPTURE|CATALOGCHECKINTERVAL|CHECKTABLES|CONTEXT|RETENTION|SUBSCRIPTIONS|TABLES|TRAIL|TRIAL)(_.*)?");
 
   private AuditProperties() {}
 

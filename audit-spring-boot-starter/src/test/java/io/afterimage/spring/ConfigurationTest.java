@@ -155,10 +155,16 @@ class ConfigurationTest {
             new SystemEnvironmentPropertySource(
                 "variables",
                 Map.of(
-                    "AFTERIMAGE_TABLES_CUSTOMER_MASK_0_", "pin",
-                    "AFTERIMAGE_CATALOG_CHECK_INTERVAL", "5s",
-                    "AFTERIMAGE_SEAL_KEY", "the starter's",
-                    "AFTERIMAGE_SERVICE_HOST", "a platform's")));
+                    "AFTERIMAGE_TABLES_CUSTOMER_MASK_0_",
+                    "pin",
+                    "AFTERIMAGE_CATALOG_CHECK_INTERVAL",
+                    "5s",
+                    "AFTERIMAGE_RETENTION",
+                    "7y",
+                    "AFTERIMAGE_SEAL_KEY",
+                    "the starter's",
+                    "AFTERIMAGE_SERVICE_HOST",
+                    "a platform's")));
     environment
         .getPropertySources()
         .addLast(
@@ -174,9 +180,14 @@ class ConfigurationTest {
     assertThat(AuditProperties.of(environment))
         .isEqualTo(
             Map.of(
-                "afterimage.tables.customer.mask[0]", "pin",
-                "afterimage.catalogcheckinterval", "5s",
-                "afterimage.trail.schema", "audit"));
+                "afterimage.tables.customer.mask[0]",
+                "pin",
+                "afterimage.catalogcheckinterval",
+                "5s",
+                "afterimage.retention",
+                "7y",
+                "afterimage.trail.schema",
+                "audit"));
   }
 
   @Test
