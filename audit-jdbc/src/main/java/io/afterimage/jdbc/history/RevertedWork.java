@@ -2,6 +2,7 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.store.Events;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +31,7 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
     EntryScan entries = EntryScan.all(trail).and("tx_id = ?", id).narrowed(connection);
     AuditEntry first = first(connection, entries);
     if (first == null) {
-      Instant purged = purgedBefore(connection, trail);
+      Instant purged = purgedBefore(connection, trail, purge -> true);
       throw new UndoRefusedException(
           "the trail has no transaction "
               + id
@@ -38,7 +40,13 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
       throw new UndoRefusedException(
           "transaction " + id + " is a part of a baseline, and changed nothing");
     }
-    requireNotPurged(connection, trail, first.changedAt(), "transaction " + id);
+    requireNotPurged(
+        purgedBefore(
+            connection,
+            trail,
+            purge -> purge.mayHaveCutTransactionsOf(TableId.of(first), trail.names())),
+        first.changedAt(),
+        "transaction " + id);
     return new RevertedWork(entries, entry -> entry.txId() == id);
   }
 
@@ -55,7 +63,9 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
     }
     JobRuns runs = JobRuns.within(connection, trail.names(), List.of(id));
     requireEnded(connection, trail, runs);
-    requireNotPurged(connection, trail, started.get(0), "job run " + id);
+    // A purge of any table counts, since it may have taken whole transactions of the run.
+    requireNotPurged(
+        purgedBefore(connection, trail, purge -> true), started.get(0), "job run " + id);
     return new RevertedWork(
         EntryScan.all(trail)
             .and(runs.includes("job_run_id"))
@@ -94,10 +104,8 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
     }
   }
 
-  // A purge of any table counts: if it took all the entries there, nothing shows that they existed.
-  private static void requireNotPurged(
-      Connection connection, Trail trail, Instant began, String what) throws SQLException {
-    Instant purged = purgedBefore(connection, trail);
+  private static void requireNotPurged(@Nullable Instant purged, Instant began, String what)
+      throws SQLException {
     if (purged != null && began.isBefore(purged)) {
       throw new UndoRefusedException(
           "entries of "
@@ -106,13 +114,17 @@ record RevertedWork(EntryScan entries, Predicate<AuditEntry> includes) {
     }
   }
 
-  private static @Nullable Instant purgedBefore(Connection connection, Trail trail)
-      throws SQLException {
+  private static @Nullable Instant purgedBefore(
+      Connection connection, Trail trail, Predicate<PurgeDetail> counts) throws SQLException {
     Instant latest = trail.settings().keepsTrail() ? null : Instant.MAX;
     for (Events.Event event : new Events(trail).ofMaintenance(connection)) {
       Instant before =
           switch (event.kind()) {
-            case PURGE -> PurgeDetail.parse(event.detail()).latestLimit().orElse(null);
+            case PURGE ->
+                Optional.of(PurgeDetail.parse(event.detail()))
+                    .filter(counts)
+                    .flatMap(PurgeDetail::latestLimit)
+                    .orElse(null);
             case QUEUE_ONLY -> Instant.MAX;
             default -> null;
           };

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,8 @@ final class PurgeLog {
   private final PurgeLimits limits;
   private final @Nullable String reason;
   private final Map<TableId, Counts> counts = new HashMap<>();
+  private final Set<String> sharingTransactions = new TreeSet<>();
+  private Set<Long> lastTransactions = Set.of();
   private @Nullable PurgeDetail written;
   private long eventId;
 
@@ -63,6 +66,26 @@ final class PurgeLog {
 
   Counts of(TableId table) {
     return counts.computeIfAbsent(table, first -> new Counts());
+  }
+
+  /**
+   * Notes the tables of transactions that are about to lose entries. Undo can then tell that the
+   * transactions of all other tables are whole.
+   */
+  void noteTablesOf(Set<Long> transactions) throws SQLException {
+    // One that spans many pages is read once.
+    Object[] unread = transactions.stream().filter(id -> !lastTransactions.contains(id)).toArray();
+    lastTransactions = transactions;
+    if (unread.length > 0) {
+      sharingTransactions.addAll(
+          Jdbc.list(
+              connection,
+              "SELECT DISTINCT table_schema, table_name FROM %s WHERE tx_id IN (%s)"
+                  .formatted(trail.names().sql(), Jdbc.markers(unread.length)),
+              row ->
+                  new TableId(trail.names().present(row.getString(1)), row.getString(2)).toString(),
+              unread));
+    }
   }
 
   /** Has the event name every table that has lost something. The chain is locked. */
@@ -97,7 +120,7 @@ final class PurgeLog {
             .map(PurgeDetail.Part::before)
             .max(Comparator.naturalOrder())
             .orElseThrow();
-    return new PurgeDetail(latest, tables, changeTables, reason);
+    return new PurgeDetail(latest, tables, changeTables, List.copyOf(sharingTransactions), reason);
   }
 
   private boolean write(PurgeDetail detail) throws SQLException {

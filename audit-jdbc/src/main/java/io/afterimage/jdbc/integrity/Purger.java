@@ -194,6 +194,7 @@ final class Purger {
         .filter(id -> !findings.acknowledgeMismatch(id, withSeal.contains(id)))
         .forEach(changed::add);
     Set<Long> doomed = new TreeSet<>();
+    Set<Long> transactions = new HashSet<>();
     for (EntryHeader entry : entries) {
       Instant limit = limits.byTable.get(entry.table());
       if (limit == null) {
@@ -204,12 +205,14 @@ final class Purger {
         spare(entry, limit, cause);
       } else {
         doomed.add(entry.id());
+        transactions.add(entry.transaction());
         removed.add(entry.id());
         log.of(entry.table()).removed++;
       }
     }
     removedCount += doomed.size();
     if (!preview && !doomed.isEmpty()) {
+      log.noteTablesOf(transactions);
       log.announce();
       new Entries(trail.names()).delete(connection, trail.dialect().idioms(), doomed);
       doomed.removeIf(id -> !standing.sealed().contains(id) && !standing.suspect().contains(id));

@@ -14,6 +14,7 @@ import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -182,5 +183,29 @@ class PurgeTest {
     assertThat(payment.asOf(Moment.at(limit))).isPresent();
     assertThatThrownBy(() -> payment.asOf(Moment.at(limit.minusSeconds(1))))
         .hasMessageContaining("purged");
+  }
+
+  @OnEveryDatabase
+  void undoStillTakesTransactionsThatAPurgeOfAnotherTableLeftWhole(Database db)
+      throws SQLException {
+    db.execute(
+        "create table visit (id int primary key)",
+        "create table cart (id int primary key)",
+        "create table price (id int primary key)");
+    DataSource audited = db.wrap("tables: [visit, cart, price]");
+    Sql.execute(audited, "insert into price values (1)");
+    try (Connection connection = audited.getConnection()) {
+      connection.setAutoCommit(false);
+      Sql.execute(connection, "insert into cart values (1)", "insert into visit values (1)");
+      connection.commit();
+    }
+
+    AuditIntegrity.of(audited).purge(Purge.olderThan(Duration.ZERO).table("visit").force());
+
+    AuditHistory history = AuditHistory.of(audited);
+    assertThatThrownBy(() -> history.revert(db.trail().get(1).txId()).apply())
+        .hasMessageContaining("may have been purged");
+    history.revert(db.trail().get(0).txId()).apply();
+    assertThat(db.count("price")).isZero();
   }
 }

@@ -4,6 +4,7 @@ import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -16,12 +17,15 @@ import org.jspecify.annotations.Nullable;
  * @param tables those that have lost entries, by name. It is null in an event of format 1, whose
  *     purge concerned all tables
  * @param changeTables those that have lost rows of their change table
+ * @param sharingTransactions the tables that had entries in the transactions that lost some. Null
+ *     in format 1
  * @param before the latest of the limits
  */
 public record PurgeDetail(
     Instant before,
     @Nullable Map<String, Part> tables,
     Map<String, Part> changeTables,
+    @Nullable List<String> sharingTransactions,
     @Nullable String reason) {
 
   /** What one table has lost. The count is null until the purge has ended. */
@@ -33,6 +37,7 @@ public record PurgeDetail(
         Instant.parse(detail.text("before")),
         detail.has("tables") ? parts(detail.object("tables")) : null,
         detail.has("changeTables") ? parts(detail.object("changeTables")) : Map.of(),
+        detail.has("sharingTransactions") ? detail.texts("sharingTransactions") : null,
         detail.has("reason") ? detail.text("reason") : null);
   }
 
@@ -56,6 +61,9 @@ public record PurgeDetail(
     }
     if (!changeTables.isEmpty()) {
       detail.put("changeTables", toMap(changeTables));
+    }
+    if (sharingTransactions != null) {
+      detail.put("sharingTransactions", sharingTransactions);
     }
     if (reason != null) {
       detail.put("reason", reason);
@@ -86,6 +94,14 @@ public record PurgeDetail(
             .filter(Objects::nonNull)
             .map(Part::before)
             .findFirst();
+  }
+
+  /** Whether a transaction that wrote this table may have lost entries, there or in another. */
+  public boolean mayHaveCutTransactionsOf(TableId table, TrailNames names) {
+    List<String> sharing = sharingTransactions;
+    return sharing == null
+        || names.storedNames(table.schema()).stream()
+            .anyMatch(schema -> sharing.contains(new TableId(schema, table.name()).toString()));
   }
 
   /** The latest time before which any table's entries were purged. */
