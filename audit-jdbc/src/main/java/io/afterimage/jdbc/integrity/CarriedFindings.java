@@ -6,6 +6,7 @@ import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the findings whose evidence an erasure removes. Its event lists them, without keys or
- * values, and verify reports them from there.
+ * values, and verify reports them from there. They get random ids, since the usual id is a hash of
+ * the evidence, against which a guess could be checked.
  */
 final class CarriedFindings {
   private static final String FINDINGS = "findings";
@@ -33,8 +35,11 @@ final class CarriedFindings {
   /**
    * Verifies the tables as they are, and as the erasure would leave them. Returns the difference as
    * members of its event's detail. The connection is in autocommit.
+   *
+   * @param newIds is given each carried finding's id by its old one
    */
-  static Map<String, Object> toRecord(ErasureRun run, Progress progress, Set<TableId> tables)
+  static Map<String, Object> toRecord(
+      ErasureRun run, Progress progress, Set<TableId> tables, Map<String, String> newIds)
       throws SQLException {
     if (tables.isEmpty()) {
       return Map.of();
@@ -49,22 +54,24 @@ final class CarriedFindings {
     }
     Map<String, Finding> gone = byId(before);
     Map<String, Finding> added = byId(verify(run, progress, tables, new EntryRedaction(run)::of));
+    Set<List<?>> places =
+        gone.values().stream().map(CarriedFindings::place).collect(Collectors.toSet());
     Set<String> lasting = new HashSet<>(gone.keySet());
     lasting.retainAll(added.keySet());
     gone.keySet().removeAll(lasting);
     added.keySet().removeAll(lasting);
-    // A finding that loses some of its columns comes back under another id. The old one stands for
-    // it.
-    Set<List<?>> places =
-        gone.values().stream().map(CarriedFindings::place).collect(Collectors.toSet());
+    // A finding that loses some of its columns comes back under another id. The carried one stands
+    // for it.
     added.values().removeIf(finding -> !places.contains(place(finding)));
-    return gone.isEmpty()
+    List<Map<String, @Nullable Object>> listed = new ArrayList<>();
+    for (Finding finding : gone.values()) {
+      String id = run.redaction().pseudonyms.findingId(finding.id());
+      newIds.put(finding.id(), id);
+      listed.add(members(id, finding));
+    }
+    return gone.isEmpty() && added.isEmpty()
         ? Map.of()
-        : Map.of(
-            FINDINGS,
-            gone.values().stream().map(CarriedFindings::members).toList(),
-            REPLACED,
-            List.copyOf(added.keySet()));
+        : Map.of(FINDINGS, listed, REPLACED, List.copyOf(added.keySet()));
   }
 
   private static Verification verify(
@@ -87,9 +94,9 @@ final class CarriedFindings {
         finding.table(), finding.kind(), entry != null ? entry : finding.key());
   }
 
-  private static Map<String, @Nullable Object> members(Finding finding) {
+  private static Map<String, @Nullable Object> members(String id, Finding finding) {
     Map<String, @Nullable Object> members = new TreeMap<>();
-    members.put("id", finding.id());
+    members.put("id", id);
     members.put("kind", finding.kind().name());
     members.put("table", finding.table());
     members.put("columns", finding.columns());
@@ -129,7 +136,7 @@ final class CarriedFindings {
 
   /** Whether one of these stands for the finding. */
   boolean include(Finding finding) {
-    return carried.containsKey(finding.id()) || replaced.contains(finding.id());
+    return replaced.contains(finding.id());
   }
 
   List<Finding> list() {

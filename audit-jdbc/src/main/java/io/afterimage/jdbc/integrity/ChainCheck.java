@@ -192,7 +192,8 @@ final class ChainCheck extends KeyStory {
             last == null ? null : last.entry(),
             description + end,
             key + found);
-    if (last != null || !erasures.takesUnrecordedRow(finding, since, next, table.completeness)) {
+    if (kind != Kind.UNRECORDED_INSERT
+        || !erasures.takesUnrecordedRow(finding, since, next, table.completeness)) {
       pauses.add(finding, operation, table.completeness, since, until);
     }
   }

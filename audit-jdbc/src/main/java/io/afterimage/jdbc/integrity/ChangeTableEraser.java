@@ -242,7 +242,16 @@ final class ChangeTableEraser {
   private static boolean hasKey(
       Map<String, @Nullable Object> row, RowTargets.Target target, String key) {
     List<@Nullable Object> own = new ArrayList<>();
-    target.keyColumns().forEach(column -> own.add(row.get(column)));
+    for (int i = 0; i < target.keyColumns().size(); i++) {
+      Object part = row.get(target.keyColumns().get(i));
+      // A row from before a rename has the key in the column with the earlier name.
+      for (Map.Entry<String, @Nullable Object> column : row.entrySet()) {
+        if (part == null && target.keyColumnNames().get(i).include(column.getKey())) {
+          part = column.getValue();
+        }
+      }
+      own.add(part);
+    }
     return SameValue.test(own, KeyText.parts(key));
   }
 

@@ -118,7 +118,7 @@ final class EntryEraser {
   }
 
   private void rewrite() throws SQLException {
-    Set<Long> sealed = run.chain().standingOf(TrailNames.ENTRIES, pending.keySet()).sealed();
+    SealChain.Standing standing = run.chain().standingOf(TrailNames.ENTRIES, pending.keySet());
     new Entries(trail.names())
         .byId(trail.dialect().idioms(), originals.keySet())
         .forEach(connection, entry -> originals.remove(entry.id(), entry));
@@ -131,6 +131,6 @@ final class EntryEraser {
     String update =
         "UPDATE %1$s SET row_key = ?, old_row_key = ?, old_row = %2$s, new_row = %2$s, tags = %2$s, app_user = ?, db_user = ?, tx_name = ? WHERE id = ?"
             .formatted(trail.names().sql(), values.marker(values.nearest(ValueType.JSON)));
-    run.chain().rewrite(update, pending.values(), sealed);
+    run.rewrite(update, pending.values(), standing);
   }
 }

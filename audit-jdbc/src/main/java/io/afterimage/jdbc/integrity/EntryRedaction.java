@@ -68,7 +68,10 @@ final class EntryRedaction {
     Function<String, List<RowTargets.Target>> taking =
         column ->
             targets.stream()
-                .filter(it -> it.erases(column) && !(keyStays && it.keyColumns().contains(column)))
+                .filter(
+                    it ->
+                        it.erases(column, entry.shapeId())
+                            && !(keyStays && it.keyColumns().contains(column)))
                 .toList();
     Map<String, @Nullable String> restBefore = new LinkedHashMap<>();
     Map<String, @Nullable String> restAfter = new LinkedHashMap<>();

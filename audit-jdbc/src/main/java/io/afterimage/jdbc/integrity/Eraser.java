@@ -26,6 +26,7 @@ final class Eraser {
   private final SealChain chain;
   private final Progress progress;
   private final Erasure erasure;
+  private final Map<String, String> newFindingIds = new HashMap<>();
 
   /** The connection is in autocommit. */
   Eraser(Connection connection, Trail trail, SealChain chain, Progress progress, Erasure erasure) {
@@ -59,6 +60,7 @@ final class Eraser {
                   "40001");
             }
             Erasure.Result result = pass.run();
+            pass.logs.renewAcknowledgements();
             Map<String, Object> detail = new HashMap<>(findings);
             detail.putAll(pass.detail(result));
             chain.record(Events.Kind.ERASURE, detail);
@@ -74,7 +76,8 @@ final class Eraser {
     }
     try (Pass trial = new Pass(false, inLiveRows)) {
       tryOut(trial);
-      return CarriedFindings.toRecord(trial.run, progress, trial.entries.tablesWithErasedValues);
+      return CarriedFindings.toRecord(
+          trial.run, progress, trial.entries.tablesWithErasedValues, newFindingIds);
     }
   }
 
@@ -119,6 +122,7 @@ final class Eraser {
               redaction,
               new RowTargets(connection, trail, erasure),
               new LegalHolds(connection, trail, chain),
+              newFindingIds,
               applies);
       this.entries = new EntryEraser(run, progress, unchecked);
       this.changeTables = new ChangeTableEraser(run);
@@ -197,6 +201,7 @@ final class Eraser {
       Set<TableId> tables = new HashSet<>(entries.tables);
       run.rows().targets.forEach(target -> tables.add(target.address().table()));
       RemainingCopies copies = new RemainingCopies(connection, trail);
+      copies.addRenamedTables(run.rows().targets);
       copies.addDeliveries(tables);
       copies.addChangeTables(changeTables.unfilled());
       return copies.list();

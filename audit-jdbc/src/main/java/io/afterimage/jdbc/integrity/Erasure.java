@@ -67,7 +67,7 @@ public final class Erasure {
     BINARY("left in binary values"),
     /** The application's own table still holds it, so the row's next entry will too. */
     LIVE_ROW("left in live rows"),
-    /** A legal hold covers it. That refuses the whole erasure, whose message lists these. */
+    /** A legal hold covers it, which refuses the whole erasure, or it is the key of a hold. */
     HELD("under a legal hold"),
     /** The entry is damaged, as verify reports. */
     MALFORMED("left in entries that cannot be read"),

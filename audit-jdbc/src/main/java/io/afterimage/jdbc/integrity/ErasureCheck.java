@@ -16,6 +16,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -124,20 +125,25 @@ final class ErasureCheck {
   }
 
   /**
-   * Returns whether it has dealt with a row that seems to have been added since a baseline.
+   * Returns whether it has dealt with a row that seems to have been added with no entry.
    *
-   * @param first the row's first entry, or the live row
+   * @param absentAt the time of the baseline that lacks it, or of the entry that left its key free
+   * @param first the row's first entry since then, or the live row
    */
-  boolean takesUnrecordedRow(Finding finding, Instant baseline, Touch first, Completeness trail) {
-    if (findings.acknowledgedAt(finding) != null) {
+  boolean takesUnrecordedRow(Finding finding, Instant absentAt, Touch first, Completeness trail) {
+    String table = first.table().toString();
+    if (findings.acknowledgedAt(finding) != null
+        || erasedKeys.getOrDefault(table, List.of()).stream()
+            .noneMatch(each -> each.time.isAfter(absentAt))) {
       return false;
     }
-    WithoutEntries rows = since(first.table().toString(), baseline, trail);
+    Instant baseline = Objects.requireNonNullElse(trail.baselineBefore(first.time()), Instant.MIN);
+    WithoutEntries rows = since(table, baseline, trail);
     if (++rows.found > rows.explained) {
       return false;
     }
     // If a pause may explain the others, it is for that to decide whether they are too many.
-    if (rows.waiting.size() < MOST_WAITING && trail.holeBetween(baseline, first.time()) == null) {
+    if (rows.waiting.size() < MOST_WAITING && trail.holeBetween(absentAt, first.time()) == null) {
       rows.waiting.add(finding);
     }
     if (first.kind() == Touch.Kind.LIVE) {

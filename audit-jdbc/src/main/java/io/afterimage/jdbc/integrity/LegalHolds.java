@@ -24,11 +24,9 @@ final class LegalHolds {
   LegalHolds(Connection connection, Trail trail, SealChain chain) throws SQLException {
     this.register = new HoldRegister(connection, trail, chain);
     this.eventIds = eventIds();
-    List<Hold> holds = register.inForce();
-    this.entries = new HeldEntries(connection, trail, holds);
-    for (Hold hold : holds) {
-      TableId table = hold.table();
-      if (table != null && entries.onWhole(table) == null && !changeRows.containsKey(table)) {
+    this.entries = new HeldEntries(connection, trail, register.inForce());
+    for (TableId table : entries.tablesWithHeldRows()) {
+      if (entries.onWhole(table) == null) {
         changeRows.put(table, HeldChangeRows.find(connection, trail, table, entries));
       }
     }

@@ -19,11 +19,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Takes an erasure's names, tags and values out of events, job runs and messages' errors. */
 final class LogEraser {
+  private static final Pattern FINDING_ID = Pattern.compile("[0-9a-f]{16}");
+
   private final ErasureRun run;
   private final Connection connection;
   private final TrailNames names;
@@ -68,14 +71,13 @@ final class LogEraser {
             redactedEvents(redaction, redaction.searches() ? "1 = 1" : "kind = 'HOLD'").keySet());
     for (int start = 0; run.applies() && start < ids.size(); start += Entries.CHUNK) {
       Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
-      Set<Long> sealed = run.chain().standingOf(TrailNames.EVENT, page).sealed();
+      SealChain.Standing standing = run.chain().standingOf(TrailNames.EVENT, page);
       // Read again, now that they are locked.
       String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
-      run.chain()
-          .rewrite(
-              update,
-              redactedEvents(redaction.uncounted(), condition, page.toArray()).values(),
-              sealed);
+      run.rewrite(
+          update,
+          redactedEvents(redaction.uncounted(), condition, page.toArray()).values(),
+          standing);
     }
     return ids.size();
   }
@@ -131,9 +133,7 @@ final class LogEraser {
     if (members.get("reason") instanceof String reason) {
       redacted.put("reason", event.prose("detail", reason));
     }
-    if (members.get("key") instanceof String key
-        && !Pseudonyms.isKey(key)
-        && !holdsInForce.contains(id)) {
+    if (members.get("key") instanceof String key && !Pseudonyms.isKey(key)) {
       JsonFields hold = new JsonFields(members);
       TableId table = new TableId(names.present(hold.text("schema")), hold.text("table"));
       List<RowTargets.Target> targets =
@@ -144,13 +144,44 @@ final class LogEraser {
                           && it.keys().contains(key)
                           && it.erasesKey(key))
               .toList();
-      if (!targets.isEmpty() || redaction.isInKey(key)) {
+      boolean matches = !targets.isEmpty() || redaction.isInKey(key);
+      if (matches && holdsInForce.contains(id)) {
+        event.count("detail", Erasure.Outcome.HELD);
+      } else if (matches) {
         event.erased("detail", Redaction.partsOf(targets));
         event.prose("detail", key);
         redacted.put("key", redaction.pseudonyms.key(table, key));
       }
     }
     return redacted.equals(members) ? stored : Json.write(redacted);
+  }
+
+  /** Has each acknowledgement name its findings by the ids that the erasure has given them. */
+  void renewAcknowledgements() throws SQLException {
+    String table = names.sql(TrailNames.EVENT);
+    for (Events.Event event : new Events(run.trail()).ofMaintenance(connection)) {
+      if (event.kind() == Events.Kind.ACKNOWLEDGEMENT
+          && !withNewIds(event.detail()).equals(event.detail())) {
+        SealChain.Standing standing = run.chain().standingOf(TrailNames.EVENT, Set.of(event.id()));
+        // Read again, now that it is locked.
+        String detail =
+            Jdbc.one(
+                connection,
+                "SELECT detail FROM " + table + " WHERE id = ?",
+                row -> row.getString(1),
+                event.id());
+        run.rewrite(
+            "UPDATE " + table + " SET detail = ? WHERE id = ?",
+            List.of(Arrays.<@Nullable Object>asList(withNewIds(detail), event.id())),
+            standing);
+      }
+    }
+  }
+
+  private String withNewIds(String detail) {
+    return FINDING_ID
+        .matcher(detail)
+        .replaceAll(id -> run.newFindingIds().getOrDefault(id.group(), id.group()));
   }
 
   private long eraseJobs() throws SQLException {

@@ -23,6 +23,10 @@ final class Pseudonyms {
         : KEY_START + Hashes.hex(secret, table.toString(), key).substring(0, 16) + "\"}]";
   }
 
+  String findingId(String id) {
+    return Hashes.hex(secret, id).substring(0, id.length());
+  }
+
   String name(String name) {
     return "erased-" + Hashes.hex(secret, name).substring(0, 8);
   }

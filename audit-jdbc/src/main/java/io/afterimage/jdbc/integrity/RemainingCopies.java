@@ -3,6 +3,8 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.feed.FeedRegister;
 import io.afterimage.jdbc.internal.feed.SubscriptionFeed;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.history.TableRenames;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -49,6 +51,25 @@ final class RemainingCopies {
         .map(destination -> " to its " + destination.kind() + " destination")
         .findFirst()
         .orElse("");
+  }
+
+  /** The entries of these rows under other names of their tables. */
+  void addRenamedTables(List<RowTargets.Target> targets) throws SQLException {
+    if (targets.isEmpty()) {
+      return;
+    }
+    TableRenames renames = new TableRenames(connection, trail);
+    List<RowAddress> named = targets.stream().map(RowTargets.Target::address).toList();
+    for (RowAddress row : named) {
+      for (TableId table : renames.namesOf(row.table())) {
+        RowAddress other = new RowAddress(table, row.key());
+        if (!named.contains(other) && other.hasEntries(connection, trail)) {
+          places.add(
+              "The entries with the same key in %s, which may be another name of %s. Erase that row too."
+                  .formatted(table, row.table()));
+        }
+      }
+    }
   }
 
   void addChangeTables(Set<TableId> unfilled) {

@@ -4,20 +4,24 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.NearestName;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.history.Completeness;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.history.Lineages;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.history.SchemaHistory;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -29,12 +33,18 @@ final class RowTargets {
       String part,
       RowAddress address,
       List<String> keyColumns,
-      List<String> columns,
+      List<ColumnNames> keyColumnNames,
+      ColumnNames columns,
       EntryScan entries,
       Set<String> keys,
       Set<String> keysThatStay) {
+    boolean erases(String column, long shape) {
+      return columns.isEmpty() || columns.include(column, shape);
+    }
+
+    /** For a change table, which has a column for each name that one has had. */
     boolean erases(String column) {
-      return columns.isEmpty() || columns.stream().anyMatch(column::equalsIgnoreCase);
+      return columns.isEmpty() || columns.include(column);
     }
 
     /** Whether it takes this one of the row's keys, and so the key's columns too. */
@@ -51,8 +61,8 @@ final class RowTargets {
     for (Map.Entry<String, Erasure.Row> part : erasure.rows.entrySet()) {
       Erasure.Row row = part.getValue();
       RowAddress address = RowAddress.of(connection, trail, shapes, row.table(), row.key());
-      Collection<StoredShape> versions =
-          shapes.timeline(connection, address.table()).descendingMap().values();
+      NavigableMap<Instant, StoredShape> timeline = shapes.timeline(connection, address.table());
+      Collection<StoredShape> versions = timeline.descendingMap().values();
       StoredShape shape = versions.stream().filter(KeyText::isKnownIn).findFirst().orElseThrow();
       for (String column : row.columns()) {
         if (versions.stream()
@@ -71,8 +81,17 @@ final class RowTargets {
       lineages.related().stream()
           .filter(each -> each.departure() == null)
           .forEach(each -> live.add(each.key()));
+      SchemaHistory history =
+          new SchemaHistory(
+              connection,
+              trail,
+              shapes,
+              Completeness.of(connection, trail.names(), shapes, address.table(), event -> true),
+              () -> null);
+      List<ColumnNames> keyColumnNames = new ArrayList<>();
       boolean surrogate = true;
       for (String column : shape.key()) {
+        keyColumnNames.add(new ColumnNames(List.of(column), timeline, history));
         ValueType.Kind kind =
             trail
                 .dialect()
@@ -86,7 +105,8 @@ final class RowTargets {
               part.getKey(),
               address,
               shape.key(),
-              row.columns(),
+              keyColumnNames,
+              new ColumnNames(row.columns(), timeline, history),
               lineages.everything(),
               lineages.related().stream().map(Lineages.Tenancy::key).collect(Collectors.toSet()),
               surrogate && row.columns().isEmpty() ? live : Set.of());

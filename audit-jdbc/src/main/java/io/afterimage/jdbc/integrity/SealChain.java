@@ -219,17 +219,6 @@ final class SealChain {
   }
 
   /**
-   * Runs an erasure's update with each list of arguments. A row that had been tampered with is not
-   * among the {@code sealed}: it keeps its old seal, and so stays a finding.
-   */
-  void rewrite(String update, Collection<List<@Nullable Object>> arguments, Set<Long> sealed)
-      throws SQLException {
-    Jdbc.withoutValues(
-        "erase from the trail", () -> Jdbc.batch(connection, update, List.copyOf(arguments)));
-    amend(Seal.OF_REWRITTEN, sealed, Set.of());
-  }
-
-  /**
    * Seals anew what maintenance has rewritten, and notes what it has removed. Without seals it does
    * nothing.
    */

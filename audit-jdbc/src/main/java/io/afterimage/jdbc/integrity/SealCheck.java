@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -259,7 +260,11 @@ final class SealCheck {
   }
 
   private void add(Kind kind, SealedRow row, String predicate) {
-    findings.add(
+    findings.file(finding(kind, row, predicate));
+  }
+
+  private static Finding finding(Kind kind, SealedRow row, String predicate) {
+    return Findings.of(
         kind,
         row.table(),
         row.key(),
@@ -267,6 +272,13 @@ final class SealCheck {
         row.id(),
         (row.key() == null ? "Event " : "Entry ") + row.id() + " " + predicate + ".",
         row.content());
+  }
+
+  /** The ids that the findings would have whose evidence is the row's whole content. */
+  static List<String> findingIdsOf(SealedRow row) {
+    return Stream.of(Kind.ENTRY_EDITED, Kind.ENTRY_INSERTED)
+        .map(kind -> finding(kind, row, "").id())
+        .toList();
   }
 
   private void findUnsealed(String suffix) throws SQLException {

@@ -104,7 +104,8 @@ class VerifyAfterErasureTest {
   void findingsOutlastTheirEvidence(Database db) throws SQLException {
     start(db);
     db.execute("update person set email = 'x', qty = 9 where id = 3");
-    integrity.acknowledge(List.of(integrity.verify().findings().get(0).id()), "known");
+    String known = integrity.verify().findings().get(0).id();
+    integrity.acknowledge(List.of(known), "known");
     db.execute(
         "update person set qty = 9 where id = 1",
         "update person set email = 'y', qty = 9 where id = 2",
@@ -116,7 +117,7 @@ class VerifyAfterErasureTest {
         Erasure.because("request").row("person", 1).value("ann@x").value("bob@x").value("cy@x"));
 
     Verification after = integrity.verify();
-    assertThat(after.findings()).extracting(Finding::id).containsExactlyInAnyOrderElementsOf(ids);
+    assertThat(after.findings()).hasSize(3);
     assertThat(VerifyTest.brief(after))
         .contains("unrecorded_update [1] [qty]", "unrecorded_update [2] [email, qty]");
     assertThat(after.acknowledged()).hasSize(1);
@@ -124,12 +125,44 @@ class VerifyAfterErasureTest {
             after.findings().stream().map(Finding::key).toList()
                 + " "
                 + db.rows("select detail from audit_log_event"))
-        .doesNotContain("@x");
+        .doesNotContain("@x", known);
+    // The old ids are hashes of what has been erased.
+    assertThat(after.findings()).filteredOn(it -> ids.contains(it.id())).isEmpty();
 
-    integrity.acknowledge(ids, "known");
+    integrity.acknowledge(after.findings().stream().map(Finding::id).toList(), "known");
     assertThat(findings()).isEmpty();
     db.execute("update person set qty = 10 where id = 2");
     assertThat(findings()).containsExactly("unrecorded_update [2] [qty]");
+  }
+
+  @On(Engine.H2)
+  void anEditedEntryStaysAcknowledgedOrOpenWhenItIsErased(Database db) throws SQLException {
+    start(db);
+    db.execute("update audit_log set app_user = 'eve' where row_key = '[1]'");
+    String known = integrity.verify().findings().get(0).id();
+    integrity.acknowledge(List.of(known), "known");
+    db.execute("update audit_log set app_user = 'eve' where row_key = '[2]'");
+
+    integrity.erase(Erasure.because("request").row("person", 1).row("person", 2));
+
+    assertThat(findings()).containsExactly("entry_edited [2] []");
+    assertThat(integrity.verify().acknowledged()).hasSize(1);
+    assertThat(db.rows("select detail from audit_log_event")).noneMatch(it -> it.contains(known));
+  }
+
+  @On(Engine.H2)
+  void aRowThatLosesAKeyWhichAnotherOnceHadHasNotComeBack(Database db) throws SQLException {
+    start(db);
+    Sql.execute(
+        audited,
+        "delete from login where email <> 'ann@x'",
+        "update login set email = 'bob@x' where email = 'ann@x'");
+
+    integrity.erase(Erasure.because("request").row("login", "ann@x"));
+
+    assertThat(findings()).isEmpty();
+    db.execute("insert into login values ('cy@x', 0)");
+    assertThat(findings()).contains("unrecorded_insert [\"cy@x\"] []");
   }
 
   @On(Engine.H2) // It does not depend on the engine, and PostgreSQL cannot store broken JSON.

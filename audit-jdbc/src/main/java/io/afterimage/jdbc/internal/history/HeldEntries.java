@@ -8,11 +8,12 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Tells which entries some legal holds cover. A hold on a key covers every row that has had the
- * key, under all of that row's keys.
+ * key, under all of that row's keys. Any hold follows its table across a rename.
  */
 public final class HeldEntries {
   /** The entries under one key whose ids lie in a range. */
@@ -28,28 +29,40 @@ public final class HeldEntries {
 
   /** The connection is in autocommit. */
   public HeldEntries(Connection connection, Trail trail, List<Hold> holds) throws SQLException {
+    if (holds.isEmpty()) {
+      return;
+    }
+    TableRenames renames = new TableRenames(connection, trail);
     for (Hold hold : holds) {
-      TableId table = hold.table();
+      TableId named = hold.table();
       String key = hold.key();
-      if (table == null) {
+      if (named == null) {
         everything = hold;
-      } else if (key == null) {
-        wholeTables.putIfAbsent(table, hold);
-      } else {
-        add(table, new Span(hold, key, Long.MIN_VALUE, Long.MAX_VALUE));
-        for (Lineages.Tenancy each :
-            new Lineages(connection, trail, new RowAddress(table, key)).related()) {
-          Lineages.Bound arrival = each.arrival();
-          Lineages.Bound departure = each.departure();
-          add(
-              table,
-              new Span(
-                  hold,
-                  each.key(),
-                  arrival == null ? Long.MIN_VALUE : arrival.id(),
-                  departure == null ? Long.MAX_VALUE : departure.id()));
+        continue;
+      }
+      for (TableId table : renames.namesOf(named)) {
+        if (key == null) {
+          wholeTables.putIfAbsent(table, hold);
+        } else {
+          addRows(connection, trail, hold, new RowAddress(table, key));
         }
       }
+    }
+  }
+
+  private void addRows(Connection connection, Trail trail, Hold hold, RowAddress row)
+      throws SQLException {
+    add(row.table(), new Span(hold, row.key(), Long.MIN_VALUE, Long.MAX_VALUE));
+    for (Lineages.Tenancy each : new Lineages(connection, trail, row).related()) {
+      Lineages.Bound arrival = each.arrival();
+      Lineages.Bound departure = each.departure();
+      add(
+          row.table(),
+          new Span(
+              hold,
+              each.key(),
+              arrival == null ? Long.MIN_VALUE : arrival.id(),
+              departure == null ? Long.MAX_VALUE : departure.id()));
     }
   }
 
@@ -76,6 +89,11 @@ public final class HeldEntries {
             .map(Span::hold)
             .findFirst()
             .orElse(null);
+  }
+
+  /** Those that have holds on single rows. */
+  public Set<TableId> tablesWithHeldRows() {
+    return rows.keySet();
   }
 
   /** What the holds on single rows cover of the table. */

@@ -1,0 +1,134 @@
+package io.afterimage.jdbc.internal.history;
+
+import io.afterimage.jdbc.internal.catalog.StoredShape;
+import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.Jdbc;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
+import io.afterimage.jdbc.internal.store.TrailNames;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells which other names a table may have had. The trail does not record a rename as such, since
+ * any client can make one. It shows as one table ending where another begins with most of the same
+ * columns.
+ */
+public final class TableRenames {
+  /** The tables that an instance started with. */
+  private record Start(Instant time, Set<String> tables) {}
+
+  private final Connection connection;
+  private final Trail trail;
+  private final TrailNames names;
+  private final ShapeReader shapes;
+  private final List<TableId> tables;
+  // When DDL last dropped or renamed a table of each name.
+  private final Map<TableId, Instant> removals = new HashMap<>();
+  private final Set<TableId> ended = new HashSet<>();
+  private final Map<TableId, NavigableMap<Instant, StoredShape>> timelines = new HashMap<>();
+
+  public TableRenames(Connection connection, Trail trail) throws SQLException {
+    this.connection = connection;
+    this.trail = trail;
+    this.names = trail.names();
+    this.shapes = new ShapeReader(names);
+    this.tables = shapes.tables(connection);
+    Jdbc.list(
+            connection,
+            "SELECT table_schema, table_name, occurred_at FROM %s WHERE kind = 'DDL' AND table_name IS NOT NULL AND detail NOT LIKE '{%%' ORDER BY id"
+                .formatted(names.sql(TrailNames.EVENT)),
+            row ->
+                Map.entry(
+                    new TableId(names.present(row.getString(1)), row.getString(2)),
+                    Jdbc.instant(row, 3)))
+        .forEach(removal -> removals.put(removal.getKey(), removal.getValue()));
+    Start latest = start("1 = 1 ORDER BY id DESC");
+    tables.stream().filter(table -> !lists(latest, table)).forEach(ended::add);
+    ended.addAll(removals.keySet());
+  }
+
+  /** The table itself, and then its possible earlier and later names. */
+  public List<TableId> namesOf(TableId table) throws SQLException {
+    List<TableId> found = new ArrayList<>(List.of(table));
+    for (int i = 0; i < found.size(); i++) {
+      TableId known = found.get(i);
+      for (TableId other : tables) {
+        if (!found.contains(other) && (became(known, other) || became(other, known))) {
+          found.add(other);
+        }
+      }
+    }
+    return found;
+  }
+
+  private boolean became(TableId earlier, TableId later) throws SQLException {
+    if (!ended.contains(earlier) || timeline(earlier).isEmpty() || timeline(later).isEmpty()) {
+      return false;
+    }
+    Instant began = timeline(later).firstKey();
+    Map.Entry<Instant, StoredShape> last = timeline(earlier).lowerEntry(began);
+    if (last == null || !areAlike(last.getValue(), timeline(later).firstEntry().getValue())) {
+      return false;
+    }
+    Object time = trail.dialect().values().time(began);
+    Start before = start("occurred_at < ? ORDER BY id DESC", time);
+    Instant since = before == null ? Instant.MIN : before.time;
+    Start after = start("occurred_at >= ? ORDER BY id", time);
+    Instant removed = removals.getOrDefault(earlier, Instant.MIN);
+    return (lists(before, earlier) || last.getKey().isAfter(since))
+        && ((after != null && !lists(after, earlier))
+            || (removed.isAfter(since) && !removed.isAfter(began)));
+  }
+
+  // The migration that renames a table often renames or drops some columns too.
+  private static boolean areAlike(StoredShape earlier, StoredShape later) {
+    long shared = earlier.types().keySet().stream().filter(later.types()::containsKey).count();
+    return 2 * shared >= earlier.types().size();
+  }
+
+  private NavigableMap<Instant, StoredShape> timeline(TableId table) throws SQLException {
+    NavigableMap<Instant, StoredShape> known = timelines.get(table);
+    if (known == null) {
+      known = shapes.timeline(connection, table);
+      timelines.put(table, known);
+    }
+    return known;
+  }
+
+  private boolean lists(@Nullable Start start, TableId table) {
+    return start != null
+        && names.storedNames(table.schema()).stream()
+            .anyMatch(
+                schema -> start.tables.contains(new TableId(schema, table.name()).toString()));
+  }
+
+  private @Nullable Start start(String clauses, Object... arguments) throws SQLException {
+    String query =
+        "SELECT occurred_at, detail FROM %s WHERE kind = 'CONFIGURATION' AND %s FETCH FIRST ROW ONLY"
+            .formatted(names.sql(TrailNames.EVENT), clauses);
+    try {
+      return Jdbc.list(
+              connection,
+              query,
+              row ->
+                  new Start(Jdbc.instant(row, 1), ShapeReader.listedIn(row.getString(2)).keySet()),
+              arguments)
+          .stream()
+          .findFirst()
+          .orElse(null);
+    } catch (IllegalArgumentException | ClassCastException | ArithmeticException e) {
+      // Verify reports an event that cannot be read.
+      return null;
+    }
+  }
+}
