@@ -58,6 +58,9 @@ final class VerifyCommand extends DatabaseCommand {
                 result.entries(),
                 result.rows(),
                 result.sealed())
+        + (result.unreadTables().isEmpty()
+            ? ""
+            : " Tables whose rows could not be read: " + result.unreadTables().size() + ".")
         + (result.findingCount() > result.findings().size()
             ? " The first " + result.findings().size() + " are listed."
             : "");

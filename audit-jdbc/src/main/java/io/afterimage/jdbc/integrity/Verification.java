@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param acknowledged the first 10,000 of the others
  * @param unchecked what could not be checked, each as a sentence. Some list the keys of rows, such
  *     as those that an unaudited scope may have changed.
+ * @param unreadTables the audited tables whose rows could not be read, so that a change behind the
+ *     trail would go unnoticed. {@code unchecked} says why.
  * @param entries how many were read
  * @param rows how many live rows were read
  * @param sealed how many entries and events matched their seals
@@ -23,6 +25,7 @@ public record Verification(
     long findingCount,
     List<Acknowledged> acknowledged,
     List<String> unchecked,
+    List<String> unreadTables,
     long entries,
     long rows,
     long sealed,
@@ -32,6 +35,7 @@ public record Verification(
     findings = List.copyOf(findings);
     acknowledged = List.copyOf(acknowledged);
     unchecked = List.copyOf(unchecked);
+    unreadTables = List.copyOf(unreadTables);
   }
 
   /**

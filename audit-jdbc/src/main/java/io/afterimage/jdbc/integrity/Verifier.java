@@ -132,6 +132,7 @@ final class Verifier {
         findings.count,
         findings.acknowledged,
         findings.unchecked(),
+        unread.keySet().stream().map(table -> TableId.of(table).toString()).sorted().toList(),
         entries,
         rows,
         seals.matching,

@@ -19,7 +19,7 @@ final class SummaryData {
     data.put("madeAt", toTheSecond(madeAt));
     data.put("verifiedAt", toTheSecond(result.verifiedAt()));
     data.put("entries", result.entries());
-    data.put("rows", result.rows());
+
     data.put("sealed", result.sealed());
     data.put("digest", result.seals().digest());
     data.put("givenDigest", result.seals().givenDigest());
@@ -30,6 +30,7 @@ final class SummaryData {
     data.put(
         "acknowledged", result.acknowledged().stream().map(SummaryData::acknowledged).toList());
     data.put("unchecked", result.unchecked());
+    data.put("unreadTables", result.unreadTables().size());
     return data;
   }
 

@@ -24,8 +24,8 @@ function titledList(id, title, items, draw) {
   return [element('h3', '', title), list, ...foldedList(list, items, LISTED_AT_FIRST, draw)];
 }
 
-/** What keeps the seals from vouching for the whole trail, as a headline and a sentence. */
-function sealDoubt({ digest, checkedWithKey, unsealed }) {
+/** What keeps the result from being green, as a headline and a sentence. */
+function findDoubt({ digest, checkedWithKey, unsealed, unreadTables }) {
   if (digest === null) {
     return ['the trail is not sealed',
       'Nothing is sealed, so an altered or removed entry could go unnoticed.'];
@@ -33,6 +33,10 @@ function sealDoubt({ digest, checkedWithKey, unsealed }) {
   if (!checkedWithKey) {
     return ['the seals were not checked with the key',
       'Without the key, forged seals could go unnoticed.'];
+  }
+  if (unreadTables) {
+    return [`${counted(unreadTables, 'table')} could not be read`,
+      'A change that was made there without an entry could go unnoticed.'];
   }
   return unsealed
     ? ['the trail is only partly sealed',
@@ -42,7 +46,7 @@ function sealDoubt({ digest, checkedWithKey, unsealed }) {
 
 function drawVerification(result) {
   const { findingCount, findings, acknowledged, unchecked } = result;
-  const doubt = sealDoubt(result);
+  const doubt = findDoubt(result);
   const verdict = findingCount
     ? counted(findingCount, 'finding')
     : (acknowledged.length ? 'no open findings' : 'no findings') + (doubt ? `, but ${doubt[0]}` : '');
@@ -54,10 +58,12 @@ function drawVerification(result) {
   section.replaceChildren(
     element('h2', '', `Verification: ${verdict}`),
     element('p', '',
-      `The whole trail was verified at ${utc(result.verifiedAt)}: ` +
-      `${counted(result.entries, 'entry', 'entries')} and ${counted(result.rows, 'live row')}.${matches} `,
+      `The whole trail was verified at ${utc(result.verifiedAt)}. Its ` +
+      `${counted(result.entries, 'entry was', 'entries were')} compared with the tables' present rows, ` +
+      `except as listed under "Not checked".${matches} `,
       doubt?.[1]),
     element('p', 'quiet',
+      'An entry is the record of one changed row. ' +
       'A seal is a fingerprint of a block of entries, made with a secret key and chained to the seal ' +
       'before it, so that nobody without the key can alter or remove a sealed entry unnoticed. ' +
       'The digest identifies the latest seal: give it to a later verification to show that nothing was cut off.'),

@@ -76,6 +76,10 @@ class AuditorGrantsTest {
     db.execute("update " + staff + " set name = 'Eve' where id = 1");
     if (db.is(Engine.H2)) {
       assertThat(verification.unchecked()).anyMatch(line -> line.contains("rows were not read"));
+      assertThat(verification.unreadTables())
+          .singleElement()
+          .asString()
+          .isEqualToIgnoringCase(staff);
       assertThatThrownBy(() -> history.tableAsOf(staff, before))
           .hasMessageContaining("not readable by this user");
     } else {

@@ -257,6 +257,10 @@ class ReportPageTest {
     }
     assertThat(browser.texts("#digest, #given-digest, #made .stored, #verification.passed h2"))
         .containsExactly("carol", latest, first, "Verification: no findings");
+
+    db.execute("alter table book drop primary key");
+    open(audited, "Everything", withKey::verify);
+    assertThat(browser.texts(doubt).get(0)).endsWith("1 table could not be read");
   }
 
   @On(Engine.H2)
