@@ -44,9 +44,7 @@ final class ReportCommand extends DatabaseCommand {
         .out
         .println("Wrote " + Printable.of(file.toString()) + ". " + VerifyCommand.summary(result));
     changes.notes().forEach(shell()::tell);
-    if (changes.first().isEmpty()) {
-      shell().tell("No entries match, so the report lists no changes.");
-    }
+
     return result.isClean() ? Afterimage.OK : Afterimage.FINDINGS;
   }
 }

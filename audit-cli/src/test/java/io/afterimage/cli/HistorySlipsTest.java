@@ -46,7 +46,7 @@ class HistorySlipsTest {
     assertThat(run.apply("history --job 5").err()).contains("no run 5");
     assertThat(run.apply("jobs --name Import").err()).contains("Did you mean \"import\"?");
     assertThat(run.apply("report --by bob --output " + directory.resolve("report.html")).err())
-        .contains("Did you mean \"Bob\"?", "lists no changes");
+        .contains("Did you mean \"Bob\"?");
     assertThat(run.apply("history --since 2020-01 --until 2020-02").err()).contains("began at");
     assertThat(run.apply("history --changed cod").error()).contains("Did you mean \"CODE\"?");
     assertThat(run.apply("history --since 2026-12 --until 2026-11").error())

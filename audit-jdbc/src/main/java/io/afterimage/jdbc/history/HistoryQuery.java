@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.history;
 
+import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.history.Selection.Filter;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -15,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -160,7 +162,7 @@ public final class HistoryQuery {
   /** Returns the first, if there is one. */
   public Optional<HistoryEntry> first() throws SQLException {
     List<HistoryEntry> found = new ArrayList<>();
-    run(1, entry -> !found.add(entry));
+    run(1, null, entry -> !found.add(entry));
     return found.stream().findFirst();
   }
 
@@ -170,7 +172,7 @@ public final class HistoryQuery {
       throw new IllegalArgumentException("A page has from 1 to 100,000 entries.");
     }
     List<HistoryEntry> found = new ArrayList<>();
-    run(size + 1, entry -> found.add(entry) && found.size() <= size);
+    run(size + 1, null, entry -> found.add(entry) && found.size() <= size);
     return found.size() <= size
         ? new Page(List.copyOf(found), Optional.empty())
         : new Page(
@@ -187,8 +189,19 @@ public final class HistoryQuery {
 
   /** Gives the visitor each, in little memory. It holds a connection meanwhile. */
   public void forEach(Consumer<HistoryEntry> visitor) throws SQLException {
+    forEach(visitor, null);
+  }
+
+  /**
+   * As {@link #forEach(Consumer)}, but goes on after a damaged entry if {@code damaged} is given.
+   * That gets the ids of entries whose operation, tags or shape cannot be read. The visitor may get
+   * one whose {@code before()} or {@code after()} fails.
+   */
+  public void forEach(Consumer<HistoryEntry> visitor, @Nullable LongConsumer damaged)
+      throws SQLException {
     run(
         Entries.CHUNK,
+        damaged,
         entry -> {
           visitor.accept(entry);
           return true;
@@ -205,12 +218,22 @@ public final class HistoryQuery {
     return reading.trail().borrow(connection -> scan(connection).count(connection));
   }
 
+  private boolean isReadable(Connection connection, AuditEntry entry) throws SQLException {
+    try {
+      return !selection.accepts(entry)
+          || reading.shapes().find(connection, entry.shapeId()) != null;
+    } catch (IllegalArgumentException e) {
+      return false;
+    }
+  }
+
   private EntryScan scan(Connection connection) throws SQLException {
     EntryScan scan = selection.scan(connection, reading);
     return cursor == null ? scan : scan.and(forwards ? "id > ?" : "id < ?", cursor);
   }
 
-  private void run(int expected, Predicate<HistoryEntry> wantsMore) throws SQLException {
+  private void run(int expected, @Nullable LongConsumer damaged, Predicate<HistoryEntry> wantsMore)
+      throws SQLException {
     reading
         .trail()
         .borrow(
@@ -224,9 +247,14 @@ public final class HistoryQuery {
                       expected,
                       entry -> {
                         reading.progress().report("entries read", read.incrementAndGet());
+                        if (damaged != null && !isReadable(connection, entry)) {
+                          damaged.accept(entry.id());
+                          return true;
+                        }
                         return !selection.accepts(entry)
                             || wantsMore.test(reading.describe(connection, entry));
-                      });
+                      },
+                      damaged);
               return true;
             });
   }

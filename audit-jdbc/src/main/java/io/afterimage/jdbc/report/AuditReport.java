@@ -11,6 +11,9 @@ import java.io.Writer;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -85,8 +88,10 @@ public final class AuditReport {
     Instant madeAt = Instant.now();
     Page page = Page.begin(out);
     EventData events = new EventData();
+    // A trail that was tampered with is the one whose report is needed most.
+    LongSummaryStatistics damaged = new LongSummaryStatistics();
     try {
-      changes.forEach(change -> write(page, () -> page.addEntry(EntryData.of(change))));
+      changes.forEach(change -> write(page, () -> page.addEntry(EntryData.of(change))), damaged);
       page.beginEvents();
       changes
           .events()
@@ -103,7 +108,13 @@ public final class AuditReport {
     Map<String, @Nullable Object> summary = SummaryData.of(selection, madeAt, verification);
     summary.put("database", changes.database());
     summary.put("author", author());
-    summary.put("notes", changes.notes());
+    List<String> notes = new ArrayList<>(changes.notes());
+    if (damaged.getCount() > 0) {
+      notes.add(
+          "Damaged entries that may be missing below: %s. The first is entry %s."
+              .formatted(damaged.getCount(), damaged.getMin()));
+    }
+    summary.put("notes", notes);
     summary.put("eventsLeftOut", events.leftOut());
     page.end(summary);
     return verification;

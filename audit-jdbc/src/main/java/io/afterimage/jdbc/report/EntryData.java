@@ -34,7 +34,6 @@ final class EntryData {
     try {
       data.put("columns", columns(change));
     } catch (IllegalArgumentException e) {
-      // A trail that was tampered with is the one whose report is needed most.
       data.put("unreadable", Arrays.asList(entry.oldRow(), entry.newRow()));
     }
     data.values().removeIf(Objects::isNull);

@@ -309,6 +309,13 @@ class ReportPageTest {
     assertThat(browser.texts("#findings strong"))
         .containsExactlyInAnyOrder("Unrecorded update", "Malformed");
     assertThat(browser.texts("article:first-child .before")).containsExactly("{oops");
+
+    db.execute(
+        "update audit_log set tags = '{oops' where row_key = '[1]'",
+        "update audit_log set shape_id = 1 where row_key = '[3]'");
+    open(audited, "Everything");
+    assertThat(browser.texts("#notes p")).singleElement().asString().contains("below: 2.");
+    assertThat(browser.texts("#verification.failed, .entry")).hasSize(3);
   }
 
   @On(Engine.H2)

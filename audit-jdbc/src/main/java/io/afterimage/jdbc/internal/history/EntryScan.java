@@ -123,7 +123,8 @@ public record EntryScan(
     return image == null || StrictJson.isObject(image);
   }
 
-  void scan(
+  /** Reads {@link #leniently} if {@code unreadable} is given. */
+  public void scan(
       Connection connection,
       boolean forwards,
       int firstPage,
