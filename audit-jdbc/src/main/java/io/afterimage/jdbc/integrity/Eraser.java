@@ -111,6 +111,7 @@ final class Eraser {
     private final EntryEraser entries;
     private final ChangeTableEraser changeTables;
     private final LogEraser logs;
+    private final RemainingCopies copies = new RemainingCopies(connection, trail);
 
     Pass(boolean applies, List<Erasure.Match> inLiveRows) throws SQLException {
       this.inLiveRows = inLiveRows;
@@ -127,6 +128,7 @@ final class Eraser {
       this.entries = new EntryEraser(run, progress, unchecked);
       this.changeTables = new ChangeTableEraser(run);
       this.logs = new LogEraser(run);
+      copies.addRenamedTables(run.rows().targets);
     }
 
     Erasure.Result run() throws SQLException {
@@ -200,8 +202,7 @@ final class Eraser {
     private List<String> unreachable() throws SQLException {
       Set<TableId> tables = new HashSet<>(entries.tables);
       run.rows().targets.forEach(target -> tables.add(target.address().table()));
-      RemainingCopies copies = new RemainingCopies(connection, trail);
-      copies.addRenamedTables(run.rows().targets);
+
       copies.addDeliveries(tables);
       copies.addChangeTables(changeTables.unfilled());
       return copies.list();

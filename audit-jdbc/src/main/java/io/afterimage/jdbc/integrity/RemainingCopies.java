@@ -53,7 +53,9 @@ final class RemainingCopies {
         .orElse("");
   }
 
-  /** The entries of these rows under other names of their tables. */
+  /**
+   * The entries of these rows under other names of their tables. The connection is in autocommit.
+   */
   void addRenamedTables(List<RowTargets.Target> targets) throws SQLException {
     if (targets.isEmpty()) {
       return;

@@ -49,6 +49,7 @@ class MaintenanceAfterRenameTest {
         audited,
         "create table t_alike (id int primary key, n int)",
         "insert into t_alike values (1, 1)",
+        "insert into t_old values (2, 2)",
         "alter table t_old rename to t_new",
         "insert into t_new values (1, 1)");
 

@@ -11,7 +11,6 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -32,29 +31,17 @@ public final class TableRenames {
   private final TrailNames names;
   private final ShapeReader shapes;
   private final List<TableId> tables;
-  // When DDL last dropped or renamed a table of each name.
-  private final Map<TableId, Instant> removals = new HashMap<>();
-  private final Set<TableId> ended = new HashSet<>();
+  private final @Nullable Start latest;
   private final Map<TableId, NavigableMap<Instant, StoredShape>> timelines = new HashMap<>();
 
+  /** The connection is in autocommit. */
   public TableRenames(Connection connection, Trail trail) throws SQLException {
     this.connection = connection;
     this.trail = trail;
     this.names = trail.names();
     this.shapes = new ShapeReader(names);
     this.tables = shapes.tables(connection);
-    Jdbc.list(
-            connection,
-            "SELECT table_schema, table_name, occurred_at FROM %s WHERE kind = 'DDL' AND table_name IS NOT NULL AND detail NOT LIKE '{%%' ORDER BY id"
-                .formatted(names.sql(TrailNames.EVENT)),
-            row ->
-                Map.entry(
-                    new TableId(names.present(row.getString(1)), row.getString(2)),
-                    Jdbc.instant(row, 3)))
-        .forEach(removal -> removals.put(removal.getKey(), removal.getValue()));
-    Start latest = start("1 = 1 ORDER BY id DESC");
-    tables.stream().filter(table -> !lists(latest, table)).forEach(ended::add);
-    ended.addAll(removals.keySet());
+    this.latest = start("1 = 1 ORDER BY id DESC");
   }
 
   /** The table itself, and then its possible earlier and later names. */
@@ -72,7 +59,9 @@ public final class TableRenames {
   }
 
   private boolean became(TableId earlier, TableId later) throws SQLException {
-    if (!ended.contains(earlier) || timeline(earlier).isEmpty() || timeline(later).isEmpty()) {
+    if ((lists(latest, earlier) && lists(latest, later))
+        || timeline(earlier).isEmpty()
+        || timeline(later).isEmpty()) {
       return false;
     }
     Instant began = timeline(later).firstKey();
@@ -82,12 +71,14 @@ public final class TableRenames {
     }
     Object time = trail.dialect().values().time(began);
     Start before = start("occurred_at < ? ORDER BY id DESC", time);
-    Instant since = before == null ? Instant.MIN : before.time;
+    if (before != null && !lists(before, earlier) && last.getKey().isBefore(before.time)) {
+      return false;
+    }
     Start after = start("occurred_at >= ? ORDER BY id", time);
-    Instant removed = removals.getOrDefault(earlier, Instant.MIN);
-    return (lists(before, earlier) || last.getKey().isAfter(since))
-        && ((after != null && !lists(after, earlier))
-            || (removed.isAfter(since) && !removed.isAfter(began)));
+    return after != null
+        ? !lists(after, earlier)
+        : Jdbc.isMissing(connection, names.quoted(earlier))
+            && !EntryScan.all(trail).of(earlier).and("changed_at > ?", time).exists(connection);
   }
 
   // The migration that renames a table often renames or drops some columns too.
@@ -99,7 +90,8 @@ public final class TableRenames {
   private NavigableMap<Instant, StoredShape> timeline(TableId table) throws SQLException {
     NavigableMap<Instant, StoredShape> known = timelines.get(table);
     if (known == null) {
-      known = shapes.timeline(connection, table);
+      // A damaged shape of some table must not stop the holds on all others.
+      known = shapes.timeline(connection, table, new HashMap<>());
       timelines.put(table, known);
     }
     return known;
