@@ -8,11 +8,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
+import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Set;
+import javax.sql.DataSource;
 
 /**
  * Renamed, dropped and added columns and changed keys, as verify, time travel and undo see them.
@@ -153,6 +155,50 @@ class ChangedColumnTest {
 
     assertThat(rows(db)).containsExactly("1|a");
     assertThat(app.findings()).isEmpty();
+  }
+
+  @On(MARIADB)
+  void showWarningsDescribesTheStatement(Database db) throws SQLException {
+    Migrated app = members(db);
+    long deleted = app.run("delete from member");
+    try (Connection connection = app.audited.getConnection()) {
+      Sql.execute(connection, "alter table member rename column name to title");
+      assertThat(Sql.rows(connection, "show warnings")).isEmpty();
+      Sql.execute(connection, "alter table member change fax phone text, drop if exists pager");
+      assertThat(Sql.value(connection, "show warnings")).startsWith("Note|1091|");
+    }
+
+    // With no row left to compare, only the two events can tell these renames.
+    app.history.revert(deleted).apply();
+    assertThat(db.value("select title, phone from member where id = 1")).isEqualTo("a|1");
+  }
+
+  @On(POSTGRESQL)
+  void aUserWithoutRightsOnTheTrailCanRunALongMigration(Database db) throws SQLException {
+    Database.User user = db.createUser();
+    db.execute(
+        "create table member (id int primary key, fax text)",
+        "create table note (n int)",
+        "alter table member owner to " + user.name(),
+        "alter table note owner to " + user.name(),
+        "create schema closed");
+    DataSource migrations =
+        db.wrap("tables: [member]").forMigrations(db.pool(it -> it.setJdbcUrl(user.url())));
+    try (Connection connection = migrations.getConnection()) {
+      connection.setAutoCommit(false);
+      // These use up the transaction's savepoints.
+      for (int i = 0; i < 40; i++) {
+        Sql.execute(
+            connection, "do $$ begin execute 'insert into note values (' || 1 || ')'; end $$");
+      }
+      Sql.execute(
+          connection,
+          "do $$ begin if false then alter table closed.t drop column a; end if; end $$",
+          "alter table member drop column fax");
+      connection.commit();
+    }
+
+    assertThat(db.count("information_schema.columns where table_name = 'member'")).isEqualTo(1);
   }
 
   @On(MARIADB)

@@ -50,7 +50,7 @@ class ChangedTypeTest {
     assertThat(app.rows("quota", after)).containsExactly("s=open n=2", "s=shut n=10");
     assertThat(app.row(after, "quota", "shut")).isEqualTo("s=shut n=10");
     assertThat(app.history.events().list())
-        .anyMatch(it -> it.description().endsWith("ticket: it altered the type public.state."));
+        .anyMatch(it -> it.description().endsWith("ticket altered the type public.state."));
 
     app.assertRefused(app.history.row("quota", "open").restore(start), "changed the key");
     app.history.revert(raised).apply();
@@ -62,6 +62,24 @@ class ChangedTypeTest {
     // The text that the entry has is now another label's.
     db.execute("update ticket set s = 'shut' where id = 2", "update quota set n = 0 where n = 2");
     assertThat(app.findings()).containsExactly("quota[\"open\"][n]", "ticket[2][s]");
+  }
+
+  @On(POSTGRESQL)
+  void aWriteBeforeASwapCommitsIsNotReadUnderTheNewLabels(Database db) throws SQLException {
+    Migrated app = tickets(db, "proxy");
+    long during;
+    try (Connection migration = app.audited.getConnection()) {
+      migration.setAutoCommit(false);
+      Sql.execute(migration, SWAP);
+      app.run("insert into ticket values (4, 'open')");
+      during = app.run("delete from ticket where id = 1");
+      migration.commit();
+    }
+    app.history.revert(app.run("delete from ticket where id = 2")).apply();
+
+    assertThat(db.value("select s from ticket where id = 2")).isEqualTo("open");
+    assertThat(app.findings()).isEmpty();
+    app.assertRefused(app.history.revert(during), "labels or attributes have changed");
   }
 
   @On(POSTGRESQL)

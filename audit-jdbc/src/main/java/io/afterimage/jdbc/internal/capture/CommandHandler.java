@@ -84,6 +84,7 @@ final class CommandHandler {
     if (oneByOne != null && TableChangeRecorder.concerns(command)) {
       return oneByOne.run();
     }
+    tableChanges.catchUpBefore(List.of(command));
     Optional<TableChangeRecorder.Pending> change = tableChanges.before(command);
     Outcome outcome =
         retried(
@@ -231,6 +232,7 @@ final class CommandHandler {
       Work<@Nullable Outcome> unchanged,
       Work<Outcome> oneByOne)
       throws SQLException {
+    tableChanges.catchUpBefore(commands);
     try {
       return pass(
           calls.get(0),

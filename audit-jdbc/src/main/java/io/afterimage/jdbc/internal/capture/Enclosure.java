@@ -60,6 +60,13 @@ final class Enclosure {
     return !new SavepointBudget(driver, connection, transaction.notes()).isSpent();
   }
 
+  /** Lets the next block have a savepoint even if the budget is spent. */
+  void reserveSavepoint() throws SQLException {
+    if (!canUndo()) {
+      new SavepointBudget(driver, connection, transaction.notes()).giveBack();
+    }
+  }
+
   /** Called when a statement that stands in for the caller's has succeeded. */
   void statementRan() {
     statementsRun++;

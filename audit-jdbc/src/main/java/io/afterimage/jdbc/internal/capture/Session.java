@@ -44,6 +44,7 @@ public final class Session {
   private final SinkFeed sinks;
   private final Tally tally;
   private final Pause pause;
+  private final TableChangeRecorder tableChanges;
   private final CommitGuard commitGuard;
   private final LargeObjectEdits largeObjectEdits;
   private final RowCountCheck rowCounts;
@@ -84,6 +85,7 @@ public final class Session {
         new ReachCheckRunner(auditor, connection, transaction, enclosure, runner);
     DdlRunner ddl =
         new DdlRunner(auditor, connection, view, transaction, enclosure, publisher, gate);
+    this.tableChanges = new TableChangeRecorder(auditor, connection, view, enclosure, publisher);
     this.handler =
         new CommandHandler(
             view,
@@ -91,7 +93,7 @@ public final class Session {
             gate,
             runner,
             ddl,
-            new TableChangeRecorder(auditor, connection, view, enclosure, publisher),
+            tableChanges,
             passing,
             checks,
             transaction,
@@ -255,6 +257,11 @@ public final class Session {
 
   public void afterCommit() {
     auditor.shapes.confirm(connection);
+    tableChanges.catchUp();
+  }
+
+  public void beforeSavepoint() {
+    tableChanges.catchUp();
   }
 
   public void beforeReadOnly() throws SQLException {
@@ -267,6 +274,7 @@ public final class Session {
   }
 
   public void beforeClose() {
+    tableChanges.catchUp();
     beforeBranchEnds();
     transaction.leave();
   }

@@ -24,6 +24,7 @@ import io.afterimage.jdbc.internal.store.TrailNames;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -58,6 +59,11 @@ final class TableChangeRecorder {
   private final MetadataView view;
   private final Enclosure enclosure;
   private final Publisher publisher;
+
+  // The changes of the open transaction, each table's joined into one.
+  private final Map<Relation, TableChange> uncommitted = new LinkedHashMap<>();
+  private @Nullable Pending postponed;
+  private boolean hasWritten;
 
   TableChangeRecorder(
       Auditor auditor,
@@ -107,22 +113,33 @@ final class TableChangeRecorder {
     if (tables.isEmpty()) {
       return Optional.empty();
     }
-    List<TableId> ids = tables.stream().map(TableId::of).toList();
     Instant began = auditor.dialect.values().now(connection);
-    Map<TableId, TableDefinition> before = catalog.read(connection, ids);
-    return Optional.of(
-        () -> {
-          Map<TableId, TableDefinition> after = catalog.read(connection, ids);
-          Map<Relation, TableChange> changes = new LinkedHashMap<>();
-          for (Relation table : tables) {
-            TableDefinition from = before.get(TableId.of(table));
-            TableDefinition to = after.get(TableId.of(table));
-            if (from != null && to != null && from.table() == to.table()) {
-              changes.put(table, new TableChange(began, from, to));
-            }
+    Map<TableId, TableDefinition> before = catalog.read(connection, idsOf(tables));
+    Map<Relation, TableChange> unchanged = new LinkedHashMap<>();
+    for (Relation table : tables) {
+      Optional.ofNullable(before.get(TableId.of(table)))
+          .ifPresent(it -> unchanged.put(table, new TableChange(began, it, it)));
+    }
+    return Optional.of(() -> untilNow(catalog, unchanged));
+  }
+
+  /** The changes, extended to the tables as they are now. */
+  private Map<Relation, TableChange> untilNow(
+      Definitions catalog, Map<Relation, TableChange> earlier) throws SQLException {
+    Map<TableId, TableDefinition> after = catalog.read(connection, idsOf(earlier.keySet()));
+    Map<Relation, TableChange> changes = new LinkedHashMap<>();
+    earlier.forEach(
+        (table, change) -> {
+          TableDefinition now = after.get(TableId.of(table));
+          if (now != null && now.table() == change.before().table()) {
+            changes.put(table, change.until(now));
           }
-          return changes;
         });
+    return changes;
+  }
+
+  private static List<TableId> idsOf(Collection<Relation> tables) {
+    return tables.stream().map(TableId::of).toList();
   }
 
   private Optional<Pending> fromStatement(Command command) throws SQLException {
@@ -160,25 +177,86 @@ final class TableChangeRecorder {
       // Such a driver may know only the warnings of the connection's last statement.
       caller.addWarnings(caller.original().getWarnings());
     }
+    if (driver.hasWarningsToKeep(connection)) {
+      postponed = pending;
+    } else {
+      write(pending, /* withTransaction= */ driver.hasTransactionalDdl());
+    }
+  }
+
+  /**
+   * Writes the events that had to wait, unless these commands only read the last one's warnings.
+   */
+  void catchUpBefore(List<Command> commands) {
+    if (postponed == null || !commands.stream().allMatch(driver::readsWarnings)) {
+      catchUp();
+    }
+  }
+
+  /** Writes the events that had to wait, if no transaction is open. */
+  void catchUp() {
+    try {
+      if ((postponed == null && uncommitted.isEmpty()) || isInTransaction()) {
+        return;
+      }
+      Pending pending = postponed == null ? swappedLabels() : postponed;
+      postponed = null;
+      if (pending != null) {
+        Autocommit.run(connection, () -> write(pending, /* withTransaction= */ false));
+      }
+    } catch (SQLException e) {
+      warn(e);
+    }
+  }
+
+  private boolean isInTransaction() throws SQLException {
+    Driver.Status status = driver.status(connection);
+    return status == Driver.Status.OPEN || status == Driver.Status.ABORTED;
+  }
+
+  // Other clients write the old labels until the commit. Where a label's name has passed to
+  // another,
+  // their entries could be misread, so a last event spans the whole transaction.
+  private @Nullable Pending swappedLabels() {
+    Definitions catalog = auditor.dialect.values().definitions().orElseThrow();
+    Map<Relation, TableChange> swapped = new LinkedHashMap<>(uncommitted);
+    uncommitted.clear();
+    swapped.values().removeIf(change -> !change.anyType(catalog::reusesLabel));
+    return swapped.isEmpty() ? null : () -> untilNow(catalog, swapped);
+  }
+
+  private boolean write(Pending pending, boolean withTransaction) throws SQLException {
     try {
       Map<Relation, TableChange> changes = new LinkedHashMap<>(pending.changes());
       changes.values().removeIf(TableChange::isEmpty);
       if (changes.isEmpty() || !hasTrail()) {
-        return;
+        return false;
+      } else if (!withTransaction) {
+        return Autocommit.run(connection, () -> addEvents(changes));
       }
-      Work<Boolean> events = () -> addEvents(changes);
-      if (driver.hasTransactionalDdl()) {
-        enclosure.around(() -> asOurs(events));
-      } else {
-        Autocommit.run(connection, events);
+      // A user who may not write events must keep the transaction, so the first has a savepoint.
+      if (!hasWritten) {
+        enclosure.reserveSavepoint();
       }
+      hasWritten = enclosure.around(() -> asOurs(() -> addEvents(changes)));
+      if (isInTransaction()) {
+        changes.forEach(
+            (table, change) ->
+                uncommitted.merge(table, change, (first, next) -> first.until(next.after())));
+      }
+      return true;
     } catch (SQLException e) {
       if (driver.status(connection) == Driver.Status.ABORTED) {
         // Without a savepoint, the failure has taken the DDL with it.
         throw e;
       }
-      LOG.warn("The event for DDL could not be written. {}", ErrorText.of(e));
+      warn(e);
+      return false;
     }
+  }
+
+  private static void warn(SQLException cause) {
+    LOG.warn("The event for DDL could not be written. {}", ErrorText.of(cause));
   }
 
   // The enclosure undoes only failures of ours. Others leave the transaction aborted.

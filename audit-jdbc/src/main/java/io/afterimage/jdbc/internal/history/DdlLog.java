@@ -28,7 +28,13 @@ public final class DdlLog {
     TableChange change = TableChange.parse(event.detail()).orElse(null);
     if (change != null) {
       Instant latest = event.time().minusNanos(1);
-      definitions.put(Collections.min(List.of(change.began(), latest)), change.before());
+      Instant began = Collections.min(List.of(change.began(), latest));
+      // What was seen meanwhile was not yet committed, or has been overtaken.
+      definitions
+          .subMap(began, event.time())
+          .values()
+          .removeIf(seen -> seen.table() == change.before().table());
+      definitions.put(began, change.before());
       definitions.put(event.time(), change.after());
     }
     return change != null;

@@ -249,11 +249,13 @@ public class AuditConnection extends ForwardingConnection {
 
   @Override
   public Savepoint setSavepoint() throws SQLException {
+    session.beforeSavepoint();
     return session.tally().marked(delegate.setSavepoint(), null);
   }
 
   @Override
   public Savepoint setSavepoint(String name) throws SQLException {
+    session.beforeSavepoint();
     return session.tally().marked(delegate.setSavepoint(name), name);
   }
 

@@ -47,4 +47,7 @@ public interface Definitions {
    * definition, and mean something else.
    */
   boolean hasAmbiguousSteps(JsonFields earlier, JsonFields later);
+
+  /** Whether a label's earlier name belongs to another label later, as after a swap. */
+  boolean reusesLabel(JsonFields earlier, JsonFields later);
 }

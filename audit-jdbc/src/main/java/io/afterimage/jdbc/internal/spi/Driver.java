@@ -57,6 +57,16 @@ public interface Driver {
     return false;
   }
 
+  /** Whether the caller's last statement has left warnings that a statement of ours would clear. */
+  default boolean hasWarningsToKeep(Connection connection) throws SQLException {
+    return false;
+  }
+
+  /** Whether the command asks for the warnings of the one before it. */
+  default boolean readsWarnings(Command command) {
+    return false;
+  }
+
   /** The driver's kind of exception for one of the SQLStates of its conventions. */
   default SQLException wrongCall(String message, String state) {
     return new SQLException(message, state);

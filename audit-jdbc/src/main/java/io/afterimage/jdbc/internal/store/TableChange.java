@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,20 @@ public record TableChange(Instant began, TableDefinition before, TableDefinition
             Instant.parse(json.text("began")),
             TableDefinition.parse(json.object("before")),
             TableDefinition.parse(json.object("after"))));
+  }
+
+  /** This change and those that followed it, up to a later definition. */
+  public TableChange until(TableDefinition later) {
+    return new TableChange(began, before, later);
+  }
+
+  /** Whether the test holds for the definitions, before and after, of a type that is in both. */
+  public boolean anyType(BiPredicate<JsonFields, JsonFields> test) {
+    return before.types().values().stream()
+        .anyMatch(
+            type ->
+                after.types().values().stream()
+                    .anyMatch(it -> it.text("id").equals(type.text("id")) && test.test(type, it)));
   }
 
   public String detail() {

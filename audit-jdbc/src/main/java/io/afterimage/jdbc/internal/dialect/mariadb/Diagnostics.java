@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Span;
 import io.afterimage.jdbc.internal.spi.Refusal;
+import io.afterimage.jdbc.internal.store.Jdbc;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Set;
@@ -25,25 +26,52 @@ final class Diagnostics {
         new RowCount.Known(count, connector.isInTransaction(connection));
   }
 
+  /** Notes how many warnings the caller's statement has left, and returns whether there are any. */
+  boolean noteWarnings(Connection connection) throws SQLException {
+    Sessions.Memory session = sessions.of(connection);
+    if (session.lastWasOurs()) {
+      return false;
+    }
+    session.precede();
+    int count = warningCount(connection);
+    session.warnings = count;
+    return count > 0;
+  }
+
+  private boolean hasCallersWarnings(Connection connection) throws SQLException {
+    Integer noted = sessions.of(connection).warnings;
+    return noted != null && noted == warningCount(connection);
+  }
+
+  // It uses no table, and so leaves the list alone.
+  private static int warningCount(Connection connection) throws SQLException {
+    return Jdbc.one(connection, "SELECT @@warning_count", row -> row.getInt(1));
+  }
+
+  static boolean readsWarnings(Command command) {
+    Span main = command.main();
+    return command.effects().words().contains("WARNING_COUNT")
+        || (main.is(0, "SHOW") && main.has("WARNINGS"))
+        || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
+  }
+
   /** Refuses a command that would be told about a statement of ours. */
   void check(Connection connection, Command command) throws SQLException {
     Span main = command.main();
     Set<String> calls = command.effects().calls();
-    Set<String> words = command.effects().words();
     boolean aboutCount = calls.contains("ROW_COUNT");
-    boolean aboutLast =
-        words.contains("WARNING_COUNT")
-            || (main.is(0, "SHOW") && main.has("WARNINGS"))
-            || (main.is(0, "GET") && main.has("DIAGNOSTICS"));
+    boolean aboutWarnings = readsWarnings(command);
     boolean aboutLastQuery = calls.contains("FOUND_ROWS");
-    if (!(aboutCount || aboutLast || aboutLastQuery) || main.is(0, "BEGIN")) {
+    if (!(aboutCount || aboutWarnings || aboutLastQuery) || main.is(0, "BEGIN")) {
       return;
     }
     Sessions.Memory session = sessions.of(connection);
     boolean restorable = aboutCount && knowsRowCount(connection);
-    aboutLast |= aboutCount && !restorable;
     // Queries of ours may still come before a write.
     boolean writes = !command.writes().isEmpty();
+    boolean aboutLast =
+        (aboutCount && !restorable)
+            || (aboutWarnings && (writes || !hasCallersWarnings(connection)));
     if ((aboutLast && (writes || session.lastWasOurs()))
         || (aboutLastQuery && (writes || session.lastQueryWasOurs()))) {
       throw describesOurs();

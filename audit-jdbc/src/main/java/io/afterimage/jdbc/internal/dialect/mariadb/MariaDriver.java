@@ -126,6 +126,16 @@ final class MariaDriver implements Driver {
   }
 
   @Override
+  public boolean hasWarningsToKeep(Connection connection) throws SQLException {
+    return diagnostics.noteWarnings(connection);
+  }
+
+  @Override
+  public boolean readsWarnings(Command command) {
+    return Diagnostics.readsWarnings(command);
+  }
+
+  @Override
   public void counted(Connection connection, Work<Long> count) throws SQLException {
     diagnostics.counted(connection, count.run());
   }

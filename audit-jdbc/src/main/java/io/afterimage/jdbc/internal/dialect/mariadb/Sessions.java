@@ -21,6 +21,9 @@ final class Sessions {
     /** The caller's last count; null if it is not known. */
     RowCount.@Nullable Known count;
 
+    /** How many warnings the caller's last statement left; null unless we have asked. */
+    @Nullable Integer warnings;
+
     /** Whether the statement that is about to run asks for that count. */
     boolean countWanted;
 
@@ -48,6 +51,7 @@ final class Sessions {
       lastQueryWasOurs &= !query;
       followedByOurs = false;
       count = null;
+      warnings = null;
       countWanted = false;
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableDefinition;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -21,8 +22,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.BiPredicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,10 +54,18 @@ final class PgDefinitions implements Definitions {
         UNION ALL SELECT 'multirange', 1, NULL, rngsubtype FROM pg_range r
           WHERE t.typtype = 'm' AND to_json(r) ->> 'rngmultitypid' = t.oid::text) m
       WHERE t.oid = ANY (?::oid[]) ORDER BY 1, 3""";
+  // A name in a schema that the user may not use is an error, even in a branch that is not taken.
   private static final String TYPE_IDS =
       """
-      SELECT pg_catalog.to_regtype(name)::pg_catalog.oid
-      FROM pg_catalog.json_array_elements_text(?::pg_catalog.json) name""";
+      SELECT pg_catalog.to_regtype(t ->> 1)::pg_catalog.oid
+      FROM pg_catalog.json_array_elements(?::pg_catalog.json) t
+      WHERE NOT EXISTS (SELECT FROM pg_catalog.pg_namespace n
+        WHERE n.nspname::pg_catalog.text = t ->> 0 AND NOT pg_catalog.has_schema_privilege(n.oid, 'USAGE'))""";
+
+  private static final String MAY_READ_CLUSTER_ID =
+      "SELECT has_function_privilege('pg_control_system()', 'EXECUTE')";
+  private static final String CLUSTER_ID = "SELECT system_identifier FROM pg_control_system()";
+
   // A table has a type of its own name, so that it is found like any composite.
   private static final String DEPENDENT_TABLES =
       """
@@ -93,27 +102,38 @@ final class PgDefinitions implements Definitions {
                 tables.stream().distinct().map(it -> List.of(it.schema(), it.name())).toList()));
     Map<Long, List<Member>> members =
         members(connection, attributes.stream().map(Attribute::typeId).toList());
+    long offset = offsetOfIds(connection);
     Map<TableId, TableDefinition> definitions = new HashMap<>();
     attributes.stream()
         .collect(Collectors.groupingBy(Attribute::table))
-        .forEach((table, own) -> definitions.put(table, definition(own, members)));
+        .forEach((table, own) -> definitions.put(table, definition(own, members, offset)));
     return definitions;
   }
 
+  // Restored into a new cluster, a table may get its old oid by chance, with other column numbers.
+  // The sum stays below 2^53, which every reader of JSON can hold.
+  private static long offsetOfIds(Connection connection) throws SQLException {
+    if (!SystemQuery.test(connection, MAY_READ_CLUSTER_ID)) {
+      return 0;
+    }
+    long cluster = SystemQuery.list(connection, CLUSTER_ID, row -> row.getLong(1)).get(0);
+    return Md5.asNumber(Long.toString(cluster)) >>> 12;
+  }
+
   private static TableDefinition definition(
-      List<Attribute> attributes, Map<Long, List<Member>> members) {
+      List<Attribute> attributes, Map<Long, List<Member>> members, long offset) {
     Map<String, String> columns = new LinkedHashMap<>();
     Map<String, JsonFields> types = new LinkedHashMap<>();
     for (Attribute attribute : attributes) {
       columns.put(attribute.name, attribute.type);
       Map<String, Object> type = describe(attribute.typeId, members);
       if (type != null) {
-        type.put("id", Long.toString(attribute.typeId));
+        type.put("id", Long.toString(offset + attribute.typeId));
         types.put(attribute.type, new JsonFields(type));
       }
     }
     List<Integer> numbers = attributes.stream().map(Attribute::number).toList();
-    return new TableDefinition(attributes.get(0).tableId, columns, numbers, types);
+    return new TableDefinition(offset + attributes.get(0).tableId, columns, numbers, types);
   }
 
   /** The members of these types and of the types in them. */
@@ -175,7 +195,7 @@ final class PgDefinitions implements Definitions {
   public List<Relation> tablesAffectedBy(Connection connection, Collection<ObjectName> names)
       throws SQLException {
     // The names are as the user's search path has them.
-    String written = Json.write(names.stream().map(PgDefinitions::sql).toList());
+    String written = Json.write(names.stream().map(PgDefinitions::schemaAndSql).toList());
     List<Long> types = Jdbc.list(connection, TYPE_IDS, row -> row.getLong(1), written);
     return SystemQuery.list(
         connection,
@@ -192,10 +212,10 @@ final class PgDefinitions implements Definitions {
         PgText.arrayValue(types.stream().filter(id -> id >= FIRST_USER_OID).toList()));
   }
 
-  private static String sql(ObjectName name) {
-    return Stream.concat(Stream.ofNullable(name.schema()), Stream.of(name.name()))
-        .map(part -> Sql.quote(PgText.fold(part)))
-        .collect(Collectors.joining("."));
+  private static List<String> schemaAndSql(ObjectName name) {
+    String schema = name.schema() == null ? "" : PgText.fold(name.schema());
+    String own = Sql.quote(PgText.fold(name.name()));
+    return List.of(schema, schema.isEmpty() ? own : Sql.quote(schema) + "." + own);
   }
 
   @Override
@@ -207,11 +227,38 @@ final class PgDefinitions implements Definitions {
   // some, the same count can have stood for other attributes in between.
   @Override
   public boolean hasAmbiguousSteps(JsonFields earlier, JsonFields later) {
+    return atAnyDepth(
+        "composite",
+        earlier,
+        later,
+        (before, after) ->
+            !before.keySet().containsAll(after.keySet())
+                && !after.keySet().containsAll(before.keySet()));
+  }
+
+  @Override
+  public boolean reusesLabel(JsonFields earlier, JsonFields later) {
+    return atAnyDepth(
+        "enum",
+        earlier,
+        later,
+        (before, after) ->
+            before.entrySet().stream()
+                .anyMatch(
+                    label ->
+                        !label.getValue().equals(after.get(label.getKey()))
+                            && after.containsValue(label.getValue())));
+  }
+
+  /** Whether the test holds for the members of a type of this kind, or of one nested in it. */
+  private static boolean atAnyDepth(
+      String kind,
+      JsonFields earlier,
+      JsonFields later,
+      BiPredicate<Map<String, JsonFields>, Map<String, JsonFields>> test) {
     Map<String, JsonFields> before = StructuredText.members(earlier);
     Map<String, JsonFields> after = StructuredText.members(later);
-    if (earlier.text("kind").equals("composite")
-        && !before.keySet().containsAll(after.keySet())
-        && !after.keySet().containsAll(before.keySet())) {
+    if (earlier.text("kind").equals(kind) && test.test(before, after)) {
       return true;
     }
     return before.entrySet().stream()
@@ -221,7 +268,7 @@ final class PgDefinitions implements Definitions {
               return other != null
                   && other.has("type")
                   && member.getValue().has("type")
-                  && hasAmbiguousSteps(member.getValue().object("type"), other.object("type"));
+                  && atAnyDepth(kind, member.getValue().object("type"), other.object("type"), test);
             });
   }
 }
