@@ -49,7 +49,7 @@ final class CarriedFindings {
       return Map.of();
     } else if (before.findingCount() > before.findings().size()) {
       throw new SQLException(
-          "Nothing was erased, because its tables have more than 10,000 open findings. Run verify, and acknowledge them first.",
+          "Nothing was erased, because there are more than 10,000 open findings. Run verify, and acknowledge them first.",
           "55000");
     }
     Map<String, Finding> gone = byId(before);
@@ -78,7 +78,8 @@ final class CarriedFindings {
       ErasureRun run, Progress progress, Set<TableId> tables, UnaryOperator<AuditEntry> change)
       throws SQLException {
     return new Verifier(run.connection(), run.trail(), run.chain(), progress)
-        .compareRows(tables, change);
+        .limitedTo(tables, change, (finding, isOpen) -> {})
+        .verify(null);
   }
 
   private static Map<String, Finding> byId(Verification verification) {

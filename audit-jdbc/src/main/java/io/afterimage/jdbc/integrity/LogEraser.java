@@ -18,7 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +25,11 @@ import org.jspecify.annotations.Nullable;
 /** Takes an erasure's names, tags and values out of events, job runs and messages' errors. */
 final class LogEraser {
   private static final Pattern FINDING_ID = Pattern.compile("[0-9a-f]{16}");
+
+  /** Takes a row that loses something, as the arguments of its update. */
+  private interface Changes {
+    void put(long id, List<@Nullable Object> arguments);
+  }
 
   private final ErasureRun run;
   private final Connection connection;
@@ -66,25 +70,23 @@ final class LogEraser {
         "UPDATE "
             + names.sql(TrailNames.EVENT)
             + " SET app_user = ?, db_user = ?, tx_name = ?, tags = ?, detail = ? WHERE id = ?";
-    List<Long> ids =
-        List.copyOf(
-            redactedEvents(redaction, redaction.searches() ? "1 = 1" : "kind = 'HOLD'").keySet());
+    List<Long> ids = new ArrayList<>();
+    redactEvents(
+        redaction, (id, row) -> ids.add(id), redaction.searches() ? "1 = 1" : "kind = 'HOLD'");
     for (int start = 0; run.applies() && start < ids.size(); start += Entries.CHUNK) {
       Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
       SealChain.Standing standing = run.chain().standingOf(TrailNames.EVENT, page);
       // Read again, now that they are locked.
       String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
-      run.rewrite(
-          update,
-          redactedEvents(redaction.uncounted(), condition, page.toArray()).values(),
-          standing);
+      List<List<@Nullable Object>> rows = new ArrayList<>();
+      redactEvents(redaction.uncounted(), (id, row) -> rows.add(row), condition, page.toArray());
+      run.rewrite(update, rows, standing);
     }
     return ids.size();
   }
 
-  private Map<Long, List<@Nullable Object>> redactedEvents(
-      Redaction by, String condition, Object... arguments) throws SQLException {
-    Map<Long, List<@Nullable Object>> changed = new TreeMap<>();
+  private void redactEvents(Redaction by, Changes changed, String condition, Object... arguments)
+      throws SQLException {
     Jdbc.stream(
         connection,
         "SELECT app_user, db_user, tx_name, tags, detail, id, kind FROM "
@@ -120,7 +122,6 @@ final class LogEraser {
           }
         },
         arguments);
-    return changed;
   }
 
   /** Only a reason and a hold's key come from people. Readers depend on the rest of a detail. */
@@ -189,23 +190,26 @@ final class LogEraser {
     String update =
         "UPDATE %s SET app_user = ?, name = ?, error = COALESCE(?, error) WHERE id = ?"
             .formatted(names.sql(TrailNames.JOB));
-    List<Long> ids = List.copyOf(redactedJobs(redaction, "1 = 1").keySet());
+    List<Long> ids = new ArrayList<>();
+    redactJobs(redaction, (id, row) -> ids.add(id), "1 = 1");
     for (int start = 0; run.applies() && start < ids.size(); start += Entries.CHUNK) {
       Set<Long> page = Set.copyOf(ids.subList(start, Math.min(ids.size(), start + Entries.CHUNK)));
       String condition = "id IN (" + Jdbc.markers(page.size()) + ")";
       // Read again, once they are locked.
       Work<Long> change =
-          () ->
-              update(
-                  update, redactedJobs(redaction.uncounted(), condition, page.toArray()).values());
+          () -> {
+            List<List<@Nullable Object>> rows = new ArrayList<>();
+            redactJobs(
+                redaction.uncounted(), (id, row) -> rows.add(row), condition, page.toArray());
+            return update(update, rows);
+          };
       run.chain().jobs().rewrite(page, change);
     }
     return ids.size();
   }
 
-  private Map<Long, List<@Nullable Object>> redactedJobs(
-      Redaction by, String condition, Object... arguments) throws SQLException {
-    Map<Long, List<@Nullable Object>> changed = new TreeMap<>();
+  private void redactJobs(Redaction by, Changes changed, String condition, Object... arguments)
+      throws SQLException {
     Jdbc.stream(
         connection,
         "SELECT app_user, name, error, id FROM "
@@ -229,7 +233,6 @@ final class LogEraser {
           }
         },
         arguments);
-    return changed;
   }
 
   // A handler's error can quote another message than its own, or anything else.

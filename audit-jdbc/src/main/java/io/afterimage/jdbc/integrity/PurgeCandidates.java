@@ -79,13 +79,7 @@ final class PurgeCandidates implements AutoCloseable {
    * Notes the tables' entries up to the last one before the limit. Young ones may be among them.
    */
   void note(Set<TableId> group, Instant limit) throws SQLException {
-    EntryScan scan =
-        group.size() > Entries.CHUNK
-            ? EntryScan.all(trail)
-            : EntryScan.all(trail)
-                .and(
-                    "table_name IN (" + Jdbc.markers(group.size()) + ")",
-                    group.stream().map(TableId::name).toArray());
+    EntryScan scan = EntryScan.all(trail).mainlyOf(group);
     Long last =
         scan.and("changed_at < ?", trail.dialect().values().time(limit))
             .aggregate(connection, "MAX(id + 0)");

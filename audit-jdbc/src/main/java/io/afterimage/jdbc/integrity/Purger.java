@@ -31,6 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +82,8 @@ final class Purger {
     this.purge = purge;
     this.preview = preview;
     this.catalog = LiveRows.catalog(connection, trail);
+    // With a misspelt table, another rule's retention would apply to it.
+    catalog.checkConfiguration();
     this.limits = new PurgeLimits(connection, trail, catalog, purge);
     this.log = new PurgeLog(connection, trail, chain, limits, purge.reason);
     this.shapes = new ShapeReader(trail.names());
@@ -124,7 +127,7 @@ final class Purger {
 
   private void verify(Set<TableId> tables) throws SQLException {
     new Verifier(connection, trail, chain, progress)
-        .limitedTo(tables, findings::take)
+        .limitedTo(tables, UnaryOperator.identity(), findings::take)
         .verify(purge.digest);
     // An unaudited scope explains so many rows. With an acknowledged one gone, it would explain an
     // open one.

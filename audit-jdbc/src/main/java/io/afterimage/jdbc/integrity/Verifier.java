@@ -57,8 +57,8 @@ final class Verifier {
   // Why these tables' live rows are left out.
   private final Map<Relation, String> unread = new HashMap<>();
   private final FormCheck forms;
-  private Predicate<TableId> wanted = table -> true;
-  private @Nullable UnaryOperator<AuditEntry> rewritten;
+  private @Nullable Set<TableId> only;
+  private UnaryOperator<AuditEntry> rewrite = UnaryOperator.identity();
   private long entries;
   private long rows;
 
@@ -71,30 +71,33 @@ final class Verifier {
     this.forms = new FormCheck(connection, trail.names(), shapes, findings);
   }
 
-  /** For a purge: compares only these tables' rows, and tells of each finding and if it is open. */
-  Verifier limitedTo(Set<TableId> only, BiConsumer<Finding, Boolean> listener) {
-    wanted = only::contains;
+  /**
+   * For a purge or an erasure: checks the seals, and compares only these tables' rows.
+   *
+   * @param rewrite gives each entry as it is to be compared
+   * @param listener is told of every finding, and whether it is open
+   */
+  Verifier limitedTo(
+      Set<TableId> only, UnaryOperator<AuditEntry> rewrite, BiConsumer<Finding, Boolean> listener) {
+    this.only = only;
+    this.rewrite = rewrite;
     findings.listener = listener;
     return this;
   }
 
-  /** For an erasure: compares these tables' rows with their entries as rewritten, and no seals. */
-  Verification compareRows(Set<TableId> only, UnaryOperator<AuditEntry> rewrite)
-      throws SQLException {
-    wanted = only::contains;
-    rewritten = rewrite;
-    return verify(null);
+  private boolean wants(TableId table) {
+    return only == null || only.contains(table);
   }
 
   private List<AuditedTable> tablesOf(Catalog catalog) {
     return catalog.auditedTables().stream()
-        .filter(table -> wanted.test(TableId.of(table.relation())))
+        .filter(table -> wants(TableId.of(table.relation())))
         .toList();
   }
 
   Verification verify(Seal.@Nullable Digest digest) throws SQLException {
     Catalog catalog = LiveRows.catalog(connection, trail);
-    if (rewritten == null) {
+    if (only == null) {
       catalog.checkConfiguration();
     }
     for (AuditedTable table : tablesOf(catalog)) {
@@ -152,9 +155,7 @@ final class Verifier {
             readable.stream()
                 .map(table -> trail.names().quoted(TableId.of(table.relation())))
                 .toList());
-    if (rewritten == null) {
-      seals.run(digest);
-    }
+    seals.run(digest);
     forms.checkShapesAndEvents();
     Predicate<Events.Event> trusted = checkEvents(seals);
     for (AuditedTable table : tablesOf(catalog)) {
@@ -195,11 +196,12 @@ final class Verifier {
             progress.report("rows read", ++rows);
           });
     }
-    EntryScan.all(trail)
+    EntryScan all = EntryScan.all(trail);
+    (only == null ? all : all.mainlyOf(only))
         .leniently(
             connection,
             entry -> {
-              take(rewritten == null ? entry : rewritten.apply(entry), touches, trusted);
+              take(rewrite.apply(entry), touches, trusted);
               progress.report("entries read", ++entries);
               return true;
             },
@@ -246,7 +248,7 @@ final class Verifier {
       throws SQLException {
     erasures.carried.take(entry);
     TableId table = TableId.of(entry);
-    if (!wanted.test(table)) {
+    if (!wants(table)) {
       return;
     } else if (!tables.containsKey(table)) {
       findings.unchecked(

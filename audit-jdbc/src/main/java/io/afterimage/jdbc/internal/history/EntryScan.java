@@ -15,6 +15,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
@@ -62,6 +63,15 @@ public record EntryScan(
 
   public EntryScan of(TableId only) {
     return ofAny(List.of(only));
+  }
+
+  /** Leaves out other tables' entries as far as a short condition can. The caller must filter. */
+  public EntryScan mainlyOf(Set<TableId> tables) {
+    return tables.size() > Entries.CHUNK
+        ? this
+        : and(
+            "table_name IN (" + Jdbc.markers(tables.size()) + ")",
+            tables.stream().map(TableId::name).toArray());
   }
 
   public EntryScan ofAny(List<TableId> tables) {
