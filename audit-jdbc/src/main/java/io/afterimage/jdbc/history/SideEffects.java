@@ -79,13 +79,12 @@ final class SideEffects {
     if (!putsBack && entry.operation() != Operation.DELETE) {
       return;
     }
-    if (entry.operation() != Operation.INSERT && !reconciler.knows(table, effect.keyBefore())) {
+    if (entry.operation() != Operation.INSERT && !reconciler.knows(effect, effect.before())) {
       judge(entry, effect, reconciler);
     }
     if (entry.operation() != Operation.DELETE
-        && !reconciler.knows(table, effect.keyAfter())
-        && (entry.operation() == Operation.INSERT
-            || reconciler.compares(table, effect.keyBefore()))) {
+        && !reconciler.knows(effect, effect.after())
+        && (entry.operation() == Operation.INSERT || reconciler.compares(effect))) {
       reconciler.expect(effect, effect.keyAfter(), Map.of());
     }
   }

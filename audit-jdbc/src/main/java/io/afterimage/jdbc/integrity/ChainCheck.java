@@ -138,6 +138,9 @@ final class ChainCheck extends KeyStory {
                     "rows whose "
                         + column
                         + " differs, or may differ, across a change to that column's definition"));
+    result
+        .explained()
+        .forEach(column -> unchecked("changed values of " + column + " that DDL accounts for"));
   }
 
   private void checkFirst(Touch first) throws SQLException {

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import javax.sql.DataSource;
@@ -216,6 +217,45 @@ class ChangedColumnTest {
     db.execute(
         "alter table seat drop " + (db.is(MARIADB) ? "primary key" : "constraint pk"),
         "alter table seat add constraint pk primary key (" + columns + ")");
+  }
+
+  @OnEveryDatabase
+  void undoFindsRowsByTheirFormerKey(Database db) throws SQLException {
+    db.execute(
+        "create table seat (id int not null, n int, constraint pk primary key (id))",
+        "insert into seat values (1, 0), (2, 0)");
+    Migrated app = new Migrated(db, "tables: [seat]");
+    List<Long> transactions =
+        List.of(
+            app.run("update seat set n = 1 where id = 1"),
+            app.run("delete from seat where id = 2"),
+            app.run("insert into seat values (3, 0)"));
+    db.execute("alter table seat add column hall int default 5 not null");
+    rekey(db, "hall, id");
+
+    for (long transaction : transactions) {
+      app.history.revert(transaction).apply();
+    }
+    assertThat(db.rows("select * from seat order by id")).containsExactly("1|0|5", "2|0|5");
+  }
+
+  @On(H2)
+  void verifyListsWhatAForgedEventExcuses(Database db) throws SQLException {
+    Migrated app = members(db);
+    String definition =
+        """
+        {"columns":{"ID":"INTEGER","NAME":"CHARACTER VARYING(9)","FAX":"CHARACTER VARYING(9)"},\
+        "numbers":[1,2,%d],"table":7}""";
+    db.execute(
+        "update member set fax = 'x' where id = 1",
+        """
+        insert into audit_log_event (id, kind, table_schema, table_name, detail)
+        values (%s, 'DDL', 'PUBLIC', 'MEMBER', '{"after":%s,"before":%s,"began":"%s"}')"""
+            .formatted(
+                db.nextId(), definition.formatted(4), definition.formatted(3), Instant.now()));
+
+    assertThat(app.verify().unchecked())
+        .anyMatch(note -> note.contains("changed values of FAX that DDL accounts for"));
   }
 
   @On(H2)

@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -177,15 +178,15 @@ public final class Reconciler implements RowChanges, AutoCloseable {
     return origin;
   }
 
-  /** Whether the row with this key is among those that are compared or left out. */
-  public boolean knows(TargetTable table, Map<String, @Nullable Object> key) throws SQLException {
-    return simulation.keys().contains(KeyState.id(table, key));
+  /** Whether the row with one of the effect's images is among those compared or left out. */
+  public boolean knows(RowChange effect, Map<String, @Nullable Object> image) throws SQLException {
+    return simulation.idOf(effect, image).isPresent();
   }
 
-  /** Whether the row with this key is known, and is not left out. */
-  public boolean compares(TargetTable table, Map<String, @Nullable Object> key)
-      throws SQLException {
-    return knows(table, key) && !conflicts.contains(KeyState.id(table, key));
+  /** Whether the row that the effect found is known, and is not left out. */
+  public boolean compares(RowChange effect) throws SQLException {
+    Optional<String> id = simulation.idOf(effect, effect.before());
+    return id.isPresent() && !conflicts.contains(id.get());
   }
 
   /**

@@ -6,11 +6,15 @@ import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +30,8 @@ final class Simulation implements AutoCloseable {
   private final SpillMap<KeyState> keys = new SpillMap<>(KeyState.class);
   private final SpillMap<StoredChange> writes = new SpillMap<>(StoredChange.class);
   private final Map<TableId, TargetTable> named = new HashMap<>();
+  // The keys by which changes name rows that they cannot name by today's primary key.
+  private final Map<TableId, Set<List<String>>> formerKeys = new HashMap<>();
   private long rows;
 
   Simulation(
@@ -81,11 +87,35 @@ final class Simulation implements AutoCloseable {
     return origin;
   }
 
+  /** The {@link KeyState#id} under which a row that the change found or left is known, if it is. */
+  Optional<String> idOf(RowChange change, Map<String, @Nullable Object> image) throws SQLException {
+    TargetTable table = change.table();
+    List<Map<String, @Nullable Object>> candidates = new ArrayList<>();
+    candidates.add(table.columns().keyOf(image, change.key()));
+    for (List<String> former : formerKeys.getOrDefault(table.id(), Set.of())) {
+      Map<String, @Nullable Object> key = new LinkedHashMap<>();
+      former.forEach(column -> key.put(column, image.get(column)));
+      candidates.add(key);
+    }
+    for (Map<String, @Nullable Object> key : candidates) {
+      String id = KeyState.id(table, key);
+      if (keys.contains(id)) {
+        return Optional.of(id);
+      }
+    }
+    return Optional.empty();
+  }
+
   private KeyState stateOf(RowChange change, Map<String, @Nullable Object> key)
       throws SQLException {
     String id = KeyState.id(change.table(), key);
     KeyState state = keys.get(id);
     if (state == null) {
+      if (!change.table().columns().isPrimaryKey(key)) {
+        formerKeys
+            .computeIfAbsent(change.table().id(), first -> new HashSet<>())
+            .add(List.copyOf(key.keySet()));
+      }
       Map<String, @Nullable Object> live = change.table().findExactly(connection, key, change);
       state = new KeyState(id, key, change, live != null);
       if (live != null) {

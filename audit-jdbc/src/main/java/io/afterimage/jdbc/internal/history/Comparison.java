@@ -20,9 +20,10 @@ public final class Comparison {
    *
    * @param different the columns that were changed in between
    * @param unsure those that may differ, but that DDL may have changed
+   * @param explained those that differ under one name, as far as the events about DDL explain
    */
-  public record Result(List<String> different, List<String> unsure) {
-    static final Result SAME = new Result(List.of(), List.of());
+  public record Result(List<String> different, List<String> unsure, List<String> explained) {
+    static final Result SAME = new Result(List.of(), List.of(), List.of());
   }
 
   private final SchemaHistory history;
@@ -44,7 +45,7 @@ public final class Comparison {
       return Result.SAME;
     }
     Map<String, @Nullable Object> now = Json.readObject(found);
-    Result result = new Result(new ArrayList<>(), new ArrayList<>());
+    Result result = new Result(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
     Json.readObject(left)
         .forEach(
             (column, value) -> {
@@ -54,6 +55,14 @@ public final class Comparison {
                 result.unsure.add(column);
               } else if (name != null && now.containsKey(name)) {
                 compare(translation, column, value, now.get(name), later, result);
+              }
+              // The application's user can write such an event, so what it excuses is not passed
+              // over.
+              if (now.containsKey(column)
+                  && !SameValue.test(value, now.get(column))
+                  && !result.different.contains(column)
+                  && !result.unsure.contains(column)) {
+                result.explained.add(column);
               }
             });
     return result;

@@ -145,7 +145,7 @@ public final class Completeness {
         }
       }
       case CONFIGURATION -> {
-        JsonFields tables = JsonFields.of(event.detail()).object("tables");
+        JsonFields tables = reader.configuredBy(connection, event);
         String listed =
             names.storedNames(table.schema()).stream()
                 .map(schema -> new TableId(schema, table.name()).toString())

@@ -170,7 +170,10 @@ public final class Events {
         stamp.tags());
   }
 
-  /** Those about this table or about none in particular, in order. */
+  /**
+   * Those about this table or about none in particular, in order. A CONFIGURATION event lists all
+   * tables, so its detail is left empty, and {@link ShapeReader#configuredBy} has it.
+   */
   public static List<Event> concerning(Connection connection, TrailNames names, TableId subject)
       throws SQLException {
     return read(
@@ -206,7 +209,8 @@ public final class Events {
       throws SQLException {
     return Jdbc.list(
         connection,
-        "SELECT id, occurred_at, kind, detail, COALESCE(app_user, db_user), pause_id FROM %s WHERE kind IN (%s) AND %s ORDER BY id"
+        ("SELECT id, occurred_at, kind, CASE WHEN kind = 'CONFIGURATION' THEN '' ELSE detail END,"
+                + " COALESCE(app_user, db_user), pause_id FROM %s WHERE kind IN (%s) AND %s ORDER BY id")
             .formatted(
                 table,
                 kinds.stream().map(kind -> "'" + kind + "'").collect(Collectors.joining(", ")),

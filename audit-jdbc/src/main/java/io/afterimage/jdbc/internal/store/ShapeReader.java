@@ -34,6 +34,9 @@ public final class ShapeReader {
   private final String events;
   private final Map<Long, StoredShape> stored = new ConcurrentHashMap<>();
   private final Map<Long, StoredShape> live = new ConcurrentHashMap<>();
+  private final Map<Events.Event, JsonFields> configurations = new ConcurrentHashMap<>();
+  // Successive configurations say the same of most tables, which is kept once.
+  private final Map<Object, Object> configured = new ConcurrentHashMap<>();
 
   public ShapeReader(TrailNames names) {
     this.names = names;
@@ -157,6 +160,27 @@ public final class ShapeReader {
     } catch (IllegalArgumentException | ClassCastException | ArithmeticException e) {
       return Start.NONE;
     }
+  }
+
+  /** What a CONFIGURATION event says of each table, by its qualified name. */
+  public JsonFields configuredBy(Connection connection, Events.Event event) throws SQLException {
+    JsonFields tables = configurations.get(event);
+    if (tables == null) {
+      String query = "SELECT detail FROM " + events + " WHERE id = ?";
+      String detail = Jdbc.strings(connection, query, event.id()).stream().findAny().orElse("{}");
+      Map<Object, Object> parts = new HashMap<>();
+      JsonFields listed = JsonFields.of(detail).object("tables");
+      for (Object name : listed.members().keySet()) {
+        parts.put(shared(name), shared(listed.object(name.toString()).members()));
+      }
+      tables = new JsonFields(parts);
+      configurations.put(event, tables);
+    }
+    return tables;
+  }
+
+  private Object shared(Object value) {
+    return configured.computeIfAbsent(value, first -> first);
   }
 
   /** The shape ids in the detail of a CONFIGURATION event, by the qualified name of the table. */
