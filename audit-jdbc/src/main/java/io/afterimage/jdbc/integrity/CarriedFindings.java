@@ -27,25 +27,32 @@ import org.jspecify.annotations.Nullable;
 final class CarriedFindings {
   private static final String FINDINGS = "findings";
   private static final String REPLACED = "replacedFindings";
+  private static final String KEY_REUSED = "keyReusedAfter";
 
   private final Map<String, Finding> carried = new LinkedHashMap<>();
   private final Set<String> replaced = new HashSet<>();
+  private final Set<Long> keyReusedAfter = new HashSet<>();
   private final Map<Long, @Nullable String> keysByEntry = new HashMap<>();
 
   /**
    * Verifies the tables as they are, and as the erasure would leave them. Returns the difference as
    * members of its event's detail. The connection is in autocommit.
    *
+   * @param takesLiveKeys whether any live row loses its key
    * @param newIds is given each carried finding's id by its old one
    */
   static Map<String, Object> toRecord(
-      ErasureRun run, Progress progress, Set<TableId> tables, Map<String, String> newIds)
+      ErasureRun run,
+      Progress progress,
+      Set<TableId> tables,
+      boolean takesLiveKeys,
+      Map<String, String> newIds)
       throws SQLException {
     if (tables.isEmpty()) {
       return Map.of();
     }
     Verification before = verify(run, progress, tables, UnaryOperator.identity());
-    if (before.isClean() && before.acknowledged().isEmpty()) {
+    if (before.isClean() && before.acknowledged().isEmpty() && !takesLiveKeys) {
       return Map.of();
     } else if (before.findingCount() > before.findings().size()) {
       throw new SQLException(
@@ -60,6 +67,12 @@ final class CarriedFindings {
     lasting.retainAll(added.keySet());
     gone.keySet().removeAll(lasting);
     added.keySet().removeAll(lasting);
+    // A live row that loses its key seems to have come back, if another row had that key before.
+    List<String> reused =
+        added.values().stream()
+            .filter(it -> it.kind() == Finding.Kind.UNRECORDED_INSERT && it.entryId() != null)
+            .map(it -> String.valueOf(it.entryId()))
+            .toList();
     // A finding that loses some of its columns comes back under another id. The carried one stands
     // for it.
     added.values().removeIf(finding -> !places.contains(place(finding)));
@@ -69,9 +82,9 @@ final class CarriedFindings {
       newIds.put(finding.id(), id);
       listed.add(members(id, finding));
     }
-    return gone.isEmpty() && added.isEmpty()
+    return gone.isEmpty() && added.isEmpty() && reused.isEmpty()
         ? Map.of()
-        : Map.of(FINDINGS, listed, REPLACED, List.copyOf(added.keySet()));
+        : Map.of(FINDINGS, listed, REPLACED, List.copyOf(added.keySet()), KEY_REUSED, reused);
   }
 
   private static Verification verify(
@@ -112,6 +125,9 @@ final class CarriedFindings {
       return;
     }
     replaced.addAll(detail.texts(REPLACED));
+    if (detail.has(KEY_REUSED)) {
+      detail.texts(KEY_REUSED).forEach(entry -> keyReusedAfter.add(Long.valueOf(entry)));
+    }
     for (JsonFields each : detail.objects(FINDINGS)) {
       Long entry = each.has("entry") ? Long.valueOf(each.number("entry")) : null;
       carried.put(
@@ -138,6 +154,11 @@ final class CarriedFindings {
   /** Whether one of these stands for the finding. */
   boolean include(Finding finding) {
     return replaced.contains(finding.id());
+  }
+
+  /** Whether a row whose entries have lost their key took the key that this entry left free. */
+  boolean keyWasReusedAfter(long entry) {
+    return keyReusedAfter.contains(entry);
   }
 
   List<Finding> list() {

@@ -77,7 +77,11 @@ final class Eraser {
     try (Pass trial = new Pass(false, inLiveRows)) {
       tryOut(trial);
       return CarriedFindings.toRecord(
-          trial.run, progress, trial.entries.tablesWithErasedValues, newFindingIds);
+          trial.run,
+          progress,
+          trial.entries.tablesWithErasedValues,
+          !trial.unchecked.liveKeys.isEmpty(),
+          newFindingIds);
     }
   }
 

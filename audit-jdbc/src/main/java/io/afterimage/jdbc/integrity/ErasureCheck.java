@@ -131,14 +131,13 @@ final class ErasureCheck {
    * @param first the row's first entry since then, or the live row
    */
   boolean takesUnrecordedRow(Finding finding, Instant absentAt, Touch first, Completeness trail) {
-    String table = first.table().toString();
+    Long removal = finding.entryId();
     if (findings.acknowledgedAt(finding) != null
-        || erasedKeys.getOrDefault(table, List.of()).stream()
-            .noneMatch(each -> each.time.isAfter(absentAt))) {
+        || (removal != null && !carried.keyWasReusedAfter(removal))) {
       return false;
     }
     Instant baseline = Objects.requireNonNullElse(trail.baselineBefore(first.time()), Instant.MIN);
-    WithoutEntries rows = since(table, baseline, trail);
+    WithoutEntries rows = since(first.table().toString(), baseline, trail);
     if (++rows.found > rows.explained) {
       return false;
     }

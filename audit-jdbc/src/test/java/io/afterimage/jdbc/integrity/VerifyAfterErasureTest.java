@@ -162,7 +162,7 @@ class VerifyAfterErasureTest {
 
     assertThat(findings()).isEmpty();
     db.execute("insert into login values ('cy@x', 0)");
-    assertThat(findings()).contains("unrecorded_insert [\"cy@x\"] []");
+    assertThat(findings()).containsExactly("unrecorded_insert [\"cy@x\"] []");
   }
 
   @On(Engine.H2) // It does not depend on the engine, and PostgreSQL cannot store broken JSON.
