@@ -151,8 +151,8 @@ class HonestScopesTest {
     boolean hasKeys = !hasRows && random.nextInt(3) == 0;
     int batch = hasRows || random.nextInt(3) > 0 ? 0 : 3;
     int fetchSize = random.nextInt(2);
-    // With keys and a row limit, pgjdbc itself loses some of a batch's updates.
-    int maxRows = random.nextInt(6) == 0 && !(hasKeys && batch > 0) ? 1 : 0;
+    // With keys and a row limit, pgjdbc itself loses keys, and some of a batch's updates.
+    int maxRows = random.nextInt(6) == 0 && !hasKeys ? 1 : 0;
     seen.add(
         "%s: keys %s, batch %s, fetch %s, max %s, autocommit %s"
             .formatted(sql, hasKeys, batch, fetchSize, maxRows, connection.getAutoCommit()));
@@ -176,7 +176,7 @@ class HonestScopesTest {
       } else {
         // pgjdbc has no count until it has fetched all the keys.
         seen.add(
-            hasKeys && fetchSize + maxRows > 0 ? "done" : "count " + statement.getUpdateCount());
+            hasKeys && fetchSize > 0 ? "done" : "count " + statement.getUpdateCount());
       }
       for (SQLWarning each = statement.getWarnings(); each != null; each = each.getNextWarning()) {
         seen.add("warning " + each.getErrorCode());
