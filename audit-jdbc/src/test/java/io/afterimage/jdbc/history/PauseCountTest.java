@@ -217,6 +217,17 @@ class PauseCountTest {
     assertHonest();
   }
 
+  @On(MARIADB)
+  void aRowMayPassThroughAKeyThatAScopeHasFreed(Database database) throws Exception {
+    start(database, YAML);
+    scope("delete from book where id = 1");
+    audited = db.wrap(YAML + "\ncapture: trigger");
+
+    db.execute("replace into book values (1, 'New', 0), (4, 'New', 0)");
+
+    assertHonest();
+  }
+
   private void start(Database database, String yaml) throws SQLException {
     db = database;
     Books.create(db);

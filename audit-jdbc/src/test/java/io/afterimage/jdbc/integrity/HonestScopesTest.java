@@ -175,8 +175,7 @@ class HonestScopesTest {
         seen.addAll(Sql.rows(statement.getResultSet()));
       } else {
         // pgjdbc has no count until it has fetched all the keys.
-        seen.add(
-            hasKeys && fetchSize > 0 ? "done" : "count " + statement.getUpdateCount());
+        seen.add(hasKeys && fetchSize > 0 ? "done" : "count " + statement.getUpdateCount());
       }
       for (SQLWarning each = statement.getWarnings(); each != null; each = each.getNextWarning()) {
         seen.add("warning " + each.getErrorCode());

@@ -39,7 +39,9 @@ public abstract class KeyStory {
       undecided.add(new Handover(held, touch));
       if (!Objects.equals(held.after(), touch.before())) {
         decide(true);
-      } else if (previous != null) {
+      } else if (previous != null
+          // If it left another image, the key has changed unrecorded, and only what follows tells.
+          && (previous.after() == null || previous.after().equals(touch.before()))) {
         decide(previous.after() != null);
       }
       return;
