@@ -150,7 +150,8 @@ class HonestScopesTest {
     boolean hasRows = sql.contains("returning") || sql.startsWith("select");
     boolean hasKeys = !hasRows && random.nextInt(3) == 0;
     int batch = hasRows || random.nextInt(3) > 0 ? 0 : 3;
-    int fetchSize = random.nextInt(2);
+    // What a cursor's function writes is found by the next statement, and shares that one's fate.
+    int fetchSize = random.nextInt(2) == 0 || sql.contains("restock") ? 0 : 1;
     // With keys and a row limit, pgjdbc itself loses keys, and some of a batch's updates.
     int maxRows = random.nextInt(6) == 0 && !hasKeys ? 1 : 0;
     seen.add(
