@@ -6,6 +6,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -68,7 +69,8 @@ final class NeededValues {
    * @param keys those by which the caller may have named the row, the usual one first
    */
   Map<String, @Nullable Object> take(
-      TargetTable table, List<String> keys, Collection<String> columns) throws SQLException {
+      Connection connection, TargetTable table, List<String> keys, Collection<String> columns)
+      throws SQLException {
     Map<String, @Nullable Object> values = new LinkedHashMap<>();
     for (String column : columns) {
       SuppliedValue value =
@@ -80,7 +82,7 @@ final class NeededValues {
               .orElse(null);
       if (value != null) {
         unused.remove(value);
-        values.put(column, value.as(table.columns().typeOf(column)));
+        values.put(column, value.as(connection, table, column));
       } else if (missing.size() < MOST_LISTED) {
         missing.add(new Undo.MissingValue(table.toString(), keys.get(0), column));
       }

@@ -104,7 +104,8 @@ final class Restoration implements Undo.Plan {
       VersionColumns versions = new VersionColumns(transaction, reading);
       String version = versions.of(table);
       Map<String, @Nullable Object> wanted = new LinkedHashMap<>(to);
-      wanted.putAll(needed.take(table, List.of(address.key(), found.keyThen()), unknown));
+      wanted.putAll(
+          needed.take(transaction, table, List.of(address.key(), found.keyThen()), unknown));
       // A row that differs in its version alone is already as it was.
       if (version != null && from.containsKey(version) && wanted.containsKey(version)) {
         wanted.put(version, from.get(version));

@@ -161,6 +161,7 @@ final class Reversal {
     }
     Map<String, @Nullable Object> supplied =
         needed.take(
+            connection,
             table,
             List.of(entry.rowKey(), Objects.requireNonNullElse(entry.oldRowKey(), entry.rowKey())),
             unknown);

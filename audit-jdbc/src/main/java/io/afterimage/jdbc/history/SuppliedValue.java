@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.value.SameValue;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.DateTimeException;
 import java.time.LocalDate;
@@ -26,15 +27,19 @@ import org.jspecify.annotations.Nullable;
  * A value that the caller gives an undo, because the trail does not have it. It may be a secret.
  */
 record SuppliedValue(RowAddress row, String column, @Nullable Object value) {
-  /** The value as an image would have it, in a column of this type. Text is read by the type. */
-  @Nullable Object as(ValueType type) throws UndoRefusedException {
+  /** The value as an image would have it, in this column. Text is read by the column's type. */
+  @Nullable Object as(Connection connection, TargetTable table, String name) throws SQLException {
     if (value == null) {
       return null;
     }
+    ValueType type = table.columns().typeOf(name);
     Optional<Object> fitting;
     try {
-      fitting =
-          Fit.into(type, ImageValue.of(value instanceof String text ? read(type, text) : value));
+      Object typed =
+          value instanceof String text
+              ? read(type, table.normalize(connection, name, text))
+              : value;
+      fitting = Fit.into(type, ImageValue.of(typed));
     } catch (IllegalArgumentException | DateTimeException e) {
       // Its message would quote the value.
       fitting = Optional.empty();
@@ -71,14 +76,17 @@ record SuppliedValue(RowAddress row, String column, @Nullable Object value) {
 
   /** Puts {@link Undo#SUPPLIED} in a step's images wherever they would show this value. */
   void hideIn(
-      TargetTable table, Map<String, @Nullable Object> before, Map<String, @Nullable Object> after)
+      Connection connection,
+      TargetTable table,
+      Map<String, @Nullable Object> before,
+      Map<String, @Nullable Object> after)
       throws SQLException {
     if (value == null || !row.table().equals(table.id())) {
       return;
     }
     for (String name : List.copyOf(after.keySet())) {
       if (name.equalsIgnoreCase(column)
-          && SameValue.test(after.get(name), as(table.columns().typeOf(name)))) {
+          && SameValue.test(after.get(name), as(connection, table, name))) {
         before.remove(name);
         after.put(name, Undo.SUPPLIED);
       }

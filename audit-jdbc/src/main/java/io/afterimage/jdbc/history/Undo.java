@@ -22,6 +22,9 @@ public final class Undo {
   /** What a step shows in place of a value that was {@linkplain #supply supplied}. */
   public static final String SUPPLIED = "(supplied)";
 
+  /** What a step shows for a column that a trigger sets, whatever the undo writes to it. */
+  public static final String SET_BY_TRIGGER = "(set by a trigger)";
+
   static final String TAG = "undo";
 
   /**

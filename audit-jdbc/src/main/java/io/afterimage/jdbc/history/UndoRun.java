@@ -9,7 +9,9 @@ import io.afterimage.jdbc.internal.apply.Reconciler;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowConflicts;
 import io.afterimage.jdbc.internal.apply.SpillMap;
+import io.afterimage.jdbc.internal.apply.TargetTable;
 import io.afterimage.jdbc.internal.apply.TargetTables;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.Driver;
 import io.afterimage.jdbc.internal.spi.Work;
@@ -32,6 +34,7 @@ final class UndoRun {
 
   private record StoredStep(
       Operation operation,
+      String schema,
       String table,
       Map<String, @Nullable Object> before,
       Map<String, @Nullable Object> after)
@@ -124,7 +127,7 @@ final class UndoRun {
             boolean done =
                 reconciler.finish() && (options.skipped() != null || conflicts.size() == 0);
             if (done) {
-              report(steps, conflicts);
+              report(connection, tables, steps, conflicts);
             }
             if (!done || !commits) {
               connection.rollback();
@@ -136,13 +139,21 @@ final class UndoRun {
         connection, () -> Transactions.applying(connection, dialect.values(), transaction));
   }
 
-  private void report(SpillMap<StoredStep> steps, RowConflicts conflicts) throws SQLException {
+  private void report(
+      Connection connection,
+      TargetTables tables,
+      SpillMap<StoredStep> steps,
+      RowConflicts conflicts)
+      throws SQLException {
     for (long i = 0; i < steps.size(); i++) {
       StoredStep step = steps.at(i);
+      TargetTable table = tables.find(connection, new TableId(step.schema, step.table));
+      // Which columns are stamps is known only once the rows have been compared.
+      table.stampsOn(step.operation).forEach(name -> step.after.put(name, Undo.SET_BY_TRIGGER));
       visitor.accept(
           new Undo.Step(
               step.operation,
-              step.table,
+              table.toString(),
               new AnyCaseMap<@Nullable Object>(step.before),
               new AnyCaseMap<@Nullable Object>(step.after)));
     }
@@ -209,10 +220,11 @@ final class UndoRun {
         before.keySet().retainAll(after.keySet());
       }
       for (SuppliedValue value : options.supplied()) {
-        value.hideIn(change.table(), before, after);
+        value.hideIn(connection, change.table(), before, after);
       }
-      steps.add(new StoredStep(change.operation(), change.table().toString(), before, after));
-      reading.progress().report("rows changed", steps.size());
+      TableId table = change.table().id();
+      steps.add(new StoredStep(change.operation(), table.schema(), table.name(), before, after));
+      reading.progress().report(commits ? "rows changed" : "rows tried", steps.size());
     }
   }
 }

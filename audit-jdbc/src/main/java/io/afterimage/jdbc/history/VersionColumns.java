@@ -90,13 +90,21 @@ final class VersionColumns {
     }
     ValueType type = table.columns().typeOf(column);
     if (change.operation() != Operation.INSERT) {
-      return change.computing(Map.of(column, live -> next(type, live)));
+      // The mistake may have been to lower the version.
+      Object earlier = change.after().get(column);
+      return change.computing(Map.of(column, live -> next(type, higher(live, earlier))));
     }
     Map<String, @Nullable Object> row = new LinkedHashMap<>(change.after());
     if (row.get(column) instanceof BigDecimal version) {
       row.put(column, next(type, highest(new RowAddress(table.id(), key), column, version)));
     }
     return change.as(Operation.INSERT, change.before(), row);
+  }
+
+  private static @Nullable Object higher(@Nullable Object live, @Nullable Object earlier) {
+    return live instanceof BigDecimal one && earlier instanceof BigDecimal other
+        ? one.max(other)
+        : live;
   }
 
   // A small type starts again once it is full, as it does under an ORM.
@@ -193,8 +201,8 @@ final class VersionColumns {
   }
 
   /**
-   * Whether most of the table's latest updates added one, or there are none. Those of several rows
-   * do not count against that, because an ORM's bulk updates leave a version alone too.
+   * Whether most of the table's latest updates added one. Those of several rows do not count
+   * against that, because an ORM's bulk updates leave a version alone too.
    */
   private boolean countsUp(TableId table, String column) throws SQLException {
     Map<Long, Effect> byStatement = new HashMap<>();
@@ -222,10 +230,9 @@ final class VersionColumns {
       rest = updates.and("id < ? AND statement_id <> ?", last[0], last[1]);
     }
     Collection<Effect> effects = byStatement.values();
-    return effects.isEmpty()
-        || Collections.frequency(effects, Effect.COUNTED_UP)
-            > Collections.frequency(effects, Effect.LEFT_IN_ONE_ROW)
-                + Collections.frequency(effects, Effect.SET_OTHERWISE);
+    return Collections.frequency(effects, Effect.COUNTED_UP)
+        > Collections.frequency(effects, Effect.LEFT_IN_ONE_ROW)
+            + Collections.frequency(effects, Effect.SET_OTHERWISE);
   }
 
   private static @Nullable Effect effectOf(AuditEntry update, String column) {

@@ -52,6 +52,12 @@ record ReplicaDatabase(
         new RemoteChangeTables(source, dialect, names));
   }
 
+  ReplicaDatabase withTablesReadAgain(Connection connection) throws SQLException {
+    TargetTables fresh = tables.readAgain(connection);
+    return new ReplicaDatabase(
+        dialect, schema, sourceSchema, isSource, fresh, ledger, changeTables);
+  }
+
   static SQLFeatureNotSupportedException refusal(String tables) {
     return new SQLFeatureNotSupportedException(
         "Afterimage refuses to apply changes to "

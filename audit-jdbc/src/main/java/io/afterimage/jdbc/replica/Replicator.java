@@ -33,6 +33,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Replicator implements ClaimHandler {
   private static final long PRUNE_INTERVAL = Duration.ofHours(1).toNanos();
+  private static final long LEAST_READING_INTERVAL = Duration.ofSeconds(1).toNanos();
+  // Reading the catalog is to take a small share of the time, also where it has many tables.
+  private static final int READING_PAUSE_FACTOR = 100;
 
   /** A change table needs DDL, which must not run in the transaction. */
   static final class NewShape extends SQLException {
@@ -55,6 +58,7 @@ final class Replicator implements ClaimHandler {
   // Null until a change has met a table with triggers.
   private TriggerAwareWrites.@Nullable Memory triggers;
   private long nextPruning = System.nanoTime();
+  private long nextReading = System.nanoTime() + LEAST_READING_INTERVAL;
 
   Replicator(Trail source, String subscription, DataSource dataSource, ReplicaRules rules) {
     this.source = source;
@@ -97,16 +101,27 @@ final class Replicator implements ClaimHandler {
       known = null;
       known =
           Autocommit.run(
-              connection,
-              () ->
-                  replicate(
-                      connection, destination == null ? open(connection) : destination, claim));
+              connection, () -> replicate(connection, current(connection, destination), claim));
     } catch (SQLFeatureNotSupportedException | AuditConfigException e) {
       // No message is to blame for that.
       throw new DestinationUnavailableException(String.valueOf(e.getMessage()), e);
     } finally {
       lock.unlock();
     }
+  }
+
+  /** Reads the tables again from time to time, since a new trigger causes no failure. */
+  private ReplicaDatabase current(Connection connection, @Nullable ReplicaDatabase destination)
+      throws SQLException {
+    long start = System.nanoTime();
+    if (destination != null && start - nextReading < 0) {
+      return destination;
+    }
+    ReplicaDatabase fresh =
+        destination == null ? open(connection) : destination.withTablesReadAgain(connection);
+    long end = System.nanoTime();
+    nextReading = end + Math.max(LEAST_READING_INTERVAL, READING_PAUSE_FACTOR * (end - start));
+    return fresh;
   }
 
   private ReplicaDatabase replicate(Connection connection, ReplicaDatabase destination, Claim claim)

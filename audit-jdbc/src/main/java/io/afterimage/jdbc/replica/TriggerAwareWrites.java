@@ -144,7 +144,7 @@ final class TriggerAwareWrites implements Reconciler.Policy, AutoCloseable {
     for (TableId copied : others.isEmpty() ? List.<TableId>of() : memory.copiedTables.run()) {
       if (others.contains(Identifier.key(copied.name()))) {
         throw new SQLFeatureNotSupportedException(
-            "Afterimage refuses to load a snapshot into %s, because its triggers would change %s, which is copied too. Create those triggers once the snapshot has been applied, and then restart the replica."
+            "Afterimage refuses to load a snapshot into %s, because its triggers would change %s, which is copied too. Create those triggers once the snapshot has been applied."
                 .formatted(change.table(), copied),
             "0A000");
       }

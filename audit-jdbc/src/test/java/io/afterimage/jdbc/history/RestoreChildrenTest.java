@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.On;
 import io.afterimage.jdbc.support.OnEveryDatabase;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -106,5 +107,19 @@ class RestoreChildrenTest {
     AuditHistory.of(audited).row("login", "Rene").restore(then).withChildren().apply();
 
     assertThat(db.rows("select * from token")).containsExactly("1|RENE");
+  }
+
+  @On(Engine.POSTGRESQL) // Its entries have the parent first, so an undo meets it last.
+  void aCascadeWithMoreChildrenThanArePutOffComesBack(Database db) throws SQLException {
+    db.execute(
+        "create table node (id int primary key, parent int references node on delete cascade)",
+        "insert into node select x, nullif(x / 4, x) from generate_series(0, 150) x");
+    List<String> nodes = db.rows("select * from node order by id");
+    DataSource audited = db.wrap("tables: [node]");
+    Sql.execute(audited, "delete from node where id = 0");
+
+    AuditHistory.of(audited).revert(db.trail().get(0).txId()).apply();
+
+    assertThat(db.rows("select * from node order by id")).isEqualTo(nodes);
   }
 }

@@ -117,4 +117,25 @@ class SuppliedValuesTest {
     assertThat(db.rows("select title from book order by id"))
         .containsExactly("Other", "Emma", "Ulysses");
   }
+
+  @On(Engine.POSTGRESQL)
+  void anArrayOrAnAddressMayBeSpelledInAnyWay(Database database) throws SQLException {
+    db = database;
+    db.execute(
+        "create table host (id int primary key, ip inet, tags varchar(3)[])",
+        "insert into host values (1, '10.0.0.1', '{a,b}')");
+    audited = db.wrap("tables: {host: {mask: [ip, tags]}}");
+    history = AuditHistory.of(audited);
+    RowHistory row = history.row("host", 1);
+    Undo undo = revertOf("delete from host").supply(row, "ip", "10.0.0.1/32");
+
+    assertThat(refusal(undo.supply(row, "tags", "secret")).getMessage())
+        .contains("tags")
+        .doesNotContain("secret");
+    assertThat(refusal(undo.supply(row, "tags", "{long}")).getMessage()).contains("tags");
+    assertThat(undo.supply(row, "tags", "{ \"a\", b }").apply().get(0).after())
+        .containsEntry("ip", Undo.SUPPLIED)
+        .containsEntry("tags", Undo.SUPPLIED);
+    assertThat(db.value("select * from host")).isEqualTo("1|10.0.0.1|{a,b}");
+  }
 }

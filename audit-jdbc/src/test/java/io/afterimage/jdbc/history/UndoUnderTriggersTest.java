@@ -92,6 +92,29 @@ class UndoUnderTriggersTest {
         .containsExactly("1|LOWER|5|90", "2|UPPER|5|90");
   }
 
+  @On({POSTGRESQL, MARIADB})
+  void aProtectedDateIsNoStampAndStepsNameTheStamps(Database db) throws SQLException {
+    db.execute(
+        "create table task (id int primary key, n int, closed date, seen date, tx bigint)",
+        "insert into task values (1, 0, null, '2020-01-01', 0)");
+    UserTriggers.assign(
+        db,
+        "task",
+        "new.closed = coalesce(old.closed, new.closed)",
+        "new.seen = current_date",
+        db.is(POSTGRESQL) ? "new.tx = txid_current()" : "new.tx = old.tx + 1");
+    DataSource audited = db.wrap("tables: [task]");
+    AuditHistory history = AuditHistory.of(audited);
+    long counted = commit(db, audited, "update task set n = 1");
+    long closed = commit(db, audited, "update task set closed = current_date");
+
+    assertThat(conflictsOf(history.revert(closed))).containsExactly("task [1] [closed]");
+    assertThat(history.revert(counted).apply().get(0).after())
+        .containsEntry("seen", Undo.SET_BY_TRIGGER)
+        .containsEntry("tx", Undo.SET_BY_TRIGGER);
+    assertThat(db.value("select n from task")).isEqualTo("0");
+  }
+
   @On({H2, MARIADB}) // PostgreSQL has no ON UPDATE for a column.
   void aColumnThatIsSetOnUpdateGoesBackUnlessTheRowHasChangedSince(Database db)
       throws SQLException {

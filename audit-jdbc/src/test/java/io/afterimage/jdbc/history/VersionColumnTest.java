@@ -125,6 +125,8 @@ class VersionColumnTest {
     assertThat(undone("full_lock", "update full_lock set lock_version = 127 where id = 1"))
         .isEqualTo("1|0|0");
     assertThat(undone("bulk", edit.formatted("bulk"), "update bulk set n = 7")).isEqualTo("1|1|3");
+    assertThat(undone("locked", "update locked set \"Opt_Lock\" = 0")).isEqualTo("1|0|3");
+    assertThat(undone("jumps", "delete from jumps")).isEqualTo("1|0|1");
     assertThat(undone("jumps", "update jumps set version = 7 where id = 1")).isEqualTo("1|0|1");
     assertThat(undone("rests", "update rests set n = 5 where id = 1", edit.formatted("rests")))
         .isEqualTo("1|5|1");

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Applier implements AutoCloseable {
   private static final int MOST_PUT_OFF = 50_000;
+  private static final int CROWDED = 100;
   private static final String SAVEPOINT = "afterimage_apply";
 
   /** Decides about a row that is still not as expected when all else has been tried. */
@@ -182,6 +183,11 @@ public final class Applier implements AutoCloseable {
           new Blocked(first.change, new SQLException(String.valueOf(first.mismatch), "23000")));
     }
     return blocked;
+  }
+
+  /** Whether so many changes have been put off that the caller should hold back what it can. */
+  boolean isCrowded() {
+    return waiting.size() >= CROWDED;
   }
 
   /** Whether a change to the row with this {@link KeyState#id} has been put off. */

@@ -139,20 +139,50 @@ public final class Reconciler implements RowChanges, AutoCloseable {
   /** Returns the names of the tables that skipped rows would have made triggers write. */
   private Set<String> write(Applier applier) throws SQLException {
     Set<String> leftToTriggers = new HashSet<>();
-    for (; place < simulation.writes().size(); place++) {
-      StoredChange stored = simulation.writes().at(place);
-      RowChange change = stored.load(connection, tables);
-      if (conflicts.contains(stored.origin())) {
-        if (policy.isUndo()) {
-          leftToTriggers.addAll(change.table().triggers().otherTablesWritten());
+    long statement = 0;
+    try (SpillMap<Long> postponed = new SpillMap<>(Long.class)) {
+      long resumed = 0;
+      for (; place < simulation.writes().size(); place++) {
+        StoredChange stored = simulation.writes().at(place);
+        RowChange change = stored.load(connection, tables);
+        if (change.statement() != statement) {
+          resumed = resume(applier, postponed, resumed);
+          statement = change.statement();
         }
-      } else if (change.mayBeMadeByTriggers()) {
-        policy.written(change);
-      } else {
-        applier.apply(change);
+        if (conflicts.contains(stored.origin())) {
+          if (policy.isUndo()) {
+            leftToTriggers.addAll(change.table().triggers().otherTablesWritten());
+          }
+        } else if (change.mayBeMadeByTriggers()) {
+          policy.written(change);
+        } else if (applier.isCrowded() && comesTooEarly(change)) {
+          postponed.add(place);
+        } else {
+          applier.apply(change);
+        }
       }
+      resume(applier, postponed, resumed);
     }
     return leftToTriggers;
+  }
+
+  /**
+   * Writes the children of a large cascade that came before their parents, from the last back to
+   * the one with the number {@code first}. Returns how many there are.
+   */
+  private long resume(Applier applier, SpillMap<Long> postponed, long first) throws SQLException {
+    for (long i = postponed.size() - 1; i >= first; i--) {
+      applier.apply(simulation.writes().at(postponed.at(i)).load(connection, tables));
+    }
+    return postponed.size();
+  }
+
+  // After REPLACE, the parent that is there now is not the one that comes back.
+  private boolean comesTooEarly(RowChange change) throws SQLException {
+    return policy.isUndo()
+        && change.operation() != Operation.DELETE
+        && (change.table().lacksParent(connection, change.after())
+            || simulation.parentArrivesLater(change, place));
   }
 
   // A deferred constraint may still wait for a correction. It is checked again at the end.
@@ -232,11 +262,7 @@ public final class Reconciler implements RowChanges, AutoCloseable {
 
     @Override
     public boolean comesTooEarly(RowChange change) throws SQLException {
-      // After REPLACE, the parent that is there now is not the one that comes back.
-      return policy.isUndo()
-          && change.operation() != Operation.DELETE
-          && (change.table().lacksParent(connection, change.after())
-              || simulation.parentArrivesLater(change, place));
+      return Reconciler.this.comesTooEarly(change);
     }
 
     @Override

@@ -152,6 +152,9 @@ final class RowComparison {
     for (String name : table.columns().differences(live, after)) {
       if (isForcedStamp(name, update, row, live)) {
         after.remove(name);
+        if (row.isNew) {
+          table.stamps().forcedOnInsert().add(name);
+        }
       } else {
         wrong.add(name);
       }

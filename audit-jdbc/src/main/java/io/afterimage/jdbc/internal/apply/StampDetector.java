@@ -20,6 +20,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,9 +32,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Tells stamps from real values. A stamp is a column that the database sets anew when a row is
- * updated: a time, a user, a revision number, or something worked out from other columns, such as a
- * search vector. A trigger's code does not say which it is, so this tries updates and rolls them
- * back.
+ * updated: a time, a user, a revision or transaction number, or something worked out from other
+ * columns, such as a search vector. A trigger's code does not say which it is, so this tries
+ * updates and rolls them back.
  */
 final class StampDetector {
   private static final String SAVEPOINT = "afterimage_probe";
@@ -69,10 +70,16 @@ final class StampDetector {
   private final Dialect dialect;
   private final Map<String, Kind> known = new HashMap<>();
   private final Map<String, Integer> tries = new HashMap<>();
+  private final Set<String> forcedOnInsert = new HashSet<>();
 
   StampDetector(TargetTable table, Dialect dialect) {
     this.table = table;
     this.dialect = dialect;
+  }
+
+  /** The caller adds to it. */
+  Set<String> forcedOnInsert() {
+    return forcedOnInsert;
   }
 
   Set<String> forced() {
@@ -140,9 +147,13 @@ final class StampDetector {
     boolean newEachTime =
         !SameValue.test(first, given.get(1)) && (moves || (rest.isEmpty() && mayCount));
     boolean followsOtherColumns = moves && SameValue.test(first, old);
+    // A date of today that stays as it was may be stamped, or protected against change.
+    Object found = sample.found().get(name);
+    boolean isKept = SameValue.test(first, found) && table.triggers().mayKeepOnUpdate(name);
     return newEachTime
             || followsOtherColumns
-            || isNow(column, first, sample.found().get(name))
+            || (!isKept && isNow(column, first, found))
+            || (first != null && dialect.idioms().isTransactionId(connection, Fit.text(first)))
             || dialect.idioms().isSearchVector(column.column().type())
             || NAMES_A_USER.matcher(name).matches()
             || isUser(connection, first)

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.apply;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
@@ -13,9 +14,11 @@ import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.TrailNames;
+import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -36,6 +39,7 @@ public final class TargetTable {
   private final TargetObjects largeObjects;
   private final TargetTriggers triggers;
   private final StampDetector stamps;
+  private final Map<List<String>, String> normalized = new HashMap<>();
 
   TargetTable(
       Connection connection,
@@ -88,6 +92,15 @@ public final class TargetTable {
     return stamps.forced();
   }
 
+  /** Those of the {@link #forcedStamps} that such a write has been seen to lose. */
+  public Set<String> stampsOn(Operation operation) {
+    return switch (operation) {
+      case UPDATE -> stamps.forced();
+      case DELETE -> Set.of();
+      default -> stamps.forcedOnInsert();
+    };
+  }
+
   public long count(Connection connection) throws SQLException {
     return Jdbc.one(connection, "SELECT COUNT(*) FROM " + names.quoted(id), row -> row.getLong(1));
   }
@@ -134,6 +147,21 @@ public final class TargetTable {
     };
     return !Jdbc.withoutValues("read " + id, () -> Jdbc.strings(connection, query, values))
         .isEmpty();
+  }
+
+  /** A text for this column, spelled as an image would have it. */
+  public String normalize(Connection connection, String column, String text) throws SQLException {
+    ValueType type = columns.typeOf(column);
+    String spelling =
+        type.kind() == ValueType.Kind.OTHER ? normalized.get(List.of(column, text)) : text;
+    if (spelling == null) {
+      spelling =
+          Jdbc.withoutValues(
+              "read the value for %s of %s".formatted(column, id),
+              () -> dialect.rows().normalize(connection, type, text));
+      normalized.put(List.of(column, text), spelling);
+    }
+    return spelling;
   }
 
   /** Whether a row can be deleted and inserted from this image with nothing lost. */

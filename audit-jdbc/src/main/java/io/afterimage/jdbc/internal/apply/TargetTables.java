@@ -40,6 +40,11 @@ public final class TargetTables {
     this.objects = SharedMetadata.readAll(connection, dialect);
   }
 
+  /** The tables as they are now. */
+  public TargetTables readAgain(Connection connection) throws SQLException {
+    return new TargetTables(connection, dialect, names, keepsNumbers);
+  }
+
   /** Letter case decides only between tables that differ in nothing else. */
   public TargetTable find(Connection connection, TableId name) throws SQLException {
     TargetTable table = known.get(name);

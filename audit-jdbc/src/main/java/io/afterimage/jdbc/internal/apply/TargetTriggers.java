@@ -73,6 +73,13 @@ public final class TargetTriggers {
     return !key.equals(name) && effect.tables().getOrDefault(key, Set.of()).contains(Change.INSERT);
   }
 
+  /** Whether a trigger on an update reads the column's old value, as one that protects it does. */
+  boolean mayKeepOnUpdate(String column) {
+    return own.stream()
+        .filter(trigger -> trigger.events().contains(Change.UPDATE))
+        .anyMatch(trigger -> trigger.code().effects().readsOldValue(Identifier.key(column)));
+  }
+
   /** Whether an update of a row may set off code that gives this column of it another value. */
   boolean maySetOnUpdate(String column) {
     return own.stream()

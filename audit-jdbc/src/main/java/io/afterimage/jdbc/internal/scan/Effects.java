@@ -38,6 +38,7 @@ public final class Effects {
   private final List<Name> sources = new ArrayList<>();
   private final Set<String> words = new HashSet<>();
 
+  private final Set<String> oldColumns = new HashSet<>();
   private final Set<ObjectName> objectNames = new HashSet<>();
   private final Set<Identifier> qualifiers = new HashSet<>();
   private final List<DdlTargets> ddl = new ArrayList<>();
@@ -184,6 +185,11 @@ public final class Effects {
     return words;
   }
 
+  /** Whether, as a trigger, it reads the value that a column had before the write. */
+  public boolean readsOldValue(String columnKey) {
+    return oldColumns.contains(columnKey);
+  }
+
   /** Whether, as a trigger, it replaces the new row and not just some of its columns. */
   public boolean assignsWholeRow() {
     return assignsWholeRow;
@@ -265,6 +271,8 @@ public final class Effects {
       assignsWholeRow |= span.is(at, "NEW") && !span.is(at + 1, '.') && !span.is(at - 1, "RETURN");
       if (span.is(at + 1, '.')) {
         qualifiers.add(span.identifier(at));
+      } else if (span.is(at - 1, '.') && span.is(at - 2, "OLD")) {
+        oldColumns.add(word);
       }
       if (at >= definedUpTo && span.isAny(at, "CREATE", "ALTER", "DROP")) {
         Span rest = span.skip(at);

@@ -72,6 +72,11 @@ public interface Idioms {
     return false;
   }
 
+  /** Whether this is the number by which the engine's own functions name the open transaction. */
+  default boolean isTransactionId(Connection connection, String value) throws SQLException {
+    return false;
+  }
+
   /** For the open transaction: checks at its commit whatever constraints allow that. */
   default void deferConstraints(Connection connection) throws SQLException {}
 

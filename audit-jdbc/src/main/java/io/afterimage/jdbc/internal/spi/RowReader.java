@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.spi;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -29,6 +30,11 @@ public interface RowReader {
   List<Image> select(
       Connection connection, AuditedTable table, String clauses, List<Object> parameters)
       throws SQLException;
+
+  /** How an image spells this value of a type that only the database can read, such as an array. */
+  default String normalize(Connection connection, ValueType type, String text) throws SQLException {
+    return text;
+  }
 
   /**
    * Reads all the parts in one query of the table, if the user has no right to some of them.

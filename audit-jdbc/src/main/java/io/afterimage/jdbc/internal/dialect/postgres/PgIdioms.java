@@ -42,6 +42,11 @@ final class PgIdioms implements Idioms {
   }
 
   @Override
+  public boolean isTransactionId(Connection connection, String value) throws SQLException {
+    return Jdbc.strings(connection, "SELECT pg_catalog.txid_current()").contains(value);
+  }
+
+  @Override
   public void deferConstraints(Connection connection) throws SQLException {
     Jdbc.execute(connection, "SET CONSTRAINTS ALL DEFERRED");
   }

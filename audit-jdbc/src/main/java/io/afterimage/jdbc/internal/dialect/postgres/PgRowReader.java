@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.store.Entries;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.PageLimit;
+import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -54,6 +55,16 @@ final class PgRowReader implements RowReader {
         query(table, table.relation().sql()) + " " + clauses,
         PgRowReader::image,
         parameters.toArray());
+  }
+
+  @Override
+  public String normalize(Connection connection, ValueType type, String text) throws SQLException {
+    // A cast to a type with a length or a scale would cut the value without an error.
+    String unlimited = type.sql().replaceFirst("(?<=varying)\\(\\d+\\)", "");
+    String printed = tools.functions().call(OwnFunction.TEXT, "?::pg_catalog.text::" + unlimited);
+    return unlimited.contains("(")
+        ? text
+        : Jdbc.strings(connection, "SELECT " + printed, text).get(0);
   }
 
   @Override
