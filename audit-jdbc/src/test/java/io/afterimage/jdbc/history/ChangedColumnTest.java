@@ -113,6 +113,21 @@ class ChangedColumnTest {
     app.assertRefused(app.history.revert(deleted), UNCLEAR);
   }
 
+  @On({H2, MARIADB})
+  void oneValueInAllRowsShowsARenameUnlessItIsTheDefault(Database db) throws SQLException {
+    Migrated app = members(db);
+    long first = app.run("delete from member where id = 1");
+    long second = app.run("delete from member where id = 2");
+    db.execute("alter table member rename column fax to phone");
+    assertThat(app.history.revert(first).preview().get(0).after())
+        .containsEntry(db.name("phone"), "1");
+
+    db.execute(
+        "alter table member drop column phone",
+        "alter table member add column pager varchar(9) default '3'");
+    app.assertRefused(app.history.revert(second), UNCLEAR);
+  }
+
   @OnEveryDatabase
   void rowsAreFollowedWhenTheKeyGainsReordersAndLosesColumns(Database db) throws SQLException {
     db.execute(

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * on both sides have its values in the new column.
  */
 final class ColumnMatcher {
+  // What a new column can hold in all rows by chance, or without a declared default.
+  private static final Set<String> COMMONPLACE = Set.of("", "0", "1", "true", "false");
+
   /**
    * How an earlier column's values compare with a later one's.
    *
@@ -33,8 +37,11 @@ final class ColumnMatcher {
   private final TableVersion from;
   private final TableVersion to;
   private final List<RowSamples.Pair> rows;
+  private final Set<String> withoutDefault;
 
-  private ColumnMatcher(TableVersion from, TableVersion to, List<RowSamples.Pair> rows) {
+  private ColumnMatcher(
+      TableVersion from, TableVersion to, List<RowSamples.Pair> rows, Set<String> withoutDefault) {
+    this.withoutDefault = withoutDefault;
     this.from = from;
     this.to = to;
     this.rows = rows;
@@ -43,8 +50,8 @@ final class ColumnMatcher {
   static Map<String, Successor> match(TableVersion from, TableVersion to, RowSamples samples)
       throws SQLException {
     List<String> common = to.names().stream().filter(from.columns()::containsKey).toList();
-    return new ColumnMatcher(
-            from, to, common.equals(from.names()) ? List.of() : samples.across(from, to))
+    List<RowSamples.Pair> rows = common.equals(from.names()) ? List.of() : samples.across(from, to);
+    return new ColumnMatcher(from, to, rows, rows.isEmpty() ? Set.of() : samples.withoutDefault())
         .match();
   }
 
@@ -121,11 +128,21 @@ final class ColumnMatcher {
     } else if (!found.uniform) {
       return found.values > 0;
     }
+    if (found.values == 0 || !hasSameType(column, name)) {
+      return false;
+    }
     // One value in all rows may be the default of a new column, which normally comes last.
-    return found.values > 0
-        && hasSameType(column, name)
-        && !isAtTheEnd(name)
-        && (column.equals(name) || (found.rows == 1 && hasSamePlace(column, name)));
+    return column.equals(name)
+        ? !isAtTheEnd(name)
+        : hasSamePlace(column, name)
+            && ((found.rows == 1 && !isAtTheEnd(name)) || isNoDefault(name));
+  }
+
+  private boolean isNoDefault(String name) {
+    return withoutDefault.contains(name)
+        && rows.stream()
+            .flatMap(row -> Stream.ofNullable(row.after().get(name)))
+            .noneMatch(value -> COMMONPLACE.contains(value.toString().replaceFirst("\\.0+$", "")));
   }
 
   private boolean isAnother(String column, String name) {

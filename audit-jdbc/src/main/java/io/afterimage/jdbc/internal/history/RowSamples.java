@@ -11,6 +11,8 @@ import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.value.SameValue;
 import java.sql.Connection;
+import java.sql.DatabaseMetaData;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -62,6 +64,26 @@ final class RowSamples {
       known.put(step, pairs);
     }
     return pairs;
+  }
+
+  /** The live table's columns that have no default. */
+  Set<String> withoutDefault() throws SQLException {
+    Set<String> columns = new HashSet<>();
+    DatabaseMetaData metadata = connection.getMetaData();
+    String catalog = metadata.supportsSchemasInDataManipulation() ? null : table.schema();
+    try (ResultSet rows = metadata.getColumns(catalog, table.schema(), table.name(), null)) {
+      while (rows.next()) {
+        // The names are taken as patterns, which can match other tables too.
+        String schema = rows.getString(catalog == null ? "TABLE_SCHEM" : "TABLE_CAT");
+        String expression = rows.getString("COLUMN_DEF");
+        if (table.schema().equals(schema)
+            && table.name().equals(rows.getString("TABLE_NAME"))
+            && (expression == null || expression.equals("NULL"))) {
+          columns.add(rows.getString("COLUMN_NAME"));
+        }
+      }
+    }
+    return columns;
   }
 
   private List<Pair> find(TableVersion from, TableVersion to) throws SQLException {
