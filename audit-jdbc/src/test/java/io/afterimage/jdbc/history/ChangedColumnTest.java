@@ -217,6 +217,27 @@ class ChangedColumnTest {
     assertThat(db.count("information_schema.columns where table_name = 'member'")).isEqualTo(1);
   }
 
+  @On(POSTGRESQL)
+  void aMigrationMayAlterAColumnThatIsNewerThanItsSnapshot(Database db) throws SQLException {
+    Migrated app = members(db);
+    long deleted = app.run("delete from member");
+    try (Connection connection = app.audited.getConnection()) {
+      connection.setAutoCommit(false);
+      connection.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+      Sql.execute(connection, "select 1");
+      db.execute("alter table member alter fax set not null");
+      Sql.execute(
+          connection,
+          "alter table member alter fax drop not null",
+          "alter table member drop fax",
+          "alter table member add fax text");
+      connection.commit();
+    }
+
+    app.history.revert(deleted).apply();
+    assertThat(rows(db)).containsExactly("1|a|null", "2|b|null", "3|c|null");
+  }
+
   @On(MARIADB)
   void followsSeveralClausesOfOneStatement(Database db) throws SQLException {
     Migrated app = members(db);

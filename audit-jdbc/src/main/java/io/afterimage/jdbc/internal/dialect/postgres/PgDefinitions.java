@@ -33,13 +33,17 @@ import org.jspecify.annotations.Nullable;
  */
 final class PgDefinitions implements Definitions {
   private static final long FIRST_USER_OID = 16384;
+  // Above READ COMMITTED, a row that another client has replaced is visible beside our own version.
   private static final String COLUMNS =
       """
-      SELECT n.nspname, c.relname, c.oid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod), a.atttypid
-      FROM json_array_elements(?::json) t JOIN pg_namespace n ON n.nspname = (t ->> 0)::name
-        JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (t ->> 1)::name
-        JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-      ORDER BY c.oid, a.attnum""";
+      SELECT * FROM (SELECT DISTINCT ON (c.oid, a.attnum) n.nspname, c.relname, c.oid, a.attnum, a.attname,
+          format_type(a.atttypid, a.atttypmod), a.atttypid, a.attisdropped
+        FROM json_array_elements(?::json) t JOIN pg_namespace n ON n.nspname = (t ->> 0)::name
+          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (t ->> 1)::name
+          JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
+        ORDER BY c.oid, a.attnum, a.xmax::text <> '0') latest
+      WHERE NOT attisdropped ORDER BY oid, attnum""";
+
   // pg_range has no rngmultitypid before version 14.
   private static final String MEMBERS =
       """
