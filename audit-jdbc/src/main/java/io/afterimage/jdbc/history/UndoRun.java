@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class UndoRun {
   // Leaving out one row can put another in conflict, such as its parent.
   private static final int MOST_ATTEMPTS = 20;
+  private static final int MOST_DEADLOCKS = 3;
 
   private record StoredStep(
       Operation operation,
@@ -46,6 +47,7 @@ final class UndoRun {
   private final Consumer<Undo.Step> visitor;
   private final boolean commits;
   private final Dialect dialect;
+  private boolean hasReported;
 
   UndoRun(
       Reading reading,
@@ -89,6 +91,7 @@ final class UndoRun {
       throws SQLException {
     // Where a savepoint for each row would burden the server, they are the second resort.
     boolean careful = dialect.driver().savepointLimit(connection) == Driver.NO_LIMIT;
+    int deadlocks = 0;
     for (int attempts = 1; ; attempts++) {
       try {
         if (attempt(connection, changes, tables, conflicts, careful)) {
@@ -98,6 +101,12 @@ final class UndoRun {
         }
       } catch (Applier.NeedsCare e) {
         careful = true;
+      } catch (SQLException e) {
+        // The database has chosen this transaction to end a deadlock with another client.
+        boolean isDeadlock = String.valueOf(e.getSQLState()).matches("40001|40P01");
+        if (!isDeadlock || hasReported || ++deadlocks > MOST_DEADLOCKS) {
+          throw e;
+        }
       }
     }
   }
@@ -121,7 +130,7 @@ final class UndoRun {
                       dialect,
                       tables,
                       careful,
-                      new Rules(connection, effects, steps),
+                      new Rules(connection, effects, steps, conflicts),
                       conflicts)) {
             changes.apply(connection, tables, reconciler);
             boolean done =
@@ -145,6 +154,7 @@ final class UndoRun {
       SpillMap<StoredStep> steps,
       RowConflicts conflicts)
       throws SQLException {
+    hasReported = true;
     for (long i = 0; i < steps.size(); i++) {
       StoredStep step = steps.at(i);
       TargetTable table = tables.find(connection, new TableId(step.schema, step.table));
@@ -166,8 +176,15 @@ final class UndoRun {
     private final Connection connection;
     private final SideEffects effects;
     private final SpillMap<StoredStep> steps;
+    private final RowConflicts conflicts;
+    private boolean canRollBack = true;
 
-    Rules(Connection connection, SideEffects effects, SpillMap<StoredStep> steps) {
+    Rules(
+        Connection connection,
+        SideEffects effects,
+        SpillMap<StoredStep> steps,
+        RowConflicts conflicts) {
+      this.conflicts = conflicts;
       this.connection = connection;
       this.effects = effects;
       this.steps = steps;
@@ -184,7 +201,23 @@ final class UndoRun {
     }
 
     @Override
+    public void beforeFirstChangeTo(TargetTable table) throws SQLException {
+      for (TableId written : table.triggers().tablesWritten()) {
+        canRollBack &= dialect.idioms().canRollBack(connection, written);
+        if (!canRollBack && !commits) {
+          throw new UndoRefusedException(
+              "a preview would make the triggers of %s change %s, whose engine cannot roll back. Give that table a transactional engine, or apply the undo without a preview"
+                  .formatted(table, written));
+        }
+      }
+    }
+
+    @Override
     public void beforeFirstWrite() throws SQLException {
+      // Otherwise the other rows are tried, so that the refusal can name all conflicts.
+      if (!canRollBack && options.skipped() == null && conflicts.size() > 0) {
+        throw UndoRefusedException.of(null, conflicts);
+      }
       effects.begin();
     }
 

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
+import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.UserTriggers;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -115,6 +116,27 @@ class UndoUnderTriggersTest {
     assertThat(db.value("select n from task")).isEqualTo("0");
   }
 
+  @On({POSTGRESQL, MARIADB})
+  void aTimeThatOnlySomeUpdatesStampGoesBack(Database db) throws SQLException {
+    db.execute(
+        "create table article (id int primary key, public int, since date)",
+        "insert into article values (1, 0, null)");
+    UserTriggers.assign(
+        db,
+        "article",
+        "new.since = case when new.public = 1 then coalesce(new.since, current_date) else new.since end");
+    DataSource audited = db.wrap("tables: [article]");
+
+    assertThat(
+            AuditHistory.of(audited)
+                .revert(commit(db, audited, "update article set public = 1"))
+                .apply()
+                .get(0)
+                .after())
+        .containsEntry("since", null);
+    assertThat(db.value("select * from article")).isEqualTo("1|0|null");
+  }
+
   @On({H2, MARIADB}) // PostgreSQL has no ON UPDATE for a column.
   void aColumnThatIsSetOnUpdateGoesBackUnlessTheRowHasChangedSince(Database db)
       throws SQLException {
@@ -206,6 +228,27 @@ class UndoUnderTriggersTest {
         .apply();
 
     assertThat(db.rows("select * from member, note")).containsExactly("1|1|5|1");
+  }
+
+  @On(MARIADB)
+  void neitherAPreviewNorAConflictChangesATableThatCannotRollBack(Database db) throws SQLException {
+    db.execute(
+        "create table film (id int primary key, title varchar(9))",
+        "create table film_text (id int primary key) engine = MyISAM");
+    UserTriggers.run(db, "after insert", "film", "insert into film_text values (new.id)");
+    UserTriggers.run(db, "after delete", "film", "delete from film_text where id = old.id");
+    DataSource audited = db.wrap("tables: [film]");
+    Undo undo =
+        AuditHistory.of(audited)
+            .revert(commit(db, audited, "insert into film (id) values (1), (2)"));
+    commit(db, audited, "update film set title = 'a' where id = 1");
+
+    assertThat(Sql.failure(undo::preview).getMessage()).contains("film_text", "cannot roll back");
+    assertThat(((UndoRefusedException) Sql.failure(undo::apply)).conflictCount()).isOne();
+    assertThat(db.count("film_text")).isEqualTo(2);
+
+    undo.skippingConflicts(conflict -> {}).apply();
+    assertThat(db.rows("select id from film_text")).containsExactly("1");
   }
 
   /** Keeps {@code topic.posts}. */

@@ -77,8 +77,14 @@ record ColumnSimulation(Connection connection, boolean changedColumnsOnly) {
               && !column.holds(row.get(name), expected.getValue());
       StampDetector.Kind kind =
           changes || differs ? kindOf(name, change, row, origin) : StampDetector.Kind.REAL_VALUE;
-      if (kind == StampDetector.Kind.FORCED_STAMP
-          || (kind == StampDetector.Kind.DEFAULT_STAMP && differs && changedColumnsOnly)) {
+      if (kind == StampDetector.Kind.FORCED_STAMP) {
+        // A trigger may stamp only some updates, such as those that leave an article published, so
+        // the value is still written. But a trigger may count on from a number that it is given.
+        if (differs || !isUpdate || isCounted(change, name)) {
+          row.ignored.add(name);
+          table.stamps().leftOn(change.operation()).add(name);
+        }
+      } else if (kind == StampDetector.Kind.DEFAULT_STAMP && differs && changedColumnsOnly) {
         row.ignored.add(name);
       } else if (differs && kind == StampDetector.Kind.REAL_VALUE) {
         if (!isUpdate || !changedColumnsOnly) {
@@ -110,10 +116,15 @@ record ColumnSimulation(Connection connection, boolean changedColumnsOnly) {
     if (!change.changes(column) || SameValue.test(to, row.found.get(column))) {
       other.put(column, from);
     }
-    boolean mayCount =
-        !change.changes(column) || StampDetector.isNext(from, to) || StampDetector.isNext(to, from);
+    boolean mayCount = !change.changes(column) || isCounted(change, column);
     StampDetector.Sample sample = new StampDetector.Sample(origin.key, row.found, other, row.found);
     return change.table().stamps().of(connection, column, sample, mayCount);
+  }
+
+  private static boolean isCounted(RowChange change, String column) {
+    Object from = change.before().get(column);
+    Object to = change.after().get(column);
+    return StampDetector.isNext(from, to) || StampDetector.isNext(to, from);
   }
 
   private static boolean mayBeCounter(String column, RowChange change, ExpectedRow row) {

@@ -41,6 +41,9 @@ public final class Reconciler implements RowChanges, AutoCloseable {
       return false;
     }
 
+    /** Comes before anything is tried on the table. */
+    default void beforeFirstChangeTo(TargetTable table) throws SQLException {}
+
     /** All rows are locked, and none has been written. */
     default void beforeFirstWrite() throws SQLException {}
 

@@ -152,9 +152,7 @@ final class RowComparison {
     for (String name : table.columns().differences(live, after)) {
       if (isForcedStamp(name, update, row, live)) {
         after.remove(name);
-        if (row.isNew) {
-          table.stamps().forcedOnInsert().add(name);
-        }
+        table.stamps().leftOn(row.isNew ? Operation.INSERT : Operation.UPDATE).add(name);
       } else {
         wrong.add(name);
       }

@@ -56,7 +56,9 @@ final class Simulation implements AutoCloseable {
   /** Returns the state under which the change's row was first met; null if the row has no key. */
   @Nullable KeyState play(RowChange given, boolean changedColumnsOnly) throws SQLException {
     ColumnSimulation columns = new ColumnSimulation(connection, changedColumnsOnly);
-    named.put(given.table().id(), given.table());
+    if (named.put(given.table().id(), given.table()) == null) {
+      policy.beforeFirstChangeTo(given.table());
+    }
     RowChange change = given.table().columns().withOwnNames(given);
     if (change.isNew() && change.keyAfter().isEmpty()) {
       writes.add(StoredChange.of(change));

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.store.Jdbc;
@@ -19,9 +20,10 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -70,16 +72,16 @@ final class StampDetector {
   private final Dialect dialect;
   private final Map<String, Kind> known = new HashMap<>();
   private final Map<String, Integer> tries = new HashMap<>();
-  private final Set<String> forcedOnInsert = new HashSet<>();
+  private final Map<Operation, Set<String>> left = new EnumMap<>(Operation.class);
 
   StampDetector(TargetTable table, Dialect dialect) {
     this.table = table;
     this.dialect = dialect;
   }
 
-  /** The caller adds to it. */
-  Set<String> forcedOnInsert() {
-    return forcedOnInsert;
+  /** The stamps that have been left to a trigger in such writes. The caller adds to it. */
+  Set<String> leftOn(Operation operation) {
+    return left.computeIfAbsent(operation, unused -> new LinkedHashSet<>());
   }
 
   Set<String> forced() {

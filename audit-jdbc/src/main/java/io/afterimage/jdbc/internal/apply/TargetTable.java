@@ -92,13 +92,9 @@ public final class TargetTable {
     return stamps.forced();
   }
 
-  /** Those of the {@link #forcedStamps} that such a write has been seen to lose. */
+  /** Those of the {@link #forcedStamps} in which such writes have left a trigger's value. */
   public Set<String> stampsOn(Operation operation) {
-    return switch (operation) {
-      case UPDATE -> stamps.forced();
-      case DELETE -> Set.of();
-      default -> stamps.forcedOnInsert();
-    };
+    return operation == Operation.DELETE ? Set.of() : stamps.leftOn(operation);
   }
 
   public long count(Connection connection) throws SQLException {

@@ -60,6 +60,11 @@ public final class TargetTriggers {
     return effect.opaque() || !effect.tables().isEmpty();
   }
 
+  /** The tables that a write to this one visibly sets off writes to. */
+  public Set<TableId> tablesWritten() {
+    return effect.ids();
+  }
+
   /** The other tables that a write to this one visibly sets off writes to, as name keys. */
   public Set<String> otherTablesWritten() {
     Set<String> others = new HashSet<>(effect.tables().keySet());

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.Inventory;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.Change;
 import io.afterimage.jdbc.internal.scan.Effects;
@@ -31,9 +32,10 @@ final class TriggerWrites {
    * What a write to one table may set off.
    *
    * @param tables by {@link Identifier#key}
+   * @param ids the same tables
    * @param opaque whether other tables may be written too, by code that cannot be read
    */
-  record Effect(Map<String, Set<Change>> tables, boolean opaque) {}
+  record Effect(Map<String, Set<Change>> tables, Set<TableId> ids, boolean opaque) {}
 
   private final ObjectIndex objects;
   private final Search all = new Search();
@@ -99,11 +101,12 @@ final class TriggerWrites {
                 part -> all.writers.getOrDefault(Identifier.key(part.name()), Set.of()).stream())
             .toList();
     return new TargetTriggers(
-        name, own, new Effect(search.tables, search.opaque), writers, all.opaque);
+        name, own, new Effect(search.tables, search.ids, search.opaque), writers, all.opaque);
   }
 
   private final class Search {
     final Map<String, Set<Change>> tables = new HashMap<>();
+    final Set<TableId> ids = new HashSet<>();
     // By table, the code that names it in a write.
     final Map<String, Set<Code>> writers = new HashMap<>();
     final Set<Object> visited = new HashSet<>();
@@ -136,6 +139,7 @@ final class TriggerWrites {
     private void write(Relation table, Set<Change> changes, Code code) {
       writers.computeIfAbsent(Identifier.key(table.name()), name -> new HashSet<>()).add(code);
       tables.computeIfAbsent(Identifier.key(table.name()), name -> new HashSet<>()).addAll(changes);
+      ids.add(TableId.of(table));
       follow(table);
     }
   }

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.catalog.TableId;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -70,6 +71,11 @@ public interface Idioms {
    */
   default boolean isSearchVector(String type) {
     return false;
+  }
+
+  /** Whether a rollback takes back the changes to this table. */
+  default boolean canRollBack(Connection connection, TableId table) throws SQLException {
+    return true;
   }
 
   /** Whether this is the number by which the engine's own functions name the open transaction. */

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.mariadb;
 
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.spi.Idioms;
 import io.afterimage.jdbc.internal.store.Jdbc;
 import io.afterimage.jdbc.internal.store.Transactions;
@@ -97,5 +98,13 @@ final class MariaIdioms implements Idioms {
   @Override
   public String mayShareTransactionId() {
     return MariaTriggers.isOfOtherClient();
+  }
+
+  @Override
+  public boolean canRollBack(Connection connection, TableId table) throws SQLException {
+    String query =
+        "SELECT 1 FROM information_schema.TABLES JOIN information_schema.ENGINES USING (ENGINE)"
+            + " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND TRANSACTIONS = 'NO'";
+    return Jdbc.strings(connection, query, table.schema(), table.name()).isEmpty();
   }
 }
