@@ -82,7 +82,7 @@ class SealedMetadataTest {
   }
 
   @On(Engine.H2)
-  void aDamagedShapeIsMalformedAndReadersNameIt(Database db) throws SQLException {
+  void aDamagedShapeIsMalformedAndReadersNameIt(Database db) throws Exception {
     Books.create(db);
     String yaml =
         "{catalog-check-interval: 0, tables: [book], subscriptions: {out: {columns: [book.qty]}}}";
@@ -113,14 +113,14 @@ class SealedMetadataTest {
               () -> history.changes().table("book").list(),
               () -> history.row("book", 1).asOf(before),
               () -> history.tableAsOf("book", before),
-              () -> history.revert(transaction).preview(),
-              () ->
-                  AuditReport.of(history.changes(), "all", integrity::verify)
-                      .writeTo(new StringWriter()))) {
+              () -> history.revert(transaction).preview())) {
         assertThatThrownBy(reader, damage)
             .isInstanceOf(SQLException.class)
             .hasMessageContainingAll("shape " + shape, "Run verify");
       }
+      StringWriter report = new StringWriter();
+      AuditReport.of(history.changes(), "all", integrity::verify).writeTo(report);
+      assertThat(report.toString()).contains("Damaged entries that may be missing below: 3.");
       restoreShapes(db);
     }
 
