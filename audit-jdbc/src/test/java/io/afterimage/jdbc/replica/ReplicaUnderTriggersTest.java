@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.queue.AuditQueue;
+import io.afterimage.jdbc.queue.QueueConsumer;
 import io.afterimage.jdbc.queue.Subscription;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.On;
@@ -104,5 +105,26 @@ class ReplicaUnderTriggersTest {
     assertThatThrownBy(() -> replicate(audited, copy))
         .hasMessageContaining("once the snapshot has been applied");
     assertThat(copy.count("post")).isZero();
+  }
+
+  @On(POSTGRESQL)
+  void aTriggerThatIsCreatedLaterIsNoticed(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table song (id int primary key, name varchar(9))",
+          "insert into song values (1, 'A')");
+    }
+    DataSource audited = db.wrap(OUT.formatted("", "[song]"));
+    QueueConsumer replica = Replica.of(audited, "out", copy.pool()).consumer();
+    UserTriggers.assign(copy, "song", "new.name = upper(new.name)");
+    Sql.execute(audited, "update song set name = 'b'");
+    // The replica keeps what it has read of the destination for a second.
+    Thread.sleep(1000);
+
+    replica.drain();
+
+    assertThat(AuditQueue.of(audited).subscription("out").deadLetters(10)).hasSize(1);
+    assertThat(copy.rows("select * from song")).containsExactly("1|A");
   }
 }
