@@ -45,7 +45,7 @@ public final class RowKeys {
   private final SchemaHistory history;
   private final StoredShape today;
   private final List<String> columns;
-  private final Map<Translation, Recipe> recipes = new IdentityHashMap<>();
+  private final IdentityHashMap<Translation, Recipe> recipes = new IdentityHashMap<>();
   private final NavigableMap<Instant, String> prefixes = new TreeMap<>();
   private boolean rewrites;
   // The period of the entries whose key could not be worked out.

@@ -21,7 +21,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -123,7 +122,7 @@ public final class Translation {
     }
     LabelList labels = labelsOf(column, to.typeOf(name));
     if (labels != null) {
-      return Stream.ofNullable(labels.spell(text)).collect(Collectors.toSet());
+      return new HashSet<@Nullable Object>(Stream.ofNullable(labels.spell(text)).toList());
     } else if (successorOf(column).kind() != Successor.Kind.KEPT) {
       // Whether the labels changed before the cast or after it is not known.
       return respells(column) && !isSpelledAlike(column, text) ? Set.of() : Set.of(text);
@@ -205,7 +204,8 @@ public final class Translation {
     Map<String, @Nullable Object> before = entry.before();
     Map<String, @Nullable Object> after = entry.after();
     Set<String> lost = new HashSet<>();
-    Stream.of(before, after).filter(Objects::nonNull).forEach(it -> lost.addAll(of(it).lost));
+    lost.addAll(before == null ? List.of() : of(before).lost);
+    lost.addAll(after == null ? List.of() : of(after).lost);
     Map<String, Boolean> masked = new LinkedHashMap<>();
     entry
         .maskedColumns()
