@@ -15,8 +15,6 @@
   <description>Compiles and runs the code in the manual.</description>
 
   <properties>
-    <!-- The tests are too short for the optimizing compiler to pay off. -->
-    <argLine>-XX:TieredStopAtLevel=1</argLine>
     <commonmark.version>0.33.0</commonmark.version>
   </properties>
 

@@ -8,8 +8,6 @@ import io.afterimage.jdbc.integrity.Purge;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.time.Period;
-import java.time.temporal.TemporalAmount;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -92,7 +90,7 @@ final class PurgeCommand extends DatabaseCommand {
     }
     Purge purge =
         age != null
-            ? Purge.olderThan(amountOf(age))
+            ? Purge.olderThan(age.toAmount())
             : before != null ? Purge.before(before) : Purge.byRetention();
     for (String table : tables) {
       purge = purge.table(table);
@@ -101,14 +99,6 @@ final class PurgeCommand extends DatabaseCommand {
     purge = force ? purge.force() : purge;
     purge = digest == null ? purge : purge.checkingDigest(digest);
     return reason == null ? purge : purge.because(reason);
-  }
-
-  private static TemporalAmount amountOf(Age given) {
-    return switch (given.unit()) {
-      case YEARS -> Period.ofYears(Math.toIntExact(given.amount()));
-      case MONTHS -> Period.ofMonths(Math.toIntExact(given.amount()));
-      default -> given.unit().getDuration().multipliedBy(given.amount());
-    };
   }
 
   private void print(AuditIntegrity.Purged purged) {

@@ -2,9 +2,12 @@ package io.afterimage.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import java.time.Duration;
 import java.time.Instant;
+import java.time.Period;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.time.temporal.TemporalAmount;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -12,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** How far back a time lies, such as {@code 30d}. Months and years are the calendar's, in UTC. */
-public record Age(long amount, ChronoUnit unit) {
+public record Age(int amount, ChronoUnit unit) {
   private static final Pattern FORM = Pattern.compile("(\\d{1,9}) *([a-z]+)");
   // The earliest time that every database can store.
   private static final Instant EARLIEST = Instant.parse("1000-01-01T00:00:00Z");
@@ -48,7 +51,7 @@ public record Age(long amount, ChronoUnit unit) {
     }
     for (Map.Entry<ChronoUnit, List<String>> unit : NAMES.entrySet()) {
       if (unit.getValue().contains(name)) {
-        return new Age(Long.parseLong(parts.group(1)), unit.getKey());
+        return new Age(Integer.parseInt(parts.group(1)), unit.getKey());
       }
     }
     throw new IllegalArgumentException(
@@ -57,6 +60,17 @@ public record Age(long amount, ChronoUnit unit) {
 
   private static Matcher partsOf(String text) {
     return FORM.matcher(text.strip().toLowerCase(Locale.ROOT));
+  }
+
+  /** A {@link Period} for days and longer units, and otherwise a {@link Duration}. */
+  public TemporalAmount toAmount() {
+    return switch (unit) {
+      case YEARS -> Period.ofYears(amount);
+      case MONTHS -> Period.ofMonths(amount);
+      case WEEKS -> Period.ofDays((int) Math.min(7L * amount, Integer.MAX_VALUE));
+      case DAYS -> Period.ofDays(amount);
+      default -> Duration.of(amount, unit);
+    };
   }
 
   /** The time that lies this far before {@code now}, and at the earliest in the year 1000. */

@@ -30,16 +30,10 @@ public final class Retentions {
     } catch (IllegalArgumentException e) {
       throw unreadable(field);
     }
-    int amount = Math.toIntExact(age.amount());
-    return of(
-        switch (age.unit()) {
-          case DAYS -> Period.ofDays(amount);
-          case WEEKS -> Period.ofDays((int) Math.min(7L * amount, Integer.MAX_VALUE));
-          case MONTHS -> Period.ofMonths(amount);
-          case YEARS -> Period.ofYears(amount);
-          default -> throw unreadable(field);
-        },
-        field.location());
+    if (!(age.toAmount() instanceof Period period)) {
+      throw unreadable(field);
+    }
+    return of(period, field.location());
   }
 
   private static IllegalArgumentException unreadable(YamlField field) {
