@@ -40,7 +40,7 @@ public final class AuditHistory {
    * @throws IllegalArgumentException if the DataSource is not audited
    */
   public static AuditHistory of(DataSource audited) throws SQLException {
-    return new AuditHistory(Reading.of(Trail.of(audited), () -> audited));
+    return new AuditHistory(Reading.of(Trail.of(audited), commits -> audited));
   }
 
   /**
@@ -50,11 +50,15 @@ public final class AuditHistory {
     return new AuditHistory(
         Reading.of(
             Trail.of(dataSource, config),
-            () ->
-                dataSource.isWrapperFor(Trail.class)
-                    ? dataSource
-                    : AuditDataSource.wrap(
-                        dataSource, config.toBuilder().validateOnly(true).build())));
+            commits -> {
+              if (dataSource.isWrapperFor(Trail.class)) {
+                return dataSource;
+              }
+              AuditConfig validating = config.toBuilder().validateOnly(true).build();
+              return commits
+                  ? AuditDataSource.wrap(dataSource, validating)
+                  : AuditDataSource.attach(dataSource, validating);
+            }));
   }
 
   /** Returns a copy that tells how far long work has come. */

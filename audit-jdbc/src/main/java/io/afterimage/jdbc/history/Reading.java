@@ -5,7 +5,6 @@ import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.Completeness;
-import io.afterimage.jdbc.internal.spi.Work;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.store.TrailNames;
@@ -25,11 +24,16 @@ import javax.sql.DataSource;
  */
 record Reading(
     Trail trail,
-    Work<DataSource> audited,
+    Auditing audited,
     ShapeReader shapes,
     Map<Long, Map<String, ValueType>> types,
     Progress progress) {
-  static Reading of(Trail trail, Work<DataSource> audited) throws SQLException {
+  interface Auditing {
+    /** {@code commits} is false for a preview, which must leave no event. */
+    DataSource dataSource(boolean commits) throws SQLException;
+  }
+
+  static Reading of(Trail trail, Auditing audited) throws SQLException {
     trail.borrow(
         connection -> {
           trail.require(connection, TrailNames.SHAPE);

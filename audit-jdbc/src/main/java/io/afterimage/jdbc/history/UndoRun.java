@@ -72,7 +72,7 @@ final class UndoRun {
             connection ->
                 new TargetTables(connection, dialect, trail.names(), /* keepsNumbers= */ true));
     try (RowConflicts conflicts = new RowConflicts();
-        Connection connection = reading.audited().run().getConnection()) {
+        Connection connection = reading.audited().dataSource(commits).getConnection()) {
       try {
         attemptUntilDone(connection, changes, tables, conflicts);
       } catch (SQLException e) {

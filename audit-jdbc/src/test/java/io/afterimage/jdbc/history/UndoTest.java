@@ -148,4 +148,17 @@ class UndoTest {
     assertThat(refusal(history.revert(book))).contains("changed since");
     assertThat(refusal(history.revert(note))).contains("changed since");
   }
+
+  @OnEveryDatabase
+  void aPreviewUnderAnotherConfigurationLeavesNothing(Database db) throws SQLException {
+    Books.create(db);
+    Sql.execute(db.wrap("tables: [book, note]"), "update book set qty = 0 where id = 1");
+    long events = db.count("audit_log_event");
+    AuditHistory history = AuditHistory.of(db.pool(), Database.config("tables: [book]"));
+
+    assertThat(history.revert(db.trail().get(0).txId()).preview()).hasSize(1);
+
+    assertThat(db.count("audit_log_event")).isEqualTo(events);
+    assertThat(db.trail()).hasSize(1);
+  }
 }
