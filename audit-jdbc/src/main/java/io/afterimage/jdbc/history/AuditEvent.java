@@ -41,7 +41,7 @@ public record AuditEvent(
     GAP,
     /** The end of a scope or gap. It is listed only on request, since those say when they ended. */
     RESUMED,
-    /** An audited table was dropped or renamed, or its columns were converted. */
+    /** An audited table was dropped or renamed, or its columns or their types were changed. */
     DDL,
     /** Entries began to be removed after their delivery. */
     QUEUE_ONLY,

@@ -160,10 +160,7 @@ public final class EventQuery {
     Set<String> spellings = new HashSet<>();
     for (String name : tables) {
       TableId table = RowAddress.table(connection, reading.trail().names(), name);
-      spellings.add(table.toString());
-      for (String schema : reading.trail().names().storedNames(table.schema())) {
-        spellings.add(new TableId(schema, table.name()).toString());
-      }
+      spellings.addAll(reading.trail().names().spellingsOf(table));
     }
     return spellings;
   }

@@ -147,11 +147,7 @@ public final class Completeness {
       case CONFIGURATION -> {
         JsonFields tables = reader.configuredBy(connection, event);
         String listed =
-            names.storedNames(table.schema()).stream()
-                .map(schema -> new TableId(schema, table.name()).toString())
-                .filter(tables::has)
-                .findFirst()
-                .orElse(null);
+            names.spellingsOf(table).stream().filter(tables::has).findFirst().orElse(null);
         if (listed != null) {
           endUnlisted(time);
           long id = tables.object(listed).number("shape");
@@ -206,11 +202,7 @@ public final class Completeness {
   private void resume(TrailNames names, Events.Event event) {
     Hole begun = unended.get(event.pause());
     if (begun != null) {
-      List<String> known =
-          names.storedNames(table.schema()).stream()
-              .map(schema -> new TableId(schema, table.name()).toString())
-              .toList();
-      end(begun, event.time(), UnrecordedRows.parse(event.detail(), known));
+      end(begun, event.time(), UnrecordedRows.parse(event.detail(), names.spellingsOf(table)));
       unended.remove(event.pause());
     }
   }

@@ -98,10 +98,7 @@ public final class TableRenames {
   }
 
   private boolean lists(@Nullable Start start, TableId table) {
-    return start != null
-        && names.storedNames(table.schema()).stream()
-            .anyMatch(
-                schema -> start.tables.contains(new TableId(schema, table.name()).toString()));
+    return start != null && names.spellingsOf(table).stream().anyMatch(start.tables::contains);
   }
 
   private @Nullable Start start(String clauses, Object... arguments) throws SQLException {

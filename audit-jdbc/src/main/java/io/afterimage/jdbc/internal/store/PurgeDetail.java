@@ -89,8 +89,8 @@ public record PurgeDetail(
     Map<String, Part> named = tables;
     return named == null
         ? Optional.of(before)
-        : names.storedNames(table.schema()).stream()
-            .map(schema -> named.get(new TableId(schema, table.name()).toString()))
+        : names.spellingsOf(table).stream()
+            .map(named::get)
             .filter(Objects::nonNull)
             .map(Part::before)
             .findFirst();
@@ -99,9 +99,7 @@ public record PurgeDetail(
   /** Whether a transaction that wrote this table may have lost entries, there or in another. */
   public boolean mayHaveCutTransactionsOf(TableId table, TrailNames names) {
     List<String> sharing = sharingTransactions;
-    return sharing == null
-        || names.storedNames(table.schema()).stream()
-            .anyMatch(schema -> sharing.contains(new TableId(schema, table.name()).toString()));
+    return sharing == null || names.spellingsOf(table).stream().anyMatch(sharing::contains);
   }
 
   /** The latest time before which any table's entries were purged. */

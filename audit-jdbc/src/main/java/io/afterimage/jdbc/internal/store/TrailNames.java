@@ -151,6 +151,13 @@ public record TrailNames(
         : List.of(presentSchema);
   }
 
+  /** The ways in which an event's detail may name a table, the present one first. */
+  public List<String> spellingsOf(TableId table) {
+    return storedNames(table.schema()).stream()
+        .map(stored -> new TableId(stored, table.name()).toString())
+        .toList();
+  }
+
   /** A condition for the stored rows about a table. Its parameters are {@link #parametersFor}. */
   public String isAbout(TableId table) {
     int count = storedNames(table.schema()).size();
