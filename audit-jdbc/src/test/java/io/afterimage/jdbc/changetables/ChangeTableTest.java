@@ -10,6 +10,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -54,6 +55,7 @@ class ChangeTableTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void followsItsOptions(Database db) throws SQLException {
     Books.create(db);
     String schema = db.schema("reports");

@@ -6,6 +6,7 @@ import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -202,6 +203,7 @@ class FollowingTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void aUserWhoMayNotAlterItStartsAndOverflows(Database db) throws SQLException {
     create(db);
     Database.User user = db.createUser();

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.math.BigDecimal;
@@ -195,6 +196,7 @@ class HistoryTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void aKeyIsFoundHoweverItsValuesAreSpelt(Database db) throws SQLException {
     boolean postgres = db.is(Engine.POSTGRESQL);
     db.execute(

@@ -9,6 +9,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -74,6 +75,7 @@ class LateAdditionTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void anOpenTransactionIsNoFindingAndHidesNone(Database db) throws SQLException {
     Books.create(db);
     DataSource audited = db.wrap(Books.YAML);
@@ -173,13 +175,17 @@ class LateAdditionTest {
 
     Verification honest = integrity.verify();
 
-    assertThat(db.value("select count(distinct tx_id) from audit_log")).isEqualTo("2");
+    // On MySQL, the Performance Schema tells the first two transactions apart.
+    assertThat(db.value("select count(distinct tx_id) from audit_log"))
+        .isEqualTo(db.isMysql() ? "3" : "2");
     assertThat(
             db.count(
                 "audit_log where changed_at between utc_timestamp() - interval 5 minute and utc_timestamp(6)"))
         .isEqualTo(3);
     assertThat(honest.findings()).isEmpty();
-    assertThat(honest.unchecked()).anyMatch(it -> it.contains("may be from a later one"));
+    assertThat(honest.unchecked())
+        .filteredOn(it -> it.contains("may be from a later one"))
+        .hasSize(db.isMysql() ? 0 : 1);
     db.execute(snapshot(first, db.nextId(), "tx_id", "changed_at"));
     assertThat(SealTest.kinds(integrity.verify()))
         .contains("ENTRY_APPENDED " + last(db, "audit_log"));
@@ -187,6 +193,7 @@ class LateAdditionTest {
 
   @DatabaseTest
   @OnlyOn(value = Engine.MARIADB, because = "it uses MariaDB's XA statements")
+  @MysqlSuite
   void aPreparedTransactionMayOutliveItsSession(Database db) throws SQLException {
     Books.create(db);
     DataSource audited = db.wrap(Books.YAML);

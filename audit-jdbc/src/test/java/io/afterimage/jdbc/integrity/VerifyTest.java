@@ -14,6 +14,7 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -39,6 +40,7 @@ class VerifyTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void findsChangesBehindTheWrapperAndNamesThem(Database db) throws SQLException {
     Books.create(db);
     DataSource audited = db.wrap(Books.YAML);

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Observations;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
@@ -409,6 +410,7 @@ class JobLogTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void aDeadRunIsToldFromOneWithoutASpareConnection(Database db) throws SQLException {
     Books.create(db);
     AuditDataSource audited = db.wrap(Books.YAML, pool -> pool.setMaximumPoolSize(1));

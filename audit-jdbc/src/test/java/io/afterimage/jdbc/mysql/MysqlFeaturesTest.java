@@ -9,6 +9,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.Moment;
+import io.afterimage.jdbc.history.Undo;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
 import io.afterimage.jdbc.integrity.Erasure;
 import io.afterimage.jdbc.integrity.Purge;
@@ -213,6 +214,8 @@ class MysqlFeaturesTest {
             Sql.failure(() -> db.wrap(yaml, pool -> pool.setJdbcUrl(application.url())))
                 .getMessage())
         .contains("Grant it " + privilege);
+    Undo undo = AuditHistory.of(poolOf(db, application), config).revert(db.trail().get(0).txId());
+    assertThat(Sql.failure(undo::apply).getMessage()).contains("Grant it " + privilege);
     db.execute(
         "grant " + privilege + " to " + auditor.name(),
         "grant " + auditor.name() + " to " + application.name(),

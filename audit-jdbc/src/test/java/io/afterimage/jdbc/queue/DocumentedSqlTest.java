@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -60,6 +61,7 @@ class DocumentedSqlTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void claimsAcknowledgesAndFailsByRow(Database db) throws Exception {
     Mailbox box = new Mailbox(db, "");
     box.write("update book set id = 7 where id = 1", "update book set qty = 12 where id = 7");

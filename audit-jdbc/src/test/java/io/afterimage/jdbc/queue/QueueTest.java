@@ -9,6 +9,7 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.io.UncheckedIOException;
@@ -106,6 +107,7 @@ class QueueTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void orderHoldsAcrossAChangeOfKeyUntilTheDeadLetterIsDropped(Database db) throws Exception {
     Mailbox box = new Mailbox(db, "max-retries: 0");
     box.write(
@@ -215,6 +217,7 @@ class QueueTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void acknowledgingInATransactionSharesItsFateAndBlocksNoWriter(Database db) throws Exception {
     Mailbox box = new Mailbox(db, "");
     box.restock(1, 11, 2, 21);

@@ -9,6 +9,7 @@ import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.util.ArrayList;
@@ -51,6 +52,7 @@ class SubscriptionTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void filtersByTableOperationColumnAndImage(Database db) throws Exception {
     Books.create(db);
     String yaml =
@@ -109,6 +111,7 @@ class SubscriptionTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void beginsWithASnapshotOnceAndWaitsForOpenWriters(Database db) throws Exception {
     Books.create(db);
     String tables = "tables: {book: {mask: [title]}}\n";

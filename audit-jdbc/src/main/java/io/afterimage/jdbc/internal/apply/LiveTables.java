@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Looks up {@link LiveTable}s in a snapshot of the database's metadata. It is not thread-safe. */
@@ -58,6 +59,7 @@ public final class LiveTables {
       }
       TriggerWrites triggerWrites = triggersBySchema.get(relation.schema());
       if (triggerWrites == null) {
+        requireVisibleTriggers(connection, relation.schema());
         triggerWrites =
             TriggerWrites.read(connection, dialect.catalogReader(), objects, relation.schema());
         triggersBySchema.put(relation.schema(), triggerWrites);
@@ -75,6 +77,18 @@ public final class LiveTables {
       known.put(name, table);
     }
     return table;
+  }
+
+  private void requireVisibleTriggers(Connection connection, String schema) throws SQLException {
+    List<String> lacking =
+        dialect.schema().missingPrivilegesForTriggers(connection, Set.of(schema));
+    if (!lacking.isEmpty()) {
+      throw new SQLException(
+          "The database user cannot see triggers, so what they write could be applied twice. Grant it "
+              + String.join(", ", lacking)
+              + ".",
+          "42501");
+    }
   }
 
   /** The foreign keys that refer to a table; none if it is gone. */

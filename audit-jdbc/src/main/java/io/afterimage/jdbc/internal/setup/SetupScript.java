@@ -55,7 +55,7 @@ public final class SetupScript {
     subscriptions().forEach(task -> steps.addAll(task.steps()));
     steps.add(triggers.statements(connection, catalog));
     for (String user : users) {
-      steps.add(runtime.dialect.schema().grantsForTriggers(installer.schemasOf(catalog), user));
+      steps.add(runtime.dialect.schema().grantsOnSchemas(installer.schemasOf(catalog), user));
       steps.add(
           ApplicationGrants.of(
               runtime.dialect,

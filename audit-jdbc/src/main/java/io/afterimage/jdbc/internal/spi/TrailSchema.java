@@ -97,8 +97,8 @@ public interface TrailSchema {
     return List.of();
   }
 
-  /** Grants a user what it needs to see the triggers in these schemas. */
-  default List<String> grantsForTriggers(Set<String> schemas, String user) {
+  /** Grants an application what it needs in the schemas of the trail and the audited tables. */
+  default List<String> grantsOnSchemas(Set<String> schemas, String user) {
     return List.of();
   }
 

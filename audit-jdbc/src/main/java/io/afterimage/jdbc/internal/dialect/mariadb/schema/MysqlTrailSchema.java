@@ -119,17 +119,17 @@ public final class MysqlTrailSchema extends MariaTrailSchema {
     TriggerPrivilege privilege = new TriggerPrivilege(connection);
     return schemas.stream()
         .filter(schema -> !privilege.covers(schema))
-        .map(MysqlTrailSchema::triggerPrivilege)
+        .map(schema -> "TRIGGER ON " + MariaText.quote(schema) + ".*")
         .toList();
   }
 
+  // Without LOCK TABLES, a user who may only insert into a table cannot take its metadata lock with
+  // FOR UPDATE.
   @Override
-  public List<String> grantsForTriggers(Set<String> schemas, String user) {
-    return schemas.stream().map(it -> "GRANT " + triggerPrivilege(it) + " TO " + user).toList();
-  }
-
-  private static String triggerPrivilege(String schema) {
-    return "TRIGGER ON " + MariaText.quote(schema) + ".*";
+  public List<String> grantsOnSchemas(Set<String> schemas, String user) {
+    return schemas.stream()
+        .map(it -> "GRANT TRIGGER, LOCK TABLES ON %s.* TO %s".formatted(MariaText.quote(it), user))
+        .toList();
   }
 
   @Override
