@@ -47,7 +47,7 @@ public final class AuditSetup {
    * Returns a copy that also gives a database user the rights to add to the trail, and takes away
    * those to alter it. It does not touch the rights on the application's own tables.
    *
-   * @param user as written without quotes; on MariaDB, {@code name} or {@code name@host}
+   * @param user as written without quotes; on MariaDB and MySQL, {@code name} or {@code name@host}
    */
   public AuditSetup grantingTo(String user) {
     return new AuditSetup(trail, with(users, user), maintainers, auditors);

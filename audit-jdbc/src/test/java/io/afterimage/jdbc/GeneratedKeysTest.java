@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
@@ -28,6 +29,7 @@ class GeneratedKeysTest {
   private static final String INSERT = "insert into note (body) values ('a'), ('b')";
 
   @DatabaseTest
+  @MysqlSuite
   void byFlag(Database db) throws Exception {
     List<String> seen =
         twin(db)

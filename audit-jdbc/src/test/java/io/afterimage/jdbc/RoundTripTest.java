@@ -8,8 +8,11 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.CountingSocketFactory;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
+import io.afterimage.jdbc.support.NotOnMysql;
 import io.afterimage.jdbc.support.Observations;
 import io.afterimage.jdbc.support.OnlyOn;
+import io.afterimage.jdbc.support.OnlyOnMysql;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -87,6 +90,7 @@ class RoundTripTest {
 
   @DatabaseTest
   @OnlyOn(value = MARIADB, because = "the numbers are MariaDB's")
+  @NotOnMysql(because = "the numbers are MariaDB's")
   void proxyCaptureOnMariadb(Database db) throws SQLException {
     assertThat(roundTripsOfEachForm(db, "proxy"))
         .isEqualTo(
@@ -105,6 +109,7 @@ class RoundTripTest {
 
   @DatabaseTest
   @OnlyOn(value = MARIADB, because = "the numbers are MariaDB's")
+  @NotOnMysql(because = "the numbers are MariaDB's")
   void triggerCaptureOnMariadb(Database db) throws SQLException {
     assertThat(roundTripsOfEachForm(db, "trigger"))
         .isEqualTo(
@@ -116,6 +121,44 @@ class RoundTripTest {
             batch of 5 UPDATEs          25            3         1
             batch of 5 INSERTs          25            3         1
             batch of 5 DELETEs          25            3         1
+            SELECT                       1            2         1
+            unaudited INSERT             1            2         1
+            """);
+  }
+
+  @DatabaseTest
+  @OnlyOnMysql(because = "the numbers are MySQL's")
+  @MysqlSuite
+  void proxyCaptureOnMysql(Database db) throws SQLException {
+    assertThat(roundTripsOfEachForm(db, "proxy"))
+        .isEqualTo(
+            """
+            form                autocommit  with commit  repeated
+            one UPDATE                   8            6         5
+            one INSERT                   9            7         6
+            one DELETE                   7            5         4
+            batch of 5 UPDATEs          45           14        12
+            batch of 5 INSERTs          45           14        12
+            batch of 5 DELETEs          40           13        11
+            SELECT                       1            2         1
+            unaudited INSERT             1            2         1
+            """);
+  }
+
+  @DatabaseTest
+  @OnlyOnMysql(because = "the numbers are MySQL's")
+  @MysqlSuite
+  void triggerCaptureOnMysql(Database db) throws SQLException {
+    assertThat(roundTripsOfEachForm(db, "trigger"))
+        .isEqualTo(
+            """
+            form                autocommit  with commit  repeated
+            one UPDATE                   9            7         1
+            one INSERT                   9            7         1
+            one DELETE                   9            7         1
+            batch of 5 UPDATEs          50           12         6
+            batch of 5 INSERTs          50           12         6
+            batch of 5 DELETEs          50           12         6
             SELECT                       1            2         1
             unaudited INSERT             1            2         1
             """);
@@ -139,6 +182,7 @@ class RoundTripTest {
 
   @DatabaseTest
   @OnlyOn(value = MARIADB, because = "the numbers are MariaDB's")
+  @NotOnMysql(because = "the numbers are MariaDB's")
   void otherWritesInARunningTransactionOnMariadb(Database db) throws SQLException {
     db.execute(
         "create table part (id int primary key, item int references item (id) on delete cascade)",

@@ -14,6 +14,7 @@ import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -68,6 +69,7 @@ class TimeoutAndCancelTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void cancelStopsAPreparedWrite(Database db) throws Exception {
     Connection c = audited(db);
     try (PreparedStatement s = c.prepareStatement(slowWrite(db))) {

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Replay;
 import jakarta.persistence.OptimisticLockException;
@@ -57,6 +58,7 @@ class HibernateTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void identityKeysVersionsAndBatches() throws SQLException {
     Zoo.Ticket stale = new Zoo.Ticket();
     persist(new Zoo.Ticket(), stale);
@@ -95,6 +97,7 @@ class HibernateTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void inheritanceAndBulkHql() throws SQLException {
     persist(new Zoo.Bird(1), new Zoo.Bird(2));
     assertRecorded(
@@ -132,6 +135,7 @@ class HibernateTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void upsertsAndNativeSql() throws SQLException {
     factory.inStatelessTransaction(session -> session.upsert(new Zoo.Keeper(1, "Ann", "x")));
     assertRecorded(replay, "INSERT keeper [1]", "INSERT keeper_bio [1]");

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Replay;
 import java.sql.SQLException;
@@ -110,6 +111,7 @@ class JooqTest {
   @OnlyOn(
       value = {H2, POSTGRESQL},
       because = "MariaDB has no MERGE; theFormsOfMariaDb covers its upserts")
+  @MysqlSuite
   void upserts() throws SQLException {
     Field<Integer> key = DSL.field(DSL.unquotedName("book", "id"), Integer.class);
     assertThat(

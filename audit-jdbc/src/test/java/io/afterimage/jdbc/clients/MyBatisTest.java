@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Replay;
 import java.sql.SQLException;
 import java.util.List;
@@ -64,6 +65,7 @@ class MyBatisTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void everyExecutor() throws SQLException {
     int nextId = 1;
     for (ExecutorType executor : ExecutorType.values()) {

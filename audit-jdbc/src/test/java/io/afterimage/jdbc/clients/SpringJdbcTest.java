@@ -8,6 +8,7 @@ import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Replay;
 import java.sql.SQLException;
 import java.util.List;
@@ -34,6 +35,7 @@ class SpringJdbcTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void batchesNamedParametersAndKeys() throws SQLException {
     assertThat(
             jdbc.batchUpdate(

@@ -139,8 +139,7 @@ public record MysqlServer(SqlModeSyntaxes syntaxes) implements Server {
   }
 
   // UUID_SHORT counts up from the server's id and start time. The remainder is exact as a double,
-  // as
-  // a snapshot's ids and JSON readers need, and keeps servers with neighbouring ids far apart.
+  // as a snapshot's ids and JSON readers need, and keeps servers with neighbouring ids far apart.
   @Override
   public String nextValue(String sequence) {
     return "CAST(UUID_SHORT() MOD 9000000000000000 AS SIGNED)";
