@@ -82,14 +82,6 @@ class TableCheckTest {
   }
 
   @DatabaseTest
-  void aTableWithoutAKeyIsRefusedWithTheRemedy(Database db) throws SQLException {
-    db.execute("create table tally (n int)");
-
-    assertThat(refusal(() -> db.wrap("tables: [tally]")).getMessage())
-        .contains(db.name("tally"), "primary key", "\"key\"");
-  }
-
-  @DatabaseTest
   void optionalNamesNeedNotExist(Database db) throws SQLException {
     Sql.execute(
         db.wrap("tables: {'loan?': , book: {mask: ['pin?', '*_secret'], exclude: ['seen?']}}"),

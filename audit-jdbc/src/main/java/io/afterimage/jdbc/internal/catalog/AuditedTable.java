@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A table with the configuration applied: which of its columns and changes are recorded.
  *
+ * @param key the columns of an entry's {@code row_key}
+ * @param keyless whether the table has no usable key, so that its recorded values serve as one
  * @param recorded the columns whose values an image holds
  * @param masked the columns of which an entry says only whether they changed
  * @param changes the kinds of change that get entries
@@ -23,6 +25,7 @@ public record AuditedTable(
     Relation relation,
     TableLayout layout,
     List<Column> key,
+    boolean keyless,
     List<Column> recorded,
     List<Column> masked,
     Set<ChangeKind> changes,
@@ -57,13 +60,14 @@ public record AuditedTable(
         relation,
         layout,
         key,
+        /* keyless= */ false,
         all,
         List.of(),
         Set.of(),
         false,
         true,
         Capture.PROXY,
-        Shape.of(relation, layout, Set.of(), false, key, all, List.of()),
+        Shape.of(relation, layout, Set.of(), false, key, false, all, List.of()),
         null);
   }
 
@@ -75,6 +79,16 @@ public record AuditedTable(
     return recorded.stream()
         .filter(column -> column.is(Column.Trait.LARGE_OBJECT) && !key.contains(column))
         .toList();
+  }
+
+  /** The key of a keyless table. A large object is left out, since a key holds only its id. */
+  static List<Column> keyOfValues(List<Column> recorded) {
+    return recorded.stream().filter(column -> !column.is(Column.Trait.LARGE_OBJECT)).toList();
+  }
+
+  /** Whether a constraint ensures that no two rows have the same key. */
+  public boolean hasUniqueKey() {
+    return layout.candidateKeys().stream().anyMatch(key::containsAll);
   }
 
   /** The masked and the excluded columns. */
@@ -124,6 +138,7 @@ public record AuditedTable(
         relation,
         layout,
         key,
+        keyless,
         recorded,
         masked,
         remaining,

@@ -67,10 +67,13 @@ final class ColumnSelector {
         layout.columns().stream()
             .filter(c -> !masked.contains(c) && (isIncluded(c) || key.contains(c)))
             .toList();
+    boolean keyless = key.isEmpty();
+    List<Column> rowKey = keyless ? AuditedTable.keyOfValues(recorded) : key;
     return new AuditedTable(
         relation,
         layout,
-        key,
+        rowKey,
+        keyless,
         recorded,
         masked,
         changes(rule.operations()),
@@ -79,8 +82,16 @@ final class ColumnSelector {
             && rule.include().isEmpty()
             && rule.exclude().stream().noneMatch(name -> name.wildcard() || name.optional()),
         capture,
-        Shape.of(relation, layout, rule.operations(), rule.skipUnchanged(), key, recorded, masked),
-        problem(key, hiddenColumns.hasFoundHiddenColumns(), decision));
+        Shape.of(
+            relation,
+            layout,
+            rule.operations(),
+            rule.skipUnchanged(),
+            rowKey,
+            keyless,
+            recorded,
+            masked),
+        problem(hiddenColumns.hasFoundHiddenColumns(), decision));
   }
 
   static Set<ChangeKind> changes(Set<Operation> operations) {
@@ -138,7 +149,7 @@ final class ColumnSelector {
   }
 
   private @Nullable Problem problem(
-      List<Column> key, boolean hasFoundHiddenColumns, HiddenColumnRule.Decision decision) {
+      boolean hasFoundHiddenColumns, HiddenColumnRule.Decision decision) {
     if (layout.columns().isEmpty() && layout.problem() != null) {
       return layout.problem();
     }
@@ -150,10 +161,6 @@ final class ColumnSelector {
     if (error != null) {
       return new Problem(
           error, "Correct the configuration, or end the name in ? if it is optional");
-    } else if (key.isEmpty()) {
-      return new Problem(
-          "it has no primary key",
-          "Add one, or name the columns that identify a row under \"key\"");
     }
     return decision.problem() != null ? decision.problem() : layout.problem();
   }
@@ -179,10 +186,17 @@ final class ColumnSelector {
     return null;
   }
 
+  /** The configured key, the primary key, or a unique key that is recorded anyway. May be empty. */
   private List<Column> key() {
-    return rule.key().isEmpty()
-        ? layout.primaryKeyColumns()
-        : rule.key().stream().flatMap(name -> matching(name).stream()).distinct().toList();
+    if (!rule.key().isEmpty()) {
+      return rule.key().stream().flatMap(name -> matching(name).stream()).distinct().toList();
+    } else if (!layout.primaryKey().isEmpty()) {
+      return layout.primaryKeyColumns();
+    }
+    return layout.candidateKeys().stream()
+        .filter(key -> key.stream().allMatch(column -> isIncluded(column) && !isMasked(column)))
+        .findFirst()
+        .orElse(List.of());
   }
 
   private boolean isMasked(Column column) {

@@ -36,7 +36,11 @@ public record EarlierShapes(Map<TableId, List<StoredShape>> shapes, Set<TableId>
     List<StoredShape> own = requireNonNull(shapes.get(TableId.of(relation)));
     StoredShape last = own.get(own.size() - 1);
     boolean hasOwnKey =
-        !last.key().equals(layout.primaryKey())
+        !last.keyless()
+            && layout.candidateKeys().stream()
+                .limit(1)
+                .map(Column::names)
+                .noneMatch(last.key()::equals)
             && Column.names(layout.columns()).containsAll(last.key());
     return new TableRule(
         null,

@@ -18,6 +18,7 @@ public record Shape(long id, String schema, String table, String definition) {
       Set<Operation> operations,
       boolean skipUnchanged,
       List<Column> key,
+      boolean keyless,
       List<Column> recorded,
       List<Column> masked) {
     Map<String, Object> definition = new LinkedHashMap<>();
@@ -37,6 +38,10 @@ public record Shape(long id, String schema, String table, String definition) {
                 })
             .toList());
     definition.put("key", Column.names(key));
+    // Absent otherwise, so that a table with a key keeps the shape id that it had in format 1.
+    if (keyless) {
+      definition.put("keyless", true);
+    }
     definition.put("operations", operations.stream().sorted().map(Operation::name).toList());
     definition.put("skipUnchanged", skipUnchanged);
     String json = Json.write(definition);

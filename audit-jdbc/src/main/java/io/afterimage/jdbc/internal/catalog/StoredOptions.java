@@ -11,9 +11,6 @@ import java.util.Set;
  * columns, for when no configuration is available.
  */
 public final class StoredOptions {
-  private static final AuditedTable.Problem NO_KEY =
-      new AuditedTable.Problem("a column of its key has been dropped", "Add a primary key");
-
   private StoredOptions() {}
 
   /** A column that the shape lacks is masked, unless {@code recordsNewColumns} is set. */
@@ -25,7 +22,7 @@ public final class StoredOptions {
       TableLayout layout) {
     StoredShape stored = StoredShape.parse(shape.id(), shape.definition());
     List<Column> key =
-        Column.names(layout.columns()).containsAll(stored.key())
+        !stored.keyless() && Column.names(layout.columns()).containsAll(stored.key())
             ? layout.columns(stored.key())
             : layout.primaryKeyColumns();
     HiddenColumnRule rule = new HiddenColumnRule(List.of(stored));
@@ -45,23 +42,28 @@ public final class StoredOptions {
         (decision.masked().contains(column) ? masked : recorded).add(column);
       }
     }
-    // The primary key may have changed. The new one is used unless it has a hidden column.
-    List<Column> primaryKey = layout.primaryKeyColumns();
-    if (followsPrimaryKey && !primaryKey.isEmpty() && recorded.containsAll(primaryKey)) {
-      key = primaryKey;
+    // The table's keys may have changed. A new one is used unless it has a hidden column.
+    if (followsPrimaryKey || key.isEmpty()) {
+      key = layout.candidateKeys().stream().filter(recorded::containsAll).findFirst().orElse(key);
+    }
+    boolean keyless = key.isEmpty();
+    if (keyless) {
+      key = AuditedTable.keyOfValues(recorded);
     }
     Set<Operation> operations = Set.copyOf(stored.operations());
     return new AuditedTable(
         relation,
         layout,
         key,
+        keyless,
         recorded,
         masked,
         ColumnSelector.changes(operations),
         stored.skipUnchanged(),
         recordsNewColumns,
         Capture.TRIGGER,
-        Shape.of(relation, layout, operations, stored.skipUnchanged(), key, recorded, masked),
-        key.isEmpty() ? NO_KEY : hiddenKey ? HiddenColumnRule.HIDDEN_KEY : decision.problem());
+        Shape.of(
+            relation, layout, operations, stored.skipUnchanged(), key, keyless, recorded, masked),
+        hiddenKey ? HiddenColumnRule.HIDDEN_KEY : decision.problem());
   }
 }

@@ -12,6 +12,7 @@ import java.util.function.UnaryOperator;
  * A {@link Shape} as parsed from the trail.
  *
  * @param types each column's type, in the table's order
+ * @param keyless whether the key consists of the row's recorded values
  * @param recorded the columns whose values an image holds
  */
 public record StoredShape(
@@ -19,6 +20,7 @@ public record StoredShape(
     TableId table,
     Map<String, String> types,
     List<String> key,
+    boolean keyless,
     List<String> recorded,
     List<String> masked,
     List<Operation> operations,
@@ -44,6 +46,7 @@ public record StoredShape(
         new TableId(schemas.apply(json.text("schema")), json.text("table")),
         types,
         json.texts("key"),
+        json.has("keyless"),
         with.apply("recorded"),
         with.apply("masked"),
         json.texts("operations").stream().map(Operation::valueOf).toList(),

@@ -1,14 +1,16 @@
 package io.afterimage.jdbc.internal.catalog;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The columns and the primary key of a table that is audited or takes part in a cascade, and what
- * the user may do with it.
+ * The columns and the keys of a table that is audited or takes part in a cascade, and what the user
+ * may do with it.
  *
  * @param fixedPositions whether a column keeps its position when others are added or dropped
+ * @param uniqueKeys the unique constraints and indexes whose columns are all NOT NULL
  * @param fingerprint a value that only the dialect interprets, to notice DDL
  * @param whyUnreadable why its rows cannot be read exactly, or null
  * @param whyUnlockable why its rows cannot be locked, or null
@@ -19,6 +21,7 @@ public record TableLayout(
     List<Column> columns,
     boolean fixedPositions,
     List<String> primaryKey,
+    List<List<String>> uniqueKeys,
     String fingerprint,
     @Nullable String whyUnreadable,
     @Nullable String whyUnlockable,
@@ -37,6 +40,23 @@ public record TableLayout(
 
   public List<Column> primaryKeyColumns() {
     return columns(primaryKey);
+  }
+
+  /**
+   * The keys that a constraint keeps unique, best first: the primary key, and then the shortest.
+   * Every instance puts them in the same order.
+   */
+  public List<List<Column>> candidateKeys() {
+    Stream<List<String>> others =
+        uniqueKeys.stream()
+            .filter(Column.names(columns)::containsAll)
+            .sorted(
+                Comparator.<List<String>>comparingInt(List::size).thenComparing(List::toString));
+    return Stream.concat(Stream.of(primaryKey), others)
+        .filter(key -> !key.isEmpty())
+        .distinct()
+        .map(this::columns)
+        .toList();
   }
 
   /** Whether it has the columns that mark a change table, which is never audited itself. */

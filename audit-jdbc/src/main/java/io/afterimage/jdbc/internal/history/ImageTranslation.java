@@ -272,6 +272,7 @@ public final class ImageTranslation {
             shape.table(),
             columns,
             rename.apply(shape.key()),
+            shape.keyless(),
             rename.apply(shape.recorded()),
             rename.apply(shape.masked()),
             shape.operations(),

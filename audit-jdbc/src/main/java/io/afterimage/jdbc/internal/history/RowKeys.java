@@ -42,7 +42,15 @@ public final class RowKeys {
 
   private static final StoredShape NO_COLUMNS =
       new StoredShape(
-          0, new TableId("", ""), Map.of(), List.of(), List.of(), List.of(), List.of(), false);
+          0,
+          new TableId("", ""),
+          Map.of(),
+          List.of(),
+          false,
+          List.of(),
+          List.of(),
+          List.of(),
+          false);
 
   private final SchemaHistory history;
   private final StoredShape today;

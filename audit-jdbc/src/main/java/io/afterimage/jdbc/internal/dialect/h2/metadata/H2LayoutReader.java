@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -18,14 +19,14 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the columns and primary keys of tables. */
+/** Reads the columns and keys of tables. */
 public final class H2LayoutReader {
   private static final String COLUMNS =
       """
       SELECT COLUMN_NAME, DATA_TYPE_SQL(TABLE_SCHEMA, TABLE_NAME, 'TABLE', DTD_IDENTIFIER),
         UPPER(DATA_TYPE), IS_GENERATED, IS_IDENTITY, IS_VISIBLE, DEFAULT_ON_NULL,
         COALESCE(GENERATION_EXPRESSION, COLUMN_DEFAULT), COLUMN_ON_UPDATE,
-        DOMAIN_SCHEMA, DOMAIN_NAME
+        DOMAIN_SCHEMA, DOMAIN_NAME, IS_NULLABLE
       FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?
       ORDER BY ORDINAL_POSITION""";
   private static final String DOMAIN =
@@ -48,7 +49,11 @@ public final class H2LayoutReader {
     Map<Long, TableLayout> layouts = new HashMap<>();
     for (Relation table : tables) {
       List<Column> columns = new ArrayList<>();
+      Set<String> notNull = new HashSet<>();
       for (String[] row : TextQuery.read(connection, COLUMNS, table.schema(), table.name())) {
+        if (row[11].equals("NO")) {
+          notNull.add(row[0]);
+        }
         columns.add(
             new Column(row[0], columns.size() + 1, row[1], row[2], traits(connection, row)));
       }
@@ -60,6 +65,7 @@ public final class H2LayoutReader {
                 columns,
                 /* fixedPositions= */ false,
                 key,
+                KeyColumns.unique(connection, table).stream().filter(notNull::containsAll).toList(),
                 "",
                 whyUnreadable(connection, table),
                 null,

@@ -5,14 +5,15 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Reads the columns of a table's primary and foreign keys from DatabaseMetaData. KEY_COLUMN_USAGE
- * is not used, because it keeps showing a renamed column's old name.
+ * Reads the columns of a table's keys from DatabaseMetaData. KEY_COLUMN_USAGE is not used, because
+ * it keeps showing a renamed column's old name.
  */
 final class KeyColumns {
   /**
@@ -33,6 +34,24 @@ final class KeyColumns {
       }
     }
     return List.copyOf(columns.values());
+  }
+
+  /** The columns of each unique index. The driver returns each index's columns in order. */
+  static Collection<List<String>> unique(Connection connection, Relation table)
+      throws SQLException {
+    Map<String, List<String>> indexes = new TreeMap<>();
+    try (ResultSet rows =
+        connection.getMetaData().getIndexInfo(null, table.schema(), table.name(), true, true)) {
+      while (rows.next()) {
+        // An index can have further columns after those that are unique.
+        if (!rows.getBoolean("NON_UNIQUE")) {
+          indexes
+              .computeIfAbsent(rows.getString("INDEX_NAME"), name -> new ArrayList<>())
+              .add(rows.getString("COLUMN_NAME"));
+        }
+      }
+    }
+    return indexes.values();
   }
 
   /**

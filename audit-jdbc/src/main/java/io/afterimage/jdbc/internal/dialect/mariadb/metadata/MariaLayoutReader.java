@@ -24,7 +24,7 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a table's columns and primary key, and checks whether the table can be audited. */
+/** Reads a table's columns and keys, and checks whether the table can be audited. */
 final class MariaLayoutReader {
   private static final Map<String, Trait> TRAITS =
       Map.of(
@@ -57,7 +57,8 @@ final class MariaLayoutReader {
       } else if (!MariaErrorCodes.isDenied(e)) {
         Problem broken =
             new Problem("the server cannot open it (error " + e.getErrorCode() + ")", "Repair it");
-        return new TableLayout(List.of(), false, List.of(), "", null, null, false, broken);
+        return new TableLayout(
+            List.of(), false, List.of(), List.of(), "", null, null, false, broken);
       }
     }
     List<Row> tableRows = InformationSchema.TABLES.read(connection, table);
@@ -73,6 +74,9 @@ final class MariaLayoutReader {
         columns,
         /* fixedPositions= */ false,
         primaryKey(connection, table).stream().filter(Column.names(columns)::contains).toList(),
+        fingerprint.isEmpty()
+            ? List.of()
+            : uniqueKeys(new ShowCreateTable(fingerprint), columnRows),
         fingerprint,
         readable
             ? unreadableParent(
@@ -88,6 +92,18 @@ final class MariaLayoutReader {
         .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
         .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))
         .map(row -> row.get("COLUMN_NAME"))
+        .toList();
+  }
+
+  private static List<List<String>> uniqueKeys(ShowCreateTable definition, List<Row> columns) {
+    List<String> notNull =
+        columns.stream()
+            .filter(row -> row.get("IS_NULLABLE").equals("NO"))
+            .map(row -> row.get("COLUMN_NAME"))
+            .toList();
+    return definition.indexes().stream()
+        .filter(index -> index.unique() && notNull.containsAll(index.columns()))
+        .map(ShowCreateTable.Index::columns)
         .toList();
   }
 

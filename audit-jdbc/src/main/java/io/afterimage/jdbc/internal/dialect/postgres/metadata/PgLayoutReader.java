@@ -17,11 +17,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads tables' columns and primary keys, and the user's privileges on them. Under REPEATABLE READ
- * the catalog tables show the snapshot's state, so column names come from functions that see the
+ * Reads tables' columns and keys, and the user's privileges on them. Under REPEATABLE READ the
+ * catalog tables show the snapshot's state, so column names come from functions that see the
  * current one.
  */
 public final class PgLayoutReader {
@@ -70,7 +71,10 @@ public final class PgLayoutReader {
         EXISTS (SELECT FROM pg_policy WHERE polrelid = c.oid AND (polcmd <> '*' OR polqual IS NULL
           OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))
           AND (polcmd = 'r' AND polpermissive AND pg_get_expr(polqual, polrelid) = 'true') IS NOT TRUE),
-        ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')
+        ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
+        ARRAY(SELECT array_to_string(indkey[0:indnkeyatts - 1], ' ') FROM pg_index
+          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL
+            AND indkey[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = c.oid AND attnotnull))
       FROM pg_class c WHERE c.oid = %s"""
           .formatted(FINGERPRINT, SystemQuery.ANY_ID);
 
@@ -97,7 +101,8 @@ public final class PgLayoutReader {
       @Nullable String unreadable,
       @Nullable String unlockable,
       boolean rowSecurity,
-      List<Integer> key) {}
+      List<Integer> key,
+      List<List<Integer>> uniqueKeys) {}
 
   private final Connection connection;
   private final Map<List<Object>, Type> types = new HashMap<>();
@@ -126,17 +131,13 @@ public final class PgLayoutReader {
     Map<Long, TableLayout> layouts = new HashMap<>();
     for (Table table : tables) {
       List<Column> own = columns.getOrDefault(table.id, List.of());
-      List<String> key =
-          table.key.stream()
-              .flatMap(number -> own.stream().filter(column -> column.position() == number))
-              .map(Column::name)
-              .toList();
       layouts.put(
           table.id,
           new TableLayout(
               own,
               /* fixedPositions= */ true,
-              key.size() == table.key.size() ? key : List.of(),
+              names(table.key, own),
+              table.uniqueKeys.stream().map(key -> names(key, own)).toList(),
               table.fingerprint,
               table.unreadable,
               table.unlockable,
@@ -144,6 +145,16 @@ public final class PgLayoutReader {
               null));
     }
     return layouts;
+  }
+
+  /** The names of a key's columns, or none if one of them has just been dropped. */
+  private static List<String> names(List<Integer> key, List<Column> columns) {
+    List<String> names =
+        key.stream()
+            .flatMap(number -> columns.stream().filter(column -> column.position() == number))
+            .map(Column::name)
+            .toList();
+    return names.size() == key.size() ? names : List.of();
   }
 
   private static Table table(ResultSet row) throws SQLException {
@@ -171,7 +182,10 @@ public final class PgLayoutReader {
         unreadable,
         unlockable,
         secured,
-        List.of((Integer[]) row.getArray(8).getArray()));
+        List.of((Integer[]) row.getArray(8).getArray()),
+        Stream.of((String[]) row.getArray(9).getArray())
+            .map(key -> Stream.of(key.split(" ")).map(Integer::valueOf).toList())
+            .toList());
   }
 
   private static Attribute attribute(ResultSet row) throws SQLException {
