@@ -8,6 +8,7 @@ trial: true
 catalog-check-interval: 250ms
 context:
   require-user: true
+  require-tags: [ticket, reason]
   publish:
     user: var.logged_user
     name: var.action

@@ -246,6 +246,15 @@ public final class AuditConfig {
     }
 
     /**
+     * Refuses writes to audited tables unless the context has a value that is not blank for each of
+     * these tag keys. A later call replaces the keys.
+     */
+    public Builder requireTags(String... keys) {
+      draft.requireTags(List.of(keys), BUILDER);
+      return this;
+    }
+
+    /**
      * Makes the context's user readable in SQL, for example by the application's own triggers, as a
      * variable with a dotted name such as {@code var.logged_user}.
      */

@@ -52,6 +52,7 @@ class AuditConfigTest {
     assertThat(settings)
         .extracting("validateOnly", "deferTableCheck", "trial", "requireUser")
         .containsOnly(true);
+    assertThat(settings.requiredTags()).containsExactly("ticket", "reason");
     assertThat(settings.catalogCheckInterval()).isEqualTo(Duration.ofMillis(250));
     assertThat(settings.tables())
         .extracting(rule -> rule.schema() + " " + rule.table())
@@ -63,7 +64,7 @@ class AuditConfigTest {
     assertThat(orders.key()).hasToString("[a, b]");
     assertThat(orders.operations()).containsExactly(Operation.INSERT, Operation.DELETE);
     assertThat(orders.skipUnchanged()).isTrue();
-    assertThat(orders.mask().get(0).location()).isEqualTo("every-option.yml, line 23");
+    assertThat(orders.mask().get(0).location()).isEqualTo("every-option.yml, line 24");
   }
 
   @Test
@@ -78,6 +79,7 @@ class AuditConfigTest {
             .trial(true)
             .catalogCheckInterval(Duration.ofMillis(250))
             .requireUser(true)
+            .requireTags("ticket", "reason")
             .publishUserAs("var.logged_user")
             .publishNameAs("var.action")
             .publishTagsAs("var.tags")

@@ -37,6 +37,7 @@ class PropertiesTest {
           retention=2w; tables.a.retention=forever      | {retention: 14d, tables: {a: {retention: forever}}}
           tables[s.key]=; tables."v1.0"=                | tables: {s.key: , '"v1.0"': }
           tables.a.changetable=; TRAIL.Name=log         | {tables: {a: {change-table: }}, trail: {name: log}}
+          tables=a; context.requireTags=x, y            | {tables: a, context: {require-tags: [x, y]}}
           tables=a; subscriptions[x.y].max_retries=2    | {tables: a, subscriptions: {x.y: {max-retries: 2}}}
           """)
   void theyMeanWhatTheYamlDoes(String properties, String yaml) {

@@ -1,6 +1,7 @@
 package io.afterimage.cli;
 
 import io.afterimage.AuditContext;
+import java.util.Map;
 import picocli.CommandLine.Option;
 
 /** The {@code --as} option, which names the user that the command's entries and events record. */
@@ -12,6 +13,14 @@ final class OperatorOption {
   private String name = System.getProperty("user.name");
 
   AuditContext.Scope open() {
-    return AuditContext.user(name).open();
+    return open(Map.of());
+  }
+
+  AuditContext.Scope open(Map<String, String> tags) {
+    AuditContext context = AuditContext.user(name);
+    for (Map.Entry<String, String> tag : tags.entrySet()) {
+      context = context.tag(tag.getKey(), tag.getValue());
+    }
+    return context.open();
   }
 }

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.history.UndoRefusedException;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -65,6 +66,12 @@ final class UndoCommand extends DatabaseCommand {
   @Option(names = "--apply", description = "Make the changes.")
   private boolean apply;
 
+  @Option(
+      names = "--with-tag",
+      paramLabel = "KEY=VALUE",
+      description = "A tag to record with the undo's changes, such as a ticket. Repeatable.")
+  private Map<String, String> tags = new HashMap<>();
+
   @Mixin private final OperatorOption operator = new OperatorOption();
 
   @Mixin private final RowPrinter.Options output = new RowPrinter.Options();
@@ -78,7 +85,7 @@ final class UndoCommand extends DatabaseCommand {
     Map<String, Long> omitted = undo.omittedChildren();
     Map<String, Set<String>> dropped;
     long steps;
-    try (AuditContext.Scope scope = operator.open()) {
+    try (AuditContext.Scope scope = operator.open(tags)) {
       dropped = undo.omittedColumns();
       steps = listSteps(skipConflicts ? undo.skippingConflicts(this::skip) : undo);
     } catch (UndoRefusedException e) {

@@ -121,6 +121,19 @@ class TrailCommandsTest {
   }
 
   @DatabaseTest
+  void undoNeedsTheRequiredTagsOnlyToApply(Database database) throws Exception {
+    start(database);
+    config = Cli.config(directory, "{context: {require-tags: ticket}, tables: [book]}");
+    String delete = "" + db.trail().get(2).txId();
+
+    assertThat(run("undo", "--tx", delete).ok()).contains("INSERT", "Emma");
+    assertThat(run("undo", "--tx", delete, "--apply").err()).contains("require-tags");
+    run("undo", "--tx", delete, "--apply", "--with-tag", "ticket=T-2").ok();
+
+    assertThat(run("history", "--tag", "ticket=T-2").ok()).contains("INSERT", "Emma");
+  }
+
+  @DatabaseTest
   void verifySealEraseAndPurge(Database database) throws Exception {
     start(database);
     assertThat(run("baseline", "--format", "json").ok()).contains("\"rows_recorded\":2");

@@ -24,6 +24,7 @@ public record Settings(
     boolean trial,
     Duration catalogCheckInterval,
     boolean requireUser,
+    List<String> requiredTags,
     @Nullable String publishUserAs,
     @Nullable String publishNameAs,
     @Nullable String publishTagsAs,
@@ -38,6 +39,7 @@ public record Settings(
 
   public Settings {
     tables = List.copyOf(tables);
+    requiredTags = List.copyOf(requiredTags);
     sinks = List.copyOf(sinks);
     contextSuppliers = List.copyOf(contextSuppliers);
     subscriptions = List.copyOf(subscriptions);

@@ -250,6 +250,28 @@ class ContextTest {
     assertThat(db.value("select qty from book where id = 1")).isEqualTo("10");
   }
 
+  @DatabaseTest
+  void requireTagsRefusesWritesWithoutThemInBothCaptureModes(Database db) throws SQLException {
+    Connection c =
+        db.audited(
+            "{context: {require-tags: [ticket, why]}, tables: {book: {}, note: {capture: trigger}}}");
+    String addNote = "insert into note (stars) values (default)";
+
+    assertThat(refusal(() -> restock(c)).getMessage()).contains("[ticket, why]");
+    try (var scope = AuditContext.tagged("ticket", "T-17").tag("why", " ").open()) {
+      assertThat(refusal(() -> restock(c)).getMessage()).contains("[why]");
+      assertThat(refusal(() -> Sql.execute(c, addNote)).getMessage()).contains("[why]");
+      assertThat(db.trail()).isEmpty();
+      try (var inner = AuditContext.tagged("why", "recount").open()) {
+        Sql.execute(c, RESTOCK, addNote);
+      }
+    }
+
+    assertThat(db.trail()).hasSize(2);
+    assertThat(db.value("select qty from book where id = 1")).isEqualTo("11");
+    assertThat(db.count("note")).isOne();
+  }
+
   private static int restock(Connection c) throws SQLException {
     return Sql.update(c, RESTOCK);
   }

@@ -42,6 +42,7 @@ public final class SettingsDraft {
   private boolean trial;
   private Duration catalogCheckInterval = Duration.ofSeconds(1);
   private boolean requireUser;
+  private List<String> requiredTags = List.of();
   private @Nullable String publishUserAs;
   private @Nullable String publishNameAs;
   private @Nullable String publishTagsAs;
@@ -64,6 +65,7 @@ public final class SettingsDraft {
     trial = settings.trial();
     catalogCheckInterval = settings.catalogCheckInterval();
     requireUser = settings.requireUser();
+    requiredTags = settings.requiredTags();
     publishUserAs = settings.publishUserAs();
     publishNameAs = settings.publishNameAs();
     publishTagsAs = settings.publishTagsAs();
@@ -140,6 +142,18 @@ public final class SettingsDraft {
     requireUser = value;
   }
 
+  public void requireTags(List<String> keys, String location) {
+    for (String key : keys) {
+      try {
+        AuditContext.tagged(key, "");
+      } catch (IllegalArgumentException e) {
+        throw ConfigErrors.at(
+            location, "the required tag " + Json.quote(key) + " is invalid. " + e.getMessage());
+      }
+    }
+    requiredTags = keys.stream().distinct().toList();
+  }
+
   public void publishUserAs(String name, String location) {
     publishUserAs = publishedName(name, publishNameAs, publishTagsAs, location);
   }
@@ -184,6 +198,7 @@ public final class SettingsDraft {
             trial,
             catalogCheckInterval,
             requireUser,
+            requiredTags,
             publishUserAs,
             publishNameAs,
             publishTagsAs,

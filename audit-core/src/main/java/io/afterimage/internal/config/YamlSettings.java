@@ -82,7 +82,20 @@ public final class YamlSettings {
 
   private void context(YamlField context) {
     context.readFields(
-        Map.of("publish", this::publish, "require-user", f -> draft.requireUser(f.booleanValue())));
+        Map.of(
+            "publish", this::publish,
+            "require-tags", this::requireTags,
+            "require-user", f -> draft.requireUser(f.booleanValue())));
+  }
+
+  private void requireTags(YamlField tags) {
+    // Beside require-user: true, this is an easy mistake, and would require a tag called "true".
+    if (tags.isBoolean()) {
+      throw tags.error("takes the keys of tags, such as [ticket].");
+    }
+    // An empty value is allowed, because Spring turns an empty list into one.
+    List<YamlField> keys = tags.isNull() ? List.of() : tags.items();
+    draft.requireTags(keys.stream().map(YamlField::text).toList(), tags.location());
   }
 
   private void publish(YamlField publish) {

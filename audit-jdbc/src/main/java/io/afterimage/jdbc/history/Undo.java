@@ -225,10 +225,17 @@ public final class Undo {
             .filter(own -> own.transactionName().isPresent())
             .orElse(AuditContext.named(description))
             .tag(TAG, description);
-    // With require-user, a preview would otherwise need one.
-    try (AuditContext.Scope scope =
-        (commits ? context : context.orElse(AuditContext.user("preview"))).open()) {
+    try (AuditContext.Scope scope = (commits ? context : context.orElse(previewContext())).open()) {
       new UndoRun(history, plan, options, visitor, commits).run();
     }
+  }
+
+  /** Satisfies require-user and require-tags, because a preview's entries are rolled back. */
+  private AuditContext previewContext() {
+    AuditContext context = AuditContext.user("preview");
+    for (String key : history.trail().settings().requiredTags()) {
+      context = context.tag(key, "preview");
+    }
+    return context;
   }
 }

@@ -19,6 +19,7 @@ import io.afterimage.jdbc.internal.transaction.ContextPublisher;
 import io.afterimage.jdbc.internal.transaction.TrackedConnection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +75,7 @@ public final class BypassPolicy {
               "another instance has installed triggers on it, which cannot feed this one's sinks",
               "Give all instances the same capture mode"));
     } else if (!triggered.isEmpty() && !(plan instanceof Plan.Capture)) {
-      requireUser(triggered.get(0));
+      requireContext(triggered.get(0));
     }
     boolean writesEntries = !triggered.isEmpty() || plan instanceof Plan.Capture;
     period.beforeCommand(plan, writesEntries && unauditedReason().isEmpty());
@@ -85,7 +86,7 @@ public final class BypassPolicy {
     if (plan instanceof Plan.Refuse refuse && reason.isEmpty()) {
       refuseOrLogGaps(refuse.refusal().again(), plan.tables());
     } else if (!(plan instanceof Plan.Pass)) {
-      requireUser(plan.firstTable());
+      requireContext(plan.firstTable());
       if (reason.isPresent()) {
         logUnaudited(plan, reason.get());
       }
@@ -99,7 +100,7 @@ public final class BypassPolicy {
   void admitEdit(Plan.Refuse plan) throws SQLException {
     Optional<String> reason = unauditedReason();
     if (reason.isPresent()) {
-      requireUser(plan.firstTable());
+      requireContext(plan.firstTable());
       logUnaudited(plan, reason.get());
     } else {
       refuseOrLogGap(plan.refusal());
@@ -113,7 +114,7 @@ public final class BypassPolicy {
       if (reason.isEmpty()) {
         refuseOrLogGap(refusal);
       } else {
-        requireUser(refusal.table());
+        requireContext(refusal.table());
         logOnce(Kind.UNAUDITED, refusal.table(), reason.get());
       }
     }
@@ -195,7 +196,7 @@ public final class BypassPolicy {
     return AuditContext.current().flatMap(AuditContext::unauditedReason);
   }
 
-  private void requireUser(@Nullable Relation table) throws SQLException {
+  private void requireContext(@Nullable Relation table) throws SQLException {
     if (settings.requireUser()
         && db.tracker().context().forEntries().user() == null
         && publisher.contextForEvent().user() == null) {
@@ -204,6 +205,20 @@ public final class BypassPolicy {
               table,
               "no user is set, and require-user is on",
               "Open a scope with AuditContext.user(name)"));
+    }
+    if (!settings.requiredTags().isEmpty()) {
+      Map<String, String> tags = db.tracker().context().tags();
+      List<String> missing =
+          settings.requiredTags().stream()
+              .filter(key -> tags.getOrDefault(key, "").isBlank())
+              .toList();
+      if (!missing.isEmpty()) {
+        refuseOrLogFault(
+            new Refusal(
+                table,
+                "require-tags asks for " + missing + ", which the context lacks",
+                "Open a scope with AuditContext.tagged(key, value), and a value that is not blank"));
+      }
     }
   }
 }

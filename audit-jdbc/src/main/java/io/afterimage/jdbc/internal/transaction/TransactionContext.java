@@ -4,6 +4,7 @@ import io.afterimage.AuditContext;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.spi.common.EntryContext;
 import java.sql.SQLException;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -62,16 +63,27 @@ public final class TransactionContext {
     }
   }
 
-  /** What to write into entries. An explicit scope takes precedence over the supplier. */
+  /** What to write into entries. */
   public EntryContext forEntries() throws SQLException {
+    return EntryContext.of(merged());
+  }
+
+  /** The tags that entries get. */
+  public Map<String, String> tags() throws SQLException {
+    AuditContext context = merged();
+    return context == null ? Map.of() : context.tags();
+  }
+
+  /** An explicit scope takes precedence over the supplier. */
+  private @Nullable AuditContext merged() throws SQLException {
     if (supplierFailure != null && (scoped == null || scopeYields || scoped.userName().isEmpty())) {
       throw new SQLException("The context supplier failed.", "38000", supplierFailure);
     }
     if (scoped == null || supplied == null) {
-      return EntryContext.of(scoped == null ? supplied : scoped);
+      return scoped == null ? supplied : scoped;
     }
     boolean supplierWins = scopeYields && supplied.userName().isPresent();
-    return EntryContext.of(supplierWins ? supplied : scoped.orElse(supplied));
+    return supplierWins ? supplied : scoped.orElse(supplied);
   }
 
   void clear() {
