@@ -73,12 +73,17 @@
     </dependency>
     <dependency>
       <groupId>org.springframework</groupId>
-      <artifactId>spring-web</artifactId>
+      <artifactId>spring-webmvc</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>jakarta.servlet</groupId>
       <artifactId>jakarta.servlet-api</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.batch</groupId>
+      <artifactId>spring-batch-core</artifactId>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -228,7 +233,8 @@
                 <exclude>org.hibernate.orm:*</exclude>
                 <exclude>org.liquibase:*</exclude>
                 <exclude>org.springframework:spring-orm</exclude>
-                <exclude>org.springframework:spring-web</exclude>
+                <exclude>org.springframework:spring-web*</exclude>
+                <exclude>org.springframework.batch:*</exclude>
                 <exclude>org.springframework.boot:spring-boot-actuator*</exclude>
                 <exclude>org.springframework.data:*</exclude>
                 <exclude>org.springframework.security:*</exclude>

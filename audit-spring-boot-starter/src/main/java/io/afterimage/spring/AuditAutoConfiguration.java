@@ -31,7 +31,7 @@ import org.springframework.util.function.SingletonSupplier;
       "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration"
     })
 @ConditionalOnBooleanProperty(name = "afterimage.enabled", matchIfMissing = true)
-@Import(MonitoringConfiguration.class)
+@Import({ContextSourceConfiguration.class, MonitoringConfiguration.class})
 public final class AuditAutoConfiguration {
   AuditAutoConfiguration() {}
 
@@ -103,7 +103,12 @@ public final class AuditAutoConfiguration {
   static SpringContextSupplier afterimageContext(
       ConfigurableListableBeanFactory beans, ConfigurableEnvironment environment) {
     return new SpringContextSupplier(
-        StarterProperties.of(environment).systemUser(), new ContextSupplierBeans(beans)::context);
+        StarterProperties.of(environment).systemUser(),
+        new ContextSupplierBeans(beans)::context,
+        beans
+            .getBeanProvider(ContextSource.class, /* allowEagerInit= */ false)
+            .orderedStream()
+            .toList());
   }
 
   @Bean

@@ -18,7 +18,7 @@ import org.springframework.web.context.request.ServletRequestAttributes;
 
 /**
  * Supplies the audit context from the application's own suppliers, the Spring Security principal,
- * the trace id and the request id.
+ * the trace id, the request id and the {@link ContextSource} beans.
  */
 final class SpringContextSupplier {
   private static final boolean HAS_SECURITY =
@@ -51,11 +51,16 @@ final class SpringContextSupplier {
 
   private final @Nullable AuditContext system;
   private final Supplier<@Nullable AuditContext> suppliers;
+  private final List<ContextSource> sources;
 
   /** {@code suppliers} asks the application's suppliers, whose values take precedence. */
-  SpringContextSupplier(@Nullable String systemUser, Supplier<@Nullable AuditContext> suppliers) {
+  SpringContextSupplier(
+      @Nullable String systemUser,
+      Supplier<@Nullable AuditContext> suppliers,
+      List<ContextSource> sources) {
     this.system = systemUser == null || systemUser.isBlank() ? null : AuditContext.user(systemUser);
     this.suppliers = suppliers;
+    this.sources = sources;
   }
 
   @Nullable AuditContext current() {
@@ -67,6 +72,11 @@ final class SpringContextSupplier {
       context = merge(context, value.context);
     }
     return merge(context, system);
+  }
+
+  /** Also includes the open scopes. If a source fails, the result has only those. */
+  @Nullable AuditContext currentWithScopes() {
+    return merge(AuditContext.current().orElse(null), SourceValue.of(this::current).context);
   }
 
   /** Returns a task that has the calling thread's context, whichever thread runs it. */
@@ -87,7 +97,7 @@ final class SpringContextSupplier {
   // A worker may have inherited the principal of the thread that started it. So the submitter's
   // value is used, unless the task itself has changed the worker's.
   private List<SourceValue> values() {
-    List<SourceValue> values = new ArrayList<>(valuesOnThisThread());
+    List<SourceValue> values = valuesOnThisThread();
     Handover handover = HANDOVER.get();
     for (int i = 0; handover != null && i < values.size(); i++) {
       if (values.get(i).isSameAs(handover.worker.get(i))) {
@@ -98,12 +108,16 @@ final class SpringContextSupplier {
   }
 
   private List<SourceValue> valuesOnThisThread() {
-    return List.of(
-        SourceValue.of(suppliers),
-        SourceValue.of(() -> HAS_SECURITY ? Security.principal() : null),
-        SourceValue.of(() -> tag("trace-id", MDC.get("traceId"))),
-        SourceValue.of(() -> tag("request-id", MDC.get("requestId"))),
-        SourceValue.of(() -> HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null));
+    List<SourceValue> values = new ArrayList<>();
+    values.add(SourceValue.of(suppliers));
+    values.add(SourceValue.of(() -> HAS_SECURITY ? Security.principal() : null));
+    values.add(SourceValue.of(() -> tag("trace-id", MDC.get("traceId"))));
+    values.add(SourceValue.of(() -> tag("request-id", MDC.get("requestId"))));
+    values.add(SourceValue.of(() -> HAS_SERVLETS ? tag("request-id", Servlets.requestId()) : null));
+    for (ContextSource source : sources) {
+      values.add(SourceValue.of(source::current));
+    }
+    return values;
   }
 
   private static @Nullable AuditContext tag(String key, @Nullable String id) {

@@ -21,7 +21,7 @@ record StarterProperties(
   /** Matches these keys in lower case and without hyphens, which covers every relaxed spelling. */
   static final Pattern KEYS =
       Pattern.compile(
-          "afterimage\\.(enabled|config|systemuser|excludedatasources(\\[\\d+])?|runworkers|seal\\.(every|key))");
+          "afterimage\\.(enabled|config|systemuser|nametransactions|excludedatasources(\\[\\d+])?|runworkers|seal\\.(every|key))");
 
   record Seal(@Nullable Duration every, @Nullable String key) {
     @Override

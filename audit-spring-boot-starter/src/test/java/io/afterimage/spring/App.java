@@ -31,6 +31,13 @@ final class App {
   private static final String JPA =
       "org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration,"
           + "org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration";
+  private static final String BATCH =
+      "org.springframework.boot.autoconfigure.batch.BatchAutoConfiguration,"
+          + "org.springframework.boot.batch.autoconfigure.BatchAutoConfiguration,"
+          + "org.springframework.boot.batch.jdbc.autoconfigure.BatchJdbcAutoConfiguration";
+  private static final String OBSERVATIONS =
+      "org.springframework.boot.actuate.autoconfigure.scheduling.ScheduledTasksObservabilityAutoConfiguration,"
+          + "org.springframework.boot.micrometer.observation.autoconfigure.ScheduledTasksObservationAutoConfiguration";
 
   // Artemis is on the class path for one test, which starts a broker of its own.
   @EnableAutoConfiguration(
@@ -53,7 +60,7 @@ final class App {
                 "spring.datasource.url=" + anonymous(db.url()),
                 "spring.datasource.username=" + userOf(db.url()),
                 "spring.datasource.hikari.minimum-idle=0",
-                "spring.autoconfigure.exclude=" + JPA,
+                "spring.autoconfigure.exclude=" + JPA + "," + BATCH,
                 "spring.data.jpa.repositories.enabled=false",
                 "spring.flyway.enabled=false",
                 "spring.liquibase.enabled=false");
@@ -85,7 +92,16 @@ final class App {
 
   App withJpa() {
     builder.properties("spring.jpa.hibernate.ddl-auto=none");
-    return with("spring.autoconfigure.exclude=");
+    return with("spring.autoconfigure.exclude=" + BATCH);
+  }
+
+  /** Leaves the scheduler without an ObservationRegistry, as in an application without Actuator. */
+  App withoutScheduledObservations() {
+    return with("spring.autoconfigure.exclude=" + String.join(",", JPA, BATCH, OBSERVATIONS));
+  }
+
+  App withBatch() {
+    return with("spring.autoconfigure.exclude=" + JPA);
   }
 
   <T> App bean(String name, Class<T> type, T bean) {

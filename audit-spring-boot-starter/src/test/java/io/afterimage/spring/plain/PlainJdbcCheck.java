@@ -25,6 +25,8 @@ class PlainJdbcCheck {
             List.of(
                 "jakarta.persistence.Entity",
                 "org.flywaydb.core.Flyway",
+                "org.springframework.batch.core.job.AbstractJob",
+                "org.springframework.web.context.request.RequestContextHolder",
                 "org.springframework.security.core.Authentication"))
         .noneMatch(type -> ClassUtils.isPresent(type, null));
     Path schema =

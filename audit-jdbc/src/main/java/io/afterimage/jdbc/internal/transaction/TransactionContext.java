@@ -52,7 +52,11 @@ public final class TransactionContext {
     SUPPLYING.set(true);
     try {
       AuditContext context = settings.suppliedContext();
-      supplied = context == null ? supplied : context;
+      if (context != null) {
+        // A name alone keeps the remembered user: the starter goes on supplying one after a logout.
+        boolean onlyNames = context.userName().isEmpty() && context.tags().isEmpty();
+        supplied = onlyNames && supplied != null ? context.orElse(supplied) : context;
+      }
       supplierFailure = null;
     } catch (RuntimeException e) {
       // Only a statement that needs the context fails with it.
