@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -24,10 +25,14 @@ import java.util.stream.Stream;
  * // committed work through the wrapper
  * replay.verify();
  * }</pre>
+ *
+ * <p>Rows count as a multiset, so a table needs no key. Without a primary key or {@link #key}, an
+ * entry's {@code row_key} is checked against the key columns that its shape names.
  */
 public final class Replay {
   private final Database db;
   private final Map<List<String>, Table> tables = new LinkedHashMap<>();
+  private final Map<Long, List<String>> shapeKeys = new HashMap<>();
   private long lastId;
 
   private Replay(Database db) {
@@ -52,7 +57,7 @@ public final class Replay {
     return replay;
   }
 
-  /** Names the key of a table that has no primary key. */
+  /** Names the configured key of a table. Several rows may have the same. */
   public Replay key(String table, String... columns) throws SQLException {
     tables.get(resolve(table)).key = Stream.of(columns).map(this::catalogName).toList();
     return this;
@@ -67,6 +72,9 @@ public final class Replay {
   /** Applies and returns the entries committed since the start or the last call. */
   public List<Entry> verify() throws SQLException {
     List<Entry> entries = db.trail().stream().filter(entry -> entry.id() > lastId).toList();
+    if (tables.values().stream().anyMatch(table -> table.key.isEmpty())) {
+      readShapeKeys();
+    }
     tables.values().forEach(Table::index);
     for (List<Entry> statement : statements(entries)) {
       // Keys can swap within a statement, so they need to be unique only at its end.
@@ -78,6 +86,18 @@ public final class Replay {
     }
     lastId = entries.isEmpty() ? lastId : entries.get(entries.size() - 1).id();
     return entries;
+  }
+
+  private void readShapeKeys() throws SQLException {
+    try (Statement statement = db.connection().createStatement();
+        ResultSet row =
+            statement.executeQuery("select shape_id, definition from audit_log_shape")) {
+      while (row.next()) {
+        List<String> key = new ArrayList<>();
+        Json.parse(row.getString(2)).get("key").forEach(column -> key.add(column.textValue()));
+        shapeKeys.put(row.getLong(1), key);
+      }
+    }
   }
 
   /**
@@ -116,12 +136,14 @@ public final class Replay {
     private final String name;
     private final Set<String> unrecorded = new HashSet<>();
     private final Map<List<String>, List<Map<String, String>>> rowsByKey = new HashMap<>();
+    private final List<String> primaryKey;
     private List<String> key;
     private List<Map<String, String>> lastSeen;
 
     Table(String name) throws SQLException {
       this.name = name;
-      this.key = primaryKey(resolve(name));
+      this.primaryKey = primaryKey(resolve(name));
+      this.key = primaryKey;
       this.lastSeen = TableRows.read(db, name);
     }
 
@@ -140,7 +162,6 @@ public final class Replay {
     }
 
     void index() {
-      assertThat(key).as("the key of %s", name).isNotEmpty();
       rowsByKey.clear();
       for (Map<String, String> row : lastSeen) {
         row.keySet().removeAll(unrecorded);
@@ -166,8 +187,9 @@ public final class Replay {
     }
 
     private void checkKeys(Entry entry) {
-      String oldKey = keyOf(entry.oldRow());
-      String newKey = keyOf(entry.newRow());
+      List<String> columns = key.isEmpty() ? shapeKeys.get(entry.shapeId()) : key;
+      String oldKey = keyOf(entry.oldRow(), columns);
+      String newKey = keyOf(entry.newRow(), columns);
       boolean changed = oldKey != null && newKey != null && !oldKey.equals(newKey);
       assertThat(normalized(entry.rowKey()))
           .as("row_key of %s", entry)
@@ -177,10 +199,10 @@ public final class Replay {
           .isEqualTo(changed ? oldKey : null);
     }
 
-    private String keyOf(String image) {
+    private static String keyOf(String image, List<String> columns) {
       return image == null
           ? null
-          : normalized(key.stream().map(Json.parse(image)::get).toList().toString());
+          : normalized(columns.stream().map(Json.parse(image)::get).toList().toString());
     }
 
     private static String normalized(String json) {
@@ -188,7 +210,7 @@ public final class Replay {
     }
 
     void checkKeyIsUnique(Entry entry) {
-      if (entry.newRow() != null) {
+      if (entry.newRow() != null && !key.isEmpty() && key.equals(primaryKey)) {
         assertThat(rowsWithKeyOf(TableRows.of(entry.after())))
             .as("the rows with the key of %s", entry)
             .hasSizeLessThan(2);
@@ -210,7 +232,8 @@ public final class Replay {
 
     private List<Map<String, String>> rowsWithKeyOf(Map<String, String> row) {
       return rowsByKey.computeIfAbsent(
-          key.stream().map(row::get).toList(), unused -> new ArrayList<>());
+          key.isEmpty() ? List.copyOf(row.values()) : key.stream().map(row::get).toList(),
+          unused -> new ArrayList<>());
     }
   }
 }
