@@ -17,6 +17,11 @@ public interface RowReader {
     void accept(Image image) throws SQLException;
   }
 
+  /** Receives a row's id, in parts, and its image. It must not use the connection. */
+  interface IdVisitor {
+    void accept(List<String> id, String row) throws SQLException;
+  }
+
   /**
    * The statements that create what reading needs in a database without a trail, such as a replica.
    * They must be safe to run twice.
@@ -60,4 +65,13 @@ public interface RowReader {
    */
   void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException;
+
+  /**
+   * Streams the rows that a query of the table returns, with their physical ids. An id is empty if
+   * the engine has {@linkplain SqlFragments#hasRowId none}.
+   */
+  default void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+      throws SQLException {
+    scan(connection, table, table.relation(), image -> visitor.accept(List.of(), image.row()));
+  }
 }

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.spi;
 
+import java.util.Optional;
+
 /**
  * The pieces of SQL that differ between engines. Shared code builds its queries from these. Every
  * method has a default, which is standard SQL where there is a standard, and none touches the
@@ -87,6 +89,27 @@ public interface SqlFragments {
    */
   default String lengthOf(String column) {
     return "CHAR_LENGTH(" + column + ")";
+  }
+
+  /** The condition that a column is NULL. It is false for a composite value whose fields are. */
+  default String isNull(String column) {
+    return column + " IS NOT DISTINCT FROM NULL";
+  }
+
+  /**
+   * The end of an UPDATE or a DELETE, from WHERE on, that changes only one of the rows that meet
+   * the condition.
+   */
+  default String oneRowWhere(String table, String condition) {
+    return "WHERE " + condition + limit(1);
+  }
+
+  /**
+   * The condition for the row that has an id from {@link RowReader#scanWithIds}, with a marker for
+   * each part of that id. It is empty if rows have no ids.
+   */
+  default Optional<String> hasRowId() {
+    return Optional.empty();
   }
 
   /** The clause before VALUES that lets an INSERT set an identity column. */

@@ -48,6 +48,23 @@ public interface TypeMapping {
   }
 
   /**
+   * The conditions that all hold only if a column has exactly a given value, whatever its collation
+   * and even if its type has no equality. Each has one {@link #marker} for that value. They let the
+   * database use an index on the column.
+   *
+   * @param column the column's quoted name
+   */
+  default List<String> exactMatch(Connection connection, String column, ValueType type)
+      throws SQLException {
+    return List.of(column + " = " + marker(type));
+  }
+
+  /** Whether {@link #exactMatch} tells apart two spellings of one value, such as 1.0 and 1.00. */
+  default boolean keepsSpelling(ValueType type) {
+    return false;
+  }
+
+  /**
    * Converts a value from an image into the object to bind. It is empty if the type cannot hold the
    * value exactly.
    */

@@ -32,6 +32,20 @@ public final class H2RowReader implements RowReader {
   @Override
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
+    scan(connection, table, row -> visitor.accept(image(table, row)));
+  }
+
+  @Override
+  public void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+      throws SQLException {
+    scan(
+        connection,
+        table,
+        row -> visitor.accept(List.of(row.getString(1)), image(table, row).row()));
+  }
+
+  private static void scan(Connection connection, AuditedTable table, Jdbc.RowVisitor visitor)
+      throws SQLException {
     // H2 keeps thousands of a result's rows in memory, however large they are. So this method first
     // queries the rows' sizes, and then reads the rows in _ROWID_ ranges of a bounded size.
     String sizes =
@@ -46,11 +60,13 @@ public final class H2RowReader implements RowReader {
       for (int i = 0; i < rows.size(); i++) {
         RowSize row = rows.get(i);
         if (limit.fills(row.size) || i == rows.size() - 1) {
-          for (Image image :
-              select(
-                  connection, table, "WHERE t._ROWID_ BETWEEN ? AND ?", List.of(first, row.id))) {
-            visitor.accept(image);
-          }
+          Jdbc.stream(
+              connection,
+              query(table) + " WHERE t._ROWID_ BETWEEN ? AND ?",
+              0,
+              visitor,
+              first,
+              row.id);
           if (row.id == Long.MAX_VALUE) {
             return;
           }
@@ -76,14 +92,14 @@ public final class H2RowReader implements RowReader {
   }
 
   private static String query(AuditedTable table) {
-    return "SELECT %s FROM %s t"
+    return "SELECT t._ROWID_, %s FROM %s t"
         .formatted(
             new H2Table(table.relation(), table.layout(), table).columnList("t."),
             table.relation().sql());
   }
 
   private static Image image(AuditedTable table, ResultSet rows) throws SQLException {
-    H2Row row = new H2Row(null, H2Row.values(rows, 0), H2Row.types(rows, 0));
+    H2Row row = new H2Row(null, H2Row.values(rows, 1), H2Row.types(rows, 1));
     return new Image(row.toJsonArray(table.key()), row.toJsonObject(table.recorded()));
   }
 }

@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.value.ValueType.Kind;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -86,6 +87,17 @@ public final class H2TypeMapping implements TypeMapping {
     } catch (DbException | IllegalArgumentException | ArithmeticException e) {
       return Optional.empty();
     }
+  }
+
+  @Override
+  public List<String> exactMatch(Connection connection, String column, ValueType type) {
+    String equal = column + " = ?";
+    String bytes = "STRINGTOUTF8(CAST(%s AS CHARACTER VARYING))";
+    // Equal values of these types can differ in letter case, in trailing spaces or in their offset.
+    boolean comparesLoosely = type.isText() || type.sql().matches("(?s).*(CHAR|TIME ZONE).*");
+    return comparesLoosely && !type.sql().contains("JAVA_OBJECT")
+        ? List.of(equal, bytes.formatted(column) + " = " + bytes.formatted("?"))
+        : List.of(equal);
   }
 
   private TypeInfo typeInfo(Connection connection, String type) throws SQLException {

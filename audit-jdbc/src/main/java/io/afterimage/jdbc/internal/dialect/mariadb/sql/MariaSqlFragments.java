@@ -78,4 +78,9 @@ public record MariaSqlFragments(Server server) implements SqlFragments {
   public String timeOfInsert() {
     return MariaText.NOW;
   }
+
+  @Override
+  public String isNull(String column) {
+    return column + " <=> NULL";
+  }
 }

@@ -122,6 +122,27 @@ public record MariaTypeMapping(Server server) implements TypeMapping {
     return LosslessFit.into(type, value).map(fitting -> bindable(type, fitting));
   }
 
+  @Override
+  public List<String> exactMatch(Connection connection, String column, ValueType type) {
+    String equal = column + " = ?";
+    String bytes = "CAST(CONVERT(%s USING utf8mb4) AS BINARY)";
+
+    return switch (type.kind()) {
+      case TEXT -> List.of(equal, bytes.formatted(column) + " = " + bytes.formatted("?"));
+      case CHAR ->
+          List.of(
+              column + " = RTRIM(?)",
+              bytes.formatted(column) + " = " + bytes.formatted("RTRIM(?)"));
+      case JSON -> List.of(bytes.formatted(column) + " = " + bytes.formatted("CAST(? AS JSON)"));
+      // A spatial value cannot be compared as it is.
+      case OTHER ->
+          ColumnEncoding.ofType(dataType(type.sql())) == ColumnEncoding.BINARY
+              ? List.of("CAST(" + column + " AS BINARY) = ?")
+              : List.of(equal);
+      default -> List.of(equal);
+    };
+  }
+
   private static @Nullable Object bindable(ValueType type, Object value) {
     return switch (ColumnEncoding.ofType(dataType(type.sql()))) {
       case INTEGER, DECIMAL -> value instanceof BigDecimal ? value : null;

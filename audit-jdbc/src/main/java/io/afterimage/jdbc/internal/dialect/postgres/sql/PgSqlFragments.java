@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres.sql;
 
 import io.afterimage.jdbc.internal.spi.SqlFragments;
+import java.util.Optional;
 
 /** PostgreSQL's form of the SQL that differs between engines. */
 public final class PgSqlFragments implements SqlFragments {
@@ -30,5 +31,18 @@ public final class PgSqlFragments implements SqlFragments {
   @Override
   public String indexedEquals(String column, String value) {
     return column + " BETWEEN " + value + " AND " + value;
+  }
+
+  // A ctid is unique only within a partition.
+  @Override
+  public String oneRowWhere(String table, String condition) {
+    return "WHERE (tableoid, ctid) = (SELECT tableoid, ctid FROM %s WHERE %s LIMIT 1)"
+        .formatted(table, condition);
+  }
+
+  @Override
+  public Optional<String> hasRowId() {
+    return Optional.of(
+        "tableoid = ?::pg_catalog.text::pg_catalog.oid AND ctid = ?::pg_catalog.text::pg_catalog.tid");
   }
 }

@@ -35,6 +35,8 @@ public final class PgRowReader implements RowReader {
   private static final String ANY_UNREADABLE =
       "SELECT EXISTS (SELECT FROM unnest(?::oid[]) id WHERE NOT has_table_privilege(id, 'SELECT'))";
 
+  private static final int ROWS_PER_FETCH = 50;
+
   private final PgCaptureSupport support;
   private final RowImageSql rowImages;
 
@@ -117,6 +119,17 @@ public final class PgRowReader implements RowReader {
       }
     } while (page.size() == EntryTable.CHUNK);
     Jdbc.execute(connection, "CLOSE afterimage_rows");
+  }
+
+  @Override
+  public void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+      throws SQLException {
+    Jdbc.stream(
+        connection,
+        "SELECT t.tableoid, t.ctid, (%s)::pg_catalog.text FROM %s t"
+            .formatted(rowImages.image(table, "t"), table.relation().sql()),
+        ROWS_PER_FETCH,
+        row -> visitor.accept(List.of(row.getString(1), row.getString(2)), row.getString(3)));
   }
 
   // Row-level security hides rows without an error.

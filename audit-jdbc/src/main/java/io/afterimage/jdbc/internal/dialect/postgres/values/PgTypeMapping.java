@@ -15,6 +15,7 @@ import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
@@ -52,6 +53,17 @@ public final class PgTypeMapping implements TypeMapping {
             JOIN pg_operator o ON o.oid = amopopr
           WHERE opcdefault AND opcintype = base.oid), '='), '::' || format_type(base.oid, -1)
       FROM base WHERE typbasetype = 0 AND typnamespace <> 'pg_catalog'::regnamespace""";
+
+  // Whether a B-tree can index the base type. An array or a composite does not count, because
+  // comparing one fails if an element has no equality.
+  private static final String HAS_EQUALITY =
+      """
+      WITH RECURSIVE base AS (SELECT * FROM pg_type WHERE oid = ?::oid
+        UNION ALL SELECT t.* FROM base JOIN pg_type t ON t.oid = base.typbasetype)
+      SELECT typtype IN ('e', 'r') OR base.oid IN ('varchar'::regtype, 'cidr'::regtype)
+        OR EXISTS (SELECT FROM pg_opclass JOIN pg_am am ON am.oid = opcmethod AND amname = 'btree'
+          WHERE opcdefault AND opcintype = base.oid)
+      FROM base WHERE typbasetype = 0""";
 
   private static final Pattern YEAR_OUTSIDE_1_TO_9999 =
       Pattern.compile("([+-]\\d+|0000)(-\\d\\d-.*)");
@@ -105,6 +117,34 @@ public final class PgTypeMapping implements TypeMapping {
     return SystemQuery.list(connection, EQUALITY, reader, idOf(connection, sql)).stream()
         .findFirst()
         .orElse(EqualityOperator.PLAIN);
+  }
+
+  @Override
+  public List<String> exactMatch(Connection connection, String column, ValueType type)
+      throws SQLException {
+    String sameText =
+        "%s::pg_catalog.text COLLATE pg_catalog.\"C\" = (%s)::pg_catalog.text"
+            .formatted(column, marker(type));
+    String equal = equality(connection, type.sql()).of(column, marker(type));
+    return switch (type(type.sql()).kind()) {
+      case JSON -> List.of(sameText);
+      case TEXT, CHAR, DECIMAL, FLOAT -> List.of(equal, sameText);
+      case OTHER ->
+          SystemQuery.test(connection, HAS_EQUALITY, idOf(connection, type.sql()))
+              ? List.of(equal, sameText)
+              : List.of(sameText);
+      default -> List.of(equal);
+    };
+  }
+
+  @Override
+  public boolean keepsSpelling(ValueType type) {
+    return switch (type.kind()) {
+      case FLOAT -> true;
+      case DECIMAL -> type.size() == ValueType.ANY;
+      case JSON -> type.family().isEmpty();
+      default -> false;
+    };
   }
 
   @Override
