@@ -40,6 +40,7 @@
     <module>audit-bom</module>
     <module>audit-core</module>
     <module>audit-jdbc</module>
+    <module>audit-test</module>
     <module>audit-kafka</module>
     <module>audit-jms</module>
     <module>audit-spring-boot-starter</module>
@@ -153,6 +154,11 @@
       <dependency>
         <groupId>io.afterimage</groupId>
         <artifactId>audit-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.afterimage</groupId>
+        <artifactId>audit-test</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

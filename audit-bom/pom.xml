@@ -48,6 +48,11 @@
       </dependency>
       <dependency>
         <groupId>io.afterimage</groupId>
+        <artifactId>audit-test</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.afterimage</groupId>
         <artifactId>audit-cli</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -36,6 +36,12 @@
       <artifactId>slf4j-nop</artifactId>
       <scope>runtime</scope>
     </dependency>
+
+    <dependency>
+      <groupId>io.afterimage</groupId>
+      <artifactId>audit-test</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <profiles>

@@ -201,6 +201,11 @@
       <type>test-jar</type>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.afterimage</groupId>
+      <artifactId>audit-test</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

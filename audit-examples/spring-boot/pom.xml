@@ -66,6 +66,11 @@
       <artifactId>spring-boot-starter-data-jpa-test</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.afterimage</groupId>
+      <artifactId>audit-test</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <profiles>

@@ -51,6 +51,7 @@ final class BatchLauncherContext implements ContextSource, BeanPostProcessor {
     return bean;
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private @Nullable Object onListenerCall(Object listener, Method method, Object[] arguments) {
     switch (method.getName()) {
       case "beforeJob" -> remember(arguments[0]);

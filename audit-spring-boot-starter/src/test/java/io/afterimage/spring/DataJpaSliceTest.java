@@ -3,13 +3,16 @@ package io.afterimage.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.AuditContext;
+import io.afterimage.test.RecordedChanges;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackage;
 import org.springframework.boot.test.autoconfigure.orm.jpa.DataJpaTest;
 import org.springframework.boot.test.autoconfigure.orm.jpa.TestEntityManager;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.jdbc.core.JdbcTemplate;
 
 @DataJpaTest(
     showSql = false,
@@ -24,16 +27,34 @@ class DataJpaSliceTest {
   static class Root {}
 
   @Autowired private TestEntityManager entities;
-  @Autowired private JdbcTemplate jdbc;
+  @Autowired private DataSource dataSource;
+
+  @RegisterExtension final RecordedChanges changes = RecordedChanges.in(() -> dataSource);
+
+  private Book dune;
+
+  @BeforeEach
+  void addABookWithoutFlushing() {
+    dune = entities.persist(new Book(1, "Dune"));
+  }
 
   @Test
   void theEmbeddedDatabaseIsAudited() {
     try (var scope = AuditContext.user("alice").open()) {
-      entities.persist(new Book(1, "Dune"));
+      entities.persist(new Book(2, "Emma"));
     }
 
-    assertThat(
-            jdbc.queryForList("select operation || ' ' || app_user from audit_log", String.class))
-        .containsExactly("INSERT alice");
+    assertThat(changes).hasInsert("book", 2).by("alice").andNothingElse();
+  }
+
+  @Test
+  void anAssertionFlushesWhatTheTestHasChanged() {
+    dune.title = "Dune Messiah";
+
+    assertThat(changes)
+        .hasUpdate("book", 1)
+        .changing("title", "Dune", "Dune Messiah")
+        .andNothingElse();
+    assertThat(changes.list().get(0).entry().tags()).isEmpty();
   }
 }

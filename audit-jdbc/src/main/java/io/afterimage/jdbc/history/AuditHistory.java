@@ -5,6 +5,8 @@ import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.internal.dialect.Dialects;
 import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.pipeline.SharedState;
+import io.afterimage.jdbc.internal.proxy.AuditConnection;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -18,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the audit trail: who changed what, and what a row held at an earlier time. It can also undo
- * changes. It sees only committed entries, and is thread-safe.
+ * changes. An instance sees only committed entries, and is thread-safe.
  *
  * <pre>{@code
  * AuditHistory history = AuditHistory.of(db);
@@ -62,6 +64,21 @@ public final class AuditHistory {
                   ? AuditDataSource.wrap(dataSource, validating)
                   : AuditDataSource.attach(dataSource, validating);
             }));
+  }
+
+  /**
+   * Returns a query for the entries that an audited connection sees, including those of its open
+   * transaction. The query runs on that connection, and neither commits nor closes it.
+   *
+   * @throws IllegalArgumentException if the connection is not audited
+   */
+  public static HistoryQuery changesSeenBy(Connection audited) throws SQLException {
+    SharedState shared = AuditConnection.sharedStateOf(audited);
+    if (shared == null) {
+      throw new IllegalArgumentException(
+          "This connection is not audited. Take it from the DataSource that AuditDataSource.wrap returns.");
+    }
+    return HistoryQuery.allSeenBy(HistoryContext.forQueries(shared.runtime().trail()), audited);
   }
 
   /** Returns a copy that reports the progress of long operations. */

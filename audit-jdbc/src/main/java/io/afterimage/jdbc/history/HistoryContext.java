@@ -44,6 +44,16 @@ record HistoryContext(
         trail, audited, new ShapeReader(trail), new ConcurrentHashMap<>(), Progress.NONE);
   }
 
+  /** A context for queries alone. Creating it needs no connection. */
+  static HistoryContext forQueries(Trail trail) {
+    AuditedDataSource none =
+        commits -> {
+          throw new IllegalStateException("A query does not write.");
+        };
+    return new HistoryContext(
+        trail, none, new ShapeReader(trail), new ConcurrentHashMap<>(), Progress.NONE);
+  }
+
   HistoryContext with(Progress other) {
     return new HistoryContext(trail, audited, shapes, types, other);
   }

@@ -47,6 +47,11 @@ public final class HistoryEntry {
     return entry;
   }
 
+  /** Returns the names of the columns whose values are in {@link AuditEntry#rowKey}, in order. */
+  public List<String> keyColumns() {
+    return List.copyOf(shape.key());
+  }
+
   /**
    * Returns the row before the change, or an empty map if there was no row. Lookups ignore the
    * letter case of column names.

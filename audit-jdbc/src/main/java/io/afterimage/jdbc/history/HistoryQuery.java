@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.EntryTable;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -38,14 +39,32 @@ public final class HistoryQuery {
    */
   public record Page(List<HistoryEntry> entries, Optional<HistoryQuery> next) {}
 
+  /** Runs a query's work on a connection. */
+  private interface Connections {
+    <T> T borrow(Trail.Use<T> use) throws SQLException;
+  }
+
+  private record GivenConnection(Connection connection) implements Connections {
+    @Override
+    public <T> T borrow(Trail.Use<T> use) throws SQLException {
+      return use.with(connection);
+    }
+  }
+
   private final HistoryContext context;
+  private final Connections connections;
   private final EntryFilter filter;
   private final boolean forwards;
   private final @Nullable Long cursor;
 
   private HistoryQuery(
-      HistoryContext context, EntryFilter filter, boolean forwards, @Nullable Long cursor) {
+      HistoryContext context,
+      Connections connections,
+      EntryFilter filter,
+      boolean forwards,
+      @Nullable Long cursor) {
     this.context = context;
+    this.connections = connections;
     this.filter = filter;
     this.forwards = forwards;
     this.cursor = cursor;
@@ -53,11 +72,18 @@ public final class HistoryQuery {
 
   /** A query for one row's entries, or for all entries if {@code row} is null. */
   static HistoryQuery all(HistoryContext context, @Nullable RowAddress row) {
-    return new HistoryQuery(context, new EntryFilter(row, Map.of()), true, null);
+    return new HistoryQuery(
+        context, context.trail()::borrow, new EntryFilter(row, Map.of()), true, null);
+  }
+
+  /** A query for all entries that runs on this connection, in its open transaction. */
+  static HistoryQuery allSeenBy(HistoryContext context, Connection connection) {
+    return new HistoryQuery(
+        context, new GivenConnection(connection), new EntryFilter(null, Map.of()), true, null);
   }
 
   private HistoryQuery with(Filter kind, Object value) {
-    return new HistoryQuery(context, filter.with(kind, value), forwards, cursor);
+    return new HistoryQuery(context, connections, filter.with(kind, value), forwards, cursor);
   }
 
   /** Selects the entries of this table. */
@@ -127,12 +153,12 @@ public final class HistoryQuery {
 
   /** Orders the entries by descending id. */
   public HistoryQuery newestFirst() {
-    return new HistoryQuery(context, filter, false, cursor);
+    return new HistoryQuery(context, connections, filter, false, cursor);
   }
 
   /** Selects the entries that follow this one in the query's order. */
   public HistoryQuery after(long entryId) {
-    return new HistoryQuery(context, filter, forwards, entryId);
+    return new HistoryQuery(context, connections, filter, forwards, entryId);
   }
 
   /**
@@ -141,7 +167,7 @@ public final class HistoryQuery {
    * transaction name, and suggest one that differs only in letter case.
    */
   public List<String> notes() throws SQLException {
-    return context.trail().borrow(connection -> EntryFilterNotes.of(connection, context, filter));
+    return connections.borrow(connection -> EntryFilterNotes.of(connection, context, filter));
   }
 
   /**
@@ -151,7 +177,7 @@ public final class HistoryQuery {
   public EventQuery events() throws SQLException {
     EventQuery events = new EventQuery(context);
     for (TableId table :
-        context.trail().borrow(connection -> filter.tables(connection, context.trail()))) {
+        connections.borrow(connection -> filter.tables(connection, context.trail()))) {
       events = events.table(table.toString());
     }
     Instant since = filter.since();
@@ -160,9 +186,7 @@ public final class HistoryQuery {
 
   /** Describes the database and the trail for display, without any password or URL parameter. */
   public String database() throws SQLException {
-    return context
-        .trail()
-        .borrow(connection -> DatabaseName.of(connection, context.trail().names()));
+    return connections.borrow(connection -> DatabaseName.of(connection, context.trail().names()));
   }
 
   /** Returns the first matching entry, if there is one. */
@@ -227,7 +251,7 @@ public final class HistoryQuery {
       forEach(entry -> count.incrementAndGet());
       return count.get();
     }
-    return context.trail().borrow(connection -> scan(connection).count(connection));
+    return connections.borrow(connection -> scan(connection).count(connection));
   }
 
   private boolean isReadable(Connection connection, AuditEntry entry) throws SQLException {
@@ -245,28 +269,26 @@ public final class HistoryQuery {
 
   private void run(int expected, @Nullable LongConsumer damaged, Predicate<HistoryEntry> wantsMore)
       throws SQLException {
-    context
-        .trail()
-        .borrow(
-            connection -> {
-              AtomicLong read = new AtomicLong();
-              scan(connection)
-                  .narrowed(connection)
-                  .scan(
-                      connection,
-                      forwards,
-                      expected,
-                      entry -> {
-                        context.progress().report("entries read", read.incrementAndGet());
-                        if (damaged != null && !isReadable(connection, entry)) {
-                          damaged.accept(entry.id());
-                          return true;
-                        }
-                        return !filter.accepts(entry)
-                            || wantsMore.test(context.describe(connection, entry));
-                      },
-                      damaged);
-              return true;
-            });
+    connections.borrow(
+        connection -> {
+          AtomicLong read = new AtomicLong();
+          scan(connection)
+              .narrowed(connection)
+              .scan(
+                  connection,
+                  forwards,
+                  expected,
+                  entry -> {
+                    context.progress().report("entries read", read.incrementAndGet());
+                    if (damaged != null && !isReadable(connection, entry)) {
+                      damaged.accept(entry.id());
+                      return true;
+                    }
+                    return !filter.accepts(entry)
+                        || wantsMore.test(context.describe(connection, entry));
+                  },
+                  damaged);
+          return true;
+        });
   }
 }

@@ -18,14 +18,18 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** What can be checked of the manual's code without a database server. */
 class BlocksTest {
-  /** The starter's tests run this page's code, which needs a Spring application. */
-  static final String SPRING = "docs/spring.md";
+  /** These pages' code needs Spring or JUnit, so it is quoted from tests that run it. */
+  private static final Set<String> QUOTING = Set.of("docs/spring.md", "docs/testing.md");
 
   private static final Set<String> RUN = Set.of("java", "yaml", "sql", "sh");
   private static final Set<String> ONLY_SHOWN = Set.of("text", "json", "xml", "ini", "properties");
 
   static Stream<Page> pages() throws IOException {
-    return Page.all().stream().filter(page -> !page.name().equals(SPRING));
+    return Page.all().stream().filter(page -> !QUOTING.contains(page.name()));
+  }
+
+  static Stream<Page> quotingPages() {
+    return QUOTING.stream().sorted().map(Page::read);
   }
 
   @ParameterizedTest
@@ -65,31 +69,35 @@ class BlocksTest {
         .allMatch(command -> lines.stream().anyMatch(line -> line.startsWith(command)));
   }
 
-  @Test
-  void theSpringPageHasNoCommandThatShouldBeRun() {
-    assertThat(Page.read(SPRING).blocks("sh"))
-        .flatMap(block -> Terminal.commandsToRun(block.code()))
-        .isEmpty();
+  @ParameterizedTest
+  @MethodSource("quotingPages")
+  void aQuotingPageHasNoCommandThatShouldBeRun(Page page) {
+    assertThat(page.blocks("sh")).flatMap(block -> Terminal.commandsToRun(block.code())).isEmpty();
   }
 
-  @Test
-  void theSpringPageQuotesCodeThatIsTested() throws IOException {
+  @ParameterizedTest
+  @MethodSource("quotingPages")
+  void aQuotingPageQuotesCodeThatIsTested(Page page) throws IOException {
     List<String> sources = new ArrayList<>();
     for (String tree :
-        List.of("audit-examples/spring-boot/src", "audit-spring-boot-starter/src/test")) {
+        List.of(
+            "audit-examples/src",
+            "audit-examples/spring-boot/src",
+            "audit-spring-boot-starter/src/test")) {
       try (Stream<Path> files = Files.walk(Page.ROOT.resolve(tree))) {
         for (Path file : files.filter(path -> path.toString().endsWith(".java")).toList()) {
           sources.add(squeezed(Files.readString(file)));
         }
       }
     }
-    assertThat(Page.read(SPRING).blocks("java"))
+    assertThat(page.blocks("java"))
         .filteredOn(block -> sources.stream().noneMatch(s -> s.contains(squeezed(block.code()))))
-        .as("blocks that stand in no source file of the Spring example or the starter's tests")
+        .as("blocks that stand in no source file of the examples or the starter's tests")
         .isEmpty();
   }
 
+  /** Also drops the last brace, so that a block can leave out the later members of a class. */
   private static String squeezed(String code) {
-    return code.replaceAll("\\s", "");
+    return code.replaceAll("\\s", "").replaceFirst("}$", "");
   }
 }

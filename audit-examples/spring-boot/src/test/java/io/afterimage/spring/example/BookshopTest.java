@@ -2,7 +2,10 @@ package io.afterimage.spring.example;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.test.RecordedChanges;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.test.context.SpringBootTest;
@@ -15,12 +18,20 @@ class BookshopTest {
   private int port;
 
   @Autowired private PriceHistory prices;
+  @Autowired private DataSource dataSource;
+
+  @RegisterExtension final RecordedChanges changes = RecordedChanges.in(() -> dataSource);
 
   @Test
   void aBulkUpdateShowsUpWithTheLoggedInUser() throws Exception {
     Alice alice = new Alice(port);
     assertThat(alice.send("POST", "/prices?by=2")).isEqualTo("2");
 
+    assertThat(changes)
+        .hasUpdate("book", 1)
+        .by("alice")
+        .inTransaction("POST /prices")
+        .changing("price", 10, 12);
     assertThat(alice.send("GET", "/trail"))
         .isEqualToIgnoringWhitespace(
             """
