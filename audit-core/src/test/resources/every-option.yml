@@ -36,4 +36,7 @@ tables:
       options: TABLESPACE archive
   invoice:
     change-table: false
+  order_draft: false
+accepted-routes:
+  book: [the view cheap]
 retention: 2y

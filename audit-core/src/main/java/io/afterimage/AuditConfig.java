@@ -6,6 +6,7 @@ import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.Retention;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.SubscriptionRule;
+import io.afterimage.internal.TablePattern;
 import io.afterimage.internal.config.ChangeTableDraft;
 import io.afterimage.internal.config.RetentionParser;
 import io.afterimage.internal.config.SettingsDraft;
@@ -175,7 +176,29 @@ public final class AuditConfig {
     public Builder table(String name, Consumer<TableBuilder> options) {
       TableDraft table = new TableDraft(name, BUILDER);
       options.accept(new TableBuilder(table));
-      draft.table(table.toRule());
+      draft.tables().add(table.toRule());
+      return this;
+    }
+
+    /**
+     * Leaves out a table or a pattern that another pattern would audit, as {@code name: false} does
+     * in YAML. Only a narrower name or pattern audits such a table all the same. The order of the
+     * calls does not matter.
+     */
+    public Builder excludeTable(String name) {
+      draft.tables().leaveOut(TablePattern.parse(name, BUILDER));
+      return this;
+    }
+
+    /**
+     * Accepts that writes by one route are not recorded, so that the coverage report does not count
+     * it as a gap. It changes nothing about how those writes are handled.
+     *
+     * @param table a name or a pattern; without a schema, it matches in every schema
+     * @param via the route as the report describes it, such as {@code the view cheap}
+     */
+    public Builder acceptRoute(String table, String via) {
+      draft.acceptRoute(TablePattern.parse(table, BUILDER), via);
       return this;
     }
 
@@ -393,8 +416,7 @@ public final class AuditConfig {
     }
 
     /**
-     * Names the columns that identify a row of a table without a primary key. Patterns are not
-     * allowed.
+     * Names the columns that identify a row, in place of the primary key. Patterns are not allowed.
      */
     public TableBuilder key(String... columns) {
       draft.key(patterns(columns), BUILDER);

@@ -30,6 +30,12 @@ class PropertiesTest {
           """
           tables=a, b                                   | tables: [a, b]
           tables[1]=b; tables[0]=a                      | tables: [a, b]
+          tables=*; tables.a.mask=x                     | tables: [{a: {mask: x}}, "*"]
+          tables=*; tables.a_*.priority=1               | tables: [{a_*: {priority: 1}}, "*"]
+          tables=a, b; tables.a.mask=x                  | tables: [{a: {mask: x}}, b]
+          tables.a=true; tables.a.mask=x                | tables: {a: {mask: x}}
+          tables[0]=*; tables.a=false; tables.s.b_*=off | tables: {"*": , a: false, s.b_*: false}
+          tables=a; accepted-routes.s.a=x y, z          | {tables: a, accepted-routes: {s.a: [x y, z]}}
           tables[0].a.mask=x,y                          | tables: [{a: {mask: [x, y]}}]
           tables.a.mask="x,y",z                         | tables: {a: {mask: ['"x,y"', z]}}
           tables.s.a.skipUnchanged=true; tables.s=      | tables: {s.a: {skip-unchanged: true}, s: }
@@ -45,6 +51,14 @@ class PropertiesTest {
         AuditConfig.fromYaml(new ByteArrayInputStream(yaml.getBytes(StandardCharsets.UTF_8)));
 
     assertThat(Settings.of(properties(properties))).isEqualTo(Settings.of(file));
+  }
+
+  @Test
+  void oneSourceCanLeaveOutATableThatAnotherLists() {
+    Settings settings =
+        Settings.of(properties("tables=a, b; tables.a=false; tables.s.c.mask=x; tables.s.c=false"));
+
+    assertThat(settings.leftOut()).hasToString("[a, s.c]");
   }
 
   @Test
@@ -66,8 +80,11 @@ class PropertiesTest {
       textBlock =
           """
           tables.a.masks=x                                       | property afterimage.tables.a.masks: unknown key
-          tables=a; tables.a.mask=x                              | afterimage.tables: it is given in two forms
-          tables[0]=a; tables.b=                                 | afterimage.tables: it is given in two forms
+          tables=a; tables[0]=b                                  | afterimage.tables: it is given in two forms
+          tables.a=b; tables.a.mask=x                            | afterimage.tables.a: it is given in two forms
+          tables.a.change-table=no; tables.a.change-table.name=x | given twice
+          tables=*; tables.a.skip-unchaged=false                 | Did you mean "skip-unchanged"?
+          tables.a=false                                         | To audit all that are not left out, add "*".
           tables.a.mask=x; tables.a.Mask=y                       | given twice
           tables.a=; tables[a]=                                  | given twice
           tables.a.mask=                                         | is missing a value

@@ -1,6 +1,7 @@
 package io.afterimage.cli;
 
 import io.afterimage.internal.Age;
+import io.afterimage.internal.Problems;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.FileSystemException;
@@ -8,6 +9,7 @@ import java.nio.file.NoSuchFileException;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -108,7 +110,9 @@ final class Afterimage {
   }
 
   private static int fail(Terminal terminal, String message) {
-    terminal.printMessage("afterimage: " + message);
+    List<String> lines = Problems.lines(message);
+    terminal.printMessage("afterimage: " + lines.get(0));
+    lines.stream().skip(1).forEach(problem -> terminal.printMessage("- " + problem));
     return ERROR;
   }
 

@@ -156,7 +156,7 @@ public final class NamePattern {
    * Folds case through lower and then upper case, because databases do either, and ß and SS differ
    * after only one.
    */
-  static String fold(String name) {
+  public static String fold(String name) {
     return Normalizer.normalize(name, Normalizer.Form.NFC)
         .toLowerCase(Locale.ROOT)
         .toUpperCase(Locale.ROOT);

@@ -4,21 +4,27 @@ import java.util.Collection;
 
 /** Suggests what a misspelt name was meant to be. */
 public final class NearestName {
+  private static final int MAX_EDITS = 3;
+
   private NearestName() {}
 
   /**
-   * Returns {@code Did you mean "x"?} with a leading space, or an empty text if there are no
-   * candidates.
+   * Returns {@code Did you mean "x"?} with a leading space, or an empty text if no valid name is
+   * close. A close name differs by one typing mistake, or by one in every three characters.
    */
   public static String hint(String given, Collection<String> valid) {
     String folded = NamePattern.fold(given);
     String hint = "";
-    int least = Integer.MAX_VALUE;
+    int least = MAX_EDITS + 1;
     for (String candidate : valid) {
-      int distance = editDistance(folded, NamePattern.fold(candidate));
-      if (distance < least) {
-        least = distance;
-        hint = " Did you mean \"" + candidate + "\"?";
+      String other = NamePattern.fold(candidate);
+      if (Math.abs(folded.length() - other.length()) < least) {
+        int length = Math.max(folded.length(), other.length());
+        int distance = editDistance(folded, other);
+        if (distance < Math.min(least, length) && distance <= Math.max(1, length / 3)) {
+          least = distance;
+          hint = " Did you mean \"" + candidate + "\"?";
+        }
       }
     }
     return hint;

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 /** The values of an {@link AuditConfig}, in a separate type so that they are not public API. */
 public record Settings(
     List<TableRule> tables,
+    List<TablePattern> leftOut,
+    List<AcceptedRoute> acceptedRoutes,
     Capture capture,
     String trailName,
     @Nullable String trailSchema,
@@ -39,6 +41,8 @@ public record Settings(
 
   public Settings {
     tables = List.copyOf(tables);
+    leftOut = List.copyOf(leftOut);
+    acceptedRoutes = List.copyOf(acceptedRoutes);
     requiredTags = List.copyOf(requiredTags);
     sinks = List.copyOf(sinks);
     contextSuppliers = List.copyOf(contextSuppliers);

@@ -47,4 +47,8 @@ public record TableRule(
     ordered.addAll(operations);
     operations = Collections.unmodifiableSet(ordered);
   }
+
+  public TablePattern name() {
+    return new TablePattern(schema, table);
+  }
 }

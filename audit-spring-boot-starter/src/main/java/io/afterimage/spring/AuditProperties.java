@@ -22,7 +22,7 @@ final class AuditProperties {
   // Other AFTERIMAGE_ variables belong to the command line, or are set by a container platform.
   private static final Pattern VARIABLE =
       Pattern.compile(
-          "AFTERIMAGE_(CAPTURE|CATALOGCHECKINTERVAL|CHECKTABLES|CONTEXT|RETENTION|SUBSCRIPTIONS|TABLES|TRAIL|TRIAL)(_.*)?");
+          "AFTERIMAGE_(ACCEPTEDROUTES|CAPTURE|CATALOGCHECKINTERVAL|CHECKTABLES|CONTEXT|RETENTION|SUBSCRIPTIONS|TABLES|TRAIL|TRIAL)(_.*)?");
 
   private AuditProperties() {}
 

@@ -146,9 +146,7 @@ final class AuditedDatabase {
       return wrapper;
     } catch (AuditConfigException | SQLFeatureNotSupportedException e) {
       throw new AuditConfigException(
-          "The DataSource \"%s\" cannot be audited: %s To leave it out, list its bean under afterimage.exclude-data-sources."
-              .formatted(name, e.getMessage()),
-          e);
+          "The DataSource \"%s\" cannot be audited: %s".formatted(name, e.getMessage()), e);
     } finally {
       lock.unlock();
     }

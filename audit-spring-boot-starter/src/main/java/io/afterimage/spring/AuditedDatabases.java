@@ -12,6 +12,8 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
@@ -20,6 +22,8 @@ import org.springframework.jdbc.datasource.DelegatingDataSource;
 
 /** The application's audited pools, which are checked once all its beans exist. */
 final class AuditedDatabases implements SmartInitializingSingleton {
+  private static final Logger LOG = LoggerFactory.getLogger(AuditedDatabases.class);
+
   private final ConfigurableListableBeanFactory beans;
   private final SchemaInitializers initializers;
   private final AuditConfig config;
@@ -129,7 +133,12 @@ final class AuditedDatabases implements SmartInitializingSingleton {
     if (!started) {
       initializers.await();
       beans.getBean(DataSourcePostProcessor.class).requireAllSeen();
-      all().forEach(this::check);
+      List<AuditedDatabase> databases = all();
+      if (databases.isEmpty()) {
+        LOG.warn(
+            "Nothing is audited so far: the application has no DataSource, or afterimage.exclude-data-sources lists them all.");
+      }
+      databases.forEach(this::check);
       started = true;
     }
   }

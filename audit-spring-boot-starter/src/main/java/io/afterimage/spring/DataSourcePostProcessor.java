@@ -83,7 +83,7 @@ final class DataSourcePostProcessor implements DestructionAwareBeanPostProcessor
                   && !excludedNames.contains(name)
                   && !isAuditedOrExcluded(source)) {
                 throw new AuditConfigException(
-                    "The DataSource \"%s\" was made before auditing could wrap it. Declare it with @Bean, or list it under afterimage.exclude-data-sources."
+                    "The DataSource \"%s\" was made before auditing could wrap it. Declare it with @Bean."
                         .formatted(name));
               }
             });

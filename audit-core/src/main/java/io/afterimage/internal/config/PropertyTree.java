@@ -1,5 +1,6 @@
 package io.afterimage.internal.config;
 
+import io.afterimage.AuditConfigException;
 import io.afterimage.internal.Json;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Nests flat properties, such as {@code afterimage.tables.book.mask[0]}, as YAML would. */
 final class PropertyTree {
   private static final String PREFIX = "afterimage";
+  private static final String TABLES = "property afterimage.tables";
   private static final int MAX_DEPTH = 20;
   private static final Pattern PART =
       Pattern.compile("\\[(\\d{1,9})]|\\.?\\[([^]]+)]|\\.((?:\"[^\"]*+\"|[^.\\[\"])++)");
@@ -61,18 +63,53 @@ final class PropertyTree {
   }
 
   private YamlNode node() {
-    String text = value == null ? "" : value;
-    if (named.isEmpty() && indexed.isEmpty()) {
-      return new YamlNode.Scalar(text, location);
-    } else if (!text.isEmpty() || (!named.isEmpty() && !indexed.isEmpty())) {
-      throw ConfigErrors.at(
-          location, "it is given in two forms. Use a value, a list or keys, the same everywhere.");
-    } else if (named.isEmpty()) {
-      return new YamlNode.Sequence(
-          indexed.values().stream().map(PropertyTree::node).toList(), location);
+    if (named.isEmpty()) {
+      return withoutKeys();
+    } else if (!hasValueOrList()) {
+      return mapping(value != null);
+    } else if (location.equalsIgnoreCase(TABLES)) {
+      // For example, tables=* beside tables.customer.mask=card_number.
+      List<YamlNode> items = new ArrayList<>(List.of(mapping(false)));
+      YamlNode rest = withoutKeys();
+      items.addAll(rest instanceof YamlNode.Sequence list ? list.items() : List.of(rest));
+      return new YamlNode.Sequence(items, location);
     }
+    throw inTwoForms();
+  }
+
+  private boolean hasValueOrList() {
+    return !indexed.isEmpty() || (value != null && !value.isEmpty());
+  }
+
+  private YamlNode withoutKeys() {
+    if (indexed.isEmpty()) {
+      return new YamlNode.Scalar(value == null ? "" : value, location);
+    } else if (value != null && !value.isEmpty()) {
+      throw inTwoForms();
+    }
+    return new YamlNode.Sequence(
+        indexed.values().stream().map(PropertyTree::node).toList(), location);
+  }
+
+  private YamlNode mapping(boolean alsoWithoutValue) {
+    boolean underTables = location.regionMatches(true, 0, TABLES, 0, TABLES.length());
     List<YamlField> fields = new ArrayList<>();
-    named.forEach((key, child) -> fields.add(child.field(key)));
-    return new YamlNode.Mapping(fields, location, value != null);
+    named.forEach(
+        (key, child) -> {
+          YamlField own = new YamlField(key, child.location, child.withoutKeys(), true);
+          if (underTables && own.isBoolean() && !child.named.isEmpty()) {
+            // A profile can set tables.customer=false, although another gives the table options.
+            fields.add(own.with(key, child.mapping(false)));
+            fields.add(own);
+          } else {
+            fields.add(child.named.isEmpty() ? own : child.field(key));
+          }
+        });
+    return new YamlNode.Mapping(fields, location, alsoWithoutValue);
+  }
+
+  private AuditConfigException inTwoForms() {
+    return ConfigErrors.at(
+        location, "it is given in two forms. Use a value, a list or keys, the same everywhere.");
   }
 }

@@ -3,11 +3,13 @@ package io.afterimage.internal.config;
 import io.afterimage.AuditContext;
 import io.afterimage.AuditSink;
 import io.afterimage.Capture;
+import io.afterimage.internal.AcceptedRoute;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.Retention;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.SubscriptionRule;
+import io.afterimage.internal.TablePattern;
 import io.afterimage.internal.TableRule;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,7 +31,8 @@ public final class SettingsDraft {
 
   private static final Duration LONGEST_INTERVAL = Duration.ofDays(365);
 
-  private final Map<TableKey, TableRule> tables = new LinkedHashMap<>();
+  private final TableList tables = new TableList();
+  private final List<AcceptedRoute> acceptedRoutes = new ArrayList<>();
   private final Map<String, SubscriptionRule> subscriptions = new LinkedHashMap<>();
   private final List<AuditSink> sinks = new ArrayList<>();
   private Capture capture = Capture.PROXY;
@@ -52,7 +55,9 @@ public final class SettingsDraft {
   public SettingsDraft() {}
 
   public SettingsDraft(Settings settings) {
-    settings.tables().forEach(this::table);
+    settings.tables().forEach(tables::add);
+    settings.leftOut().forEach(tables::overrule);
+    acceptedRoutes.addAll(settings.acceptedRoutes());
     sinks.addAll(settings.sinks());
     settings.subscriptions().forEach(rule -> subscriptions.put(rule.name(), rule));
     keepsTrail = settings.keepsTrail();
@@ -73,16 +78,16 @@ public final class SettingsDraft {
     supplierBeatsClosedScopes = settings.supplierBeatsClosedScopes();
   }
 
-  public void table(TableRule rule) {
-    NamePattern schema = rule.schema();
-    TableKey key = new TableKey(schema == null ? null : Name.of(schema), Name.of(rule.table()));
-    TableRule earlier = tables.putIfAbsent(key, rule);
-    if (earlier != null) {
+  public TableList tables() {
+    return tables;
+  }
+
+  public void acceptRoute(TablePattern table, String via) {
+    if (via.isBlank()) {
       throw ConfigErrors.at(
-          rule.table().location(),
-          "table \"%s\" is already listed (%s). Give all its options in one place."
-              .formatted(rule.table().text(), earlier.table().location()));
+          table.table().location(), "an accepted route of \"" + table + "\" is blank.");
     }
+    acceptedRoutes.add(new AcceptedRoute(table, via.strip()));
   }
 
   public void subscription(SubscriptionRule rule, String location) {
@@ -179,9 +184,7 @@ public final class SettingsDraft {
   }
 
   public Settings toSettings(String location) {
-    if (tables.isEmpty()) {
-      throw ConfigErrors.at(location, "no tables are listed, so nothing would be audited.");
-    }
+    tables.requireAny(location);
     if (!keepsTrail && subscriptions.values().stream().allMatch(SubscriptionRule::stopped)) {
       throw ConfigErrors.at(
           location,
@@ -189,7 +192,9 @@ public final class SettingsDraft {
     }
     Settings settings =
         new Settings(
-            List.copyOf(tables.values()),
+            tables.rules(),
+            tables.leftOut(),
+            acceptedRoutes,
             capture,
             trailName,
             trailSchema,
@@ -232,13 +237,4 @@ public final class SettingsDraft {
     }
     return name;
   }
-
-  /** Compares with case, because a database can hold tables whose names differ only in case. */
-  private record Name(String text, boolean wildcard) {
-    static Name of(NamePattern pattern) {
-      return new Name(pattern.text(), pattern.wildcard());
-    }
-  }
-
-  private record TableKey(@Nullable Name schema, Name table) {}
 }

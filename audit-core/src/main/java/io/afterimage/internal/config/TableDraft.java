@@ -3,9 +3,9 @@ package io.afterimage.internal.config;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
 import io.afterimage.internal.ChangeTableRule;
-import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.Retention;
+import io.afterimage.internal.TablePattern;
 import io.afterimage.internal.TableRule;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -35,13 +35,9 @@ public final class TableDraft {
   private int priority;
 
   public TableDraft(String name, String location) {
-    List<NamePattern> parts = NamePattern.parseQualified(name, location);
-    if (parts.size() > 2) {
-      throw ConfigErrors.at(
-          location, Json.quote(name) + " has too many dots. Write table or schema.table.");
-    }
-    schema = parts.size() == 2 ? parts.get(0) : null;
-    table = parts.get(parts.size() - 1);
+    TablePattern pattern = TablePattern.parse(name, location);
+    schema = pattern.schema();
+    table = pattern.table();
   }
 
   public void schema(NamePattern name) {

@@ -4,6 +4,7 @@ import io.afterimage.AuditConfigException;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
+import io.afterimage.internal.Problems;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
@@ -39,21 +40,23 @@ record YamlField(String key, String location, YamlNode value, boolean property) 
       throw error("takes \"key: value\" pairs (" + validKeys + "). Check indentation and colons.");
     }
     Set<String> seen = new HashSet<>();
-    for (YamlField field : mapping.fields()) {
-      String known = field.canonicalKey(keys);
-      Consumer<YamlField> reader = readers.get(known);
-      if (reader == null) {
-        throw ConfigErrors.at(
-            field.location(),
-            "unknown key %s.%s Valid here: %s."
-                .formatted(
-                    Json.quote(field.key()), NearestName.hint(field.key(), keys), validKeys));
-      }
-      if (!seen.add(known)) {
-        throw field.error("is given twice, in two spellings.");
-      }
-      reader.accept(new YamlField(known, field.location, field.value, property));
-    }
+    Problems.checkEach(
+        mapping.fields(),
+        field -> {
+          String known = field.canonicalKey(keys);
+          Consumer<YamlField> reader = readers.get(known);
+          if (reader == null) {
+            throw ConfigErrors.at(
+                field.location(),
+                "unknown key %s.%s Valid here: %s."
+                    .formatted(
+                        Json.quote(field.key()), NearestName.hint(field.key(), keys), validKeys));
+          }
+          if (!seen.add(known)) {
+            throw field.error("is given twice, in two spellings.");
+          }
+          reader.accept(new YamlField(known, field.location, field.value, property));
+        });
   }
 
   /**

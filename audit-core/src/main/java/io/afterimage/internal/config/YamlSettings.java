@@ -2,7 +2,9 @@ package io.afterimage.internal.config;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
+import io.afterimage.internal.Problems;
 import io.afterimage.internal.Settings;
+import io.afterimage.internal.TablePattern;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -39,6 +41,8 @@ public final class YamlSettings {
   private void root(YamlField root) {
     root.readFields(
         Map.of(
+            "accepted-routes",
+            this::acceptedRoutes,
             "capture",
             f -> draft.capture(f.choice(Capture.class)),
             "catalog-check-interval",
@@ -113,12 +117,17 @@ public final class YamlSettings {
         || (value instanceof YamlNode.Mapping mapping && mapping.fields().isEmpty())) {
       throw tables.error("is empty, so nothing would be audited.");
     }
-    for (YamlField item : tables.items()) {
-      if (item.value() instanceof YamlNode.Mapping mapping) {
-        mapping.fields().forEach(entry -> YamlTable.read(entry).forEach(draft::table));
-      } else {
-        draft.table(new TableDraft(item.text(), item.location()).toRule());
+    Problems.checkEach(YamlTable.entries(tables), entry -> YamlTable.read(entry, draft.tables()));
+  }
+
+  private void acceptedRoutes(YamlField all) {
+    for (YamlField entry : all.isNull() ? List.<YamlField>of() : all.dottedMembers()) {
+      if (entry.isBoolean()) {
+        throw entry.error(
+            "takes routes as afterimage check prints them, such as [the view cheap].");
       }
+      TablePattern table = TablePattern.parse(entry.key(), entry.location());
+      entry.items().forEach(route -> draft.acceptRoute(table, route.text()));
     }
   }
 

@@ -1,15 +1,17 @@
 package io.afterimage.internal.config;
 
 import io.afterimage.Capture;
+import io.afterimage.internal.NearestName;
 import io.afterimage.internal.TableRule;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** The keys of one table in YAML. */
+/** The items under {@code tables} in YAML, and the keys of one table. */
 final class YamlTable {
   private static final Map<String, BiConsumer<TableDraft, YamlField>> OPTIONS =
       Map.ofEntries(
@@ -28,36 +30,83 @@ final class YamlTable {
           Map.entry("skip-unchanged", (table, f) -> table.skipUnchanged(f.booleanValue())),
           Map.entry("version-column", YamlTable::versionColumn));
 
+  private static final List<String> FLAGS = List.of("change-table", "skip-unchanged");
+
   private YamlTable() {}
 
-  /**
-   * Reads the tables under one key. Properties split {@code sales.order} at its dot, so the key
-   * {@code sales} can hold several.
-   */
-  static List<TableRule> read(YamlField entry) {
-    if (!entry.property() || !(entry.value() instanceof YamlNode.Mapping mapping)) {
-      return List.of(readTable(entry));
+  /** Returns a field for each table. A bare name becomes {@code name: true}. */
+  static List<YamlField> entries(YamlField tables) {
+    List<YamlField> entries = new ArrayList<>();
+    for (YamlField item : tables.items()) {
+      if (item.value() instanceof YamlNode.Mapping mapping) {
+        mapping.fields().forEach(entry -> entries.addAll(withSchemasJoined(entry)));
+      } else {
+        for (YamlField name : item.property() ? item.items() : List.of(item)) {
+          entries.add(name.with(name.text(), new YamlNode.Scalar("true", name.location())));
+        }
+      }
     }
-    List<TableRule> tables = new ArrayList<>();
+    if (tables.property()) {
+      // Properties from several sources can name one table twice. Its options are read first.
+      entries.sort(Comparator.comparing(YamlField::isBoolean));
+    }
+    return entries;
+  }
+
+  static void read(YamlField entry, TableList tables) {
+    if (!entry.isBoolean()) {
+      tables.add(readTable(entry));
+      return;
+    }
+    TableRule rule = new TableDraft(entry.key(), entry.location()).toRule();
+    if (entry.booleanValue() && entry.property()) {
+      tables.addIfAbsent(rule);
+    } else if (entry.booleanValue()) {
+      tables.add(rule);
+    } else if (entry.property()) {
+      tables.overrule(rule.name());
+    } else {
+      tables.leaveOut(rule.name());
+    }
+  }
+
+  /** Properties split {@code sales.order} at its dot, so the key {@code sales} can hold several. */
+  private static List<YamlField> withSchemasJoined(YamlField entry) {
+    if (!entry.property() || !(entry.value() instanceof YamlNode.Mapping mapping)) {
+      return List.of(entry);
+    }
+    List<YamlField> tables = new ArrayList<>();
     List<YamlField> options = new ArrayList<>();
     for (YamlField field : mapping.fields()) {
-      if (!OPTIONS.containsKey(field.canonicalKey(OPTIONS.keySet()))
-          && (field.value().isAbsent() || field.value() instanceof YamlNode.Mapping)) {
-        tables.add(readTable(entry.with(entry.key() + "." + field.key(), field.value())));
-      } else {
+      if (isOption(field)) {
         options.add(field);
+      } else {
+        tables.add(entry.with(entry.key() + "." + field.key(), field.value()));
       }
     }
     if (mapping.alsoWithoutValue() || !options.isEmpty()) {
-      tables.add(
-          readTable(
-              entry.with(entry.key(), new YamlNode.Mapping(options, entry.location(), false))));
+      tables.add(entry.with(entry.key(), new YamlNode.Mapping(options, entry.location(), false)));
     }
     return tables;
   }
 
+  /** Whether the property is an option, perhaps misspelt, and not a table of a schema. */
+  private static boolean isOption(YamlField field) {
+    if (OPTIONS.containsKey(field.canonicalKey(OPTIONS.keySet()))) {
+      return true;
+    } else if (field.isBoolean()) {
+      return !NearestName.hint(field.key(), FLAGS).isEmpty();
+    }
+    return !field.value().isAbsent() && !(field.value() instanceof YamlNode.Mapping);
+  }
+
   private static TableRule readTable(YamlField entry) {
     TableDraft table = new TableDraft(entry.key(), entry.location());
+    if (!entry.isNull() && entry.value() instanceof YamlNode.Scalar scalar) {
+      throw entry.error(
+          "takes \"key: value\" pairs, or false to leave it out.%s Check indentation and colons."
+              .formatted(NearestName.hint(scalar.text(), List.of("true", "false"))));
+    }
     Map<String, Consumer<YamlField>> readers =
         OPTIONS.entrySet().stream()
             .collect(

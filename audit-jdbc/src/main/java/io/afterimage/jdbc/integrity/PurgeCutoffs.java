@@ -5,6 +5,7 @@ import io.afterimage.internal.Settings;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.catalog.TableMatcher;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.store.ShapeReader;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -63,9 +65,11 @@ final class PurgeCutoffs {
       tables.addAll(new ShapeReader(trail).tables(connection));
       tables.addAll(rules.keySet());
     }
-    String ownSchema = TrailNames.defaultSchema(connection);
+    List<String> ownSchema = Stream.ofNullable(TrailNames.defaultSchema(connection)).toList();
+    TableMatcher byName = new TableMatcher(settings, ownSchema, any -> false);
     for (TableId table : tables) {
-      ruleByName(table, ownSchema).ifPresent(rule -> rules.putIfAbsent(table, rule));
+      // The catalog no longer lists a dropped table.
+      rules.computeIfAbsent(table, byName::ruleFor);
       Instant cutoff = purge.cutoff != null ? purge.cutoff.apply(now) : retainedSince(table);
       if (cutoff == null) {
         withoutRetention.add(table);
@@ -82,18 +86,6 @@ final class PurgeCutoffs {
           "The configuration has no retention for %s. Set one there, or give an age, as in --older-than 400d."
               .formatted(purge.tables.isEmpty() ? "any table" : withoutRetention.get(0)));
     }
-  }
-
-  // Finds the rule of a dropped table, which the catalog no longer lists.
-  private Optional<TableRule> ruleByName(TableId table, @Nullable String ownSchema) {
-    return settings.tablesBySpecificity().stream()
-        .filter(rule -> rule.table().matches(table.name()))
-        .filter(
-            rule ->
-                rule.schema() == null
-                    ? table.schema().equalsIgnoreCase(ownSchema)
-                    : rule.schema().matches(table.schema()))
-        .findFirst();
   }
 
   /**

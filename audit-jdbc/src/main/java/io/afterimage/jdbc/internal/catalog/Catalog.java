@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Capture;
+import io.afterimage.internal.Problems;
+import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
@@ -46,7 +48,7 @@ public final class Catalog {
         Capture capture = matcher.captureOf(rules.get(0));
         audited.put(
             relation.id(), tables.select(objects, relation, layout(relation), rules, capture));
-      } else if (rules.isEmpty() && earlier.wasAudited(relation)) {
+      } else if (rules.isEmpty() && earlier.wasAudited(relation) && !matcher.leavesOut(relation)) {
         List<TableRule> rule = List.of(earlier.ruleFor(relation, layout(relation)));
         Capture capture =
             objects.captureTrigger(relation) == null ? Capture.PROXY : Capture.TRIGGER;
@@ -63,25 +65,31 @@ public final class Catalog {
 
   /** Fails where the configuration names a table or a column that does not exist. */
   public void checkConfiguration() {
-    matcher.check(objects);
-    checkNoneNamesAChangeTable();
+    configurationProblems().throwIfAny();
+  }
+
+  /** Everything that {@link #checkConfiguration} fails on. */
+  public Problems configurationProblems() {
+    Problems problems = new Problems();
+    new TableNameCheck(this, matcher, problems).run();
     for (AuditedTable table : audited.values()) {
       new ColumnSelector(
               table.relation(), table.layout(), matcher.rulesFor(table.relation(), objects))
-          .check(table);
+          .check(table, problems);
     }
-    matcher.subscriptions().forEach(rule -> SubscriptionFilterCheck.check(rule, audited.values()));
+    for (SubscriptionRule rule : matcher.settings.subscriptions()) {
+      SubscriptionFilterCheck.check(rule, audited.values(), problems);
+    }
+    return problems;
   }
 
-  // Only a change table matches a rule without being audited.
-  private void checkNoneNamesAChangeTable() {
-    for (Relation relation : objects.contents().relations()) {
-      for (TableRule rule : matcher.rulesFor(relation, objects)) {
-        if (!audited.containsKey(relation.id()) && !rule.table().wildcard()) {
-          throw TableMatcher.error(rule.table(), "is a change table, and those are never audited.");
-        }
-      }
-    }
+  /**
+   * The tables that {@code name: false} leaves out, and the migration tables that patterns skip.
+   */
+  public List<Relation> leftOutTables() {
+    return objects.contents().relations().stream()
+        .filter(relation -> matcher.leavesOut(relation) && tableOf(relation) == null)
+        .toList();
   }
 
   public ObjectIndex objects() {

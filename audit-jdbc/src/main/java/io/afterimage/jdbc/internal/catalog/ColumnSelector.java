@@ -1,11 +1,11 @@
 package io.afterimage.jdbc.internal.catalog;
 
-import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
 import io.afterimage.Operation;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
+import io.afterimage.internal.Problems;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable.Problem;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
@@ -48,7 +48,8 @@ final class ColumnSelector {
     Set<Column> hidden = new HashSet<>(layout.columns());
     hidden.removeIf(c -> key.contains(c) || (isIncluded(c) && !isMasked(c)));
     boolean lacksHidden =
-        configurationError(Stream.concat(masks.stream(), rule.exclude().stream()).toList()) != null;
+        !configurationErrors(Stream.concat(masks.stream(), rule.exclude().stream()).toList())
+            .isEmpty();
     HiddenColumnRule.Decision decision =
         hiddenColumns.apply(
             relation,
@@ -104,47 +105,33 @@ final class ColumnSelector {
   }
 
   /**
-   * Fails if the configuration names a column that does not exist, or hides one that must be
+   * Finds where the configuration names a column that does not exist, or hides one that must be
    * recorded.
    */
-  void check(AuditedTable table) {
+  void check(AuditedTable table, Problems problems) {
     ChangeTableRule changeTable = rule.changeTable();
     List<NamePattern> copied = changeTable == null ? List.of() : changeTable.columns();
-    String error =
-        configurationError(
-            Stream.of(rule.include(), rule.exclude(), masks, rule.key(), copied)
+    List<NamePattern> version = Stream.ofNullable(rule.versionColumn()).toList();
+    configurationErrors(
+            Stream.of(rule.include(), rule.exclude(), masks, rule.key(), copied, version)
                 .flatMap(List::stream)
-                .toList());
-    if (error != null) {
-      throw new AuditConfigException(error);
-    }
-    checkVersionColumn(table);
-    for (NamePattern name : copied) {
+                .toList())
+        .forEach(problems::add);
+    for (NamePattern name : version) {
       if (matching(name).stream()
-          .anyMatch(
-              column ->
-                  !table.key().contains(column) && (isMasked(column) || !isIncluded(column)))) {
-        throw new AuditConfigException(
-            "%s: \"%s\" is masked or excluded in %s, so the change table cannot have it."
+          .anyMatch(c -> table.key().contains(c) || isMasked(c) || !isIncluded(c))) {
+        problems.add(
+            "%s: \"%s\" is a key column of %s, or is masked or excluded, so it cannot be the version column."
                 .formatted(name.location(), name.text(), relation));
       }
     }
-  }
-
-  private void checkVersionColumn(AuditedTable table) {
-    NamePattern name = rule.versionColumn();
-    if (name == null) {
-      return;
-    }
-    String error = configurationError(List.of(name));
-    if (error != null) {
-      throw new AuditConfigException(error);
-    } else if (matching(name).stream()
-        .anyMatch(
-            column -> table.key().contains(column) || isMasked(column) || !isIncluded(column))) {
-      throw new AuditConfigException(
-          "%s: \"%s\" is a key column of %s, or is masked or excluded, so it cannot be the version column."
-              .formatted(name.location(), name.text(), relation));
+    for (NamePattern name : copied) {
+      if (matching(name).stream()
+          .anyMatch(c -> !table.key().contains(c) && (isMasked(c) || !isIncluded(c)))) {
+        problems.add(
+            "%s: \"%s\" is masked or excluded in %s, so the change table cannot have it."
+                .formatted(name.location(), name.text(), relation));
+      }
     }
   }
 
@@ -157,33 +144,36 @@ final class ColumnSelector {
     // configuration error.
     List<NamePattern> required = new ArrayList<>(hasFoundHiddenColumns ? List.of() : masks);
     required.addAll(rule.key());
-    String error = configurationError(required);
-    if (error != null) {
+    List<String> errors = configurationErrors(required);
+    if (!errors.isEmpty()) {
       return new Problem(
-          error, "Correct the configuration, or end the name in ? if it is optional");
+          errors.get(0), "Correct the configuration, or end the name in ? if it is optional");
     }
     return decision.problem() != null ? decision.problem() : layout.problem();
   }
 
-  private @Nullable String configurationError(List<NamePattern> required) {
+  private List<String> configurationErrors(List<NamePattern> required) {
+    List<String> errors = new ArrayList<>();
     for (NamePattern name : required) {
       boolean mayBeAbsent = name.optional() || (name.wildcard() && !rule.include().contains(name));
       if (!mayBeAbsent && matching(name).isEmpty()) {
         List<String> names = Column.names(layout.columns());
-        return "%s: table %s has no column \"%s\".%s"
-            .formatted(
-                name.location(), relation, name.text(), NearestName.hint(name.text(), names));
+        errors.add(
+            "%s: table %s has no column \"%s\".%s"
+                .formatted(
+                    name.location(), relation, name.text(), NearestName.hint(name.text(), names)));
       }
     }
     for (Column column : key()) {
       for (NamePattern name : Stream.concat(masks.stream(), rule.exclude().stream()).toList()) {
         if (masks.contains(name) ? name.matches(column.name()) : matching(name).contains(column)) {
-          return "%s: \"%s\" would hide %s, a key column of %s. Key columns cannot be hidden."
-              .formatted(name.location(), name.text(), column.name(), relation);
+          errors.add(
+              "%s: \"%s\" would hide %s, a key column of %s. Key columns cannot be hidden."
+                  .formatted(name.location(), name.text(), column.name(), relation));
         }
       }
     }
-    return null;
+    return errors;
   }
 
   /** The configured key, the primary key, or a unique key that is recorded anyway. May be empty. */

@@ -1,8 +1,8 @@
 package io.afterimage.jdbc.internal.catalog;
 
-import io.afterimage.AuditConfigException;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.NearestName;
+import io.afterimage.internal.Problems;
 import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.SubscriptionRule.Qualified;
 import java.util.Collection;
@@ -10,15 +10,16 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Fails if a subscription's filter names a table or column that is not audited, since the filter
+ * Finds where a subscription's filter names a table or column that is not audited, since the filter
  * would silently drop changes.
  */
 final class SubscriptionFilterCheck {
   private SubscriptionFilterCheck() {}
 
-  static void check(SubscriptionRule rule, Collection<AuditedTable> audited) {
+  static void check(SubscriptionRule rule, Collection<AuditedTable> audited, Problems problems) {
     for (Qualified table : rule.tables()) {
       require(
+          problems,
           table,
           "audited table",
           audited.stream()
@@ -44,14 +45,15 @@ final class SubscriptionFilterCheck {
                         .map(column -> List.of(each.relation().name(), column.name())))
             .toList();
     Stream.concat(rule.columns().stream(), rule.whenChanged().stream())
-        .forEach(column -> require(column, "recorded column", columns));
+        .forEach(column -> require(problems, column, "recorded column", columns));
   }
 
-  private static void require(Qualified wanted, String kind, List<List<String>> present) {
+  private static void require(
+      Problems problems, Qualified wanted, String kind, List<List<String>> present) {
     NamePattern name = wanted.name();
     if (!name.optional()
         && present.stream().noneMatch(each -> wanted.matches(each.get(0), each.get(1)))) {
-      throw new AuditConfigException(
+      problems.add(
           "%s: the subscription has no %s \"%s\".%s"
               .formatted(
                   name.location(),

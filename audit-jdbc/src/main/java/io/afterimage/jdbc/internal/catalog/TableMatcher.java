@@ -1,26 +1,45 @@
 package io.afterimage.jdbc.internal.catalog;
 
-import io.afterimage.AuditConfigException;
 import io.afterimage.Capture;
 import io.afterimage.internal.ChangeTableRule;
 import io.afterimage.internal.NamePattern;
-import io.afterimage.internal.NearestName;
 import io.afterimage.internal.Settings;
-import io.afterimage.internal.SubscriptionRule;
+import io.afterimage.internal.TablePattern;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.QualifiedName;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Matches the configuration's table rules against the database's tables. */
+/**
+ * Matches the configuration's table rules against the database's tables.
+ *
+ * <p>A table is audited if a rule matches it that is narrower than each {@code name: false} which
+ * matches it too. Such an exclusion always ignores letter case, so that a name alone decides.
+ */
 public final class TableMatcher {
-  private final Settings settings;
+  // The bookkeeping tables of Flyway and Liquibase, which only an exact name audits.
+  private static final Set<String> MIGRATION_TABLES =
+      Set.of(
+          "FLYWAY_SCHEMA_HISTORY",
+          "DATABASECHANGELOG",
+          "DATABASECHANGELOGLOCK",
+          "DATABASECHANGELOGHISTORY");
+
+  final Settings settings;
+  final List<String> searchPath;
+  final Predicate<Relation> isLibraryTable;
   private final List<TableRule> rules;
-  private final List<String> searchPath;
-  private final Predicate<Relation> isLibraryTable;
+  // A configuration can list thousands of tables, so exact names are looked up by folded name.
+  private final Map<String, List<TableRule>> exactRules = new HashMap<>();
+  private final List<TableRule> patternRules = new ArrayList<>();
 
   /** A rule without a schema applies to the schemas of {@code searchPath}. */
   public TableMatcher(
@@ -29,29 +48,53 @@ public final class TableMatcher {
     this.rules = settings.tablesBySpecificity();
     this.searchPath = searchPath;
     this.isLibraryTable = isLibraryTable;
+    for (TableRule rule : rules) {
+      if (rule.table().wildcard()) {
+        patternRules.add(rule);
+      } else {
+        exactRules
+            .computeIfAbsent(NamePattern.fold(rule.table().text()), name -> new ArrayList<>())
+            .add(rule);
+      }
+    }
   }
 
-  /** The rules for a relation, the most specific first. */
+  /** Whether a migration tool keeps its own records in a table of this name. */
+  public static boolean isMigrationTable(String name) {
+    return MIGRATION_TABLES.contains(NamePattern.fold(name));
+  }
+
+  /** The rules for a relation, the most specific first. Empty if it is not audited. */
   List<TableRule> rulesFor(Relation relation, ObjectIndex objects) {
-    if (!relation.isTable()
-        || relation.temporary()
-        || relation.partition()
-        || isLibraryTable.test(relation)) {
+    if (!canBeAudited(relation)) {
       return List.of();
     }
-    return rules.stream().filter(rule -> matches(rule, relation, objects)).toList();
+    List<TableRule> matching =
+        rulesNaming(relation.name())
+            .filter(rule -> matches(rule.name(), relation, objects))
+            .toList();
+    return auditsAny(matching, TableId.of(relation)) ? matching : List.of();
   }
 
-  /** The rule that decides a table's options; null if the configuration does not list it. */
+  /** The rule that decides a table's options; null if the configuration does not audit it. */
   public @Nullable TableRule ruleFor(TableId table) {
-    return rules.stream()
-        .filter(rule -> rule.table().matches(table.name()) && matchesSchema(rule, table.schema()))
-        .findFirst()
-        .orElse(null);
+    List<TableRule> matching = rulesNaming(table).toList();
+    return auditsAny(matching, table) ? matching.get(0) : null;
   }
 
-  List<SubscriptionRule> subscriptions() {
-    return settings.subscriptions();
+  /** Whether the table is left out on purpose, and not merely missing from the configuration. */
+  boolean leavesOut(Relation relation) {
+    TableId table = TableId.of(relation);
+    return canBeAudited(relation)
+        && ruleFor(table) == null
+        && (exclusions(table).findAny().isPresent() || rulesNaming(table).findAny().isPresent());
+  }
+
+  boolean canBeAudited(Relation relation) {
+    return relation.isTable()
+        && !relation.temporary()
+        && !relation.partition()
+        && !isLibraryTable.test(relation);
   }
 
   Capture captureOf(TableRule rule) {
@@ -65,24 +108,29 @@ public final class TableMatcher {
 
   public boolean mayMatch(ObjectName name) {
     Identifier schema = name.schema();
-    for (TableRule rule : rules) {
-      boolean named =
-          rule.table().matches(name.name().text())
-              || (name.name().isPattern() && name.name().couldBe().test(rule.table().text()));
-      if (named && (schema == null || schema.isPattern() || matchesSchema(rule, schema.text()))) {
-        return true;
-      }
+    String table = name.name().text();
+    if (name.name().isPattern()) {
+      Predicate<String> couldBe = name.name().couldBe();
+      return rules.stream()
+          .filter(rule -> rule.table().matches(table) || couldBe.test(rule.table().text()))
+          .anyMatch(
+              rule ->
+                  schema == null
+                      || schema.isPattern()
+                      || matchesSchema(rule.schema(), schema.text()));
+    } else if (schema == null || schema.isPattern()) {
+      return rulesNaming(table).anyMatch(rule -> auditsInSomeSchema(rule, table));
     }
-    return false;
+    return ruleFor(new TableId(schema.text(), table)) != null;
   }
 
   boolean mayMatch(Relation relation) {
     return relation.isTable()
         && !isLibraryTable.test(relation)
-        && mayMatch(ObjectName.relation(relation.schema(), relation.name()));
+        && ruleFor(TableId.of(relation)) != null;
   }
 
-  /** Whether the schema can hold an audited table or a change table. */
+  /** Whether the schema can hold an audited table, a change table, or one that is left out. */
   boolean mayMatchIn(String schema) {
     if (searchPath.contains(schema)) {
       return true;
@@ -90,101 +138,66 @@ public final class TableMatcher {
     for (TableRule rule : rules) {
       ChangeTableRule changeTable = rule.changeTable();
       NamePattern changes = changeTable == null ? null : changeTable.schema();
-      if (matchesSchema(rule, schema) || (changes != null && changes.matches(schema))) {
+      if (matchesSchema(rule.schema(), schema) || (changes != null && changes.matches(schema))) {
         return true;
       }
     }
-    return false;
+    return settings.leftOut().stream()
+        .anyMatch(name -> name.isExact() && matchesSchema(name.schema(), schema));
   }
 
   /** Whether the name has no schema, and a pattern audits tables of that name in many. */
   public boolean matchesInManySchemas(QualifiedName name) {
     return name.qualifier() == null
-        && rules.stream()
-            .anyMatch(
-                rule ->
-                    rule.schema() != null
-                        && rule.schema().wildcard()
-                        && rule.table().matches(name.last().text()));
+        && rulesNaming(name.last().text())
+            .anyMatch(rule -> rule.schema() != null && rule.schema().wildcard());
   }
 
-  /**
-   * Fails on a rule that matches no table, is ambiguous, or names a relation that cannot be
-   * audited.
-   */
-  void check(ObjectIndex objects) {
-    for (TableRule rule : rules) {
-      List<Relation> named =
-          objects.contents().relations().stream()
-              .filter(relation -> !relation.temporary() && matches(rule, relation, objects))
-              .toList();
-      List<Relation> tables = named.stream().filter(r -> !rulesFor(r, objects).isEmpty()).toList();
-      NamePattern table = rule.table();
-      if (!table.wildcard()) {
-        named.stream().filter(r -> !tables.contains(r)).forEach(r -> reject(table, r, objects));
-        if (tables.stream().map(Relation::schema).distinct().count() < tables.size()) {
-          throw error(table, "could mean any of " + tables + ". Spell it as the database does.");
-        }
-      }
-      boolean optional = table.optional() || (rule.schema() != null && rule.schema().optional());
-      if (tables.isEmpty() && !optional) {
-        throw unknown(rule, objects);
-      }
-    }
+  /** Letter case is ignored, unless another table has exactly the configured name. */
+  boolean matches(TablePattern name, Relation relation, ObjectIndex objects) {
+    String written = name.table().text();
+    return matches(name, TableId.of(relation))
+        && (relation.name().equals(written)
+            || objects.table(new TableId(relation.schema(), written)) == null);
   }
 
-  private boolean matches(TableRule rule, Relation relation, ObjectIndex objects) {
-    NamePattern table = rule.table();
-    if (!table.matches(relation.name()) || !matchesSchema(rule, relation.schema())) {
-      return false;
-    }
-    // Letter case is ignored, unless another table has exactly the rule's name.
-    return relation.name().equals(table.text())
-        || objects.table(new TableId(relation.schema(), table.text())) == null;
+  boolean matches(TablePattern name, TableId table) {
+    return name.table().matches(table.name()) && matchesSchema(name.schema(), table.schema());
   }
 
-  private boolean matchesSchema(TableRule rule, String schema) {
-    NamePattern pattern = rule.schema();
+  boolean matchesSchema(@Nullable NamePattern pattern, String schema) {
     return pattern != null
         ? pattern.matches(schema)
         : searchPath.stream().anyMatch(schema::equalsIgnoreCase);
   }
 
-  private void reject(NamePattern table, Relation relation, ObjectIndex objects) {
-    if (isLibraryTable.test(relation)) {
-      throw error(table, "is one of Afterimage's own tables, which are never audited.");
-    } else if (relation.partition()) {
-      Relation root = objects.withAncestors(relation).stream().reduce((a, b) -> b).orElseThrow();
-      throw error(table, "is a partition. List its root, " + root + ".");
-    }
-    throw error(table, "holds no rows of its own. List the table that it stands for.");
+  private Stream<TableRule> rulesNaming(TableId table) {
+    return rulesNaming(table.name()).filter(rule -> matchesSchema(rule.schema(), table.schema()));
   }
 
-  private AuditConfigException unknown(TableRule rule, ObjectIndex objects) {
-    List<Relation> tables =
-        objects.contents().relations().stream()
-            .filter(relation -> relation.isTable() && !isLibraryTable.test(relation))
-            .toList();
-    List<String> elsewhere =
-        tables.stream()
-            .filter(r -> rule.table().matches(r.name()))
-            .map(Relation::toString)
-            .toList();
-    List<String> nearby =
-        tables.stream().filter(r -> matchesSchema(rule, r.schema())).map(Relation::name).toList();
+  private Stream<TableRule> rulesNaming(String table) {
+    return Stream.concat(
+        exactRules.getOrDefault(NamePattern.fold(table), List.of()).stream(),
+        patternRules.stream().filter(rule -> rule.table().matches(table)));
+  }
+
+  // A schema pattern stands for its schemas here, so only an exclusion that covers them all counts.
+  private boolean auditsInSomeSchema(TableRule rule, String table) {
     NamePattern schema = rule.schema();
-    return error(
-        rule.table(),
-        "does not exist in schema "
-            + (schema == null ? String.join(" or ", searchPath) : schema.text())
-            + "."
-            + NearestName.hint(rule.table().text(), elsewhere.isEmpty() ? nearby : elsewhere)
-            + (settings.deferTableCheck()
-                ? ""
-                : " If the application creates it later, set check-tables: deferred."));
+    return (schema == null ? searchPath : List.of(schema.text()))
+        .stream().anyMatch(each -> audits(rule, new TableId(each, table)));
   }
 
-  static AuditConfigException error(NamePattern table, String fault) {
-    return new AuditConfigException(table.location() + ": table \"" + table.text() + "\" " + fault);
+  private boolean auditsAny(List<TableRule> matching, TableId table) {
+    return matching.stream().anyMatch(rule -> audits(rule, table));
+  }
+
+  private boolean audits(TableRule matching, TableId table) {
+    return !(matching.table().wildcard() && isMigrationTable(table.name()))
+        && exclusions(table).allMatch(matching.name()::isNarrowerThan);
+  }
+
+  private Stream<TablePattern> exclusions(TableId table) {
+    return settings.leftOut().stream().filter(name -> matches(name, table));
   }
 }

@@ -22,10 +22,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds what in the catalog prevents recording, whatever the statement: a missing key, a missing
+ * Finds what in the catalog prevents recording, whatever the statement: a MyISAM table, a missing
  * privilege, or a trigger that writes an audited table.
  */
 public final class CapturePreconditions {
+  private static final String UNSEEN = " writes it where the wrapper cannot see the rows";
+
   private CapturePreconditions() {}
 
   /**
@@ -51,7 +53,13 @@ public final class CapturePreconditions {
               (part, route) ->
                   written.putIfAbsent(Objects.requireNonNull(catalog.tableOf(part)), route));
       written.keySet().removeIf(table -> table.capture() == Capture.TRIGGER);
-      written.forEach((table, route) -> found.add(indirectWrite(table, route)));
+      written.forEach(
+          (table, route) ->
+              found.add(
+                  table.problem() != null
+                      ? Objects.requireNonNull(problem(table))
+                      : new Refusal(
+                          table.relation(), route + UNSEEN, "Give the table capture: trigger")));
     }
     return found;
   }
@@ -120,7 +128,7 @@ public final class CapturePreconditions {
             : "Give the table capture: trigger,";
     return new Refusal(
         table.relation(),
-        route + " writes it where the wrapper cannot see the rows",
+        route + UNSEEN,
         triggers
             + " send the write as a plain INSERT, UPDATE or DELETE, "
             + Refusal.UNAUDITED_SCOPE);

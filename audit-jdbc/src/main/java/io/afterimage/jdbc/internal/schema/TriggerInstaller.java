@@ -17,6 +17,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Brings the triggers into line with the configuration. Its connections are in autocommit. */
@@ -41,19 +42,49 @@ public final class TriggerInstaller {
    */
   public boolean reconcile(Connection connection, Catalog catalog, boolean validateOnly)
       throws SQLException {
-    boolean changed = false;
+    List<String> faults = faults(catalog);
+    if (validateOnly && !faults.isEmpty()) {
+      throw new SQLException(String.join(". ", faults) + ". " + TrailInstaller.REMEDY, "55000");
+    }
     for (AuditedTable table : catalog.auditedTables()) {
       String fault = fault(catalog, table);
-      if (fault != null && validateOnly) {
-        throw new SQLException(fault + ". " + TrailInstaller.REMEDY, "55000");
-      } else if (fault != null) {
+      if (fault != null) {
         scripts.require(
             connection, script(connection, catalog, table, true), LockWait.PERSISTENT, fault);
         recordOutdatedPeriods(connection, catalog, table);
-        changed = true;
       }
     }
-    return changed;
+    for (Relation table : leftOutWithTriggers(catalog)) {
+      scripts.require(
+          connection,
+          triggers.removal(catalog, List.of(table)),
+          LockWait.PERSISTENT,
+          leftOutFault(table));
+    }
+    return !faults.isEmpty();
+  }
+
+  /** All that {@link #reconcile} would mend, each as a sentence without its full stop. */
+  public static List<String> faults(Catalog catalog) {
+    return Stream.concat(
+            catalog.auditedTables().stream()
+                .flatMap(table -> Stream.ofNullable(fault(catalog, table))),
+            leftOutWithTriggers(catalog).stream().map(TriggerInstaller::leftOutFault))
+        .toList();
+  }
+
+  /** The tables that are left out, and their partitions, as far as they have capture triggers. */
+  private static List<Relation> leftOutWithTriggers(Catalog catalog) {
+    ObjectIndex objects = catalog.objects();
+    return catalog.leftOutTables().stream()
+        .flatMap(table -> objects.withDescendants(table).stream())
+        .filter(part -> objects.captureTrigger(part) != null && catalog.tableOf(part) == null)
+        .distinct()
+        .toList();
+  }
+
+  private static String leftOutFault(Relation table) {
+    return "The triggers on " + table + " are installed, but it is left out";
   }
 
   /**
@@ -133,6 +164,7 @@ public final class TriggerInstaller {
     for (AuditedTable table : catalog.auditedTables()) {
       statements.addAll(script(connection, catalog, table, false));
     }
+    statements.addAll(triggers.removal(catalog, leftOutWithTriggers(catalog)));
     return statements;
   }
 

@@ -15,7 +15,6 @@ import io.afterimage.jdbc.internal.schema.LockWait;
 import io.afterimage.jdbc.internal.schema.SubscriptionSurvey;
 import io.afterimage.jdbc.internal.schema.TrailInstaller;
 import io.afterimage.jdbc.internal.schema.TriggerInstaller;
-import io.afterimage.jdbc.internal.spi.common.Refusal;
 import io.afterimage.jdbc.internal.store.EventTable;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -54,17 +53,6 @@ final class SchemaInstaller {
     this.triggers = new TriggerInstaller(runtime.trail());
     this.changeTables = changeTables;
     this.triggerGaps = triggerGaps;
-  }
-
-  /** Fails if the configuration does not fit the tables, or ordinary writes cannot be recorded. */
-  static void checkTables(Catalog catalog, Settings settings) throws Refusal {
-    catalog.checkConfiguration();
-    List<Refusal> fatal = CapturePreconditions.forStartUp(catalog);
-    if (!fatal.isEmpty() && !settings.trial()) {
-      fatal.stream().skip(1).forEach(fatal.get(0)::setNextException);
-      throw fatal.get(0);
-    }
-    fatal.forEach(refusal -> LOG.warn("Only trial mode lets this pass. {}", refusal.getMessage()));
   }
 
   /**

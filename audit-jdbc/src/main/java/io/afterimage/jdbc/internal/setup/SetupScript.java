@@ -44,7 +44,7 @@ public final class SetupScript {
       List<String> users, List<String> maintainers, List<String> auditors) throws SQLException {
     Settings settings = runtime.settings;
     if (!settings.deferTableCheck()) {
-      SchemaInstaller.checkTables(catalog, settings);
+      StartupCheck.run(catalog, settings);
     }
     runtime.dialect.schema().checkServer(connection);
     installer.checkUsable(connection);
@@ -154,12 +154,7 @@ public final class SetupScript {
     subscriptions().stream()
         .filter(task -> task.fault() != null)
         .forEach(task -> faults.add(task.fault() + "."));
-    for (AuditedTable table : catalog.auditedTables()) {
-      String fault = TriggerInstaller.fault(catalog, table);
-      if (fault != null) {
-        faults.add(fault + ".");
-      }
-    }
+    TriggerInstaller.faults(catalog).forEach(fault -> faults.add(fault + "."));
     return faults;
   }
 }

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.setup;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.EarlierShapes;
+import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.feed.InitialSnapshot;
 import io.afterimage.jdbc.internal.metadata.MetadataView;
 import io.afterimage.jdbc.internal.runtime.AuditRuntime;
@@ -23,12 +24,14 @@ public final class Startup {
   private final TrailStatus status;
   private final SchemaInstaller installer;
   private final SchemaRenewer renewer;
+  private final StartupLog log;
 
   /** {@code forgetPlans} is called when cached statement plans no longer hold. */
   public Startup(AuditRuntime runtime, Runnable forgetPlans) {
     this.runtime = runtime;
     this.settings = runtime.settings;
     this.forgetPlans = forgetPlans;
+    this.log = new StartupLog(runtime.trailNames.id(TrailNames.ENTRIES).toString());
     this.status = new TrailStatus(runtime);
     ChangeTableInstaller changeTables =
         new ChangeTableInstaller(runtime.dialect, runtime.trailNames, settings);
@@ -66,13 +69,16 @@ public final class Startup {
       if (status.isWritable()) {
         keepEarlierShapes(connection);
       }
-      installForTables(connection, runtime.currentCatalog(connection));
+      Catalog catalog = runtime.currentCatalog(connection);
+      installForTables(connection, catalog);
+      log.beforeCheck(catalog);
     } else {
       // The check comes first, so that a rejected configuration leaves nothing in the database.
       Catalog catalog = runtime.currentCatalog(connection);
-      SchemaInstaller.checkTables(catalog, settings);
+      StartupCheck.run(catalog, settings);
       status.moveTo(StartupState.CHECKED);
       installAll(connection, catalog);
+      log.afterCheck(catalog);
     }
   }
 
@@ -107,7 +113,7 @@ public final class Startup {
   private boolean checkTables(Connection connection) throws SQLException {
     // Columns that DDL has put in doubt stay masked unless the configuration fits the tables.
     Catalog before = runtime.currentCatalog(connection);
-    before.asConfigured().checkConfiguration();
+    StartupCheck.checkConfiguration(before.asConfigured(), settings);
     if (status.state() == StartupState.ATTACHED) {
       installAll(connection, before);
     }
@@ -120,8 +126,9 @@ public final class Startup {
     }
     applyConfiguration(EarlierShapes.NONE);
     Catalog catalog = runtime.currentCatalog(connection);
-    SchemaInstaller.checkTables(catalog, settings);
+    StartupCheck.run(catalog, settings);
     installForTables(connection, catalog);
+    log.afterCheck(catalog);
     return true;
   }
 
