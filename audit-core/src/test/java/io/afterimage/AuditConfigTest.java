@@ -107,6 +107,8 @@ class AuditConfigTest {
                                         ChangeTableBuilder.Metadata.TX_ORDER)
                                     .options("TABLESPACE archive")))
             .table("invoice", t -> t.stopChangeTable())
+            .excludeTable("order_draft")
+            .acceptRoute("book", "the view cheap")
             .build();
 
     assertThat(Settings.of(built))

@@ -108,6 +108,8 @@ class YamlFormatTest {
         arguments("tables: a\n---\ntables: b", 3, "second YAML document"),
         arguments("tables:\n\tbook:", 2, "invalid YAML"),
         arguments("tables: " + "[".repeat(5000), 1, "nested too deeply"),
+        arguments("tables:\n  book: flase", 2, "or false to leave it out. Did you mean \"false\"?"),
+        arguments("tables:\n- book\n- book: false", 3, "is both listed and left out"),
         arguments("capture: proxi", 1, "Did you mean \"proxy\"?"),
         arguments("check-tables: defered", 1, "Did you mean \"deferred\"?"),
         arguments("trial: ture", 1, "Did you mean \"true\"?"),

@@ -22,7 +22,7 @@ import picocli.CommandLine.ParentCommand;
 @Command(
     name = "init",
     description =
-        "Writes a starting configuration from the live schema, and masks columns that look like secrets.")
+        "Writes a starting configuration from the live schema. It masks columns that look like secrets, and chooses trigger capture for tables that stored code writes.")
 final class InitCommand implements Callable<Integer> {
   @Mixin private final DatabaseOptions databaseOptions = new DatabaseOptions();
   @ParentCommand private @Nullable Afterimage parent;
@@ -43,7 +43,8 @@ final class InitCommand implements Callable<Integer> {
     try (HikariDataSource database = databaseOptions.open(terminal);
         Connection connection = database.getConnection()) {
       starter =
-          new InitialConfig(new SchemaScanner(connection).tables(schemas), !schemas.isEmpty());
+          new InitialConfig(
+              database, new SchemaScanner(connection).tables(schemas), !schemas.isEmpty());
     }
     try {
       Files.writeString(

@@ -1,5 +1,6 @@
 package io.afterimage.cli;
 
+import io.afterimage.internal.MigrationTables;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.PreparedStatement;
@@ -7,13 +8,11 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,17 +20,13 @@ import org.jspecify.annotations.Nullable;
  * library and of migration tools.
  */
 final class SchemaScanner {
-  private static final Pattern MIGRATION_TABLES =
-      Pattern.compile("(?i)flyway_schema_history|databasechangelog(lock)?");
-
   /**
    * A table to suggest for auditing.
    *
    * @param secrets the columns whose names suggest a secret
-   * @param key the primary key, or else a unique index on NOT NULL columns, or else empty
+   * @param primaryKey empty if it has none
    */
-  record Table(
-      String schema, String name, List<String> secrets, List<String> key, boolean hasPrimaryKey) {}
+  record Table(String schema, String name, List<String> secrets, List<String> primaryKey) {}
 
   private final Connection connection;
   private final DatabaseMetaData meta;
@@ -81,7 +76,6 @@ final class SchemaScanner {
                 catalog, pattern, "%", new String[] {"TABLE", "BASE TABLE", "PARTITIONED TABLE"}),
             3)
         .forEach(name -> columns.put(name, new ArrayList<>()));
-    Set<List<String>> nullable = new HashSet<>();
     Map<String, List<String>> secretsByTable = new HashMap<>();
     try (ResultSet rows = meta.getColumns(catalog, pattern, "%", "%")) {
       while (rows.next()) {
@@ -90,9 +84,6 @@ final class SchemaScanner {
         columns.getOrDefault(table, new ArrayList<>()).add(column);
         if (SecretNames.looksSecret(column, rows.getInt("DATA_TYPE"))) {
           secretsByTable.computeIfAbsent(table, first -> new ArrayList<>()).add(column);
-        }
-        if (rows.getInt("NULLABLE") != DatabaseMetaData.columnNoNulls) {
-          nullable.add(List.of(table, column));
         }
       }
     }
@@ -108,23 +99,10 @@ final class SchemaScanner {
           has(table.getValue(), "entry_id$")
               || trails.stream()
                   .anyMatch(trail -> name.equals(trail) || name.startsWith(trail + "_"));
-      if (!belongsToLibrary
-          && !partitions.contains(name)
-          && !MIGRATION_TABLES.matcher(name).matches()) {
+      if (!belongsToLibrary && !partitions.contains(name) && !MigrationTables.contains(name)) {
         List<String> primary = column(meta.getPrimaryKeys(catalog, schema, name), 4);
         List<String> secrets = secretsByTable.getOrDefault(name, List.of());
-        List<String> usable =
-            table.getValue().stream()
-                .filter(column -> !secrets.contains(column))
-                .filter(column -> !nullable.contains(List.of(name, column)))
-                .toList();
-        tables.add(
-            new Table(
-                schema,
-                name,
-                secrets,
-                primary.isEmpty() ? uniqueKey(catalog, schema, name, usable) : primary,
-                !primary.isEmpty()));
+        tables.add(new Table(schema, name, secrets, primary));
       }
     }
     return tables;
@@ -145,22 +123,6 @@ final class SchemaScanner {
       query.setString(1, schema);
       return Set.copyOf(column(query.executeQuery(), 1));
     }
-  }
-
-  private List<String> uniqueKey(
-      @Nullable String catalog, String schema, String table, List<String> usable)
-      throws SQLException {
-    Map<String, List<String>> indexes = new TreeMap<>();
-    try (ResultSet rows = meta.getIndexInfo(catalog, schema, table, true, true)) {
-      while (rows.next()) {
-        if (rows.getString("INDEX_NAME") != null && rows.getString("FILTER_CONDITION") == null) {
-          indexes
-              .computeIfAbsent(rows.getString("INDEX_NAME"), name -> new ArrayList<>())
-              .add(rows.getString("COLUMN_NAME"));
-        }
-      }
-    }
-    return indexes.values().stream().filter(usable::containsAll).findFirst().orElse(List.of());
   }
 
   private static List<String> column(ResultSet rows, int column) throws SQLException {

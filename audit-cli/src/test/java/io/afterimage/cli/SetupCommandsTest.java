@@ -44,7 +44,6 @@ class SetupCommandsTest {
     assertThat(Cli.on(db, file, "init").ok())
         .containsIgnoringCase("password_hash")
         .containsIgnoringCase("spring_session: masked, as they look like secrets: session_id")
-        .containsIgnoringCase("heap: left out")
         .containsIgnoringCase("login: left out");
 
     AuditDataSource audited =
@@ -54,8 +53,9 @@ class SetupCommandsTest {
         "insert into customer values (1, 'a', 'b', 2, 3)",
         "insert into by_code values (7)",
         "insert into " + odd + " values (1)",
-        "insert into heap values (1)");
-    assertThat(db.trail()).hasSize(3);
+        "insert into heap values (1)",
+        "insert into login values ('t')");
+    assertThat(db.trail()).hasSize(4);
     assertThat(db.changes().get(0)).contains("{id:1,shipping:2,password_changed_at:3}");
     assertThat(Files.readString(file))
         .doesNotContainIgnoringCase("audit_log")
@@ -63,6 +63,46 @@ class SetupCommandsTest {
     assertThat(Cli.on(db, file, "init").error()).contains("--force");
     Cli.on(db, file, "init", "--force", "--schema", db.schema()).ok();
     assertThat(Cli.on(db, file, "script").ok()).contains("CREATE TABLE");
+  }
+
+  @DatabaseTest
+  @OnlyOn(
+      value = {Engine.MARIADB, Engine.POSTGRESQL},
+      because = "H2's stored code is Java")
+  void initChoosesTriggersForTablesThatStoredCodeWrites(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create table sale (n int)",
+        "create table flyway_schema_history (installed_rank int primary key)",
+        "create view totals as select sum(qty) as qty from book");
+    if (db.is(Engine.POSTGRESQL)) {
+      db.execute(
+          "create rule jot as on insert to sale do also insert into note (stars) values (new.n)",
+          "create procedure restock() language sql as 'update book set qty = 5 where id = 1'");
+    } else {
+      db.execute(
+          "create table search (id int primary key) engine = MyISAM",
+          "create trigger jot after insert on sale for each row insert into note (stars) values (new.n)",
+          "create procedure restock() update book set qty = 5 where id = 1");
+    }
+    Path file = directory.resolve("new.yml");
+
+    Cli.on(db, file, "init").ok();
+    String yaml = Files.readString(file);
+    Sql.execute(db.wrap(yaml), "insert into sale values (4)", "call restock()");
+
+    assertThat(yaml)
+        .containsPattern("book:\\s+capture: trigger  # written by the routine restock")
+        .containsPattern("note:\\s+capture: trigger  # written by the (rule|trigger) jot on")
+        .doesNotContain("flyway");
+    if (db.is(Engine.MARIADB)) {
+      assertThat(yaml).containsPattern("# Left out, since its engine is MyISAM.*\\s+search: false");
+    }
+    assertThat(db.rows("select table_name from audit_log"))
+        .containsExactlyInAnyOrder("sale", "note", "book");
+    Cli.on(db, file, "check").ok();
+    Cli.on(db, file, "init", "--force").ok();
+    assertThat(file).hasContent(yaml);
   }
 
   @DatabaseTest
@@ -149,7 +189,7 @@ class SetupCommandsTest {
   @OnlyOn(
       value = {Engine.MARIADB, Engine.POSTGRESQL},
       because = "H2 cannot write through a view")
-  void checkFailsOnARouteThatWouldBeRefused(Database db) throws Exception {
+  void checkFailsOnARefusedRouteUntilItIsAccepted(Database db) throws Exception {
     Books.create(db);
     Path config = Cli.config(directory, Books.YAML);
     Cli.on(db, config, "install").ok();
@@ -160,6 +200,15 @@ class SetupCommandsTest {
 
     assertThat(check.code()).isEqualTo(1);
     assertThat(check.out()).containsPattern("1 gap:\\s+.*cheap is refused");
+
+    String accepted = Books.YAML + check.out().substring(check.out().indexOf("accepted-routes:"));
+    Cli.config(directory, accepted);
+    assertThat(accepted).contains("- the view cheap");
+    assertThat(Cli.on(db, config, "check").ok()).contains("cheap [accepted]", "No gaps.");
+
+    db.execute("drop view cheap");
+    assertThat(Cli.on(db, config, "check").ok())
+        .contains("line 5: \"the view cheap\" is accepted for book, which has no such");
   }
 
   @DatabaseTest
@@ -227,5 +276,13 @@ class SetupCommandsTest {
     assertThat(Cli.on(db, directory.resolve("none.yml"), "check").error()).contains("none.yml");
     assertThat(Cli.on(db, Cli.config(directory, "tables: [bok]"), "install").error())
         .contains("line 1", "Did you mean");
+    assertThat(
+            Cli.on(
+                    db,
+                    Cli.config(directory, "tables: {a: {masks: x}, b: flase}\ntrail: 1"),
+                    "check")
+                .err())
+        .startsWith("afterimage: There are 3 problems:")
+        .hasLineCount(4);
   }
 }

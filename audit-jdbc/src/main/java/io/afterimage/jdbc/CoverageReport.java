@@ -7,11 +7,33 @@ import java.util.Locale;
  * The ways in which the audited tables can be written, and what happens to a write that takes each.
  *
  * @param routes grouped by table
+ * @param notes a sentence for each audited table whose name an unaudited table in another schema
+ *     shares
+ * @param staleAcceptances a sentence for each item of {@code accepted-routes} that matches no
+ *     refused or invisible route
  */
-public record CoverageReport(List<Route> routes) {
-  /** Keeps a copy of the routes. */
+public record CoverageReport(
+    List<Route> routes, List<String> notes, List<String> staleAcceptances) {
+
+  /** Keeps copies of the lists. */
   public CoverageReport {
     routes = List.copyOf(routes);
+    notes = List.copyOf(notes);
+    staleAcceptances = List.copyOf(staleAcceptances);
+  }
+
+  /** What makes the write. */
+  public enum Kind {
+    /** A statement that names the table, or one of its partitions or child tables. */
+    STATEMENT,
+    /** A foreign key's action. */
+    CASCADE,
+    /** A statement that names a view or a foreign table. */
+    VIEW,
+    /** A trigger, a rule or a routine. */
+    STORED_CODE,
+    /** A route that every table has, such as other clients. */
+    OTHER
   }
 
   /** What happens to a write. */
@@ -28,15 +50,31 @@ public record CoverageReport(List<Route> routes) {
    * One way in which a write can reach one table.
    *
    * @param table the schema and the name, joined by a dot
+   * @param kind what makes the write
    * @param via a description, such as "the view public.northern"
    * @param handling what happens to a write that takes this route
    * @param gap true if such writes are not recorded because of something in this schema, such as a
-   *     view or a missing key; false if they are recorded, or if the capture mode or the
-   *     configuration is the reason
+   *     view; false if they are recorded, if the capture mode or the configuration is the reason,
+   *     or if the route is accepted
+   * @param accepted true if such writes are not recorded, and {@code accepted-routes} lists the
+   *     route
    */
-  public record Route(String table, String via, Handling handling, boolean gap) {}
+  public record Route(
+      String table, Kind kind, String via, Handling handling, boolean gap, boolean accepted) {
 
-  /** Returns the report as text, with a heading for each table and a line for each route. */
+    /**
+     * Returns the route as {@code accepted-routes} takes it: {@link #via} without its remark in
+     * parentheses and without the table's own schema, which may differ between environments.
+     */
+    public String shortName() {
+      String schema = table.substring(0, table.indexOf('.') + 1);
+      return via.replaceFirst("(?s) \\(.*\\)$", "").replace(" " + schema, " ");
+    }
+  }
+
+  /**
+   * Returns the report as text, with a heading for each table and a line for each route or remark.
+   */
   @Override
   public String toString() {
     StringBuilder text = new StringBuilder();
@@ -47,8 +85,11 @@ public record CoverageReport(List<Route> routes) {
         text.append(printable(table)).append('\n');
       }
       String handling = route.handling.name().toLowerCase(Locale.ROOT);
-      text.append("  %-10s %s".formatted(handling, printable(route.via))).append('\n');
+      text.append("  %-10s %s".formatted(handling, printable(route.via)));
+      text.append(route.accepted ? " [accepted]\n" : "\n");
     }
+    notes.forEach(note -> text.append(printable(note)).append('\n'));
+    staleAcceptances.forEach(stale -> text.append(printable(stale)).append('\n'));
     return text.toString();
   }
 

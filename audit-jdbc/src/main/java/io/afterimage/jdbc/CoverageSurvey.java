@@ -1,6 +1,8 @@
 package io.afterimage.jdbc;
 
+import io.afterimage.Capture;
 import io.afterimage.jdbc.CoverageReport.Handling;
+import io.afterimage.jdbc.CoverageReport.Kind;
 import io.afterimage.jdbc.CoverageReport.Route;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Cascade;
@@ -13,17 +15,20 @@ import io.afterimage.jdbc.internal.metadata.CapturePreconditions;
 import io.afterimage.jdbc.internal.plan.StoredDdl;
 import io.afterimage.jdbc.internal.runtime.AuditRuntime;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
+import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ImplicitCalls;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
-import io.afterimage.jdbc.internal.spi.proxycapture.CapturePlanner;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumSet;
-import java.util.LinkedHashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the routes of a {@link CoverageReport}, with the same searches that plan statements. */
@@ -32,61 +37,44 @@ final class CoverageSurvey {
       EnumSet.range(ChangeKind.INSERT, ChangeKind.DELETE);
   private static final String INTO_HIDDEN_ROWS = ", if row-level security hides one of the rows";
 
-  private final AuditRuntime runtime;
-  private final Catalog catalog;
-  private final CapturePlanner planner;
-  private final Set<Route> routes = new LinkedHashSet<>();
+  private static final int MAX_NAMESAKES = 3;
 
-  private CoverageSurvey(Catalog catalog, AuditRuntime runtime) {
+  private final AuditRuntime runtime;
+  private final Connection connection;
+  private final Catalog catalog;
+  private final AcceptedRoutes accepted;
+  // By table, description and handling, since two searches can find one route.
+  private final Map<List<String>, Route> routes = new LinkedHashMap<>();
+
+  private CoverageSurvey(AuditRuntime runtime, Connection connection) throws SQLException {
     this.runtime = runtime;
-    this.planner = runtime.planner();
-    this.catalog = catalog;
+    this.connection = connection;
+    this.catalog = runtime.wholeCatalog(connection);
+    this.accepted = new AcceptedRoutes(runtime.settings.acceptedRoutes());
   }
 
   /** The connection is in autocommit. */
   static CoverageReport of(AuditRuntime runtime, Connection connection) throws SQLException {
-    return new CoverageSurvey(runtime.wholeCatalog(connection), runtime).report();
+    return new CoverageSurvey(runtime, connection).report();
   }
 
-  private CoverageReport report() {
+  private CoverageReport report() throws SQLException {
     CatalogObjects inventory = catalog.objects().contents();
     catalog.auditedTables().forEach(this::addStatements);
     for (Relation relation : inventory.relations()) {
       addCascades(relation);
-      if (catalog.objects().view(relation) != null) {
-        addIndirect(
-            new IndirectWriteFinder(catalog)
-                .throughCapturedWrite(relation, ROW_CHANGES, column -> true));
-      }
+      addView(relation);
     }
-    for (Trigger trigger : inventory.triggers()) {
-      IndirectWriteFinder indirect = new IndirectWriteFinder(catalog);
-      addIndirect(indirect.throughCode(trigger.code().effects(), indirect.describe(trigger)));
-    }
-    for (CatalogObjects.Routine routine : inventory.routines()) {
-      addRoutine(routine);
-    }
-    for (AuditedTable table : catalog.auditedTables()) {
-      AuditedTable uncovered = catalog.forStatements(table.relation());
-      boolean triggered = uncovered == null || !uncovered.recordsAny(ROW_CHANGES);
-      addGeneral(
-          table,
-          "updatable result sets, EXPLAIN ANALYZE, PREPARE and anonymous blocks",
-          triggered ? Handling.RECORDED : Handling.REFUSED);
-      addGeneral(
-          table,
-          "SQL that a routine puts together, and code that cannot be read",
-          triggered ? Handling.RECORDED : Handling.REFUSED);
-      addGeneral(table, "other clients", triggered ? Handling.RECORDED : Handling.INVISIBLE);
-      if (triggered && uncovered != null && uncovered.records(ChangeKind.TRUNCATE)) {
-        addGeneral(table, "TRUNCATE by other clients", Handling.INVISIBLE);
-      }
-      AuditedTable cascaded = catalog.forCascades(table.relation());
-      if (triggered && cascaded != null && cascaded.recordsAny(ROW_CHANGES)) {
-        addGeneral(table, "cascades from other clients' writes", Handling.INVISIBLE);
-      }
-    }
-    return new CoverageReport(routes.stream().sorted(Comparator.comparing(Route::table)).toList());
+    inventory.triggers().forEach(this::addTrigger);
+    Set<String> notCallable = runtime.dialect.catalogReader().triggerFunctions(connection);
+    inventory.routines().stream()
+        .filter(routine -> !notCallable.contains(routine.name()))
+        .forEach(this::addRoutine);
+    catalog.auditedTables().forEach(this::addOtherRoutes);
+    return new CoverageReport(
+        routes.values().stream().sorted(Comparator.comparing(Route::table)).toList(),
+        namesakes(),
+        accepted.stale());
   }
 
   private void addStatements(AuditedTable table) {
@@ -96,23 +84,32 @@ final class CoverageSurvey {
             : CapturePreconditions.forWrites(table);
     for (ChangeKind change : ChangeKind.values()) {
       if (change == ChangeKind.TRUNCATE && table.records(change) && obstacle == null) {
-        Refusal always = planner.truncateRefusal(table.relation()).orElse(null);
+        Refusal always = runtime.planner().truncateRefusal(table.relation()).orElse(null);
         addGeneral(
             table,
+            Kind.STATEMENT,
             change.name() + (always == null ? "" : " (" + always.reason() + ")"),
             always == null ? Handling.RECORDED : Handling.REFUSED);
         if (catalog.forStatements(table.relation()) != null && table.layout().rowSecurity()) {
-          addGeneral(table, "TRUNCATE" + INTO_HIDDEN_ROWS, Handling.REFUSED);
+          addGeneral(table, Kind.STATEMENT, "TRUNCATE" + INTO_HIDDEN_ROWS, Handling.REFUSED);
         }
       } else if (table.records(change)) {
-        add(table, change.name(), obstacle);
+        add(table, Kind.STATEMENT, change.name(), obstacle);
       } else {
-        addGeneral(table, change.name() + " (not among its operations)", Handling.INVISIBLE);
+        addGeneral(
+            table,
+            Kind.STATEMENT,
+            change.name() + " (not among its operations)",
+            Handling.INVISIBLE);
       }
     }
     for (Relation part : catalog.partsOf(table)) {
       if (!part.equals(table.relation())) {
-        add(table, (part.partition() ? "the partition " : "the child table ") + part, obstacle);
+        add(
+            table,
+            Kind.STATEMENT,
+            (part.partition() ? "the partition " : "the child table ") + part,
+            obstacle);
       }
     }
   }
@@ -130,55 +127,151 @@ final class CoverageSurvey {
                   : CapturePreconditions.forCascadeInto(catalog, step.child());
         }
         String via = "a cascade from " + parent + " through " + step.key().name();
-        add(table, via, obstacle);
+        add(table, Kind.CASCADE, via, obstacle);
         if (obstacle == null
             && catalog.forCascades(step.child()) != null
             && CapturePreconditions.mayHideRows(catalog, cascade.toAuditedTables(catalog))) {
-          addGeneral(table, via + INTO_HIDDEN_ROWS, Handling.REFUSED);
+          addGeneral(table, Kind.CASCADE, via + INTO_HIDDEN_ROWS, Handling.REFUSED);
         }
       }
     }
+  }
+
+  private void addView(Relation relation) throws SQLException {
+    // The database is asked only about the views that lead to an audited table.
+    if (catalog.objects().view(relation) != null
+        && !throughView(relation, ROW_CHANGES).changes().isEmpty()) {
+      Set<ChangeKind> possible =
+          relation.kind() == Relation.Kind.VIEW
+              ? runtime.dialect.catalogReader().writesThrough(connection, relation)
+              : ROW_CHANGES;
+      addIndirect(Kind.VIEW, throughView(relation, possible), any -> true);
+    }
+  }
+
+  private IndirectWriteFinder throughView(Relation view, Set<ChangeKind> changes) {
+    return new IndirectWriteFinder(catalog).throughCapturedWrite(view, changes, column -> true);
+  }
+
+  private void addTrigger(Trigger trigger) {
+    IndirectWriteFinder indirect = new IndirectWriteFinder(catalog);
+    indirect.throughCode(trigger.code().effects(), indirect.describe(trigger));
+    addIndirect(Kind.STORED_CODE, indirect, trigger.code()::mayReach);
   }
 
   private void addRoutine(CatalogObjects.Routine routine) {
     String via = ImplicitCalls.describe(routine.name());
     IndirectWriteFinder indirect =
         new IndirectWriteFinder(catalog).throughCode(routine.code().effects(), via);
-    addIndirect(indirect);
+    addIndirect(Kind.STORED_CODE, indirect, routine.code()::mayReach);
     for (Refusal refusal : StoredDdl.refusalsOf(runtime, catalog, indirect.storedCode())) {
       Relation relation = refusal.table();
       AuditedTable table = relation == null ? null : catalog.tableOf(relation);
-      if (table != null) {
-        add(table, via, refusal);
+      if (table != null && routine.code().mayReach(table.relation().schema())) {
+        add(table, Kind.STORED_CODE, via, refusal);
       }
     }
   }
 
-  private void addIndirect(IndirectWriteFinder indirect) {
-    indirect.tables().forEach((table, via) -> add(table, via, Handling.REFUSED));
+  private void addIndirect(Kind kind, IndirectWriteFinder indirect, Predicate<String> schemas) {
+    for (Map.Entry<AuditedTable, String> route : indirect.tables().entrySet()) {
+      AuditedTable table = route.getKey();
+      if (schemas.test(table.relation().schema())) {
+        // Triggers that are yet to be installed are one fault, and not a gap for each route.
+        boolean awaitsTriggers =
+            table.capture() == Capture.TRIGGER
+                && catalog.objects().captureTrigger(table.relation()) == null;
+        put(table, kind, route.getValue(), Handling.REFUSED, !awaitsTriggers);
+      }
+    }
     for (Map.Entry<Relation, String> route : indirect.triggered().entrySet()) {
       AuditedTable table = Objects.requireNonNull(catalog.tableOf(route.getKey()));
       // The route is refused whole if the triggers would miss a part of it.
-      if (!indirect.tables().containsKey(table)) {
-        add(table, route.getValue(), Handling.RECORDED);
+      if (!indirect.tables().containsKey(table) && schemas.test(table.relation().schema())) {
+        put(table, kind, route.getValue(), Handling.RECORDED, false);
       }
     }
   }
 
-  private void add(AuditedTable table, String via, @Nullable Refusal obstacle) {
-    if (obstacle == null) {
-      add(table, via, Handling.RECORDED);
-    } else {
-      add(table, via + " (" + obstacle.reason() + ")", Handling.REFUSED);
+  private void addOtherRoutes(AuditedTable table) {
+    AuditedTable uncovered = catalog.forStatements(table.relation());
+    boolean triggered = uncovered == null || !uncovered.recordsAny(ROW_CHANGES);
+    addGeneral(
+        table,
+        Kind.OTHER,
+        "updatable result sets, EXPLAIN ANALYZE, PREPARE and anonymous blocks",
+        triggered ? Handling.RECORDED : Handling.REFUSED);
+    addGeneral(
+        table,
+        Kind.OTHER,
+        "SQL that a routine puts together, and code that cannot be read",
+        triggered ? Handling.RECORDED : Handling.REFUSED);
+    addGeneral(
+        table, Kind.OTHER, "other clients", triggered ? Handling.RECORDED : Handling.INVISIBLE);
+    if (triggered && uncovered != null && uncovered.records(ChangeKind.TRUNCATE)) {
+      addGeneral(table, Kind.OTHER, "TRUNCATE by other clients", Handling.INVISIBLE);
+    }
+    AuditedTable cascaded = catalog.forCascades(table.relation());
+    if (triggered && cascaded != null && cascaded.recordsAny(ROW_CHANGES)) {
+      addGeneral(table, Kind.OTHER, "cascades from other clients' writes", Handling.INVISIBLE);
     }
   }
 
-  private void add(AuditedTable table, String via, Handling handling) {
-    routes.add(new Route(table.toString(), via, handling, handling != Handling.RECORDED));
+  /** An application with another search path would write such a table, and leave no entry. */
+  private List<String> namesakes() {
+    Set<Relation> leftOut = Set.copyOf(catalog.leftOutTables());
+    Map<String, List<String>> auditedByName = new LinkedHashMap<>();
+    for (AuditedTable table : catalog.auditedTables()) {
+      auditedByName
+          .computeIfAbsent(Identifier.key(table.relation().name()), name -> new ArrayList<>())
+          .add(table.toString());
+    }
+    List<String> notes = new ArrayList<>();
+    auditedByName.forEach(
+        (name, audited) -> {
+          List<String> others =
+              catalog.objects().relationsNamed(name).stream()
+                  .filter(it -> it.isTable() && !it.temporary() && !leftOut.contains(it))
+                  .filter(it -> catalog.tableOf(it) == null)
+                  .map(Relation::toString)
+                  .toList();
+          if (!others.isEmpty()) {
+            notes.add(
+                "Not audited, although named like "
+                    + audited.get(0)
+                    + ": "
+                    + firstOf(others)
+                    + ".");
+          }
+        });
+    return notes;
+  }
+
+  private static String firstOf(List<String> names) {
+    return names.size() <= MAX_NAMESAKES
+        ? String.join(", ", names)
+        : String.join(", ", names.subList(0, MAX_NAMESAKES))
+            + " and "
+            + (names.size() - MAX_NAMESAKES)
+            + " more";
+  }
+
+  private void add(AuditedTable table, Kind kind, String via, @Nullable Refusal obstacle) {
+    if (obstacle == null) {
+      put(table, kind, via, Handling.RECORDED, false);
+    } else {
+      put(table, kind, via + " (" + obstacle.reason() + ")", Handling.REFUSED, true);
+    }
   }
 
   /** For a route that every such table has, whatever the schema holds. */
-  private void addGeneral(AuditedTable table, String via, Handling handling) {
-    routes.add(new Route(table.toString(), via, handling, false));
+  private void addGeneral(AuditedTable table, Kind kind, String via, Handling handling) {
+    put(table, kind, via, handling, false);
+  }
+
+  private void put(AuditedTable table, Kind kind, String via, Handling handling, boolean gap) {
+    Route route = new Route(table.toString(), kind, via, handling, gap, false);
+    routes.put(
+        List.of(route.table(), via, handling.name()), accepted.apply(table.relation(), route));
   }
 }

@@ -6,18 +6,21 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static io.afterimage.jdbc.support.Sql.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.afterimage.AuditConfig;
 import io.afterimage.AuditConfigException;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -79,6 +82,29 @@ class TableCheckTest {
 
     assertMistake(db, "tables:\n  cheap:\n", "audit.yml, line 2", "\"cheap\"");
     assertMistake(db, "tables:\n  audit_log:\n", "audit.yml, line 2", "never audited");
+  }
+
+  @DatabaseTest
+  void allProblemsAreListedAtOnce(Database db) throws SQLException {
+    String yaml =
+        "tables: {zebra: , book: {mask: [titel, pin]}, note: , notes: false, 'old?': false}";
+    List<String> expected =
+        new ArrayList<>(
+            List.of(
+                "\"zebra\" does not exist", "\"notes\" does not exist", "\"titel\"", "\"pin\""));
+    if (db.is(Engine.MARIADB)) {
+      db.execute("alter table note engine = MyISAM");
+      expected.add("note: false under tables");
+    }
+
+    Throwable failure = catchThrowable(() -> db.wrap(yaml));
+
+    assertThat(failure)
+        .isInstanceOf(AuditConfigException.class)
+        .hasMessageStartingWith("There are " + expected.size() + " problems:")
+        .hasMessageContainingAll(expected.toArray(String[]::new));
+    assertThat(failure.getMessage().lines().filter(line -> line.contains("Did you mean")))
+        .hasSize(2);
   }
 
   @DatabaseTest

@@ -5,11 +5,13 @@ import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.CoverageReport;
 import io.afterimage.jdbc.CoverageReport.Handling;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import java.util.List;
 import java.util.Locale;
@@ -88,5 +90,31 @@ class CoverageTest {
     assertThat(handlingOf(report, "book", "anything")).containsExactly(Handling.REFUSED);
     assertThat(handlingOf(report, "book", "dedupe")).containsExactly(Handling.REFUSED);
     assertThat(handlingOf(report, "book", "listing")).isEmpty();
+  }
+
+  @DatabaseTest
+  @MysqlSuite
+  void onlyRealRoutesAreGapsAndNamesakesAreMentioned(Database db) throws Exception {
+    Books.create(db);
+    String archive = db.schema("archive");
+    db.execute(
+        "create view totals as select title, sum(qty) as qty from book group by title",
+        "create schema " + archive,
+        "create table " + archive + ".book (id int primary key)");
+    if (db.is(POSTGRESQL)) {
+      db.execute(
+          "create view pairs as select id, body from book join note using (id)",
+          "create function unused() returns trigger language plpgsql as 'begin delete from book; end'");
+    } else {
+      db.execute(
+          db.is(MARIADB)
+              ? "create procedure " + archive + ".wipe() delete from book"
+              : "create synonym volume for book");
+    }
+
+    CoverageReport report = AuditSetup.of(db.pool(), Database.config(Books.YAML)).coverage();
+
+    assertThat(report.routes()).isNotEmpty().noneMatch(CoverageReport.Route::gap);
+    assertThat(report.notes()).singleElement().asString().containsIgnoringCase(archive + ".book");
   }
 }

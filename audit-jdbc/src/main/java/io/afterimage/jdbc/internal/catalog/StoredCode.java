@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.catalog;
 
+import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.SqlEffects;
 import io.afterimage.jdbc.internal.scan.Syntax;
 import java.util.List;
@@ -16,14 +17,20 @@ public final class StoredCode {
   private final boolean isSql;
   private final boolean guessed;
   private final Predicate<SqlEffects> opaque;
+  private final @Nullable String homeSchema;
   private volatile @Nullable SqlEffects effects;
 
   private StoredCode(Supplier<SqlEffects> scan, boolean isSql, boolean guessed) {
-    this(scan, isSql, guessed, SqlEffects::buildsSql);
+    this(scan, isSql, guessed, SqlEffects::buildsSql, null);
   }
 
   private StoredCode(
-      Supplier<SqlEffects> scan, boolean isSql, boolean guessed, Predicate<SqlEffects> opaque) {
+      Supplier<SqlEffects> scan,
+      boolean isSql,
+      boolean guessed,
+      Predicate<SqlEffects> opaque,
+      @Nullable String homeSchema) {
+    this.homeSchema = homeSchema;
     this.opaque = opaque;
     this.guessed = guessed;
     this.scan = scan;
@@ -60,7 +67,21 @@ public final class StoredCode {
 
   /** The same code, with the dialect's own test for {@link #isOpaque}. */
   public StoredCode withOpacity(Predicate<SqlEffects> isOpaque) {
-    return new StoredCode(scan, isSql, guessed, isOpaque);
+    return new StoredCode(scan, isSql, guessed, isOpaque, homeSchema);
+  }
+
+  /** The same code, for an engine that looks for its unqualified names in this schema alone. */
+  public StoredCode inSchema(String schema) {
+    return new StoredCode(scan, isSql, guessed, opaque, schema);
+  }
+
+  /**
+   * Whether it may use a schema's objects. It cannot if it belongs to another and never names it.
+   */
+  public boolean mayReach(String schema) {
+    return homeSchema == null
+        || homeSchema.equalsIgnoreCase(schema)
+        || effects().words().contains(Identifier.key(schema));
   }
 
   /** Whether it may write tables that its {@link #effects} do not name, as dynamic SQL may. */

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.catalog;
 
 import io.afterimage.Capture;
 import io.afterimage.internal.ChangeTableRule;
+import io.afterimage.internal.MigrationTables;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.Settings;
 import io.afterimage.internal.TablePattern;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +25,6 @@ import org.jspecify.annotations.Nullable;
  * matches it too. Such an exclusion always ignores letter case, so that a name alone decides.
  */
 public final class TableMatcher {
-  // The bookkeeping tables of Flyway and Liquibase, which only an exact name audits.
-  private static final Set<String> MIGRATION_TABLES =
-      Set.of(
-          "FLYWAY_SCHEMA_HISTORY",
-          "DATABASECHANGELOG",
-          "DATABASECHANGELOGLOCK",
-          "DATABASECHANGELOGHISTORY");
-
   final Settings settings;
   final List<String> searchPath;
   final Predicate<Relation> isLibraryTable;
@@ -57,11 +49,6 @@ public final class TableMatcher {
             .add(rule);
       }
     }
-  }
-
-  /** Whether a migration tool keeps its own records in a table of this name. */
-  public static boolean isMigrationTable(String name) {
-    return MIGRATION_TABLES.contains(NamePattern.fold(name));
   }
 
   /** The rules for a relation, the most specific first. Empty if it is not audited. */
@@ -193,7 +180,7 @@ public final class TableMatcher {
   }
 
   private boolean audits(TableRule matching, TableId table) {
-    return !(matching.table().wildcard() && isMigrationTable(table.name()))
+    return !(matching.table().wildcard() && MigrationTables.contains(table.name()))
         && exclusions(table).allMatch(matching.name()::isNarrowerThan);
   }
 

@@ -8,11 +8,13 @@ import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
+import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.QualifiedName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -146,5 +148,18 @@ public interface CatalogReader {
    */
   default boolean looksUpCheaply() {
     return true;
+  }
+
+  /**
+   * The kinds of write that the database passes on from a view to its tables. Only the coverage
+   * report asks, on a connection in autocommit. A wrong "yes" merely lists a route too many.
+   */
+  default Set<ChangeKind> writesThrough(Connection connection, Relation view) throws SQLException {
+    return EnumSet.range(ChangeKind.INSERT, ChangeKind.DELETE);
+  }
+
+  /** The names of the routines that only a trigger can run. Only the coverage report asks. */
+  default Set<String> triggerFunctions(Connection connection) throws SQLException {
+    return Set.of();
   }
 }

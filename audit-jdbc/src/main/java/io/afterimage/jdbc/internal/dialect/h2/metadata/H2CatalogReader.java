@@ -12,6 +12,7 @@ import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.dialect.h2.driver.H2Session;
 import io.afterimage.jdbc.internal.dialect.h2.driver.H2Syntax;
+import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ObjectName;
@@ -232,5 +233,12 @@ public final class H2CatalogReader implements CatalogReader {
     Pattern copy = Pattern.compile(Pattern.quote(name.last().key()) + "_COPY_\\d+_\\d+");
     return Jdbc.strings(connection, "SELECT TABLE_NAME FROM INFORMATION_SCHEMA.TABLES").stream()
         .anyMatch(table -> copy.matcher(Identifier.key(table)).matches());
+  }
+
+  // A view takes writes only through a trigger, and a write to a synonym counts as one to its
+  // table.
+  @Override
+  public Set<ChangeKind> writesThrough(Connection connection, Relation view) {
+    return Set.of();
   }
 }

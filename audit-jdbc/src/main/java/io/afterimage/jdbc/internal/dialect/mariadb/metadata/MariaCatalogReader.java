@@ -15,6 +15,7 @@ import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariadbServer;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.Server;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.TableNameComparator;
+import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.QualifiedName;
@@ -195,5 +196,13 @@ public final class MariaCatalogReader implements CatalogReader {
       }
       throw e;
     }
+  }
+
+  @Override
+  public Set<ChangeKind> writesThrough(Connection connection, Relation view) throws SQLException {
+    boolean readOnly =
+        access.read(connection, on -> InformationSchema.UPDATABLE_VIEWS.read(on, view)).stream()
+            .anyMatch(row -> "NO".equals(row.find("IS_UPDATABLE")));
+    return readOnly ? Set.of() : CatalogReader.super.writesThrough(connection, view);
   }
 }

@@ -69,7 +69,9 @@ final class StoredCodeReader {
         Stream.of(row.get("EVENT_MANIPULATION").split(",", -1))
             .map(ChangeKind::valueOf)
             .collect(Collectors.toUnmodifiableSet()),
-        body == null ? writingAnything(row.schema(), table) : StoredCode.sql(body, syntax));
+        body == null
+            ? writingAnything(row.schema(), table)
+            : StoredCode.sql(body, syntax).inSchema(row.schema()));
   }
 
   /**
@@ -87,7 +89,8 @@ final class StoredCodeReader {
           harmless ? StoredCode.sql("", syntax) : writingAnything(row.schema(), null);
       return List.of(new CatalogObjects.Routine(name, assumed));
     }
-    StoredCode code = StoredCode.scanned(() -> effectsOf(body, syntax), true);
+    StoredCode code =
+        StoredCode.scanned(() -> effectsOf(body, syntax), true).inSchema(row.schema());
     List<CatalogObjects.Routine> routines =
         new ArrayList<>(List.of(new CatalogObjects.Routine(name, code)));
     if (type.startsWith("PACKAGE") && !body.isEmpty()) {

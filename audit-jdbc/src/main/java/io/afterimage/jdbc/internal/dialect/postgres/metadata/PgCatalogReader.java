@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.dialect.postgres.driver.SystemQuery;
 import io.afterimage.jdbc.internal.dialect.postgres.sql.PgText;
+import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.ObjectName;
 import io.afterimage.jdbc.internal.scan.QualifiedName;
@@ -129,5 +130,28 @@ public final class PgCatalogReader implements CatalogReader {
           return new Resolution(null, listable ? ObjectName.relation(name) : null);
         },
         PgText.regclass(name));
+  }
+
+  // The result has a bit for each command, as information_schema.views reads it.
+  @Override
+  public Set<ChangeKind> writesThrough(Connection connection, Relation view) throws SQLException {
+    return SystemQuery.list(
+            connection,
+            "SELECT kind FROM (VALUES ('UPDATE', 4), ('INSERT', 8), ('DELETE', 16)) bits (kind, mask)"
+                + " WHERE pg_relation_is_updatable(?::bigint::oid, true) & mask <> 0",
+            row -> ChangeKind.valueOf(row.getString(1)),
+            view.id())
+        .stream()
+        .collect(Collectors.toSet());
+  }
+
+  @Override
+  public Set<String> triggerFunctions(Connection connection) throws SQLException {
+    return Set.copyOf(
+        SystemQuery.strings(
+            connection,
+            "SELECT proname FROM pg_proc WHERE oid >= ?::bigint::oid GROUP BY proname"
+                + " HAVING bool_and(prorettype = 'trigger'::regtype)",
+            FIRST_USER_ID));
   }
 }
