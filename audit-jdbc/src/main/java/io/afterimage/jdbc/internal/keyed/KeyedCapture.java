@@ -15,6 +15,7 @@ import io.afterimage.jdbc.internal.spi.proxycapture.CapturePlanner.AuditedWrite;
 import io.afterimage.jdbc.internal.spi.proxycapture.Execution;
 import io.afterimage.jdbc.internal.spi.proxycapture.ExecutionResult;
 import io.afterimage.jdbc.internal.spi.proxycapture.NotKeyedException;
+import io.afterimage.jdbc.internal.sql.SqlWork;
 import java.math.BigDecimal;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -162,7 +163,13 @@ public final class KeyedCapture<R extends KeyedRow> implements CapturePlan {
     Execution first = elements.get(0);
     List<Chunk<R>> chunks = Chunk.split(write, table, elements);
     try (KeyedRows<R> rows = table.open(first)) {
-      return write.generatesKey() ? insertWithGeneratedKeys(rows, elements) : capture(rows, chunks);
+      SqlWork<ExecutionResult> batch =
+          () ->
+              write.generatesKey()
+                  ? insertWithGeneratedKeys(rows, elements)
+                  : capture(rows, chunks);
+      boolean several = chunks.size() > 1 || elements.size() > table.rowsPerChunk();
+      return several ? rows.inChunks(batch) : batch.run();
     } catch (NotKeyedException | StalePlanException e) {
       throw e;
     } catch (SQLException e) {

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.keyed;
 import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.sql.SqlWork;
 import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.util.List;
@@ -56,6 +57,11 @@ public interface KeyedRows<R extends KeyedRow> extends AutoCloseable {
 
   /** Writes the entries in this order, except those that the table's options leave out. */
   void insertEntries(List<RowChange<R>> changes) throws SQLException;
+
+  /** Runs a batch that inserts entries several times, and may still be undone after the first. */
+  default <T> T inChunks(SqlWork<T> batch) throws SQLException {
+    return batch.run();
+  }
 
   @Override
   void close() throws SQLException;

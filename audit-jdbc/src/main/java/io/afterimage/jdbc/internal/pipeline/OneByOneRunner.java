@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.transaction.TrackedConnection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -109,7 +110,7 @@ record OneByOneRunner(TrackedConnection db, ScriptCache scripts, CommandRunner r
     return ExecutionResult.counts(counts, keys);
   }
 
-  /** Runs a batch that goes on after an element has failed. */
+  /** Runs a batch whose earlier elements stay if one fails. */
   private ExecutionResult runEachAlone(List<JdbcCall> calls) throws SQLException {
     long[] counts = new long[calls.size()];
     List<ExecutionResult.Rows> keys = new ArrayList<>();
@@ -124,6 +125,8 @@ record OneByOneRunner(TrackedConnection db, ScriptCache scripts, CommandRunner r
       } catch (SQLException e) {
         if (e instanceof Refusal && i == 0) {
           throw e;
+        } else if (db.driver().stopsBatchAfter(e, counts.length, call.isPrepared())) {
+          throw BatchFailure.of(e, Arrays.copyOf(counts, i));
         }
         counts[i] = Statement.EXECUTE_FAILED;
         if (failure == null) {

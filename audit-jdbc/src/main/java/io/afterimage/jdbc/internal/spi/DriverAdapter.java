@@ -127,6 +127,14 @@ public interface DriverAdapter {
     return false;
   }
 
+  /**
+   * Whether the driver would skip the rest of a batch of this size after an element has failed like
+   * this. It is asked only about batches that do not fail as a whole.
+   */
+  default boolean stopsBatchAfter(SQLException failure, int size, boolean prepared) {
+    return false;
+  }
+
   /** Binds bytes of the library's, which must reach the server unconverted. */
   default void bindBytes(PreparedStatement statement, int index, byte[] bytes) throws SQLException {
     statement.setBytes(index, bytes);

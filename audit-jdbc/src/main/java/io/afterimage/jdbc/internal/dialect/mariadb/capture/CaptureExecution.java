@@ -25,6 +25,7 @@ final class CaptureExecution {
   // The first execution of the batch, or this one if there is no batch.
   private final CaptureExecution first;
   private boolean transactionIdIsCurrent;
+  private boolean entriesPending;
 
   /** {@code settings} are the session variables with which the helper statements run. */
   CaptureExecution(CaptureServices services, Map<String, String> settings, Execution execution) {
@@ -57,6 +58,15 @@ final class CaptureExecution {
 
   CaptureServices services() {
     return services;
+  }
+
+  /** Whether new entries go to the table of {@link PendingEntries}. */
+  boolean entriesPending() {
+    return first.entriesPending;
+  }
+
+  void setEntriesPending(boolean pending) {
+    first.entriesPending = pending;
   }
 
   private PreparedStatement prepare(Sql sql) throws SQLException {

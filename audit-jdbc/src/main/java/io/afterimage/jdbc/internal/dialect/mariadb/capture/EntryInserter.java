@@ -40,8 +40,7 @@ final class EntryInserter {
     this.run = run;
     this.entries = run.services().entries();
     this.values =
-        new MultiRowInsert(
-            MariaEntrySql.COLUMNS, rows -> insert(Sql.of(entries.insertInto(), rows)));
+        new MultiRowInsert(MariaEntrySql.COLUMNS, rows -> insert(Sql.of(insertInto(), rows)));
     EntryContext context = run.execution().entryContext();
     // A missing user or name is taken as the application may have set it in SQL.
     this.shared =
@@ -87,7 +86,28 @@ final class EntryInserter {
     columns.add(EntryContext.Field.STATEMENT);
     columns.addAll(entries.tableColumns(table));
     columns.add(changes);
-    insert(Sql.of(entries.insertAllColumns() + "SELECT ", Sql.join(", ", columns)));
+    insertAllColumns(Sql.join(", ", columns));
+  }
+
+  /** Moves the {@link PendingEntries} to the audit table, in their order. */
+  void insertPending() throws SQLException {
+    List<@Nullable Object> columns = new ArrayList<>(MariaEntrySql.COLUMNS);
+    columns.set(0, shared.get(0));
+    insertAllColumns(
+        Sql.of(
+            Sql.join(", ", columns.stream().map(MultiRowInsert::sql).toList()),
+            " FROM " + PendingEntries.table(entries) + " ORDER BY afterimage_row FOR SHARE"));
+  }
+
+  private void insertAllColumns(Sql selected) throws SQLException {
+    String names = String.join(", ", MariaEntrySql.COLUMNS);
+    insert(Sql.of(insertInto() + " (" + names + ") SELECT ", selected));
+  }
+
+  private String insertInto() {
+    return run.entriesPending()
+        ? "INSERT INTO " + PendingEntries.table(entries)
+        : entries.insertInto();
   }
 
   private boolean generatesIds() {
@@ -123,7 +143,7 @@ final class EntryInserter {
   private void insertWithGeneratedIds(Sql insert, @Nullable TrackedEntries tracked)
       throws SQLException {
     long count = run.update(insert);
-    if (count == 0) {
+    if (count == 0 || run.entriesPending()) {
       return;
     } else if (tracked != null) {
       // The limit ends the scan at the last of them, so that it locks no gap for later entries.

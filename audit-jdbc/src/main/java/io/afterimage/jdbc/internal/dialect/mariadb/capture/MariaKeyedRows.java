@@ -13,6 +13,7 @@ import io.afterimage.jdbc.internal.keyed.RowKey;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
 import io.afterimage.jdbc.internal.spi.proxycapture.NotKeyedException;
+import io.afterimage.jdbc.internal.sql.SqlWork;
 import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -241,6 +242,11 @@ final class MariaKeyedRows implements KeyedRows<Row> {
             || after == null
             || !before.image().equals(after.image())
             || !before.maskedDigests().equals(after.maskedDigests()));
+  }
+
+  @Override
+  public <T> T inChunks(SqlWork<T> batch) throws SQLException {
+    return PendingEntries.around(run, batch);
   }
 
   @Override

@@ -80,6 +80,8 @@ public final class MariaPlanner implements CapturePlanner {
         write.head().returning().isEmpty()
             ? services.connector().batching(write, keys.wanted())
             : Connector.Batching.ONE_BY_ONE,
+        catalog.objects().captureTrigger(all.get(0).relation()) == null
+            && !ReplaceRerunCheck.runsCodeThatWrites(catalog, command, all.get(0).relation()),
         keyed,
         command.weight() + BYTES_PER_COLUMN * columns);
   }

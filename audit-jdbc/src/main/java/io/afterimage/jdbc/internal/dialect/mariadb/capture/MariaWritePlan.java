@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  * element of a batch.
  *
  * @param lookupSettings see {@link AffectedTables#lookupSettings}
+ * @param writesAllEntries false if triggers may add entries, which the plan's must stay in order
+ *     with
  */
 record MariaWritePlan(
     CaptureServices services,
@@ -34,6 +36,7 @@ record MariaWritePlan(
     MariaWriteCapture capture,
     Map<String, String> lookupSettings,
     Connector.Batching batching,
+    boolean writesAllEntries,
     List<CapturePlan> keyed,
     long weight)
     implements CapturePlan {
@@ -68,16 +71,19 @@ record MariaWritePlan(
             counts[i] = outcome.firstCount();
             keys.addAll(outcome.keys());
           }
+          long total = Arrays.stream(counts).sum();
           boolean known =
-              batching == Connector.Batching.AS_ONE_INSERT
-                  && Arrays.stream(counts).sum() == counts.length;
+              (batching == Connector.Batching.AS_ONE_INSERT && total == counts.length)
+                  || (batching == Connector.Batching.AS_LIST_OF_ROWS && total == 0);
           if (counts.length > 1 && !known) {
             Arrays.fill(counts, Statement.SUCCESS_NO_INFO);
           }
           return ExecutionResult.counts(counts, keys);
         };
     try {
-      return guarded(first, all);
+      return guarded(
+          first,
+          counts.length > 1 && writesAllEntries ? () -> PendingEntries.around(first, all) : all);
     } catch (Refusal | StalePlanException e) {
       throw e;
     } catch (SQLException e) {

@@ -36,11 +36,24 @@ import org.jspecify.annotations.Nullable;
 final class MysqlInsertCapture implements MariaWriteCapture {
   static final String REMEDY = "Use capture: trigger";
 
-  private static final String SAVEPOINT = "SAVEPOINT afterimage_ignore";
+  private static final String SAVEPOINT = "SAVEPOINT afterimage_insert";
   private static final int RETRIES = 2;
 
-  /** What the application gets, and how many rows the server has read from the source. */
-  private record Sent(ExecutionResult result, long sourceRows) {}
+  /**
+   * What the application gets, and how many rows the server has read from the source.
+   *
+   * @param conflicts null unless the statement is a REPLACE
+   */
+  private record Sent(
+      ExecutionResult result, long sourceRows, ReplacedRows.@Nullable Staged conflicts) {
+    Sent(ExecutionResult result, long sourceRows) {
+      this(result, sourceRows, null);
+    }
+
+    Sent replacing(ReplacedRows.Staged rows) {
+      return new Sent(result, sourceRows, rows);
+    }
+  }
 
   private final CaptureServices services;
   private final StagingTable staging;
@@ -51,6 +64,7 @@ final class MysqlInsertCapture implements MariaWriteCapture {
   private final @Nullable SourceCopy source;
   private final @Nullable UpsertLog upserts;
   private final @Nullable ReplacedRows replaced;
+  private final boolean triesReplaceFirst;
   private final StagedChanges updates;
   private final int newRowsSlot;
   private final Sql sql;
@@ -96,7 +110,11 @@ final class MysqlInsertCapture implements MariaWriteCapture {
         needed.isEmpty() ? null : new SourceCopy(services, catalog, write, clauses, table, needed);
     this.upserts = write.isUpsert() ? new UpsertLog(staging, (Write.Insert) write, tables) : null;
     this.replaced =
-        write instanceof Write.Replace ? new ReplacedRows(services, catalog, tables, table) : null;
+        write instanceof Write.Replace
+            ? new ReplacedRows(services, catalog, command, tables, table)
+            : null;
+    this.triesReplaceFirst =
+        !clauses.hasQuery() && ReplaceRerunCheck.canRunTwice(catalog, command, table.relation());
     this.updates = new StagedChanges(services, table, Set.of(ChangeKind.UPDATE), false);
     // After a REPLACE, a key has both an old row and a new one.
     this.newRowsSlot = replaced == null ? table.slot() : -1;
@@ -162,8 +180,8 @@ final class MysqlInsertCapture implements MariaWriteCapture {
     run.runAll(staging.create());
     long copied = source == null ? 0 : source.fill(run);
     long ownKeys = source == null ? 0 : run.count(source.rowsWithOwnKeys());
-    ReplacedRows.Staged conflicts = replaced == null ? null : replaced.stage(run, source);
-    Sent sent = send(run, ownKeys);
+    Sent sent = replaced == null ? send(run, ownKeys) : replace(run, replaced, ownKeys);
+    ReplacedRows.Staged conflicts = sent.conflicts;
     long count = sent.result.firstCount();
     long updated = upserts == null ? 0 : upserts.size(run);
     long inserted = ignores ? count : sent.sourceRows - updated;
@@ -194,6 +212,23 @@ final class MysqlInsertCapture implements MariaWriteCapture {
     return sent.result;
   }
 
+  // Looking for an absent key locks its gap, so two REPLACEs of new rows would deadlock. The
+  // statement is therefore tried first, unless a second run would generate other ids.
+  private Sent replace(CaptureExecution run, ReplacedRows rows, long ownKeys) throws SQLException {
+    boolean tries = triesReplaceFirst && ownKeys == clauses.rows().size();
+    if (tries) {
+      Jdbc.execute(run.connection(), SAVEPOINT);
+      ReplacedRows.Staged nothing = rows.stageNothing(run);
+      Sent first = execute(run, true);
+      if (nothing.explains(run, first.result.firstCount() - first.sourceRows, 0)) {
+        return first.replacing(nothing);
+      }
+      Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
+    }
+    ReplacedRows.Staged conflicts = rows.stage(run, source);
+    return execute(run, !tries).replacing(conflicts);
+  }
+
   private Sent send(CaptureExecution run, long ownKeys) throws SQLException {
     if (upserts != null) {
       upserts.begin(run);
@@ -206,9 +241,16 @@ final class MysqlInsertCapture implements MariaWriteCapture {
     if (first.result.firstCount() == 0 || first.result.firstCount() == first.sourceRows) {
       return first;
     }
-    // IGNORE has skipped some rows. The keys that exist without the statement are not new.
+    // IGNORE has skipped some rows.
+    if (ownKeys == first.sourceRows && new UnwrittenRows(table, source).stage(run)) {
+      stageOwnKeys(run, source);
+      if (countNewRows(run) == first.result.firstCount()) {
+        return first;
+      }
+    }
+    // The keys that exist without the statement are not new. This locks the gaps of the new ones.
     Jdbc.execute(run.connection(), "ROLLBACK TO " + SAVEPOINT);
-    ReplacedRows.stageMatching(run, table, source, table.locator());
+    ReplacedRows.stageMatching(run, table, source, table.locator(), "FOR SHARE");
     return execute(run, false);
   }
 
@@ -235,11 +277,7 @@ final class MysqlInsertCapture implements MariaWriteCapture {
       if (upserts != null) {
         upserts.stageInserted(run, source);
       } else {
-        run.update(
-            staging.insertNew(newRowsSlot, table.locator().of(SourceCopy.ROW))
-                + " FROM "
-                + source.rowsWithOwnKeys()
-                + " FOR SHARE");
+        stageOwnKeys(run, source);
       }
       found = countNewRows(run);
     }
@@ -259,6 +297,14 @@ final class MysqlInsertCapture implements MariaWriteCapture {
             generated,
             reservedAtOnce || (replaced == null ? generated : sourceRows) == 1);
     return countNewRows(run);
+  }
+
+  private void stageOwnKeys(CaptureExecution run, SourceCopy copy) throws SQLException {
+    run.update(
+        "%s FROM %s FOR SHARE"
+            .formatted(
+                staging.insertNew(newRowsSlot, table.locator().of(SourceCopy.ROW)),
+                copy.rowsWithOwnKeys()));
   }
 
   private long countNewRows(CaptureExecution run) throws SQLException {

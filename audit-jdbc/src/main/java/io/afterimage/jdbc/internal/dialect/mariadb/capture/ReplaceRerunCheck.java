@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb.capture;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.IndirectWriteFinder;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.ShowCreateTable;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
@@ -39,11 +40,13 @@ final class ReplaceRerunCheck {
     this.table = table;
     String effectOfInsert =
         irreversibleEffect(
-            command, storedCodeThatRuns(catalog, command, table, Set.of(ChangeKind.INSERT)));
+            command,
+            storedCodeThatRuns(catalog, command, table.relation(), Set.of(ChangeKind.INSERT)));
     if (effectOfInsert != null) {
       throw refusal(effectOfInsert);
     }
-    List<SqlEffects> stored = storedCodeThatRuns(catalog, command, table, write.changes());
+    List<SqlEffects> stored =
+        storedCodeThatRuns(catalog, command, table.relation(), write.changes());
     this.effectOfRemoval = irreversibleEffect(command, stored);
     boolean generatesIds =
         table.layout().columns().stream().anyMatch(column -> column.is(Column.Trait.IDENTITY));
@@ -56,14 +59,30 @@ final class ReplaceRerunCheck {
             || (generatesIds && ExpressionTraits.setsLastInsertId(command.span()));
   }
 
+  /** Whether a rollback undoes all that the command does, apart from generating ids. */
+  static boolean canRunTwice(Catalog catalog, Command command, Relation table) {
+    return irreversibleEffect(command, storedCodeThatRuns(catalog, command, table)) == null
+        && !ExpressionTraits.setsLastInsertId(command.span());
+  }
+
+  static boolean runsCodeThatWrites(Catalog catalog, Command command, Relation table) {
+    return storedCodeThatRuns(catalog, command, table).stream()
+        .anyMatch(code -> !code.writes().isEmpty());
+  }
+
+  private static List<SqlEffects> storedCodeThatRuns(
+      Catalog catalog, Command command, Relation table) {
+    return storedCodeThatRuns(catalog, command, table, command.writes().get(0).changes());
+  }
+
   /**
    * The routines that the command calls, the table's triggers for these events, and the routines
    * that those call.
    */
   private static List<SqlEffects> storedCodeThatRuns(
-      Catalog catalog, Command command, AffectedTable table, Set<ChangeKind> events) {
+      Catalog catalog, Command command, Relation table, Set<ChangeKind> events) {
     IndirectWriteFinder indirect = new IndirectWriteFinder(catalog).throughCalls(command.effects());
-    for (Trigger trigger : catalog.objects().triggersOf(table.relation())) {
+    for (Trigger trigger : catalog.objects().triggersOf(table)) {
       if (!Collections.disjoint(trigger.events(), events)) {
         indirect.throughCode(trigger.code().effects(), "");
       }

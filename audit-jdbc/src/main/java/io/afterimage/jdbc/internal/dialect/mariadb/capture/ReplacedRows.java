@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MysqlServer;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
 import java.sql.SQLException;
@@ -25,20 +26,24 @@ final class ReplacedRows {
   private final boolean writesNoOtherTable;
 
   ReplacedRows(
-      CaptureServices services, Catalog catalog, AffectedTables tables, AffectedTable table)
+      CaptureServices services,
+      Catalog catalog,
+      Command command,
+      AffectedTables tables,
+      AffectedTable table)
       throws Refusal {
     this.staging = services.staging();
     this.table = table;
     this.cascades = new CascadeStager(staging, tables, step -> Sql.of("TRUE"));
     this.changes = StagedChanges.ofReplace(services, tables, table);
     this.writesNoOtherTable =
-        catalog.objects().triggersOf(table.relation()).isEmpty()
+        !ReplaceRerunCheck.runsCodeThatWrites(catalog, command, table.relation())
             && catalog.objects().keysReferringTo(table.relation()).isEmpty();
   }
 
   /** Stages the table's rows that have the same values in this key as a row of the source. */
   static void stageMatching(
-      CaptureExecution run, AffectedTable table, SourceCopy source, RowLocator key)
+      CaptureExecution run, AffectedTable table, SourceCopy source, RowLocator key, String lock)
       throws SQLException {
     String equal =
         key.columns().stream()
@@ -47,14 +52,14 @@ final class ReplacedRows {
     run.update(
         Sql.of(
             run.services().staging().insert(true, table, "t", 0, table.locator().of("t")),
-            " FROM %s STRAIGHT_JOIN %s ON %s FOR UPDATE"
-                .formatted(source.from(), table.withIndexOn(key.columns(), "t"), equal)));
+            " FROM %s STRAIGHT_JOIN %s ON %s %s"
+                .formatted(source.from(), table.withIndexOn(key.columns(), "t"), equal, lock)));
   }
 
   Staged stage(CaptureExecution run, @Nullable SourceCopy source) throws SQLException {
     for (RowLocator key : table.uniqueKeys()) {
       if (source != null && source.has(key.columns())) {
-        stageMatching(run, table, source, key);
+        stageMatching(run, table, source, key, "FOR UPDATE");
       }
     }
     long conflicts = run.count(staging.rows(table.slot()));
@@ -64,6 +69,11 @@ final class ReplacedRows {
       Objects.requireNonNull(changes.get(each)).checkFindable(run, each.audited() != null);
     }
     return new Staged(staged, conflicts, writesNoOtherTable ? removalsSoFar(run) : 0);
+  }
+
+  /** For a run that is expected to remove no row. */
+  Staged stageNothing(CaptureExecution run) throws SQLException {
+    return new Staged(Set.of(), 0, writesNoOtherTable ? removalsSoFar(run) : 0);
   }
 
   private static long removalsSoFar(CaptureExecution run) throws SQLException {

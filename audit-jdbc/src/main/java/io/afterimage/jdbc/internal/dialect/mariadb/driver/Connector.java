@@ -35,6 +35,8 @@ public interface Connector {
      * As one INSERT. The driver reports update counts only if the total equals the batch's size.
      */
     AS_ONE_INSERT,
+    /** As one INSERT. Each element counts 0 if the total is 0, and SUCCESS_NO_INFO otherwise. */
+    AS_LIST_OF_ROWS,
     /** As one statement. The driver reports SUCCESS_NO_INFO for each element. */
     AS_ONE
   }
@@ -123,6 +125,11 @@ public interface Connector {
   int streamingFetchSize();
 
   Batching batching(Write write, boolean wantsKeys);
+
+  /** See {@link DriverAdapter#stopsBatchAfter}. */
+  default boolean stopsBatchAfter(SQLException failure, int size, boolean prepared) {
+    return false;
+  }
 
   /**
    * How many rows the query of an INSERT ... SELECT has just returned, as the server reports it.

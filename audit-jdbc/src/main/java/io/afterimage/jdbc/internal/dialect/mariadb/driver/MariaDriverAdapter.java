@@ -39,6 +39,11 @@ public final class MariaDriverAdapter implements DriverAdapter {
   }
 
   @Override
+  public boolean stopsBatchAfter(SQLException failure, int size, boolean prepared) {
+    return connector.stopsBatchAfter(failure, size, prepared);
+  }
+
+  @Override
   public boolean mayCountMergedRowTwice() {
     return true;
   }

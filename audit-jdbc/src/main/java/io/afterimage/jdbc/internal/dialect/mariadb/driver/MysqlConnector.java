@@ -6,7 +6,9 @@ import com.mysql.cj.jdbc.ConnectionImpl;
 import com.mysql.cj.jdbc.JdbcConnection;
 import com.mysql.cj.jdbc.JdbcStatement;
 import com.mysql.cj.jdbc.StatementImpl;
+import com.mysql.cj.jdbc.exceptions.MySQLStatementCancelledException;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
+import io.afterimage.jdbc.internal.scan.TokenSpan;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.DriverAdapter;
 import io.afterimage.jdbc.internal.sql.Jdbc;
@@ -14,6 +16,7 @@ import io.afterimage.jdbc.internal.sql.SqlAction;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.SQLTimeoutException;
 import java.sql.SQLWarning;
 import java.sql.Statement;
 import java.sql.Types;
@@ -23,11 +26,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the settings and the session state of MySQL Connector/J. */
 final class MysqlConnector implements Connector {
+  private static final int DEADLOCK = 1213;
   private static final int DEPRECATED_SYNTAX = 1287;
 
   private final boolean allowsMultiQueries;
   private final boolean countsChangedRows;
   private final boolean rewritesBatches;
+  private final boolean continuesBatches;
   private final boolean cachesResultMetadata;
 
   MysqlConnector(Connection connection) throws SQLException {
@@ -37,6 +42,7 @@ final class MysqlConnector implements Connector {
     cachesResultMetadata =
         settings.getBooleanProperty(PropertyKey.cacheResultSetMetadata).getValue();
     rewritesBatches = settings.getBooleanProperty(PropertyKey.rewriteBatchedStatements).getValue();
+    continuesBatches = settings.getBooleanProperty(PropertyKey.continueBatchOnError).getValue();
   }
 
   @Override
@@ -84,9 +90,31 @@ final class MysqlConnector implements Connector {
 
   @Override
   public Batching batching(Write write, boolean wantsKeys) {
-    boolean listsValues =
-        write.changes().contains(ChangeKind.INSERT) && write.head().whole().has("VALUES", "VALUE");
-    return rewritesBatches && listsValues ? Batching.AS_ONE : Batching.ONE_BY_ONE;
+    return rewritesBatches
+            && write.changes().contains(ChangeKind.INSERT)
+            && canRepeatValues(write.head().whole())
+        ? Batching.AS_LIST_OF_ROWS
+        : Batching.ONE_BY_ONE;
+  }
+
+  // The driver repeats only the rows after VALUES, so all parameters must be in them.
+  private static boolean canRepeatValues(TokenSpan insert) {
+    int start = insert.find("VALUES", "VALUE");
+    int end = insert.find(at -> insert.is(at, "ON") && insert.is(at + 1, "DUPLICATE"));
+    return start < end
+        && !insert.anywhere(at -> insert.isMarker(at) && (at < start || at > end))
+        && !insert.mentions("LAST_INSERT_ID");
+  }
+
+  @Override
+  public boolean stopsBatchAfter(SQLException failure, int size, boolean prepared) {
+    // The driver joins a longer batch into a script, which ends at its first error.
+    boolean isScript = rewritesBatches && size > (prepared ? 3 : 4);
+    return isScript
+        || !continuesBatches
+        || failure instanceof SQLTimeoutException
+        || failure instanceof MySQLStatementCancelledException
+        || failure.getErrorCode() == DEADLOCK;
   }
 
   @Override
