@@ -88,6 +88,28 @@ public record StoredEntry(
         jobRunId);
   }
 
+  public StoredEntry withKeys(String key, @Nullable String oldKey) {
+    return new StoredEntry(
+        id,
+        txId,
+        txName,
+        statementId,
+        changedAt,
+        tableSchema,
+        tableName,
+        key,
+        oldKey,
+        operation,
+        oldRow,
+        newRow,
+        maskedColumns,
+        appUser,
+        dbUser,
+        tags,
+        shapeId,
+        jobRunId);
+  }
+
   /** Leaves out images, keys and the context, because this text ends up in logs. */
   @Override
   public String toString() {

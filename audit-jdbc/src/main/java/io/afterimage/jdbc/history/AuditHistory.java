@@ -176,7 +176,7 @@ public final class AuditHistory {
   public Undo revert(long transactionId) {
     return new Undo(
         context,
-        "revert transaction " + transactionId,
+        Undo.describeReverting(transactionId),
         EntryReverser.of(
             context,
             connection -> RevertedWork.transaction(connection, context.trail(), transactionId)));

@@ -2,6 +2,8 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.LiveTable;
+import io.afterimage.jdbc.internal.apply.RowIdentity;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Shape;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.ColumnSuccessor;
@@ -63,6 +65,19 @@ final class CurrentColumns {
             connection, context.trail(), context.shapes(), completeness, table::withAllColumns);
     Shape whole = table.withAllColumns().shape();
     this.currentShape = StoredShape.parse(whole.id(), whole.definition());
+  }
+
+  /**
+   * Chooses how an undo finds a row.
+   *
+   * @param shape the shape of the row's entry, with the current columns
+   * @param image one of that entry's images
+   */
+  static RowIdentity identify(
+      LiveTable table, StoredShape shape, Map<String, @Nullable Object> image) throws SQLException {
+    return table
+        .matcher()
+        .identify(shape.key(), shape.keyless(), image, table.columns().writableMissingFrom(image));
   }
 
   private ImageTranslation translationSince(StoredShape shape, Instant time) throws SQLException {
@@ -166,6 +181,7 @@ final class CurrentColumns {
             "and nothing shows whether DDL has renamed or moved such a column since, or dropped it and added another";
       } else if (kind == ColumnSuccessor.Kind.DROPPED
           && inKey
+          && !shape.keyless()
           && !hasCurrentKey(translation, shape)) {
         cause = "which identified the row and have been dropped since";
       } else if (lost.contains(column)) {
@@ -191,8 +207,9 @@ final class CurrentColumns {
   }
 
   private boolean hasCurrentKey(ImageTranslation translation, StoredShape shape) {
-    List<String> key = table.withAllColumns().layout().primaryKey();
-    return !key.isEmpty()
-        && translation.of(shape, translation::isFollowed).recorded().containsAll(key);
+    List<String> recorded = translation.of(shape, translation::isFollowed).recorded();
+    return table.withAllColumns().layout().candidateKeys().stream()
+        .map(Column::names)
+        .anyMatch(recorded::containsAll);
   }
 }

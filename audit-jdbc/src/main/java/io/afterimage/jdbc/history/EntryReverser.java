@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.LiveTables;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowChangeReceiver;
+import io.afterimage.jdbc.internal.apply.RowIdentity;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.RowAddress;
@@ -28,7 +29,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Turns entries into the changes that revert them. It must receive the entries newest first. */
-final class EntryReverser {
+final class EntryReverser implements AutoCloseable {
   private static final int MAX_KEYS_REMEMBERED = 10_000;
 
   private final Connection connection;
@@ -39,6 +40,7 @@ final class EntryReverser {
   private final Predicate<AuditEntry> isReverted;
   private final Map<TableId, TrailCompleteness> completenessByTable = new HashMap<>();
   private final Map<TableId, CurrentColumns> currentColumns = new HashMap<>();
+  private final Map<TableId, LaterChanges> laterChanges = new HashMap<>();
   private final Set<List<Object>> seenKeys = new HashSet<>();
 
   /** {@code isReverted} identifies the other entries that the same undo reverts. */
@@ -62,29 +64,42 @@ final class EntryReverser {
       RevertedWork work = finder.with(connection);
       return (transaction, tables, changes) -> {
         NeededValues needed = new NeededValues(options.supplied());
-        EntryReverser reverser =
-            new EntryReverser(transaction, context, tables, needed, work.includes());
-        work.entries()
-            .backwards(
-                transaction,
-                entry -> {
-                  reverser.takeBack(entry, changes);
-                  return true;
-                });
+        try (EntryReverser reverser =
+            new EntryReverser(transaction, context, tables, needed, work.includes())) {
+          work.entries()
+              .backwards(
+                  transaction,
+                  entry -> {
+                    reverser.takeBackOnce(entry, changes);
+                    return true;
+                  });
+        }
         needed.requireAll();
       };
     };
   }
 
+  /** Like {@link #takeBack}, but refuses to repeat an undo where the rows would not show that. */
+  void takeBackOnce(AuditEntry entry, RowChangeReceiver changes) throws SQLException {
+    takeBack(entry, changes, /* once= */ true);
+  }
+
   void takeBack(AuditEntry entry, RowChangeReceiver changes) throws SQLException {
+    takeBack(entry, changes, /* once= */ false);
+  }
+
+  private void takeBack(AuditEntry entry, RowChangeReceiver changes, boolean once)
+      throws SQLException {
     TableId id = TableId.of(entry);
     TrailCompleteness completeness = completenessByTable.get(id);
     if (completeness == null) {
       context.requireWritable(connection, id);
       completeness = context.completenessSince(connection, id, entry.changedAt());
       completenessByTable.put(id, completeness);
-      currentColumns.put(
-          id, new CurrentColumns(connection, context, tables.find(connection, id), completeness));
+      CurrentColumns columns =
+          new CurrentColumns(connection, context, tables.find(connection, id), completeness);
+      currentColumns.put(id, columns);
+      laterChanges.put(id, new LaterChanges(connection, context, columns, isReverted));
     }
     completeness.requireShapesSince(entry.changedAt(), context.shapes());
     List<String> conflicting = new ArrayList<>();
@@ -92,9 +107,19 @@ final class EntryReverser {
     CurrentColumns.Entry current = columnsOf(entry).toRevert(entry);
     changes.leaveOut(table, current.leftOut());
     RowChange change = inverse(table, current, completeness, conflicting);
-    if (needed.areAllKnown()) {
+    if (!needed.areAllKnown()) {
+      return;
+    } else if (once
+        && change.identity().isByValues()
+        && laterChangesOf(entry).hasBeenUndone(entry)) {
+      changes.reject(change, "This undo has already been applied");
+    } else {
       changes.applyChangedColumns(versions.advance(change, entry.rowKey()), conflicting);
     }
+  }
+
+  private LaterChanges laterChangesOf(AuditEntry entry) {
+    return Objects.requireNonNull(laterChanges.get(TableId.of(entry)));
   }
 
   private CurrentColumns columnsOf(AuditEntry entry) {
@@ -132,6 +157,14 @@ final class EntryReverser {
         : !before.keySet().containsAll(shape.key())) {
       throw new UndoRefusedException("values have been erased from entry " + entry.id());
     }
+    RowIdentity identity =
+        CurrentColumns.identify(
+            table, shape, entry.operation() == Operation.DELETE ? before : after);
+    // A row that has taken the key since is a conflict, as long as the table has no duplicates.
+    if (identity.isUnchecked() && laterChangesOf(entry).hasKeyBeenTaken(entry)) {
+      identity = RowIdentity.unique(identity.key());
+    }
+    boolean byValues = identity.isByValues();
     // Other transactions can have changed only the last row that this one left under a key. A row
     // that it inserted and deleted again needs no check.
     if (seenKeys.size() == MAX_KEYS_REMEMBERED) {
@@ -151,13 +184,13 @@ final class EntryReverser {
       case UPDATE -> {
         unknown.addAll(NeededValues.forUpdate(table, shape, entry));
 
-        if (!unknown.isEmpty() && isOfInsertedRow(entry)) {
+        if (!unknown.isEmpty() && !byValues && isOfInsertedRow(entry)) {
           unknown.clear();
         }
       }
       default -> {
         unknown.clear();
-        if (isLastUnderItsKey) {
+        if (isLastUnderItsKey && !byValues) {
           conflicting.addAll(changedLater(entry, table.columns().writableMissingFrom(after)));
         }
         operation = Operation.DELETE;
@@ -169,13 +202,37 @@ final class EntryReverser {
             table,
             List.of(entry.rowKey(), Objects.requireNonNullElse(entry.oldRowKey(), entry.rowKey())),
             unknown);
-    if (operation == Operation.UPDATE) {
+    if (byValues) {
+      boolean overwritesHidden = operation == Operation.DELETE || !supplied.isEmpty();
+      if (operation != Operation.INSERT && mayBeAnotherRow(current, identity, overwritesHidden)) {
+        conflicting.addAll(identity.hidden());
+      }
+    } else if (operation == Operation.UPDATE) {
       conflicting.addAll(changedLater(entry, supplied.keySet()));
     }
     Map<String, @Nullable Object> wanted = new LinkedHashMap<>(before);
     wanted.putAll(supplied);
     return new RowChange(
-        operation, table, shape.key(), after, wanted, entry.id(), entry.statementId());
+        operation, table, identity, after, wanted, entry.id(), entry.statementId());
+  }
+
+  /**
+   * Whether a live row with the entry's new values may differ from the entry's row in a column that
+   * the entry lacks. A row that is left may be an older one, if a row with these values has gone
+   * since.
+   */
+  private boolean mayBeAnotherRow(
+      CurrentColumns.Entry current, RowIdentity identity, boolean overwritesHidden)
+      throws SQLException {
+    if (identity.hidden().isEmpty()) {
+      return false;
+    }
+    AuditEntry entry = current.entry();
+    LaterChanges.Counts later =
+        laterChangesOf(entry).of(entry, HistoryEntry.orEmpty(entry.after()));
+    boolean hidesColumns =
+        identity.hidden().stream().anyMatch(current.shape().types()::containsKey);
+    return (hidesColumns && later.removed() > 0) || (overwritesHidden && later.changed() > 0);
   }
 
   // A row that the reverted work inserted will be deleted, so its earlier values do not matter.
@@ -228,5 +285,12 @@ final class EntryReverser {
                 changed.isEmpty()
                     ? shape.hides(column) && !shape.masked().contains(column)
                     : changed.contains(column));
+  }
+
+  @Override
+  public void close() throws SQLException {
+    for (LaterChanges each : laterChanges.values()) {
+      each.close();
+    }
   }
 }

@@ -46,6 +46,7 @@ final class RemovedChildren {
   private final Map<TableId, Set<IncomingForeignKey>> keysByChild = new HashMap<>();
   private final Map<Reference, Set<List<Object>>> references = new HashMap<>();
   private final Map<TableId, CurrentColumns> columnsByTable = new HashMap<>();
+  private final Map<TableId, LaterChanges> laterChanges = new HashMap<>();
   private final Set<Long> parents = new HashSet<>();
 
   RemovedChildren(
@@ -70,14 +71,20 @@ final class RemovedChildren {
     if (keysByChild.isEmpty()) {
       return;
     }
-    entries
-        .ofAny(List.copyOf(keysByChild.keySet()))
-        .backwards(
-            connection,
-            entry -> {
-              List<String> columns = lostReferences(entry);
-              return columns.isEmpty() || refersAgain(entry, columns) || visitor.accept(entry);
-            });
+    try {
+      entries
+          .ofAny(List.copyOf(keysByChild.keySet()))
+          .backwards(
+              connection,
+              entry -> {
+                List<String> columns = lostReferences(entry);
+                return columns.isEmpty() || refersAgain(entry, columns) || visitor.accept(entry);
+              });
+    } finally {
+      for (LaterChanges each : laterChanges.values()) {
+        each.close();
+      }
+    }
   }
 
   // Some engines record a cascade parent first and others child first, so the passes alternate in
@@ -171,6 +178,14 @@ final class RemovedChildren {
   }
 
   private boolean refersAgain(AuditEntry entry, List<String> columns) throws SQLException {
+    if (context.shapes().get(connection, entry.shapeId()).keyless()) {
+      CurrentColumns current = columnsOf(entry);
+      return laterChanges
+          .computeIfAbsent(
+              TableId.of(entry),
+              id -> new LaterChanges(connection, context, current, later -> false))
+          .takeAdded(entry, before(entry));
+    }
     List<AuditEntry> latest = new ArrayList<>();
     new RowAddress(TableId.of(entry), entry.rowKey())
         .entries(context.trail())
@@ -189,6 +204,10 @@ final class RemovedChildren {
   }
 
   private AuditEntry withCurrentColumns(AuditEntry entry) throws SQLException {
+    return columnsOf(entry).toCompare(entry).entry();
+  }
+
+  private CurrentColumns columnsOf(AuditEntry entry) throws SQLException {
     TableId id = TableId.of(entry);
     CurrentColumns columns = columnsByTable.get(id);
     if (columns == null) {
@@ -200,7 +219,7 @@ final class RemovedChildren {
               context.completenessSince(connection, id, entry.changedAt()));
       columnsByTable.put(id, columns);
     }
-    return columns.toCompare(entry).entry();
+    return columns;
   }
 
   /**

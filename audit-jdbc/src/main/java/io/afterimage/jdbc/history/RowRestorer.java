@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.LiveTables;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowChangeReceiver;
+import io.afterimage.jdbc.internal.apply.RowIdentity;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
@@ -41,12 +42,33 @@ final class RowRestorer implements Undo.Plan {
 
   @Override
   public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
+    EqualRowsRestorer equalRows = new EqualRowsRestorer(connection, context, address, moment);
+    if (equalRows.hasUniqueKey()) {
+      return prepareOneRow(connection, options);
+    }
+    Undo.Changes allRows = equalRows.prepare(options);
+    if (equalRows.isKeyShared()) {
+      return allRows;
+    }
+    // Only the live table can show that a row without entries has the key too.
+    Undo.Changes oneRow = prepareOneRow(connection, options);
+    return (transaction, tables, changes) ->
+        (tables.find(transaction, address.table()).matcher().isByValues() ? allRows : oneRow)
+            .apply(transaction, tables, changes);
+  }
+
+  static UndoRefusedException keyHasChanged(RowAddress address) {
+    return new UndoRefusedException(
+        "DDL has changed the key of %s since, so the row cannot be followed. Revert its transactions instead"
+            .formatted(address.table()));
+  }
+
+  private Undo.Changes prepareOneRow(Connection connection, UndoOptions options)
+      throws SQLException {
     RowAsOf then = new RowAsOf(connection, context, address, moment);
     RowAsOf.Found found = then.find();
     if (!then.keepsKey(found.keyThen())) {
-      throw new UndoRefusedException(
-          "DDL has changed the key of %s since, so the row cannot be followed. Revert its transactions instead"
-              .formatted(address.table()));
+      throw keyHasChanged(address);
     }
     TimeTravel.PastRow recorded = found.past();
     KeyChangeFollower follower =
@@ -121,30 +143,34 @@ final class RowRestorer implements Undo.Plan {
       // found as a conflict.
       if (needed.areAllKnown()) {
         long entry = latestEntry == null ? 0 : latestEntry.id();
-        RowChange change = new RowChange(operation, table, shape.key(), from, wanted, entry, 0);
+        RowIdentity identity = CurrentColumns.identify(table, shape, from.isEmpty() ? to : from);
+        RowChange change = new RowChange(operation, table, identity, from, wanted, entry, 0);
         changes.apply(versions.advance(change, found.keyThen()));
       }
       if (deletion != null) {
-        restoreChildren(transaction, tables, deletion, needed, changes);
+        restoreChildren(transaction, context, tables, deletion, needed, changes);
       }
       needed.requireAll();
     };
   }
 
-  private void restoreChildren(
+  static void restoreChildren(
       Connection connection,
+      HistoryContext context,
       LiveTables tables,
       AuditEntry deletion,
       NeededValues needed,
       RowChangeReceiver changes)
       throws SQLException {
-    EntryReverser reverser = new EntryReverser(connection, context, tables, needed, entry -> false);
-    new RemovedChildren(connection, context, tables, deletion)
-        .forEach(
-            entry -> {
-              reverser.takeBack(entry, changes);
-              return true;
-            });
+    try (EntryReverser reverser =
+        new EntryReverser(connection, context, tables, needed, entry -> false)) {
+      new RemovedChildren(connection, context, tables, deletion)
+          .forEach(
+              entry -> {
+                reverser.takeBack(entry, changes);
+                return true;
+              });
+    }
   }
 
   @Override
@@ -154,6 +180,10 @@ final class RowRestorer implements Undo.Plan {
 
   @Override
   public Map<String, Long> countChildren(Connection connection) throws SQLException {
+    EqualRowsRestorer equalRows = new EqualRowsRestorer(connection, context, address, moment);
+    if (!equalRows.hasUniqueKey() && equalRows.isKeyShared()) {
+      return Map.of();
+    }
     AuditEntry deletion =
         deletionOf(connection, new RowAsOf(connection, context, address, moment).find());
     Map<String, Long> counts = new TreeMap<>();

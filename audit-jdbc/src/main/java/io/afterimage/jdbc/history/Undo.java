@@ -119,6 +119,11 @@ public final class Undo {
     this.options = options;
   }
 
+  /** The value of the tag {@link #TAG} for the undo of a transaction. */
+  static String describeReverting(long transaction) {
+    return "revert transaction " + transaction;
+  }
+
   private Undo with(UndoOptions other) {
     return new Undo(history, description, plan, other);
   }

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.LiveTables;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowConflicts;
+import io.afterimage.jdbc.internal.apply.RowMatcher;
 import io.afterimage.jdbc.internal.apply.RowMismatch;
 import io.afterimage.jdbc.internal.apply.SpillMap;
 import io.afterimage.jdbc.internal.apply.TriggerReconciler;
@@ -103,6 +104,8 @@ final class UndoRun {
         }
       } catch (ChangeApplier.SavepointsNeeded e) {
         useSavepoints = true;
+      } catch (RowMatcher.RetryNeeded e) {
+        conflicts.clear();
       } catch (SQLException e) {
         // The database has chosen this transaction to end a deadlock with another client.
         boolean isDeadlock = String.valueOf(e.getSQLState()).matches("40001|40P01");
@@ -234,7 +237,7 @@ final class UndoRun {
     public RowChange beforeWriting(RowChange change) throws SQLException {
       String child =
           change.operation() == Operation.DELETE
-              ? change.table().dependentTable(connection, change.before(), change.key())
+              ? change.table().dependentTable(connection, change)
               : null;
       if (child != null) {
         throw new SQLException(

@@ -73,18 +73,24 @@ final class UndoSideEffects {
         new RowChange(
             entry.operation(),
             table,
-            history.shapes().get(connection, entry.shapeId()).key(),
+            CurrentColumns.identify(
+                table,
+                history.shapes().get(connection, entry.shapeId()),
+                HistoryEntry.orEmpty(entry.after() != null ? entry.after() : entry.before())),
             HistoryEntry.orEmpty(entry.before()),
             HistoryEntry.orEmpty(entry.after()),
             entry.id(),
             entry.statementId());
-    if (!revertsEffects && entry.operation() != Operation.DELETE) {
-      return;
-    }
-    if (entry.operation() != Operation.INSERT && !reconciler.knows(effect, effect.before())) {
+    boolean matters = revertsEffects || entry.operation() == Operation.DELETE;
+    if (matters
+        && entry.operation() != Operation.INSERT
+        && !reconciler.knows(effect, effect.before())) {
       revertOrReject(entry, effect, reconciler);
     }
-    if (entry.operation() != Operation.DELETE
+    if (effect.identity().isByValues()) {
+      reconciler.count(effect, revertsEffects);
+    } else if (matters
+        && entry.operation() != Operation.DELETE
         && !reconciler.knows(effect, effect.after())
         && (entry.operation() == Operation.INSERT || reconciler.compares(effect))) {
       reconciler.expect(effect, effect.keyAfter(), Map.of());
@@ -100,7 +106,7 @@ final class UndoSideEffects {
       return;
     }
     if (revertsEffects
-        && entry.oldRowKey() == null
+        && (entry.oldRowKey() == null || effect.identity().isByValues())
         && effect.before().keySet().containsAll(columns)
         && isUnchangedSince(entry, columns, reconciler.newestEntry())) {
       reconciler.expect(effect, effect.keyBefore(), effect.before());
@@ -122,7 +128,8 @@ final class UndoSideEffects {
   private boolean isUnchangedSince(AuditEntry effect, Set<String> columns, long reverted)
       throws SQLException {
     List<AuditEntry> next = new ArrayList<>();
-    new RowAddress(TableId.of(effect), effect.rowKey())
+    new RowAddress(
+            TableId.of(effect), Objects.requireNonNullElse(effect.oldRowKey(), effect.rowKey()))
         .entries(history.trail())
         .and("id + 0 > ? AND id + 0 <= ? AND operation <> 'SNAPSHOT'", reverted, start)
         .scan(connection, true, 1, entry -> !next.add(entry));

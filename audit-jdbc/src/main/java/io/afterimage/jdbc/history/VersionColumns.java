@@ -85,7 +85,8 @@ final class VersionColumns {
    */
   RowChange advance(RowChange change, String key) throws SQLException {
     LiveTable table = change.table();
-    String column = of(table);
+    // A row that is found by its values must get back exactly the values that it had.
+    String column = change.identity().isByValues() ? null : of(table);
     if (column == null) {
       return change;
     }

@@ -82,7 +82,8 @@ final class RemoteChangeTables {
     ChangeTableLayout layout =
         ChangeTableLayout.of(connection, dialect, names, objects, name, shape.table());
     List<String> wanted =
-        ChangeTableNames.wanted(rule, shape.key(), List.copyOf(shape.types().keySet()));
+        ChangeTableNames.wanted(
+            rule, shape.keyless() ? List.of() : shape.key(), List.copyOf(shape.types().keySet()));
     Map<String, String> sourceNames = sourceNames(shape, wanted);
     Map<String, ValueType> columns = new LinkedHashMap<>();
     for (Map.Entry<String, String> column : sourceNames.entrySet()) {

@@ -22,6 +22,7 @@ record ReplicaDatabase(
     String sourceSchema,
     boolean isSource,
     LiveTables tables,
+    RowIdentities identities,
     AppliedTransactions applied,
     RemoteChangeTables changeTables) {
   /**
@@ -51,6 +52,7 @@ record ReplicaDatabase(
         sourceSchema,
         isSource,
         new LiveTables(connection, dialect, names, !isSource),
+        new RowIdentities(source),
         applied,
         new RemoteChangeTables(source, dialect, names));
   }
@@ -58,7 +60,7 @@ record ReplicaDatabase(
   ReplicaDatabase withTablesReadAgain(Connection connection) throws SQLException {
     LiveTables fresh = tables.readAgain(connection);
     return new ReplicaDatabase(
-        dialect, schema, sourceSchema, isSource, fresh, applied, changeTables);
+        dialect, schema, sourceSchema, isSource, fresh, identities, applied, changeTables);
   }
 
   static SQLFeatureNotSupportedException refusal(String tables) {

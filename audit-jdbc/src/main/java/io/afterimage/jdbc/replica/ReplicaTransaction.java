@@ -4,7 +4,9 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.ChangeApplier;
 import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.RowChange;
+import io.afterimage.jdbc.internal.apply.RowMatcher;
 import io.afterimage.jdbc.internal.apply.RowMismatch;
+import io.afterimage.jdbc.internal.apply.SnapshotFilter;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.queue.Claim;
@@ -28,6 +30,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   private final ReplicaRules rules;
   private final ShapeLookup shapes;
   private final UnlinkedInSource unlinked;
+  private final SnapshotFilter snapshot;
   private final ChangeApplier applier;
   private final @Nullable TriggerAwareWrites triggerAware;
   // Kept here, because a ChangeHandler may catch or wrap the exception that it is thrown.
@@ -48,6 +51,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
     this.rules = rules;
     this.shapes = shapes;
     this.unlinked = unlinked;
+    this.snapshot = new SnapshotFilter(connection, destination.dialect());
     this.applier =
         new ChangeApplier(connection, destination.dialect(), useSavepoints, this::overwrites);
     this.triggerAware =
@@ -119,7 +123,9 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   public void apply(Change change) throws SQLException {
     try {
       write(change);
-    } catch (ChangeApplier.SavepointsNeeded | TriggerAwareWrites.RetryNeeded signal) {
+    } catch (ChangeApplier.SavepointsNeeded
+        | TriggerAwareWrites.RetryNeeded
+        | RowMatcher.RetryNeeded signal) {
       retrySignal = retrySignal == null ? signal : retrySignal;
       throw new SQLException(signal.getMessage(), signal.getSQLState(), signal.getCause());
     }
@@ -146,14 +152,20 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
         new RowChange(
             change.operation(),
             table,
-            change.key(),
+            destination.identities().of(change, shapes.get(entry.shapeId()), table),
             before,
             after,
             entry.id(),
             entry.statementId());
+    if (!snapshot.accepts(write)) {
+      return;
+    }
     if (triggerAware != null) {
       triggerAware.apply(write);
-    } else if (table.triggers().exist()) {
+    } else if (table.triggers().exist()
+        || (!write.identity().hidden().isEmpty() && !before.isEmpty())) {
+      // Only a simulation of all the changes shows whether it matters which of several rows one
+      // takes.
       throw new TriggerAwareWrites.RetryNeeded();
     } else {
       applier.apply(write);
@@ -162,7 +174,8 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    try (triggerAware) {
+    try (snapshot;
+        triggerAware) {
       applier.close();
     }
   }

@@ -135,9 +135,11 @@ final class TriggerAwareWrites implements TriggerReconciler.Policy, AutoCloseabl
   // A trigger may have inserted the row under another key. Only counting the table's rows shows
   // that.
   @Override
-  public void beforeInsertingMissingRow(LiveTable table) throws SQLException {
+  public void beforeInsertingMissingRow(RowChange insert) throws SQLException {
+    LiveTable table = insert.table();
     if (!counts.containsKey(table)
-        && changedTables.stream().anyMatch(other -> other.triggers().insertInto(table.id()))) {
+        && (insert.identity().isByValues()
+            || changedTables.stream().anyMatch(other -> other.triggers().insertInto(table.id())))) {
       retained.toCount.add(table.id());
       throw new RetryNeeded();
     }

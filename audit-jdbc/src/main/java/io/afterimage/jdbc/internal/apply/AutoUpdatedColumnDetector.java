@@ -42,7 +42,7 @@ final class AutoUpdatedColumnDetector {
   private static final String SAVEPOINT = "afterimage_probe";
   // A trigger may skip some rows, so a column is probed again if a probe shows nothing.
   private static final int MAX_PROBES = 5;
-  private static final Pattern USER_COLUMN_NAME =
+  static final Pattern USER_COLUMN_NAME =
       Pattern.compile("(?i).*(updated?|modified|changed|edited)_?(by|user).*");
   private static final long QUARTER_HOUR = Duration.ofMinutes(15).toSeconds();
 

@@ -103,7 +103,7 @@ public final class ChangeApplier implements AutoCloseable {
       throws SQLException {
     this.connection = connection;
     this.dialect = dialect;
-    this.writer = new RowWriter(connection);
+    this.writer = new RowWriter(connection, dialect);
     this.callbacks = callbacks;
     this.useSavepoints = useSavepoints;
     if (useSavepoints) {
@@ -137,9 +137,7 @@ public final class ChangeApplier implements AutoCloseable {
   /** Returns the ids of the keys that the change involves, the old key first. */
   private static List<Object> rowsOf(RowChange change) throws SQLException {
     List<Object> rows = new ArrayList<>();
-    for (Map<String, @Nullable Object> image : List.of(change.before(), change.after())) {
-      Map<String, @Nullable Object> key =
-          image.isEmpty() ? image : change.table().columns().keyOf(image, change.key());
+    for (Map<String, @Nullable Object> key : List.of(change.keyBefore(), change.keyAfter())) {
       if (!key.isEmpty()) {
         rows.add(ExpectedKeyState.id(change.table(), key));
       }
@@ -205,6 +203,10 @@ public final class ChangeApplier implements AutoCloseable {
   /** Whether a change is pending for the row with this {@link ExpectedKeyState#id}. */
   boolean hasPendingChange(String row) {
     return byRow.containsKey(row);
+  }
+
+  boolean hasPendingChangeTo(LiveTable table) {
+    return pending.stream().anyMatch(each -> each.change.table().equals(table));
   }
 
   /**
@@ -274,7 +276,9 @@ public final class ChangeApplier implements AutoCloseable {
       }
       // Try again first, since resolving the previous change may have removed the mismatch.
       RowMismatch mismatch = write(each);
-      if (mismatch != null && callbacks.overwrites(mismatch)) {
+      if (mismatch != null && mismatch.showsDuplicateKey()) {
+        throw each.change.table().matcher().foundDuplicates(each.change.key());
+      } else if (mismatch != null && callbacks.overwrites(mismatch)) {
         writer.overwrite(mismatch);
       } else if (mismatch != null) {
         callbacks.written(longValues.load(each.change));
@@ -380,6 +384,8 @@ public final class ChangeApplier implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    longValues.close();
+    try (writer) {
+      longValues.close();
+    }
   }
 }

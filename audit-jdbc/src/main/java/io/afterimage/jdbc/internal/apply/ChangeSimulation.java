@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.spi.Dialect;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -32,10 +33,12 @@ final class ChangeSimulation implements AutoCloseable {
   private final Map<TableId, LiveTable> changedTables = new HashMap<>();
   // Each table's earlier key columns, for changes whose images lack the current primary key.
   private final Map<TableId, Set<List<String>>> formerKeys = new HashMap<>();
+  private final MultisetSimulation multisets;
   private long lastSerial;
 
   ChangeSimulation(
       Connection connection,
+      Dialect dialect,
       LiveTables tables,
       TriggerReconciler.Policy policy,
       RowConflicts conflicts) {
@@ -43,6 +46,7 @@ final class ChangeSimulation implements AutoCloseable {
     this.tables = tables;
     this.policy = policy;
     this.conflicts = conflicts;
+    this.multisets = new MultisetSimulation(connection, dialect, tables, policy, conflicts, writes);
   }
 
   SpillMap<ExpectedKeyState> keys() {
@@ -53,30 +57,35 @@ final class ChangeSimulation implements AutoCloseable {
     return writes;
   }
 
-  /**
-   * Simulates one change. Returns the state of the key that its row had at first, or null if the
-   * row has no key.
-   */
-  @Nullable ExpectedKeyState simulate(RowChange given, boolean changedColumnsOnly)
-      throws SQLException {
+  MultisetSimulation multisets() {
+    return multisets;
+  }
+
+  /** Simulates one change. Returns its row's {@link ExpectedRow#origin}, or "" if it has no key. */
+  String simulate(RowChange given, boolean changedColumnsOnly) throws SQLException {
     ColumnSimulation columns = new ColumnSimulation(connection, changedColumnsOnly);
     if (changedTables.put(given.table().id(), given.table()) == null) {
       policy.beforeFirstChangeTo(given.table());
     }
     RowChange change = given.table().columns().withOwnNames(given);
-    if (change.isNew() && change.keyAfter().isEmpty()) {
+    if (change.identity().isByValues()) {
+      return multisets.simulate(change);
+    } else if (change.isNew() && change.keyAfter().isEmpty()) {
       writes.add(StoredChange.of(change));
-      return null;
+      return "";
     }
     ExpectedKeyState state =
         stateOf(change, change.isNew() ? change.keyAfter() : change.keyBefore());
+    if (change.identity().isUnchecked() && state.isSharedBefore(change)) {
+      throw change.table().matcher().foundDuplicates(change.key());
+    }
     ExpectedRow row = state.rowBefore(change);
     if (row != null) {
       change = columns.asCounterUpdate(change, row);
     }
     if (change.isNew()) {
       insert(columns, change, state, row);
-      return state;
+      return state.id;
     }
     boolean missing = row == null;
     if (row == null) {
@@ -92,7 +101,17 @@ final class ChangeSimulation implements AutoCloseable {
       conflict(origin, new RowMismatch(given, kind, different, missing ? Map.of() : row.found));
     }
     updateOrDelete(columns, change, state, row);
-    return origin;
+    return origin.id;
+  }
+
+  /** Adds a conflict for the row with this origin. */
+  void addConflict(RowChange change, String origin, List<String> columns, String reason)
+      throws SQLException {
+    if (change.identity().isByValues()) {
+      multisets.addConflict(origin, columns, reason);
+    } else {
+      conflicts.add(requireNonNull(keys.get(origin)), columns, reason);
+    }
   }
 
   /**
@@ -100,6 +119,10 @@ final class ChangeSimulation implements AutoCloseable {
    * that row.
    */
   Optional<String> idOf(RowChange change, Map<String, @Nullable Object> image) throws SQLException {
+    if (change.identity().isByValues()) {
+      String id = multisets.idOf(change, image);
+      return multisets.groups().contains(id) ? Optional.of(id) : Optional.empty();
+    }
     LiveTable table = change.table();
     List<Map<String, @Nullable Object>> candidates = new ArrayList<>();
     candidates.add(table.columns().keyOf(image, change.key()));
@@ -202,7 +225,9 @@ final class ChangeSimulation implements AutoCloseable {
             change.after().get(foreignKey.columns().get(i).name()));
       }
       ExpectedKeyState state =
-          keys.get(ExpectedKeyState.id(parent, parent.columns().keyOf(values, List.of())));
+          keys.get(
+              ExpectedKeyState.id(
+                  parent, parent.columns().keyOf(values, foreignKey.definition().parentColumns())));
       if (state != null
           && state.arrivals.stream()
               .anyMatch(it -> it.change() > position && it.statement() == change.statement())) {
@@ -231,13 +256,13 @@ final class ChangeSimulation implements AutoCloseable {
             Map<String, @Nullable Object> live =
                 Objects.requireNonNullElse(
                     change.table().find(connection, state.key, change), Map.of());
-            conflict(
-                requireNonNull(keys.get(arrival.origin())),
-                new RowMismatch(
-                    change,
-                    RowMismatch.Kind.ROW_EXISTS,
-                    change.table().columns().differences(live, change.after()),
-                    live));
+            List<String> different = change.table().columns().differences(live, change.after());
+            RowMismatch mismatch =
+                new RowMismatch(change, RowMismatch.Kind.ROW_EXISTS, different, live);
+            if (arrival.blocker() != 0 && mismatch.showsDuplicateKey()) {
+              throw change.table().matcher().foundDuplicates(change.key());
+            }
+            conflict(requireNonNull(keys.get(arrival.origin())), mismatch);
           }
         }
       }
@@ -271,7 +296,8 @@ final class ChangeSimulation implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    try (keys) {
+    try (keys;
+        multisets) {
       writes.close();
     }
   }

@@ -62,6 +62,12 @@ final class ExpectedKeyState implements Serializable {
     return Json.write(parts);
   }
 
+  /** Whether several rows have the key before the change's statement. */
+  boolean isSharedBefore(RowChange change) {
+    return rows.stream().filter(row -> !Objects.equals(row.arrivedIn, change.statement())).count()
+        > 1;
+  }
+
   /** The row that a change starts from; null if there is none. */
   @Nullable ExpectedRow rowBefore(RowChange change) {
     List<ExpectedRow> settled =

@@ -17,8 +17,11 @@ import java.sql.Connection;
 import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.time.temporal.Temporal;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -125,6 +128,29 @@ record LiveColumn(
             stored instanceof BigDecimal number && !type.isText()
                 ? number.stripTrailingZeros()
                 : stored));
+  }
+
+  /** Like {@link #canonical}, but keeps any difference that {@link TypeMapping#exactMatch} sees. */
+  @Nullable String exact(@Nullable Object value) {
+    if (value == null) {
+      return null;
+    } else if (values.keepsSpelling(type)
+        && (type.kind() != Kind.FLOAT || value instanceof Double)) {
+      return LosslessFit.text(plain(value));
+    } else if (type.kind() == Kind.JSON) {
+      return Json.write(sorted(parsed(LosslessFit.text(plain(value)))));
+    }
+    return canonical(value);
+  }
+
+  // Some types of JSON put an object's members in an order of their own.
+  private static @Nullable Object sorted(@Nullable Object json) {
+    if (json instanceof Map<?, ?> members) {
+      Map<String, @Nullable Object> sorted = new TreeMap<>();
+      members.forEach((name, value) -> sorted.put(String.valueOf(name), sorted(value)));
+      return sorted;
+    }
+    return json instanceof List<?> items ? items.stream().map(LiveColumn::sorted).toList() : json;
   }
 
   private @Nullable Object comparable(Object value) {

@@ -4,35 +4,53 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
-import io.afterimage.jdbc.internal.spi.TypeMapping;
+import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A live table's columns, matched to the names in images, which may have another letter case. */
 public final class LiveColumns {
+  private static final Set<Column.Trait> GENERATING =
+      Set.of(Column.Trait.IDENTITY, Column.Trait.COMPUTED_DEFAULT, Column.Trait.SET_ON_UPDATE);
+
+  private final Dialect dialect;
   private final TrailNames names;
   private final TableId id;
   private final List<String> primary;
   private final Map<String, LiveColumn> columns = new LinkedHashMap<>();
+  private final Map<String, List<String>> exactMatches = new HashMap<>();
 
   LiveColumns(
-      Connection connection, TypeMapping values, TrailNames names, TableId id, TableLayout layout)
+      Connection connection, Dialect dialect, TrailNames names, TableId id, TableLayout layout)
       throws SQLException {
+    this.dialect = dialect;
     this.names = names;
     this.id = id;
     this.primary = layout.primaryKey();
     for (Column column : layout.columns()) {
-      columns.put(column.name(), LiveColumn.of(connection, values, id, column));
+      columns.put(column.name(), LiveColumn.of(connection, dialect.types(), id, column));
     }
+  }
+
+  Collection<LiveColumn> all() {
+    return columns.values();
+  }
+
+  String quoted(LiveColumn column) {
+    return names.quoted(column.name());
   }
 
   /** The columns with exactly these names, skipping names that do not exist. */
@@ -79,7 +97,7 @@ public final class LiveColumns {
     return new RowChange(
             change.operation(),
             change.table(),
-            key,
+            change.identity().withKey(key),
             withOwnNames(change.before()),
             withOwnNames(change.after()),
             change.entry(),
@@ -98,6 +116,18 @@ public final class LiveColumns {
   public List<String> writableMissingFrom(Map<String, @Nullable Object> image) {
     return columns.values().stream()
         .filter(column -> column.isWritable() && !image.containsKey(column.name()))
+        .map(LiveColumn::name)
+        .toList();
+  }
+
+  /**
+   * Those of the named columns that the table has, in its own letter case, except where the
+   * database generates a different value for each row.
+   */
+  public List<String> withoutGeneratedValues(Collection<String> given) {
+    return columns.values().stream()
+        .filter(column -> given.stream().anyMatch(column.name()::equalsIgnoreCase))
+        .filter(column -> Collections.disjoint(column.column().traits(), GENERATING))
         .map(LiveColumn::name)
         .toList();
   }
@@ -170,6 +200,31 @@ public final class LiveColumns {
       if (parameter != null) {
         parameters.add(parameter);
       }
+    }
+    return conditions.toString();
+  }
+
+  /**
+   * Returns the condition that a row has exactly these values, and adds them to {@code parameters}.
+   */
+  String exactMatch(
+      Connection connection, Map<String, @Nullable Object> values, List<Object> parameters)
+      throws SQLException {
+    StringJoiner conditions = new StringJoiner(" AND ").setEmptyValue("1 = 1");
+    for (Map.Entry<LiveColumn, @Nullable Object> value : byColumn(values).entrySet()) {
+      LiveColumn column = value.getKey();
+      Object parameter = column.parameter(connection, value.getValue());
+      if (parameter == null) {
+        conditions.add(dialect.fragments().isNull(quoted(column)));
+        continue;
+      }
+      List<String> matches = exactMatches.get(column.name());
+      if (matches == null) {
+        matches = dialect.types().exactMatch(connection, quoted(column), column.type());
+        exactMatches.put(column.name(), matches);
+      }
+      matches.forEach(conditions::add);
+      parameters.addAll(Collections.nCopies(matches.size(), parameter));
     }
     return conditions.toString();
   }

@@ -82,6 +82,19 @@ final class LiveForeignKeys {
         .anyMatch(own -> own.name().equals(column));
   }
 
+  /** Whether deleting a parent deletes rows of this table. */
+  boolean cascadesOnDelete() {
+    return outgoing.stream()
+        .anyMatch(key -> key.definition().onDelete() == ForeignKey.Action.CASCADE);
+  }
+
+  /** Whether the column follows when its parent's key changes. */
+  boolean cascadesOnUpdate(LiveColumn column) {
+    return outgoing.stream()
+        .filter(key -> key.definition().onUpdate() == ForeignKey.Action.CASCADE)
+        .anyMatch(key -> key.columns().contains(column));
+  }
+
   boolean hasChildren() {
     return !children.isEmpty();
   }
@@ -95,12 +108,13 @@ final class LiveForeignKeys {
     return key.onDelete() != ForeignKey.Action.NONE;
   }
 
-  /** Returns a table whose rows would change if the row with this key were deleted, or null. */
-  @Nullable String dependentTable(Connection connection, Map<String, @Nullable Object> key)
+  /**
+   * Returns a table whose rows would change if the row that the WHERE clause finds were deleted, or
+   * null.
+   */
+  @Nullable String dependentTable(Connection connection, String where, List<Object> parameters)
       throws SQLException {
-    List<Object> parameters = new ArrayList<>();
-    String row =
-        "SELECT * FROM " + names.quoted(id) + " " + columns.where(connection, key, parameters);
+    String row = "SELECT * FROM " + names.quoted(id) + " " + where;
     for (Map.Entry<ForeignKey, TableId> child : children.entrySet()) {
       String query =
           "SELECT 1 FROM %s c JOIN (%s) p ON %s%s"

@@ -39,6 +39,7 @@ public final class LiveTable {
   private final LiveLargeObjects largeObjects;
   private final LiveTriggers triggers;
   private final AutoUpdatedColumnDetector autoUpdated;
+  private final RowMatcher matcher;
   private final Map<List<String>, String> normalized = new HashMap<>();
 
   LiveTable(
@@ -55,11 +56,12 @@ public final class LiveTable {
     this.names = names;
     this.id = TableId.of(relation);
     this.whole = AuditedTable.withAllColumns(relation, layout);
-    this.columns = new LiveColumns(connection, dialect.types(), names, id, layout);
+    this.columns = new LiveColumns(connection, dialect, names, id, layout);
     this.foreignKeys = new LiveForeignKeys(dialect, names, objects, relation, columns);
     this.largeObjects = new LiveLargeObjects(dialect.types(), columns, keepsOids);
     this.triggers = triggers;
     this.autoUpdated = new AutoUpdatedColumnDetector(this, dialect);
+    this.matcher = new RowMatcher(this, dialect, keepsOids);
     if (layout.problem() != null) {
       throw new SQLException(
           "Changes cannot be applied to " + id + ": " + layout.problem().cause() + ".", "0A000");
@@ -81,6 +83,19 @@ public final class LiveTable {
 
   public LiveTriggers triggers() {
     return triggers;
+  }
+
+  public RowMatcher matcher() {
+    return matcher;
+  }
+
+  /** The table's quoted name. */
+  String sql() {
+    return names.quoted(id);
+  }
+
+  LiveLargeObjects largeObjects() {
+    return largeObjects;
   }
 
   AutoUpdatedColumnDetector autoUpdated() {
@@ -116,13 +131,19 @@ public final class LiveTable {
    * Locks a row, and returns a table whose rows a foreign key would change if it were deleted, or
    * null.
    */
-  public @Nullable String dependentTable(
-      Connection connection, Map<String, @Nullable Object> image, List<String> keyColumns)
+  public @Nullable String dependentTable(Connection connection, RowChange delete)
       throws SQLException {
-    Map<String, @Nullable Object> key = columns.keyOf(image, keyColumns);
-    return foreignKeys.actOnDelete() && find(connection, key) != null
-        ? foreignKeys.dependentTable(connection, key)
-        : null;
+    Map<String, @Nullable Object> key = delete.keyBefore();
+    boolean byValues = delete.identity().isByValues();
+    if (!foreignKeys.actOnDelete() || (!byValues && find(connection, key) == null)) {
+      return null;
+    }
+    List<Object> parameters = new ArrayList<>();
+    String where =
+        byValues
+            ? "WHERE " + columns.exactMatch(connection, key, parameters)
+            : columns.where(connection, key, parameters);
+    return foreignKeys.dependentTable(connection, where, parameters);
   }
 
   /** Whether the column is a part of one of the table's foreign keys. */
@@ -200,9 +221,7 @@ public final class LiveTable {
         Jdbc.withoutValues(
             "read " + id, () -> dialect.rows().select(connection, whole, clauses, parameters));
     if (rows.size() > 1) {
-      throw new SQLException(
-          "Several rows of " + id + " have the same " + String.join(", ", key.keySet()) + ".",
-          "21000");
+      throw matcher.foundDuplicates(key.keySet());
     }
     return rows.isEmpty() ? null : Json.readObject(rows.get(0).row());
   }
@@ -211,6 +230,11 @@ public final class LiveTable {
     Map<LiveColumn, @Nullable Object> values =
         columns.byColumn(largeObjects.store(connection, image, Map.of()));
     values.keySet().removeIf(column -> !column.isWritable());
+    if (values.isEmpty()) {
+      String first = columns.quoted(columns.all().iterator().next());
+      write(connection, "INSERT INTO %s (%s) VALUES (DEFAULT)".formatted(sql(), first), List.of());
+      return;
+    }
     boolean identity =
         values.keySet().stream().anyMatch(column -> column.column().is(Column.Trait.IDENTITY));
     String insert =
@@ -294,9 +318,10 @@ public final class LiveTable {
     return parameters;
   }
 
-  private void write(Connection connection, String sql, List<? extends @Nullable Object> parameters)
+  long write(Connection connection, String sql, List<? extends @Nullable Object> parameters)
       throws SQLException {
-    Jdbc.withoutValues("write to " + id, () -> Jdbc.update(connection, sql, parameters.toArray()));
+    return Jdbc.withoutValues(
+        "write to " + id, () -> Jdbc.update(connection, sql, parameters.toArray()));
   }
 
   @Override

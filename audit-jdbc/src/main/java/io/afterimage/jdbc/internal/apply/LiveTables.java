@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -47,13 +48,7 @@ public final class LiveTables {
     LiveTable table = known.get(name);
     if (table == null) {
       Relation relation = relation(name);
-      TableLayout layout =
-          relation == null
-              ? null
-              : dialect
-                  .catalogReader()
-                  .layouts(connection, objects, List.of(relation))
-                  .get(relation.id());
+      TableLayout layout = relation == null ? null : layoutOf(connection, relation);
       if (relation == null || layout == null) {
         throw new SQLException("There is no table " + name + " to apply changes to.", "42P01");
       }
@@ -77,6 +72,23 @@ public final class LiveTables {
       known.put(name, table);
     }
     return table;
+  }
+
+  private @Nullable TableLayout layoutOf(Connection connection, Relation relation)
+      throws SQLException {
+    return dialect
+        .catalogReader()
+        .layouts(connection, objects, List.of(relation))
+        .get(relation.id());
+  }
+
+  /** Whether the table can be seen, and has no constraint that keeps these columns unique. */
+  public boolean allowsDuplicates(Connection connection, TableId name, List<String> key)
+      throws SQLException {
+    Relation relation = relation(name);
+    TableLayout layout = relation == null ? null : layoutOf(connection, relation);
+    return layout != null
+        && layout.candidateKeys().stream().map(Column::names).noneMatch(key::containsAll);
   }
 
   private void requireVisibleTriggers(Connection connection, String schema) throws SQLException {

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * A change to make to one row of a live table.
  *
- * @param key the columns that identify the row in the entry's table
  * @param before what the row must hold; empty for a new row
  * @param after what the row will hold; empty for a delete
  * @param entry the id of the entry that the change comes from, for messages
@@ -26,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public record RowChange(
     Operation operation,
     LiveTable table,
-    List<String> key,
+    RowIdentity identity,
     Map<String, @Nullable Object> before,
     Map<String, @Nullable Object> after,
     long entry,
@@ -37,29 +36,49 @@ public record RowChange(
   public RowChange(
       Operation operation,
       LiveTable table,
-      List<String> key,
+      RowIdentity identity,
       Map<String, @Nullable Object> before,
       Map<String, @Nullable Object> after,
       long entry,
       long statement) {
-    this(operation, table, key, before, after, entry, statement, Map.of(), "");
+    this(operation, table, identity, before, after, entry, statement, Map.of(), "");
   }
 
   public RowChange computing(Map<String, UnaryOperator<@Nullable Object>> columns) {
-    return new RowChange(operation, table, key, before, after, entry, statement, columns, origin);
+    return new RowChange(
+        operation, table, identity, before, after, entry, statement, columns, origin);
   }
 
   RowChange from(String row) {
-    return new RowChange(operation, table, key, before, after, entry, statement, computed, row);
+    return new RowChange(
+        operation, table, identity, before, after, entry, statement, computed, row);
   }
 
-  /** The row's key before the change; empty if there was no row. */
+  RowChange in(long other) {
+    return new RowChange(operation, table, identity, before, after, entry, other, computed, origin);
+  }
+
+  /** The columns that identify the row in the entry's table. */
+  List<String> key() {
+    return identity.key();
+  }
+
+  /**
+   * The row's key before the change, or the values that stand for it; empty if there was no row.
+   */
   public Map<String, @Nullable Object> keyBefore() throws SQLException {
-    return table.columns().keyOf(before, key);
+    return keyOf(before);
   }
 
   public Map<String, @Nullable Object> keyAfter() throws SQLException {
-    return table.columns().keyOf(after, key);
+    return keyOf(after);
+  }
+
+  private Map<String, @Nullable Object> keyOf(Map<String, @Nullable Object> image)
+      throws SQLException {
+    return identity.isByValues()
+        ? table.matcher().valuesOf(image, identity)
+        : table.columns().keyOf(image, key());
   }
 
   /** Whether it gives the column another value. */
@@ -94,6 +113,11 @@ public record RowChange(
   boolean mayBeMadeByTriggers() throws SQLException {
     if (!table.triggers().visiblyWriteThisTable() || operation == Operation.DELETE) {
       return false;
+    } else if (identity.isByValues()) {
+      // If the triggers do not make it, the row is inserted from the new image.
+      return identity.hidden().isEmpty()
+          && !table.foreignKeys().hasChildren()
+          && (isNew() || table.columns().areAllIn(after));
     } else if (isNew()) {
       return !table.foreignKeys().hasChildren() && !keyAfter().isEmpty();
     }
@@ -105,7 +129,7 @@ public record RowChange(
    * columns, since a trigger may already have changed the others.
    */
   RowChange withoutTriggerColumns() throws SQLException {
-    if (isNew() || !table.triggers().exist()) {
+    if (isNew() || identity.isByValues() || !table.triggers().exist()) {
       return this;
     }
     Set<String> keyColumns = keyAndForeignKeyColumns();
@@ -130,7 +154,7 @@ public record RowChange(
 
   public RowChange as(
       Operation other, Map<String, @Nullable Object> from, Map<String, @Nullable Object> to) {
-    return new RowChange(other, table, key, from, to, entry, statement, computed, origin);
+    return new RowChange(other, table, identity, from, to, entry, statement, computed, origin);
   }
 
   @Override

@@ -17,6 +17,9 @@ public interface RowChangeReceiver {
    */
   void applyChangedColumns(RowChange change, List<String> conflicting) throws SQLException;
 
+  /** Receives a change whose row is known to be in conflict. The reason contains no row values. */
+  default void reject(RowChange change, String reason) throws SQLException {}
+
   /** Reports the dropped columns that a change would otherwise have written. */
   default void leaveOut(LiveTable table, List<String> dropped) {}
 }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Compares the live rows with what a {@link ChangeSimulation} expects, and corrects them. */
 final class RowComparison {
   // All corrections count as one statement, since they have no order among themselves.
-  private static final long STATEMENT = Long.MIN_VALUE;
+  static final long STATEMENT = Long.MIN_VALUE;
 
   /**
    * How a live row differs from what is expected.
@@ -26,7 +26,7 @@ final class RowComparison {
   private record Difference(
       String origin, List<String> columns, @Nullable RowChange correction, String reason) {}
 
-  private static final String NOT_KEPT = "A trigger or a rule keeps the row from being as intended";
+  static final String NOT_KEPT = "A trigger or a rule keeps the row from being as intended";
 
   private final Connection connection;
   private final LiveTables tables;
@@ -119,7 +119,7 @@ final class RowComparison {
         new RowChange(
                 Operation.UPDATE,
                 table,
-                first.key(),
+                first.identity(),
                 state.key,
                 row == null ? Map.of() : row.wanted,
                 first.entry(),

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.jdbc.internal.catalog.TableId;
 import java.io.Serializable;
 import java.sql.SQLException;
 import java.util.LinkedHashSet;
@@ -22,7 +23,7 @@ public final class RowConflicts implements AutoCloseable {
       String table, Map<String, @Nullable Object> key, List<String> columns, String reason)
       implements Serializable {}
 
-  private final SpillMap<Conflict> byKey = new SpillMap<>(Conflict.class);
+  private SpillMap<Conflict> byKey = new SpillMap<>(Conflict.class);
 
   public long size() {
     return byKey.size();
@@ -32,19 +33,34 @@ public final class RowConflicts implements AutoCloseable {
     return byKey.at(number);
   }
 
+  public void clear() throws SQLException {
+    byKey.close();
+    byKey = new SpillMap<>(Conflict.class);
+  }
+
   boolean contains(String id) throws SQLException {
     return byKey.contains(id);
   }
 
   /** Adds a row. If it is already in conflict, it keeps its first reason and gains the columns. */
   void add(ExpectedKeyState row, List<String> columns, String reason) throws SQLException {
-    Conflict known = byKey.get(row.id);
+    add(row.id, row.first.tableId(), row.key, columns, reason);
+  }
+
+  void add(
+      String id,
+      TableId table,
+      Map<String, @Nullable Object> key,
+      List<String> columns,
+      String reason)
+      throws SQLException {
+    Conflict known = byKey.get(id);
     Set<String> all = new LinkedHashSet<>(known == null ? List.of() : known.columns);
     all.addAll(columns);
-    String table = row.first.tableId().toString();
     byKey.put(
-        row.id,
-        new Conflict(table, row.key, List.copyOf(all), known == null ? reason : known.reason));
+        id,
+        new Conflict(
+            table.toString(), key, List.copyOf(all), known == null ? reason : known.reason));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.apply;
 
+import io.afterimage.Operation;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,13 @@ public record RowMismatch(
         case ROW_DIFFERS -> "The row has changed since";
       };
     }
+  }
+
+  /** Whether the row takes a key that is in use, which is no conflict if rows may share it. */
+  boolean showsDuplicateKey() {
+    return kind == Kind.ROW_EXISTS
+        && change.identity().isUnchecked()
+        && change.operation() != Operation.SNAPSHOT;
   }
 
   /** Contains no row values, because this text ends up in logs. */

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.apply;
 
 import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.value.ValueEquality;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -12,13 +13,15 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Makes one change, if the live row is as the change expects it. */
-final class RowWriter {
+final class RowWriter implements AutoCloseable {
   private final Connection connection;
+  private final RowsByValues byValues;
   // The statement of the last delete or update, which may have set off cascades.
   private @Nullable Long cascadingStatement;
 
-  RowWriter(Connection connection) {
+  RowWriter(Connection connection, Dialect dialect) {
     this.connection = connection;
+    this.byValues = new RowsByValues(connection, dialect);
   }
 
   /**
@@ -30,7 +33,11 @@ final class RowWriter {
    */
   @Nullable RowMismatch write(RowChange change, boolean checkKeyFirst) throws SQLException {
     LiveTable table = change.table();
-    if (change.isNew()) {
+    if (change.identity().isByValues()) {
+      return writeByValues(change)
+          ? null
+          : new RowMismatch(change, RowMismatch.Kind.ROW_MISSING, List.of(), Map.of());
+    } else if (change.isNew()) {
       Map<String, @Nullable Object> key = table.columns().keyOf(change.after(), change.key());
       boolean looks = !key.isEmpty() && (checkKeyFirst || !table.columns().isPrimaryKey(key));
       Map<String, @Nullable Object> live = looks ? table.find(connection, key, change) : null;
@@ -56,13 +63,60 @@ final class RowWriter {
             live == null ? RowMismatch.Kind.ROW_MISSING : RowMismatch.Kind.ROW_DIFFERS,
             different,
             live == null ? Map.of() : live);
-    if (!table.foreignKeys().hasCascadingKey()
-        || !Objects.equals(cascadingStatement, change.statement())) {
+    if (!mayHaveBeenCascaded(change)) {
       return mismatch;
     }
     return hasBeenCascaded(change, live) || followsEarlyCascade(change, key, live)
         ? null
         : mismatch;
+  }
+
+  private boolean mayHaveBeenCascaded(RowChange change) {
+    return change.table().foreignKeys().hasCascadingKey()
+        && Objects.equals(cascadingStatement, change.statement());
+  }
+
+  /** Returns false if no row has the values that the change expects. */
+  private boolean writeByValues(RowChange change) throws SQLException {
+    LiveTable table = change.table();
+    if (change.isNew()) {
+      table.insert(connection, change.after());
+      return true;
+    }
+    boolean cascaded = mayHaveBeenCascaded(change);
+    // A row with the old values may be another one, whose parent has just taken the old key.
+    if (cascaded && onlyFollowsParent(change) && byValues.exists(table, change.keyAfter())) {
+      return true;
+    } else if (byValues.write(change)) {
+      if (table.foreignKeys().hasChildren()) {
+        cascadingStatement = change.statement();
+      }
+      return true;
+    } else if (!cascaded) {
+      return false;
+    } else if (change.operation() == Operation.UPDATE) {
+      return byValues.exists(table, change.keyAfter())
+          || followsEarlyCascade(change, Map.of(), null);
+    } else if (table.foreignKeys().cascadesOnDelete()) {
+      return true;
+    }
+    // ON DELETE SET NULL has changed the row first.
+    Map<String, @Nullable Object> cleared =
+        table.foreignKeys().withoutMissingParents(connection, change.before());
+    return byValues.write(change.as(Operation.DELETE, cleared, Map.of()));
+  }
+
+  /** Whether the change is an update that ON UPDATE CASCADE makes by itself. */
+  private static boolean onlyFollowsParent(RowChange change) throws SQLException {
+    LiveTable table = change.table();
+    for (Map.Entry<String, @Nullable Object> value : change.after().entrySet()) {
+      if (change.changes(value.getKey())
+          && (value.getValue() == null
+              || !table.foreignKeys().cascadesOnUpdate(table.columns().get(value.getKey())))) {
+        return false;
+      }
+    }
+    return change.operation() == Operation.UPDATE;
   }
 
   /**
@@ -143,6 +197,12 @@ final class RowWriter {
   void overwrite(RowMismatch mismatch) throws SQLException {
     RowChange change = mismatch.change();
     LiveTable table = change.table();
+    if (change.identity().isByValues()) {
+      if (change.operation() != Operation.DELETE) {
+        table.insert(connection, change.after());
+      }
+      return;
+    }
     Map<String, @Nullable Object> oldKey =
         change.isNew() ? Map.of() : table.columns().keyOf(change.before(), change.key());
     Map<String, @Nullable Object> old =
@@ -165,5 +225,10 @@ final class RowWriter {
     } else {
       table.insert(connection, change.after());
     }
+  }
+
+  @Override
+  public void close() throws SQLException {
+    byValues.close();
   }
 }

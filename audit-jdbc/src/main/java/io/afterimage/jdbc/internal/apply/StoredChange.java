@@ -6,7 +6,6 @@ import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +14,7 @@ record StoredChange(
     Operation operation,
     String schema,
     String table,
-    List<String> key,
+    RowIdentity identity,
     Map<String, @Nullable Object> before,
     Map<String, @Nullable Object> after,
     long entry,
@@ -28,7 +27,7 @@ record StoredChange(
         change.operation(),
         change.table().id().schema(),
         change.table().id().name(),
-        List.copyOf(change.key()),
+        change.identity(),
         new LinkedHashMap<>(change.before()),
         new LinkedHashMap<>(change.after()),
         change.entry(),
@@ -38,7 +37,7 @@ record StoredChange(
 
   RowChange load(Connection connection, LiveTables tables) throws SQLException {
     LiveTable target = tables.find(connection, tableId());
-    return new RowChange(operation, target, key, before, after, entry, statement).from(origin);
+    return new RowChange(operation, target, identity, before, after, entry, statement).from(origin);
   }
 
   TableId tableId() {

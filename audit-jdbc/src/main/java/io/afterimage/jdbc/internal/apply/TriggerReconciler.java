@@ -1,7 +1,5 @@
 package io.afterimage.jdbc.internal.apply;
 
-import static java.util.Objects.requireNonNull;
-
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.sql.Jdbc;
@@ -54,7 +52,7 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
     default void beforeComparing(TriggerReconciler reconciler) throws SQLException {}
 
     /** Called before inserting a row that triggers were expected to create, but have not. */
-    default void beforeInsertingMissingRow(LiveTable table) throws SQLException {}
+    default void beforeInsertingMissingRow(RowChange insert) throws SQLException {}
   }
 
   private final Connection connection;
@@ -85,7 +83,7 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
     this.policy = policy;
     this.conflicts = conflicts;
     this.useSavepoints = useSavepoints;
-    this.simulation = new ChangeSimulation(connection, tables, policy, conflicts);
+    this.simulation = new ChangeSimulation(connection, dialect, tables, policy, conflicts);
   }
 
   @Override
@@ -96,10 +94,15 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
   @Override
   public void applyChangedColumns(RowChange change, List<String> conflicting) throws SQLException {
     newestEntry = Math.max(newestEntry, change.entry());
-    ExpectedKeyState row = simulation.simulate(change, true);
+    String row = simulation.simulate(change, true);
     if (!conflicting.isEmpty()) {
-      conflicts.add(requireNonNull(row), conflicting, RowMismatch.Kind.ROW_DIFFERS.reason());
+      simulation.addConflict(change, row, conflicting, RowMismatch.Kind.ROW_DIFFERS.reason());
     }
+  }
+
+  @Override
+  public void reject(RowChange change, String reason) throws SQLException {
+    simulation.addConflict(change, simulation.simulate(change, true), List.of(), reason);
   }
 
   /** The highest entry id that {@link #applyChangedColumns} has received. */
@@ -110,6 +113,7 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
   /** Writes the changes, and returns whether the result may be committed. */
   public boolean finish() throws SQLException {
     simulation.findTakenKeys();
+    simulation.multisets().findAmbiguousRows();
     long leftOut = conflicts.size();
     policy.beforeFirstWrite();
     try (ChangeApplier applier =
@@ -118,19 +122,31 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
       RowComparison comparison =
           new RowComparison(
               connection, tables, simulation.keys(), conflicts, applier, leftToTriggers);
+      MultisetComparison counts =
+          new MultisetComparison(
+              connection,
+              dialect,
+              tables,
+              simulation.multisets(),
+              conflicts,
+              applier,
+              policy.isUndo());
       boolean corrected = true;
       for (int round = 1; corrected; round++) {
         if (applier.tryToFinish()) {
           runDeferredTriggers();
         }
         policy.beforeComparing(this);
-        corrected = round < MAX_ROUNDS && comparison.correct();
+        // The comparison by key comes last, so that it sees the effects of all other corrections.
+        corrected =
+            round < MAX_ROUNDS
+                && (comparison.correct() || (round < MAX_ROUNDS - 1 && counts.correct()));
       }
       for (ChangeApplier.Blocked blocked : applier.blocked()) {
-        conflicts.add(
-            originOf(blocked), List.of(), String.valueOf(blocked.violation().getMessage()));
+        addConflict(blocked);
       }
       comparison.reportConflicts();
+      counts.reportConflicts();
       if (conflicts.size() == leftOut && policy.isUndo() && comparison.hasLostSkippedRow()) {
         throw new SQLException(
             "A trigger or a cascade would remove a row that is in conflict", "23000");
@@ -163,7 +179,12 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
           if (policy.isUndo()) {
             leftToTriggers.addAll(change.table().triggers().otherTablesWritten());
           }
-        } else if (change.mayBeMadeByTriggers()) {
+          continue;
+        }
+        if (change.identity().isByValues()) {
+          simulation.multisets().intend(change);
+        }
+        if (change.mayBeMadeByTriggers()) {
           policy.written(change);
         } else if (applier.hasManyPending() && comesTooEarly(change)) {
           postponed.add(position);
@@ -211,12 +232,13 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
     dialect.operations().deferConstraints(connection);
   }
 
-  private ExpectedKeyState originOf(ChangeApplier.Blocked blocked) throws SQLException {
-    ExpectedKeyState origin = simulation.keys().get(blocked.change().origin());
-    if (origin == null) {
+  private void addConflict(ChangeApplier.Blocked blocked) throws SQLException {
+    RowChange change = blocked.change();
+    if (change.origin().isEmpty()) {
       throw blocked.violation();
     }
-    return origin;
+    simulation.addConflict(
+        change, change.origin(), List.of(), String.valueOf(blocked.violation().getMessage()));
   }
 
   /** Whether the simulation knows the row with this image, which is one of the effect's two. */
@@ -241,7 +263,20 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
   public void expect(
       RowChange effect, Map<String, @Nullable Object> key, Map<String, @Nullable Object> image)
       throws SQLException {
-    simulation.expect(effect, key, image);
+    if (effect.identity().isByValues()) {
+      simulation.multisets().expect(effect);
+    } else {
+      simulation.expect(effect, key, image);
+    }
+  }
+
+  /**
+   * Counts one of an undo's own entries, for a table whose rows are found by their values.
+   *
+   * @param revertsIt whether a row that the effect gives unknown values is to be removed
+   */
+  public void count(RowChange effect, boolean revertsIt) throws SQLException {
+    simulation.multisets().record(effect, revertsIt);
   }
 
   /**
@@ -249,7 +284,11 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
    */
   public void addConflict(RowChange effect, List<String> columns, String reason)
       throws SQLException {
-    conflicts.add(simulation.expect(effect, effect.keyBefore(), Map.of()), columns, reason);
+    String id =
+        effect.identity().isByValues()
+            ? simulation.multisets().expect(effect).id
+            : simulation.expect(effect, effect.keyBefore(), Map.of()).id;
+    simulation.addConflict(effect, id, columns, reason);
   }
 
   /** How many rows the changes add to a table, less those that they remove. */
@@ -260,6 +299,10 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
       if (state.first.tableId().equals(table.id()) && !conflicts.contains(state.id)) {
         added += (state.rowAtEnd(conflicts) == null ? 0 : 1) - (state.wasInUse ? 1 : 0);
       }
+    }
+    for (long i = 0; i < simulation.multisets().groups().size(); i++) {
+      ExpectedGroup group = simulation.multisets().groups().at(i);
+      added += group.first.tableId().equals(table.id()) ? group.intended : 0;
     }
     return added;
   }
@@ -285,7 +328,7 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
     @Override
     public RowChange beforeWriting(RowChange change) throws SQLException {
       if (RowComparison.isCorrection(change) && change.isNew()) {
-        policy.beforeInsertingMissingRow(change.table());
+        policy.beforeInsertingMissingRow(change);
       }
       return policy.beforeWriting(change).withoutTriggerColumns();
     }

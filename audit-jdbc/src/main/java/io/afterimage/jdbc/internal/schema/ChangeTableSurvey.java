@@ -174,7 +174,9 @@ public final class ChangeTableSurvey {
         ChangeTableLayout.of(connection, dialect, names, catalog.objects(), name, source);
     List<String> wanted =
         ChangeTableNames.wanted(
-            rule, Column.names(table.key()), Column.names(table.layout().columns()));
+            rule,
+            table.keyless() ? List.of() : Column.names(table.key()),
+            Column.names(table.layout().columns()));
     Map<String, ValueType> columns = new LinkedHashMap<>();
     for (Column column : table.recorded()) {
       if (wanted.isEmpty() || wanted.contains(column.name())) {

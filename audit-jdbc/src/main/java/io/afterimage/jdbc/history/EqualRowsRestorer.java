@@ -1,0 +1,196 @@
+package io.afterimage.jdbc.history;
+
+import static java.util.Objects.requireNonNull;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.Operation;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.history.EntryScan;
+import io.afterimage.jdbc.internal.history.RowAddress;
+import io.afterimage.jdbc.internal.history.TransactionBoundary;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
+
+/**
+ * Restores the rows that share a key, such as equal rows of a keyless table. They cannot be
+ * restored one by one, so every change to any of them since the moment is reverted. A row whose key
+ * an update has changed is followed to its earlier and later keys.
+ */
+final class EqualRowsRestorer {
+  private static final int MAX_ENTRIES = 100_000;
+
+  private final HistoryContext context;
+  private final RowAddress address;
+  private final TimeTravel timeTravel;
+  private final TransactionBoundary.Classifier classifier;
+  private final Connection connection;
+  private final NavigableSet<Long> ids = new TreeSet<>();
+
+  /** The connection must be in autocommit mode. */
+  EqualRowsRestorer(
+      Connection connection, HistoryContext context, RowAddress address, Moment moment)
+      throws SQLException {
+    this.connection = connection;
+    this.context = context;
+    this.address = address;
+    this.timeTravel = new TimeTravel(connection, context, address.table(), moment);
+    this.classifier = timeTravel.boundary().classifier(connection, context.trail());
+  }
+
+  /** Whether a constraint keeps the table's key unique. */
+  boolean hasUniqueKey() throws SQLException {
+    AuditedTable live = timeTravel.liveTable();
+    return !timeTravel.shapeThen().keyless() && (live == null || live.hasUniqueKey());
+  }
+
+  /** Whether the table is keyless, or the entries show that two rows have had the key at once. */
+  boolean isKeyShared() throws SQLException {
+    if (timeTravel.shapeThen().keyless()) {
+      return true;
+    }
+    // The net number of rows that each statement has given the key.
+    Map<Long, Long> byStatement = new HashMap<>();
+    NavigableMap<Long, Long> statementById = new TreeMap<>();
+    for (EntryScan entries : entriesOf(address.key())) {
+      entries
+          .and("(operation IN ('INSERT', 'DELETE') OR old_row_key IS NOT NULL)")
+          .backwards(
+              connection,
+              entry -> {
+                statementById.put(entry.id(), entry.statementId());
+                byStatement.merge(
+                    entry.statementId(),
+                    (long) LaterChanges.rowsAdded(entry, address.key()),
+                    Long::sum);
+                return statementById.size() < MAX_ENTRIES;
+              });
+    }
+    LongSummaryStatistics counts = LongStream.of(0).summaryStatistics();
+    long count = 0;
+    for (long statement : new LinkedHashSet<>(statementById.values())) {
+      count += byStatement.getOrDefault(statement, 0L);
+      counts.accept(count);
+    }
+    return counts.getMax() - counts.getMin() > 1;
+  }
+
+  private List<EntryScan> entriesOf(String key) {
+    RowAddress row = new RowAddress(address.table(), key);
+    return List.of(row.entries(context.trail()), row.entriesMovingAway(context.trail()));
+  }
+
+  /** Finds the entries to revert, and returns the changes that do so. */
+  Undo.Changes prepare(UndoOptions options) throws SQLException {
+    List<Long> keyChanges = new ArrayList<>();
+    for (EntryScan entries : entriesOf(address.key())) {
+      entries
+          .and("operation <> 'SNAPSHOT'")
+          .backwards(
+              connection,
+              entry -> {
+                if (!classifier.isBefore(entry) && add(entry) && entry.oldRowKey() != null) {
+                  keyChanges.add(entry.id());
+                }
+                return true;
+              });
+    }
+    for (long id : keyChanges) {
+      AuditEntry update = read(connection, id);
+      follow(update, /* forwards= */ address.key().equals(update.oldRowKey()));
+    }
+    // The earlier entries of a row have another key if a column has been added since.
+    if (!timeTravel.history().keepsKeySince(address.key(), timeTravel.boundary().time())
+        && (ids.isEmpty()
+            || read(connection, ids.first()).shapeId() != timeTravel.shapeThen().id())) {
+      throw RowRestorer.keyHasChanged(address);
+    }
+    return (transaction, tables, changes) -> {
+      NeededValues needed = new NeededValues(options.supplied());
+      try (EntryReverser reverser =
+          new EntryReverser(
+              transaction, context, tables, needed, entry -> ids.contains(entry.id()))) {
+        for (long id : ids.descendingSet()) {
+          AuditEntry entry = read(transaction, id);
+          reverser.takeBackOnce(entry, changes);
+          if (options.withChildren() && entry.operation() == Operation.DELETE) {
+            RowRestorer.restoreChildren(transaction, context, tables, entry, needed, changes);
+          }
+        }
+      }
+      needed.requireAll();
+    };
+  }
+
+  /** Adds the entries of the row before or after an update that changed its key. */
+  private void follow(AuditEntry update, boolean forwards) throws SQLException {
+    Optional<AuditEntry> step = Optional.of(update);
+    while (step.isPresent()) {
+      AuditEntry from = step.get();
+      String key = forwards ? from.rowKey() : requireNonNull(from.oldRowKey());
+      step =
+          nearestChangeOfKey(from, key, forwards)
+              .filter(entry -> entry.operation() == Operation.UPDATE);
+    }
+  }
+
+  /**
+   * Adds and returns the next entry that takes the key from a row, or the last that gave it to one.
+   */
+  private Optional<AuditEntry> nearestChangeOfKey(AuditEntry from, String key, boolean forwards)
+      throws SQLException {
+    NavigableMap<Long, AuditEntry> found = new TreeMap<>();
+    for (EntryScan entries : entriesOf(key)) {
+      entries
+          .and(forwards ? "id + 0 > ?" : "id + 0 < ?", from.id())
+          .scan(
+              connection,
+              forwards,
+              1,
+              entry -> {
+                boolean fits =
+                    LaterChanges.rowsAdded(entry, key) == (forwards ? -1 : 1)
+                        && entry.statementId() != from.statementId()
+                        && !ids.contains(entry.id());
+                if (fits && !classifier.isBefore(entry)) {
+                  found.put(entry.id(), entry);
+                }
+                return !fits;
+              });
+    }
+    if (found.isEmpty()) {
+      return Optional.empty();
+    }
+    AuditEntry nearest = (forwards ? found.firstEntry() : found.lastEntry()).getValue();
+    add(nearest);
+    return Optional.of(nearest);
+  }
+
+  private boolean add(AuditEntry entry) throws UndoRefusedException {
+    if (ids.size() >= MAX_ENTRIES) {
+      throw new UndoRefusedException(
+          "the rows with this key have had over 100,000 changes since. Revert their transactions instead");
+    }
+    return ids.add(entry.id());
+  }
+
+  private AuditEntry read(Connection reader, long id) throws SQLException {
+    List<AuditEntry> entry = new ArrayList<>();
+    EntryScan.all(context.trail()).read(reader, List.of(id), entry::add);
+    if (entry.isEmpty()) {
+      throw new UndoRefusedException("entry " + id + " has just been purged");
+    }
+    return entry.get(0);
+  }
+}

@@ -1,0 +1,177 @@
+package io.afterimage.jdbc.keyless;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.queue.AuditQueue;
+import io.afterimage.jdbc.queue.Subscription;
+import io.afterimage.jdbc.replica.Conflict;
+import io.afterimage.jdbc.replica.Replica;
+import io.afterimage.jdbc.support.Database;
+import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.OnlyOn;
+import io.afterimage.jdbc.support.Sql;
+import io.afterimage.jdbc.support.UserTriggers;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import javax.sql.DataSource;
+
+/** The replica, the queue and change tables, for tables whose rows can share a key. */
+class KeylessReplicaTest {
+  private static final String OUT =
+      "subscriptions: {out: {by: transaction, max-retries: 0, snapshot: true}}\n";
+
+  /** Returns the errors of the dead letters. */
+  private static List<String> replicate(DataSource audited, Database copy) throws Exception {
+    Replica.of(audited, "out", copy.pool()).consumer().drain();
+    return AuditQueue.of(audited).subscription("out").deadLetters(10).stream()
+        .map(Subscription.DeadLetter::error)
+        .toList();
+  }
+
+  private static void assertSameRows(Database db, Database copy, String... queries)
+      throws SQLException {
+    for (String query : queries) {
+      assertThat(copy.rows("select " + query))
+          .as(query)
+          .containsExactlyInAnyOrderElementsOf(db.rows("select " + query));
+    }
+  }
+
+  @DatabaseTest
+  void theCopyEndsWithTheSameCounts(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table doc (id int primary key)",
+          "create table label (doc int, word varchar(9), foreign key (doc) references doc (id) on delete cascade on update cascade)",
+          "create table link (doc int, foreign key (doc) references doc (id) on delete set null on update cascade)",
+          "create table line (code int, item varchar(9))",
+          "create table part (code int not null unique, item varchar(9))",
+          "insert into doc values (1), (2), (3)",
+          "insert into label values (1, 'a')");
+    }
+    db.execute(
+        "insert into label values (1, 'a'), (1, 'a'), (1, 'A'), (2, 'a'), (3, null), (3, null)",
+        "insert into link values (1), (1), (2), (null)",
+        "insert into line values (1, 'a'), (1, 'a'), (2, 'b')",
+        "insert into part values (1, 'a')");
+    String[] all = {"* from label", "* from link", "* from line", "* from part"};
+    DataSource audited =
+        db.wrap(OUT + "tables: {doc: {}, label: {}, link: {}, line: {key: [code]}, part: {}}");
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertSameRows(db, copy, all);
+
+    Sql.execute(
+        audited,
+        "insert into label values (2, 'a')",
+        "update label set word = 'c' where word is null",
+        "update doc set id = id - 1",
+        "delete from doc where id = 1",
+        "insert into line values (2, 'c'), (2, 'b')",
+        "update line set item = 'd' where item = 'b'",
+        "delete from line where item = 'c'",
+        "update part set code = 2");
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertSameRows(db, copy, all);
+
+    copy.execute("delete from label where word = 'c'");
+    Sql.execute(audited, "update label set word = 'e' where word = 'c'");
+    assertThat(replicate(audited, copy)).singleElement().asString().contains("does not exist");
+    AuditQueue.of(audited).subscription("out").retryAll();
+    Replica.of(audited, "out", copy.pool())
+        .onConflict(conflict -> Conflict.Resolution.OVERWRITE)
+        .consumer()
+        .drain();
+    assertSameRows(db, copy, all);
+  }
+
+  @DatabaseTest
+  void neverChoosesAmongRowsThatWereLoadedWithTheirMaskedValues(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table card (owner int, pin varchar(9))",
+          "insert into card values (1, 'first'), (1, 'second')");
+    }
+    DataSource audited = db.wrap(OUT + "tables: {card: {mask: [pin]}}");
+    Sql.execute(
+        audited,
+        "update card set owner = 2",
+        "insert into card values (3, 'third'), (3, 'fourth')",
+        "delete from card where pin = 'third'");
+    assertThat(replicate(audited, copy)).isEmpty();
+
+    Sql.execute(audited, "delete from card where pin = 'second'");
+
+    assertThat(replicate(audited, copy)).singleElement().asString().containsIgnoringCase("pin");
+    assertThat(copy.rows("select * from card"))
+        .containsExactlyInAnyOrder("2|first", "2|second", "3|null");
+  }
+
+  @DatabaseTest
+  @OnlyOn(
+      value = {Engine.POSTGRESQL, Engine.MARIADB},
+      because = "H2's triggers are Java classes")
+  void theSameTriggersInTheCopyAddNoRows(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table song (name varchar(9), updated_at timestamp(6) null)",
+          "create table log (name varchar(9))",
+          "create table total (songs int)",
+          "insert into total values (0)");
+      UserTriggers.assign(each, "song", "new.updated_at = localtimestamp(6)");
+      UserTriggers.run(each, "after insert", "song", "update total set songs = songs + 1");
+      UserTriggers.run(each, "after update", "song", "insert into log values (new.name)");
+    }
+    DataSource audited = db.wrap(OUT + "capture: trigger\ntables: [song, log, total]");
+    Sql.execute(
+        audited, "insert into song (name) values ('a'), ('a')", "update song set name = 'b'");
+    assertThat(replicate(audited, copy)).isEmpty();
+    Sql.execute(
+        audited,
+        "update song set name = 'c'",
+        "insert into log values ('c')",
+        "update total set songs = 9");
+    assertThat(replicate(audited, copy)).isEmpty();
+
+    assertSameRows(db, copy, "name from song", "* from log", "* from total");
+  }
+
+  @DatabaseTest
+  void messagesAndChangeTablesHaveOnlyTheChosenColumns(Database db) throws Exception {
+    db.execute(
+        "create table card (owner int, note varchar(9), pin varchar(9))",
+        "insert into card values (1, 'private', 'secret'), (1, 'private', 'secret')");
+    DataSource audited =
+        db.wrap(
+            """
+            tables:
+              card: {mask: [pin], change-table: {name: card_log, columns: [owner], values: new}}
+            subscriptions:
+              out: {snapshot: true, columns: [card.owner]}
+            """);
+    Sql.execute(audited, "update card set note = 'other'", "update card set owner = 2");
+
+    List<AuditEntry> messages = new ArrayList<>();
+    AuditQueue.of(audited).subscription("out").eachMessage(messages::add).drain();
+
+    assertThat(messages)
+        .extracting(it -> it.operation() + " " + it.oldRowKey() + " " + it.rowKey())
+        .containsExactly(
+            "SNAPSHOT null [1]",
+            "SNAPSHOT null [1]",
+            "UPDATE null [1]",
+            "UPDATE null [1]",
+            "UPDATE [1] [2]",
+            "UPDATE [1] [2]");
+    assertThat(messages).allSatisfy(it -> assertThat(it.after()).hasSize(1));
+    assertThat(db.rows("select * from card_log"))
+        .hasSize(4)
+        .asString()
+        .doesNotContain("other", "secret");
+  }
+}
