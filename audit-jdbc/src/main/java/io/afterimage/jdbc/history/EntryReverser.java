@@ -81,15 +81,25 @@ final class EntryReverser implements AutoCloseable {
 
   /** Like {@link #takeBack}, but refuses to repeat an undo where the rows would not show that. */
   void takeBackOnce(AuditEntry entry, RowChangeReceiver changes) throws SQLException {
-    takeBack(entry, changes, /* once= */ true);
+    revert(entry, changes, /* once= */ true);
   }
 
   void takeBack(AuditEntry entry, RowChangeReceiver changes) throws SQLException {
-    takeBack(entry, changes, /* once= */ false);
+    revert(entry, changes, /* once= */ false);
   }
 
-  private void takeBack(AuditEntry entry, RowChangeReceiver changes, boolean once)
-      throws SQLException {
+  /**
+   * Whether a later entry has given a row the values that this entry took away. Each counts once.
+   */
+  boolean hasComeBack(AuditEntry entry) throws SQLException {
+    completenessOf(entry);
+    AuditEntry current = columnsOf(entry).toCompare(entry).entry();
+    return current.before() != null
+        && laterChangesOf(entry).takeAdded(current, HistoryEntry.orEmpty(current.before()));
+  }
+
+  /** Reads what is needed about the entry's table, the first time. */
+  private TrailCompleteness completenessOf(AuditEntry entry) throws SQLException {
     TableId id = TableId.of(entry);
     TrailCompleteness completeness = completenessByTable.get(id);
     if (completeness == null) {
@@ -101,9 +111,15 @@ final class EntryReverser implements AutoCloseable {
       currentColumns.put(id, columns);
       laterChanges.put(id, new LaterChanges(connection, context, columns, isReverted));
     }
+    return completeness;
+  }
+
+  private void revert(AuditEntry entry, RowChangeReceiver changes, boolean once)
+      throws SQLException {
+    TrailCompleteness completeness = completenessOf(entry);
     completeness.requireShapesSince(entry.changedAt(), context.shapes());
     List<String> conflicting = new ArrayList<>();
-    LiveTable table = tables.find(connection, id);
+    LiveTable table = tables.find(connection, TableId.of(entry));
     CurrentColumns.Entry current = columnsOf(entry).toRevert(entry);
     changes.leaveOut(table, current.leftOut());
     RowChange change = inverse(table, current, completeness, conflicting);

@@ -111,7 +111,9 @@ final class EqualRowsRestorer {
       follow(update, /* forwards= */ address.key().equals(update.oldRowKey()));
     }
     // The earlier entries of a row have another key if a column has been added since.
-    if (!timeTravel.history().keepsKeySince(address.key(), timeTravel.boundary().time())
+    boolean keepsKey =
+        timeTravel.history().keepsKeySince(address.key(), timeTravel.boundary().time());
+    if (!keepsKey
         && (ids.isEmpty()
             || read(connection, ids.first()).shapeId() != timeTravel.shapeThen().id())) {
       throw RowRestorer.keyHasChanged(address);
@@ -123,7 +125,10 @@ final class EqualRowsRestorer {
               transaction, context, tables, needed, entry -> ids.contains(entry.id()))) {
         for (long id : ids.descendingSet()) {
           AuditEntry entry = read(transaction, id);
-          reverser.takeBackOnce(entry, changes);
+          // A row that an earlier restore has brought back then has another key too.
+          if (keepsKey || !reverser.hasComeBack(entry)) {
+            reverser.takeBack(entry, changes);
+          }
           if (options.withChildren() && entry.operation() == Operation.DELETE) {
             RowRestorer.restoreChildren(transaction, context, tables, entry, needed, changes);
           }

@@ -158,7 +158,6 @@ class KeylessUndoTest {
         "insert into doc values (1), (2)",
         "insert into label values (1, 'a'), (1, 'a'), (2, 'a')",
         "insert into link values (1), (1), (null)");
-    Moment then = now(db);
 
     undoOf(db, audited, "update doc set id = id + 10").apply();
     undoOf(db, audited, "delete from doc").apply();
@@ -176,9 +175,12 @@ class KeylessUndoTest {
         "update label set word = 'b' where doc = 2",
         "update label set word = 'c' where doc = 2",
         "delete from label where doc = 1");
-    history.row("label", 2, "c").restore(then).apply();
-    history.row("label", 1, "a").restore(beforeDelete).apply();
-    assertThat(rows(db, "label")).containsExactly("1|a", "1|a", "2|a");
+    history.row("label", 2, "c").restore(beforeDelete).apply();
+    Sql.execute(audited, "alter table label add note int");
+    Undo deleted = history.row("label", 1, "a").restore(beforeDelete);
+    assertThat(deleted.apply()).hasSize(2);
+    assertThat(deleted.apply()).isEmpty();
+    assertThat(rows(db, "label")).containsExactly("1|a|null", "1|a|null", "2|a|null");
   }
 
   @DatabaseTest
