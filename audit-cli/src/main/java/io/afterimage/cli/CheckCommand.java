@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -59,10 +60,19 @@ final class CheckCommand extends DatabaseCommand {
   }
 
   private static void printHowToAccept(List<Route> routes, PrintWriter out) {
+    Map<String, Long> tableCounts =
+        routes.stream().collect(Collectors.groupingBy(Route::shortName, Collectors.counting()));
     Map<String, Set<String>> byTable = new LinkedHashMap<>();
     for (Route route : routes) {
+      // One view can lead to many tables, and is then accepted for all of them at once.
+      boolean shared =
+          route.kind() == CoverageReport.Kind.VIEW
+              && tableCounts.getOrDefault(route.shortName(), 0L) > 1;
       String table = route.table().substring(route.table().indexOf('.') + 1);
-      byTable.computeIfAbsent(table, first -> new LinkedHashSet<>()).add(route.shortName());
+      byTable
+          .computeIfAbsent(
+              shared ? "\"*\"" : YamlNames.name(List.of(table)), first -> new LinkedHashSet<>())
+          .add(route.shortName());
     }
     if (!byTable.isEmpty()) {
       out.println();
@@ -72,7 +82,7 @@ final class CheckCommand extends DatabaseCommand {
     }
     byTable.forEach(
         (table, names) -> {
-          out.println("  " + Printable.of(YamlNames.name(List.of(table))) + ":");
+          out.println("  " + Printable.of(table) + ":");
           names.forEach(name -> out.println("    - " + Printable.of(YamlNames.text(name))));
         });
   }

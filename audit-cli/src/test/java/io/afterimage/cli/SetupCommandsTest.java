@@ -78,6 +78,8 @@ class SetupCommandsTest {
     if (db.is(Engine.POSTGRESQL)) {
       db.execute(
           "create rule jot as on insert to sale do also insert into note (stars) values (new.n)",
+          "create table payment (id int primary key); create table refund () inherits (payment)",
+          "create rule split as on insert to payment where new.id < 0 do instead insert into refund values (new.id)",
           "create procedure restock() language sql as 'update book set qty = 5 where id = 1'");
     } else {
       db.execute(
@@ -89,7 +91,8 @@ class SetupCommandsTest {
 
     Cli.on(db, file, "init").ok();
     String yaml = Files.readString(file);
-    Sql.execute(db.wrap(yaml), "insert into sale values (4)", "call restock()");
+    AuditDataSource audited = db.wrap(yaml);
+    Sql.execute(audited, "insert into sale values (4)", "call restock()");
 
     assertThat(yaml)
         .containsPattern("book:\\s+capture: trigger  # written by the routine restock")
@@ -100,6 +103,12 @@ class SetupCommandsTest {
     }
     assertThat(db.rows("select table_name from audit_log"))
         .containsExactlyInAnyOrder("sale", "note", "book");
+    if (db.is(Engine.POSTGRESQL)) {
+      Sql.execute(audited, "insert into payment values (1), (-1)");
+      assertThat(db.changes())
+          .contains("INSERT payment {id:1}", "INSERT refund {id:-1}")
+          .hasSize(5);
+    }
     Cli.on(db, file, "check").ok();
     Cli.on(db, file, "init", "--force").ok();
     assertThat(file).hasContent(yaml);

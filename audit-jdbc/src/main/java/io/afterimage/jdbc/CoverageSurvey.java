@@ -93,6 +93,15 @@ final class CoverageSurvey {
         if (catalog.forStatements(table.relation()) != null && table.layout().rowSecurity()) {
           addGeneral(table, Kind.STATEMENT, "TRUNCATE" + INTO_HIDDEN_ROWS, Handling.REFUSED);
         }
+      } else if (table.records(change) && obstacle == null && isReplacedByRule(table, change)) {
+        AuditedTable uncovered = catalog.forStatements(table.relation());
+        boolean refused = uncovered != null && uncovered.records(change);
+        put(
+            table,
+            Kind.STORED_CODE,
+            "a rule that replaces " + change,
+            refused ? Handling.REFUSED : Handling.RECORDED,
+            refused && !awaitsTriggers(table));
       } else if (table.records(change)) {
         add(table, Kind.STATEMENT, change.name(), obstacle);
       } else {
@@ -112,6 +121,17 @@ final class CoverageSurvey {
             obstacle);
       }
     }
+  }
+
+  private boolean isReplacedByRule(AuditedTable table, ChangeKind change) {
+    return catalog.objects().triggersOf(table.relation()).stream()
+        .anyMatch(it -> it.kind() == Trigger.Kind.RULE && it.fires(Trigger.Timing.INSTEAD, change));
+  }
+
+  /** Triggers that are yet to be installed are one fault, and not a gap for each route. */
+  private boolean awaitsTriggers(AuditedTable table) {
+    return table.capture() == Capture.TRIGGER
+        && catalog.objects().captureTrigger(table.relation()) == null;
   }
 
   private void addCascades(Relation parent) {
@@ -177,11 +197,7 @@ final class CoverageSurvey {
     for (Map.Entry<AuditedTable, String> route : indirect.tables().entrySet()) {
       AuditedTable table = route.getKey();
       if (schemas.test(table.relation().schema())) {
-        // Triggers that are yet to be installed are one fault, and not a gap for each route.
-        boolean awaitsTriggers =
-            table.capture() == Capture.TRIGGER
-                && catalog.objects().captureTrigger(table.relation()) == null;
-        put(table, kind, route.getValue(), Handling.REFUSED, !awaitsTriggers);
+        put(table, kind, route.getValue(), Handling.REFUSED, !awaitsTriggers(table));
       }
     }
     for (Map.Entry<Relation, String> route : indirect.triggered().entrySet()) {

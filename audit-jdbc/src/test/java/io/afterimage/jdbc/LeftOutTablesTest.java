@@ -123,9 +123,8 @@ class LeftOutTablesTest {
             line ->
                 assertThat(line)
                     .contains(
-                        "INFO",
-                        "Auditing 12 tables (1 with triggers) into PUBLIC.AUDIT_LOG: PUBLIC.T11,")
-                    .endsWith("PUBLIC.T20 and 2 more. Left out: PUBLIC.T10."),
+                        "INFO", "Auditing 12 tables (1 with triggers) into PUBLIC.AUDIT_LOG: T11,")
+                    .endsWith("T20 and 2 more. Left out: T10."),
             line -> assertThat(line).contains("WARN", "Nothing is audited"));
   }
 }

@@ -77,6 +77,23 @@ class ConfigurationTest {
   }
 
   @DatabaseTest
+  void aPatternCombinesWithOptionsAndExclusionsFromAnySource(Database db) throws Exception {
+    db.execute(App.BOOK, CUSTOMER, "create table qrtz_locks (id int)", "create table tag (id int)");
+    var app =
+        new App(db)
+            .with("afterimage.tables=*", "afterimage.tables.book=false")
+            .start(
+                "afterimage.tables: {book: {mask: title}, customer: {mask: pin}, qrtz_*: false}");
+
+    for (String table : List.of("book", "customer", "qrtz_locks", "tag")) {
+      App.update(app, "insert into " + table + " (id) values (1)");
+    }
+
+    assertThat(db.changes())
+        .containsExactly("INSERT customer {id:1,card_secret:null}", "INSERT tag {id:1}");
+  }
+
+  @DatabaseTest
   void anEmptyMappingCountsInTheActiveDocumentsAlone(Database db) throws Exception {
     db.execute(App.BOOK, CUSTOMER);
     var app =

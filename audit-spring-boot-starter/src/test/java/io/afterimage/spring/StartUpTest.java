@@ -345,7 +345,8 @@ class StartUpTest {
     App lazy = withFlyway(db, App.BOOK).with("spring.main.lazy-initialization=true");
 
     assertThatThrownBy(() -> lazy.start("afterimage.tables: [books]"))
-        .hasMessageContainingAll("DataSource \"dataSource\"", "books", "Did you mean");
+        .hasMessageContainingAll("DataSource \"dataSource\"", "books", "Did you mean")
+        .hasMessageNotContaining("exclude");
     assertThat(db.count("information_schema.tables where table_name like 'AUDIT%'")).isZero();
   }
 }

@@ -11,7 +11,6 @@ import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,14 +31,14 @@ public final class CapturePreconditions {
 
   /**
    * The refusals that ordinary writes would get, and that therefore stop the application from
-   * starting.
+   * starting. There is at most one for each table.
    */
   public static List<Refusal> forStartUp(Catalog catalog) {
-    List<Refusal> found = new ArrayList<>();
+    Map<Relation, Refusal> found = new LinkedHashMap<>();
     for (AuditedTable table : catalog.auditedTables()) {
       Refusal refusal = table.capture() == Capture.TRIGGER ? problem(table) : forWrites(table);
       if (refusal != null) {
-        found.add(refusal);
+        found.put(table.relation(), refusal);
       }
     }
     for (Trigger trigger : catalog.objects().contents().triggers()) {
@@ -55,13 +54,12 @@ public final class CapturePreconditions {
       written.keySet().removeIf(table -> table.capture() == Capture.TRIGGER);
       written.forEach(
           (table, route) ->
-              found.add(
-                  table.problem() != null
-                      ? Objects.requireNonNull(problem(table))
-                      : new Refusal(
-                          table.relation(), route + UNSEEN, "Give the table capture: trigger")));
+              found.putIfAbsent(
+                  table.relation(),
+                  new Refusal(
+                      table.relation(), route + UNSEEN, "Give the table capture: trigger")));
     }
-    return found;
+    return List.copyOf(found.values());
   }
 
   /** The refusals that only deletes and key changes of some parent table would get. */

@@ -31,7 +31,7 @@ public final class Startup {
     this.runtime = runtime;
     this.settings = runtime.settings;
     this.forgetPlans = forgetPlans;
-    this.log = new StartupLog(runtime.trailNames.id(TrailNames.ENTRIES).toString());
+    this.log = new StartupLog(runtime.trailNames.id(TrailNames.ENTRIES));
     this.status = new TrailStatus(runtime);
     ChangeTableInstaller changeTables =
         new ChangeTableInstaller(runtime.dialect, runtime.trailNames, settings);

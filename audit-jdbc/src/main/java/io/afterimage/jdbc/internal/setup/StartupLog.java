@@ -4,6 +4,7 @@ import io.afterimage.Capture;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -15,10 +16,10 @@ final class StartupLog {
   private static final Logger LOG = LoggerFactory.getLogger(StartupLog.class);
   private static final int MAX_NAMES = 10;
 
-  private final String auditTable;
+  private final TableId auditTable;
   private volatile String lastLine = "";
 
-  StartupLog(String auditTable) {
+  StartupLog(TableId auditTable) {
     this.auditTable = auditTable;
   }
 
@@ -63,9 +64,12 @@ final class StartupLog {
         + ".";
   }
 
-  private static String names(List<Relation> tables) {
+  private String names(List<Relation> tables) {
     String first =
-        tables.stream().limit(MAX_NAMES).map(Relation::toString).collect(Collectors.joining(", "));
+        tables.stream()
+            .limit(MAX_NAMES)
+            .map(it -> it.schema().equals(auditTable.schema()) ? it.name() : it.toString())
+            .collect(Collectors.joining(", "));
     return first.replaceAll("\\p{Cc}", "?")
         + (tables.size() > MAX_NAMES ? " and " + (tables.size() - MAX_NAMES) + " more" : "");
   }

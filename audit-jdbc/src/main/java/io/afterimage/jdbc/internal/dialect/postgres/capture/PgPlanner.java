@@ -103,7 +103,8 @@ public final class PgPlanner implements CapturePlanner {
         throw new Refusal(
             target.subject(),
             "a DO INSTEAD rule rewrites " + change,
-            "Replace the rule with a trigger, " + Refusal.UNAUDITED_SCOPE);
+            "Give the table capture: trigger, replace the rule with a trigger, "
+                + Refusal.UNAUDITED_SCOPE);
       }
     }
   }
