@@ -62,6 +62,11 @@ public interface Connector {
   /** Unwraps the driver's own connection, which lives as long as the session on the server. */
   Connection physicalConnection(Connection connection) throws SQLException;
 
+  /** An object that is the same for all connections and handles that use one session. */
+  default Object sessionKey(Connection connection) throws SQLException {
+    return physicalConnection(connection);
+  }
+
   /** Opens a connection in autocommit to the same server as the same user, past any pool. */
   default Connection openAnother(Connection connection) throws SQLException {
     throw new SQLFeatureNotSupportedException(

@@ -117,7 +117,7 @@ public final class MariaSessionAdapter implements SessionAdapter {
 
   @Override
   public Object sessionKey(Connection connection) throws SQLException {
-    return connector.physicalConnection(connection);
+    return connector.sessionKey(connection);
   }
 
   @Override

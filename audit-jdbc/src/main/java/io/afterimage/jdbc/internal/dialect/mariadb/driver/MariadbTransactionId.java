@@ -15,15 +15,17 @@ import java.util.function.UnaryOperator;
 final class MariadbTransactionId extends TransactionIdVariable {
   private static final TransactionLocal<Boolean> COUNTERS_WERE_RESET = TransactionLocal.untilEnd();
 
-  // Matching the names with REGEXP would take a quarter longer.
+  // Matching the names with REGEXP would take a quarter longer. XA END takes back what
+  // XA START has added, because a branch may be resumed. Any other command outweighs the two.
   private static final String COUNTERS =
       """
-      (SELECT CONCAT_WS(' ', SUM(VARIABLE_VALUE), IF(@@in_transaction, NULL, UTC_TIMESTAMP(6))) \
+      (SELECT CONCAT_WS(' ', SUM(VARIABLE_VALUE * CASE VARIABLE_NAME WHEN 'COM_XA_START' THEN 1 \
+      WHEN 'COM_XA_END' THEN -1 ELSE 2 END), IF(@@in_transaction, NULL, UTC_TIMESTAMP(6))) \
       FROM information_schema.SESSION_STATUS WHERE VARIABLE_NAME LIKE 'COM%' AND (\
       (LEFT(VARIABLE_NAME, 8) IN ('COM_ALTE', 'COM_BACK', 'COM_CREA', 'COM_DROP', 'COM_GRAN', \
       'COM_INST', 'COM_RENA', 'COM_REVO', 'COM_STAR', 'COM_STOP', 'COM_UNIN') \
       AND VARIABLE_NAME NOT LIKE '%TEMPORARY%') \
-      OR VARIABLE_NAME IN ('COM_COMMIT', 'COM_ROLLBACK', 'COM_BEGIN', 'COM_XA_START', \
+      OR VARIABLE_NAME IN ('COM_COMMIT', 'COM_ROLLBACK', 'COM_BEGIN', 'COM_XA_START', 'COM_XA_END', \
       'COM_XA_COMMIT', 'COM_XA_ROLLBACK', 'COM_LOCK_TABLES', 'COM_UNLOCK_TABLES', 'COM_TRUNCATE', \
       'COM_FLUSH', 'COM_RESET', 'COM_ANALYZE', 'COM_CHECK', 'COM_OPTIMIZE', 'COM_REPAIR', \
       'COM_PRELOAD_KEYS', 'COM_ASSIGN_TO_KEYCACHE', 'COM_CHANGE_MASTER')) \

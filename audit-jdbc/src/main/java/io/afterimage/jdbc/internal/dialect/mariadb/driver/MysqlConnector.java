@@ -50,6 +50,12 @@ final class MysqlConnector implements Connector {
     return connection.unwrap(JdbcConnection.class);
   }
 
+  // Each handle of an XA or pooled connection unwraps to a proxy of its own.
+  @Override
+  public Object sessionKey(Connection connection) throws SQLException {
+    return physicalConnection(connection).getSession();
+  }
+
   @Override
   public int lastStatusFlags(Connection connection) throws SQLException {
     return physicalConnection(connection).getSession().getServerSession().getStatusFlags();

@@ -48,10 +48,13 @@ final class MysqlTransactionId extends TransactionIdVariable {
   private static long counters(Connection connection) throws SQLException {
     return MysqlServer.sumOfCounters(
         connection,
+        MysqlTransactionId::weightOf,
         "Com_begin",
         "Com_commit",
         "Com_rollback",
         "Com_xa_start",
+        "Com_xa_end",
+        "Com_xa_prepare",
         "Com_xa_commit",
         "Com_xa_rollback",
         "Com_lock_tables",
@@ -59,6 +62,15 @@ final class MysqlTransactionId extends TransactionIdVariable {
         "Com_alter_table",
         "Com_rename_table",
         "Com_truncate");
+  }
+
+  // XA END takes back what XA START has added, because a branch may be resumed.
+  private static int weightOf(String counter) {
+    return switch (counter) {
+      case "Com_xa_start" -> 1;
+      case "Com_xa_end" -> -1;
+      default -> 2;
+    };
   }
 
   @Override

@@ -100,6 +100,6 @@ public final class SessionRegistry {
   }
 
   public SessionState of(Connection connection) throws SQLException {
-    return states.of(connector.physicalConnection(connection));
+    return states.of(connector.sessionKey(connection));
   }
 }

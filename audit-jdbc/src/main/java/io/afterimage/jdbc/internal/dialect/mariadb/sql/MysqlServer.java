@@ -10,6 +10,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.ToIntFunction;
 
 /** MySQL, which has no sequences, and compound statements only inside stored code. */
 public record MysqlServer(SqlModeSyntaxes syntaxes) implements Server {
@@ -198,9 +199,18 @@ public record MysqlServer(SqlModeSyntaxes syntaxes) implements Server {
 
   /** The sum of these counters of SHOW SESSION STATUS. */
   public static long sumOfCounters(Connection connection, String... names) throws SQLException {
+    return sumOfCounters(connection, name -> 1, names);
+  }
+
+  /** The same, with each counter multiplied by the weight of its name. */
+  public static long sumOfCounters(
+      Connection connection, ToIntFunction<String> weight, String... names) throws SQLException {
     String show =
         "SHOW SESSION STATUS WHERE Variable_name IN ('" + String.join("', '", names) + "')";
-    SqlWork<List<Long>> reading = () -> Jdbc.list(connection, show, row -> row.getLong(2));
+    SqlWork<List<Long>> reading =
+        () ->
+            Jdbc.list(
+                connection, show, row -> weight.applyAsInt(row.getString(1)) * row.getLong(2));
     List<Long> values = reading.run();
     // SHOW obeys sql_select_limit, and has no LIMIT clause.
     if (values.size() < names.length) {
