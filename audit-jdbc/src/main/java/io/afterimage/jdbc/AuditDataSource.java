@@ -105,6 +105,11 @@ public final class AuditDataSource implements DataSource, AutoCloseable {
         : new AuditDataSource(dataSource, shared, /* forMigrations= */ false);
   }
 
+  /** As {@link #attach}, for connections that the library audits one by one. */
+  static SharedState attachedState(DataSource dataSource, AuditConfig config) throws SQLException {
+    return attach(dataSource, config).shared;
+  }
+
   static SharedState start(Trail trail, Connection connection, boolean installs)
       throws SQLException {
     return Autocommit.run(

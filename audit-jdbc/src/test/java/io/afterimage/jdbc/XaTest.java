@@ -14,13 +14,18 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
+import java.util.stream.Stream;
 import javax.sql.ConnectionEvent;
 import javax.sql.ConnectionEventListener;
 import javax.sql.ConnectionPoolDataSource;
@@ -31,6 +36,7 @@ import javax.sql.XADataSource;
 import javax.transaction.xa.XAResource;
 import javax.transaction.xa.Xid;
 import org.h2.jdbcx.JdbcDataSource;
+import org.junit.jupiter.api.io.TempDir;
 import org.mariadb.jdbc.MariaDbDataSource;
 import org.postgresql.xa.PGXADataSource;
 
@@ -191,6 +197,117 @@ class XaTest {
     }
     resource.end(xid, XAResource.TMSUCCESS);
     return xid;
+  }
+
+  @DatabaseTest
+  @MysqlSuite
+  void aBranchHasOneIdAndContextAcrossHandlesAndIsRecovered(Database db) throws Exception {
+    Books.create(db);
+    XADataSource source =
+        AuditXADataSource.wrap(
+            (XADataSource) source(db),
+            Database.config("tables: {book: , note: {capture: trigger}}"));
+    XAConnection xa = source.getXAConnection();
+    db.closeLater(xa::close);
+    XAResource resource = xa.getXAResource();
+
+    resource.commit(workInSteps(db, xa, "alice", 1), true);
+    Xid abandoned = workInSteps(db, xa, "bob", 2);
+    resource.prepare(abandoned);
+    resource.rollback(abandoned);
+    Connection last = xa.getConnection();
+    Xid anonymous = new Branch();
+    resource.start(anonymous, XAResource.TMNOFLAGS);
+    Sql.execute(last, "delete from note");
+    resource.end(anonymous, XAResource.TMSUCCESS);
+    resource.commit(anonymous, true);
+    last.close();
+    Xid inDoubt = workInSteps(db, xa, "carol", 3);
+    resource.prepare(inDoubt);
+    // H2 rolls back a prepared branch when its connection is closed.
+    if (!db.is(Engine.H2)) {
+      xa.close();
+    }
+    assertThat(db.count("audit_log")).isEqualTo(4);
+    recoverAndCommit(source, inDoubt);
+
+    assertThat(db.trail())
+        .extracting(Entry::target, Entry::appUser)
+        .containsExactly(
+            tuple("UPDATE book [1]", "alice"),
+            tuple("INSERT note [1]", "alice"),
+            tuple("DELETE book [1]", "alice"),
+            tuple("DELETE note [1]", null),
+            tuple("UPDATE book [3]", "carol"),
+            tuple("INSERT note [3]", "carol"),
+            tuple("DELETE book [3]", "carol"));
+    assertThat(db.rows("select count(*) from audit_log group by tx_id order by min(id)"))
+        .containsExactly("3", "1", "3");
+  }
+
+  /** Writes in a scope, then on another handle, and then after a break in the branch. */
+  private static Xid workInSteps(Database db, XAConnection xa, String user, int id)
+      throws Exception {
+    Xid xid = new Branch();
+    XAResource resource = xa.getXAResource();
+    // H2 rolls back whenever a handle is opened or closed.
+    boolean hasOneHandle = db.is(Engine.H2);
+    Connection c = xa.getConnection();
+    resource.start(xid, XAResource.TMNOFLAGS);
+    try (var scope = AuditContext.user(user).open()) {
+      Sql.rows(c, "select * from note");
+      Sql.execute(c, "update book set qty = 0 where id = " + id);
+    }
+    if (!hasOneHandle) {
+      c.close();
+      c = xa.getConnection();
+    }
+    Sql.execute(c, "insert into note (id) values (" + id + ")");
+    // Only H2 can suspend a branch. The others can go on with one that has ended.
+    resource.end(xid, db.is(Engine.H2) ? XAResource.TMSUSPEND : XAResource.TMSUCCESS);
+    resource.start(xid, db.is(Engine.POSTGRESQL) ? XAResource.TMJOIN : XAResource.TMRESUME);
+    Sql.execute(c, "delete from book where id = " + id);
+    if (!hasOneHandle) {
+      c.close();
+    }
+    resource.end(xid, XAResource.TMSUCCESS);
+    return xid;
+  }
+
+  private static void recoverAndCommit(XADataSource source, Xid lost) throws Exception {
+    XAConnection recovery = source.getXAConnection();
+    try {
+      XAResource resource = recovery.getXAResource();
+      Xid found =
+          Stream.of(resource.recover(XAResource.TMSTARTRSCAN))
+              .filter(
+                  it -> Arrays.equals(it.getGlobalTransactionId(), lost.getGlobalTransactionId()))
+              .findAny()
+              .orElseThrow();
+      resource.commit(found, false);
+    } finally {
+      recovery.close();
+    }
+  }
+
+  @DatabaseTest
+  void aContainerNeedsOnlyTheClassAndAUrl(Database db, @TempDir Path directory) throws Exception {
+    Books.create(db);
+    AuditXADataSource source = new AuditXADataSource();
+    source.setUrl(db.url().replaceFirst("jdbc:", "jdbc:afterimage:"));
+    if (db.is(Engine.H2)) {
+      source.setUser("OWNER");
+    }
+    source.setConfig(Files.writeString(directory.resolve("audit.yml"), Books.YAML).toString());
+    XAConnection xa = source.getXAConnection();
+    db.closeLater(xa::close);
+
+    XAResource resource = xa.getXAResource();
+    resource.commit(
+        branch(resource, xa.getConnection(), "alice", "delete from book where id = 1"), true);
+
+    assertThat(db.trail()).extracting(Entry::appUser).containsExactly("alice");
+    refusal(source::createXAConnectionBuilder);
   }
 
   @DatabaseTest

@@ -14,6 +14,7 @@ import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.Map;
 import java.util.Optional;
 import javax.sql.DataSource;
 
@@ -26,7 +27,24 @@ public final class Dialects {
     Dialect create(Connection connection, TrailNames names) throws SQLException;
   }
 
+  private static final Map<String, String> XA_DATA_SOURCES =
+      Map.of(
+          "h2", "org.h2.jdbcx.JdbcDataSource",
+          "mariadb", "org.mariadb.jdbc.MariaDbDataSource",
+          "mysql", "com.mysql.cj.jdbc.MysqlXADataSource",
+          "postgresql", "org.postgresql.xa.PGXADataSource");
+
   private Dialects() {}
+
+  /** Whether each connection to this URL gets a database of its own. */
+  public static boolean namesPrivateDatabase(String url) {
+    return url.matches("jdbc:h2:mem:(;.*)?");
+  }
+
+  /** The name of the XADataSource class of the driver whose URLs have this subprotocol. */
+  public static Optional<String> xaDataSourceClass(String subprotocol) {
+    return Optional.ofNullable(XA_DATA_SOURCES.get(subprotocol));
+  }
 
   /**
    * Returns the trail that a configuration describes. It changes nothing, and does not check that

@@ -29,10 +29,17 @@ import org.jspecify.annotations.Nullable;
 
 /** One checkout of a connection. All its JDBC wrappers enter the write path through this class. */
 public final class Checkout {
+  /** Hears of each of the application's calls before it is planned. */
+  public interface CallListener {
+    void beforeCall(Checkout checkout, List<Command> commands) throws SQLException;
+  }
+
   private final WritePath parts;
   private final TrackedConnection db;
   private final TransactionTracker tracker;
   private final StatementPipeline pipeline;
+  private CallListener callListener = (checkout, commands) -> {};
+  private volatile boolean closed;
 
   /** {@code forSinks} makes the connection that sinks are given. */
   public Checkout(
@@ -48,12 +55,54 @@ public final class Checkout {
 
   /** Called before the application gets the connection: the library's last chance to run DDL. */
   public void open() throws SQLException {
-    db.runtime().shapes.checkNewSession(db.connection());
-    db.runtime().shapes.confirm(db.connection());
+    checkSession();
     try {
       parts.shared.startup.renewer().beforeCheckout(db.connection(), db.metadata());
     } catch (SQLException failure) {
       throw StandardExceptions.of(failure);
+    }
+  }
+
+  /**
+   * Takes the place of {@link #open} where the pool is above the wrapper, so that this checkout
+   * lasts as long as the session. The listener must see to the library's DDL.
+   */
+  public void openBeneathPool(CallListener listener) throws SQLException {
+    callListener = listener;
+    checkSession();
+  }
+
+  private void checkSession() throws SQLException {
+    db.runtime().shapes.checkNewSession(db.connection());
+    db.runtime().shapes.confirm(db.connection());
+  }
+
+  /**
+   * Does the work of {@link #close} when a pool above the wrapper may have taken the connection
+   * back. The application may also still have it, so an open transaction is left alone.
+   */
+  public void mayHaveReturnedToPool() throws SQLException {
+    if (db.status() == Status.AUTOCOMMIT) {
+      parts.period.beforeDetach();
+      afterCommit();
+    }
+    tracker.forgetUnusedContext();
+  }
+
+  /** Whether the session has no transaction whose locks could block another connection's DDL. */
+  public boolean isBetweenTransactions() throws SQLException {
+    return db.status() == Status.AUTOCOMMIT || !db.session().continuesTransaction(db.connection());
+  }
+
+  /** The application is given one of the driver's objects. */
+  public void beforeUnwrap() throws SQLException {
+    notifyListener(List.of());
+    tracker.beforeUnwrap();
+  }
+
+  private void notifyListener(List<Command> commands) throws SQLException {
+    if (!parts.sinks.isDispatching()) {
+      callListener.beforeCall(this, commands);
     }
   }
 
@@ -73,6 +122,7 @@ public final class Checkout {
     tracker.beforeCall();
     try {
       List<Command> commands = commands(call);
+      notifyListener(commands);
       Request request = new Request(List.of(call), commands, Form.STATEMENT, sendUnchanged);
       ExecutionResult result = parts.commitGuard.send(commands, () -> runChecked(request));
       confirmShapesAfterCommit(commands);
@@ -96,6 +146,7 @@ public final class Checkout {
     Status status = db.status();
     try {
       Request request = new Request(calls, commandsOfBatch(calls), Form.BATCH, sendUnchanged);
+      notifyListener(request.commands());
       ExecutionResult result = parts.commitGuard.watch(() -> run(request));
       confirmShapesAfterCommit(request.commands());
       return result;
@@ -231,7 +282,12 @@ public final class Checkout {
     return savepoint;
   }
 
+  public boolean isClosed() {
+    return closed;
+  }
+
   public void close(SqlAction close) throws SQLException {
+    closed = true;
     parts.tableChanges.catchUp();
     try {
       tracker.close(close, parts.updateCounts.isActive());

@@ -44,7 +44,7 @@ public class AuditConnection extends ForwardingConnection {
 
   /** What to hand out where one of this connection's wrappers unwraps to {@code driverObject}. */
   <T> T unwrapped(Class<T> type, T driverObject, Wrapper wrapper) throws SQLException {
-    checkout.tracker().beforeUnwrap();
+    checkout.beforeUnwrap();
     if (driverApi == null) {
       driverApi = checkout.driver().unwrapGuard(new UnwrappedCheckout(this)).orElse(null);
     }

@@ -1,8 +1,10 @@
 package io.afterimage.jdbc.internal.proxy;
 
+import io.afterimage.jdbc.internal.pipeline.Checkout;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import javax.sql.ConnectionEvent;
 import javax.sql.ConnectionEventListener;
@@ -14,33 +16,45 @@ import org.jspecify.annotations.Nullable;
 /** A pool's physical connection, whose handles are audited. */
 class AuditPooledConnection implements PooledConnection {
   private final PooledConnection delegate;
-  private final ConnectionAuditor auditor;
+  final HandleAuditor auditor;
   private final Map<ConnectionEventListener, ConnectionEventListener> connectionListeners =
       new ConcurrentHashMap<>();
   private final Map<StatementEventListener, StatementEventListener> statementListeners =
       new ConcurrentHashMap<>();
   private volatile @Nullable AuditConnection handle;
 
-  AuditPooledConnection(PooledConnection delegate, ConnectionAuditor auditor) {
+  AuditPooledConnection(PooledConnection delegate, HandleAuditor auditor) {
     this.delegate = delegate;
     this.auditor = auditor;
   }
 
   @Override
   public Connection getConnection() throws SQLException {
+    beforeDetach();
     Connection connection = auditor.open(delegate::getConnection);
     handle = connection instanceof AuditConnection audited ? audited : null;
     return connection;
   }
 
-  /** The latest handle. The driver closes earlier ones. */
-  final @Nullable AuditConnection handle() {
-    return handle;
+  /** The latest handle, unless the application has closed it. The driver closes earlier ones. */
+  final Optional<Checkout> handle() {
+    return Optional.ofNullable(handle).map(it -> it.checkout).filter(it -> !it.isClosed());
+  }
+
+  /** The last chance for the handle to act in its transaction. */
+  final void beforeDetach() {
+    handle().ifPresent(checkout -> checkout.tracker().beforeDetach());
   }
 
   @Override
   public void close() throws SQLException {
-    delegate.close();
+    try {
+      beforeDetach();
+      handle = null;
+      delegate.close();
+    } finally {
+      auditor.afterClose();
+    }
   }
 
   // A pool finds its connection by an event's source, so that must be this and not the delegate.

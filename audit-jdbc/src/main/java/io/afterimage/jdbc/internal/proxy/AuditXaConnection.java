@@ -1,6 +1,8 @@
 package io.afterimage.jdbc.internal.proxy;
 
+import io.afterimage.jdbc.internal.transaction.TransactionContext;
 import io.afterimage.jdbc.internal.transaction.TransactionOutcome;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Arrays;
 import javax.sql.XAConnection;
@@ -14,13 +16,24 @@ import org.jspecify.annotations.Nullable;
  * they are written in it. The tracker only needs to know where a branch begins and ends, or the
  * next transaction would inherit its context.
  */
-final class AuditXaConnection extends AuditPooledConnection implements XAConnection {
+public final class AuditXaConnection extends AuditPooledConnection implements XAConnection {
   private final XAResource resource;
+  // All handles share it, so that a branch has one context.
+  private final TransactionContext context;
   private volatile @Nullable Xid branch;
 
-  AuditXaConnection(XAConnection delegate, ConnectionAuditor auditor) throws SQLException {
+  public AuditXaConnection(XAConnection delegate, HandleAuditor auditor) throws SQLException {
     super(delegate, auditor);
     this.resource = new Resource(delegate.getXAResource());
+    this.context = new TransactionContext(auditor.shared().runtime().settings);
+  }
+
+  @Override
+  public Connection getConnection() throws SQLException {
+    Connection connection = super.getConnection();
+    context.clear();
+    handle().ifPresent(checkout -> checkout.tracker().useContext(context));
+    return connection;
   }
 
   @Override
@@ -29,10 +42,7 @@ final class AuditXaConnection extends AuditPooledConnection implements XAConnect
   }
 
   private void transactionEnded() {
-    AuditConnection handle = handle();
-    if (handle != null) {
-      handle.checkout.tracker().ended(TransactionOutcome.UNKNOWN);
-    }
+    handle().ifPresent(checkout -> checkout.tracker().ended(TransactionOutcome.UNKNOWN));
   }
 
   // A prepared branch can be completed on any connection, whatever that is doing.
@@ -42,6 +52,7 @@ final class AuditXaConnection extends AuditPooledConnection implements XAConnect
         && Arrays.equals(own.getGlobalTransactionId(), xid.getGlobalTransactionId())
         && Arrays.equals(own.getBranchQualifier(), xid.getBranchQualifier())) {
       branch = null;
+      context.endBranch();
       transactionEnded();
     }
   }
@@ -55,18 +66,21 @@ final class AuditXaConnection extends AuditPooledConnection implements XAConnect
 
     @Override
     public void start(Xid xid, int flags) throws XAException {
+      if (flags == TMNOFLAGS) {
+        auditor.beforeBranch();
+      }
       delegate.start(xid, flags);
       branch = xid;
       if (flags == TMNOFLAGS) {
+        context.beginBranch();
         transactionEnded();
       }
     }
 
     @Override
     public void end(Xid xid, int flags) throws XAException {
-      AuditConnection handle = handle();
-      if (handle != null && flags == TMSUCCESS) {
-        handle.checkout.tracker().beforeDetach();
+      if (flags == TMSUCCESS) {
+        beforeDetach();
       }
       delegate.end(xid, flags);
     }

@@ -19,11 +19,12 @@ import org.jspecify.annotations.Nullable;
  * decorator or a pool in between. Such a connection is not audited twice. If a migration asks for
  * it, the connection takes that role until the migration closes it.
  */
-public record ConnectionAuditor(SharedState shared, ConnectionRole role) {
+public record ConnectionAuditor(SharedState shared, ConnectionRole role) implements HandleAuditor {
   // Tells an auditor beneath a decorator not to create the trail during this thread's checkout.
   private static final ThreadLocal<Boolean> FOR_MIGRATION = ThreadLocal.withInitial(() -> false);
 
   /** Takes a connection from the source and audits it. It is closed again if that fails. */
+  @Override
   public Connection open(SqlWork<Connection> source) throws SQLException {
     if (!role.isMigration() || FOR_MIGRATION.get()) {
       return audit(source.run());

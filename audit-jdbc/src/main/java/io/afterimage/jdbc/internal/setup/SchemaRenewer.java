@@ -123,10 +123,15 @@ public final class SchemaRenewer implements SharedMetadata.Listener {
     }
   }
 
+  /** Whether {@link #beforeCheckout} has anything to do. */
+  public boolean hasWorkDue() {
+    return ddlCount.get() != ddlLookedUp || changed.isDueAtCheckout() || mustRestoreTrail();
+  }
+
   /** Does the work that is due, on a connection that the application is about to receive. */
   public void beforeCheckout(Connection connection, MetadataView view) throws SQLException {
     long count = ddlCount.get();
-    if (count == ddlLookedUp && !changed.isDueAtCheckout() && !mustRestoreTrail()) {
+    if (!hasWorkDue()) {
       return;
     }
     // Under JTA the connection may be inside the application's transaction, where our DDL cannot be

@@ -23,7 +23,10 @@ public final class TransactionContext {
   // True if the scope has closed and a user from the supplier takes precedence over it.
   private boolean scopeYields;
 
-  TransactionContext(Settings settings) {
+  // An XA branch outlives the handles that work in it, so closing one must not clear the context.
+  private volatile boolean inBranch;
+
+  public TransactionContext(Settings settings) {
     this.settings = settings;
   }
 
@@ -90,8 +93,22 @@ public final class TransactionContext {
     return supplierWins ? supplied : scoped.orElse(supplied);
   }
 
-  void clear() {
-    scoped = null;
-    supplied = null;
+  /** Starts with no context, and keeps the one that it sees until {@link #endBranch}. */
+  public void beginBranch() {
+    endBranch();
+    inBranch = true;
+  }
+
+  public void endBranch() {
+    inBranch = false;
+    clear();
+  }
+
+  /** Forgets the context, unless its XA branch goes on. */
+  public void clear() {
+    if (!inBranch) {
+      scoped = null;
+      supplied = null;
+    }
   }
 }

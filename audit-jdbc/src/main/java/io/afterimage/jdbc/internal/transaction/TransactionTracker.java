@@ -35,7 +35,7 @@ public final class TransactionTracker {
   private final Connection connection;
   private final SessionAdapter sessionAdapter;
   private final WeakRegistry<Transaction> bySession;
-  private final TransactionContext context;
+  private TransactionContext context;
   private List<TransactionListener> listeners = List.of();
   // Stands in for the session's transaction before the first call and after the close.
   private final Transaction detached;
@@ -69,6 +69,18 @@ public final class TransactionTracker {
 
   public TransactionContext context() {
     return context;
+  }
+
+  /** Takes over the context of an earlier handle of the same XA connection. */
+  public void useContext(TransactionContext shared) {
+    context = shared;
+  }
+
+  /** Forgets a context that no command has run with, such as that of an abandoned batch. */
+  public void forgetUnusedContext() {
+    if (!hasRunCommand) {
+      context.clear();
+    }
   }
 
   // ----- Calls that send commands

@@ -1,0 +1,212 @@
+package io.afterimage.jdbc.internal.driver;
+
+import io.afterimage.AuditConfigException;
+import io.afterimage.jdbc.internal.metadata.MetadataView;
+import io.afterimage.jdbc.internal.pipeline.Checkout;
+import io.afterimage.jdbc.internal.pipeline.SharedState;
+import io.afterimage.jdbc.internal.proxy.LongLivedConnection;
+import io.afterimage.jdbc.internal.runtime.AuditRuntime;
+import io.afterimage.jdbc.internal.scan.Command;
+import io.afterimage.jdbc.internal.setup.ConnectionRole;
+import io.afterimage.jdbc.internal.setup.Startup;
+import io.afterimage.jdbc.internal.sql.ErrorText;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Starts auditing a database whose connections open before its migrations have run, and then does
+ * the work that is otherwise done at a checkout. Both run on a connection of the library's own.
+ *
+ * <p>A migration's statements never start anything, because such tools expect an empty schema. The
+ * application's first write needs a start, and fails if the configuration does not fit the tables.
+ * That write may come late in a transaction, whose locks would block the library's DDL. So the
+ * start is also tried between transactions, where a failure has no effect.
+ */
+final class LazyStartup implements LongLivedConnection.Owner {
+  private static final Logger LOG = LoggerFactory.getLogger(LazyStartup.class);
+  private static final ConnectionRole APPLICATION = new ConnectionRole(false, true);
+  private static final ConnectionRole MIGRATION = new ConnectionRole(true, true);
+  private static final long DELAY_AFTER_FAILURE = Duration.ofSeconds(10).toNanos();
+
+  private enum State {
+    /** No start has been tried since the last DDL. */
+    UNTRIED,
+    /** The schema was not ready. */
+    WAITING,
+    /** A migration may still follow, after which the tables are checked again. */
+    STARTED,
+    /** The application has begun to write. */
+    RUNNING
+  }
+
+  private final AuditRuntime runtime;
+  private final Startup startup;
+  private final Lock starting = new ReentrantLock();
+  private final AtomicReference<State> state = new AtomicReference<>(State.UNTRIED);
+  private final AtomicBoolean warnedOfSchema = new AtomicBoolean();
+  private volatile boolean hasSeenDdl;
+  private volatile long renewAt = System.nanoTime();
+
+  LazyStartup(SharedState shared) {
+    this.runtime = shared.runtime();
+    this.startup = shared.startup();
+  }
+
+  boolean isStarted() {
+    State now = state.get();
+    return now == State.STARTED || now == State.RUNNING;
+  }
+
+  @Override
+  public void beforeCall(Checkout checkout, List<Command> commands) throws SQLException {
+    // A call without commands hands out the driver's own API, as for a migration's COPY.
+    if (state.get() == State.RUNNING && !commands.isEmpty() && !hasWorkDue()) {
+      checkout.setRole(APPLICATION);
+    } else {
+      prepare(checkout, commands);
+    }
+  }
+
+  private void prepare(Checkout checkout, List<Command> commands) throws SQLException {
+    boolean writes = commands.stream().anyMatch(LazyStartup::writes);
+    boolean isDdl = commands.stream().anyMatch(it -> it.kind() == Command.Kind.DDL);
+    boolean mayMatter = writes || isDdl || commands.isEmpty() || isDue();
+    boolean isMigration = mayMatter && MigrationTools.areCalling();
+    checkout.setRole(isMigration ? MIGRATION : APPLICATION);
+    if (isMigration) {
+      if (isDdl || writes) {
+        state.updateAndGet(it -> it == State.RUNNING ? it : State.UNTRIED);
+      }
+      return;
+    }
+    // A script of many DDL statements must not have the catalog read before each of them.
+    if (mayMatter
+        && (writes || !isDdl || !hasSeenDdl)
+        && isDue()
+        && checkout.isBetweenTransactions()) {
+      catchUp();
+    }
+    if (writes && state.get() != State.RUNNING) {
+      start();
+      state.set(State.RUNNING);
+    } else if (isDdl) {
+      hasSeenDdl = true;
+      state.compareAndSet(State.WAITING, State.UNTRIED);
+    }
+  }
+
+  /** On some databases an XA branch counts as a transaction even before its first statement. */
+  void beforeBranch() {
+    if (isDue() && !MigrationTools.areCalling()) {
+      catchUp();
+    }
+  }
+
+  private static boolean writes(Command command) {
+    return command.kind() != Command.Kind.DDL
+        && (command.kind() == Command.Kind.CALL || !command.effects().writes().isEmpty());
+  }
+
+  private boolean hasWorkDue() {
+    return startup.renewer().hasWorkDue() || !startup.trailStatus().hasAuditTable();
+  }
+
+  private boolean isDue() {
+    return isStarted() ? startup.renewer().hasWorkDue() : state.get() == State.UNTRIED;
+  }
+
+  private void catchUp() {
+    if (isStarted()) {
+      renew();
+    } else {
+      tryToStart();
+    }
+  }
+
+  private void tryToStart() {
+    starting.lock();
+    try {
+      if (state.get() == State.UNTRIED
+          && !runtime.trail().borrow(runtime::currentCatalog).auditedTables().isEmpty()) {
+        start();
+      }
+    } catch (SQLException | AuditConfigException e) {
+      LOG.debug("Auditing cannot start yet. The first write will try again.", e);
+    } finally {
+      state.compareAndSet(State.UNTRIED, State.WAITING);
+      starting.unlock();
+    }
+  }
+
+  @Override
+  public void start() throws SQLException {
+    starting.lock();
+    try {
+      if (!isStarted()) {
+        if (runtime.settings.deferTableCheck()) {
+          startup.install();
+          warnOfMismatch();
+        } else {
+          startup.checkTables();
+        }
+        state.set(State.STARTED);
+      }
+    } catch (AuditConfigException e) {
+      throw new SQLException(
+          "Nothing can be written until the audit configuration fits the database. "
+              + e.getMessage()
+              + "\nIf the application writes while it still creates tables, set check-tables: deferred.",
+          "55000",
+          e);
+    } finally {
+      starting.unlock();
+    }
+  }
+
+  // Someone who has only changed a URL may never call checkTables().
+  private void warnOfMismatch() throws SQLException {
+    try {
+      runtime.trail().borrow(runtime::currentCatalog).asConfigured().checkConfiguration();
+    } catch (AuditConfigException e) {
+      LOG.warn("The audit configuration does not fit the database yet. {}", e.getMessage());
+    }
+  }
+
+  private void renew() {
+    if (System.nanoTime() - renewAt < 0) {
+      return;
+    }
+    try {
+      runtime.trail().borrow(this::renew);
+    } catch (SQLException e) {
+      // The application's statement can do without: the wrapper records what triggers miss.
+      LOG.warn("Afterimage's objects were not renewed after DDL. {}", ErrorText.of(e));
+      renewAt = System.nanoTime() + DELAY_AFTER_FAILURE;
+    }
+  }
+
+  private boolean renew(Connection own) throws SQLException {
+    startup.renewer().beforeCheckout(own, new MetadataView(own, runtime.metadata));
+    return true;
+  }
+
+  @Override
+  public void schemaChanged(String schema) {
+    if (!warnedOfSchema.get()
+        && !runtime.tables.mayAuditIn(schema)
+        && !MigrationTools.areCalling()
+        && !warnedOfSchema.getAndSet(true)) {
+      LOG.warn(
+          "A connection has switched to the schema {}, in which no table is audited. A table name without a schema in the audit configuration refers to the URL's default schema.",
+          schema);
+    }
+  }
+}
