@@ -48,6 +48,8 @@
     <module>audit-examples</module>
     <module>audit-examples/spring-boot</module>
     <module>testing/audit-spring-boot-4-tests</module>
+    <module>testing/audit-quarkus-tests</module>
+    <module>testing/audit-micronaut-tests</module>
     <module>testing/audit-docs</module>
     <module>testing/audit-benchmarks</module>
   </modules>

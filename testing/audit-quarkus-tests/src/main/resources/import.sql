@@ -1,0 +1,1 @@
+insert into book (id, price) values (7, 10);
