@@ -91,6 +91,17 @@ class MysqlLockTest {
       softly.assertThat(db.rows("table item")).as(write.sql).isEqualTo(expected);
     }
     softly.assertAll();
+
+    c.setAutoCommit(true);
+    Sql.execute(plain, "select * from item where id = 1 for update");
+    try (PreparedStatement delete = c.prepareStatement("delete from item where id = ?")) {
+      delete.setQueryTimeout(1);
+      Sql.bind(delete, 1).addBatch();
+      Sql.bind(delete, 2).addBatch();
+      assertThat(((BatchUpdateException) Sql.failure(delete::executeBatch)).getUpdateCounts())
+          .isEmpty();
+    }
+    assertThat(db.count("item where id = 2")).isOne();
     assertThat(replay.verify()).hasSize(6);
   }
 

@@ -87,6 +87,20 @@ class MysqlWriteTest {
         .check(INSERTS + UPDATES_AND_DELETES);
   }
 
+  @DatabaseTest
+  void whereTheServerFillsColumnsIn(Database db) throws SQLException {
+    Cases.of(db, "part")
+        .given(
+            "create table part (id int primary key, qty int not null default 3, twice int as (qty * 2))",
+            "create trigger fill before insert on part for each row set new.qty = ifnull(new.qty, 7)")
+        .onlyInAutocommit()
+        .check(
+            """
+            i1    | insert into part (id, qty) select 1, null
+            i1    | insert into part values ((select 2), default, default)
+            """);
+  }
+
   private static Cases tags(Database db) throws SQLException {
     return Cases.of(db, "tag", "tagged")
         .given(

@@ -98,6 +98,13 @@ record InsertClauses(
                 .allMatch(it -> it.size() == 1 && it.isAny(0, "NULL", "DEFAULT")));
   }
 
+  /** The listed columns, without generated ones that the statement only gives DEFAULT. */
+  List<Column> storedColumns() {
+    return columns.stream()
+        .filter(it -> !(it.is(Column.Trait.GENERATED) && leavesOut(it)))
+        .toList();
+  }
+
   /** The source as it can follow a list of these columns. A query needs all listed columns. */
   Sql sourceOf(List<Column> wanted) {
     if (hasQuery()) {

@@ -58,20 +58,23 @@ final class SourceCopy {
           "its query or a default could give other keys if it ran twice",
           MysqlInsertCapture.REMEDY);
     }
-    List<Column> filled = replacesSource || clauses.hasQuery() ? clauses.columns() : keys;
+    List<Column> filled = replacesSource || clauses.hasQuery() ? clauses.storedColumns() : keys;
     this.columns = Stream.concat(filled.stream(), keys.stream()).distinct().toList();
     Optional<Column> generated = table.autoIncrement().filter(columns::contains);
     this.creation =
         List.of(
             "DROP TEMPORARY TABLE IF EXISTS " + name,
-            "CREATE TEMPORARY TABLE %s (%s%s) ENGINE=InnoDB SELECT %s FROM %s WHERE FALSE"
+            // The outer join lets the other columns hold NULL, which a trigger may yet replace.
+            "CREATE TEMPORARY TABLE %s (%s%s) ENGINE=InnoDB SELECT %s FROM %s k LEFT JOIN %<s other ON FALSE WHERE FALSE"
                 .formatted(
                     name,
                     MysqlServer.ROW_NUMBER,
                     generated
                         .map(it -> ", " + MariaText.quote(it.name()) + " " + it.type() + " NULL")
                         .orElse(""),
-                    names(columns),
+                    columns.stream()
+                        .map(it -> MariaText.column(keys.contains(it) ? "k" : "other", it))
+                        .collect(Collectors.joining(", ")),
                     MariaText.name(table.relation())));
     // If the statement itself follows, it is the one to report a bad value.
     boolean ignores = !replacesSource || ExpressionTraits.ignoresErrors(write);
