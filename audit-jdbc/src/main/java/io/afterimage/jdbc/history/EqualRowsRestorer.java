@@ -5,12 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.history.TransactionBoundary;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -110,12 +113,14 @@ final class EqualRowsRestorer {
       AuditEntry update = read(connection, id);
       follow(update, /* forwards= */ address.key().equals(update.oldRowKey()));
     }
+    StoredShape shape = timeTravel.shapeThen();
+    if (shape.key().containsAll(shape.types().keySet())) {
+      leaveOutReplacedRows();
+    }
     // The earlier entries of a row have another key if a column has been added since.
     boolean keepsKey =
         timeTravel.history().keepsKeySince(address.key(), timeTravel.boundary().time());
-    if (!keepsKey
-        && (ids.isEmpty()
-            || read(connection, ids.first()).shapeId() != timeTravel.shapeThen().id())) {
+    if (!keepsKey && (ids.isEmpty() || read(connection, ids.first()).shapeId() != shape.id())) {
       throw RowRestorer.keyHasChanged(address);
     }
     return (transaction, tables, changes) -> {
@@ -136,6 +141,26 @@ final class EqualRowsRestorer {
       }
       needed.requireAll();
     };
+  }
+
+  /** A row that was deleted and then inserted with all the same values needs no restoring. */
+  private void leaveOutReplacedRows() throws SQLException {
+    Deque<Long> inserts = new ArrayDeque<>();
+    address
+        .entries(context.trail())
+        .and("id + 0 >= ?", ids.isEmpty() ? Long.MAX_VALUE : ids.first())
+        .backwards(
+            connection,
+            entry -> {
+              if (entry.operation() == Operation.INSERT && ids.contains(entry.id())) {
+                inserts.push(entry.id());
+              } else if (entry.operation() == Operation.DELETE
+                  && !inserts.isEmpty()
+                  && ids.remove(entry.id())) {
+                ids.remove(inserts.pop());
+              }
+              return true;
+            });
   }
 
   /** Adds the entries of the row before or after an update that changed its key. */

@@ -91,7 +91,8 @@ public final class H2TypeMapping implements TypeMapping {
 
   @Override
   public List<String> exactMatch(Connection connection, String column, ValueType type) {
-    String equal = column + " = ?";
+    // With "=", an array or a row that contains NULL would not equal itself.
+    String equal = column + " IS NOT DISTINCT FROM ?";
     String bytes = "STRINGTOUTF8(CAST(%s AS CHARACTER VARYING))";
     // Equal values of these types can differ in letter case, in trailing spaces or in their offset.
     boolean comparesLoosely = type.isText() || type.sql().matches("(?s).*(CHAR|TIME ZONE).*");
