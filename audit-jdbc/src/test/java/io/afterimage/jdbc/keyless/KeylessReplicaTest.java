@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.keyless;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.queue.AuditQueue;
@@ -11,6 +12,7 @@ import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnlyOn;
+import io.afterimage.jdbc.support.OtherEngines;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.UserTriggers;
 import java.sql.SQLException;
@@ -173,5 +175,48 @@ class KeylessReplicaTest {
         .hasSize(4)
         .asString()
         .doesNotContain("other", "secret");
+  }
+
+  @DatabaseTest
+  void findsRowsInEveryOtherProduct(Database db, OtherEngines engines) throws Exception {
+    List<Database> others = engines.databases();
+    assumeFalse(others.isEmpty(), "needs a second database product");
+    createItems(db);
+    List<String> subscriptions = new ArrayList<>();
+    for (int i = 0; i < others.size(); i++) {
+      subscriptions.add("out" + i + ": {by: transaction, max-retries: 0}");
+    }
+    DataSource audited =
+        db.wrap("tables: [item]\nsubscriptions: {" + String.join(", ", subscriptions) + "}");
+    String json = (db.is(Engine.H2) ? "json " : "") + "'{\"bb\": 1, \"a\": 2}'";
+    String rest = ", 'ab', 1.5, 0.1, true, " + json + ", timestamp '2025-01-02 03:04:05.25', null)";
+    Sql.execute(
+        audited,
+        "insert into item values (1, 'A'"
+            + rest
+            + ", (1, 'a '"
+            + rest
+            + ", (2, 'a'"
+            + rest
+            + ", (2, 'a'"
+            + rest,
+        "update item set id = 1",
+        "update item set extra = 7 where ascii(name) = 97 and char_length(name) = 1");
+
+    for (int i = 0; i < others.size(); i++) {
+      Database other = others.get(i);
+      createItems(other);
+      Replica.of(audited, "out" + i, other.pool()).consumer().drain();
+
+      assertThat(other.rows("select id, name, extra from item"))
+          .as(other.toString())
+          .containsExactlyInAnyOrder("1|A|null", "1|a |null", "1|a|7", "1|a|7");
+    }
+  }
+
+  private static void createItems(Database db) throws SQLException {
+    db.execute(
+        "create table item (id int, name varchar(9), code char(3), price decimal(6, 2), weight float4, ok boolean, doc json, seen %s, extra int)"
+            .formatted(db.is(Engine.MARIADB) ? "datetime(6)" : "timestamp(6)"));
   }
 }

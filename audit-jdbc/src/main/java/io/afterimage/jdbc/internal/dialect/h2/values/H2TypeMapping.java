@@ -101,6 +101,12 @@ public final class H2TypeMapping implements TypeMapping {
         : List.of(equal);
   }
 
+  // An instant keeps its offset.
+  @Override
+  public boolean keepsSpelling(ValueType type) {
+    return type.kind() == Kind.INSTANT;
+  }
+
   private TypeInfo typeInfo(Connection connection, String type) throws SQLException {
     TypeInfo info = parsed.get(type);
     if (info == null) {
