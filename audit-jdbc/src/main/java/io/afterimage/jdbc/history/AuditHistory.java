@@ -189,7 +189,7 @@ public final class AuditHistory {
   public Undo revertJobRun(long runId) {
     return new Undo(
         context,
-        "revert job run " + runId,
+        Undo.describeRevertingRun(runId),
         EntryReverser.of(
             context, connection -> RevertedWork.jobRun(connection, context.trail(), runId)));
   }

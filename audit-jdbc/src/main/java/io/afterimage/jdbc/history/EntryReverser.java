@@ -128,7 +128,7 @@ final class EntryReverser implements AutoCloseable {
     } else if (once
         && change.identity().isByValues()
         && laterChangesOf(entry).hasBeenUndone(entry)) {
-      changes.reject(change, "This undo has already been applied");
+      changes.reject(change, "An undo has already been applied");
     } else {
       changes.applyChangedColumns(versions.advance(change, entry.rowKey()), conflicting);
     }

@@ -13,9 +13,11 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -61,7 +63,7 @@ final class LaterChanges implements AutoCloseable {
   private final CurrentColumns columns;
   private final Predicate<AuditEntry> isReverted;
   private final Map<List<String>, Index> indexes = new HashMap<>();
-  private @Nullable Boolean hasBeenUndone;
+  private @Nullable Set<String> undos;
 
   /** {@code isReverted} identifies the entries that do not count, because the undo reverts them. */
   LaterChanges(
@@ -141,33 +143,34 @@ final class LaterChanges implements AutoCloseable {
   }
 
   /**
-   * Whether the undo that is running has been applied to this table before, and has not been
-   * reverted itself. Repeating it would insert or delete equal rows a second time.
+   * Whether an undo has already reverted the entry, and has not been reverted itself. Repeating it
+   * would insert or delete equal rows a second time.
    */
-  boolean hasBeenUndone(AuditEntry newest) throws SQLException {
-    if (hasBeenUndone == null) {
-      String own = AuditContext.current().map(it -> it.tags().get(Undo.TAG)).orElse(null);
-      // By the tag that reverting it would have: 1 for such an undo, -1 for its reversal, and so
-      // on.
-      Map<String, Integer> effects = new HashMap<>();
-      after(newest)
-          .and("tags IS NOT NULL")
-          .forwards(
-              connection,
-              later -> {
-                String tag = later.tags().get(Undo.TAG);
-                if (tag != null
-                    && !isReverted.test(later)
-                    && (tag.equals(own) || effects.containsKey(tag))) {
-                  effects.put(
-                      Undo.describeReverting(later.txId()),
-                      tag.equals(own) ? 1 : -effects.getOrDefault(tag, 0));
-                }
-                return true;
-              });
-      hasBeenUndone = effects.values().stream().mapToInt(Integer::intValue).sum() > 0;
+  boolean hasBeenUndone(AuditEntry entry) throws SQLException {
+    if (undos == null) {
+      undos = readUndos(entry);
     }
-    return hasBeenUndone;
+    Long run = entry.jobRunId();
+    return undos.contains(Undo.describeReverting(entry.txId()))
+        || (run != null && undos.contains(Undo.describeRevertingRun(run)))
+        || undos.contains(AuditContext.current().map(it -> it.tags().get(Undo.TAG)).orElse(""));
+  }
+
+  /** The tags of the later undos that have changed the table, and that no undo has reverted. */
+  private Set<String> readUndos(AuditEntry newest) throws SQLException {
+    Set<String> inEffect = new HashSet<>();
+    after(newest)
+        .and("tags IS NOT NULL")
+        .backwards(
+            connection,
+            later -> {
+              String tag = later.tags().get(Undo.TAG);
+              if (tag != null && !inEffect.contains(Undo.describeReverting(later.txId()))) {
+                inEffect.add(tag);
+              }
+              return true;
+            });
+    return inEffect;
   }
 
   /** Whether more rows have been given one of the entry's keys since than have given it up. */

@@ -124,6 +124,10 @@ public final class Undo {
     return "revert transaction " + transaction;
   }
 
+  static String describeRevertingRun(long run) {
+    return "revert job run " + run;
+  }
+
   private Undo with(UndoOptions other) {
     return new Undo(history, description, plan, other);
   }

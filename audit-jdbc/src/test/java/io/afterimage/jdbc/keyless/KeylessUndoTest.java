@@ -221,12 +221,13 @@ class KeylessUndoTest {
         "create table song (name varchar(9), updated_at timestamp(6) null)",
         "create table log (name varchar(9))",
         "create table total (songs int)",
+        "create table shout (word varchar(9))",
         "insert into total values (0)");
     UserTriggers.assign(db, "song", "new.updated_at = localtimestamp(6)");
     UserTriggers.run(db, "after insert", "song", "update total set songs = songs + 1");
     UserTriggers.run(db, "after delete", "song", "update total set songs = songs - 1");
     UserTriggers.run(db, "after update", "song", "insert into log values (new.name)");
-    DataSource audited = db.wrap("capture: trigger\ntables: [song, log, total]");
+    DataSource audited = db.wrap("capture: trigger\ntables: [song, log, total, shout]");
 
     Undo insert = undoOf(db, audited, "insert into song (name) values ('a'), ('a')");
     undoOf(db, audited, "update song set name = 'b'", "update song set name = 'c'").apply();
@@ -235,6 +236,20 @@ class KeylessUndoTest {
     insert.apply();
     assertThat(rows(db, "song")).isEmpty();
     assertThat(rows(db, "total")).containsExactly("0");
+
+    // Skipping a row that triggers keep from its old values leaves it as it is.
+    Sql.execute(audited, "insert into shout values ('a'), ('X')");
+    Undo rewritten = undoOf(db, audited, "update shout set word = concat(word, 'B')");
+    for (String moment : List.of("before insert", "before update")) {
+      UserTriggers.run(
+          db,
+          moment,
+          "shout",
+          (db.is(Engine.MARIADB) ? "set " : "") + "new.word = upper(new.word)");
+    }
+    assertRefused(rewritten, "A trigger or a rule");
+    assertThat(rewritten.skippingConflicts(conflict -> {}).apply()).hasSize(1);
+    assertThat(rows(db, "shout")).containsExactly("X", "aB");
   }
 
   @DatabaseTest

@@ -14,6 +14,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -205,8 +206,9 @@ public final class ChangeApplier implements AutoCloseable {
     return byRow.containsKey(row);
   }
 
-  boolean hasPendingChangeTo(LiveTable table) {
-    return pending.stream().anyMatch(each -> each.change.table().equals(table));
+  /** Their images may have placeholders for long values. */
+  Stream<RowChange> pendingChanges() {
+    return pending.stream().map(each -> each.change);
   }
 
   /**

@@ -9,6 +9,9 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,7 +56,7 @@ final class MultisetComparison {
    */
   boolean correct() throws SQLException {
     try (SpillMap<Difference> differences = new SpillMap<>(Difference.class)) {
-      compare(differences);
+      compare(differences, change -> true);
       return correct(differences, true) || correct(differences, false);
     }
   }
@@ -83,24 +86,35 @@ final class MultisetComparison {
     return corrected;
   }
 
-  /** Adds the groups that still differ to the conflicts. */
+  /** Adds conflicts for the groups that still differ. */
   void reportConflicts() throws SQLException {
     try (SpillMap<Difference> differences = new SpillMap<>(Difference.class)) {
       if (!allAgreed) {
-        compare(differences);
+        compare(differences, change -> !RowComparison.isCorrection(change));
       }
-      for (long i = 0; i < differences.size(); i++) {
+      // Skipping a group would not stop the writes to it, so their rows are skipped if there are
+      // any.
+      long known = conflicts.size();
+      if (differences.size() > 0) {
+        simulation.addConflictsForWritesTo(differences);
+      }
+      boolean hasNoWrites = conflicts.size() == known;
+      for (long i = 0; hasNoWrites && i < differences.size(); i++) {
         simulation.addConflict(differences.at(i).group, List.of(), RowComparison.NOT_KEPT);
       }
     }
   }
 
-  private void compare(SpillMap<Difference> differences) throws SQLException {
+  /** Leaves out each table that has a pending change which {@code waitsFor} accepts. */
+  private void compare(SpillMap<Difference> differences, Predicate<RowChange> waitsFor)
+      throws SQLException {
+    Set<LiveTable> waiting =
+        applier.pendingChanges().filter(waitsFor).map(RowChange::table).collect(Collectors.toSet());
     try (RowsByValues live = new RowsByValues(connection, dialect)) {
       for (long i = 0; i < simulation.groups().size(); i++) {
         ExpectedGroup group = simulation.groups().at(i);
         LiveTable table = tables.find(connection, group.first.tableId());
-        if (conflicts.contains(group.id) || applier.hasPendingChangeTo(table)) {
+        if (conflicts.contains(group.id) || waiting.contains(table)) {
           continue;
         }
         long actual =
@@ -109,12 +123,13 @@ final class MultisetComparison {
                 : live.count(table, group.values, List.of()).count() - group.found.count();
         long surplus = actual - group.intended;
         if (surplus != 0) {
-          differences.add(
+          differences.put(
+              group.id,
               new Difference(group.id, surplus, mayChooseAny(live, table, group, surplus)));
         }
       }
     }
-    allAgreed = differences.size() == 0;
+    allAgreed = differences.size() == 0 && waiting.isEmpty();
   }
 
   private static boolean mayChooseAny(

@@ -261,6 +261,19 @@ final class MultisetSimulation implements AutoCloseable {
     return group;
   }
 
+  /** Adds a conflict for each row that a write takes from one of these groups or brings to one. */
+  void addConflictsForWritesTo(SpillMap<?> groupsById) throws SQLException {
+    for (long i = 0; i < writes.size(); i++) {
+      RowChange change = writes.at(i).load(connection, tables);
+      if (change.identity().isByValues()
+          && ((!change.isNew() && groupsById.contains(idOf(change, change.before())))
+              || (change.operation() != Operation.DELETE
+                  && groupsById.contains(idOf(change, change.after()))))) {
+        addConflict(change.origin(), List.of(), RowComparison.NOT_KEPT);
+      }
+    }
+  }
+
   /** Adds a conflict for a row, given its origin, or for a group, given its id. */
   void addConflict(String id, List<String> columns, String reason) throws SQLException {
     if (id.startsWith(ORIGIN)) {

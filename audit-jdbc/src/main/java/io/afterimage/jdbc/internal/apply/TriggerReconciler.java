@@ -236,6 +236,9 @@ public final class TriggerReconciler implements RowChangeReceiver, AutoCloseable
     RowChange change = blocked.change();
     if (change.origin().isEmpty()) {
       throw blocked.violation();
+    } else if (change.identity().isByValues() && RowComparison.isCorrection(change)) {
+      // The MultisetComparison finds the rows that it was meant to correct.
+      return;
     }
     simulation.addConflict(
         change, change.origin(), List.of(), String.valueOf(blocked.violation().getMessage()));
