@@ -100,7 +100,8 @@ class CoverageTest {
     db.execute(
         "create view totals as select title, sum(qty) as qty from book group by title",
         "create schema " + archive,
-        "create table " + archive + ".book (id int primary key)");
+        "create table " + archive + ".twin (id int primary key)",
+        "create table twin (id int primary key)");
     if (db.is(POSTGRESQL)) {
       db.execute(
           "create view pairs as select id, body from book join note using (id)",
@@ -112,9 +113,10 @@ class CoverageTest {
               : "create synonym volume for book");
     }
 
-    CoverageReport report = AuditSetup.of(db.pool(), Database.config(Books.YAML)).coverage();
+    CoverageReport report = AuditSetup.of(db.pool(), Database.config("tables: '*'")).coverage();
 
     assertThat(report.routes()).isNotEmpty().noneMatch(CoverageReport.Route::gap);
-    assertThat(report.notes()).singleElement().asString().containsIgnoringCase(archive + ".book");
+    assertThat(report.notes())
+        .anySatisfy(note -> assertThat(note).containsIgnoringCase(archive + ".twin"));
   }
 }
