@@ -242,9 +242,6 @@ class VerifyTest {
     assertThat(integrity.verify().findings()).isEmpty();
 
     db.execute("alter table book drop column id");
-    assertThat(
-            Sql.failure(() -> db.execute("update book set isbn = 8 where isbn = 7")).getMessage())
-        .contains("a column of its key has been dropped");
     assertThat(history.row("book", 1).changes().list()).hasSize(1);
     assertThat(integrity.verify().findings()).isEmpty();
     assertThat(integrity.erase(Erasure.because("request 1").row("book", 1)).entries()).isEqualTo(1);

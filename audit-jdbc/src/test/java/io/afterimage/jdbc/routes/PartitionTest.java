@@ -108,8 +108,11 @@ class PartitionTest {
         .rows("gift", "(2, 2, 'red')")
         .check(
             """
-        refused gift inherits | update item set qty = 0
-        refused gift inherits | delete from item
+        u1   | update item set qty = 0
+        u1   | update item set qty = ? where id = ? returning * <- 0, 2
+        u1   | with changed as (update item set id = id + 5 returning id) select * from changed
+        d1   | delete from item
+        d1   | delete from item where qty > ? <- 0
         d1   | truncate item
         none | delete from only item
         none | insert into item values (5, 5)

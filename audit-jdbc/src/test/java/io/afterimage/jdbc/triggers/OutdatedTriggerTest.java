@@ -15,6 +15,7 @@ import io.afterimage.jdbc.support.Await;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Entry;
+import io.afterimage.jdbc.support.Json;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
@@ -122,15 +123,14 @@ class OutdatedTriggerTest {
   @OnlyOn(
       value = {H2, POSTGRESQL},
       because = "MariaDB's triggers cannot read the catalog as they fire")
-  void aWriteIsRefusedWhileTheTableHasLostItsKeyColumn(Database db) throws SQLException {
+  void aTableThatHasLostItsKeyColumnIsKeyless(Database db) throws SQLException {
     createSeat(db);
     install(db, SEAT);
     db.execute("alter table seat drop column id");
 
-    assertThat(Sql.failure(() -> db.execute(BOOK)).getMessage()).contains("key has been dropped");
-    db.execute("alter table seat add primary key (hall)", BOOK);
+    db.execute(BOOK, "alter table seat add primary key (hall)", BOOK);
 
-    assertThat(db.targets()).containsExactly("UPDATE seat [7]");
+    assertThat(db.trail()).extracting(it -> Json.parse(it.rowKey()).size()).containsExactly(2, 1);
   }
 
   @DatabaseTest

@@ -35,6 +35,12 @@ public record AuditedTable(
     Shape shape,
     @Nullable Problem problem) {
 
+  /**
+   * On PostgreSQL, a string in a keyless table's key is cut after this many characters. The memory
+   * that the trail's index needs to insert a key grows with the square of its length.
+   */
+  public static final int MAX_KEY_CHARACTERS = 32_768;
+
   /** Why writes to a table are refused, and what the user can do about it. */
   public record Problem(String cause, String remedy) {}
 

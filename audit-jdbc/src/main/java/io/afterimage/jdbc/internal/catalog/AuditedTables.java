@@ -33,14 +33,14 @@ public final class AuditedTables {
   }
 
   /**
-   * The tables whose layouts a {@link Catalog} needs: audited tables, their descendants, and both
-   * ends of each foreign key with an action.
+   * The tables whose layouts a {@link Catalog} needs: audited tables, their descendants and
+   * ancestors, and both ends of each foreign key with an action.
    */
   public Set<Relation> needingLayouts(ObjectIndex objects) {
     Set<Relation> tables = new LinkedHashSet<>();
     for (Relation relation : objects.contents().relations()) {
       if (!matcher.rulesFor(relation, objects).isEmpty() || earlier.wasAudited(relation)) {
-        tables.addAll(objects.withDescendants(relation));
+        objects.withDescendants(relation).forEach(it -> tables.addAll(objects.withAncestors(it)));
       }
       for (ForeignKey key : objects.keysReferringTo(relation)) {
         if (key.hasAction()) {

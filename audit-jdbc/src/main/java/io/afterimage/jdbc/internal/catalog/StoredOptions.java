@@ -44,7 +44,11 @@ public final class StoredOptions {
     }
     // The table's keys may have changed. A new one is used unless it has a hidden column.
     if (followsPrimaryKey || key.isEmpty()) {
-      key = layout.candidateKeys().stream().filter(recorded::containsAll).findFirst().orElse(key);
+      key =
+          layout.candidateKeys().stream()
+              .filter(recorded::containsAll)
+              .findFirst()
+              .orElse(layout.primaryKey().isEmpty() ? List.of() : key);
     }
     boolean keyless = key.isEmpty();
     if (keyless) {

@@ -59,6 +59,11 @@ public record TableLayout(
         .toList();
   }
 
+  /** The best of the {@link #candidateKeys}, recorded or not. It is empty if there is none. */
+  public List<Column> uniqueKey() {
+    return candidateKeys().stream().findFirst().orElse(List.of());
+  }
+
   /** Whether it has the columns that mark a change table, which is never audited itself. */
   public boolean isOfChangeTable() {
     return Stream.of("entry_id$", "operation$", "value_type$", "overflow$")

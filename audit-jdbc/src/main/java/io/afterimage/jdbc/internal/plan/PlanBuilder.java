@@ -206,16 +206,10 @@ final class PlanBuilder {
         && KeyCondition.fixes(write, table.layout().primaryKey())) {
       expected.setByKey();
     }
-    if (!write.head().only() && !changes.equals(Set.of(ChangeKind.INSERT))) {
-      for (Relation descendant : catalog.objects().withDescendants(relation)) {
-        AuditedTable own = recording(descendant, catalog.forStatements(descendant), changes);
-        if (own != null && !own.equals(table)) {
-          refuse(
-              new Refusal(
-                  own.relation(),
-                  "it inherits from " + relation + ", through which its own columns cannot be read",
-                  "Write each table by its own name, the parent with ONLY"));
-        }
+    boolean reachesAuditedChild = false;
+    if (write.reachesChildTables()) {
+      for (Relation child : catalog.objects().withDescendants(relation)) {
+        reachesAuditedChild |= recording(child, catalog.forStatements(child), changes) != null;
       }
     }
     Cascade whole = Cascade.from(catalog, relation, changes, write::assigns);
@@ -229,7 +223,7 @@ final class PlanBuilder {
         .steps()
         .forEach(step -> refuse(CapturePreconditions.forCascadeInto(catalog, step.child())));
     suspectHiddenRows(cascade);
-    if (table != null || !cascade.isEmpty()) {
+    if (table != null || reachesAuditedChild || !cascade.isEmpty()) {
       auditedWrites.add(new AuditedWrite(write, relation, table, cascade));
     }
   }

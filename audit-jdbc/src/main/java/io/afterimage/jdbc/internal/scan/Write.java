@@ -22,6 +22,11 @@ public sealed interface Write {
     return false;
   }
 
+  /** Whether it can also change the existing rows of tables that inherit from the named one. */
+  default boolean reachesChildTables() {
+    return !head().only() && !isUpsert() && !changes().equals(Set.of(ChangeKind.INSERT));
+  }
+
   /** Whether the statement itself may give this column of an existing row a new value. */
   default boolean assigns(String column) {
     String key = Identifier.key(column);

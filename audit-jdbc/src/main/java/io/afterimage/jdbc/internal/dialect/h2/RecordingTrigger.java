@@ -78,7 +78,7 @@ public final class RecordingTrigger extends TriggerAdapter {
     H2Row after = newRow == null ? null : new H2Row(null, H2Row.values(newRow, 0), types);
     RunningStatement running = new RunningStatement(session);
     CachedTable current =
-        describeTable(running, relation, name, meta, types, primaryKey(session, relation));
+        describeTable(running, relation, name, meta, types, keys(session, relation));
     AuditedTable audited = Objects.requireNonNull(current.table.audited());
     // Identifies the row for both triggers. All inserted rows of a table share one identity,
     // because a generated key is not known in the BEFORE trigger.
@@ -122,14 +122,21 @@ public final class RecordingTrigger extends TriggerAdapter {
         > 0;
   }
 
-  // Read for every row, because ALTER TABLE can replace the primary key without recreating the
-  // trigger.
-  private static List<String> primaryKey(SessionLocal session, Relation relation) {
+  // Read for every row, because DDL can change the keys without recreating the trigger.
+  private static List<Object> keys(SessionLocal session, Relation relation) {
     Table table = H2Session.table(session, relation);
-    Index index = table == null ? null : table.findPrimaryKey();
-    return index == null
-        ? List.of()
-        : Stream.of(index.getColumns()).map(org.h2.table.Column::getName).toList();
+    if (table == null) {
+      return List.of();
+    }
+    Index primaryKey = table.findPrimaryKey();
+    if (primaryKey != null) {
+      return List.of(primaryKey, List.of(primaryKey.getColumns()));
+    }
+    // Table.getIndexes cannot be called, because its signature differs between H2's versions.
+    return Stream.<Object>concat(
+            table.getSchema().getAllIndexes().stream().filter(it -> table.equals(it.getTable())),
+            Stream.of(table.getColumns()).map(org.h2.table.Column::isNullable))
+        .toList();
   }
 
   private CachedTable describeTable(
@@ -138,9 +145,9 @@ public final class RecordingTrigger extends TriggerAdapter {
       TriggerName name,
       ResultInterface meta,
       List<TypeInfo> types,
-      List<String> primaryKey)
+      List<Object> keys)
       throws SQLException {
-    List<Object> columns = new ArrayList<>(List.of(relation, types, primaryKey));
+    List<Object> columns = new ArrayList<>(List.of(relation, types, keys));
     for (int i = 0; i < types.size(); i++) {
       columns.add(meta.getColumnName(i));
     }

@@ -23,7 +23,8 @@ public interface CapturePlanner {
    * A write that changes an audited table, cascades into one, or both.
    *
    * @param relation the table that the write names
-   * @param table that table's audit settings; null if only its cascade is recorded
+   * @param table that table's audit settings; null if only its cascade or tables that inherit from
+   *     it are recorded
    */
   record AuditedWrite(
       Write write, Relation relation, @Nullable AuditedTable table, Cascade cascade) {

@@ -23,7 +23,7 @@ final class AssignmentHook {
   /**
    * Adds a condition that must always be true. If the write leaves a suitable column alone, that
    * column is assigned to itself: {@code SET a = ?, b = CASE WHEN condition THEN t.b END}.
-   * Otherwise the CASE is wrapped around the value of one of the application's assignments.
+   * Otherwise the condition is wrapped around the value of one of the application's assignments.
    */
   static void addCondition(
       SqlEditor editor, H2Table table, String rowName, Write write, TokenSpan set, String condition)
@@ -41,8 +41,12 @@ final class AssignmentHook {
       List<Identifier> name = assignment.columns();
       Column column = table.column(name.get(name.size() - 1)).orElse(null);
       boolean untyped = value.unwrapped().size() == 1 && value.unwrapped().isMarker(0);
-      if (column != null
-          && !assignment.fromRow()
+      if (assignment.fromRow()) {
+        // CASE would cast the row, which H2 can corrupt. NULLIF(row, NULL) returns it as it is.
+        editor.replace(value.start(), "NULLIF(");
+        editor.replace(value.end(), ", NULLIF(NULL, ", condition, "))");
+        return;
+      } else if (column != null
           && !value.is(0, "DEFAULT")
           && (assignment.wholeColumn() || !untyped)) {
         // The ELSE branch gives the CASE the column's type. Without it, H2 would convert a bare
@@ -55,7 +59,7 @@ final class AssignmentHook {
     }
     throw table.refusal(
         "its old and new rows cannot be paired, since no column is left out or given a plain value",
-        "Assign one column by itself");
+        "Give one column a value other than DEFAULT");
   }
 
   private static String currentValue(String rowName, Column column) {

@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.h2.capture;
 
 import io.afterimage.jdbc.internal.catalog.Cascade.Step;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.catalog.Trigger.Timing;
@@ -27,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Chooses the {@link H2WriteCapture} for a write, or refuses it.
  *
  * <ul>
- *   <li>INSERT, DELETE and an UPDATE that keeps the primary key: {@link SimpleCaptures}.
+ *   <li>INSERT, DELETE and an UPDATE that keeps a unique key: {@link SimpleCaptures}.
  *   <li>Any other UPDATE, and MERGE ... USING: {@link PairedRowCapture}.
  *   <li>MERGE ... KEY and REPLACE: {@link MergeByKeyCapture}.
  *   <li>INSERT ... ON DUPLICATE KEY UPDATE: {@link UpsertCapture}.
@@ -101,7 +102,7 @@ public final class H2Planner implements CapturePlanner {
   /** Whether the old rows' keys are enough to find an UPDATE's new rows. */
   private static boolean isSimple(
       Catalog catalog, AuditedWrite target, Write.Update update, KeyRequest keys) {
-    List<String> key = catalog.layout(target.relation()).primaryKey();
+    List<String> key = Column.names(catalog.layout(target.relation()).uniqueKey());
     return !key.isEmpty()
         && key.stream().noneMatch(catalog.columnsChangedBy(target.relation(), update::assigns))
         && target.cascade().isEmpty()

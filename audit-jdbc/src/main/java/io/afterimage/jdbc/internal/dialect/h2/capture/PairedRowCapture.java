@@ -19,9 +19,9 @@ import java.util.function.UnaryOperator;
 
 /**
  * Captures MERGE ... USING, and every UPDATE that {@link SimpleCaptures} cannot handle, such as one
- * that changes the primary key. The new rows come from FINAL TABLE and the old rows from an {@link
- * OldRowCollector}. Both are in the order in which H2 processed them, so they are paired by
- * position.
+ * that changes the primary key or whose table has no key. The new rows come from FINAL TABLE and
+ * the old rows from an {@link OldRowCollector}. Both are in the order in which H2 processed them,
+ * so they are paired by position.
  */
 final class PairedRowCapture implements H2WriteCapture {
   private final H2Table table;

@@ -29,12 +29,12 @@ final class SimpleCaptures {
   }
 
   /**
-   * For an UPDATE that cannot change the primary key. OLD TABLE returns the old rows, and each new
+   * For an UPDATE that cannot change the unique key. OLD TABLE returns the old rows, and each new
    * row is looked up by its key.
    */
   static H2WriteCapture updateKeepingKey(DeltaQuery oldRows) {
     H2Table table = oldRows.table();
-    List<Column> key = table.primaryKey();
+    List<Column> key = table.uniqueKey();
     // The UPDATE has locked the rows, so this query needs no FOR UPDATE, and H2 can cache it.
     Sql newRow = RowLookup.query(table, key, key);
     return (execution, changes) -> {

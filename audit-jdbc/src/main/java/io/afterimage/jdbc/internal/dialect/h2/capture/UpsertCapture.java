@@ -15,12 +15,13 @@ import io.afterimage.jdbc.internal.spi.proxycapture.ExecutionResult;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import org.h2.value.ValueBigint;
 
 /**
  * Captures INSERT ... ON DUPLICATE KEY UPDATE, one row at a time. A delta table cannot be used,
  * because H2 fails on this statement's parameters there. Instead, an inserted row is returned as
  * generated keys. For an updated row, {@link SingleOldRow} collects the old values, and the new
- * ones are read by primary key.
+ * ones are read by primary key, or by _ROWID_ if there is none.
  */
 final class UpsertCapture implements H2WriteCapture {
 
@@ -40,11 +41,6 @@ final class UpsertCapture implements H2WriteCapture {
       List<Column> referenced,
       SnapshotTables snapshot)
       throws Refusal {
-    if (table.primaryKey().isEmpty()) {
-      throw table.refusal(
-          "without a primary key, the rows that ON DUPLICATE KEY updates cannot be found",
-          "Use MERGE");
-    }
     this.table = table;
     this.whole = insert.head().whole();
     this.keys = keys;
@@ -106,8 +102,11 @@ final class UpsertCapture implements H2WriteCapture {
   }
 
   private H2Row readAgain(Execution execution, H2Row before) throws SQLException {
-    try (RowLookup byKey = RowLookup.by(execution, table, table.primaryKey())) {
-      H2Row after = byKey.findOne(before.get(table.primaryKey()));
+    List<Column> key = table.primaryKey();
+    try (RowLookup lookup =
+        key.isEmpty() ? RowLookup.byRowId(execution, table) : RowLookup.by(execution, table, key)) {
+      H2Row after =
+          lookup.findOne(key.isEmpty() ? List.of(ValueBigint.get(before.id())) : before.get(key));
       if (after == null || before.differsFrom(after, referenced)) {
         throw table.refusal(
             "ON DUPLICATE KEY UPDATE changes a key, which cannot be followed",

@@ -26,7 +26,7 @@ final class CatalogFingerprint {
       SELECT RAWTOHEX(HASH('SHA-256', LISTAGG(FACT, ';') WITHIN GROUP (ORDER BY FACT))) FROM (
         SELECT CONCAT_WS(',', TABLE_SCHEMA, TABLE_NAME, ORDINAL_POSITION, COLUMN_NAME, DATA_TYPE,
             CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE, DATETIME_PRECISION,
-            IS_IDENTITY, IS_VISIBLE, DEFAULT_ON_NULL, COLUMN_DEFAULT, GENERATION_EXPRESSION,
+            IS_IDENTITY, IS_VISIBLE, IS_NULLABLE, DEFAULT_ON_NULL, COLUMN_DEFAULT, GENERATION_EXPRESSION,
             DOMAIN_NAME, ':', COLUMN_ON_UPDATE) AS FACT
           FROM INFORMATION_SCHEMA.COLUMNS
           WHERE %1$s AND (TABLE_SCHEMA, TABLE_NAME) NOT IN (%2$s)
@@ -36,6 +36,8 @@ final class CatalogFingerprint {
         UNION ALL SELECT CONCAT_WS(',', TABLE_SCHEMA, TABLE_NAME, CONSTRAINT_NAME, COLUMN_NAME,
             ORDINAL_POSITION, POSITION_IN_UNIQUE_CONSTRAINT)
           FROM INFORMATION_SCHEMA.KEY_COLUMN_USAGE WHERE (TABLE_SCHEMA, TABLE_NAME) NOT IN (%2$s)
+        UNION ALL SELECT CONCAT_WS(',', TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, COLUMN_NAME, ORDINAL_POSITION)
+          FROM INFORMATION_SCHEMA.INDEX_COLUMNS WHERE IS_UNIQUE AND (TABLE_SCHEMA, TABLE_NAME) NOT IN (%2$s)
         UNION ALL SELECT CONCAT_WS(',', CONSTRAINT_SCHEMA, CONSTRAINT_NAME,
             UNIQUE_CONSTRAINT_SCHEMA, UNIQUE_CONSTRAINT_NAME, UPDATE_RULE, DELETE_RULE)
           FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS
@@ -91,6 +93,9 @@ final class CatalogFingerprint {
       add(table);
     }
     schema.getAllConstraints().forEach(this::addIdentity);
+    schema.getAllIndexes().stream()
+        .filter(index -> index.getUniqueColumnCount() > 0)
+        .forEach(this::addIdentity);
     schema.getAllTriggers().forEach(this::addIdentity);
     schema.getAllFunctionsAndAggregates().forEach(this::addIdentity);
     for (var synonym : schema.getAllSynonyms()) {
@@ -118,6 +123,7 @@ final class CatalogFingerprint {
       addIdentity(column.getOnUpdateExpression());
       addIdentity(column.getSequence());
       add(column.getVisible());
+      add(column.isNullable());
       add(column.isDefaultOnNull());
     }
   }

@@ -48,6 +48,11 @@ public record H2Table(Relation relation, TableLayout layout, @Nullable AuditedTa
     return layout.primaryKeyColumns();
   }
 
+  /** The primary key, or else a unique key over NOT NULL columns. It may be empty. */
+  public List<Column> uniqueKey() {
+    return layout.uniqueKey();
+  }
+
   /** Finds a column by its exact name, or else ignoring case. */
   public Optional<Column> column(String name) {
     return Stream.<Predicate<String>>of(name::equals, name::equalsIgnoreCase)

@@ -4,6 +4,7 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Cascade;
 import io.afterimage.jdbc.internal.catalog.Cascade.Step;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.HelperFunction;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.OldAndNewRow;
@@ -63,7 +64,10 @@ final class CascadeSql {
     this.catalog = catalog;
     for (CapturePlanner.AuditedWrite target : targets) {
       Cascade cascade = target.cascade();
-      cascade.first().forEach(step -> firstSteps.put(step, target.relation()));
+      for (Step step : cascade.first()) {
+        checkKeyIsVisible(step, target.relation());
+        firstSteps.put(step, target.relation());
+      }
       for (Step step : cascade.steps()) {
         nextSteps
             .computeIfAbsent(step, unused -> new LinkedHashSet<>())
@@ -72,6 +76,17 @@ final class CascadeSql {
       }
     }
     steps.addAll(nextSteps.keySet());
+  }
+
+  private void checkKeyIsVisible(Step step, Relation written) throws Refusal {
+    if (!Column.names(catalog.layout(written).columns()).containsAll(step.key().parentColumns())) {
+      throw new Refusal(
+          step.child(),
+          "a foreign key cascades into it from a column that only a child table of "
+              + written
+              + " has",
+          "Write each table by its own name, the parent with ONLY");
+    }
   }
 
   // Finding an updated row's new version needs privileges on the partition that holds it.

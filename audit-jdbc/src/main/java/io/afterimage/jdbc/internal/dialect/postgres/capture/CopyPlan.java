@@ -3,10 +3,8 @@ package io.afterimage.jdbc.internal.dialect.postgres.capture;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
-import io.afterimage.jdbc.internal.dialect.postgres.driver.Autosave;
 import io.afterimage.jdbc.internal.dialect.postgres.driver.PgDriverAdapter;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.CopiedKeys;
-import io.afterimage.jdbc.internal.dialect.postgres.recording.HelperFunction;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgCaptureSupport;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgEntrySql;
 import io.afterimage.jdbc.internal.dialect.postgres.sql.PgText;
@@ -32,17 +30,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Lets COPY FROM load its table, and then inserts entries for the rows that it wrote.
  *
- * <p>COPY has no RETURNING. Its rows are recognized by their system columns: {@code xmin} belongs
- * to this transaction, and {@code cmin} is the COPY's command id. There must be as many as COPY
- * reported. They are first looked up by the {@link CopiedKeys}, and failing that in the whole
- * table.
+ * <p>COPY has no RETURNING, so its rows are recognized by a {@link CommandMarker}. There must be as
+ * many as COPY reported. They are first looked up by the {@link CopiedKeys}, and failing that in
+ * the whole table.
  */
 final class CopyPlan implements StreamPlan {
-  /**
-   * The xmin and cmin of a row that was written just before the COPY, whose command id is the next.
-   */
-  private record Marker(String transactionId, long commandId) {}
-
   private final PgCaptureSupport support;
   private final Command command;
   private final Write.Copy copy;
@@ -119,7 +111,7 @@ final class CopyPlan implements StreamPlan {
 
   @Override
   public Started start(Execution execution) throws SQLException {
-    Marker marker = Autosave.whileOff(execution.connection(), () -> writeMarker(execution));
+    CommandMarker marker = CommandMarker.write(support, execution);
     return new Started() {
       @Override
       public String text() {
@@ -143,35 +135,11 @@ final class CopyPlan implements StreamPlan {
         Sql.of(asSql.apply(copy.beforeWhere()), " WHERE ", userCondition, keys.saveKey()));
   }
 
-  /**
-   * No function returns the current command id, so this inserts a row, reads its ids and rolls it
-   * back.
-   */
-  private Marker writeMarker(Execution execution) throws SQLException {
-    String sql =
-        "%s; INSERT INTO %s (shape_id, table_schema, table_name, definition) VALUES (0, '', '', '') RETURNING xmin, cmin; ROLLBACK TO %1$s; %s"
-            .formatted(
-                StalePlanRecovery.SAVEPOINT,
-                support.entries().shapeTable(),
-                StalePlanRecovery.RELEASE);
-    try (PreparedStatement statement = execution.prepare(Sql.of(sql))) {
-      execution.execute(statement);
-      statement.getMoreResults();
-      ResultSet row = statement.getResultSet();
-      row.next();
-      return new Marker(row.getString(1), Long.parseLong(row.getString(2)));
-    }
-  }
-
-  private void recordRows(Execution execution, Marker marker, long rows) throws SQLException {
+  private void recordRows(Execution execution, CommandMarker marker, long rows)
+      throws SQLException {
     Sql copied =
         Sql.of(
-            "SELECT t.* FROM " + PgText.ownRows(relation) + " t WHERE t.cmin" + PgText.EQUALS,
-            new Sql.Value(Long.toString(marker.commandId + 1)),
-            "::pg_catalog.text::pg_catalog.cid AND ",
-            support.functions().name(HelperFunction.IS_OWN_XID) + "(t.xmin, ",
-            new Sql.Value(marker.transactionId),
-            "::pg_catalog.text::pg_catalog.xid)");
+            "SELECT t.* FROM " + PgText.ownRows(relation) + " t WHERE ", marker.isWrittenNext("t"));
     boolean recorded =
         rows == 0
             || (keys != null && insertEntries(execution, keys.lookUp(copied, "t"), rows))

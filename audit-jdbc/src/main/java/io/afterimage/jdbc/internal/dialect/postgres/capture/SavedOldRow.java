@@ -107,7 +107,8 @@ final class SavedOldRow implements OldAndNewRow {
         : Sql.of(expression.apply(row));
   }
 
-  private String save(String value) {
+  /** Saves a text expression on the old row, and returns the expression that reads it back. */
+  String save(String value) {
     return variables.add("(" + value + ")::pg_catalog.text");
   }
 
@@ -122,6 +123,13 @@ final class SavedOldRow implements OldAndNewRow {
       return flagged;
     }
     // A BEFORE trigger may have skipped the row that was saved, so the returned row may be another.
+    if (table.keyless()) {
+      String refusal =
+          support
+              .functions()
+              .refuse("an upsert updates a partitioned table that has a BEFORE trigger and no key");
+      return Sql.of("CASE WHEN ", flagged, " THEN ", refusal, " END");
+    }
     String key = support.rowImages().key(table, row);
     boolean keyMayChange =
         table.key().stream()
@@ -175,6 +183,9 @@ final class SavedOldRow implements OldAndNewRow {
       }
     } else if (write instanceof Write.Update update) {
       editUpdate(editor, update);
+    } else if (write instanceof Write.Delete delete && !delete.where().is(0, "CURRENT")) {
+      // In a join, the saved row is the one being deleted only after a wait for another writer.
+      saveInWhereClause(editor, delete.where());
     }
   }
 
@@ -186,7 +197,13 @@ final class SavedOldRow implements OldAndNewRow {
         || where.is(0, "CURRENT")
         || where.mentions("SELECT", "VALUES", "TABLE")) {
       saveInSetClause(editor, update);
-    } else if (where.isEmpty()) {
+    } else {
+      saveInWhereClause(editor, where);
+    }
+  }
+
+  private void saveInWhereClause(SqlEditor editor, TokenSpan where) {
+    if (where.isEmpty()) {
       editor.replace(where, "WHERE ", variables.saveAll());
     } else {
       editor.replace(where, "(", where, ") AND ", variables.saveAll());

@@ -72,7 +72,10 @@ final class StalePlanRecovery {
         List<CapturePlanner.AuditedWrite> targets,
         CascadeSql cascades) {
       List<String> guards = new ArrayList<>(cascades.guards());
-      targets.forEach(target -> guards.add(support.functions().guard(catalog, target)));
+      for (CapturePlanner.AuditedWrite target : targets) {
+        guards.add(support.functions().guard(catalog, target));
+        guards.addAll(new ChildTableEntries(support, catalog, target).guards());
+      }
       return of(
           targets.get(0).subject(),
           targets.stream().map(target -> PgText.regclass(target.write().head().table())).toList(),

@@ -205,6 +205,7 @@ final class WriteRewriter {
     return table != null
         && target.cascade().isEmpty()
         && cascades.isEmpty()
+        && new ChildTableEntries(support, catalog, target).isEmpty()
         && !hasRule(target)
         && !table.skipUnchanged()
         && target.write().changes().stream().allMatch(table::records);
@@ -258,6 +259,7 @@ final class WriteRewriter {
   private boolean keepsKey(AuditedWrite target, AuditedTable table) {
     Relation relation = target.relation();
     return target.write() instanceof Write.Update update
+        && !table.keyless()
         && catalog.objects().triggersOf(relation).isEmpty()
         && catalog.objects().withDescendants(relation).size() == 1
         && table.recorded().containsAll(table.key())
@@ -317,7 +319,7 @@ final class WriteRewriter {
                     PgEntrySql.tableValues(table, guard(target)),
                     changeValues(target, table, rows, true),
                     context);
-    columns.add(Sql.of(record, " AS afterimage_recorded"));
+    columns.add(Sql.of(withChildTables(target, rows, record), " AS afterimage_recorded"));
     int hidden = columns.size();
     if (applicationColumns != null) {
       columns.add(0, applicationColumns);
@@ -326,16 +328,32 @@ final class WriteRewriter {
     return hidden;
   }
 
-  private List<Sql> changeValues(
-      AuditedWrite target, AuditedTable table, OldAndNewRow rows, boolean withOldKey) {
+  private Sql withChildTables(AuditedWrite target, OldAndNewRow rows, Sql record) throws Refusal {
+    ChildTableEntries children = new ChildTableEntries(support, catalog, target);
+    if (rows instanceof SavedOldRow saved) {
+      return children.record(rows, saved, rowImages(target), context, record);
+    }
+    SavedOldRow saved = savedOldRow(target);
+    Sql all = children.record(rows, saved, rowImages(target), context, record);
+    if (children.hasOwnColumns()) {
+      saved.editStatement(editor);
+    }
+    return all;
+  }
+
+  private RowImageSql rowImages(AuditedWrite target) {
     Write write = target.write();
     Predicate<String> mayChange =
         write.changes().equals(Set.of(ChangeKind.UPDATE))
             ? catalog.columnsChangedBy(target.relation(), write::assigns)
             : column -> true;
-    RowImageSql rowImages =
-        new RowImageSql(
-            support.functions(), new LargeObjectSql(support.functions()).forWrite(mayChange));
+    return new RowImageSql(
+        support.functions(), new LargeObjectSql(support.functions()).forWrite(mayChange));
+  }
+
+  private List<Sql> changeValues(
+      AuditedWrite target, AuditedTable table, OldAndNewRow rows, boolean withOldKey) {
+    RowImageSql rowImages = rowImages(target);
     // A partition may have its columns in another order than its root.
     boolean isRoot = target.relation().equals(table.relation());
     return rows.changeValues(
@@ -357,15 +375,23 @@ final class WriteRewriter {
 
   private OldAndNewRow oldAndNewRow(AuditedWrite target) {
     Write write = target.write();
-    StatementVariables variables = new StatementVariables(writeCount++);
+    writeCount++;
     boolean oneSided =
         !(write instanceof Write.Merge) && !write.changes().contains(ChangeKind.UPDATE);
     if (oneSided && !write.head().returning().is(0, "WITH")) {
       return new OldAndNewRow.OneSided(write.head().rowName(), write instanceof Write.Delete);
     }
-    return support.majorVersion() >= 18
-        ? new ReturningOldAndNew(write)
-        : new SavedOldRow(support, catalog, target, variables, context.get(context.size() - 1));
+    return support.majorVersion() >= 18 ? new ReturningOldAndNew(write) : savedOldRow(target);
+  }
+
+  /** For the write that {@link #oldAndNewRow} was last called for. */
+  private SavedOldRow savedOldRow(AuditedWrite target) {
+    return new SavedOldRow(
+        support,
+        catalog,
+        target,
+        new StatementVariables(writeCount - 1),
+        context.get(context.size() - 1));
   }
 
   private void addChildLocking(TokenSpan place) {

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres.metadata;
 
+import io.afterimage.jdbc.internal.catalog.TableLayout;
+
 /**
  * SQL for the hash by which a capture function notices that its table has been altered.
  *
@@ -20,16 +22,28 @@ public final class DefinitionHash {
         ORDER BY part.place)""";
 
   /**
-   * The hash of the name, the columns and the primary key of {@code pg_class c}. The text before
-   * the space must not change: running instances of format 1 compare it, and would replace the
-   * function.
+   * A query for the column names of each unique key of {@code pg_class c}, in the order of {@link
+   * TableLayout#candidateKeys}. It has no rows if the table has a primary key.
+   */
+  public static final String UNIQUE_KEYS =
+      """
+      SELECT names FROM (%s) u, LATERAL (SELECT ARRAY(
+          SELECT (pg_identify_object_as_address(c.tableoid, c.oid, part.number)).object_names[3]
+          FROM unnest(u.numbers) WITH ORDINALITY part (number, place) ORDER BY part.place)) n (names)
+        WHERE NOT %s ORDER BY cardinality(names), array_to_string(names, ', ') || ']' COLLATE "C\""""
+          .formatted(PgLayoutReader.UNIQUE_KEYS, PgLayoutReader.HAS_PRIMARY_KEY);
+
+  /**
+   * The hash of the name, the columns and the keys of {@code pg_class c}. The text before the space
+   * must not change: running instances of format 1 compare it, and would replace the function.
    */
   public static final String PORTABLE =
       """
       md5(concat((pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names,
         ARRAY(SELECT concat(live.name, ':', (SELECT typname FROM pg_type WHERE oid = a.atttypid), ':', a.atttypmod)
-          FROM %s ORDER BY live.number))) || ' ' || md5(%s::text)"""
-          .formatted(PgLayoutReader.LIVE_COLUMNS, PRIMARY_KEY);
+          FROM %s ORDER BY live.number))) || ' ' || md5((%s
+          || ARRAY(SELECT names::text FROM (%s) k))::text)"""
+          .formatted(PgLayoutReader.LIVE_COLUMNS, PRIMARY_KEY, UNIQUE_KEYS);
 
   /**
    * The hash of the column types' oids of {@code pg_class c}. It does not depend on the search

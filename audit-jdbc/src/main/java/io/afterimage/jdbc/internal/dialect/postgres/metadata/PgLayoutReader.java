@@ -36,7 +36,27 @@ public final class PgLayoutReader {
         WHERE has_column_privilege(c.oid, n::int2, 'SELECT') IS NOT NULL) live (number, name)
       LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = live.number""";
 
-  /** A hash of everything about {@code pg_class c} that a rewritten statement depends on. */
+  /** A condition on {@code pg_class c}. */
+  static final String HAS_PRIMARY_KEY =
+      "EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p'"
+          + " AND pg_describe_object(k.tableoid, k.oid, 0) IS NOT NULL)";
+
+  /**
+   * A query for the column numbers of each unique index of {@code pg_class c} whose columns are all
+   * NOT NULL. An index that has been dropped since the transaction's snapshot is ignored.
+   */
+  static final String UNIQUE_KEYS =
+      """
+      SELECT DISTINCT indkey[0:indnkeyatts - 1] AS numbers FROM pg_index
+        WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL
+          AND pg_describe_object(c.tableoid, indexrelid, 0) IS NOT NULL
+          AND indkey[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = c.oid AND attnotnull
+            EXCEPT SELECT conkey[1] FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated)""";
+
+  /**
+   * A hash of everything about {@code pg_class c} that a rewritten statement depends on. The first
+   * 32 characters must not change, because running instances of format 1 pass them to the guard.
+   */
   public static final String FINGERPRINT =
       """
       md5(concat_ws('|', (pg_identify_object_as_address(c.tableoid, c.oid, 0)).object_names,
@@ -46,8 +66,9 @@ public final class PgLayoutReader {
         ARRAY(SELECT concat(oid, tgenabled, tgfoid) FROM pg_trigger WHERE tgrelid = c.oid ORDER BY oid),
         ARRAY(SELECT concat(oid, ':', xmin) FROM pg_rewrite WHERE ev_class = c.oid ORDER BY oid),
         ARRAY(SELECT concat(oid, ':', xmin) FROM pg_policy WHERE polrelid = c.oid ORDER BY oid),
-        ARRAY(SELECT conkey::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')))"""
-          .formatted(LIVE_COLUMNS);
+        ARRAY(SELECT conkey::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')))
+      || CASE WHEN %s THEN '' ELSE md5(ARRAY(SELECT numbers::text FROM (%s) u ORDER BY numbers)::text) END"""
+          .formatted(LIVE_COLUMNS, HAS_PRIMARY_KEY, UNIQUE_KEYS);
 
   /**
    * The encoding of the type with the oid %s: the name of its base type if that is built in, {@code
@@ -72,11 +93,9 @@ public final class PgLayoutReader {
           OR pg_get_expr(polwithcheck, polrelid) <> pg_get_expr(polqual, polrelid))
           AND (polcmd = 'r' AND polpermissive AND pg_get_expr(polqual, polrelid) = 'true') IS NOT TRUE),
         ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
-        ARRAY(SELECT array_to_string(indkey[0:indnkeyatts - 1], ' ') FROM pg_index
-          WHERE indrelid = c.oid AND indisunique AND indisvalid AND indpred IS NULL
-            AND indkey[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = c.oid AND attnotnull))
+        ARRAY(SELECT array_to_string(numbers, ' ') FROM (%s) u ORDER BY numbers)
       FROM pg_class c WHERE c.oid = %s"""
-          .formatted(FINGERPRINT, SystemQuery.ANY_ID);
+          .formatted(FINGERPRINT, UNIQUE_KEYS, SystemQuery.ANY_ID);
 
   private static final String COLUMNS =
       """

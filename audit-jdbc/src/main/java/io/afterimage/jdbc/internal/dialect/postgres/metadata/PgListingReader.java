@@ -46,6 +46,7 @@ final class PgListingReader {
         ARRAY(SELECT inhparent::bigint FROM pg_inherits WHERE inhrelid = c.oid ORDER BY inhseqno),
         concat(%s, '|', triggers.functions, '|', triggers.capturing, '|') || md5(concat_ws('|', relrowsecurity, relforcerowsecurity, relowner, relacl,
           columns.facts, triggers.facts, rules.facts, expressions.facts, children.facts,
+          ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = c.oid AND indisunique AND indisvalid ORDER BY 1),
           CASE WHEN relrowsecurity THEN ARRAY(SELECT xmin FROM pg_policy WHERE polrelid = c.oid ORDER BY oid) END)),
         triggers.effects || rules.effects || expressions.effects || columns.effects,
         triggers.facts IS NOT NULL OR rules.facts IS NOT NULL, children.facts IS NOT NULL

@@ -11,7 +11,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects the primary keys of the rows that a COPY loads, so that a small COPY into a large table
+ * Collects the unique keys of the rows that a COPY loads, so that a small COPY into a large table
  * is recorded without a scan. A condition added to the COPY appends each key to transaction-local
  * settings:
  *
@@ -64,9 +64,9 @@ public final class CopiedKeys {
     this.key = key;
   }
 
-  /** Returns null unless the table has a primary key of built-in types that is not generated. */
+  /** Returns null unless the table has a unique key of built-in types that is not generated. */
   public static @Nullable CopiedKeys of(HelperFunctions functions, TableLayout layout) {
-    List<Column> key = layout.primaryKeyColumns();
+    List<Column> key = layout.uniqueKey();
     boolean usable =
         !key.isEmpty()
             && key.stream()

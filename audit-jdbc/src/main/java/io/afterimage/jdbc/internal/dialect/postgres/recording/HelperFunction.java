@@ -37,7 +37,8 @@ public enum HelperFunction {
       BEGIN
         -- Declared immutable so that it runs when a statement is planned, and not again until DDL
         -- on the table, or another search path, makes the server plan it anew.
-        IF named::oid <> expected OR ${_fingerprint}(expected) IS DISTINCT FROM fingerprint THEN
+        -- Instances of format 1 pass only the first part of the fingerprint.
+        IF named::oid <> expected OR starts_with(${_fingerprint}(expected), fingerprint) IS NOT TRUE THEN
           RAISE 'Afterimage: the definition of % has changed', named USING ERRCODE = '${stale}';
         END IF;
         RETURN true;
@@ -258,6 +259,12 @@ public enum HelperFunction {
   /** Returns a large object's JSON, as the object is now. */
   OBJECT_NOW(LargeObjectSql.function("VOLATILE")),
 
+  /** Returns the row with this ctid, if it was visible when the calling statement began. */
+  ROW_AT_START(rowFunction("STABLE")),
+
+  /** Returns the row with this ctid, if it is visible now. */
+  ROW_NOW(rowFunction("VOLATILE")),
+
   /**
    * Returns a large object's oid, or refuses the statement that is about to edit it if an audited
    * column may refer to it. {@code referenced} holds that column's oids, and is NULL if the user
@@ -387,6 +394,20 @@ public enum HelperFunction {
 
   HelperFunction(String definition) {
     this.definition = definition.stripTrailing();
+  }
+
+  // The argument "sample" gives the result its type, which is the table's row type.
+  private static String rowFunction(String volatility) {
+    return """
+        (relation regclass, sample anyelement, version tid) RETURNS SETOF anyelement LANGUAGE plpgsql %s ROWS 1 AS $body$
+        BEGIN
+          IF pg_catalog.has_table_privilege(relation::pg_catalog.oid, 'SELECT') THEN
+            RETURN QUERY EXECUTE pg_catalog.concat('SELECT * FROM ONLY ', relation, ' WHERE ctid OPERATOR(pg_catalog.=) $1')
+              USING version;
+          END IF;
+        END $body$
+        """
+        .formatted(volatility);
   }
 
   public String suffix() {

@@ -35,6 +35,13 @@ public final class RowImageSql {
       Set.of(
           "int2 int4 int8 bool numeric text varchar bpchar name uuid time timetz date timestamp"
               .split(" ", -1));
+  // The types whose values are short. All others are written as JSON strings.
+  private static final Set<String> SHORT_TYPES =
+      Set.of(
+          ("int2 int4 int8 oid bool numeric float4 float8 money name uuid enum"
+                  + " time timetz date timestamp timestamptz")
+              .split(" ", -1));
+
   // A function takes at most 100 arguments, and the first of format() is its pattern.
   private static final int MAX_FORMAT_VALUES = 99;
 
@@ -111,7 +118,22 @@ public final class RowImageSql {
 
   /** The key as a JSON array. */
   public String key(AuditedTable table, String row) {
-    return formatCalls("[", table.key(), column -> "", column -> encoded(column, row), "]");
+    return formatCalls(
+        "[",
+        table.key(),
+        column -> "",
+        column ->
+            table.keyless() && !SHORT_TYPES.contains(column.encoding())
+                ? cutForKey(encoded(column, row))
+                : encoded(column, row),
+        "]");
+  }
+
+  /** Cuts a JSON string after {@link AuditedTable#MAX_KEY_CHARACTERS}. */
+  public static String cutForKey(String json) {
+    return toJson(
+        "pg_catalog.left(%s::pg_catalog.json OPERATOR(pg_catalog.#>>) '{}', %s)"
+            .formatted(json, AuditedTable.MAX_KEY_CHARACTERS));
   }
 
   private String formatCalls(
@@ -120,6 +142,9 @@ public final class RowImageSql {
       Function<Column, String> label,
       Function<Column, String> value,
       String close) {
+    if (columns.isEmpty()) {
+      return "('" + open + close + "'::pg_catalog.text)";
+    }
     List<String> calls = new ArrayList<>();
     for (int start = 0; start < columns.size(); start += MAX_FORMAT_VALUES) {
       int end = Math.min(columns.size(), start + MAX_FORMAT_VALUES);

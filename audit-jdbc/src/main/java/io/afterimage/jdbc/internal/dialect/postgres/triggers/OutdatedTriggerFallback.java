@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.dialect.postgres.metadata.PgLayoutReader;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.LargeObjectSql;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgCaptureSupport;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgEntrySql;
+import io.afterimage.jdbc.internal.dialect.postgres.recording.RowImageSql;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -41,12 +42,17 @@ final class OutdatedTriggerFallback {
         place int;
         old_row text[] := '{}';
         new_row text[] := '{}';
-        old_key text[] := array_fill(NULL::text, ARRAY[jsonb_array_length(options -> 'key')]);
-        new_key text[] := old_key;
-        key_names text[] := old_key;
+        old_key text[] := '{}';
+        new_key text[] := '{}';
+        key_names text[] := array_fill(NULL::text, ARRAY[jsonb_array_length(options -> 'key')]);
         primary_key text[] := (SELECT ${primary_key} FROM pg_class c WHERE c.oid = root);
-        old_values jsonb := '{}';
-        new_values jsonb := '{}';
+        unique_key text[];
+        keyless boolean := false;
+        recorded_names text[] := '{}';
+        oid_names text[] := '{}';
+        column_name text;
+        old_values text[];
+        new_values text[];
         live_type oid;
         objects text[] := ARRAY(SELECT jsonb_array_elements_text(coalesce(nullif(options -> 'objects', 'null'), '[]')));
         masked_names text[];
@@ -98,35 +104,47 @@ final class OutdatedTriggerFallback {
             old_masked := array_append(old_masked, old_value);
             new_masked := array_append(new_masked, new_value);
           ELSE
-            IF place IS NULL AND NOT coalesce(col.name = ANY (primary_key) AND (options -> 'followsPrimaryKey')::boolean, false)
-                AND ${encoding} = 'oid' THEN
-              old_value := ${old_object};
-              new_value := ${new_object};
-            END IF;
-            old_row := old_row || (to_json(col.name)::text || ':' || coalesce(old_value, 'null'));
-            new_row := new_row || (to_json(col.name)::text || ':' || coalesce(new_value, 'null'));
-            IF col.name = ANY (primary_key) THEN
-              old_values := old_values || jsonb_build_object(col.name, old_value);
-              new_values := new_values || jsonb_build_object(col.name, new_value);
+            recorded_names := recorded_names || col.name;
+            old_values := array_append(old_values, old_value);
+            new_values := array_append(new_values, new_value);
+            IF ${encoding} = 'oid' THEN
+              oid_names := oid_names || col.name;
             END IF;
           END IF;
           IF place IS NOT NULL THEN
             key_names[place] := col.name;
-            old_key[place] := old_value;
-            new_key[place] := new_value;
           END IF;
         END LOOP;
-        -- The primary key may be another by now. It is taken over unless it would show a hidden column.
-        IF (options -> 'followsPrimaryKey')::boolean AND primary_key <> '{}' AND jsonb_exists_all(new_values, primary_key) THEN
-          SELECT primary_key, array_agg(old_values ->> k.name ORDER BY k.place), array_agg(new_values ->> k.name ORDER BY k.place)
-            INTO key_names, old_key, new_key FROM unnest(primary_key) WITH ORDINALITY k (name, place);
+        -- The table's keys may be others by now. A key is taken over unless it would show a hidden column.
+        IF (options -> 'followsPrimaryKey')::boolean OR array_position(key_names, NULL) IS NOT NULL THEN
+          unique_key := CASE WHEN primary_key <> '{}' AND primary_key <@ recorded_names THEN primary_key
+            ELSE (SELECT (SELECT names FROM (${unique_keys}) k WHERE names <@ recorded_names LIMIT 1)
+              FROM pg_class c WHERE c.oid = root) END;
+          keyless := unique_key IS NULL
+            AND (primary_key = '{}' OR key_names = '{}' OR array_position(key_names, NULL) IS NOT NULL);
+          key_names := CASE WHEN keyless THEN ARRAY(SELECT n FROM unnest(recorded_names) n WHERE n <> ALL (oid_names))
+            ELSE coalesce(unique_key, key_names) END;
         END IF;
-        IF array_position(key_names, NULL) IS NOT NULL THEN
-          RAISE 'Afterimage refuses to write %: a column of its key has been dropped', root
-            USING ERRCODE = '0A000', HINT = 'Add a primary key, and have its triggers renewed.';
-        END IF;
+        FOR i IN 1 .. cardinality(recorded_names) LOOP
+          column_name := recorded_names[i];
+          old_value := old_values[i];
+          new_value := new_values[i];
+          place := array_position(key_names, column_name);
+          IF place IS NOT NULL THEN
+            old_key[place] := CASE WHEN keyless AND old_value ^@ '"' THEN ${old_cut}::text ELSE old_value END;
+            new_key[place] := CASE WHEN keyless AND new_value ^@ '"' THEN ${new_cut}::text ELSE new_value END;
+          ELSIF column_name = ANY (oid_names) THEN
+            old_value := ${old_object};
+            new_value := ${new_object};
+          END IF;
+          old_row := old_row || (to_json(column_name)::text || ':' || coalesce(old_value, 'null'));
+          new_row := new_row || (to_json(column_name)::text || ':' || coalesce(new_value, 'null'));
+        END LOOP;
         shape_json := json_build_object('schema', identity[1], 'table', identity[2], 'columns', columns,
           'key', key_names, 'operations', options -> 'operations', 'skipUnchanged', options -> 'skipUnchanged');
+        IF keyless THEN
+          shape_json := left(shape_json, -1) || ', "keyless" : true}';
+        END IF;
         shape := ('x' || left(md5(convert_to(shape_json, 'UTF8')), 15))::bit(60)::bigint;
         INSERT INTO ${shapes} (shape_id, table_schema, table_name, definition)
           SELECT shape, identity[1], identity[2], shape_json
@@ -152,18 +170,19 @@ final class OutdatedTriggerFallback {
         "identity[1], identity[2], shape, masked_names, ARRAY(SELECT jsonb_array_elements_text(options -> 'operations')),"
             + " (options -> 'skipUnchanged')::boolean";
     LargeObjectSql objects = new LargeObjectSql(support.functions());
-    return Map.of(
-        "encoding", PgLayoutReader.ENCODING.formatted("col.atttypid"),
-        "old_object", objects.forOutdatedTrigger("old_value::oid", "col.name"),
-        "new_object", objects.forOutdatedTrigger("new_value::oid", "col.name"),
-        "live_columns", PgLayoutReader.LIVE_COLUMNS,
-        "primary_key", DefinitionHash.PRIMARY_KEY,
-        "templates",
-            support
-                .rowImages()
-                .jsonSqlByEncoding(PgLayoutReader.ENCODING.formatted("col.atttypid"), "v.v"),
-        "shapes", names.sql(TrailNames.SHAPE),
-        "record", support.entries().recordCall(constants, change, context).text());
+    String encoding = PgLayoutReader.ENCODING.formatted("col.atttypid");
+    return Map.ofEntries(
+        Map.entry("encoding", encoding),
+        Map.entry("old_object", objects.forOutdatedTrigger("old_value::oid", "column_name")),
+        Map.entry("new_object", objects.forOutdatedTrigger("new_value::oid", "column_name")),
+        Map.entry("old_cut", RowImageSql.cutForKey("old_value")),
+        Map.entry("new_cut", RowImageSql.cutForKey("new_value")),
+        Map.entry("live_columns", PgLayoutReader.LIVE_COLUMNS),
+        Map.entry("primary_key", DefinitionHash.PRIMARY_KEY),
+        Map.entry("unique_keys", DefinitionHash.UNIQUE_KEYS),
+        Map.entry("templates", support.rowImages().jsonSqlByEncoding(encoding, "v.v")),
+        Map.entry("shapes", names.sql(TrailNames.SHAPE)),
+        Map.entry("record", support.entries().recordCall(constants, change, context).text()));
   }
 
   private static List<Sql> imageKeyAndMasked(String row, String prefix) {
@@ -189,7 +208,7 @@ final class OutdatedTriggerFallback {
     table.masked().forEach(column -> columns.put(column.name(), "masked"));
     Map<String, Object> options = new LinkedHashMap<>();
     options.put("columns", columns);
-    options.put("key", Column.names(table.key()));
+    options.put("key", table.keyless() ? List.of() : Column.names(table.key()));
     options.put("followsPrimaryKey", followsPrimaryKey);
     options.put("operations", PgEntrySql.operations(table.changes()));
     options.put("skipUnchanged", table.skipUnchanged());
