@@ -76,7 +76,7 @@ final class CurrentColumns {
   static RowIdentity identify(
       LiveTable table, StoredShape shape, Map<String, @Nullable Object> image) throws SQLException {
     return table
-        .matcher()
+        .identification()
         .identify(shape.key(), shape.keyless(), image, table.columns().writableMissingFrom(image));
   }
 

@@ -53,7 +53,7 @@ final class RowRestorer implements Undo.Plan {
     // Only the live table can show that a row without entries has the key too.
     Undo.Changes oneRow = prepareOneRow(connection, options);
     return (transaction, tables, changes) ->
-        (tables.find(transaction, address.table()).matcher().isByValues() ? allRows : oneRow)
+        (tables.find(transaction, address.table()).identification().isByValues() ? allRows : oneRow)
             .apply(transaction, tables, changes);
   }
 

@@ -8,7 +8,7 @@ import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.LiveTables;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowConflicts;
-import io.afterimage.jdbc.internal.apply.RowMatcher;
+import io.afterimage.jdbc.internal.apply.RowIdentification;
 import io.afterimage.jdbc.internal.apply.RowMismatch;
 import io.afterimage.jdbc.internal.apply.SpillMap;
 import io.afterimage.jdbc.internal.apply.TriggerReconciler;
@@ -104,7 +104,7 @@ final class UndoRun {
         }
       } catch (ChangeApplier.SavepointsNeeded e) {
         useSavepoints = true;
-      } catch (RowMatcher.RetryNeeded e) {
+      } catch (RowIdentification.RetryNeeded e) {
         conflicts.clear();
       } catch (SQLException e) {
         // The database has chosen this transaction to end a deadlock with another client.

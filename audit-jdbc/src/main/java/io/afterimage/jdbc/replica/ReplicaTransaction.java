@@ -4,7 +4,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.ChangeApplier;
 import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.RowChange;
-import io.afterimage.jdbc.internal.apply.RowMatcher;
+import io.afterimage.jdbc.internal.apply.RowIdentification;
 import io.afterimage.jdbc.internal.apply.RowMismatch;
 import io.afterimage.jdbc.internal.apply.SnapshotFilter;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
@@ -125,7 +125,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
       write(change);
     } catch (ChangeApplier.SavepointsNeeded
         | TriggerAwareWrites.RetryNeeded
-        | RowMatcher.RetryNeeded signal) {
+        | RowIdentification.RetryNeeded signal) {
       retrySignal = retrySignal == null ? signal : retrySignal;
       throw new SQLException(signal.getMessage(), signal.getSQLState(), signal.getCause());
     }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditConfigException;
 import io.afterimage.Images;
 import io.afterimage.jdbc.internal.apply.ChangeApplier;
-import io.afterimage.jdbc.internal.apply.RowMatcher;
+import io.afterimage.jdbc.internal.apply.RowIdentification;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.queue.SubscriptionMessages;
@@ -161,7 +161,7 @@ final class Replicator implements ClaimHandler {
             });
       } catch (ChangeApplier.SavepointsNeeded e) {
         useSavepoints = true;
-      } catch (RowMatcher.RetryNeeded e) {
+      } catch (RowIdentification.RetryNeeded e) {
         // The table remembers how its rows are to be found.
       } catch (TriggerAwareWrites.RetryNeeded e) {
         if (triggers == null) {

@@ -22,7 +22,7 @@ final class RowIdentities {
 
   RowIdentity of(Change change, StoredShape shape, LiveTable copy) throws SQLException {
     // A handler has turned the change into an insert that the source's key says nothing about.
-    if (change.key().isEmpty() && !shape.key().isEmpty() && !copy.matcher().isByValues()) {
+    if (change.key().isEmpty() && !shape.key().isEmpty() && !copy.identification().isByValues()) {
       return RowIdentity.unique(List.of());
     }
     Map<String, @Nullable Object> image =
@@ -34,7 +34,7 @@ final class RowIdentities {
             .filter(name -> image.keySet().stream().noneMatch(name::equalsIgnoreCase))
             .toList();
     RowIdentity identity =
-        copy.matcher()
+        copy.identification()
             .identify(
                 change.key(),
                 shape.keyless(),

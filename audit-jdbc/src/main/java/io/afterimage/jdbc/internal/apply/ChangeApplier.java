@@ -279,7 +279,7 @@ public final class ChangeApplier implements AutoCloseable {
       // Try again first, since resolving the previous change may have removed the mismatch.
       RowMismatch mismatch = write(each);
       if (mismatch != null && mismatch.showsDuplicateKey()) {
-        throw each.change.table().matcher().foundDuplicates(each.change.key());
+        throw each.change.table().identification().foundDuplicates(each.change.key());
       } else if (mismatch != null && callbacks.overwrites(mismatch)) {
         writer.overwrite(mismatch);
       } else if (mismatch != null) {

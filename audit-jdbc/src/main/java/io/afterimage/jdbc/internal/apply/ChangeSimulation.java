@@ -77,7 +77,7 @@ final class ChangeSimulation implements AutoCloseable {
     ExpectedKeyState state =
         stateOf(change, change.isNew() ? change.keyAfter() : change.keyBefore());
     if (change.identity().isUnchecked() && state.isSharedBefore(change)) {
-      throw change.table().matcher().foundDuplicates(change.key());
+      throw change.table().identification().foundDuplicates(change.key());
     }
     ExpectedRow row = state.rowBefore(change);
     if (row != null) {
@@ -260,7 +260,7 @@ final class ChangeSimulation implements AutoCloseable {
             RowMismatch mismatch =
                 new RowMismatch(change, RowMismatch.Kind.ROW_EXISTS, different, live);
             if (arrival.blocker() != 0 && mismatch.showsDuplicateKey()) {
-              throw change.table().matcher().foundDuplicates(change.key());
+              throw change.table().identification().foundDuplicates(change.key());
             }
             conflict(requireNonNull(keys.get(arrival.origin())), mismatch);
           }

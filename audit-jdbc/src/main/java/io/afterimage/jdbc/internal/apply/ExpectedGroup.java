@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class ExpectedGroup implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** The {@link RowMatcher#idOf id} of the values. */
+  /** The {@link RowIdentification#idOf id} of the values. */
   final String id;
 
   final LinkedHashMap<String, @Nullable Object> values;

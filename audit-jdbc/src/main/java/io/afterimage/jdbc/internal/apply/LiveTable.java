@@ -39,7 +39,7 @@ public final class LiveTable {
   private final LiveLargeObjects largeObjects;
   private final LiveTriggers triggers;
   private final AutoUpdatedColumnDetector autoUpdated;
-  private final RowMatcher matcher;
+  private final RowIdentification identification;
   private final Map<List<String>, String> normalized = new HashMap<>();
 
   LiveTable(
@@ -61,7 +61,7 @@ public final class LiveTable {
     this.largeObjects = new LiveLargeObjects(dialect.types(), columns, keepsOids);
     this.triggers = triggers;
     this.autoUpdated = new AutoUpdatedColumnDetector(this, dialect);
-    this.matcher = new RowMatcher(this, dialect, keepsOids);
+    this.identification = new RowIdentification(this, dialect, keepsOids);
     if (layout.problem() != null) {
       throw new SQLException(
           "Changes cannot be applied to " + id + ": " + layout.problem().cause() + ".", "0A000");
@@ -85,8 +85,8 @@ public final class LiveTable {
     return triggers;
   }
 
-  public RowMatcher matcher() {
-    return matcher;
+  public RowIdentification identification() {
+    return identification;
   }
 
   /** The table's quoted name. */
@@ -221,7 +221,7 @@ public final class LiveTable {
         Jdbc.withoutValues(
             "read " + id, () -> dialect.rows().select(connection, whole, clauses, parameters));
     if (rows.size() > 1) {
-      throw matcher.foundDuplicates(key.keySet());
+      throw identification.foundDuplicates(key.keySet());
     }
     return rows.isEmpty() ? null : Json.readObject(rows.get(0).row());
   }

@@ -107,7 +107,7 @@ final class MultisetSimulation implements AutoCloseable {
         && (deletes || change.after().keySet().stream().anyMatch(change::changes))) {
       boolean stays = !deletes && idOf(change, change.after()).equals(group.id);
       group.choose(
-          change.operation() + change.table().matcher().idOf(change.after()),
+          change.operation() + change.table().identification().idOf(change.after()),
           group.untouched + group.settled + (stays ? 0 : group.arrived));
     }
     if (group.image == null && change.table().columns().areAllIn(change.before())) {
@@ -147,8 +147,8 @@ final class MultisetSimulation implements AutoCloseable {
 
   /** The id of the group of the rows with this image, which is one of the change's two. */
   String idOf(RowChange change, Map<String, @Nullable Object> image) throws SQLException {
-    RowMatcher matcher = change.table().matcher();
-    return matcher.idOf(matcher.commonValuesOf(image, change.identity()));
+    RowIdentification identification = change.table().identification();
+    return identification.idOf(identification.commonValuesOf(image, change.identity()));
   }
 
   private ExpectedGroup groupOf(RowChange change, Map<String, @Nullable Object> image)
@@ -171,15 +171,15 @@ final class MultisetSimulation implements AutoCloseable {
 
   private ExpectedGroup newGroup(
       RowChange change, Map<String, @Nullable Object> image, boolean counts) throws SQLException {
-    RowMatcher matcher = change.table().matcher();
-    Map<String, @Nullable Object> values = matcher.commonValuesOf(image, change.identity());
+    RowIdentification identification = change.table().identification();
+    Map<String, @Nullable Object> values = identification.commonValuesOf(image, change.identity());
     List<String> hidden = new ArrayList<>(change.identity().hidden());
     if (policy.isUndo()) {
-      hidden.addAll(matcher.valuesOf(image, change.identity()).keySet());
+      hidden.addAll(identification.valuesOf(image, change.identity()).keySet());
       hidden.removeAll(values.keySet());
     }
     EqualRows found = counts ? live.count(change.table(), values, hidden) : EqualRows.NONE;
-    return new ExpectedGroup(matcher.idOf(values), values, change, hidden, found);
+    return new ExpectedGroup(identification.idOf(values), values, change, hidden, found);
   }
 
   /** Marks as conflicts the rows that a write could not tell from others. */

@@ -77,7 +77,7 @@ public record RowChange(
   private Map<String, @Nullable Object> keyOf(Map<String, @Nullable Object> image)
       throws SQLException {
     return identity.isByValues()
-        ? table.matcher().valuesOf(image, identity)
+        ? table.identification().valuesOf(image, identity)
         : table.columns().keyOf(image, key());
   }
 

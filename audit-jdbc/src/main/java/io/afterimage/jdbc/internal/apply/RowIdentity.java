@@ -4,7 +4,7 @@ import java.io.Serializable;
 import java.util.List;
 
 /**
- * How a change finds its row in a live table. {@link RowMatcher#identify} chooses it.
+ * How a change finds its row in a live table. {@link RowIdentification#identify} chooses it.
  *
  * @param key the columns that identify the row; empty for {@link Kind#VALUES}
  * @param hidden for {@link Kind#VALUES}, the columns that can make two rows differ although the

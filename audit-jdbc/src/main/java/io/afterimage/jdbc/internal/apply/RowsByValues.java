@@ -66,7 +66,7 @@ final class RowsByValues implements AutoCloseable {
       countSearch(known, table, values, hidden);
     }
     if (known.scanned != null) {
-      return known.scanned.get(table.matcher().idOf(values));
+      return known.scanned.get(table.identification().idOf(values));
     }
     Clause condition = matching(table, values);
     long count = count(table, condition);
@@ -131,7 +131,7 @@ final class RowsByValues implements AutoCloseable {
     // preferred.
     Map<String, @Nullable Object> preferred = new LinkedHashMap<>(values);
     for (LiveColumn column : table.columns().byColumn(change.before()).keySet()) {
-      if (column.isWritable() && table.matcher().isAutoUpdated(column)) {
+      if (column.isWritable() && table.identification().isAutoUpdated(column)) {
         preferred.put(column.name(), change.before().get(column.name()));
       }
     }
@@ -176,7 +176,7 @@ final class RowsByValues implements AutoCloseable {
       Optional<List<String>> rowId =
           known.scanned == null
               ? Optional.empty()
-              : known.scanned.take(table.matcher().idOf(values));
+              : known.scanned.take(table.identification().idOf(values));
       // The row may have changed since the scan, so its values are compared too.
       if (rowId.isPresent()) {
         Clause where =

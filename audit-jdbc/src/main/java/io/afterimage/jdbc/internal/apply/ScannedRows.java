@@ -32,7 +32,7 @@ final class ScannedRows implements AutoCloseable {
           Map<String, @Nullable Object> row = Json.readObject(image);
           Map<String, @Nullable Object> values = new LinkedHashMap<>();
           columns.forEach(name -> values.put(name, row.get(name)));
-          String group = table.matcher().idOf(values);
+          String group = table.identification().idOf(values);
           EqualRows rows = get(group).plus(EqualRows.one(table, row, hidden));
           groups.put(group, rows);
           if (!rowId.isEmpty()) {
@@ -47,7 +47,7 @@ final class ScannedRows implements AutoCloseable {
         });
   }
 
-  /** The rows with this {@link RowMatcher#idOf id}, except those that have been taken. */
+  /** The rows with this {@link RowIdentification#idOf id}, except those that have been taken. */
   EqualRows get(String group) throws SQLException {
     return Objects.requireNonNullElse(groups.get(group), EqualRows.NONE);
   }

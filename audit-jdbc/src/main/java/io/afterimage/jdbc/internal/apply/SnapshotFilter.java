@@ -35,7 +35,7 @@ public final class SnapshotFilter implements AutoCloseable {
     if (change.identity().isUnchecked()) {
       String id = ExpectedKeyState.id(table, key);
       if (!key.isEmpty() && seenKeys.contains(id)) {
-        throw table.matcher().foundDuplicates(key.keySet());
+        throw table.identification().foundDuplicates(key.keySet());
       }
       seenKeys.put(id, true);
       return true;
@@ -47,7 +47,7 @@ public final class SnapshotFilter implements AutoCloseable {
       rowsBefore.put(columns, rows);
       rows.read(connection, dialect, table, key.keySet(), List.of());
     }
-    return rows.take(table.matcher().idOf(key)).isEmpty();
+    return rows.take(table.identification().idOf(key)).isEmpty();
   }
 
   @Override

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * values count. One transaction must treat all of a table's rows alike, so it starts again when a
  * decision changes.
  */
-public final class RowMatcher {
+public final class RowIdentification {
   private static final Pattern AUTO_UPDATED_NAME =
       Pattern.compile("(?i).*(updat|modif|chang|edit).*");
 
@@ -49,7 +49,7 @@ public final class RowMatcher {
   // The columns that all images so far have had. Null until the first image.
   private @Nullable Set<String> commonColumns;
 
-  RowMatcher(LiveTable table, Dialect dialect, boolean keepsOids) {
+  RowIdentification(LiveTable table, Dialect dialect, boolean keepsOids) {
     this.table = table;
     this.dialect = dialect;
     this.keepsOids = keepsOids;
