@@ -9,6 +9,7 @@ import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.FutureTask;
@@ -56,6 +57,42 @@ class InheritanceTest {
         .filteredOn(entry -> entry.tableName().equals("card"))
         .extracting(Entry::maskedColumns)
         .containsExactly("{\"pin\":false}", "{\"pin\":true}");
+  }
+
+  @DatabaseTest
+  void batchesAndCascadesGoThroughTheParentToo(Database db) throws SQLException {
+    createPayments(db);
+    db.execute(
+        "create rule route as on insert to payment where new.id > 90 do instead nothing",
+        "alter table cash add unique (id), add unique (till)",
+        "create table receipt (payment int references cash (id) on delete cascade,"
+            + " till int references cash (till) on update cascade)",
+        "insert into receipt values (4, null), (4, null)");
+    try (Connection c = db.audited("tables: [january, cash, receipt]");
+        PreparedStatement batch =
+            c.prepareStatement("update payment set amount = 0 where id = ?", new String[] {"id"})) {
+      c.setAutoCommit(false);
+      for (int id = 1; id <= 5; id++) {
+        Sql.bind(batch, id).addBatch();
+      }
+      assertThat(batch.executeBatch()).containsExactly(1, 1, 1, 1, 0);
+      assertThat(Sql.rows(batch.getGeneratedKeys())).containsExactly("1", "2", "3", "4");
+      assertThat(Sql.update(c, "delete from payment")).isEqualTo(4);
+      c.commit();
+      Sql.execute(
+          c, "alter table receipt add foreign key (till) references cash (till) on delete cascade");
+      assertThat(Sql.refusal(() -> Sql.update(c, "delete from payment")).getMessage())
+          .contains("only a child table");
+    }
+
+    assertThat(db.targets())
+        .containsExactly(
+            "UPDATE january [2,0]",
+            "UPDATE cash [4]",
+            "DELETE january [2,0]",
+            "DELETE cash [4]",
+            "DELETE receipt [4,null]",
+            "DELETE receipt [4,null]");
   }
 
   @DatabaseTest

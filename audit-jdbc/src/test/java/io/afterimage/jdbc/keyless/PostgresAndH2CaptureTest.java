@@ -283,6 +283,43 @@ class PostgresAndH2CaptureTest {
     assertThat(db.changes()).containsExactly("UPDATE bag {n:1,v:5} -> {n:1,v:6}");
   }
 
+  @DatabaseTest
+  @OnlyOn(value = H2, because = "H2 can corrupt a row value when it casts one")
+  void aSubqueryAssignsEveryColumn(Database db) throws Exception {
+    List<String> seen =
+        Twin.of(db, "keyed", "bag")
+            .given(
+                "create table keyed (id int primary key, v varchar(9), d decimal(5, 2))",
+                "create table bag (id int, v varchar(9), d decimal(5, 2))",
+                "insert into keyed values (1, 'a', 1), (2, 'b', 2)",
+                "insert into bag select * from keyed")
+            .run(
+                (c, see) -> {
+                  for (String table : List.of("keyed", "bag")) {
+                    String update = "update " + table + " t set (id, v, d) = ";
+                    see.add(Sql.update(c, update + "(select t.id + 1, ?, ?)", "007", 1.5));
+                    see.add(Sql.update(c, update + "(select ?, 'x', null) where id = ?", 9L, 2));
+                    see.attempt(() -> Sql.update(c, update + "(select 1, 'y', 1 where false)"));
+                  }
+                });
+
+    assertThat(seen).startsWith("2", "1");
+    assertThat(db.trail()).hasSize(8);
+  }
+
+  @DatabaseTest
+  @OnlyOn(value = POSTGRESQL, because = "only its statements have a guard")
+  void theGuardAcceptsTheFingerprintOfFormat1(Database db) throws SQLException {
+    db.execute("create table bag (n int not null)");
+    db.wrap("tables: {bag: {key: n}}");
+    String ofFormat1 = db.value("select left(audit_log_fingerprint('bag'::regclass), 32)");
+    db.execute("alter table bag add unique (n)");
+
+    assertThat(
+            db.value("select audit_log_guard('bag', 'bag'::regclass, '" + ofFormat1 + "')::text"))
+        .isEqualTo("true");
+  }
+
   /** Each table is given as the start of its line, up to where a further option can follow. */
   private static String config(String... tables) {
     return Stream.of(both(tables))
