@@ -28,6 +28,7 @@ class ArchitectureTest {
   // From the top down.
   private static final List<String> WRITE_PATH =
       List.of(
+          "driver",
           "proxy",
           "pipeline",
           "bypass",

@@ -154,7 +154,12 @@ class AuditDriverTest {
 
   @DatabaseTest
   void migrationsRunFirstOnAnEmptyDatabase(Database db) throws Exception {
-    HikariDataSource pool = pool(db, db.url(), "tables: {author: {mask: [born]}, novel: }", 3);
+    HikariDataSource pool =
+        pool(
+            db,
+            db.url(),
+            "{catalog-check-interval: 0, tables: {author: {mask: [born]}, novel: }}",
+            3);
     Flyway flyway =
         Flyway.configure()
             .dataSource(pool)

@@ -18,8 +18,11 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** What can be checked of the manual's code without a database server. */
 class BlocksTest {
-  /** These pages' code needs Spring or JUnit, so it is quoted from tests that run it. */
-  private static final Set<String> QUOTING = Set.of("docs/spring.md", "docs/testing.md");
+  private static final String FRAMEWORKS = "docs/quarkus-micronaut.md";
+
+  /** These pages' code needs a framework or JUnit, so it is quoted from tests that run it. */
+  private static final Set<String> QUOTING =
+      Set.of("docs/spring.md", "docs/testing.md", FRAMEWORKS);
 
   private static final Set<String> RUN = Set.of("java", "yaml", "sql", "sh");
   private static final Set<String> ONLY_SHOWN = Set.of("text", "json", "xml", "ini", "properties");
@@ -83,7 +86,9 @@ class BlocksTest {
         List.of(
             "audit-examples/src",
             "audit-examples/spring-boot/src",
-            "audit-spring-boot-starter/src/test")) {
+            "audit-spring-boot-starter/src/test",
+            "testing/audit-micronaut-tests/src",
+            "testing/audit-quarkus-tests/src")) {
       try (Stream<Path> files = Files.walk(Page.ROOT.resolve(tree))) {
         for (Path file : files.filter(path -> path.toString().endsWith(".java")).toList()) {
           sources.add(squeezed(Files.readString(file)));
@@ -92,8 +97,27 @@ class BlocksTest {
     }
     assertThat(page.blocks("java"))
         .filteredOn(block -> sources.stream().noneMatch(s -> s.contains(squeezed(block.code()))))
-        .as("blocks that stand in no source file of the examples or the starter's tests")
+        .as("blocks that stand in no source file of the examples or the frameworks' tests")
         .isEmpty();
+  }
+
+  @Test
+  void theFrameworksSettingsAreThoseOfTheirTestApplications() {
+    Page page = Page.read(FRAMEWORKS);
+    assertThat(page.blocks("properties"))
+        .isNotEmpty()
+        .allSatisfy(
+            block ->
+                assertThat(resourceOf(block.section(), "application.properties"))
+                    .content()
+                    .contains(block.code()));
+    for (String framework : List.of("quarkus", "micronaut")) {
+      assertThat(resourceOf(framework, "audit.yml")).hasContent(page.blocks("yaml").get(0).code());
+    }
+  }
+
+  private static Path resourceOf(String framework, String name) {
+    return Page.ROOT.resolve("testing/audit-" + framework + "-tests/src/main/resources/" + name);
   }
 
   /** Also drops the last brace, so that a block can leave out the later members of a class. */

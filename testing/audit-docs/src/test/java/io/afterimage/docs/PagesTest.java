@@ -9,6 +9,7 @@ import io.afterimage.jdbc.support.Entry;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.util.Set;
+import org.h2.jdbcx.JdbcDataSource;
 
 /**
  * Runs each page in the shop, and checks what it did. A page that has no test of its own is run by
@@ -25,6 +26,7 @@ class PagesTest {
           "docs/erasure.md",
           "docs/history.md",
           "docs/integrity.md",
+          "docs/jdbc-driver.md",
           "docs/mariadb.md",
           "docs/queue.md",
           "docs/relays.md",
@@ -105,6 +107,21 @@ class PagesTest {
     shop.run();
 
     assertThat(database.rows("select * from stale_book")).containsExactly("[7]");
+  }
+
+  @DatabaseTest
+  @OnlyOn(value = Engine.H2, because = "one database shows that the code runs")
+  void jdbcDriver(Database database) throws Exception {
+    Shop shop = Shop.empty("docs/jdbc-driver.md", database);
+    String url = database.url().replaceFirst("jdbc:", "jdbc:afterimage:");
+    shop.pool = database.pool(pool -> pool.setJdbcUrl(url + ";afterimage.config=audit.yml"));
+    shop.driversSource = new JdbcDataSource();
+    shop.after(
+        "the-jdbc-driver-and-xa", () -> Sql.execute(shop.pool, "insert into book (id) values (7)"));
+
+    shop.run();
+
+    assertThat(database.targets()).containsExactly("INSERT book [7]");
   }
 
   @DatabaseTest

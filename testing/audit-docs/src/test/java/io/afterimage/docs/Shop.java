@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import javax.sql.DataSource;
+import javax.sql.XADataSource;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 
 /** The application that the manual speaks of: its tables, and what a page leaves to its reader. */
@@ -41,6 +42,8 @@ public abstract class Shop extends Walkthrough {
   protected final String password = "unused";
   protected DataSource maintenanceDb;
   protected DataSource standby;
+  protected DataSource pool;
+  protected XADataSource driversSource;
   protected byte[] secret = "0123456789abcdef".repeat(4).getBytes(StandardCharsets.US_ASCII);
   protected Instant yesterday;
   protected long entryId;

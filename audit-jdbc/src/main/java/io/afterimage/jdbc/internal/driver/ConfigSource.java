@@ -54,7 +54,7 @@ public final class ConfigSource {
 
   private static AuditConfig read(ClassLoader loader, String resource) {
     try (InputStream yaml = loader.getResourceAsStream(resource)) {
-      return AuditConfig.fromYaml(yaml, resource);
+      return AuditConfig.fromYaml(Objects.requireNonNull(yaml), resource);
     } catch (IOException e) {
       throw new AuditConfigException("Cannot read " + resource + ": " + e, e);
     }

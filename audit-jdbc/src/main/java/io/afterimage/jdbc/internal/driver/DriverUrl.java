@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.dialect.Dialects;
 import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.SQLException;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +81,7 @@ public final class DriverUrl {
 
   /** The database's own driver. */
   public Driver driver() throws SQLException {
-    for (Driver registered : Collections.list(DriverManager.getDrivers())) {
+    for (Driver registered : DriverManager.drivers().toList()) {
       if (registered.acceptsURL(target)) {
         return registered;
       }

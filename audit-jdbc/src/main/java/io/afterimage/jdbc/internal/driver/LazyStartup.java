@@ -15,6 +15,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
@@ -37,9 +38,7 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private static final long DELAY_AFTER_FAILURE = Duration.ofSeconds(10).toNanos();
 
   private enum State {
-    /** No start has been tried since the last DDL. */
-    UNTRIED,
-    /** The schema was not ready. */
+    /** The schema may still be being built. */
     WAITING,
     /** A migration may still follow, after which the tables are checked again. */
     STARTED,
@@ -50,10 +49,13 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private final AuditRuntime runtime;
   private final Startup startup;
   private final Lock starting = new ReentrantLock();
-  private final AtomicReference<State> state = new AtomicReference<>(State.UNTRIED);
+  private final AtomicReference<State> state = new AtomicReference<>(State.WAITING);
   private final AtomicBoolean warnedOfSchema = new AtomicBoolean();
+  // Shows whether a migration has gone on during a start, which then does not count.
+  private final AtomicLong migrationWrites = new AtomicLong();
   private volatile boolean hasSeenDdl;
-  private volatile long renewAt = System.nanoTime();
+  // When to try again to start, or to renew.
+  private volatile long retryAt = System.nanoTime();
 
   LazyStartup(SharedState shared) {
     this.runtime = shared.runtime();
@@ -61,8 +63,7 @@ final class LazyStartup implements LongLivedConnection.Owner {
   }
 
   boolean isStarted() {
-    State now = state.get();
-    return now == State.STARTED || now == State.RUNNING;
+    return state.get() != State.WAITING;
   }
 
   @Override
@@ -78,20 +79,22 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private void prepare(Checkout checkout, List<Command> commands) throws SQLException {
     boolean writes = commands.stream().anyMatch(LazyStartup::writes);
     boolean isDdl = commands.stream().anyMatch(it -> it.kind() == Command.Kind.DDL);
-    boolean mayMatter = writes || isDdl || commands.isEmpty() || isDue();
-    boolean isMigration = mayMatter && MigrationTools.areCalling();
-    checkout.setRole(isMigration ? MIGRATION : APPLICATION);
-    if (isMigration) {
+    if (!writes
+        && !isDdl
+        && !commands.isEmpty()
+        && !(isDue() && mayLeadToWrite(checkout, commands))) {
+      checkout.setRole(APPLICATION);
+      return;
+    } else if (MigrationTools.areCalling()) {
+      checkout.setRole(MIGRATION);
       if (isDdl || writes) {
-        state.updateAndGet(it -> it == State.RUNNING ? it : State.UNTRIED);
+        migrationWrote();
       }
       return;
     }
+    checkout.setRole(APPLICATION);
     // A script of many DDL statements must not have the catalog read before each of them.
-    if (mayMatter
-        && (writes || !isDdl || !hasSeenDdl)
-        && isDue()
-        && checkout.isBetweenTransactions()) {
+    if ((writes || !isDdl || !hasSeenDdl) && isDue() && checkout.isBetweenTransactions()) {
       catchUp();
     }
     if (writes && state.get() != State.RUNNING) {
@@ -99,8 +102,28 @@ final class LazyStartup implements LongLivedConnection.Owner {
       state.set(State.RUNNING);
     } else if (isDdl) {
       hasSeenDdl = true;
-      state.compareAndSet(State.WAITING, State.UNTRIED);
+      retryAt = System.nanoTime();
     }
+  }
+
+  private void migrationWrote() {
+    migrationWrites.incrementAndGet();
+    state.compareAndSet(State.STARTED, State.WAITING);
+    retryAt = System.nanoTime();
+  }
+
+  // A pool's test of a connection starts nothing, because it may come during a migration.
+  private static boolean mayLeadToWrite(Checkout checkout, List<Command> commands)
+      throws SQLException {
+    return commands.stream().anyMatch(it -> it.kind() == Command.Kind.BEGIN)
+        || (!checkout.isInAutocommit()
+            && !commands.stream().allMatch(LazyStartup::isConstantQuery));
+  }
+
+  private static boolean isConstantQuery(Command command) {
+    return command.kind() == Command.Kind.DATA
+        && command.effects().sources().isEmpty()
+        && command.effects().calls().isEmpty();
   }
 
   /** On some databases an XA branch counts as a transaction even before its first statement. */
@@ -120,7 +143,7 @@ final class LazyStartup implements LongLivedConnection.Owner {
   }
 
   private boolean isDue() {
-    return isStarted() ? startup.renewer().hasWorkDue() : state.get() == State.UNTRIED;
+    return System.nanoTime() - retryAt >= 0 && (!isStarted() || startup.renewer().hasWorkDue());
   }
 
   private void catchUp() {
@@ -133,15 +156,19 @@ final class LazyStartup implements LongLivedConnection.Owner {
 
   private void tryToStart() {
     starting.lock();
+    long writesBefore = migrationWrites.get();
     try {
-      if (state.get() == State.UNTRIED
+      if (!isStarted()
+          && isDue()
           && !runtime.trail().borrow(runtime::currentCatalog).auditedTables().isEmpty()) {
         start();
       }
     } catch (SQLException | AuditConfigException e) {
       LOG.debug("Auditing cannot start yet. The first write will try again.", e);
     } finally {
-      state.compareAndSet(State.UNTRIED, State.WAITING);
+      if (!isStarted() && migrationWrites.get() == writesBefore) {
+        retryAt = System.nanoTime() + DELAY_AFTER_FAILURE;
+      }
       starting.unlock();
     }
   }
@@ -151,13 +178,18 @@ final class LazyStartup implements LongLivedConnection.Owner {
     starting.lock();
     try {
       if (!isStarted()) {
+        long writesBefore = migrationWrites.get();
         if (runtime.settings.deferTableCheck()) {
           startup.install();
           warnOfMismatch();
         } else {
           startup.checkTables();
         }
-        state.set(State.STARTED);
+        retryAt = System.nanoTime();
+        state.compareAndSet(State.WAITING, State.STARTED);
+        if (migrationWrites.get() != writesBefore) {
+          state.compareAndSet(State.STARTED, State.WAITING);
+        }
       }
     } catch (AuditConfigException e) {
       throw new SQLException(
@@ -181,15 +213,12 @@ final class LazyStartup implements LongLivedConnection.Owner {
   }
 
   private void renew() {
-    if (System.nanoTime() - renewAt < 0) {
-      return;
-    }
     try {
       runtime.trail().borrow(this::renew);
     } catch (SQLException e) {
       // The application's statement can do without: the wrapper records what triggers miss.
       LOG.warn("Afterimage's objects were not renewed after DDL. {}", ErrorText.of(e));
-      renewAt = System.nanoTime() + DELAY_AFTER_FAILURE;
+      retryAt = System.nanoTime() + DELAY_AFTER_FAILURE;
     }
   }
 

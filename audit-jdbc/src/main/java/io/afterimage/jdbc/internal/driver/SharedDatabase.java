@@ -17,7 +17,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -85,10 +84,9 @@ public final class SharedDatabase implements OwnConnections.Opener {
     SharedDatabase database;
     BY_KEY_LOCK.lock();
     try {
-      database =
-          Optional.ofNullable(BY_KEY.remove(key))
-              .map(WeakReference::get)
-              .orElseGet(() -> new SharedDatabase(key, opener));
+      WeakReference<SharedDatabase> entry = BY_KEY.remove(key);
+      SharedDatabase known = entry == null ? null : entry.get();
+      database = known != null ? known : new SharedDatabase(key, opener);
       BY_KEY.put(database.key, new WeakReference<>(database));
     } finally {
       BY_KEY_LOCK.unlock();

@@ -82,16 +82,20 @@ public final class Checkout {
    * back. The application may also still have it, so an open transaction is left alone.
    */
   public void mayHaveReturnedToPool() throws SQLException {
-    if (db.status() == Status.AUTOCOMMIT) {
+    if (isInAutocommit()) {
       parts.period.beforeDetach();
       afterCommit();
     }
     tracker.forgetUnusedContext();
   }
 
+  public boolean isInAutocommit() throws SQLException {
+    return db.status() == Status.AUTOCOMMIT;
+  }
+
   /** Whether the session has no transaction whose locks could block another connection's DDL. */
   public boolean isBetweenTransactions() throws SQLException {
-    return db.status() == Status.AUTOCOMMIT || !db.session().continuesTransaction(db.connection());
+    return isInAutocommit() || !db.session().continuesTransaction(db.connection());
   }
 
   /** The application is given one of the driver's objects. */
