@@ -66,6 +66,11 @@ final class LazyStartup implements LongLivedConnection.Owner {
     return state.get() != State.WAITING;
   }
 
+  /** The application may be starting again in the same JVM, with further migrations. */
+  void reconnected() {
+    state.compareAndSet(State.RUNNING, State.STARTED);
+  }
+
   @Override
   public void beforeCall(Checkout checkout, List<Command> commands) throws SQLException {
     // A call without commands hands out the driver's own API, as for a migration's COPY.

@@ -118,6 +118,7 @@ public final class SharedDatabase implements OwnConnections.Opener {
     Attached earlier = attached;
     if (earlier != null && earlier.settings().equals(settings) && hasItsTrail(earlier)) {
       earlier.shared().pollInBackground(earlier.origin());
+      earlier.startup().reconnected();
       return earlier;
     }
     SharedState shared = configuration.attach(own, config);
