@@ -89,6 +89,10 @@
                   <groupId>io.micronaut.data</groupId>
                   <artifactId>micronaut-data-processor</artifactId>
                 </path>
+                <path>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-nop</artifactId>
+                </path>
               </annotationProcessorPaths>
             </configuration>
           </execution>
