@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.AuditConfigException;
 import io.afterimage.AuditContext;
-import io.afterimage.Operation;
 import io.afterimage.internal.Json;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -14,6 +13,7 @@ import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableDefinition;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
+import io.afterimage.jdbc.internal.history.BaselineView;
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.KeyTimeline;
 import io.afterimage.jdbc.internal.history.LiveRows;
@@ -22,22 +22,17 @@ import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.metadata.CapturePreconditions;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.RowReader;
-import io.afterimage.jdbc.internal.spi.TypeMapping;
 import io.afterimage.jdbc.internal.spi.common.EntryContext;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import io.afterimage.jdbc.internal.store.EventTable;
 import io.afterimage.jdbc.internal.store.OwnTransactions;
 import io.afterimage.jdbc.internal.store.PageLimit;
-import io.afterimage.jdbc.internal.store.Sequences;
 import io.afterimage.jdbc.internal.store.ShapeWriter;
-import io.afterimage.jdbc.internal.value.ValueType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -51,8 +46,6 @@ import org.jspecify.annotations.Nullable;
  * one row lock while it holds another.
  */
 final class BaselineWriter {
-  private static final String COLUMNS =
-      "tx_id, statement_id, changed_at, table_schema, table_name, shape_id, operation, app_user, db_user, tx_name, job_run_id, row_key, new_row, masked_columns, tags";
 
   private final Connection connection;
   private final HistoryContext context;
@@ -112,6 +105,29 @@ final class BaselineWriter {
     TableId id = TableId.of(table.relation());
     TableDefinition definition = dialect.types().definitionsOf(connection, List.of(id)).get(id);
     Instant began = dialect.types().now(connection);
+    Map<String, Object> detail = new TreeMap<>(Map.of("began", began.toString()));
+    if (table.hasUniqueKey()) {
+      recordByKey(catalog);
+    } else {
+      detail.put(BaselineView.MEMBER, BaselineView.take(connection, context.trail(), id).toJson());
+      new SharedKeyBaseline(connection, context.trail(), catalog, table, this::newStatement)
+          .record(this::reportProgress);
+    }
+    detail.put("rows", recorded);
+    if (definition != null) {
+      detail.put(TableDefinition.MEMBER, definition.toJson());
+    }
+    new EventTable(context.trail())
+        .add(
+            connection,
+            EventTable.Kind.BASELINE,
+            table.relation(),
+            Json.write(detail),
+            entryContext);
+    return recorded;
+  }
+
+  private void recordByKey(Catalog catalog) throws SQLException {
     try (ObservationGrouper keys = new ObservationGrouper()) {
       OwnTransactions.run(
           connection,
@@ -123,8 +139,6 @@ final class BaselineWriter {
       keys.replay(
           first ->
               new KeyTimeline() {
-                @Override
-                protected void onEntry(KeyObservation observation) {}
 
                 @Override
                 protected void onEnd(@Nullable KeyObservation liveRow, int count)
@@ -138,18 +152,6 @@ final class BaselineWriter {
               });
     }
     flush();
-    Map<String, Object> detail = new TreeMap<>(Map.of("began", began.toString(), "rows", recorded));
-    if (definition != null) {
-      detail.put(TableDefinition.MEMBER, definition.toJson());
-    }
-    new EventTable(context.trail())
-        .add(
-            connection,
-            EventTable.Kind.BASELINE,
-            table.relation(),
-            Json.write(detail),
-            entryContext);
-    return recorded;
   }
 
   // The row is read again once it is locked. Until then only its size is needed, to limit the size
@@ -188,50 +190,27 @@ final class BaselineWriter {
       OwnTransactions.run(connection, () -> insert(rows.select(connection, List.of(key), lock)));
     }
     pending.clear();
-    context.progress().report("rows of " + table + " recorded", recorded);
+    reportProgress();
   }
 
   private List<RowReader.Image> insert(List<RowReader.Image> locked) throws SQLException {
     if (locked.isEmpty()) {
       return locked;
     }
-    TypeMapping values = dialect.types();
-    long transaction = Sequences.next(connection, dialect, names, TrailNames.TX_SEQUENCE);
-    Object now = values.time(values.now(connection));
-    Map<String, Boolean> masked = new LinkedHashMap<>();
-    table.masked().forEach(column -> masked.put(column.name(), true));
-    List<List<@Nullable Object>> entries = new ArrayList<>();
+    SnapshotStatement statement = newStatement();
     for (RowReader.Image row : locked) {
-      entries.add(
-          Arrays.<@Nullable Object>asList(
-              transaction,
-              transaction,
-              now,
-              table.relation().schema(),
-              table.relation().name(),
-              table.shape().id(),
-              Operation.SNAPSHOT.name(),
-              entryContext.user(),
-              user,
-              entryContext.transactionName(),
-              entryContext.job(),
-              row.key(),
-              row.row(),
-              masked.isEmpty() ? null : Json.write(masked),
-              entryContext.tags()));
+      statement.add(row);
     }
-    String json = values.marker(values.nearest(ValueType.JSON));
-    String insert =
-        "INSERT INTO %s (id, %s) VALUES (%s, %s, %5$s, %5$s, %5$s)"
-            .formatted(
-                names.sql(),
-                COLUMNS,
-                dialect.fragments().nextEntryId(names.sql(TrailNames.ID_SEQUENCE)),
-                Jdbc.markers(12),
-                json);
-    Jdbc.withoutValues(
-        "record the baseline of " + table, () -> Jdbc.batch(connection, insert, entries));
-    recorded += locked.size();
+    statement.flush();
     return locked;
+  }
+
+  private SnapshotStatement newStatement() throws SQLException {
+    return new SnapshotStatement(
+        connection, context.trail(), table, entryContext, user, count -> recorded += count);
+  }
+
+  private void reportProgress() {
+    context.progress().report("rows of " + table + " recorded", recorded);
   }
 }

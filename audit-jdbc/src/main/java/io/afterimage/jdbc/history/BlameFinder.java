@@ -35,12 +35,14 @@ import org.jspecify.annotations.Nullable;
  * an unrecorded write may have set a column since, that column gets no entry.
  */
 final class BlameFinder {
+  private static final int MAX_PERIODS_PER_QUERY = 4_096;
+
   private final Connection connection;
   private final HistoryContext context;
   private final TrailCompleteness completeness;
   private final TableId table;
   private final SchemaHistory history;
-  private final String key;
+
   private final Map<String, HistoryEntry> lastSetBy = new HashMap<>();
   private final List<String> columns = new ArrayList<>();
   private final Set<String> unresolved = new HashSet<>();
@@ -50,19 +52,17 @@ final class BlameFinder {
   // The table version whose column names the result uses.
   private @Nullable TableVersion latest;
   private @Nullable Catalog catalog;
+  // The row's latest key.
+  private String key = "";
 
   private BlameFinder(
-      Connection connection,
-      HistoryContext context,
-      TrailCompleteness completeness,
-      TableId table,
-      String key)
+      Connection connection, HistoryContext context, TrailCompleteness completeness, TableId table)
       throws SQLException {
     this.table = table;
     this.connection = connection;
     this.context = context;
     this.completeness = completeness;
-    this.key = key;
+
     this.history =
         new SchemaHistory(
             connection, context.trail(), context.shapes(), completeness, this::liveTable);
@@ -71,22 +71,62 @@ final class BlameFinder {
   /** The connection must be in autocommit mode. */
   static Map<String, HistoryEntry> of(
       Connection connection, HistoryContext context, RowAddress address) throws SQLException {
-    KeyChangeFollower follower = new KeyChangeFollower(connection, context.trail(), address);
-    List<KeyPeriod> periods = follower.periods();
-    List<KeyPeriod> rowPeriods = follower.periodsOfRow(periods.get(periods.size() - 1));
     BlameFinder blame =
         new BlameFinder(
             connection,
             context,
             context.completenessOf(connection, address.table()),
-            address.table(),
-            rowPeriods.get(rowPeriods.size() - 1).key());
-    follower.entriesOf(rowPeriods).backwards(connection, blame::visit);
+            address.table());
+    blame.visitRow(address);
     Map<String, HistoryEntry> ordered = new LinkedHashMap<>();
     blame.columns.stream()
         .filter(blame.lastSetBy::containsKey)
         .forEach(column -> ordered.put(column, requireNonNull(blame.lastSetBy.get(column))));
     return new AnyCaseMap<>(ordered);
+  }
+
+  private void visitRow(RowAddress address) throws SQLException {
+    KeyChangeFollower follower = new KeyChangeFollower(connection, context.trail(), address);
+    if (completeness.mayShareKeys() && LiveRows.showsAllRows(liveTable())) {
+      follower.withLiveRowsOf(requireNonNull(liveTable()));
+    }
+    KeyPeriod next = follower.latestPeriodOfRow(only(follower.lastPeriods()));
+    key = next.key();
+    // Every update of a keyless table begins a period, so they are read only as far as needed.
+    for (int size = 8; next != null; size = Math.min(2 * size, MAX_PERIODS_PER_QUERY)) {
+      List<KeyPeriod> some = new ArrayList<>();
+      while (next != null && some.size() < size && (some.isEmpty() || !next.ambiguous())) {
+        some.add(unambiguous(next));
+        next = follower.before(next);
+      }
+      follower.entriesOf(some).backwards(connection, this::visit);
+      if (!columns.isEmpty() && unresolved.isEmpty()) {
+        return;
+      } else if (next == null) {
+        List<KeyPeriod> earlier = follower.acrossDdl(some.get(some.size() - 1), false);
+        next = earlier.isEmpty() ? null : only(earlier);
+      }
+    }
+  }
+
+  private KeyPeriod only(List<KeyPeriod> rows) throws UnanswerableException {
+    if (rows.size() > 1) {
+      throw ambiguous("several rows have this key");
+    }
+    return rows.get(0);
+  }
+
+  private KeyPeriod unambiguous(KeyPeriod period) throws UnanswerableException {
+    if (period.ambiguous()) {
+      throw ambiguous("the row was once equal to another, and an entry may be of either");
+    }
+    return period;
+  }
+
+  private UnanswerableException ambiguous(String reason) {
+    return new UnanswerableException(
+        "The trail cannot tell who set the columns of this row of %s: %s. Read the key's history instead."
+            .formatted(table, reason));
   }
 
   private boolean visit(AuditEntry stored) throws SQLException {

@@ -2,7 +2,6 @@ package io.afterimage.jdbc.history;
 
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.KeyTimeline;
-import java.sql.SQLException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +23,4 @@ class NearestObservations extends KeyTimeline {
       next = observation;
     }
   }
-
-  @Override
-  protected void onEnd(@Nullable KeyObservation liveRow, int count) throws SQLException {}
 }

@@ -15,10 +15,13 @@ import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -69,8 +72,21 @@ final class RowAsOf {
   /** Empty if there was no such row. */
   Optional<Map<String, @Nullable Object>> values() throws SQLException {
     PastRow past = null;
+    String key = requested.key();
     try {
-      past = find().past;
+      past = timeTravel.only(rowsSharing(key).orElse(Set.of()));
+      if (past == null) {
+        List<KeyPeriod> periods =
+            periodsAtMoment(new KeyChangeFollower(connection, trail, requested));
+        Set<String> keys = new LinkedHashSet<>();
+        periods.forEach(period -> keys.add(period.key()));
+        key = keys.isEmpty() ? key : keys.iterator().next();
+        Set<PastRow> rows = new HashSet<>();
+        for (String each : keys.isEmpty() ? Set.of(key) : keys) {
+          Optional.ofNullable(rowWithKey(each)).ifPresent(rows::add);
+        }
+        past = timeTravel.only(rows);
+      }
     } catch (UnanswerableException e) {
       if (!timeTravel.sawKeyRedefined()) {
         throw e;
@@ -78,28 +94,42 @@ final class RowAsOf {
     }
     if (past == null && timeTravel.sawKeyRedefined()) {
       // The row's entries may have another key, which no index can find.
-      past = new TableAsOf(connection, context, requested.table(), timeTravel).row(requested.key());
+      past = new TableAsOf(connection, context, requested.table(), timeTravel).row(key);
     }
     return past == null ? Optional.empty() : Optional.of(timeTravel.typed(past));
   }
 
   Found find() throws SQLException {
     KeyChangeFollower follower = new KeyChangeFollower(connection, trail, requested);
-    List<KeyPeriod> periods = follower.periods();
-    for (KeyPeriod period : periods) {
+    List<KeyPeriod> periods = periodsAtMoment(follower);
+    if (periods.isEmpty()) {
+      return new Found(rowWithKey(requested.key()), requested.key(), List.of());
+    }
+    String key = periods.get(0).key();
+    return new Found(rowWithKey(key), key, follower.periodsOfRow(periods.get(0)));
+  }
+
+  /**
+   * Returns the period that spans the moment, of the row that had the key then, or else of each row
+   * that had it last.
+   */
+  private List<KeyPeriod> periodsAtMoment(KeyChangeFollower follower) throws SQLException {
+    for (KeyPeriod period : follower.periods()) {
       if (spans(period)) {
-        return new Found(
-            rowWithKey(requested.key()), requested.key(), follower.periodsOfRow(period));
+        return List.of(period);
       }
     }
-    KeyPeriod last = periods.get(periods.size() - 1);
-    List<KeyPeriod> rowPeriods = follower.periodsOfRow(last);
-    for (KeyPeriod earlier : rowPeriods.subList(0, rowPeriods.indexOf(last))) {
-      if (spans(earlier)) {
-        return new Found(rowWithKey(earlier.key()), earlier.key(), rowPeriods);
+    List<KeyPeriod> found = new ArrayList<>();
+    for (KeyPeriod last : follower.lastPeriods()) {
+      KeyPeriod period = last;
+      while (period != null && period.arrival() != null && !isBefore(period.arrival())) {
+        period = follower.before(period);
+      }
+      if (period != null && spans(period)) {
+        found.add(period);
       }
     }
-    return new Found(rowWithKey(requested.key()), requested.key(), List.of());
+    return found;
   }
 
   private boolean spans(KeyPeriod period) throws SQLException {
@@ -112,29 +142,77 @@ final class RowAsOf {
     return classifier.isBefore(bound.id(), bound.time(), bound.transaction());
   }
 
+  /** Returns the different rows that had the key at the moment, if it has ever been shared. */
+  private Optional<Set<PastRow>> rowsSharing(String key) throws SQLException {
+    if (!completeness.mayShareKeys()) {
+      return Optional.empty();
+    }
+    AuditedTable live =
+        LiveRows.showsAllRows(timeTravel.liveTable()) ? timeTravel.liveTable() : null;
+    KeyObservation noLiveRow =
+        live == null ? null : KeyObservation.live(requested.table(), live.shape().id(), key, null);
+    Set<PastRow> rows = new HashSet<>();
+    RowsAtMoment matcher =
+        new RowsAtMoment(timeTravel, timeTravel.matchContext(live)) {
+          @Override
+          protected boolean isBefore(KeyObservation it) throws SQLException {
+            return it.kind() != KeyObservation.Kind.LIVE
+                && classifier.isBefore(it.entry(), it.time(), it.transaction());
+          }
+
+          @Override
+          protected boolean knowsLiveRows() {
+            return live != null;
+          }
+
+          @Override
+          void onRows(@Nullable KeyObservation last, @Nullable KeyObservation next, long count)
+              throws SQLException {
+            if (isShared()) {
+              PastRow past =
+                  timeTravel.rowAtMoment(last, next != null ? next : noLiveRow, keyTestFor(key));
+              Optional.ofNullable(past).ifPresent(rows::add);
+            }
+          }
+        };
+    new RowAddress(requested.table(), key).observe(connection, trail, live, matcher::add);
+    matcher.end();
+    return matcher.isShared() ? Optional.of(rows) : Optional.empty();
+  }
+
+  private TimeTravel.KeyTest keyTestFor(String key) {
+    return (earlier, from, later, to) ->
+        timeTravel.history().keepsKey(key, earlier, from, later, to);
+  }
+
   private @Nullable PastRow rowWithKey(String key) throws SQLException {
+    Optional<Set<PastRow>> sharing = rowsSharing(key);
+    if (sharing.isPresent()) {
+      return timeTravel.only(sharing.get());
+    }
     NearestObservations nearest = nearestTo(key);
     boolean needsLiveRow =
         nearest.next == null
             && (nearest.last == null
                 || completeness.unrecordedBetween(nearest.last.time(), boundary.time()) != null
                 || !timeTravel.isCurrent(nearest.last));
-    TimeTravel.KeyTest sameKey =
-        (earlier, from, later, to) -> timeTravel.history().keepsKey(key, earlier, from, later, to);
+    TimeTravel.KeyTest sameKey = keyTestFor(key);
     AuditedTable live = needsLiveRow ? timeTravel.liveTable() : null;
     if (live == null) {
-      return timeTravel.rowAtMoment(nearest, null, sameKey);
+      return timeTravel.rowAtMoment(nearest.last, nearest.next, sameKey);
     }
     String image = new LiveRows(connection, trail, live).imageUnder(connection, key);
     // A row that a policy hides must not be taken for one that does not exist.
     if (image == null
         && trail.dialect().schema().rowSecurity().hidesRows(connection, live.relation())) {
-      return timeTravel.rowAtMoment(nearest, null, sameKey);
+      return timeTravel.rowAtMoment(nearest.last, nearest.next, sameKey);
     }
     // The entries are read again, since the row may have changed just before it was read.
+    nearest = nearestTo(key);
     return timeTravel.rowAtMoment(
-        nearestTo(key),
-        KeyObservation.live(requested.table(), live.shape().id(), key, image),
+        nearest.last,
+        Objects.requireNonNullElse(
+            nearest.next, KeyObservation.live(requested.table(), live.shape().id(), key, image)),
         sameKey);
   }
 

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.history;
 
+import static java.util.Objects.requireNonNull;
+
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.history.TimeTravel.PastRow;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
@@ -9,6 +11,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.MatchContext;
 import io.afterimage.jdbc.internal.history.ObservationGrouper;
 import io.afterimage.jdbc.internal.history.RowKeys;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
@@ -20,8 +23,7 @@ import io.afterimage.jdbc.internal.value.ValueEquality;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -71,17 +73,18 @@ final class TableAsOf {
   /** The row that had this key at the moment, or else the one whose key has become that since. */
   @Nullable PastRow row(String key) throws SQLException {
     List<@Nullable Object> parts = KeyText.parts(key);
-    Deque<PastRow> found = new ArrayDeque<>();
+    Set<PastRow> withKey = new HashSet<>();
+    Set<PastRow> withKeySince = new HashSet<>();
     scan(
         (currentKey, past) -> {
           if (ValueEquality.test(
               parts, past.shape().key().stream().map(past.image()::get).toList())) {
-            found.addFirst(past);
+            withKey.add(past);
           } else if (currentKey.equals(key)) {
-            found.addLast(past);
+            withKeySince.add(past);
           }
         });
-    return found.peekFirst();
+    return timeTravel.only(withKey.isEmpty() ? withKeySince : withKey);
   }
 
   private void scan(Visitor visitor) throws SQLException {
@@ -120,24 +123,41 @@ final class TableAsOf {
         throw timeTravel.unknown("its key has been changed, and no baseline leads up to that time");
       }
       AtomicLong rows = new AtomicLong();
+      MatchContext matching = timeTravel.matchContext(live);
       observations.replay(
           first ->
-              new NearestObservations(
-                  observation ->
-                      !boundary.isAfter(observation.entry(), observation.time())
-                          && !spanning.contains(observation.transaction())) {
+              new RowsAtMoment(timeTravel, matching) {
                 @Override
-                protected void onEnd(@Nullable KeyObservation liveRow, int count)
+                protected boolean isBefore(KeyObservation observation) {
+                  return observation.kind() != KeyObservation.Kind.LIVE
+                      && !boundary.isAfter(observation.entry(), observation.time())
+                      && !spanning.contains(observation.transaction());
+                }
+
+                @Override
+                protected boolean knowsLiveRows() {
+                  return live != null;
+                }
+
+                @Override
+                void onRows(
+                    @Nullable KeyObservation last, @Nullable KeyObservation next, long count)
                     throws SQLException {
                   PastRow past =
                       timeTravel.rowAtMoment(
-                          this,
-                          liveRow != null || live == null
-                              ? liveRow
+                          last,
+                          next != null || live == null
+                              ? next
                               : KeyObservation.live(table, live.shape().id(), first.key(), null),
                           keys::canFollow);
-                  if (past != null && !past.image().isEmpty()) {
-                    visitor.accept(keys.printed(first.key()), past);
+                  // The image of an erased row is empty.
+                  if (past == null || (past.image().isEmpty() && !then.recorded().isEmpty())) {
+                    return;
+                  }
+                  KeyObservation latest = next != null ? next : requireNonNull(last);
+                  String key = keys.printed(latest, timeTravel.shapeOf(latest));
+                  for (long i = 0; i < count; i++) {
+                    visitor.accept(key, past);
                     progress.report("rows found", rows.incrementAndGet());
                   }
                 }

@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.history.ImageAtMoment;
 import io.afterimage.jdbc.internal.history.ImageComparison;
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.MatchContext;
 import io.afterimage.jdbc.internal.history.SchemaHistory;
 import io.afterimage.jdbc.internal.history.TableVersion;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
@@ -20,6 +21,7 @@ import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -97,6 +99,19 @@ final class TimeTravel {
         && history.between(versionOf(last), TableVersion.of(then, boundary.time())).keepsColumns();
   }
 
+  /** {@code live} is the table as it is now, or null if it cannot be read. */
+  MatchContext matchContext(@Nullable AuditedTable live) {
+    return new MatchContext(connection, trail, context.shapes(), completeness, history, live);
+  }
+
+  /** Returns the one row among these, or null. Equal rows count as one. */
+  @Nullable PastRow only(Collection<PastRow> rows) throws UnanswerableException {
+    if (rows.stream().map(PastRow::image).distinct().count() > 1) {
+      throw unknown("several different rows had this key. Ask for the whole table");
+    }
+    return rows.stream().findFirst().orElse(null);
+  }
+
   TransactionBoundary boundary() {
     return boundary;
   }
@@ -130,14 +145,18 @@ final class TimeTravel {
   }
 
   /**
-   * Returns the row at the moment, or null if there was none. {@code live} is null if the live
-   * table was not read.
+   * Returns the row at the moment, or null if there was none.
+   *
+   * @param previous the row's last entry before the moment, if it has one
+   * @param following its first entry after the moment, or else what the live table says. It is null
+   *     if there is no such entry and the live table was not read
    */
   @Nullable PastRow rowAtMoment(
-      NearestObservations nearest, @Nullable KeyObservation live, KeyTest sameKey)
+      @Nullable KeyObservation previous, @Nullable KeyObservation following, KeyTest sameKey)
       throws SQLException {
-    KeyObservation last = nearest.last;
-    KeyObservation next = nearest.next != null ? nearest.next : live;
+    KeyObservation last = previous;
+    KeyObservation next = following;
+    boolean hasLaterEntry = next != null && next.kind() != KeyObservation.Kind.LIVE;
     Instant since = last != null ? last.time() : completeness.baselineBefore(boundary.time());
     StoredShape then =
         last == null ? shapeThen() : history.shapeAt(boundary.time(), shapeOf(last), last.time());
@@ -170,7 +189,7 @@ final class TimeTravel {
         && (earlierIsReliable || laterIsReliable)
         && agree(last, next)) {
       return past(then, last, next);
-    } else if (earlierIsReliable && (!laterIsReliable || nearest.next == null)) {
+    } else if (earlierIsReliable && (!laterIsReliable || !hasLaterEntry)) {
       return past(then, last, null);
     } else if (laterIsReliable && !earlierIsReliable) {
       requireKnownTimeOfChange(since, requireNonNull(next));

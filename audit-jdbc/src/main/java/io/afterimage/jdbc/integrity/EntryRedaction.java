@@ -149,7 +149,7 @@ final class EntryRedaction {
 
   private String keyAfter(AuditEntry entry, String key, List<ErasedRows.Row> erasedRows) {
     return redaction.isInKey(key)
-            || erasedRows.stream().anyMatch(erasedRow -> erasedRow.erasesKey(key))
+            || erasedRows.stream().anyMatch(erasedRow -> erasedRow.erasesKey(key, entry.shapeId()))
         ? redaction.pseudonyms.key(TableId.of(entry), key)
         : key;
   }

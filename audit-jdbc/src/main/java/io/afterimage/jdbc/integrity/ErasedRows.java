@@ -35,6 +35,7 @@ final class ErasedRows {
    * @param columns the columns to erase; empty for all
    * @param keysThatStay keys that are not erased, because a live row has them and they are numbers
    *     or UUIDs
+   * @param keylessShapes the key columns of each shape in which the table was keyless, by its id
    */
   record Row(
       String part,
@@ -44,7 +45,8 @@ final class ErasedRows {
       ColumnNames columns,
       EntryScan entries,
       Set<String> keys,
-      Set<String> keysThatStay) {
+      Set<String> keysThatStay,
+      Map<Long, List<String>> keylessShapes) {
     boolean erases(String column, long shape) {
       return columns.isEmpty() || columns.include(column, shape);
     }
@@ -59,6 +61,14 @@ final class ErasedRows {
     /** Whether this key of the row is erased, and with it the key's columns. */
     boolean erasesKey(String key) {
       return keyColumns.stream().anyMatch(this::erases) && !keysThatStay.contains(key);
+    }
+
+    /** Like {@link #erasesKey(String)}, for a key that may hold other columns than today's. */
+    boolean erasesKey(String key, long shape) {
+      List<String> values = keylessShapes.get(shape);
+      return values == null
+          ? erasesKey(key)
+          : values.stream().anyMatch(column -> erases(column, shape));
     }
   }
 
@@ -87,9 +97,16 @@ final class ErasedRows {
       }
       KeyChangeFollower keyChanges = new KeyChangeFollower(connection, trail, address);
       Set<String> live = new HashSet<>();
-      keyChanges.relatedPeriods().stream()
-          .filter(each -> each.departure() == null)
-          .forEach(each -> live.add(each.key()));
+      Set<String> keys = new HashSet<>(Set.of(address.key()));
+      // Any number of equal rows can be erased, since they need not be told apart.
+      if (!shape.keyless() || !keyChanges.hasOnlyOneKey()) {
+        for (KeyChangeFollower.KeyPeriod period : keyChanges.relatedPeriods()) {
+          keys.add(period.key());
+          if (period.departure() == null) {
+            live.add(period.key());
+          }
+        }
+      }
       SchemaHistory history =
           new SchemaHistory(
               connection,
@@ -99,7 +116,8 @@ final class ErasedRows {
                   connection, trail.names(), shapes, address.table(), event -> true),
               () -> null);
       List<ColumnNames> keyColumnNames = new ArrayList<>();
-      boolean surrogate = true;
+      // A keyless table's numbers are its data.
+      boolean surrogate = !shape.keyless();
       for (String column : shape.key()) {
         keyColumnNames.add(new ColumnNames(List.of(column), timeline, history));
         ValueType.Kind kind =
@@ -118,10 +136,12 @@ final class ErasedRows {
               keyColumnNames,
               new ColumnNames(row.columns(), timeline, history),
               keyChanges.relatedEntries(),
-              keyChanges.relatedPeriods().stream()
-                  .map(KeyChangeFollower.KeyPeriod::key)
-                  .collect(Collectors.toSet()),
-              surrogate && row.columns().isEmpty() ? live : Set.of());
+              keys,
+              surrogate && row.columns().isEmpty() ? live : Set.of(),
+              versions.stream()
+                  .filter(StoredShape::keyless)
+                  .collect(
+                      Collectors.toMap(StoredShape::id, StoredShape::key, (one, same) -> one)));
       IdSet ids = new IdSet();
       erasedRow.entries.leniently(connection, entry -> ids.add(entry.id()), unreadable -> {});
       all.add(erasedRow);

@@ -3,8 +3,10 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.integrity.Erasure.Outcome;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.TrailCompleteness;
 import io.afterimage.jdbc.internal.store.EventTable;
 import io.afterimage.jdbc.internal.store.OwnTransactions;
+import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -153,7 +155,7 @@ final class Eraser {
                     ErasureMatches.inWords(matches.list(Outcome.HELD::equals))),
             "55000");
       }
-      List<Erasure.Unchecked> uncheckedRows = unchecked.finish();
+      List<Erasure.Unchecked> uncheckedRows = unchecked.finish(tablesWithSharedKeys());
       // Last, because running jobs and consumers wait for the rows that this changes.
       long otherRows = events.erase() + jobsAndQueue.erase();
       List<Erasure.Match> left =
@@ -175,6 +177,18 @@ final class Eraser {
           erasure.parts().stream().filter(part -> !matches.parts.contains(part)).toList(),
           uncheckedRows,
           unreachable());
+    }
+
+    private Set<TableId> tablesWithSharedKeys() throws SQLException {
+      Set<TableId> tables = new HashSet<>();
+      ShapeReader shapes = new ShapeReader(trail);
+      for (TableId table : entries.tablesWithErasedValues) {
+        if (TrailCompleteness.of(connection, trail.names(), shapes, table, event -> true)
+            .mayShareKeys()) {
+          tables.add(table);
+        }
+      }
+      return tables;
     }
 
     private String keysInOtherCase() throws SQLException {

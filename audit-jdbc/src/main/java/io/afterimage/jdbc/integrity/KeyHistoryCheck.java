@@ -9,21 +9,24 @@ import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.ImageComparison;
 import io.afterimage.jdbc.internal.history.KeyObservation;
-import io.afterimage.jdbc.internal.history.KeyTimeline;
+import io.afterimage.jdbc.internal.history.MatchContext;
 import io.afterimage.jdbc.internal.history.RowKeys;
+import io.afterimage.jdbc.internal.history.RowMatcher;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
 import io.afterimage.jdbc.internal.history.UnrecordedRange;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Checks one key's history: each observation must start from the row that the previous one left.
  */
-final class KeyHistoryCheck extends KeyTimeline {
+final class KeyHistoryCheck extends RowMatcher {
   /**
    * What the checks of one table's keys share.
    *
@@ -33,6 +36,7 @@ final class KeyHistoryCheck extends KeyTimeline {
       TableId id,
       TrailCompleteness completeness,
       ImageComparison comparison,
+      MatchContext matching,
       RowKeys keys,
       @Nullable StoredShape live,
       boolean queueOnly) {}
@@ -43,9 +47,8 @@ final class KeyHistoryCheck extends KeyTimeline {
   private final FindingCollector findings;
   private final UnauditedPeriodCheck periods;
   private final ErasureCheck erasures;
-  private @Nullable KeyObservation last;
-  // The transaction that gave the current row this key, if an entry shows it.
-  private @Nullable Long arrivedIn;
+  // Numbers the findings about equal rows, which would otherwise have the same id.
+  private final Map<String, Integer> copies = new HashMap<>();
 
   KeyHistoryCheck(
       Table table,
@@ -54,45 +57,62 @@ final class KeyHistoryCheck extends KeyTimeline {
       FindingCollector findings,
       UnauditedPeriodCheck periods,
       ErasureCheck erasures) {
+    super(table.matching);
     this.erasures = erasures;
     this.periods = periods;
     this.table = table;
-    this.key = table.keys.printed(key);
+    this.key = key;
     this.shapes = shapes;
     this.findings = findings;
   }
 
   @Override
-  protected void onEntry(KeyObservation observation) throws SQLException {
-    if (!Pseudonyms.isKey(key)) {
-      compare(observation);
-    } else if (last == null) {
-      erasures.addPseudonymousKey(observation, table.completeness);
+  protected void onMatch(
+      @Nullable KeyObservation previous, @Nullable KeyObservation next, long rows)
+      throws SQLException {
+    if (mayHideUpdate()) {
+      periods.limitsOf(table.id.toString(), table.completeness).countUpdatesAsKeyChanges();
     }
-    last = observation;
-    if (observation.kind() == KeyObservation.Kind.ARRIVES) {
-      arrivedIn = observation.transaction();
+    for (long i = 0; i < rows; i++) {
+      checkRow(previous, next);
     }
   }
 
   @Override
-  protected void onEnd(@Nullable KeyObservation liveRow, int count) throws SQLException {
+  protected void onTooManyRows() {
+    unchecked("keys that too many different rows share");
+  }
+
+  @Override
+  protected boolean knowsLiveRows() {
+    return table.live != null;
+  }
+
+  private void checkRow(@Nullable KeyObservation previous, @Nullable KeyObservation next)
+      throws SQLException {
     StoredShape live = table.live;
-    if (count > 1) {
-      unchecked("keys that several rows share");
-    } else if (live != null && !Pseudonyms.isKey(key)) {
-      compare(liveRow != null ? liveRow : KeyObservation.live(table.id, live.id(), key, null));
-      if (last != null && liveRow != null) {
-        erasures.addLiveRow(key, last, shapes.apply(last.shape()), liveRow);
+    if (Pseudonyms.isKey(key)) {
+      if (previous == null && next != null) {
+        erasures.addPseudonymousKey(next, table.completeness);
       }
+    } else if (next != null) {
+      compare(previous, next);
+      if (previous != null && next.kind() == KeyObservation.Kind.LIVE) {
+        erasures.addLiveRow(printed(next), previous, shapes.apply(previous.shape()), next);
+      }
+    } else if (live != null) {
+      compare(previous, KeyObservation.live(table.id, live.id(), key, null));
     }
   }
 
-  private void compare(KeyObservation next) throws SQLException {
+  private String printed(KeyObservation observation) {
+    return table.keys.printed(observation, shapes.apply(observation.shape()));
+  }
+
+  private void compare(@Nullable KeyObservation previous, KeyObservation next) throws SQLException {
     if (table.queueOnly) {
       return;
     }
-    KeyObservation previous = last;
     if (previous == null) {
       checkFirst(next);
       return;
@@ -106,6 +126,7 @@ final class KeyHistoryCheck extends KeyTimeline {
     } else if (previous.after() == null) {
       report(
           Kind.UNRECORDED_INSERT,
+          previous,
           previous.time(),
           next,
           List.of(),
@@ -113,6 +134,7 @@ final class KeyHistoryCheck extends KeyTimeline {
     } else if (next.before() == null) {
       report(
           Kind.UNRECORDED_DELETE,
+          previous,
           previous.time(),
           next,
           List.of(),
@@ -129,6 +151,7 @@ final class KeyHistoryCheck extends KeyTimeline {
     if (!result.different().isEmpty()) {
       report(
           Kind.UNRECORDED_UPDATE,
+          previous,
           previous.time(),
           next,
           result.different(),
@@ -162,6 +185,7 @@ final class KeyHistoryCheck extends KeyTimeline {
     } else {
       report(
           Kind.UNRECORDED_INSERT,
+          null,
           baseline,
           first,
           List.of(),
@@ -170,13 +194,19 @@ final class KeyHistoryCheck extends KeyTimeline {
   }
 
   private void report(
-      Kind kind, Instant since, KeyObservation next, List<String> columns, String description)
+      Kind kind,
+      @Nullable KeyObservation previous,
+      Instant since,
+      KeyObservation next,
+      List<String> columns,
+      String description)
       throws SQLException {
     Operation operation =
         kind == Kind.UNRECORDED_INSERT
             ? Operation.INSERT
             : kind == Kind.UNRECORDED_DELETE ? Operation.DELETE : Operation.UPDATE;
-    Instant until = operation == Operation.DELETE ? removedBy(next) : next.time();
+    Instant until =
+        operation == Operation.DELETE ? removedBy(requireNonNull(previous), next) : next.time();
     // An UPDATE of the key looks like a DELETE and an INSERT, so it can explain either.
     UnrecordedRange range =
         table.completeness.otherUnrecordedBetween(
@@ -191,15 +221,18 @@ final class KeyHistoryCheck extends KeyTimeline {
         next.kind() == KeyObservation.Kind.LIVE
             ? ", with no entry."
             : " and before entry " + next.entry() + ", with no entry.";
+    String printed = printed(previous != null && operation == Operation.DELETE ? previous : next);
+    Long entry = previous == null ? null : previous.entry();
+    int copy = isShared() ? copies.merge(entry + printed + found, 1, Integer::sum) : 1;
     Finding finding =
         FindingCollector.of(
             kind,
             table.id.toString(),
-            key,
+            printed,
             columns,
-            last == null ? null : last.entry(),
+            entry,
             description + end,
-            key + found);
+            printed + found + (copy == 1 ? "" : " " + copy));
     if (kind != Kind.UNRECORDED_INSERT
         || !erasures.mayExplainInsert(finding, since, next, table.completeness)) {
       periods.add(finding, operation, table.completeness, since, until);
@@ -210,11 +243,12 @@ final class KeyHistoryCheck extends KeyTimeline {
    * The latest time at which a missing row can have been deleted. If the next baseline lacks the
    * row, it was gone by then, unless the transaction that inserted it was still open.
    */
-  private Instant removedBy(KeyObservation next) {
-    KeyObservation previous = requireNonNull(last);
+  private Instant removedBy(KeyObservation previous, KeyObservation next) {
     Instant baseline = table.completeness.baselineAfter(previous.time());
-    boolean committed = arrivedIn == null || arrivedIn != previous.transaction();
-    return committed && baseline != null && baseline.isBefore(next.time()) ? baseline : next.time();
+
+    return isVisibleToBaselines(previous) && baseline != null && baseline.isBefore(next.time())
+        ? baseline
+        : next.time();
   }
 
   private void unchecked(String what) {

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.integrity;
 
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.history.KeyText;
 import java.util.UUID;
 
 /**
@@ -14,7 +15,7 @@ final class Pseudonyms {
   private final String secret = UUID.randomUUID().toString();
 
   static boolean isKey(String key) {
-    return key.startsWith(KEY_START);
+    return KeyText.isErased(key);
   }
 
   String key(TableId table, String key) {

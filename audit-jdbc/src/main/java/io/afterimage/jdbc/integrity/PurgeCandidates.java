@@ -54,8 +54,10 @@ final class PurgeCandidates implements AutoCloseable {
   private final Connection connection;
   private final Trail trail;
   private final PurgeCutoffs cutoffs;
+  private final Catalog catalog;
   private final Map<TableId, AuditedTable> liveTables = new HashMap<>();
   private final Map<TableId, LiveRows> readers = new HashMap<>();
+  private final Map<TableId, HashedTable> scanned = new HashMap<>();
   private final Map<TableId, Integer> largestRows = new HashMap<>();
   private final Set<TableId> tables = new HashSet<>();
   private final long highestId;
@@ -66,6 +68,7 @@ final class PurgeCandidates implements AutoCloseable {
     this.connection = connection;
     this.trail = trail;
     this.cutoffs = cutoffs;
+    this.catalog = catalog;
     this.highestId = new EntryTable(trail.names()).highestId(connection);
     catalog.auditedTables().forEach(table -> liveTables.put(TableId.of(table.relation()), table));
   }
@@ -158,6 +161,8 @@ final class PurgeCandidates implements AutoCloseable {
 
   /** Visits the pages in the order in which they were collected. */
   void forEach(Visitor visitor) throws SQLException {
+    // The rows must be read again, now that they have been verified.
+    scanned.clear();
     if (file == null) {
       return;
     }
@@ -255,6 +260,15 @@ final class PurgeCandidates implements AutoCloseable {
   // A row may have grown far beyond its old entries, so only a few are read at a time.
   private void hashLiveRows(TableId table, List<String> keys, Map<RowAddress, Long> hashes)
       throws SQLException {
+    AuditedTable live = requireNonNull(liveTables.get(table));
+    if (!live.hasUniqueKey()) {
+      if (!scanned.containsKey(table)) {
+        scanned.put(table, new HashedTable(connection, trail, catalog, live));
+      }
+      HashedTable rows = requireNonNull(scanned.get(table));
+      keys.forEach(key -> hashes.put(new RowAddress(table, key), rows.hashUnder(key)));
+      return;
+    }
     LiveRows reader = requireNonNull(readers.get(table));
     for (int start = 0; start < keys.size(); ) {
       int size =

@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.jdbc.Progress;
 import io.afterimage.jdbc.integrity.Purge.Cause;
 import io.afterimage.jdbc.internal.catalog.Catalog;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.feed.FeedRegistry;
 import io.afterimage.jdbc.internal.history.EntryHeader;
+import io.afterimage.jdbc.internal.history.KeysAcrossDdl;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
@@ -56,6 +58,7 @@ final class Purger {
   private final Map<Instant, Set<Long>> spanningTransactions = new HashMap<>();
   private final Map<RowAddress, Cause> sparedRows = new HashMap<>();
   private final Map<TableId, Cause> sparedTables = new HashMap<>();
+  private final Map<TableId, Map<Long, Cause>> sparedShapes = new HashMap<>();
   private final IdSet removed = new IdSet();
   private long removedCount;
   private @Nullable LegalHolds holds;
@@ -133,6 +136,11 @@ final class Purger {
     for (TableId table : tables) {
       if (findings.arePartlyAcknowledged(table)
           && !completenessOf(table).unrecordedRanges().isEmpty()) {
+        findings.keepAllOf(table);
+      }
+      // The evidence of a finding may have another key than the finding.
+      if (findings.affect(table)
+          && KeysAcrossDdl.exist(shapes.timeline(connection, table).values())) {
         findings.keepAllOf(table);
       }
     }
@@ -248,7 +256,20 @@ final class Purger {
         .map(key -> sparedRows.get(new RowAddress(entry.table(), key)))
         .filter(Objects::nonNull)
         .findFirst()
-        .orElse(sparedTables.get(entry.table()));
+        .orElse(causeInTable(entry));
+  }
+
+  // DDL changes the keys of a keyless table, so a later entry may be of a row that is spared.
+  private @Nullable Cause causeInTable(EntryHeader entry) throws SQLException {
+    Map<Long, Cause> earlier = sparedShapes.getOrDefault(entry.table(), Map.of());
+    for (Map.Entry<Long, Cause> spared : earlier.entrySet()) {
+      StoredShape one = shapes.find(connection, spared.getKey());
+      StoredShape other = shapes.find(connection, entry.shape());
+      if (one != null && other != null && KeysAcrossDdl.exist(List.of(one, other))) {
+        return spared.getValue();
+      }
+    }
+    return sparedTables.get(entry.table());
   }
 
   private Set<Long> transactionsSpanning(Instant cutoff) throws SQLException {
@@ -266,6 +287,9 @@ final class Purger {
     if (entry.time().isBefore(cutoff)) {
       log.of(entry.table()).spared.merge(cause, 1L, Long::sum);
     }
+    sparedShapes
+        .computeIfAbsent(entry.table(), first -> new HashMap<>())
+        .putIfAbsent(entry.shape(), cause);
     if (sparedRows.size() < MAX_SPARED_ROWS) {
       entry.keys().forEach(key -> sparedRows.put(new RowAddress(entry.table(), key), cause));
     } else {

@@ -120,11 +120,7 @@ final class UnauditedPeriodCheck implements AutoCloseable {
     Instant acknowledged = findings.acknowledgedAt(finding);
     Instant until = acknowledged != null && acknowledged.isBefore(to) ? acknowledged : to;
     Range range =
-        limits
-            .computeIfAbsent(
-                finding.table(),
-                table -> new UnauditedPeriodLimits(completeness.unauditedPeriods()))
-            .add(operation, from, until);
+        limitsOf(requireNonNull(finding.table()), completeness).add(operation, from, until);
     if (range == null) {
       findings.add(finding);
       return;
@@ -140,6 +136,11 @@ final class UnauditedPeriodCheck implements AutoCloseable {
     } catch (IOException e) {
       throw TemporaryFiles.failure(e);
     }
+  }
+
+  UnauditedPeriodLimits limitsOf(String table, TrailCompleteness completeness) {
+    return limits.computeIfAbsent(
+        table, first -> new UnauditedPeriodLimits(completeness.unauditedPeriods()));
   }
 
   /** Reports each difference as a finding, or as not checked. */

@@ -70,6 +70,7 @@ final class UnauditedPeriodLimits {
 
   private final List<UnrecordedRange> periods;
   private final Map<Range, Long> counts = new HashMap<>();
+  private boolean updatesLookLikeKeyChanges;
 
   /** The periods must be in order and must not overlap. */
   UnauditedPeriodLimits(List<UnrecordedRange> periods) {
@@ -89,6 +90,18 @@ final class UnauditedPeriodLimits {
     Range range = new Range(operation, first, last);
     counts.merge(range, 1L, Long::sum);
     return range;
+  }
+
+  /** Lets each updated row explain a missing row and an added one, as a key change does. */
+  void countUpdatesAsKeyChanges() {
+    updatesLookLikeKeyChanges = true;
+  }
+
+  private long explained(UnrecordedRange period, Set<Operation> operations) {
+    UnrecordedRows rows = period.changed();
+    long rekeyed = updatesLookLikeKeyChanges ? rows.updated() : rows.rekeyed();
+    return new UnrecordedRows(rows.rows(), rows.inserted(), rows.updated(), rows.deleted(), rekeyed)
+        .explains(operations);
   }
 
   private int countWhile(Predicate<UnrecordedRange> test) {
@@ -141,7 +154,7 @@ final class UnauditedPeriodLimits {
         run.get(run.size() - 1).to(),
         within.stream().mapToLong(this::count).sum(),
         run.stream()
-            .mapToLong(period -> period.changed().explains(operations))
+            .mapToLong(period -> explained(period, operations))
             .reduce(0, UnrecordedRows::sum));
   }
 
@@ -167,7 +180,7 @@ final class UnauditedPeriodLimits {
         waiting.add(upcoming.remove());
       }
       alternative[period] = period;
-      long left = periods.get(period).changed().explains(operations);
+      long left = explained(periods.get(period), operations);
       while (left > 0 && !waiting.isEmpty()) {
         Range range = waiting.element();
         long spent = Math.min(left, unexplained.getOrDefault(range, 0L));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditEntry;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.KeyTimeline;
 import io.afterimage.jdbc.internal.history.ObservationGrouper;
@@ -23,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * compares a live row with that entry, so it can no longer check all of the row.
  */
 final class UncheckedRows implements AutoCloseable {
+  private static final String LOSES_KEY = "key";
+
   /** Some rows of one table, with the first keys and all their erased columns. */
   static final class OfTable {
     private static final int MAX_KEYS = 100;
@@ -47,6 +50,7 @@ final class UncheckedRows implements AutoCloseable {
   final Map<String, Long> liveKeys = new TreeMap<>();
 
   private final ObservationGrouper observations = new ObservationGrouper();
+  private final Map<String, OfTable> tables = new TreeMap<>();
 
   /** Adds an entry. Pass a table's entries in order, from the first that the erasure changes. */
   void add(AuditEntry original, AuditEntry redacted) throws SQLException {
@@ -54,6 +58,7 @@ final class UncheckedRows implements AutoCloseable {
     List<KeyObservation> found = KeyObservation.of(original);
     for (int i = 0; i < found.size(); i++) {
       KeyObservation observation = found.get(i);
+      boolean losesKey = !observation.key().equals(left.get(i).key());
       if (!Pseudonyms.isKey(observation.key())) {
         // To save space, store a description of the loss in place of the images.
         observations.add(
@@ -66,7 +71,7 @@ final class UncheckedRows implements AutoCloseable {
                 observation.transaction(),
                 observation.time(),
                 observation.shape(),
-                observation.before() == null ? null : "",
+                observation.before() == null ? null : losesKey ? LOSES_KEY : "",
                 loss(observation, left.get(i))));
       }
     }
@@ -89,32 +94,67 @@ final class UncheckedRows implements AutoCloseable {
     return Json.write(Map.of("key", losesKey, "columns", columns));
   }
 
-  List<Erasure.Unchecked> finish() throws SQLException {
-    Map<String, OfTable> tables = new TreeMap<>();
-    observations.replay(
-        first ->
-            new KeyTimeline() {
-              private @Nullable String loss;
+  /** Counts the rows that are left under one key. */
+  private final class RowsOfKey extends KeyTimeline {
+    private final KeyObservation first;
+    private final boolean mayBeShared;
+    private @Nullable String loss;
+    // The loss of the rows that lose their key, and how many of those rows remain.
+    private String lossOfKey = "";
+    private long withoutKey;
+    private long snapshotStatement;
+    private long snapshots;
 
-              @Override
-              protected void onEntry(KeyObservation observation) {
-                loss = observation.after();
-              }
+    RowsOfKey(KeyObservation first, boolean mayBeShared) {
+      this.first = first;
+      this.mayBeShared = mayBeShared;
+    }
 
-              @Override
-              protected void onEnd(@Nullable KeyObservation liveRow, int count) {
-                if (loss != null && !loss.isEmpty()) {
-                  JsonFields lost = JsonFields.of(loss);
-                  String table = first.table().toString();
-                  tables
-                      .computeIfAbsent(table, it -> new OfTable())
-                      .add(first.key(), lost.texts("columns"));
-                  if (lost.flag("key")) {
-                    liveKeys.merge(table, 1L, Long::sum);
-                  }
-                }
-              }
-            });
+    @Override
+    protected void onEntry(KeyObservation observation) {
+      loss = observation.after();
+      if (loss == null) {
+        withoutKey -= LOSES_KEY.equals(observation.before()) && withoutKey > 0 ? 1 : 0;
+      } else if (losesKey(loss)) {
+        lossOfKey = loss;
+        if (observation.kind() == KeyObservation.Kind.SNAPSHOT) {
+          snapshots = snapshotStatement == observation.statement() ? snapshots + 1 : 1;
+          snapshotStatement = observation.statement();
+          withoutKey = Math.max(withoutKey, snapshots);
+        } else if (observation.before() == null || withoutKey == 0) {
+          withoutKey++;
+        }
+      }
+    }
+
+    @Override
+    protected void onEnd(@Nullable KeyObservation liveRow, int count) {
+      if (mayBeShared && withoutKey > 0) {
+        report(lossOfKey, withoutKey);
+      } else if (loss != null && !loss.isEmpty()) {
+        report(loss, 1);
+      }
+    }
+
+    private void report(String what, long rows) {
+      String table = first.table().toString();
+      List<String> columns = JsonFields.of(what).texts("columns");
+      for (long i = 0; i < rows; i++) {
+        tables.computeIfAbsent(table, it -> new OfTable()).add(first.key(), columns);
+      }
+      if (losesKey(what)) {
+        liveKeys.merge(table, rows, Long::sum);
+      }
+    }
+  }
+
+  private static boolean losesKey(String loss) {
+    return !loss.isEmpty() && JsonFields.of(loss).flag("key");
+  }
+
+  /** {@code withSharedKeys} are the tables in which several rows may have one key. */
+  List<Erasure.Unchecked> finish(Set<TableId> withSharedKeys) throws SQLException {
+    observations.replay(first -> new RowsOfKey(first, withSharedKeys.contains(first.table())));
     return tables.entrySet().stream().map(each -> each.getValue().as(each.getKey())).toList();
   }
 

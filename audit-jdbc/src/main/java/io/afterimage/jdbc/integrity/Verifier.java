@@ -14,6 +14,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.ImageComparison;
 import io.afterimage.jdbc.internal.history.KeyObservation;
 import io.afterimage.jdbc.internal.history.LiveRows;
+import io.afterimage.jdbc.internal.history.MatchContext;
 import io.afterimage.jdbc.internal.history.ObservationGrouper;
 import io.afterimage.jdbc.internal.history.RowKeys;
 import io.afterimage.jdbc.internal.history.SchemaHistory;
@@ -336,6 +337,7 @@ final class Verifier {
             table,
             completeness,
             new ImageComparison(history),
+            new MatchContext(connection, trail, shapes, completeness, history, readable),
             new RowKeys(history, live),
             live,
             queueOnly));

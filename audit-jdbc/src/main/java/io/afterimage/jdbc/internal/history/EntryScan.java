@@ -13,9 +13,11 @@ import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
@@ -91,6 +93,39 @@ public record EntryScan(
   public void forwards(Connection connection, PagedReader.Visitor<AuditEntry> visitor)
       throws SQLException {
     scan(connection, true, EntryTable.CHUNK, visitor);
+  }
+
+  /**
+   * Visits the entries of this scan and of another in id order. An OR of the two conditions would
+   * keep some databases from using their indexes.
+   */
+  void forwardsWith(EntryScan other, Connection connection, PagedReader.Visitor<AuditEntry> visitor)
+      throws SQLException {
+    for (long done = Long.MIN_VALUE; done < Long.MAX_VALUE; ) {
+      TreeSet<Long> merged = new TreeSet<>();
+      long complete = Long.MAX_VALUE;
+      for (EntryScan each : List.of(this, other)) {
+        List<Long> some = new ArrayList<>();
+        each.and("id + 0 > ?", done)
+            .ids(
+                connection,
+                true,
+                EntryTable.CHUNK,
+                ids -> some.addAll(ids) && some.size() < MAX_IDS_PER_QUERY);
+        merged.addAll(some);
+        if (some.size() >= MAX_IDS_PER_QUERY) {
+          complete = Math.min(complete, some.get(some.size() - 1));
+        }
+      }
+      List<Long> ids = List.copyOf(merged.headSet(complete, true));
+      for (int start = 0; start < ids.size(); start += EntryTable.CHUNK) {
+        read(
+            connection,
+            ids.subList(start, Math.min(ids.size(), start + EntryTable.CHUNK)),
+            visitor);
+      }
+      done = complete;
+    }
   }
 
   public void backwards(Connection connection, PagedReader.Visitor<AuditEntry> visitor)

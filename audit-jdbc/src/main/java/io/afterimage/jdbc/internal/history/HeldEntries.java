@@ -54,8 +54,14 @@ public final class HeldEntries {
   private void addRows(Connection connection, Trail trail, StoredHold hold, RowAddress row)
       throws SQLException {
     add(row.table(), new HeldRange(hold, row.key(), Long.MIN_VALUE, Long.MAX_VALUE));
-    for (KeyChangeFollower.KeyPeriod each :
-        new KeyChangeFollower(connection, trail, row).relatedPeriods()) {
+    KeyChangeFollower follower = new KeyChangeFollower(connection, trail, row);
+    Set<KeyChangeFollower.KeyPeriod> periods = Set.of();
+    try {
+      periods = follower.hasOnlyOneKey() ? periods : follower.relatedPeriods();
+    } catch (KeyChangeFollower.TooManyRowsException e) {
+      wholeTables.putIfAbsent(row.table(), hold);
+    }
+    for (KeyChangeFollower.KeyPeriod each : periods) {
       KeyChangeFollower.Transition arrival = each.arrival();
       KeyChangeFollower.Transition departure = each.departure();
       add(

@@ -1,8 +1,11 @@
 package io.afterimage.jdbc.internal.history;
 
-import static java.util.Objects.requireNonNull;
 
+import io.afterimage.AuditEntry;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.sql.Jdbc;
+import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -17,8 +20,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,27 +39,119 @@ public final class KeyChangeFollower {
    *     entry
    * @param departure the entry that deleted the row or changed its key; null if it still has the
    *     key
+   * @param entries the row's entries if the key is shared, where 0 stands for the live row. It is
+   *     empty otherwise, since all entries between the two ends are then the row's
+   * @param ambiguous whether an equal row had the key too, so that the entries may be that row's
    */
   public record KeyPeriod(
-      String key, @Nullable Transition arrival, @Nullable Transition departure) {}
+      String key,
+      @Nullable Transition arrival,
+      @Nullable Transition departure,
+      Set<Long> entries,
+      boolean ambiguous) {
+    KeyPeriod(String key, @Nullable Transition arrival, @Nullable Transition departure) {
+      this(key, arrival, departure, Set.of(), false);
+    }
+
+    /** Whether several rows have had the key at once, in this period or another. */
+    public boolean isOfSharedKey() {
+      return !entries.isEmpty();
+    }
+  }
 
   /** An entry that begins or ends a {@link KeyPeriod}: an insert, a delete or a key change. */
   public record Transition(
-      long id, Instant time, long transaction, String rowKey, @Nullable String oldRowKey) {}
+      long id, Instant time, long transaction, String rowKey, @Nullable String oldRowKey) {
+    static Transition of(AuditEntry entry) {
+      return new Transition(
+          entry.id(), entry.changedAt(), entry.txId(), entry.rowKey(), entry.oldRowKey());
+    }
+  }
+
+  /** Thrown if following a row would take more than a bounded time and memory. */
+  static final class TooManyRowsException extends SQLException {
+    private static final long serialVersionUID = 1L;
+
+    private TooManyRowsException(String message) {
+      super(message, "54000");
+    }
+  }
+
+  /** One key's periods, also by the entries at their ends. */
+  private record Periods(
+      List<KeyPeriod> all, Map<Long, KeyPeriod> byArrival, Map<Long, KeyPeriod> byDeparture) {}
+
+  // Every update of a keyless table changes the row's key, so a counter has millions of keys.
+  private static final int MAX_KEYS = 5_000;
 
   private final Connection connection;
   private final Trail trail;
 
   private final RowAddress address;
-  private final Map<String, List<KeyPeriod>> byKey = new HashMap<>();
-  private final Map<Transition, KeyPeriod> byArrival = new HashMap<>();
-  private final Map<Transition, KeyPeriod> byDeparture = new HashMap<>();
+  private final ShapeReader shapes;
+  private final Map<String, Periods> byKey = new HashMap<>();
+  private @Nullable AuditedTable live;
+  private boolean loaded;
+  // Both are null for a table whose keys have always been unique.
+  private @Nullable MatchContext matching;
+  private @Nullable KeysAcrossDdl keysAcrossDdl;
 
   public KeyChangeFollower(Connection connection, Trail trail, RowAddress address) {
     this.connection = connection;
     this.trail = trail;
 
     this.address = address;
+    this.shapes = new ShapeReader(trail);
+  }
+
+  /** Counts the live rows under the address's key too, since they may have no entries. */
+  public KeyChangeFollower withLiveRowsOf(AuditedTable table) {
+    live = table;
+    shapes.cacheLive(table.shape());
+    return this;
+  }
+
+  static SQLException tooMany(TableId table, String cause) {
+    return new TooManyRowsException(
+        "%s, so the entries of a single row of %s cannot be found. Name the whole table, or erase by value."
+            .formatted(cause, table));
+  }
+
+  /** Visits the entries that insert, delete or move a row with the key, in no particular order. */
+  static void forEachTransition(
+      Connection connection, Trail trail, RowAddress address, Consumer<AuditEntry> visitor)
+      throws SQLException {
+    for (EntryScan scan :
+        List.of(
+            address
+                .entries(trail)
+                .and("(operation IN ('INSERT', 'DELETE') OR old_row_key IS NOT NULL)"),
+            address.entriesMovingAway(trail))) {
+      scan.forwards(
+          connection,
+          entry -> {
+            visitor.accept(entry);
+            return true;
+          });
+    }
+  }
+
+  private void load() throws SQLException {
+    if (loaded) {
+      return;
+    }
+    loaded = true;
+    TableId table = address.table();
+    TrailCompleteness completeness =
+        TrailCompleteness.of(connection, trail.names(), shapes, table, event -> true);
+    if (completeness.mayShareKeys()) {
+      SchemaHistory history =
+          new SchemaHistory(connection, trail, shapes, completeness, () -> live);
+      matching = new MatchContext(connection, trail, shapes, completeness, history, live);
+      if (KeysAcrossDdl.exist(history.shapes().values())) {
+        keysAcrossDdl = new KeysAcrossDdl(connection, trail, shapes, table, history, matching);
+      }
+    }
   }
 
   private static long id(@Nullable Transition transition, long otherwise) {
@@ -62,108 +160,110 @@ public final class KeyChangeFollower {
 
   /** Returns the periods of the address's key, oldest first. There is always at least one. */
   public List<KeyPeriod> periods() throws SQLException {
-    return periods(address.key());
+    return periods(address.key()).all;
   }
 
-  private List<KeyPeriod> periods(String key) throws SQLException {
-    List<KeyPeriod> known = byKey.get(key);
+  /**
+   * Returns the periods of the rows that have the address's key, or else of the last that had it.
+   */
+  public List<KeyPeriod> lastPeriods() throws SQLException {
+    List<KeyPeriod> all = periods();
+    KeyPeriod last = all.get(all.size() - 1);
+    if (!last.isOfSharedKey()) {
+      return List.of(last);
+    }
+    long end = all.stream().mapToLong(each -> id(each.departure, Long.MAX_VALUE)).max().orElse(0);
+    return all.stream().filter(each -> id(each.departure, Long.MAX_VALUE) == end).toList();
+  }
+
+  private Periods periods(String key) throws SQLException {
+    Periods known = byKey.get(key);
     if (known != null) {
       return known;
     }
+    load();
     RowAddress keyAddress = new RowAddress(address.table(), key);
-    TreeMap<Long, Transition> transitions = new TreeMap<>();
-    List<KeyObservation> observations = new ArrayList<>();
-    for (EntryScan scan :
-        List.of(
-            keyAddress
-                .entries(trail)
-                .and("(operation IN ('INSERT', 'DELETE') OR old_row_key IS NOT NULL)"),
-            keyAddress.entriesMovingAway(trail))) {
-      scan.forwards(
-          connection,
-          entry -> {
-            Transition transition =
-                new Transition(
-                    entry.id(), entry.changedAt(), entry.txId(), entry.rowKey(), entry.oldRowKey());
-            if (transitions.put(entry.id(), transition) == null) {
-              KeyObservation.of(entry).stream()
-                  .filter(observation -> observation.key().equals(key))
-                  .forEach(observation -> observations.add(observation.withHashedImages()));
-            }
-            return true;
-          });
+    AuditedTable liveRows = keyAddress.equals(address) ? live : null;
+    List<KeyPeriod> all =
+        matching == null
+            ? List.of()
+            : new SharedKeyPeriods(connection, trail, matching, keyAddress, liveRows).read();
+    all = all.isEmpty() ? new KeyPeriodReader(connection, trail, keyAddress).read() : all;
+    Periods found = new Periods(all, new HashMap<>(), new HashMap<>());
+    for (KeyPeriod period : all) {
+      found.byArrival.putIfAbsent(id(period.arrival, Long.MIN_VALUE), period);
+      found.byDeparture.putIfAbsent(id(period.departure, Long.MAX_VALUE), period);
     }
-    observations.sort(Comparator.comparingLong(KeyObservation::entry));
-    List<KeyPeriod> found = new ArrayList<>();
-    KeyTimeline timeline =
-        new KeyTimeline() {
-          private @Nullable Transition arrival;
-
-          @Override
-          protected void onEntry(KeyObservation observation) {
-            Transition entry = transitions.get(observation.entry());
-            boolean leaves = observation.kind() == KeyObservation.Kind.LEAVES;
-            if (leaves || arrival != null) {
-              found.add(new KeyPeriod(key, arrival, leaves ? entry : null));
-            }
-            arrival = leaves ? null : entry;
-          }
-
-          @Override
-          protected boolean isKeyInUse() throws SQLException {
-            // This timeline has received only transitions. Any later entry is of another kind, and
-            // so shows that a row has the key.
-            return keyAddress
-                    .entries(trail)
-                    .and("id + 0 > ?", transitions.lastKey())
-                    .exists(connection)
-                || LiveRows.exists(connection, trail, keyAddress);
-          }
-
-          @Override
-          protected void onEnd(@Nullable KeyObservation liveRow, int count) {
-            if (arrival != null || found.isEmpty()) {
-              found.add(new KeyPeriod(key, arrival, null));
-            }
-          }
-        };
-    for (KeyObservation observation : observations) {
-      timeline.add(observation);
-    }
-    timeline.end();
-    for (KeyPeriod period : found) {
-      if (period.arrival != null) {
-        byArrival.putIfAbsent(period.arrival, period);
-      }
-      if (period.departure != null) {
-        byDeparture.putIfAbsent(period.departure, period);
-      }
+    if (matching != null && byKey.size() > MAX_KEYS) {
+      byKey.clear();
     }
     byKey.put(key, found);
+    return found;
+  }
+
+  /** Returns the row's period before the update that gave it this one's key, or null. */
+  public @Nullable KeyPeriod before(KeyPeriod period) throws SQLException {
+    Transition move = period.arrival;
+    String key = move == null ? null : move.oldRowKey();
+    // A purge may have removed the entry in the meantime.
+    return move == null || key == null
+        ? null
+        : periods(key).byDeparture.getOrDefault(move.id(), new KeyPeriod(key, null, null));
+  }
+
+  private @Nullable KeyPeriod after(KeyPeriod period) throws SQLException {
+    Transition move = period.departure;
+    return move == null || move.oldRowKey() == null
+        ? null
+        : periods(move.rowKey())
+            .byArrival
+            .getOrDefault(move.id(), new KeyPeriod(move.rowKey(), null, null));
+  }
+
+  /** Follows the row to its last period, or to the first ambiguous one. */
+  public KeyPeriod latestPeriodOfRow(KeyPeriod period) throws SQLException {
+    KeyPeriod latest = period;
+    for (KeyPeriod each = period; each != null && !latest.ambiguous; each = after(each)) {
+      latest = each;
+    }
+    return latest;
+  }
+
+  /**
+   * Returns the periods that may continue this one, later or earlier, under the key that the row
+   * had when a keyless table had other columns.
+   */
+  public List<KeyPeriod> acrossDdl(KeyPeriod period, boolean later) throws SQLException {
+    List<KeyPeriod> found = new ArrayList<>();
+    if (keysAcrossDdl != null && (later ? period.departure : period.arrival) == null) {
+      for (String key : keysAcrossDdl.find(period.key, entriesOf(List.of(period)), later)) {
+        periods(key).all.stream()
+            .filter(other -> (later ? other.arrival : other.departure) == null)
+            .forEach(found::add);
+      }
+    }
     return found;
   }
 
   /** Returns all periods of the row that this period belongs to, oldest first. */
   public List<KeyPeriod> periodsOfRow(KeyPeriod period) throws SQLException {
     Deque<KeyPeriod> rowPeriods = new ArrayDeque<>(List.of(period));
-    for (Transition move = period.arrival;
-        move != null && move.oldRowKey() != null;
-        move = rowPeriods.getFirst().arrival) {
-      rowPeriods.addFirst(adjoining(requireNonNull(move.oldRowKey()), move, byDeparture));
+    Set<String> keys = new HashSet<>();
+    for (KeyPeriod each = before(period); each != null; each = before(each)) {
+      rowPeriods.addFirst(each);
+      count(each, keys);
     }
-    for (Transition move = period.departure;
-        move != null && move.oldRowKey() != null;
-        move = rowPeriods.getLast().departure) {
-      rowPeriods.addLast(adjoining(move.rowKey(), move, byArrival));
+    for (KeyPeriod each = after(period); each != null; each = after(each)) {
+      rowPeriods.addLast(each);
+      count(each, keys);
     }
     return List.copyOf(rowPeriods);
   }
 
-  private KeyPeriod adjoining(String key, Transition move, Map<Transition, KeyPeriod> byEnd)
-      throws SQLException {
-    periods(key);
-    // A purge may have removed the entry in the meantime.
-    return byEnd.getOrDefault(move, new KeyPeriod(key, null, null));
+  private void count(KeyPeriod period, Set<String> keys) throws SQLException {
+    if (matching != null && keys.add(period.key) && keys.size() > MAX_KEYS) {
+      throw tooMany(address.table(), "The row has had more than 5,000 keys");
+    }
   }
 
   /**
@@ -171,21 +271,33 @@ public final class KeyChangeFollower {
    */
   public Set<KeyPeriod> relatedPeriods() throws SQLException {
     Set<KeyPeriod> related = new HashSet<>();
-    for (KeyPeriod period : periods()) {
-      // A row that has had the key several times is followed once.
-      if (!related.contains(period)) {
-        related.addAll(periodsOfRow(period));
+    Set<String> keys = new HashSet<>();
+    Deque<KeyPeriod> upcoming = new ArrayDeque<>(periods());
+    while (!upcoming.isEmpty()) {
+      KeyPeriod period = upcoming.remove();
+      if (related.add(period)) {
+        count(period, keys);
+        Stream.of(before(period), after(period)).filter(Objects::nonNull).forEach(upcoming::add);
+        upcoming.addAll(acrossDdl(period, true));
+        upcoming.addAll(acrossDdl(period, false));
       }
     }
     return related;
   }
 
+  /** Whether the rows that have had the key have never had another. */
+  public boolean hasOnlyOneKey() throws SQLException {
+    return !address.entriesMovingAway(trail).exists(connection)
+        && !address.entries(trail).and("old_row_key IS NOT NULL").exists(connection)
+        && !KeysAcrossDdl.exist(shapes.timeline(connection, address.table()).values());
+  }
+
   /** The entries of all rows that have had the key, under any of their keys. */
   public EntryScan relatedEntries() throws SQLException {
-    Set<KeyPeriod> related = relatedPeriods();
-    if (related.stream().allMatch(each -> each.key.equals(address.key()))) {
+    if (hasOnlyOneKey()) {
       return address.entries(trail);
     }
+    Set<KeyPeriod> related = relatedPeriods();
     related.add(new KeyPeriod(address.key(), null, null));
     return entriesOf(related);
   }
@@ -196,15 +308,20 @@ public final class KeyChangeFollower {
    * against every range.
    */
   public EntryScan entriesOf(Collection<KeyPeriod> periods) {
-    Set<Long> arrivals = new HashSet<>();
+    Set<Long> listed = new HashSet<>();
     // For each key, disjoint ranges of entry ids, as a map from the first id to the last.
     Map<String, TreeMap<Long, Long>> ranges = new HashMap<>();
     List<KeyPeriod> inOrder = new ArrayList<>(periods);
     inOrder.sort(Comparator.comparingLong(each -> id(each.arrival, Long.MIN_VALUE)));
     for (KeyPeriod each : inOrder) {
       long first = id(each.arrival, Long.MIN_VALUE);
-      arrivals.add(first);
+      listed.add(first);
       TreeMap<Long, Long> ofKey = ranges.computeIfAbsent(each.key, key -> new TreeMap<>());
+      if (each.isOfSharedKey()) {
+
+        listed.addAll(each.entries);
+        continue;
+      }
       Map.Entry<Long, Long> overlapping = rangeWith(ofKey, first);
       ofKey.merge(
           overlapping == null ? first : overlapping.getKey(),
@@ -216,7 +333,7 @@ public final class KeyChangeFollower {
         .of(address.table())
         .filtered(
             entry ->
-                arrivals.contains(entry.id())
+                listed.contains(entry.id())
                     || (entry.oldRowKey() == null
                         && rangeWith(ranges.get(entry.rowKey()), entry.id()) != null));
   }

@@ -32,8 +32,10 @@ public record KeyObservation(
   public enum Kind {
     /** A row was inserted with the key, or was updated to have it. */
     ARRIVES,
-    /** The row was updated without a key change, or was recorded by a baseline. */
+    /** The row was updated without a key change. */
     STAYS,
+    /** The row was recorded by a baseline. */
+    SNAPSHOT,
     /** The row was deleted, or was given another key. */
     LEAVES,
     /** The observation is the table's current row, not an entry. */
@@ -56,7 +58,7 @@ public record KeyObservation(
         switch (entry.operation()) {
           case INSERT -> of(entry, entry.rowKey(), Kind.ARRIVES, null, after);
           case UPDATE -> of(entry, entry.rowKey(), Kind.STAYS, before, after);
-          case SNAPSHOT -> of(entry, entry.rowKey(), Kind.STAYS, after, after);
+          case SNAPSHOT -> of(entry, entry.rowKey(), Kind.SNAPSHOT, after, after);
           case DELETE -> of(entry, entry.rowKey(), Kind.LEAVES, before, null);
         });
   }
@@ -87,6 +89,11 @@ public record KeyObservation(
 
   private static @Nullable String hash(@Nullable String image) {
     return image == null ? null : Long.toHexString(Md5.asNumber(image));
+  }
+
+  /** Whether one statement of a baseline recorded both, which makes them two rows. */
+  boolean isSnapshotWith(KeyObservation other) {
+    return kind == Kind.SNAPSHOT && other.kind == Kind.SNAPSHOT && statement == other.statement;
   }
 
   KeyObservation withKey(String other) {

@@ -38,6 +38,11 @@ public final class KeyText {
 
   private KeyText() {}
 
+  /** Whether an erasure has replaced the key with a pseudonym. */
+  public static boolean isErased(String key) {
+    return key.startsWith("[{\"erased\":\"");
+  }
+
   public static List<@Nullable Object> parts(String key) {
     return new ArrayList<@Nullable Object>(
         (List<?>) requireNonNull(Json.readObject("{\"key\":" + key + "}").get("key")));

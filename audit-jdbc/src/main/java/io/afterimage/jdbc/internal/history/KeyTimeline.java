@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * in which a row takes key 2 may precede the entry in which another row gives key 2 up.
  */
 public abstract class KeyTimeline {
+  // Only rows that share a key can come near this, and their order does not matter.
+  private static final int MAX_UNDECIDED = 1_000;
+
   /** An arrival, and a departure that follows it in the same statement. */
   private record ArrivalAndDeparture(KeyObservation arrival, KeyObservation departure) {}
 
@@ -24,19 +27,23 @@ public abstract class KeyTimeline {
   private int liveRows;
 
   /** Receives the next observation that comes from an entry. */
-  protected abstract void onEntry(KeyObservation observation) throws SQLException;
+  protected void onEntry(KeyObservation observation) throws SQLException {}
+
+  /** Receives each live row as it is added. */
+  protected void onLive(KeyObservation row) throws SQLException {}
 
   /**
    * Called last, with the live row (null if none was added) and the number of live rows with the
    * key.
    */
-  protected abstract void onEnd(@Nullable KeyObservation liveRow, int count) throws SQLException;
+  protected void onEnd(@Nullable KeyObservation liveRow, int count) throws SQLException {}
 
   /** Observations that come from entries must be added in the order of their ids. */
   public final void add(KeyObservation observation) throws SQLException {
     if (observation.kind() == KeyObservation.Kind.LIVE) {
       live = observation;
       liveRows++;
+      onLive(observation);
       return;
     }
     KeyObservation pending = arrival;
@@ -46,7 +53,8 @@ public abstract class KeyTimeline {
         && observation.kind() == KeyObservation.Kind.LEAVES
         && pending.statement() == observation.statement()) {
       undecided.add(new ArrivalAndDeparture(pending, observation));
-      if (!Objects.equals(pending.after(), observation.before())) {
+      if (!Objects.equals(pending.after(), observation.before())
+          || undecided.size() > MAX_UNDECIDED) {
         emitUndecided(true);
       } else if (previous != null
           // If the previous entry left another image, the row has changed without an entry, and

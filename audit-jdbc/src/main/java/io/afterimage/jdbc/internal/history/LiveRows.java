@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.runtime.AuditRuntime;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.spi.common.EqualityOperator;
+import io.afterimage.jdbc.internal.store.OwnTransactions;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.internal.value.LargeObjectValue;
 import io.afterimage.jdbc.internal.value.ValueEquality;
@@ -19,12 +20,33 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds an audited table's rows by keys from the trail. */
 public final class LiveRows {
+  /** Stands for a column of the key where none is searchable. */
+  public static final int NO_COLUMN = -1;
+
+  // The types that every database can compare, and whose values find their own rows again.
+  private static final Set<ValueType.Kind> SEARCHABLE =
+      EnumSet.of(
+          ValueType.Kind.BOOLEAN,
+          ValueType.Kind.INTEGER,
+          ValueType.Kind.DECIMAL,
+          ValueType.Kind.CHAR,
+          ValueType.Kind.TEXT,
+          ValueType.Kind.BINARY,
+          ValueType.Kind.DATE,
+          ValueType.Kind.TIMESTAMP,
+          ValueType.Kind.UUID);
+
   private final Dialect dialect;
   private final TrailNames names;
   private final AuditedTable table;
@@ -59,6 +81,11 @@ public final class LiveRows {
   public static @Nullable AuditedTable findReadable(Trail trail, Catalog catalog, TableId table) {
     AuditedTable found = find(catalog, table);
     return found == null || isWithheld(trail, found) ? null : found;
+  }
+
+  /** Whether a query of the table neither fails for lack of a privilege nor leaves out rows. */
+  public static boolean showsAllRows(@Nullable AuditedTable table) {
+    return table != null && table.layout().whyUnreadable() == null;
   }
 
   /**
@@ -111,11 +138,93 @@ public final class LiveRows {
    * column's collation, such as one in another letter case, does not match.
    */
   public @Nullable String imageUnder(Connection connection, String key) throws SQLException {
-    return select(connection, List.of(key), "").stream()
-        .filter(row -> ValueEquality.test(KeyText.parts(row.key()), KeyText.parts(key)))
-        .map(RowReader.Image::row)
-        .findFirst()
-        .orElse(null);
+    AtomicReference<@Nullable String> first = new AtomicReference<>();
+    forEachUnder(connection, key, row -> first.compareAndSet(null, row.row()));
+    return first.get();
+  }
+
+  /** Visits all rows with exactly this key. The visitor must not use the connection. */
+  void forEachUnder(Connection connection, String key, RowReader.Visitor visitor)
+      throws SQLException {
+    List<@Nullable Object> parts = KeyText.parts(key);
+    RowReader.Visitor exact =
+        row -> {
+          if (row.key().equals(key) || ValueEquality.test(KeyText.parts(row.key()), parts)) {
+            visitor.accept(row);
+          }
+        };
+    if (table.hasUniqueKey()) {
+      for (RowReader.Image row : select(connection, List.of(key), "")) {
+        exact.accept(row);
+      }
+    } else if (parts.size() == types.size()) {
+      List<Object> parameters = new ArrayList<>();
+      StringJoiner all = new StringJoiner(" AND ").add("1 = 1");
+      for (int i : searchableColumns()) {
+        all.add(anyOf(connection, i, Collections.singletonList(parts.get(i)), parameters));
+      }
+      stream(connection, all.toString(), parameters, exact);
+    }
+  }
+
+  /** The positions in the key of the columns that a query can compare with values. */
+  public List<Integer> searchableColumns() {
+    return IntStream.range(0, types.size())
+        .filter(i -> !table.keyless() || SEARCHABLE.contains(types.get(i).kind()))
+        .boxed()
+        .toList();
+  }
+
+  /**
+   * Visits the rows that have one of the values in a searchable column, and possibly others. The
+   * visitor must not use the connection.
+   */
+  public void forEachWithAnyOf(
+      Connection connection,
+      int column,
+      List<@Nullable Object> values,
+      String lock,
+      RowReader.Visitor visitor)
+      throws SQLException {
+    List<Object> parameters = new ArrayList<>();
+    String condition =
+        column == NO_COLUMN ? "1 = 1" : anyOf(connection, column, values, parameters);
+    stream(connection, condition + lock, parameters, visitor);
+  }
+
+  // A value that cannot be bound, such as a zero date, is found by reading all rows.
+  private String anyOf(
+      Connection connection, int index, List<@Nullable Object> values, List<Object> parameters)
+      throws SQLException {
+    String column = names.quoted(table.key().get(index).name());
+    List<Object> bound = new ArrayList<>();
+    for (Object value : values) {
+      if (value != null) {
+        Optional<?> parameter = dialect.types().parameter(connection, types.get(index), value);
+        if (parameter.isEmpty()) {
+          return "1 = 1";
+        }
+        bound.add(parameter.get());
+      }
+    }
+    StringJoiner any = new StringJoiner(" OR ", "(", ")");
+    if (!bound.isEmpty()) {
+      String marker = dialect.types().marker(types.get(index));
+      any.add(equalities.get(index).toAnyOf(column, Collections.nCopies(bound.size(), marker)));
+      parameters.addAll(bound);
+    }
+    return (bound.size() < values.size() ? any.add(column + " IS NULL") : any).toString();
+  }
+
+  private void stream(
+      Connection connection, String condition, List<Object> parameters, RowReader.Visitor visitor)
+      throws SQLException {
+    OwnTransactions.joinOrRun(
+        connection,
+        () -> {
+          dialect.rows().stream(connection, table, "WHERE " + condition, parameters, visitor);
+          return true;
+        });
   }
 
   /** Reads all rows of the table. The connection must be in a transaction. */
@@ -151,7 +260,7 @@ public final class LiveRows {
   }
 
   /**
-   * Reads the rows with these keys. {@code lock} is appended to the query, and is empty or a
+   * Reads the rows with these unique keys. {@code lock} is appended to the query, and is empty or a
    * locking clause.
    */
   public List<RowReader.Image> select(Connection connection, List<String> keys, String lock)

@@ -3,8 +3,10 @@ package io.afterimage.jdbc.internal.history;
 import io.afterimage.internal.NearestName;
 import io.afterimage.internal.SubscriptionRule;
 import io.afterimage.internal.config.SubscriptionDraft;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
+import io.afterimage.jdbc.internal.store.OwnTransactions;
 import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
@@ -14,6 +16,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Identifies a row in the trail, by its table and its {@link KeyText}. */
 public record RowAddress(TableId table, String key) {
@@ -64,7 +67,7 @@ public record RowAddress(TableId table, String key) {
         shapes.timeline(connection, table).descendingMap().values().stream().distinct().toList();
     Set<String> literal = spellings(connection, trail, latestFirst, key);
     Set<String> printed = new LinkedHashSet<>();
-    if (key.size() == 1 && key.get(0) instanceof String text && text.matches("(?s)\\[.+]")) {
+    if (key.size() == 1 && key.get(0) instanceof String text && text.matches("(?s)\\[.*]")) {
       printed = spellings(connection, trail, latestFirst, KeyText.printedParts(text));
       // An erased key is a pseudonym that does not fit the key's type, so try the text as it is.
       if (new RowAddress(table, text).hasEntries(connection, trail)) {
@@ -122,6 +125,51 @@ public record RowAddress(TableId table, String key) {
             ? EntryScan.all(trail).of(table).inOtherCase(connection, "row_key", key)
             : null;
     return similar == null || similar.equals(key) ? "" : " Did you mean " + similar + "?";
+  }
+
+  /**
+   * Gives the visitor all observations of this key from one snapshot: first the live rows, unless
+   * {@code live} is null, and then the entries in id order.
+   */
+  public void observe(
+      Connection connection,
+      Trail trail,
+      @Nullable AuditedTable live,
+      ObservationGrouper.Visitor visitor)
+      throws SQLException {
+    if (live == null) {
+      observeEntries(connection, trail, visitor);
+      return;
+    }
+    LiveRows rows = new LiveRows(connection, trail, live);
+    long shape = live.shape().id();
+    OwnTransactions.run(
+        connection,
+        trail.dialect().operations().snapshotIsolation(),
+        () -> {
+          rows.forEachUnder(
+              connection,
+              key,
+              row -> visitor.accept(KeyObservation.live(table, shape, key, row.row())));
+          observeEntries(connection, trail, visitor);
+          return true;
+        });
+  }
+
+  private void observeEntries(
+      Connection connection, Trail trail, ObservationGrouper.Visitor visitor) throws SQLException {
+    entries(trail)
+        .forwardsWith(
+            entriesMovingAway(trail),
+            connection,
+            entry -> {
+              for (KeyObservation observation : KeyObservation.of(entry)) {
+                if (observation.key().equals(key)) {
+                  visitor.accept(observation);
+                }
+              }
+              return true;
+            });
   }
 
   /** The entries whose {@code row_key} is this key. */

@@ -29,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * that an earlier key had, so it is unique at all times. For example, if the key was {@code (code)}
  * and is now {@code (id)}, the common key is {@code (id, code)}. Entries that lack one of those
  * columns keep their own key, and their rows cannot be matched with the live table.
+ *
+ * <p>A keyless table's key changes with every added or dropped column. Its common key consists of
+ * the columns that it has always had, and a {@link RowMatcher} tells the rows apart by the others.
  */
 public final class RowKeys {
   /**
@@ -67,17 +70,7 @@ public final class RowKeys {
     this.history = history;
     this.today =
         live != null ? live : Objects.requireNonNullElse(history.shapeAt(Instant.MAX), NO_COLUMNS);
-    Set<String> all = new LinkedHashSet<>(today.key());
-    for (Map.Entry<Instant, StoredShape> shape : history.shapes().entrySet()) {
-      ImageTranslation translation = toToday(shape.getValue(), shape.getKey());
-      for (String column : shape.getValue().key()) {
-        String name = translation.successorOf(column).name();
-        if (translation.isFollowed(column) && today.recorded().contains(name)) {
-          all.add(requireNonNull(name));
-        }
-      }
-    }
-    this.columns = List.copyOf(all);
+    this.columns = today.keyless() ? lastingColumns() : columnsOfAllKeys();
     for (Map.Entry<Instant, StoredShape> each : history.shapes().entrySet()) {
       StoredShape shape = each.getValue();
       KeyMapping mapping = mapping(shape, each.getKey());
@@ -86,11 +79,48 @@ public final class RowKeys {
           !mapping.sources.equals(shape.key())
               || shape.key().stream().anyMatch(mapping.translation::mayChangeSpelling);
     }
+    rewritesKeys |= today.keyless() && !columns.equals(today.key());
     rewritesKeys |=
         KeyText.isKnownIn(today)
             && today.key().stream()
                 .map(column -> requireNonNull(today.types().get(column)))
                 .anyMatch(type -> history.isUserDefined(type, Instant.MAX));
+  }
+
+  private List<String> columnsOfAllKeys() throws SQLException {
+    Set<String> all = new LinkedHashSet<>(today.key());
+    for (Map.Entry<Instant, StoredShape> shape : history.shapes().entrySet()) {
+      ImageTranslation translation = toToday(shape.getValue(), shape.getKey());
+      for (String column :
+          shape.getValue().keyless() ? List.<String>of() : shape.getValue().key()) {
+        String name = translation.successorOf(column).name();
+        if (translation.isFollowed(column) && today.recorded().contains(name)) {
+          all.add(requireNonNull(name));
+        }
+      }
+    }
+    return List.copyOf(all);
+  }
+
+  /** Today's key columns that the earlier shapes have too. A shape with none of them is ignored. */
+  private List<String> lastingColumns() throws SQLException {
+    List<String> lasting = today.key();
+    for (Map.Entry<Instant, StoredShape> each : history.shapes().descendingMap().entrySet()) {
+      ImageTranslation translation = toToday(each.getValue(), each.getKey());
+      List<String> kept = new ArrayList<>();
+      for (String name : lasting) {
+        String column = translation.sourceOf(name);
+        if (column != null
+            && each.getValue().recorded().contains(column)
+            && translation.successorOf(column).kind() == ColumnSuccessor.Kind.KEPT
+            && history.keepsKeyText(translation, column)
+            && !translation.mayChangeSpelling(column)) {
+          kept.add(name);
+        }
+      }
+      lasting = kept.isEmpty() ? lasting : kept;
+    }
+    return lasting;
   }
 
   private ImageTranslation toToday(StoredShape shape, Instant time) throws SQLException {
@@ -112,7 +142,8 @@ public final class RowKeys {
             .filter(column -> translation.isFollowed(column) || shape.key().contains(column))
             .filter(column -> history.keepsKeyText(translation, column))
             .toList();
-    if (sources.size() == columns.size() && sources.containsAll(shape.key())) {
+    boolean mayBeShared = today.keyless() || shape.keyless();
+    if (sources.size() == columns.size() && (mayBeShared || sources.containsAll(shape.key()))) {
       return new KeyMapping(translation, sources, "");
     }
     String own = shape.key().stream().map(it -> it + shape.types().get(it)).toList().toString();
@@ -125,11 +156,13 @@ public final class RowKeys {
    */
   public List<KeyObservation> of(KeyObservation observation, StoredShape shape)
       throws SQLException {
-    // An erased key is a pseudonym, the same in all entries of its row.
-    if (!rewritesKeys || observation.key().startsWith("[{")) {
+    if (!rewritesKeys) {
       return List.of(observation);
     }
     KeyMapping mapping = mapping(shape, observation.time());
+    if (KeyText.isErased(observation.key())) {
+      return List.of(shape.keyless() ? withKeyFromImage(observation, mapping) : observation);
+    }
     if (!mapping.prefix.isEmpty()) {
       return List.of(observation.withKey(mapping.prefix + observation.key()));
     }
@@ -151,6 +184,22 @@ public final class RowKeys {
     return before.equals(after)
         ? List.of(observation.withKey(before))
         : observation.asKeyChange(before, after);
+  }
+
+  // An erased key is a pseudonym, normally the same in all entries of its row. But if the erased
+  // value is in a column that a keyless table gained later, the row's earlier keys are intact.
+  private static KeyObservation withKeyFromImage(KeyObservation observation, KeyMapping mapping) {
+    String key = mapping.prefix.isEmpty() ? valuesOf(observation, mapping.sources) : null;
+    return key == null ? observation : observation.withKey(key);
+  }
+
+  /** Returns these columns of the observation's image as a key, or null if it lacks one. */
+  private static @Nullable String valuesOf(KeyObservation observation, List<String> names) {
+    String image = observation.after() != null ? observation.after() : observation.before();
+    Map<String, @Nullable Object> row = Json.readObject(image == null ? "{}" : image);
+    return row.keySet().containsAll(names)
+        ? Json.write(names.stream().map(row::get).toList())
+        : null;
   }
 
   private static @Nullable String key(
@@ -180,11 +229,15 @@ public final class RowKeys {
   }
 
   /**
-   * Converts a key from {@link #of} to the form that a user knows: the table's current key, or else
-   * the entry's own.
+   * Converts the key of an observation from {@link #of} to the form that a user knows: the table's
+   * current key, or else the entry's own.
    */
-  public String printed(String key) {
-    if (!rewritesKeys || !key.startsWith("[")) {
+  public String printed(KeyObservation observation, StoredShape shape) {
+    String key = observation.key();
+    if (rewritesKeys && today.keyless() && !KeyText.isErased(key)) {
+      return Objects.requireNonNullElse(
+          valuesOf(observation, shape.key()), key.substring(Math.max(0, key.indexOf('['))));
+    } else if (!rewritesKeys || !key.startsWith("[")) {
       return rewritesKeys ? key.substring(Math.max(0, key.indexOf('['))) : key;
     } else if (columns.size() == today.key().size()) {
       return key;

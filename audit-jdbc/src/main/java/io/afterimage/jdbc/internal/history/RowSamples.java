@@ -144,7 +144,9 @@ final class RowSamples {
           .scan(connection, true, 1, found -> !later.add(found), unreadable -> {});
     }
     AuditEntry next = later.stream().min(Comparator.comparingLong(AuditEntry::id)).orElse(null);
-    if (next != null) {
+    if (next != null && next.oldRowKey() != null && next.rowKey().equals(entry.rowKey())) {
+      return null; // Another row has taken the same key.
+    } else if (next != null) {
       return shapedImage(
           next, next.operation() == Operation.SNAPSHOT ? next.newRow() : next.oldRow());
     }

@@ -85,6 +85,11 @@ public final class SchemaHistory {
     return shapes;
   }
 
+  /** The times at which the table's definition may have changed, from {@link Instant#MIN} on. */
+  NavigableSet<Instant> bounds() {
+    return bounds;
+  }
+
   /** Returns the latest version that the trail knows, or the given version if that is newer. */
   public TableVersion latestSince(TableVersion version) {
     Map.Entry<Instant, TableVersion> last = versions.lastEntry();

@@ -57,6 +57,10 @@ public final class TrailCompleteness {
   private @Nullable Instant removedBefore;
   // Maps each baseline's end time to its start time.
   private final TreeMap<Instant, Instant> baselines = new TreeMap<>();
+  // By the baseline's end time.
+  private final TreeMap<Instant, BaselineView> baselineViews = new TreeMap<>();
+  // The time of the last configuration whose key for the table had no unique constraint.
+  private Instant keyWithoutConstraintAt = Instant.MIN;
   // Since when the configuration has not listed a table that the proxy used to capture.
   private @Nullable Instant unlistedSince;
   private boolean listedForProxy;
@@ -144,6 +148,9 @@ public final class TrailCompleteness {
             shapes.put(time, shape);
             ddl.addConfigured(time, tables.object(listed), shape);
           }
+          if (tables.object(listed).has("keyWithoutConstraint")) {
+            keyWithoutConstraintAt = time;
+          }
           listedForProxy = tables.object(listed).text("capture").equals(Capture.PROXY.name());
         } else if (listedForProxy && unlistedSince == null) {
           unlistedSince = time;
@@ -153,6 +160,9 @@ public final class TrailCompleteness {
         JsonFields detail = JsonFields.of(event.detail());
         Instant began = Instant.parse(detail.text("began"));
         ddl.addBaseline(began, detail);
+        if (detail.has(BaselineView.MEMBER)) {
+          baselineViews.put(time, BaselineView.parse(detail.object(BaselineView.MEMBER)));
+        }
         if (removedBefore == null || removedBefore.isBefore(began)) {
           baselines.put(time, began);
         }
@@ -278,6 +288,39 @@ public final class TrailCompleteness {
         .map(Map.Entry::getKey)
         .findFirst()
         .orElse(null);
+  }
+
+  /** Returns the view of the first baseline that has one and ended at this time or later. */
+  @Nullable BaselineView viewOfBaselineSince(Instant time) {
+    Map.Entry<Instant, BaselineView> next = baselineViews.ceilingEntry(time);
+    return next == null ? null : next.getValue();
+  }
+
+  /** Whether the table has ever been keyless, or had a key without a unique constraint. */
+  public boolean mayShareKeys() {
+    return !sharedKeysUntil().equals(Instant.MIN);
+  }
+
+  /** Until when several rows may have had one key; {@link Instant#MIN} if they never could. */
+  Instant sharedKeysUntil() {
+    Instant latest = keyWithoutConstraintAt;
+    for (Map.Entry<Instant, StoredShape> shape : shapes.tailMap(latest).entrySet()) {
+      latest = shape.getValue().keyless() ? shape.getKey() : latest;
+    }
+    return latest.equals(Instant.MIN)
+        ? latest
+        : Objects.requireNonNullElse(shapes.higherKey(latest), Instant.MAX);
+  }
+
+  /** The first instants of the baselines and the unrecorded ranges, and the first after each. */
+  List<Instant> bounds() {
+    List<Instant> bounds = new ArrayList<>();
+    baselines.forEach((end, began) -> bounds.addAll(List.of(began, end.plusNanos(1))));
+    for (UnrecordedRange range : unrecordedRanges()) {
+      bounds.add(range.from());
+      bounds.add(range.to().equals(Instant.MAX) ? Instant.MAX : range.to().plusNanos(1));
+    }
+    return bounds;
   }
 
   public @Nullable StoredShape shapeAt(Instant time) {

@@ -40,6 +40,18 @@ public interface RowReader {
       throws SQLException;
 
   /**
+   * Like {@link #select}, for any number of rows. A transaction is open, and the visitor must not
+   * use the connection.
+   */
+  void stream(
+      Connection connection,
+      AuditedTable table,
+      String clauses,
+      List<Object> parameters,
+      Visitor visitor)
+      throws SQLException;
+
+  /**
    * Returns the text that an image would have for this value. It is called for types that only the
    * database can parse, such as arrays.
    */

@@ -44,6 +44,11 @@ public final class OwnTransactions {
     return result;
   }
 
+  /** Runs the work in the open transaction, or in a new one if the connection is in autocommit. */
+  public static <T> T joinOrRun(Connection connection, SqlWork<T> work) throws SQLException {
+    return connection.getAutoCommit() ? run(connection, work) : work.run();
+  }
+
   /**
    * Like {@link #run(Connection, SqlWork)}, with the fixed session settings that writing images
    * into live tables needs.

@@ -30,6 +30,22 @@ public final class H2RowReader implements RowReader {
   }
 
   @Override
+  public void stream(
+      Connection connection,
+      AuditedTable table,
+      String clauses,
+      List<Object> parameters,
+      Visitor visitor)
+      throws SQLException {
+    Jdbc.stream(
+        connection,
+        query(table) + " " + clauses,
+        EntryTable.CHUNK,
+        row -> visitor.accept(image(table, row)),
+        parameters.toArray());
+  }
+
+  @Override
   public void scan(Connection connection, AuditedTable table, Relation part, Visitor visitor)
       throws SQLException {
     scan(connection, table, row -> visitor.accept(image(table, row)));

@@ -37,6 +37,22 @@ public final class MariaRowReader implements RowReader {
         parameters.toArray());
   }
 
+  @Override
+  public void stream(
+      Connection connection,
+      AuditedTable table,
+      String clauses,
+      List<Object> parameters,
+      Visitor visitor)
+      throws SQLException {
+    Jdbc.stream(
+        connection,
+        query(table, clauses),
+        connector.streamingFetchSize(),
+        row -> visitor.accept(new Image(text(row.getBytes(1)), text(row.getBytes(2)))),
+        parameters.toArray());
+  }
+
   // The rows are buffered because the visitor may use the connection, which can run nothing else
   // while it streams a result.
   @Override

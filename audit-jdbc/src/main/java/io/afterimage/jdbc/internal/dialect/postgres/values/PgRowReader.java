@@ -54,17 +54,40 @@ public final class PgRowReader implements RowReader {
   public List<Image> select(
       Connection connection, AuditedTable table, String clauses, List<Object> parameters)
       throws SQLException {
+    lockFirst(connection, table, clauses, parameters);
+    return Jdbc.list(
+        connection,
+        query(table, table.relation().sql()) + " " + clauses,
+        PgRowReader::image,
+        parameters.toArray());
+  }
+
+  @Override
+  public void stream(
+      Connection connection,
+      AuditedTable table,
+      String clauses,
+      List<Object> parameters,
+      Visitor visitor)
+      throws SQLException {
+    lockFirst(connection, table, clauses, parameters);
+    Jdbc.stream(
+        connection,
+        query(table, table.relation().sql()) + " " + clauses,
+        EntryTable.CHUNK,
+        row -> visitor.accept(image(row)),
+        parameters.toArray());
+  }
+
+  private static void lockFirst(
+      Connection connection, AuditedTable table, String clauses, List<Object> parameters)
+      throws SQLException {
     if (!table.largeObjects().isEmpty()) {
       // A query that waits for a row lock cannot see the large objects that the lock's holder
       // created, so the rows are locked first.
       String lock = "SELECT FROM " + table.relation().sql() + " t " + clauses;
       Jdbc.list(connection, lock, row -> true, parameters.toArray());
     }
-    return Jdbc.list(
-        connection,
-        query(table, table.relation().sql()) + " " + clauses,
-        PgRowReader::image,
-        parameters.toArray());
   }
 
   @Override
