@@ -17,6 +17,7 @@ import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.sql.SqlWork;
 import io.afterimage.jdbc.internal.store.EntryTable;
 import io.afterimage.jdbc.internal.store.OwnTransactions;
+import io.afterimage.jdbc.internal.store.PageLimit;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -58,6 +59,7 @@ final class SharedKeyBaseline {
   // The batch's values of the chosen column, each as a key with that one part.
   private final Set<String> batch = new HashSet<>();
   private long rowsInBatch;
+  private long charactersInBatch;
   private long total;
   private int column = LiveRows.NO_COLUMN;
 
@@ -89,7 +91,9 @@ final class SharedKeyBaseline {
                     throws SQLException {
                   batch.add(first.key());
                   rowsInBatch += count;
+                  charactersInBatch += first.key().length();
                   if (batch.size() == MAX_VALUES
+                      || charactersInBatch >= PageLimit.BYTES
                       || rowsInBatch >= Math.max(EntryTable.CHUNK, total / BATCHES)) {
                     recordBatch();
                     afterBatch.run();
@@ -159,6 +163,7 @@ final class SharedKeyBaseline {
     }
     batch.clear();
     rowsInBatch = 0;
+    charactersInBatch = 0;
   }
 
   /** Records the keys whose rows can all be locked, and returns the hashes of the other keys. */

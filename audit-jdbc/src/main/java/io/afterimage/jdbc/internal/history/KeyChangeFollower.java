@@ -1,6 +1,5 @@
 package io.afterimage.jdbc.internal.history;
 
-
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.TableId;

@@ -35,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KeyText {
   private static final int MAX_TRAILING_ZEROS = 8;
+  // The spellings of a key's parts multiply, and a keyless table's key has many parts.
+  private static final int MAX_CANDIDATES = 256;
 
   private KeyText() {}
 
@@ -81,11 +83,17 @@ public final class KeyText {
     for (int i = 0; i < key.size() && !texts.isEmpty(); i++) {
       ValueType type =
           values.forCopy(connection, requireNonNull(shape.types().get(shape.key().get(i))));
-      List<String> spellings = spellings(type, key.get(i));
+      List<String> spellings = new ArrayList<>(spellings(type, key.get(i)));
+      // On the command line, this word is the only way to give NULL.
+      if (shape.keyless() && key.get(i) instanceof String word && word.equalsIgnoreCase("null")) {
+        spellings.add(0, "null");
+      }
       String comma = i == 0 ? "" : ",";
       texts =
           texts.stream()
               .flatMap(start -> spellings.stream().map(part -> start + comma + part))
+              .distinct()
+              .limit(MAX_CANDIDATES)
               .toList();
     }
     return texts.stream().map(text -> "[" + text + "]").toList();

@@ -65,6 +65,13 @@ public record RowAddress(TableId table, String key) {
     TableId table = table(connection, trail, written);
     List<StoredShape> latestFirst =
         shapes.timeline(connection, table).descendingMap().values().stream().distinct().toList();
+    // A keyless table's key has values of any type, which only its printed form can spell.
+    if (latestFirst.stream().anyMatch(StoredShape::keyless)
+        && key.size() == 1
+        && key.get(0) instanceof String text
+        && new RowAddress(table, text).hasEntries(connection, trail)) {
+      return new RowAddress(table, text);
+    }
     Set<String> literal = spellings(connection, trail, latestFirst, key);
     Set<String> printed = new LinkedHashSet<>();
     if (key.size() == 1 && key.get(0) instanceof String text && text.matches("(?s)\\[.*]")) {

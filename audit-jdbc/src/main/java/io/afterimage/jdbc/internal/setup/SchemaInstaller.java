@@ -137,6 +137,10 @@ final class SchemaInstaller {
     for (AuditedTable table : audited) {
       Map<String, Object> json =
           new TreeMap<>(Map.of("capture", table.capture().name(), "shape", table.shape().id()));
+      // The shape does not say this, and the table may have a constraint by the time it is read.
+      if (!table.keyless() && !table.hasUniqueKey()) {
+        json.put("keyWithoutConstraint", true);
+      }
       TableDefinition definition = definitions.get(TableId.of(table.relation()));
       if (definition != null && definition.names().equals(Column.names(table.layout().columns()))) {
         json.put(TableDefinition.MEMBER, definition.withoutColumns());
