@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.KeyChangeFollower;
 import io.afterimage.jdbc.internal.history.KeyChangeFollower.KeyPeriod;
 import io.afterimage.jdbc.internal.history.KeyObservation;
+import io.afterimage.jdbc.internal.history.KeyText;
 import io.afterimage.jdbc.internal.history.LiveRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
@@ -18,7 +19,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -78,14 +78,12 @@ final class RowAsOf {
       if (past == null) {
         List<KeyPeriod> periods =
             periodsAtMoment(new KeyChangeFollower(connection, trail, requested));
-        Set<String> keys = new LinkedHashSet<>();
-        periods.forEach(period -> keys.add(period.key()));
-        key = keys.isEmpty() ? key : keys.iterator().next();
+        key = periods.isEmpty() ? key : periods.get(0).key();
         Set<PastRow> rows = new HashSet<>();
-        for (String each : keys.isEmpty() ? Set.of(key) : keys) {
-          Optional.ofNullable(rowWithKey(each)).ifPresent(rows::add);
+        for (KeyPeriod period : periods) {
+          Optional.ofNullable(rowIn(period)).ifPresent(rows::add);
         }
-        past = timeTravel.only(rows);
+        past = periods.isEmpty() ? rowWithKey(key) : timeTravel.only(rows);
       }
     } catch (UnanswerableException e) {
       if (!timeTravel.sawKeyRedefined()) {
@@ -114,18 +112,28 @@ final class RowAsOf {
    * that had it last.
    */
   private List<KeyPeriod> periodsAtMoment(KeyChangeFollower follower) throws SQLException {
+    List<KeyPeriod> start = follower.lastPeriods();
     for (KeyPeriod period : follower.periods()) {
       if (spans(period)) {
-        return List.of(period);
+        start = List.of(period);
+        break;
       }
     }
     List<KeyPeriod> found = new ArrayList<>();
-    for (KeyPeriod last : follower.lastPeriods()) {
-      KeyPeriod period = last;
-      while (period != null && period.arrival() != null && !isBefore(period.arrival())) {
-        period = follower.before(period);
+    Set<KeyPeriod> crossed = new HashSet<>();
+    Deque<KeyPeriod> upcoming = new ArrayDeque<>(start);
+    while (!upcoming.isEmpty()) {
+      KeyPeriod period = upcoming.remove();
+      if (!spans(period)) {
+        if (period.arrival() != null && !isBefore(period.arrival())) {
+          Optional.ofNullable(follower.before(period)).ifPresent(upcoming::add);
+        }
+        continue;
       }
-      if (period != null && spans(period)) {
+      boolean fits = KeyText.parts(period.key()).size() == timeTravel.shapeThen().key().size();
+      List<KeyPeriod> earlier = fits ? List.of() : follower.acrossDdl(period, /* later= */ false);
+      earlier.stream().filter(crossed::add).forEach(upcoming::add);
+      if (earlier.isEmpty()) {
         found.add(period);
       }
     }
@@ -140,6 +148,32 @@ final class RowAsOf {
 
   private boolean isBefore(KeyChangeFollower.Transition bound) throws SQLException {
     return classifier.isBefore(bound.id(), bound.time(), bound.transaction());
+  }
+
+  private @Nullable PastRow rowIn(KeyPeriod period) throws SQLException {
+    if (!period.isOfSharedKey() || period.ambiguous() || period.key().equals(requested.key())) {
+      return rowWithKey(period.key());
+    }
+    // The row has left a shared key since, so its own entries surround the moment.
+    Set<Long> before = new HashSet<>();
+    NearestObservations nearest = new NearestObservations(it -> before.contains(it.entry()));
+    EntryScan.all(trail)
+        .read(
+            connection,
+            period.entries().stream().sorted().toList(),
+            entry -> {
+              if (classifier.isBefore(entry)) {
+                before.add(entry.id());
+              }
+              for (KeyObservation observation : KeyObservation.of(entry)) {
+                if (observation.key().equals(period.key())) {
+                  nearest.add(observation);
+                }
+              }
+              return nearest.next == null;
+            });
+    nearest.end();
+    return timeTravel.rowAtMoment(nearest.last, nearest.next, keyTestFor(period.key()));
   }
 
   /** Returns the different rows that had the key at the moment, if it has ever been shared. */

@@ -245,7 +245,7 @@ public final class AuditIntegrity {
    *     has ever had this key, including that row's history under other keys
    * @throws IllegalArgumentException if the table or the row is unknown
    */
-  public LegalHold hold(String reason, String table, Object... key) throws SQLException {
+  public LegalHold hold(String reason, String table, @Nullable Object... key) throws SQLException {
     checkedReason(reason);
     return onChain(
         (connection, chain) ->

@@ -17,6 +17,7 @@ import io.afterimage.jdbc.report.AuditReport;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
+import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.io.StringWriter;
 import java.sql.Connection;
@@ -106,6 +107,7 @@ class ReadingTest {
   }
 
   @DatabaseTest
+  @MysqlSuite
   void aBaselineCountsRowsThatOthersHaveInsertedOrLocked(Database db) throws Exception {
     db.execute(
         "create table tag (n int, label varchar(9))",
@@ -143,7 +145,8 @@ class ReadingTest {
 
   @DatabaseTest
   void answersByKeyUnlessTheAnswerIsAmbiguous(Database db) throws SQLException {
-    db.execute("create table tag (n int, label varchar(9))", "create table line (k int, v int)");
+    db.execute(
+        "create table tag (n int, label varchar(9))", "create table line (k int not null, v int)");
     start(db, "tables:\n  tag:\n  line: {key: [k]}");
     Sql.execute(
         audited,

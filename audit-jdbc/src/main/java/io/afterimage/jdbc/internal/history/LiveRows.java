@@ -192,6 +192,12 @@ public final class LiveRows {
     stream(connection, condition + lock, parameters, visitor);
   }
 
+  private boolean mayBeCut(Object keyPart) {
+    return table.keyless()
+        && keyPart instanceof String text
+        && text.length() >= AuditedTable.MAX_KEY_CHARACTERS;
+  }
+
   // A value that cannot be bound, such as a zero date, is found by reading all rows.
   private String anyOf(
       Connection connection, int index, List<@Nullable Object> values, List<Object> parameters)
@@ -201,7 +207,7 @@ public final class LiveRows {
     for (Object value : values) {
       if (value != null) {
         Optional<?> parameter = dialect.types().parameter(connection, types.get(index), value);
-        if (parameter.isEmpty()) {
+        if (parameter.isEmpty() || mayBeCut(value)) {
           return "1 = 1";
         }
         bound.add(parameter.get());

@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.history;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -188,21 +189,31 @@ public final class RowKeys {
 
   // An erased key is a pseudonym, normally the same in all entries of its row. But if the erased
   // value is in a column that a keyless table gained later, the row's earlier keys are intact.
-  private static KeyObservation withKeyFromImage(KeyObservation observation, KeyMapping mapping) {
+  private KeyObservation withKeyFromImage(KeyObservation observation, KeyMapping mapping) {
     String key = mapping.prefix.isEmpty() ? valuesOf(observation, mapping.sources) : null;
     return key == null ? observation : observation.withKey(key);
   }
 
   /** Returns these columns of the observation's image as a key, or null if it lacks one. */
-  private static @Nullable String valuesOf(KeyObservation observation, List<String> names) {
+  private @Nullable String valuesOf(KeyObservation observation, List<String> names) {
     String image = observation.after() != null ? observation.after() : observation.before();
     Map<String, @Nullable Object> row = Json.readObject(image == null ? "{}" : image);
-    return row.keySet().containsAll(names)
-        ? Json.write(names.stream().map(row::get).toList())
-        : null;
+    return row.keySet().containsAll(names) ? text(names.stream().map(row::get).toList()) : null;
   }
 
-  private static @Nullable String key(
+  // A keyless table's own keys may have long texts cut, and its images have them whole.
+  private String text(List<@Nullable Object> parts) {
+    List<@Nullable Object> cut = new ArrayList<>(parts);
+    int max = AuditedTable.MAX_KEY_CHARACTERS;
+    cut.replaceAll(
+        part ->
+            today.keyless() && part instanceof String it && it.codePointCount(0, it.length()) > max
+                ? it.substring(0, it.offsetByCodePoints(0, max))
+                : part);
+    return Json.write(cut);
+  }
+
+  private @Nullable String key(
       KeyObservation observation, StoredShape shape, KeyMapping mapping, @Nullable String image) {
     Map<String, @Nullable Object> row = new HashMap<>();
     try {
@@ -225,7 +236,7 @@ public final class RowKeys {
       }
       parts.addAll(possibleValues);
     }
-    return Json.write(parts);
+    return text(parts);
   }
 
   /**
