@@ -23,10 +23,7 @@ final class OmittedColumns implements RowChangeReceiver {
   static Map<String, Set<String>> of(Connection connection, Trail trail, Undo.Changes changes)
       throws SQLException {
     OmittedColumns omitted = new OmittedColumns();
-    changes.apply(
-        connection,
-        new LiveTables(connection, trail.dialect(), trail.names(), /* keepsOids= */ true),
-        omitted);
+    changes.apply(connection, LiveTables.of(connection, trail), omitted);
     return omitted.byTable;
   }
 

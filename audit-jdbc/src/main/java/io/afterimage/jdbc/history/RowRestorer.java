@@ -189,8 +189,7 @@ final class RowRestorer implements Undo.Plan {
     Map<String, Long> counts = new TreeMap<>();
     if (deletion != null) {
       Trail trail = context.trail();
-      LiveTables tables =
-          new LiveTables(connection, trail.dialect(), trail.names(), /* keepsOids= */ true);
+      LiveTables tables = LiveTables.of(connection, trail);
       new RemovedChildren(connection, context, tables, deletion)
           .forEach(entry -> counts.merge(TableId.of(entry).toString(), 1L, Long::sum) > 0);
     }

@@ -69,10 +69,7 @@ final class UndoRun {
     Trail trail = context.trail();
     Undo.Changes changes =
         trail.borrowWithFullAccess(connection -> plan.prepare(connection, options));
-    LiveTables tables =
-        trail.borrow(
-            connection ->
-                new LiveTables(connection, dialect, trail.names(), /* keepsOids= */ true));
+    LiveTables tables = trail.borrow(connection -> LiveTables.of(connection, trail));
     try (RowConflicts conflicts = new RowConflicts();
         Connection connection = context.audited().dataSource(commits).getConnection()) {
       try {

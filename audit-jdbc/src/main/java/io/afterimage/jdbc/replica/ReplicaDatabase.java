@@ -5,10 +5,12 @@ import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.dialect.Dialects;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
+import java.util.Collection;
 
 /**
  * Cached metadata of the destination. It is read again after any failure, since DDL may have been
@@ -51,14 +53,18 @@ record ReplicaDatabase(
         names.schema(),
         sourceSchema,
         isSource,
-        new LiveTables(connection, dialect, names, !isSource),
+        new LiveTables(connection, dialect, names, !isSource, () -> auditedIn(source)),
         new RowIdentities(source),
         applied,
         new RemoteChangeTables(source, dialect, names));
   }
 
-  ReplicaDatabase withTablesReadAgain(Connection connection) throws SQLException {
-    LiveTables fresh = tables.readAgain(connection);
+  private static Collection<TableId> auditedIn(Trail source) throws SQLException {
+    return source.borrow(own -> new ShapeReader(source).lastInForce(own).audited());
+  }
+
+  ReplicaDatabase withTablesReadAgain(Connection connection, Trail source) throws SQLException {
+    LiveTables fresh = tables.readAgain(connection, () -> auditedIn(source));
     return new ReplicaDatabase(
         dialect, schema, sourceSchema, isSource, fresh, identities, applied, changeTables);
   }

@@ -127,7 +127,9 @@ final class Replicator implements ClaimHandler {
       return destination;
     }
     ReplicaDatabase fresh =
-        destination == null ? open(connection) : destination.withTablesReadAgain(connection);
+        destination == null
+            ? open(connection)
+            : destination.withTablesReadAgain(connection, source);
     long end = System.nanoTime();
     nextRefresh = end + Math.max(MIN_REFRESH_INTERVAL, REFRESH_INTERVAL_FACTOR * (end - start));
     return fresh;

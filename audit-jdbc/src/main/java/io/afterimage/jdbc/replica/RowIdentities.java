@@ -52,8 +52,7 @@ final class RowIdentities {
       allows =
           source.borrow(
               connection ->
-                  new LiveTables(
-                          connection, source.dialect(), source.names(), /* keepsOids= */ true)
+                  LiveTables.of(connection, source)
                       .allowsDuplicates(connection, shape.table(), shape.key()));
       duplicatesByShape.put(shape.id(), allows);
     }

@@ -219,4 +219,26 @@ class KeylessReplicaTest {
         "create table item (id int, name varchar(9), code char(3), price decimal(6, 2), weight float4, ok boolean, doc json, seen %s, extra int)"
             .formatted(db.is(Engine.MARIADB) ? "datetime(6)" : "timestamp(6)"));
   }
+
+  @DatabaseTest
+  @OnlyOn(value = Engine.POSTGRESQL, because = "only its tables can inherit")
+  void aParentsRowIsNotMistakenForAnEqualRowOfItsChild(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table payment (amount int)",
+          "create table card (fee int) inherits (payment)",
+          "insert into card values (10, 1)");
+    }
+    db.execute("insert into payment values (10)");
+    DataSource audited = db.wrap(OUT + "tables: [payment, card]");
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertSameRows(db, copy, "* from payment");
+
+    copy.execute("delete from only payment");
+    Sql.execute(audited, "delete from only payment");
+
+    assertThat(replicate(audited, copy)).singleElement().asString().contains("does not exist");
+    assertThat(copy.rows("select * from card")).containsExactly("10|1");
+  }
 }

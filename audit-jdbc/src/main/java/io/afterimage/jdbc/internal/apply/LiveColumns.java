@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.apply;
 
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
@@ -29,20 +30,32 @@ public final class LiveColumns {
   private final Dialect dialect;
   private final TrailNames names;
   private final TableId id;
+  private final List<Relation> otherTables;
   private final List<String> primary;
   private final Map<String, LiveColumn> columns = new LinkedHashMap<>();
   private final Map<String, List<String>> exactMatches = new HashMap<>();
 
   LiveColumns(
-      Connection connection, Dialect dialect, TrailNames names, TableId id, TableLayout layout)
+      Connection connection,
+      Dialect dialect,
+      TrailNames names,
+      TableId id,
+      TableLayout layout,
+      List<Relation> otherTables)
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
     this.id = id;
+    this.otherTables = otherTables;
     this.primary = layout.primaryKey();
     for (Column column : layout.columns()) {
       columns.put(column.name(), LiveColumn.of(connection, dialect.types(), id, column));
     }
+  }
+
+  /** The child tables that are audited under their own names, so that their rows are left out. */
+  List<Relation> otherTables() {
+    return otherTables;
   }
 
   Collection<LiveColumn> all() {
@@ -201,7 +214,7 @@ public final class LiveColumns {
         parameters.add(parameter);
       }
     }
-    return conditions.toString();
+    return conditions + dialect.fragments().exceptRowsOf(otherTables);
   }
 
   /**
@@ -226,6 +239,6 @@ public final class LiveColumns {
       matches.forEach(conditions::add);
       parameters.addAll(Collections.nCopies(matches.size(), parameter));
     }
-    return conditions.toString();
+    return conditions + dialect.fragments().exceptRowsOf(otherTables);
   }
 }

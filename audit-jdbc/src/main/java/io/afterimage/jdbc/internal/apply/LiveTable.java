@@ -50,13 +50,14 @@ public final class LiveTable {
       Relation relation,
       TableLayout layout,
       LiveTriggers triggers,
+      List<Relation> otherTables,
       boolean keepsOids)
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
     this.id = TableId.of(relation);
     this.whole = AuditedTable.withAllColumns(relation, layout);
-    this.columns = new LiveColumns(connection, dialect, names, id, layout);
+    this.columns = new LiveColumns(connection, dialect, names, id, layout, otherTables);
     this.foreignKeys = new LiveForeignKeys(dialect, names, objects, relation, columns);
     this.largeObjects = new LiveLargeObjects(dialect.types(), columns, keepsOids);
     this.triggers = triggers;

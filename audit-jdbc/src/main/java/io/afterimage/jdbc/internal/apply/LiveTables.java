@@ -9,9 +9,14 @@ import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.metadata.SharedMetadata;
 import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.spi.Dialect;
+import io.afterimage.jdbc.internal.sql.SqlWork;
+import io.afterimage.jdbc.internal.store.ShapeReader;
+import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,23 +29,47 @@ public final class LiveTables {
   private final ObjectIndex objects;
   private final Map<String, TriggerWrites> triggersBySchema = new HashMap<>();
   private final boolean keepsOids;
+  // The Identifier.key of each audited table. It is read only if some table inherits from another.
+  private final Set<String> auditedNames = new HashSet<>();
   private final Map<TableId, LiveTable> known = new HashMap<>();
 
   /**
    * @param keepsOids whether a re-created large object may keep its OID. It must not for a replica
    *     in the source's own database, where the application may delete the object with that OID
+   * @param audited finds the tables that have entries under their own names
    */
-  public LiveTables(Connection connection, Dialect dialect, TrailNames names, boolean keepsOids)
+  public LiveTables(
+      Connection connection,
+      Dialect dialect,
+      TrailNames names,
+      boolean keepsOids,
+      SqlWork<Collection<TableId>> audited)
       throws SQLException {
     this.dialect = dialect;
     this.names = names;
     this.keepsOids = keepsOids;
+
     this.objects = SharedMetadata.readAll(connection, dialect);
+    if (objects.contents().relations().stream()
+        .anyMatch(it -> !it.partition() && !it.parents().isEmpty())) {
+      audited.run().forEach(table -> auditedNames.add(Identifier.key(table.name())));
+    }
+  }
+
+  /** Returns the tables of a trail's own database. */
+  public static LiveTables of(Connection connection, Trail trail) throws SQLException {
+    return new LiveTables(
+        connection,
+        trail.dialect(),
+        trail.names(),
+        /* keepsOids= */ true,
+        () -> new ShapeReader(trail).lastInForce(connection).audited());
   }
 
   /** Returns a new instance with the current metadata. */
-  public LiveTables readAgain(Connection connection) throws SQLException {
-    return new LiveTables(connection, dialect, names, keepsOids);
+  public LiveTables readAgain(Connection connection, SqlWork<Collection<TableId>> audited)
+      throws SQLException {
+    return new LiveTables(connection, dialect, names, keepsOids, audited);
   }
 
   /** Finds a table, ignoring letter case unless several tables differ only in case. */
@@ -68,10 +97,21 @@ public final class LiveTables {
               relation,
               layout,
               triggerWrites.of(relation),
+              otherTablesBelow(relation),
               keepsOids);
       known.put(name, table);
     }
     return table;
+  }
+
+  /** The tables that inherit from this one, but whose rows are recorded under another name. */
+  private List<Relation> otherTablesBelow(Relation table) {
+    return objects.withDescendants(table).stream()
+        .filter(child -> !child.equals(table) && !child.partition())
+        .filter(child -> auditedNames.contains(Identifier.key(child.name())))
+        .flatMap(child -> objects.withDescendants(child).stream())
+        .distinct()
+        .toList();
   }
 
   private @Nullable TableLayout layoutOf(Connection connection, Relation relation)

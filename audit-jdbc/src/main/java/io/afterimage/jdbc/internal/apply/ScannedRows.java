@@ -42,7 +42,9 @@ final class ScannedRows implements AutoCloseable {
     Jdbc.withoutValues(
         "read " + table,
         () -> {
-          dialect.rows().scanWithIds(connection, table.withAllColumns(), add);
+          dialect
+              .rows()
+              .scanWithIds(connection, table.withAllColumns(), table.columns().otherTables(), add);
           return true;
         });
   }

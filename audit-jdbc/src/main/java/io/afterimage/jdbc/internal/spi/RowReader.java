@@ -81,8 +81,11 @@ public interface RowReader {
   /**
    * Streams the rows that a query of the table returns, with their physical ids. An id is empty if
    * the engine has {@linkplain SqlFragments#hasRowId none}.
+   *
+   * @param except the child tables whose rows are left out
    */
-  default void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+  default void scanWithIds(
+      Connection connection, AuditedTable table, List<Relation> except, IdVisitor visitor)
       throws SQLException {
     scan(connection, table, table.relation(), image -> visitor.accept(List.of(), image.row()));
   }

@@ -1,5 +1,7 @@
 package io.afterimage.jdbc.internal.spi;
 
+import io.afterimage.jdbc.internal.catalog.Relation;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -110,6 +112,14 @@ public interface SqlFragments {
    */
   default Optional<String> hasRowId() {
     return Optional.empty();
+  }
+
+  /**
+   * What to add to a condition, from AND on, so that it leaves out the rows of these child tables.
+   * It is empty if there are none.
+   */
+  default String exceptRowsOf(List<Relation> children) {
+    return "";
   }
 
   /** The clause before VALUES that lets an INSERT set an identity column. */

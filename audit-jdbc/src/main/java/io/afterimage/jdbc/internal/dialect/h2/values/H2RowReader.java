@@ -52,7 +52,8 @@ public final class H2RowReader implements RowReader {
   }
 
   @Override
-  public void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+  public void scanWithIds(
+      Connection connection, AuditedTable table, List<Relation> except, IdVisitor visitor)
       throws SQLException {
     scan(
         connection,

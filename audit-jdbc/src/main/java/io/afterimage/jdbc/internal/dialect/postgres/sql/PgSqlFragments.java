@@ -1,7 +1,10 @@
 package io.afterimage.jdbc.internal.dialect.postgres.sql;
 
+import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.spi.SqlFragments;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** PostgreSQL's form of the SQL that differs between engines. */
 public final class PgSqlFragments implements SqlFragments {
@@ -44,5 +47,14 @@ public final class PgSqlFragments implements SqlFragments {
   public Optional<String> hasRowId() {
     return Optional.of(
         "tableoid = ?::pg_catalog.text::pg_catalog.oid AND ctid = ?::pg_catalog.text::pg_catalog.tid");
+  }
+
+  @Override
+  public String exceptRowsOf(List<Relation> children) {
+    return children.isEmpty()
+        ? ""
+        : children.stream()
+            .map(child -> Long.toString(child.id()))
+            .collect(Collectors.joining(", ", " AND tableoid NOT IN (", ")"));
   }
 }

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.dialect.postgres.recording.LargeObjectSql;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgCaptureSupport;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.RowImageSql;
 import io.afterimage.jdbc.internal.dialect.postgres.security.PgRowSecurity;
+import io.afterimage.jdbc.internal.dialect.postgres.sql.PgSqlFragments;
 import io.afterimage.jdbc.internal.dialect.postgres.sql.PgText;
 import io.afterimage.jdbc.internal.spi.RowReader;
 import io.afterimage.jdbc.internal.sql.Jdbc;
@@ -145,12 +146,16 @@ public final class PgRowReader implements RowReader {
   }
 
   @Override
-  public void scanWithIds(Connection connection, AuditedTable table, IdVisitor visitor)
+  public void scanWithIds(
+      Connection connection, AuditedTable table, List<Relation> except, IdVisitor visitor)
       throws SQLException {
     Jdbc.stream(
         connection,
-        "SELECT t.tableoid, t.ctid, (%s)::pg_catalog.text FROM %s t"
-            .formatted(rowImages.image(table, "t"), table.relation().sql()),
+        "SELECT t.tableoid, t.ctid, (%s)::pg_catalog.text FROM %s t WHERE true%s"
+            .formatted(
+                rowImages.image(table, "t"),
+                table.relation().sql(),
+                new PgSqlFragments().exceptRowsOf(except)),
         ROWS_PER_FETCH,
         row -> visitor.accept(List.of(row.getString(1), row.getString(2)), row.getString(3)));
   }
