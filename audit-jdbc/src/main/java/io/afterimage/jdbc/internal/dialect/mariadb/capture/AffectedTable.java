@@ -36,6 +36,25 @@ record AffectedTable(
     return MariaImageSql.of(layout, audited, row);
   }
 
+  /**
+   * An expression for a hash that tells the row from others: that of its key, or else of all its
+   * values. Equal rows of a table without a unique key have the same digest.
+   */
+  String digest(String row) {
+    return StagingTable.digest(
+        locator.isUnique() ? locator.of(row) : MariaImageSql.digests(storedColumns(layout), row));
+  }
+
+  /** The digest of the row that an outer join makes up, in a table without a unique key. */
+  String digestOfNulls() {
+    return StagingTable.digest(
+        "SPACE(" + MariaImageSql.DIGEST_LENGTH * storedColumns(layout).size() + ")");
+  }
+
+  static List<Column> storedColumns(TableLayout layout) {
+    return layout.columns().stream().filter(it -> !it.is(Column.Trait.GENERATED)).toList();
+  }
+
   /** Finds columns ignoring case, because a foreign key's definition may spell them differently. */
   List<Column> columns(List<String> names) {
     return names.stream().map(name -> column(layout, name)).toList();
@@ -55,7 +74,7 @@ record AffectedTable(
   List<RowLocator> uniqueKeys() {
     return indexes().stream()
         .filter(ShowCreateTable.Index::unique)
-        .map(index -> new RowLocator(columns(index.columns()), true))
+        .map(index -> RowLocator.ofKey(columns(index.columns())))
         .toList();
   }
 
@@ -65,20 +84,30 @@ record AffectedTable(
    */
   String withIndexOn(List<Column> columns, String alias) {
     List<String> names = Column.names(columns);
+    // An index with further columns would return a group's rows in the order of those.
+    boolean exactly =
+        locator.kind() == RowLocator.Kind.POSITION && columns.equals(locator.indexedColumns());
     return MariaText.name(relation)
         + " "
         + alias
         + indexes().stream()
+            .filter(index -> index.searchable() && !names.isEmpty())
             .filter(index -> Collections.indexOfSubList(index.columns(), names) == 0)
+            .filter(index -> !exactly || index.columns().equals(names))
             .findFirst()
             .map(index -> " FORCE INDEX (" + MariaText.quote(index.name()) + ")")
-            .orElse("");
+            .orElse(exactly ? " USE INDEX ()" : "");
+  }
+
+  /** The table for a FROM clause in which rows are looked up by their locators. */
+  String withLocatorIndex(String alias) {
+    return withIndexOn(locator.indexedColumns(), alias);
   }
 
   /** A STRAIGHT_JOIN to the table's row that has this locator. */
   String joinByLocator(String locatorSql, String alias) {
     return " STRAIGHT_JOIN "
-        + withIndexOn(locator.columns(), alias)
+        + withLocatorIndex(alias)
         + " ON "
         + locator.matches(alias, locatorSql).text();
   }
@@ -89,7 +118,7 @@ record AffectedTable(
    */
   String countByLocator(String locatorSql) {
     return "(SELECT COUNT(*) FROM %s WHERE %s LOCK IN SHARE MODE)"
-        .formatted(withIndexOn(locator.columns(), "f"), locator.matches("f", locatorSql).text());
+        .formatted(withLocatorIndex("f"), locator.matches("f", locatorSql).text());
   }
 
   Optional<Column> autoIncrement() {

@@ -10,7 +10,9 @@ import io.afterimage.jdbc.internal.dialect.mariadb.metadata.ShowCreateTable;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.ColumnEncoding;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
+import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.Write;
+import io.afterimage.jdbc.internal.spi.common.Refusal;
 import io.afterimage.jdbc.internal.spi.proxycapture.CapturePlanner;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -31,50 +33,48 @@ import org.jspecify.annotations.Nullable;
 final class AffectedTables {
   private final Catalog catalog;
   private final List<CapturePlanner.AuditedWrite> targets;
+  private final boolean isRetry;
   private final Set<Step> steps = new LinkedHashSet<>();
   private final Map<Relation, AffectedTable> tables = new LinkedHashMap<>();
 
-  AffectedTables(Catalog catalog, List<CapturePlanner.AuditedWrite> targets) {
+  /** {@code isRetry} is true if the locators of a first attempt have failed to find the rows. */
+  AffectedTables(
+      Catalog catalog, Command command, List<CapturePlanner.AuditedWrite> targets, boolean isRetry)
+      throws Refusal {
+    this.isRetry = isRetry;
     this.catalog = catalog;
     this.targets = targets;
     targets.forEach(target -> steps.addAll(target.cascade().steps()));
-    targets.forEach(target -> add(target.relation(), target.table()));
-    steps.forEach(step -> add(step.child(), null));
+    for (CapturePlanner.AuditedWrite target : targets) {
+      add(command, target.relation(), target.table());
+    }
+    for (Step step : steps) {
+      add(command, step.child(), null);
+    }
   }
 
-  private void add(Relation relation, @Nullable AuditedTable forStatement) {
+  private void add(Command command, Relation relation, @Nullable AuditedTable forStatement)
+      throws Refusal {
+    if (tables.containsKey(relation)) {
+      return;
+    }
     // MariaDB fires no triggers for cascaded changes. So if a cascade reaches the table, the
     // wrapper records all of its changes, even those that its triggers would otherwise record.
     AuditedTable audited = isCascadedTo(relation) ? catalog.forCascades(relation) : forStatement;
     TableLayout layout = catalog.layout(relation);
-    boolean hasKey = !layout.primaryKey().isEmpty();
-    List<Column> columns;
-    if (hasKey) {
-      columns = layout.primaryKeyColumns();
-    } else {
-      columns = audited != null ? audited.key() : referencedColumns(relation, layout);
-    }
-    tables.putIfAbsent(
+    List<Write> writes =
+        targets.stream()
+            .filter(target -> target.relation().equals(relation))
+            .map(CapturePlanner.AuditedWrite::write)
+            .toList();
+    RowLocator locator =
+        layout.candidateKeys().isEmpty()
+            ? new LocatorChooser(catalog, command, relation, writes, steps).choose(isRetry)
+            : RowLocator.ofKey(layout.candidateKeys().get(0));
+    tables.put(
         relation,
         new AffectedTable(
-            tables.size(),
-            relation,
-            layout,
-            audited,
-            new RowLocator(columns, hasKey),
-            audited != null && hasKey && steps.isEmpty()));
-  }
-
-  /**
-   * The columns that foreign keys refer to. They serve as the locator of an unaudited table without
-   * a primary key, because rows that agree in them cascade alike.
-   */
-  private List<Column> referencedColumns(Relation relation, TableLayout layout) {
-    return catalog.objects().keysReferringTo(relation).stream()
-        .flatMap(key -> key.parentColumns().stream())
-        .map(name -> AffectedTable.column(layout, name))
-        .distinct()
-        .toList();
+            tables.size(), relation, layout, audited, locator, audited != null && steps.isEmpty()));
   }
 
   List<AffectedTable> all() {

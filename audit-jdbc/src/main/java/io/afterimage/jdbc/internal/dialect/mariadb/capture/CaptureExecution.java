@@ -3,14 +3,18 @@ package io.afterimage.jdbc.internal.dialect.mariadb.capture;
 import io.afterimage.jdbc.internal.dialect.mariadb.driver.TrackedEntries;
 import io.afterimage.jdbc.internal.dialect.mariadb.driver.TransactionIdVariable;
 import io.afterimage.jdbc.internal.scan.Sql;
+import io.afterimage.jdbc.internal.spi.common.Refusal;
+import io.afterimage.jdbc.internal.spi.common.StalePlanException;
 import io.afterimage.jdbc.internal.spi.proxycapture.Execution;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,12 +23,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class CaptureExecution {
 
+  private static final int RETRIES = 2;
+
   private final CaptureServices services;
   private final Map<String, String> settings;
   private final Execution execution;
   // The first execution of the batch, or this one if there is no batch.
   private final CaptureExecution first;
   private boolean transactionIdIsCurrent;
+  private int lastNumber;
+  private final Set<String> created = new HashSet<>();
   private boolean entriesPending;
 
   /** {@code settings} are the session variables with which the helper statements run. */
@@ -146,6 +154,26 @@ final class CaptureExecution {
         execution.supervise(prepared, false, prepared::executeUpdate);
       }
     }
+  }
+
+  /** Replaces a temporary table with an empty one, unless this execution has done so already. */
+  void createOnce(String table, String columns) throws SQLException {
+    if (created.add(table)) {
+      runAll(services.server().recreateTemporaryTable(table, columns));
+    }
+  }
+
+  /** A number that this execution has not given before. */
+  int nextNumber() {
+    return ++lastNumber;
+  }
+
+  /**
+   * The exception for a write whose rows could not be proven. Below REPEATABLE READ, another
+   * transaction may have got in between, so the write is first undone and tried again.
+   */
+  SQLException retryOr(Refusal refusal) {
+    return execution.attempt() < RETRIES ? new StalePlanException(true) : refusal;
   }
 
   /** Runs a statement whose rows are new entries, which sinks will read. */

@@ -10,6 +10,7 @@ import io.afterimage.jdbc.internal.spi.common.Refusal;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,31 +30,49 @@ final class CascadeStager {
 
   private final StagingTable staging;
   private final AffectedTables tables;
+  private final boolean replaces;
+  // The steps that decide the new locators of their children.
   private final List<Step> keyChangingSteps = new ArrayList<>();
   private final Map<Step, Sql> childQueries = new LinkedHashMap<>();
 
   /**
    * {@code conditions} gives, for each step, the SQL condition under which a parent row {@code p}
-   * triggers it.
+   * triggers it. {@code replaces} is true for a REPLACE, whose deleted rows have successors.
    */
-  CascadeStager(StagingTable staging, AffectedTables tables, Function<Step, Sql> conditions)
+  CascadeStager(
+      StagingTable staging, AffectedTables tables, boolean replaces, Function<Step, Sql> conditions)
       throws Refusal {
     this.staging = staging;
     this.tables = tables;
+    this.replaces = replaces;
     for (Step step : tables.steps()) {
       AffectedTable child = tables.get(step.child());
       List<Column> columns = child.columns(step.key().childColumns());
       childQueries.put(step, Sql.of(children(step) + " AND ", conditions.apply(step)));
-      if (step.effect() == ChangeKind.UPDATE
-          && !Collections.disjoint(columns, child.locator().columns())) {
-        if (step.cause() == ChangeKind.UPDATE
-            && step.key().onUpdate() == ForeignKey.Action.CASCADE) {
-          keyChangingSteps.add(step);
-        } else if (child.audited() != null) {
-          throw child.refusal(
-              "a foreign key sets a column of its key to NULL", "Give it a primary key");
-        }
+      if (child.locator().isUnique()
+          ? copiesKey(step) && !Collections.disjoint(columns, child.locator().columns())
+          : child.locator().kind() == RowLocator.Kind.PREDICTION) {
+        checkParentIsFollowed(step);
+        keyChangingSteps.add(step);
       }
+    }
+    // A row that one foreign key updates and another deletes is gone.
+    keyChangingSteps.sort(Comparator.comparing(step -> step.effect() == ChangeKind.DELETE));
+  }
+
+  private static boolean copiesKey(Step step) {
+    return step.cause() == ChangeKind.UPDATE && step.key().onUpdate() == ForeignKey.Action.CASCADE;
+  }
+
+  // Otherwise a parent's new locator could find several rows with different referenced values.
+  private void checkParentIsFollowed(Step step) throws Refusal {
+    AffectedTable parent = tables.parent(step);
+    RowLocator locator = parent.locator();
+    if (!locator.isUnique()
+        && step.cause() == ChangeKind.UPDATE
+        && !parent.columns(step.key().parentColumns()).stream()
+            .allMatch(it -> locator.columns().contains(it) || locator.hashed().contains(it))) {
+      throw NewKeyPredictor.unpredictableKey(parent);
     }
   }
 
@@ -110,7 +129,7 @@ final class CascadeStager {
                       staging.insertIgnore(),
                       String.join(", ", StagingTable.LOCATOR_COLUMNS),
                       linkSlot(step),
-                      StagingTable.digest(tables.get(step.child()).locator().of("c"))),
+                      tables.get(step.child()).digest("c")),
               Objects.requireNonNull(childQueries.get(step)),
               " FOR UPDATE"));
     }
@@ -122,9 +141,8 @@ final class CascadeStager {
   }
 
   /**
-   * After the write, sets {@code new_locator} for the children whose own key has changed through ON
-   * UPDATE CASCADE. A parent's key may have changed in the same way, so this takes one round for
-   * each step.
+   * After the write, sets {@code new_locator} for the children whose locator a cascade has changed.
+   * A parent's key may have changed in the same way, so this takes one round for each step.
    */
   void updateNewLocators(CaptureExecution run) throws SQLException {
     for (int round = 0; round < keyChangingSteps.size(); round++) {
@@ -144,16 +162,20 @@ final class CascadeStager {
     Sql moved =
         child
             .locator()
-            .ofParts(
+            .withParts(
+                "c.new_locator",
                 column ->
-                    columns.contains(column)
+                    columns.contains(column) && copiesKey(step)
                         ? RowLocator.part(
                             column, MariaText.column("p", referenced.get(columns.indexOf(column))))
-                        : child.locator().partOf(column, "c.new_locator"));
+                        : columns.contains(column)
+                            ? Sql.of("'N'")
+                            : child.locator().partOf(column, "c.new_locator"));
     return Sql.fill(
         "UPDATE ${links} link STRAIGHT_JOIN ${parents} s ON s.slot = ${parent} AND s.digest = link.locator"
             + "${join} STRAIGHT_JOIN ${stage} c ON c.slot = ${child} AND c.digest = link.digest"
-            + " SET c.new_locator = ${moved} WHERE link.slot = ${link}",
+            + " SET c.new_locator = ${moved} WHERE link.slot = ${link}${condition}"
+            + (step.cause() == ChangeKind.DELETE ? " AND c.depth > 0" : ""),
         Map.of(
             "stage",
             staging.name(),
@@ -168,8 +190,28 @@ final class CascadeStager {
             "link",
             Integer.toString(linkSlot(step)),
             "join",
-            parent.joinByLocator("s.new_locator", "p"),
+            copiesKey(step) ? parent.joinByLocator("s.new_locator", "p") : "",
+            "condition",
+            copiesKey(step) ? "" : " AND " + hasLostParent(step),
             "moved",
-            moved.text()));
+            step.effect() == ChangeKind.DELETE ? "c.locator" : moved.text()));
+  }
+
+  /**
+   * A condition that the staged parent {@code s} no longer has the values of its child {@code c}.
+   */
+  private String hasLostParent(Step step) {
+    AffectedTable parent = tables.parent(step);
+    AffectedTable child = tables.get(step.child());
+    List<Column> columns = child.columns(step.key().childColumns());
+    List<Column> referenced = parent.columns(step.key().parentColumns());
+    StringBuilder same = new StringBuilder(parent.locator().matches("p", "s.new_locator").text());
+    for (int i = 0; step.cause() == ChangeKind.UPDATE && i < columns.size(); i++) {
+      String value = MariaText.column("p", referenced.get(i));
+      same.append(" AND ")
+          .append(child.locator().equalsPart(value, columns.get(i), "c.locator").text());
+    }
+    return "(%s(SELECT COUNT(*) FROM %s WHERE %s LOCK IN SHARE MODE) = 0)"
+        .formatted(replaces ? "s.depth = 0 OR " : "", parent.withLocatorIndex("p"), same);
   }
 }

@@ -52,23 +52,28 @@ public final class MariaPlanner implements CapturePlanner {
     }
     List<AuditedWrite> targets =
         all.stream().filter(target -> isWritten(catalog, command, target)).toList();
-    AffectedTables tables = new AffectedTables(catalog, targets);
+    AffectedTables tables = new AffectedTables(catalog, command, targets, false);
     checkCascades(catalog, command, targets, tables);
     Write write = all.get(0).write();
     TableDefinitionGuard guard = new TableDefinitionGuard(services, catalog, all, tables);
     List<CapturePlan> keyed =
         MariaKeyedTable.plan(services, catalog, command, all.get(0), tables, keys, guard);
-    MariaWriteCapture capture;
-    if (services.server() instanceof MysqlServer && write.changes().contains(ChangeKind.INSERT)) {
-      capture = MysqlInsertCapture.of(services, catalog, command, tables, keys);
-    } else if (write instanceof Write.Insert insert) {
-      capture = new InsertCapture(services, command, insert, tables, keys);
-    } else if (write instanceof Write.Replace replace) {
-      capture = new ReplaceCapture(services, catalog, command, replace, tables, keys);
-    } else {
+    MariaWriteCapture first = capture(catalog, command, targets, write, tables, keys, keyed);
+    MariaWriteCapture capture = first;
+    if (!tables.all().stream().allMatch(table -> table.locator().isUnique())) {
       capture =
-          new UpdateDeleteCapture(
-              services, catalog, command, targets, tables, keys, KeyedCapture.checksCount(keyed));
+          run ->
+              run.execution().attempt() == 0
+                  ? first.run(run)
+                  : capture(
+                          catalog,
+                          command,
+                          targets,
+                          write,
+                          new AffectedTables(catalog, command, targets, true),
+                          keys,
+                          keyed)
+                      .run(run);
     }
     long columns = tables.all().stream().mapToLong(table -> table.layout().columns().size()).sum();
     return new MariaWritePlan(
@@ -84,6 +89,26 @@ public final class MariaPlanner implements CapturePlanner {
             && !ReplaceRerunCheck.runsCodeThatWrites(catalog, command, all.get(0).relation()),
         keyed,
         command.weight() + BYTES_PER_COLUMN * columns);
+  }
+
+  private MariaWriteCapture capture(
+      Catalog catalog,
+      Command command,
+      List<AuditedWrite> targets,
+      Write write,
+      AffectedTables tables,
+      KeyRequest keys,
+      List<CapturePlan> keyed)
+      throws Refusal {
+    if (services.server() instanceof MysqlServer && write.changes().contains(ChangeKind.INSERT)) {
+      return MysqlInsertCapture.of(services, catalog, command, tables, keys);
+    } else if (write instanceof Write.Insert insert) {
+      return new InsertCapture(services, command, insert, tables, keys);
+    } else if (write instanceof Write.Replace replace) {
+      return new ReplaceCapture(services, catalog, command, replace, tables, keys);
+    }
+    return new UpdateDeleteCapture(
+        services, catalog, command, targets, tables, keys, KeyedCapture.checksCount(keyed));
   }
 
   /**

@@ -44,14 +44,23 @@ final class NewKeyPredictor {
     return table
         .locator()
         .ofParts(
+            write.head().rowName(),
             column -> {
               Write.Assignment assignment = ExpressionTraits.lastAssignment(write, column);
               return RowLocator.part(
                   column,
                   assignment == null
                       ? MariaText.column(write.head().rowName(), column)
-                      : Sql.of("(", assignment.value(), ")"));
+                      : asStored(table, column, assignment.value()));
             });
+  }
+
+  // A time has many spellings. Only a table without a unique key can recover if the CAST is wrong.
+  private static Sql asStored(AffectedTable table, Column column, TokenSpan value) {
+    String type = column.type().split(" ", 2)[0].replace("timestamp", "datetime");
+    return !table.locator().isUnique() && type.matches("(date|time|float).*")
+        ? Sql.of("CAST(", value, " AS " + type.replaceFirst("^float.*", "float") + ")")
+        : Sql.of("(", value, ")");
   }
 
   /**
@@ -109,27 +118,28 @@ final class NewKeyPredictor {
    */
   static boolean isPredictable(
       Catalog catalog, Command command, Write write, AffectedTable table, boolean joined) {
-    for (Column column : table.locator().columns()) {
-      Write.Assignment assignment = ExpressionTraits.lastAssignment(write, column);
-      if (assignment == null) {
-        continue;
-      }
-      TokenSpan value = assignment.value();
-      // The value must not depend on an earlier assignment. Assignments take effect from left to
-      // right, but in a join their order is undefined.
-      Stream<Write.Assignment> earlier =
-          joined
-              ? command.writes().stream()
-                  .flatMap(each -> each.assignments().stream())
-                  .filter(other -> !other.equals(assignment))
-              : write.assignments().stream().takeWhile(other -> !other.equals(assignment));
-      if (earlier.anyMatch(other -> reads(value, other))
-          || value.isAny(0, "DEFAULT", "IGNORE")
-          || !ExpressionTraits.isStable(catalog, value)) {
-        return false;
-      }
+    return table.locator().columns().stream()
+        .allMatch(column -> isPredictable(catalog, command, write, column, joined));
+  }
+
+  static boolean isPredictable(
+      Catalog catalog, Command command, Write write, Column column, boolean joined) {
+    Write.Assignment assignment = ExpressionTraits.lastAssignment(write, column);
+    if (assignment == null) {
+      return true;
     }
-    return true;
+    TokenSpan value = assignment.value();
+    // The value must not depend on an earlier assignment. Assignments take effect from left to
+    // right, but in a join their order is undefined.
+    Stream<Write.Assignment> earlier =
+        joined
+            ? command.writes().stream()
+                .flatMap(each -> each.assignments().stream())
+                .filter(other -> !other.equals(assignment))
+            : write.assignments().stream().takeWhile(other -> !other.equals(assignment));
+    return earlier.noneMatch(other -> reads(value, other))
+        && !value.isAny(0, "DEFAULT", "IGNORE")
+        && ExpressionTraits.isStable(catalog, value);
   }
 
   private static boolean reads(TokenSpan value, Write.Assignment other) {

@@ -11,13 +11,13 @@ import io.afterimage.jdbc.internal.scan.SqlEditor;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.common.KeyRequest;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
-import io.afterimage.jdbc.internal.spi.common.StalePlanException;
 import io.afterimage.jdbc.internal.spi.proxycapture.ExecutionResult;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -34,7 +34,7 @@ import java.util.stream.Stream;
  */
 final class ReplaceCapture implements MariaWriteCapture {
   private static final String SAVEPOINT = "SAVEPOINT afterimage_replace";
-  private static final int RETRIES = 2;
+
   private static final int DUPLICATE_KEY = 1062;
   // The staging table's slot for the new rows' locators. The slots below it (-2, -3, ...) hold the
   // new rows' values for each unique key.
@@ -59,8 +59,9 @@ final class ReplaceCapture implements MariaWriteCapture {
   private final ReplaceRerunCheck rerunCheck;
   private final List<RowLocator> uniqueKeys;
   private final ReturningInsert insert;
+  private final boolean isRepeatable;
   private final CascadeStager cascades;
-  private final Map<AffectedTable, StagedChanges> changes;
+  private final Map<AffectedTable, TableChanges> changes;
 
   ReplaceCapture(
       CaptureServices services,
@@ -74,6 +75,7 @@ final class ReplaceCapture implements MariaWriteCapture {
     this.table = tables.writtenBy(write);
     this.rerunCheck = new ReplaceRerunCheck(catalog, command, write, table);
     this.uniqueKeys = table.uniqueKeys();
+    this.isRepeatable = !ExpressionTraits.isVolatile(command.span());
     String row = write.head().rowName();
     SqlEditor text = new SqlEditor(command.span());
     if (rerunCheck.forbidsRemoval()) {
@@ -93,8 +95,8 @@ final class ReplaceCapture implements MariaWriteCapture {
             Stream.concat(Stream.of(table.locator()), uniqueKeys.stream())
                 .map(key -> key.of(row))
                 .toList());
-    this.cascades = new CascadeStager(staging, tables, step -> Sql.of("TRUE"));
-    this.changes = StagedChanges.ofReplace(services, tables, table);
+    this.cascades = new CascadeStager(staging, tables, true, step -> Sql.of("TRUE"));
+    this.changes = TableChanges.ofReplace(services, tables, table);
   }
 
   @Override
@@ -119,8 +121,8 @@ final class ReplaceCapture implements MariaWriteCapture {
       }
     }
     Set<AffectedTable> staged = cascades.stageChildren(run, Set.of(table));
-    for (Map.Entry<AffectedTable, StagedChanges> each : changes.entrySet()) {
-      each.getValue().checkFindable(run, each.getKey().audited() != null);
+    for (AffectedTable each : staged) {
+      Objects.requireNonNull(changes.get(each)).beforeWrite(run);
     }
     return runAgain(run, staged, firstId);
   }
@@ -208,24 +210,28 @@ final class ReplaceCapture implements MariaWriteCapture {
       // A later row of the statement may have replaced an earlier one.
       String newRows = staging.rows() + table.joinByLocator("s.locator", "t");
       String survives = "s.slot = " + NEW_ROWS_SLOT + " AND s.locator = " + table.locator().of("t");
-      long superseded = result.rows().size() - run.count(newRows + " WHERE " + survives);
+      boolean hasKey = table.locator().isUnique();
+      // Without a key, earlier rows may equal the new ones, so all new rows must have survived.
+      long superseded =
+          hasKey ? result.rows().size() - run.count(newRows + " WHERE " + survives) : 0;
       String conflictingRows = staging.rows(table.slot()) + " AND s.depth = 0";
       if (removed.total() != run.count(conflictingRows) + superseded
-          || run.count(conflictingRows + " AND " + isStillThere()) > 0) {
-        throw run.execution().attempt() < RETRIES
-            ? new StalePlanException(true)
-            : table.refusal(
-                "the rows that this REPLACE deletes cannot be told", "Use DELETE and INSERT");
+          || (hasKey ? run.count(conflictingRows + " AND " + isStillThere()) > 0 : !isRepeatable)) {
+        throw run.retryOr(
+            table.refusal(
+                "the rows that this REPLACE deletes cannot be told", "Use DELETE and INSERT"));
       }
       cascades.updateNewLocators(run);
       EntryInserter entries = run.entryInserter();
-      for (Map.Entry<AffectedTable, StagedChanges> each : changes.entrySet()) {
+      for (Map.Entry<AffectedTable, TableChanges> each : changes.entrySet()) {
         if (staged.contains(each.getKey())) {
           each.getValue().record(run, entries, true, Set.of(ChangeKind.DELETE));
         }
       }
       AuditedTable audited = table.audited();
-      if (audited != null) {
+      if (!hasKey) {
+        insert.record(run, result);
+      } else if (audited != null) {
         entries.insertSelected(
             audited,
             MariaEntrySql.selectChanges(
@@ -243,7 +249,7 @@ final class ReplaceCapture implements MariaWriteCapture {
   private String isStillThere() {
     return "(SELECT COUNT(*) FROM %s WHERE %s AND (SELECT COUNT(*) FROM %s n WHERE n.slot = %s AND n.digest = %s LOCK IN SHARE MODE) = 0 LOCK IN SHARE MODE) > 0"
         .formatted(
-            table.withIndexOn(table.locator().columns(), "t"),
+            table.withLocatorIndex("t"),
             table.locator().matches("t", "s.locator").text(),
             staging.name(),
             NEW_ROWS_SLOT,

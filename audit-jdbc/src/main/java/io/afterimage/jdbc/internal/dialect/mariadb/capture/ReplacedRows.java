@@ -22,7 +22,7 @@ final class ReplacedRows {
   private final StagingTable staging;
   private final AffectedTable table;
   private final CascadeStager cascades;
-  private final Map<AffectedTable, StagedChanges> changes;
+  private final Map<AffectedTable, TableChanges> changes;
   private final boolean writesNoOtherTable;
 
   ReplacedRows(
@@ -34,8 +34,8 @@ final class ReplacedRows {
       throws Refusal {
     this.staging = services.staging();
     this.table = table;
-    this.cascades = new CascadeStager(staging, tables, step -> Sql.of("TRUE"));
-    this.changes = StagedChanges.ofReplace(services, tables, table);
+    this.cascades = new CascadeStager(staging, tables, true, step -> Sql.of("TRUE"));
+    this.changes = TableChanges.ofReplace(services, tables, table);
     this.writesNoOtherTable =
         !ReplaceRerunCheck.runsCodeThatWrites(catalog, command, table.relation())
             && catalog.objects().keysReferringTo(table.relation()).isEmpty();
@@ -66,7 +66,7 @@ final class ReplacedRows {
     Set<AffectedTable> staged =
         conflicts == 0 ? Set.of() : cascades.stageChildren(run, Set.of(table));
     for (AffectedTable each : staged) {
-      Objects.requireNonNull(changes.get(each)).checkFindable(run, each.audited() != null);
+      Objects.requireNonNull(changes.get(each)).beforeWrite(run);
     }
     return new Staged(staged, conflicts, writesNoOtherTable ? removalsSoFar(run) : 0);
   }
@@ -105,7 +105,7 @@ final class ReplacedRows {
 
     void record(CaptureExecution run, EntryInserter entries) throws SQLException {
       cascades.updateNewLocators(run);
-      for (Map.Entry<AffectedTable, StagedChanges> each : changes.entrySet()) {
+      for (Map.Entry<AffectedTable, TableChanges> each : changes.entrySet()) {
         if (tables.contains(each.getKey())) {
           each.getValue().record(run, entries, true, Set.of(ChangeKind.DELETE));
         }

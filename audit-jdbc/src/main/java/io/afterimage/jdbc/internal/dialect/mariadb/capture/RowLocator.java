@@ -3,10 +3,12 @@ package io.afterimage.jdbc.internal.dialect.mariadb.capture;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.ColumnEncoding;
+import io.afterimage.jdbc.internal.dialect.mariadb.values.MariaImageSql;
 import io.afterimage.jdbc.internal.scan.Sql;
 import java.nio.charset.StandardCharsets;
 import java.time.LocalDate;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.function.Function;
@@ -16,24 +18,71 @@ import java.util.function.Function;
  * any table fit in one column of the {@link StagingTable}. A locator is "k" followed by each value
  * in hex, or N for NULL. For example, the key (12, 'a') is {@code k,3132,61}.
  *
- * @param isPrimaryKey if false, the values may be NULL, and several rows may have the same locator
+ * <p>A table without a unique key has no values that identify a row. Its locator, which {@link
+ * LocatorChooser} chooses, stands for a group of rows, and ends in a hash of further columns.
+ *
+ * @param columns the columns whose values the locator holds
+ * @param indexed how many of the first of them an index looks up; 0 if the table must be scanned
+ * @param hashed the columns that go into the hash
  */
-record RowLocator(List<Column> columns, boolean isPrimaryKey) {
+record RowLocator(Kind kind, List<Column> columns, int indexed, List<Column> hashed) {
+  /** How a row is recognized after an UPDATE. */
+  enum Kind {
+    /** By its unique key. */
+    KEY,
+    /** By its position in its group. The write changes none of the locator's columns. */
+    POSITION,
+    /** By its predicted new locator. Rows that move to one group become equal. */
+    PREDICTION
+  }
+
+  static RowLocator ofKey(List<Column> columns) {
+    return new RowLocator(Kind.KEY, columns, columns.size(), List.of());
+  }
+
+  boolean isUnique() {
+    return kind == Kind.KEY;
+  }
+
+  List<Column> indexedColumns() {
+    return columns.subList(0, indexed);
+  }
+
+  /** A locator of only the indexed columns. It is the start of this one. */
+  RowLocator indexedPart() {
+    return new RowLocator(kind, indexedColumns(), indexed, List.of());
+  }
+
   /**
    * Whether a locator always finds its row and no other. That is not so for a FLOAT key, for
    * example.
    */
   boolean isReliable() {
-    return isPrimaryKey && columns.stream().allMatch(ColumnEncoding::comparesExactly);
+    return isUnique() && columns.stream().allMatch(ColumnEncoding::comparesExactly);
   }
 
   /** An expression for the locator of the row with this alias. */
   String of(String row) {
-    return ofParts(column -> part(column, MariaText.column(row, column))).text();
+    return ofParts(row, column -> part(column, MariaText.column(row, column))).text();
   }
 
-  Sql ofParts(Function<Column, Sql> part) {
-    return Sql.of("CONCAT_WS(',', 'k', ", Sql.join(", ", columns.stream().map(part).toList()), ")");
+  /** The locator with these parts, and with the hash of the row with this alias. */
+  Sql ofParts(String row, Function<Column, Sql> part) {
+    return join(part, "SHA2(" + MariaImageSql.digests(hashed, row) + ", 256)");
+  }
+
+  /** The locator with these parts, and with the hash of another locator. */
+  Sql withParts(String locator, Function<Column, Sql> part) {
+    return join(part, "SUBSTRING_INDEX(" + locator + ", ',', -1)");
+  }
+
+  private Sql join(Function<Column, Sql> part, String hash) {
+    List<Object> parts = new ArrayList<>(List.of("'k'"));
+    columns.forEach(column -> parts.add(part.apply(column)));
+    if (!hashed.isEmpty()) {
+      parts.add(hash);
+    }
+    return Sql.of("CONCAT_WS(',', ", Sql.join(", ", parts), ")");
   }
 
   /** An expression for one part of a locator, given a value of the column. */
@@ -54,6 +103,12 @@ record RowLocator(List<Column> columns, boolean isPrimaryKey) {
    * the time zone is UTC, it may miss a TIMESTAMP key, but it never selects a different row.
    */
   Sql matches(String row, Object locator) {
+    return isUnique()
+        ? equalsIndexedValues(row, locator)
+        : Sql.of(equalsIndexedValues(row, locator), " AND " + of(row) + " = ", locator);
+  }
+
+  private Sql equalsIndexedValues(String row, Object locator) {
     return forEachColumn(
         column -> {
           String value = MariaText.column(row, column);
@@ -121,16 +176,23 @@ record RowLocator(List<Column> columns, boolean isPrimaryKey) {
         ")");
   }
 
+  /** A condition that the value equals the column's value in the locator. */
+  Sql equalsPart(String value, Column column, Object locator) {
+    return equal(column, value, bytesOf(column, locator));
+  }
+
   private Sql equal(Column column, String value, Sql bytes) {
-    return Sql.of(
-        value + (isPrimaryKey ? " = " : " <=> "), ColumnEncoding.fromBytes(column, bytes));
+    return Sql.of(value + (isUnique() ? " = " : " <=> "), ColumnEncoding.fromBytes(column, bytes));
   }
 
   private Sql bytesOf(Column column, Object locator) {
-    return Sql.of("UNHEX(", partOf(column, locator), ")");
+    // MySQL warns of UNHEX('N').
+    return Sql.of("UNHEX(NULLIF(", partOf(column, locator), ", 'N'))");
   }
 
   private Sql forEachColumn(Function<Column, Sql> condition) {
-    return Sql.of("(", Sql.join(" AND ", columns.stream().map(condition).toList()), ")");
+    return indexed == 0
+        ? Sql.of("TRUE")
+        : Sql.of("(", Sql.join(" AND ", indexedColumns().stream().map(condition).toList()), ")");
   }
 }

@@ -82,10 +82,7 @@ record RowSelection(
 
   /** Refuses clauses that could select other rows for the write than they did for staging. */
   void check(Write tableWrite, AffectedTable table) throws Refusal {
-    if (joined && !table.locator().isPrimaryKey()) {
-      throw table.refusal(
-          "it is joined and has no primary key", "Use a subquery in place of the join");
-    } else if (joined
+    if (joined
         && (!limit.isEmpty()
             || ExpressionTraits.isVolatile(commonTables())
             || ExpressionTraits.isVolatile(where)
@@ -130,6 +127,15 @@ record RowSelection(
         && !source.mentions("NATURAL")
         && !source.anywhere(
             at -> source.is(at, "USING") && source.inside(at + 1).mentionsName(column));
+  }
+
+  KeylessChanges.Selection ofEqualRows() {
+    if (joined) {
+      return KeylessChanges.Selection.JOIN;
+    } else if (limit.has("LIMIT")) {
+      return KeylessChanges.Selection.LIMIT;
+    }
+    return stable ? KeylessChanges.Selection.CONDITION : KeylessChanges.Selection.CHANCE;
   }
 
   /**

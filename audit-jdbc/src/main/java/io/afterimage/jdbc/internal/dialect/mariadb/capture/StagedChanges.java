@@ -6,8 +6,6 @@ import io.afterimage.jdbc.internal.dialect.mariadb.values.MariaImageSql;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
 import java.sql.SQLException;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * table after the write. A staged row that is gone was deleted, and one that differs was updated.
  * Each kind takes one INSERT ... SELECT, so no row travels to the client.
  */
-final class StagedChanges {
+final class StagedChanges implements TableChanges {
   private final StagingTable staging;
   private final AffectedTable table;
   private final Set<ChangeKind> changes;
@@ -54,20 +52,6 @@ final class StagedChanges {
     this.writtenRows = selectChanges(after, joined, writtenDirectly + " OR " + differs);
   }
 
-  /** One for each table of a REPLACE. */
-  static Map<AffectedTable, StagedChanges> ofReplace(
-      CaptureServices services, AffectedTables tables, AffectedTable written) {
-    Map<AffectedTable, StagedChanges> all = new LinkedHashMap<>();
-    for (AffectedTable table : tables.all()) {
-      Set<ChangeKind> possible = tables.cascadeEffectsOn(table);
-      if (table.equals(written)) {
-        possible.add(ChangeKind.DELETE);
-      }
-      all.put(table, new StagedChanges(services, table, possible, table.equals(written)));
-    }
-    return all;
-  }
-
   private @Nullable String selectChanges(MariaImageSql after, String from, String condition) {
     AuditedTable audited = table.audited();
     ChangeKind change = MariaEntrySql.changeKind(StagingTable.OLD_IMAGE, after);
@@ -78,16 +62,14 @@ final class StagedChanges {
     return MariaEntrySql.selectChanges(audited, StagingTable.OLD_IMAGE, after, from, where);
   }
 
-  /**
-   * Before the write, refuses it if a staged row could not be found again by its locator. {@code
-   * mustBeUnique} is false if several rows with one locator can be treated as one.
-   */
-  void checkFindable(CaptureExecution run, boolean mustBeUnique) throws SQLException {
-    if (!table.locator().isReliable()
-        && anyRow(run, countAtOldKey + (mustBeUnique ? " <> 1" : " = 0"))) {
+  @Override
+  public void beforeWrite(CaptureExecution run) throws SQLException {
+    if (table.locator().isUnique()
+        && !table.locator().isReliable()
+        && anyRow(run, countAtOldKey + " <> 1")) {
       throw table.refusal(
           "its key does not find exactly one of the rows",
-          "Give it a primary key, or remove the duplicates in AuditContext.unaudited(reason)");
+          "Give it a primary key of another type, or write in AuditContext.unaudited(reason)");
     }
   }
 
@@ -115,13 +97,8 @@ final class StagedChanges {
     }
   }
 
-  /**
-   * Writes the entries, after the write.
-   *
-   * @param certain what the statement is known to have done to each of its own staged rows, if
-   *     anything. An updated row then gets an entry even if its values are the same.
-   */
-  void record(
+  @Override
+  public void record(
       CaptureExecution run,
       EntryInserter entries,
       boolean keyMayHaveChanged,

@@ -16,8 +16,10 @@ import java.util.List;
  *   <li>{@code slot}: which {@link AffectedTable} the row belongs to.
  *   <li>{@code depth}: 0 for the statement's own rows, and 1 or more for the levels of a cascade. A
  *       new row has -1.
- *   <li>{@code locator} and {@code digest}: the row's {@link RowLocator locator}, and a hash of it
- *       that can be indexed.
+ *   <li>{@code locator} and {@code digest}: the row's {@link RowLocator locator}, and its {@link
+ *       AffectedTable#digest digest}, which can be indexed.
+ *   <li>{@code copies}: how many equal rows the statement has selected, in a table without a unique
+ *       key.
  *   <li>{@code new_locator}: the locator that the row should have after the write.
  *   <li>{@code old_*}: the {@link MariaImageSql#parts parts} of the old image.
  * </ul>
@@ -32,14 +34,22 @@ public final class StagingTable {
   private final Server server;
   private final String name;
   private final List<String> copies;
+  private final RowGroups.Tables groupTables;
 
   public StagingTable(Server server, TrailNames names) {
     this.server = server;
     this.name = names.sql("_stage");
+    this.groupTables =
+        new RowGroups.Tables(
+            names.sql("_groups"), names.sql("_before"), names.sql("_after"), names.sql("_pairs"));
     this.copies =
         server.reopensTemporaryTables()
             ? List.of(name, name)
             : List.of(names.sql("_stage1"), names.sql("_stage2"));
+  }
+
+  RowGroups.Tables groupTables() {
+    return groupTables;
   }
 
   public String name() {
@@ -59,7 +69,7 @@ public final class StagingTable {
         table,
         "slot INT NOT NULL, depth INT NOT NULL, digest BINARY(16), locator LONGBLOB,"
             + " new_locator LONGBLOB, old_key LONGBLOB, old_row LONGBLOB, old_masked LONGBLOB,"
-            + " old_rest LONGBLOB, UNIQUE (slot, digest)");
+            + " old_rest LONGBLOB, copies BIGINT NOT NULL DEFAULT 1 INVISIBLE, UNIQUE (slot, digest)");
   }
 
   /**
@@ -102,18 +112,21 @@ public final class StagingTable {
         "INSERT " + (ignore ? "IGNORE " : "") + "INTO " + name + " ",
         with,
         " SELECT ",
-        table.slot() + ", " + depth + ", " + digest(locator) + ", " + locator + ", ",
+        table.slot() + ", " + depth + ", " + table.digest(row) + ", " + locator + ", ",
         newLocator,
         ", " + String.join(", ", image.parts()));
   }
 
   /**
-   * The ending for an {@link #insert} whose join may find a row twice. If the two predict different
-   * new keys, {@code new_locator} becomes NULL, and the write is later refused.
+   * The ending for an {@link #insert} that may find equal rows, or one row twice in a join. If a
+   * join predicts two different new keys, {@code new_locator} becomes NULL, and the write is later
+   * refused.
    */
-  String onDuplicateRow() {
-    return "ON DUPLICATE KEY UPDATE %1$s = IF(%1$s <=> VALUES(%1$s), %1$s, NULL)"
-        .formatted(name + ".new_locator");
+  String onDuplicateRow(boolean joined) {
+    return "ON DUPLICATE KEY UPDATE %1$s = %1$s + 1".formatted(name + ".copies")
+        + (joined
+            ? ", %1$s = IF(%1$s <=> VALUES(%1$s), %1$s, NULL)".formatted(name + ".new_locator")
+            : "");
   }
 
   /** An INSERT ... SELECT that stages the locators of new rows, up to its FROM clause. */

@@ -36,11 +36,11 @@ import org.jspecify.annotations.Nullable;
  *   <li>Run the application's statement, restricted to the staged rows. Otherwise a random
  *       condition, or a row that was committed in between, could make it change a row that was not
  *       staged. A plain statement is first tried without the restriction, and its count checked.
- *   <li>Write the entries, with {@link StagedChanges}.
+ *   <li>Write the entries, with {@link TableChanges}.
  * </ol>
  */
 final class UpdateDeleteCapture implements MariaWriteCapture {
-  // Up to this many rows, the restriction lists their locators. Beyond it, the restriction looks
+  // Up to this many rows, the restriction lists their digests. Beyond it, the restriction looks
   // each row up in the staging table.
   private static final int MAX_LISTED_KEYS = 1000;
 
@@ -51,14 +51,17 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
       Sql stagingInsert,
       @Nullable KeyChangeRecorder keyRecorder) {}
 
+  private record StagedRow(String digest, String indexedValues) {}
+
   private final StagingTable staging;
   private final Command command;
+  private final AffectedTables tables;
   private final KeyRequest keys;
   private final Write write;
   private final RowSelection selection;
   private final List<WrittenTable> writtenTables = new ArrayList<>();
   private final Set<AffectedTable> tablesWithFixedKeys = new HashSet<>();
-  private final Map<AffectedTable, StagedChanges> changes = new LinkedHashMap<>();
+  private final Map<AffectedTable, TableChanges> changes = new LinkedHashMap<>();
   private final CascadeStager cascades;
   private final boolean countSuffices;
 
@@ -78,6 +81,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     this.countSuffices = countSuffices;
     this.staging = services.staging();
     this.command = command;
+    this.tables = tables;
     this.keys = keys;
     this.write = command.writes().get(0);
     this.selection = RowSelection.of(catalog, command);
@@ -85,6 +89,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
         new CascadeStager(
             staging,
             tables,
+            false,
             step ->
                 selection.joined()
                     ? Sql.of("TRUE")
@@ -94,10 +99,15 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     }
     for (AffectedTable table : tables.all()) {
       Set<ChangeKind> possible = tables.cascadeEffectsOn(table);
-      if (writtenTables.stream().anyMatch(written -> written.table.equals(table))) {
+      boolean isWritten = writtenTables.stream().anyMatch(written -> written.table.equals(table));
+      if (isWritten) {
         possible.addAll(write.changes());
       }
-      changes.put(table, new StagedChanges(services, table, possible, false));
+      changes.put(
+          table,
+          isWritten && !table.locator().isUnique()
+              ? new KeylessChanges(services, table, possible, selection.ofEqualRows())
+              : TableChanges.of(services, table, possible));
     }
   }
 
@@ -112,7 +122,8 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
       tablesWithFixedKeys.add(table);
     }
     KeyChangeRecorder keyRecorder = null;
-    if (NewKeyPredictor.isAssigned(tableWrite, table)) {
+    boolean hasKey = table.locator().isUnique();
+    if (hasKey && NewKeyPredictor.isAssigned(tableWrite, table)) {
       NewKeyPredictor.checkNoTriggerOverrides(catalog, tableWrite, table);
       boolean predictable =
           NewKeyPredictor.isPredictable(catalog, command, tableWrite, table, selection.joined());
@@ -152,9 +163,14 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
                 ? "TRUE"
                 : selection.withLockingSubqueries(selection.where()),
             ") "
-                + (selection.joined() ? "AND " + firstKeyColumn(table, row) + " IS NOT NULL " : ""),
+                + (selection.joined() && hasKey
+                    ? "AND " + firstKeyColumn(table, row) + " IS NOT NULL "
+                    : ""),
             selection.limit(),
-            " FOR UPDATE " + (selection.joined() ? staging.onDuplicateRow() : ""));
+            " FOR UPDATE "
+                + (selection.joined() || !hasKey
+                    ? staging.onDuplicateRow(selection.joined())
+                    : ""));
     writtenTables.add(new WrittenTable(table, row, stagingInsert, keyRecorder));
   }
 
@@ -187,7 +203,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     }
     Set<AffectedTable> staged = cascades.stageChildren(run, locked.keySet());
     for (AffectedTable table : staged) {
-      changesOf(table).checkFindable(run, table.audited() != null || locked.containsKey(table));
+      changesOf(table).beforeWrite(run);
     }
     long rows = locked.values().stream().mapToLong(Long::longValue).sum();
     KeyChangeRecorder keyRecorder =
@@ -204,8 +220,9 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     for (WrittenTable written : writtenTables) {
       if (ExpressionTraits.ignoresErrors(write)
           && !selection.joined()
-          && NewKeyPredictor.isAssigned(write, written.table)) {
-        changesOf(written.table).resetSkippedRows(run);
+          && NewKeyPredictor.isAssigned(write, written.table)
+          && changesOf(written.table) instanceof StagedChanges keyed) {
+        keyed.resetSkippedRows(run);
       }
     }
     cascades.updateNewLocators(run);
@@ -214,12 +231,23 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     for (AffectedTable table : changes.keySet()) {
       if (staged.contains(table)) {
         changesOf(table).record(run, entries, !tablesWithFixedKeys.contains(table), certain);
+        if (changesOf(table) instanceof KeylessChanges keyless && countsDeletesOf(table)) {
+          keyless.checkDeleted(run, outcome.firstCount());
+        }
       }
     }
     return outcome;
   }
 
-  private StagedChanges changesOf(AffectedTable table) {
+  /** Whether the update count is the number of rows that the table has lost. */
+  private boolean countsDeletesOf(AffectedTable table) {
+    return write instanceof Write.Delete
+        && command.writes().size() == 1
+        && write.head().returning().isEmpty()
+        && !tables.isCascadedTo(table);
+  }
+
+  private TableChanges changesOf(AffectedTable table) {
     return Objects.requireNonNull(changes.get(table));
   }
 
@@ -241,7 +269,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
   private Sql restriction(CaptureExecution run, WrittenTable written, long staged)
       throws SQLException {
     RowLocator locator = written.table.locator();
-    String rowLocator = locator.of(written.row);
+    String digest = written.table.digest(written.row);
     Sql isStaged;
     if (staged == 0) {
       isStaged = Sql.of("FALSE");
@@ -249,25 +277,32 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
       isStaged =
           Sql.of(
               "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s LOCK IN SHARE MODE) > 0"
-                  .formatted(
-                      staging.name(), written.table.slot(), StagingTable.digest(rowLocator)));
+                  .formatted(staging.name(), written.table.slot(), digest));
     } else {
-      List<String> locators =
+      // Only a condition that stands in for the application's needs the indexed values.
+      List<StagedRow> rows =
           run.list(
               Sql.of(
-                  "SELECT CONVERT(s.locator USING ascii) FROM %s LIMIT %s LOCK IN SHARE MODE"
-                      .formatted(staging.rows(written.table.slot()), staged)),
-              row -> row.getString(1));
-      List<Sql.Value> listed = locators.stream().map(Sql.Value::new).toList();
-      isStaged = Sql.of(rowLocator + " IN (", Sql.join(", ", listed), ")");
+                  "SELECT HEX(s.digest), CONVERT(SUBSTRING_INDEX(s.locator, ',', %s) USING ascii) FROM %s LIMIT %s LOCK IN SHARE MODE"
+                      .formatted(
+                          selection.keepsCondition() ? 1 : locator.indexed() + 1,
+                          staging.rows(written.table.slot()),
+                          staged)),
+              row -> new StagedRow(row.getString(1), row.getString(2)));
+      List<Sql.Value> listed = rows.stream().map(row -> new Sql.Value(row.digest)).toList();
+      isStaged = Sql.of("HEX(" + digest + ") IN (", Sql.join(", ", listed), ")");
       if (!selection.keepsCondition()) {
         List<Sql> keys =
-            locators.stream().map(each -> locator.roughlyMatches(written.row, each)).toList();
+            rows.stream()
+                .map(StagedRow::indexedValues)
+                .distinct()
+                .map(each -> locator.roughlyMatches(written.row, each))
+                .toList();
         isStaged = Sql.of("(", Sql.join(" OR ", keys), ") AND ", isStaged);
       }
     }
     // An outer join may have no row of this table, and must still write the other tables.
-    return selection.joined()
+    return selection.joined() && locator.isUnique()
         ? Sql.of(
             "IF(" + firstKeyColumn(written.table, written.row) + " <=> NULL, TRUE, ", isStaged, ")")
         : isStaged;

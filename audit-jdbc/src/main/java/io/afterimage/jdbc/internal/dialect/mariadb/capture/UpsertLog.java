@@ -38,7 +38,7 @@ final class UpsertLog {
     List<String> values = new ArrayList<>();
     values.add(
         locator
-            .ofParts(it -> RowLocator.part(it, "VALUES(" + MariaText.column(row, it) + ")"))
+            .ofParts(row, it -> RowLocator.part(it, "VALUES(" + MariaText.column(row, it) + ")"))
             .text());
     values.add(locator.of(row));
     table.image(row).parts().forEach(part -> values.add("HEX(" + part + ")"));

@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaErrorCodes;
+import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.Server;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.SqlModeSyntaxes;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.TableNameComparator;
@@ -31,8 +32,12 @@ public record ShowCreateTable(String text) {
   private static final Pattern NEXT_ID = Pattern.compile(" AUTO_INCREMENT=\\d+");
   private static final Syntax SYNTAX = new SqlModeSyntaxes(Integer.MAX_VALUE, false).forSqlMode("");
 
-  /** An index. It may cover only a prefix of a column's values. */
-  public record Index(String name, boolean unique, List<String> columns) {}
+  /**
+   * An index. It may cover only a prefix of a column's values.
+   *
+   * @param searchable false if queries cannot use it
+   */
+  public record Index(String name, boolean unique, boolean searchable, List<String> columns) {}
 
   static ShowCreateTable read(Server server, Connection connection, String table)
       throws SQLException {
@@ -102,6 +107,7 @@ public record ShowCreateTable(String text) {
             new Index(
                 part.is(0, "PRIMARY") ? "PRIMARY" : part.identifier(list - 1).text(),
                 !part.is(0, "KEY"),
+                !part.mentions("HASH", "IGNORED", "INVISIBLE"),
                 columnList(part)));
       }
     }
@@ -116,6 +122,34 @@ public record ShowCreateTable(String text) {
     return definitions().stream()
         .filter(part -> part.mentions(keyword))
         .map(part -> part.identifier(0).key())
+        .toList();
+  }
+
+  /** The definition of a column, as it can stand in CREATE TABLE. */
+  public String definitionOf(String column) {
+    return definitions().stream()
+        .filter(part -> part.text().startsWith(MariaText.quote(column) + " "))
+        .findFirst()
+        .orElseThrow()
+        .text();
+  }
+
+  /** Whether it has a primary key or a unique index, even one on an expression. */
+  public boolean hasUniqueIndex() {
+    return definitions().stream().anyMatch(part -> part.isAny(0, "PRIMARY", "UNIQUE"));
+  }
+
+  /** Whether the column may decide which partition holds a row. */
+  public boolean mayPartitionBy(String column) {
+    TokenSpan all = SqlModeSyntaxes.tokens(text, SYNTAX);
+    return all.skip(all.find("PARTITION")).mentionsName(Identifier.key(column));
+  }
+
+  /** The columns of each of the table's own foreign keys. */
+  public List<List<String>> foreignKeyColumns() {
+    return definitions().stream()
+        .filter(part -> part.is(0, "CONSTRAINT") && part.has("REFERENCES"))
+        .map(ShowCreateTable::columnList)
         .toList();
   }
 

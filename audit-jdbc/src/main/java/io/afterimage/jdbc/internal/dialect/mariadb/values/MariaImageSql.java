@@ -23,7 +23,8 @@ public record MariaImageSql(String key, String image, String maskedDigests, Stri
   /** The row before an INSERT or after a DELETE. */
   public static final MariaImageSql ABSENT = new MariaImageSql("NULL", "NULL", "NULL", "NULL");
 
-  static final int DIGEST_LENGTH = 64;
+  /** The length of one column's part of {@link #digests}. */
+  public static final int DIGEST_LENGTH = 64;
 
   /** A marker in the message of the error that the server raises if an image is too long. */
   public static final String TOO_LONG = "an image exceeds max_allowed_packet";
