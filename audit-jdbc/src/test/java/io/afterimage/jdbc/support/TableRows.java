@@ -22,12 +22,12 @@ import java.util.TreeMap;
  * Brings rows that JDBC reads and images from the trail to one form, so that they can be compared.
  * It knows the everyday types, and takes the driver's text for the rest.
  */
-final class TableRows {
+public final class TableRows {
   private static final Set<String> NOT_FINITE = Set.of("NaN", "Infinity", "-Infinity");
 
   private TableRows() {}
 
-  static List<Map<String, String>> read(Database db, String table) throws SQLException {
+  public static List<Map<String, String>> read(Database db, String table) throws SQLException {
     try (Statement statement = db.connection().createStatement();
         ResultSet result = statement.executeQuery("select * from " + table)) {
       ResultSetMetaData columns = result.getMetaData();
@@ -44,7 +44,7 @@ final class TableRows {
     }
   }
 
-  static Map<String, String> of(JsonNode image) {
+  public static Map<String, String> of(JsonNode image) {
     Map<String, String> row = new TreeMap<>();
     image.properties().forEach(column -> row.put(column.getKey(), cell(column.getValue())));
     return row;

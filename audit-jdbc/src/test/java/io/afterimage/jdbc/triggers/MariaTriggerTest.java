@@ -244,15 +244,4 @@ class MariaTriggerTest {
 
     assertThat(db.targets()).containsExactly("UPDATE book ['Same']");
   }
-
-  @DatabaseTest
-  void aTableWithoutAPrimaryKeyIsRefused() throws SQLException {
-    db.execute("create table tally (word varchar(9))");
-
-    assertThat(
-            Sql.refusal(() -> db.wrap("capture: trigger\ntables: {tally: {key: word}}"))
-                .getMessage())
-        .contains("tally", "primary key");
-    assertThat(db.count("information_schema.triggers where trigger_schema = database()")).isZero();
-  }
 }

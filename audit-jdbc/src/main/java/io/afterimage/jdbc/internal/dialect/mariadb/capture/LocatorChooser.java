@@ -127,6 +127,12 @@ final class LocatorChooser {
 
   /** After a failed attempt, it does without predictions, and uses only indexes of plain types. */
   RowLocator choose(boolean isRetry) throws Refusal {
+    List<ShowCreateTable.Index> unique =
+        definition.indexes().stream().filter(ShowCreateTable.Index::unique).toList();
+    if (unique.size() == 1 && writes.stream().anyMatch(Write::isUpsert)) {
+      // A row that an upsert updates has no NULL there. One that it inserts with NULL is not found.
+      return RowLocator.ofKey(columns(unique.get(0).columns().stream()));
+    }
     boolean updates = writes.stream().anyMatch(Write.Update.class::isInstance);
     boolean canPredict =
         changed.stream().allMatch(it -> predictable.contains(it) || uniform.contains(it))

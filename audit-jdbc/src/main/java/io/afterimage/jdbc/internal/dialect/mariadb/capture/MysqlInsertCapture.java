@@ -3,18 +3,15 @@ package io.afterimage.jdbc.internal.dialect.mariadb.capture;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.MariaEntrySql;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.MariaImageSql;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Command;
-import io.afterimage.jdbc.internal.scan.Identifier;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.scan.TokenSpan;
 import io.afterimage.jdbc.internal.scan.Write;
 import io.afterimage.jdbc.internal.spi.common.KeyRequest;
 import io.afterimage.jdbc.internal.spi.common.Refusal;
-import io.afterimage.jdbc.internal.spi.common.StalePlanException;
 import io.afterimage.jdbc.internal.spi.proxycapture.ExecutionResult;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import java.sql.PreparedStatement;
@@ -37,7 +34,6 @@ final class MysqlInsertCapture implements MariaWriteCapture {
   static final String REMEDY = "Use capture: trigger";
 
   private static final String SAVEPOINT = "SAVEPOINT afterimage_insert";
-  private static final int RETRIES = 2;
 
   /**
    * What the application gets, and how many rows the server has read from the source.
@@ -79,7 +75,9 @@ final class MysqlInsertCapture implements MariaWriteCapture {
     Write write = command.writes().get(0);
     AffectedTable table = tables.writtenBy(write);
     Optional<InsertClauses> clauses = InsertClauses.of(write, table.layout());
-    if (clauses.isPresent()) {
+    if (clauses.isPresent() && !table.locator().isUnique()) {
+      return new MysqlKeylessInsert(services, catalog, command, clauses.get(), tables, keys);
+    } else if (clauses.isPresent()) {
       return new MysqlInsertCapture(services, catalog, command, clauses.get(), tables, keys);
     }
     // By then the table's definition has been checked, so the server will report the mistake.
@@ -155,19 +153,15 @@ final class MysqlInsertCapture implements MariaWriteCapture {
   }
 
   private void checkKeysAreKnown(Catalog catalog, Write write, List<Column> needed) throws Refusal {
-    if (write.isUpsert()
-        && (ignores
-            || !table.locator().isPrimaryKey()
-            || NewKeyPredictor.mayChangeImplicitly(catalog, table))) {
+    if (write.isUpsert() && (ignores || NewKeyPredictor.mayChangeImplicitly(catalog, table))) {
+
       throw table.refusal(
-          "with IGNORE, or a key that is not a fixed primary key, the rows of an upsert cannot be told",
+          "with IGNORE, or a key that the server may change, the rows of an upsert cannot be told",
           REMEDY);
     }
     for (Column column : Stream.concat(needed.stream(), table.autoIncrement().stream()).toList()) {
       if (column.is(Column.Trait.GENERATED)
-          || catalog.objects().triggersOf(table.relation()).stream()
-              .filter(trigger -> trigger.fires(Trigger.Timing.BEFORE_ROW, ChangeKind.INSERT))
-              .anyMatch(trigger -> trigger.code().maySet(Identifier.key(column.name())))) {
+          || LocatorChooser.triggerMaySet(catalog, table.relation(), ChangeKind.INSERT, column)) {
         throw table.refusal(
             "the server decides the value of " + column.name() + ", and does not report it",
             REMEDY);
@@ -323,10 +317,7 @@ final class MysqlInsertCapture implements MariaWriteCapture {
         + table.locator().of("t");
   }
 
-  // Below REPEATABLE READ, another transaction may have changed the source or a conflicting row.
   private SQLException retryOrRefuse(CaptureExecution run) {
-    return run.execution().attempt() < RETRIES
-        ? new StalePlanException(true)
-        : table.refusal("the rows that this statement stores cannot be told", REMEDY);
+    return run.retryOr(table.refusal("the rows that this statement stores cannot be told", REMEDY));
   }
 }

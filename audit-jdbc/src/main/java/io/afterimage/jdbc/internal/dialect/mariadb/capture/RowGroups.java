@@ -86,11 +86,11 @@ final class RowGroups {
   }
 
   /** Copies them again. A row that another transaction has locked is none of the write's. */
-  long copyAfter(CaptureExecution run) throws SQLException {
-    return copy(run, names.after, services.server().forShareSkipLocked());
+  void copyAfter(CaptureExecution run) throws SQLException {
+    copy(run, names.after, services.server().forShareSkipLocked());
   }
 
-  private long copy(CaptureExecution run, String target, String lock) throws SQLException {
+  private void copy(CaptureExecution run, String target, String lock) throws SQLException {
     StagingTable staging = services.staging();
     RowLocator locator = table.locator();
     String group = StagingTable.digest(locator.of("t"));
@@ -117,7 +117,7 @@ final class RowGroups {
     MariaImageSql image = table.audited() == null ? MariaImageSql.ABSENT : table.image("t");
     // UUID_SHORT counts up. RAND keeps MariaDB from caching the subquery's result for 'a' and
     // reusing it for 'A'.
-    return run.update(
+    run.update(
         ("INSERT INTO %s (slot, position, grp, digest, image_key, image_row, image_masked, image_rest)"
                 + " SELECT %s, UUID_SHORT(), %s, %s, %s FROM %s"
                 + " (SELECT COUNT(*) + 0 * RAND() FROM %s g%s AND g.digest = %s) > 0%s")

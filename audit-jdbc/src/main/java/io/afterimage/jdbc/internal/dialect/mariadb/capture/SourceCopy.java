@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb.capture;
 
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.dialect.mariadb.metadata.ShowCreateTable;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MysqlServer;
 import io.afterimage.jdbc.internal.scan.Identifier;
@@ -21,7 +22,8 @@ import java.util.stream.Stream;
  * defaults of its target. It tells their keys on a server without RETURNING.
  *
  * <p>Usually only the keys are copied, and the statement evaluates them again. If that could give
- * other values, as {@code UUID()} would, whole rows are copied, and the statement reads the copy.
+ * other values, as {@code UUID()} would, or if the table has no unique key, whole rows are copied,
+ * and the statement reads the copy.
  */
 final class SourceCopy {
   /** The qualifier of the copy's columns in {@link #from}. */
@@ -29,6 +31,7 @@ final class SourceCopy {
 
   private final String name;
   private final InsertClauses clauses;
+  private final boolean hasKey;
   private final boolean replacesSource;
   private final List<Column> columns;
   private final List<String> creation;
@@ -47,9 +50,12 @@ final class SourceCopy {
     this.name = services.entries().names().sql("_source");
     this.clauses = clauses;
     // An update branch can refer to the tables of the query, so that must stay.
+    this.hasKey = table.locator().isUnique();
     this.replacesSource =
-        clauses.hasQuery() ? !write.isUpsert() : !keysAreRepeatable(catalog, table, keys);
-    if (clauses.hasQuery()
+        !hasKey
+            || (clauses.hasQuery() ? !write.isUpsert() : !keysAreRepeatable(catalog, table, keys));
+    if (!replacesSource
+        && clauses.hasQuery()
         && write.isUpsert()
         && (!clauses.columns().containsAll(keys)
             || ExpressionTraits.isVolatile(clauses.source())
@@ -65,13 +71,14 @@ final class SourceCopy {
         List.of(
             "DROP TEMPORARY TABLE IF EXISTS " + name,
             // The outer join lets the other columns hold NULL, which a trigger may yet replace.
-            "CREATE TEMPORARY TABLE %s (%s%s) ENGINE=InnoDB SELECT %s FROM %s k LEFT JOIN %<s other ON FALSE WHERE FALSE"
+            "CREATE TEMPORARY TABLE %s (%s%s%s) ENGINE=InnoDB SELECT %s FROM %s k LEFT JOIN %<s other ON FALSE WHERE FALSE"
                 .formatted(
                     name,
                     MysqlServer.ROW_NUMBER,
                     generated
                         .map(it -> ", " + MariaText.quote(it.name()) + " " + it.type() + " NULL")
                         .orElse(""),
+                    hasKey ? "" : generatedColumns(table, keys),
                     columns.stream()
                         .map(it -> MariaText.column(keys.contains(it) ? "k" : "other", it))
                         .collect(Collectors.joining(", ")),
@@ -89,6 +96,15 @@ final class SourceCopy {
                 "(%1$s <=> NULL OR (%1$s = 0 AND FIND_IN_SET('NO_AUTO_VALUE_ON_ZERO', @@sql_mode) = 0))"
                     ::formatted)
             .orElse(table.autoIncrement().isPresent() ? "TRUE" : "FALSE");
+  }
+
+  /** The definitions of the table's generated columns, if the copy has all that they may need. */
+  private static String generatedColumns(AffectedTable table, List<Column> known) {
+    return table.layout().columns().stream()
+        .filter(it -> it.is(Column.Trait.GENERATED))
+        .filter(it -> known.containsAll(AffectedTable.storedColumns(table.layout())))
+        .map(it -> ", " + ShowCreateTable.of(table.layout()).definitionOf(it.name()))
+        .collect(Collectors.joining());
   }
 
   private boolean keysAreRepeatable(Catalog catalog, AffectedTable table, List<Column> keys) {
@@ -124,7 +140,7 @@ final class SourceCopy {
   Sql insertFromCopy() {
     // Other names keep the update branch's unqualified columns from becoming ambiguous.
     Object alias =
-        clauses.rowAlias().isEmpty()
+        clauses.rowAlias().isEmpty() || !hasKey
             ? IntStream.range(0, columns.size())
                 .mapToObj(i -> "afterimage_" + i)
                 .collect(Collectors.joining(", ", "afterimage (", ")"))

@@ -139,7 +139,10 @@ public final class MariaCatalogReader implements CatalogReader {
 
   private MariaDetailsReader detailsReader(Connection connection, ObjectDirectory directory) {
     return new MariaDetailsReader(
-        connection, new StoredCodeReader(connection, server, names, directory), installedTriggers);
+        server,
+        connection,
+        new StoredCodeReader(connection, server, names, directory),
+        installedTriggers);
   }
 
   @Override

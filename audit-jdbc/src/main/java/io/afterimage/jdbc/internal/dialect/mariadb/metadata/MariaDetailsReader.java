@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.RelationDetails;
 import io.afterimage.jdbc.internal.catalog.Trigger;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.InformationSchema.Row;
+import io.afterimage.jdbc.internal.dialect.mariadb.sql.Server;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -18,14 +19,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a table's triggers, a view's definition, and the definitions of routines. */
 final class MariaDetailsReader {
+  private final Server server;
   private final Connection connection;
   private final StoredCodeReader codeReader;
   private final MariaInstalledTriggers installedTriggers;
 
   MariaDetailsReader(
+      Server server,
       Connection connection,
       StoredCodeReader codeReader,
       MariaInstalledTriggers installedTriggers) {
+    this.server = server;
     this.connection = connection;
     this.codeReader = codeReader;
     this.installedTriggers = installedTriggers;
@@ -50,7 +54,7 @@ final class MariaDetailsReader {
     CaptureTrigger capture =
         captureTriggers.isEmpty()
             ? null
-            : installedTriggers.describe(connection, relation, captureTriggers);
+            : installedTriggers.describe(server, connection, relation, captureTriggers);
     if (listed.sideEffects().contains(FederatedTable.LISTING_MARKER)) {
       return codeReader.federated(relation, triggers);
     }

@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.catalog.TrailNames;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.InformationSchema.Row;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
+import io.afterimage.jdbc.internal.dialect.mariadb.sql.Server;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -21,10 +22,19 @@ import java.util.stream.Collectors;
 /**
  * Recognizes this trail's triggers in the catalog, and tells whether they are up to date. Each
  * capture trigger carries {@linkplain #markers markers} in its body that say which configuration,
- * columns and primary key it was generated for.
+ * columns and keys it was generated for.
  */
 public final class MariaInstalledTriggers {
   public static final Set<ChangeKind> EVENTS = EnumSet.range(ChangeKind.INSERT, ChangeKind.DELETE);
+
+  /**
+   * The end of the name of the BEFORE UPDATE trigger that some tables have, and of the variable
+   * that it sets for the AFTER trigger.
+   */
+  public static final String BEFORE_SUFFIX = "_before";
+
+  private static final Pattern BEFORE_VARIABLE =
+      Pattern.compile("@afterimage_\\w+" + BEFORE_SUFFIX);
   private static final Pattern VERSION_MARKER = Pattern.compile("/\\* for (\\w+) (\\w+) \\*/");
 
   private static final Pattern LOCATION_MARKER =
@@ -50,7 +60,7 @@ public final class MariaInstalledTriggers {
             signature,
             hashColumns(table, layout.columns()),
             locationMarker(table.schema()),
-            keyMarker(layout.primaryKey(), layout.columns()));
+            keyMarker(ShowCreateTable.of(layout), layout.columns()));
   }
 
   /**
@@ -89,22 +99,30 @@ public final class MariaInstalledTriggers {
   }
 
   /**
-   * Summarizes a table's capture triggers. They are sound if all three exist and match the table's
+   * Summarizes a table's capture triggers. They are sound if all exist and match the table's
    * current columns and key.
    */
-  public CaptureTrigger describe(Connection connection, Relation table, List<Row> triggers)
+  public CaptureTrigger describe(
+      Server server, Connection connection, Relation table, List<Row> triggers)
       throws SQLException {
-    List<Row> columnRows = InformationSchema.COLUMNS.read(connection, table);
-    List<Column> columns = MariaLayoutReader.columns(columnRows);
+    List<Column> columns =
+        MariaLayoutReader.columns(InformationSchema.COLUMNS.read(connection, table));
+    boolean isComplete =
+        triggers.stream().filter(it -> it.get("ACTION_TIMING").equals("AFTER")).count()
+                == EVENTS.size()
+            && (triggers.size() > EVENTS.size()
+                || triggers.stream().noneMatch(it -> BEFORE_VARIABLE.matcher(body(it)).find()));
     Set<List<String>> versions =
         triggers.stream().map(MariaInstalledTriggers::versionOf).collect(Collectors.toSet());
     List<String> first = versionOf(triggers.get(0));
     boolean sound =
-        triggers.size() == EVENTS.size()
+        isComplete
             && versions.size() == 1
             && first.get(1).equals(hashColumns(table, columns))
             && body(triggers.get(0))
-                .contains(keyMarker(primaryKey(connection, table, columnRows), columns));
+                .contains(
+                    keyMarker(
+                        ShowCreateTable.read(server, connection, MariaText.name(table)), columns));
     return new CaptureTrigger(
         table.id(),
         triggerNames(triggers),
@@ -112,8 +130,7 @@ public final class MariaInstalledTriggers {
         false,
         first.get(0),
         sound,
-        triggers.size() < EVENTS.size()
-            || triggers.stream().anyMatch(MariaInstalledTriggers::isReplaced));
+        !isComplete || triggers.stream().anyMatch(MariaInstalledTriggers::isReplaced));
   }
 
   // Whether someone has replaced the trigger's body. A user without the TRIGGER privilege sees an
@@ -134,26 +151,28 @@ public final class MariaInstalledTriggers {
     return Objects.toString(trigger.find("ACTION_STATEMENT"), "");
   }
 
-  // COLUMNS marks the key's columns but not their order, so only a composite key needs another
-  // query.
-  private static List<String> primaryKey(Connection connection, Relation table, List<Row> columns)
-      throws SQLException {
-    List<String> marked =
-        columns.stream()
-            .filter(row -> "PRI".equals(row.find("COLUMN_KEY")))
-            .map(row -> row.get("COLUMN_NAME"))
-            .toList();
-    return marked.size() > 1 ? MariaLayoutReader.primaryKey(connection, table) : marked;
+  // The UPDATE trigger depends on the primary key or, without one, on all constraints.
+  private static String keys(ShowCreateTable definition) {
+    List<ShowCreateTable.Index> unique =
+        definition.indexes().stream().filter(ShowCreateTable.Index::unique).toList();
+    if (!unique.isEmpty() && unique.get(0).name().equals("PRIMARY")) {
+      return unique.get(0).columns().toString();
+    }
+    return List.of(
+            unique.stream().map(ShowCreateTable.Index::columns).toList(),
+            definition.foreignKeyColumns(),
+            definition.columnsMentioning("NOT"))
+        .toString();
   }
 
   // The UPDATE trigger also depends on which columns have ON UPDATE.
-  private static String keyMarker(List<String> primaryKey, List<Column> columns) {
+  private static String keyMarker(ShowCreateTable definition, List<Column> columns) {
     String setOnUpdate =
         columns.stream()
             .filter(column -> column.is(Column.Trait.SET_ON_UPDATE))
             .map(column -> MariaText.quote(column.name()))
             .collect(Collectors.joining());
-    return "/* key " + MariaText.hash(primaryKey + setOnUpdate) + " */";
+    return "/* key " + MariaText.hash(keys(definition) + setOnUpdate) + " */";
   }
 
   public static List<String> triggerNames(List<Row> triggers) {

@@ -87,7 +87,8 @@ final class MariaLayoutReader {
         whyNotAuditable(tableRows.get(0)));
   }
 
-  static List<String> primaryKey(Connection connection, Relation table) throws SQLException {
+  private static List<String> primaryKey(Connection connection, Relation table)
+      throws SQLException {
     return InformationSchema.KEY_COLUMN_USAGE.read(connection, table).stream()
         .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
         .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))

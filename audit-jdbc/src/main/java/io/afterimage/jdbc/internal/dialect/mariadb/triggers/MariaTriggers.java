@@ -20,7 +20,6 @@ import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Sql;
 import io.afterimage.jdbc.internal.spi.CaptureTriggers;
 import io.afterimage.jdbc.internal.spi.common.OutdatedTriggerPeriod;
-import io.afterimage.jdbc.internal.spi.common.Refusal;
 import io.afterimage.jdbc.internal.spi.common.Supervisor;
 import io.afterimage.jdbc.internal.spi.common.Transaction;
 import io.afterimage.jdbc.internal.spi.optional.DirectWrites;
@@ -30,17 +29,19 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Generates and removes the capture triggers: one AFTER trigger each for INSERT, UPDATE and DELETE
- * on every audited table.
+ * on every audited table. A {@link KeylessSkippedRowCheck} may add a BEFORE UPDATE trigger.
  *
  * <p>A trigger names its table's columns, so DDL can make it outdated. Until it is regenerated, the
  * wrapper mutes the table's triggers and records the application's writes itself.
@@ -88,9 +89,14 @@ public final class MariaTriggers implements CaptureTriggers {
     Relation relation = table.relation();
     List<String> statements = new ArrayList<>();
     statements.add(ShapeWriter.storing(names, table.shape(), MariaText::literal, MariaText.NOW));
-    List<String> wanted =
-        MariaInstalledTriggers.EVENTS.stream().map(event -> name(relation, event)).toList();
     List<Row> present = InformationSchema.TRIGGERS.read(connection, relation);
+    Map<String, String> definitions = new LinkedHashMap<>();
+    beforeUpdate(table)
+        .ifPresent(it -> definitions.put(name(relation, MariaInstalledTriggers.BEFORE_SUFFIX), it));
+    for (ChangeKind event : MariaInstalledTriggers.EVENTS) {
+      definitions.put(name(relation, suffix(event)), definition(table, event, present));
+    }
+    Set<String> wanted = definitions.keySet();
     // This includes triggers that were copied along with the table, and do not write to this trail.
     List<String> installedNames =
         MariaInstalledTriggers.triggerNames(
@@ -102,13 +108,9 @@ public final class MariaTriggers implements CaptureTriggers {
     statements.add(lock(relation));
     statements.addAll(
         drop(relation, installedNames.stream().filter(name -> !wanted.contains(name)).toList()));
-    for (ChangeKind event : MariaInstalledTriggers.EVENTS) {
-      statements.addAll(
-          entries
-              .server()
-              .replaceTrigger(
-                  MariaText.quote(name(relation, event)), definition(table, event, present)));
-    }
+    definitions.forEach(
+        (name, definition) ->
+            statements.addAll(entries.server().replaceTrigger(MariaText.quote(name), definition)));
     statements.add("UNLOCK TABLES");
     return database.withDefault(relation.schema(), statements);
   }
@@ -117,7 +119,7 @@ public final class MariaTriggers implements CaptureTriggers {
     return installed.isCaptureTrigger(trigger.get("TRIGGER_NAME"));
   }
 
-  // DDL is not transactional, so the lock keeps writers out until all three triggers are replaced.
+  // DDL is not transactional, so the lock keeps writers out until all triggers are replaced.
   private static String lock(Relation table) {
     return "LOCK TABLES " + MariaText.name(table) + " WRITE";
   }
@@ -137,8 +139,7 @@ public final class MariaTriggers implements CaptureTriggers {
    * END
    * </pre>
    */
-  private String definition(AuditedTable table, ChangeKind event, List<Row> present)
-      throws Refusal {
+  private String definition(AuditedTable table, ChangeKind event, List<Row> present) {
     Relation relation = table.relation();
     TrailObjectNames objects = new TrailObjectNames(names, relation.schema());
     String order =
@@ -148,23 +149,58 @@ public final class MariaTriggers implements CaptureTriggers {
             .min(Comparator.comparingInt(row -> row.number("ACTION_ORDER")))
             .map(row -> " PRECEDES " + MariaText.quote(row.get("TRIGGER_NAME")))
             .orElse("");
+    return definition(
+        table,
+        "AFTER " + event,
+        order,
+        table.records(event)
+            ? Optional.of(body(new MariaEntrySql(entries.server(), objects), table, event))
+            : Optional.empty());
+  }
+
+  private String definition(
+      AuditedTable table, String timing, String order, Optional<String> body) {
+    Relation relation = table.relation();
+    TrailObjectNames objects = new TrailObjectNames(names, relation.schema());
     // The markers are inside a string, because the command-line client strips comments when it
     // restores a dump.
-    return "AFTER %s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '%s'; END IF;\n%sEND"
+    return "%s ON %s FOR EACH ROW%s\nBEGIN IF FALSE THEN DO '%s'; END IF;\n%sEND"
         .formatted(
-            event,
+            timing,
             MariaText.quote(relation.name()),
             order,
             installed.markers(relation, table.layout(), table.signature()),
-            table.records(event)
-                ? objects.skipInCopiedDatabase(
-                    names.id(TrailNames.ENTRIES),
-                    body(new MariaEntrySql(entries.server(), objects), table, event))
-                : "");
+            body.map(it -> objects.skipInCopiedDatabase(names.id(TrailNames.ENTRIES), it))
+                .orElse(""));
   }
 
-  private static String body(MariaEntrySql entries, AuditedTable table, ChangeKind event)
-      throws Refusal {
+  // It is created last, so it sees the values that the table's other BEFORE triggers have set.
+  private Optional<String> beforeUpdate(AuditedTable table) {
+    if (!entries.server().triggersSeeSkippedRows()
+        || !table.records(ChangeKind.UPDATE)
+        || !table.layout().candidateKeys().isEmpty()) {
+      return Optional.empty();
+    }
+    MariaEntrySql inTrigger =
+        new MariaEntrySql(entries.server(), new TrailObjectNames(names, table.relation().schema()));
+    KeylessSkippedRowCheck check = new KeylessSkippedRowCheck(table, inTrigger);
+    String body =
+        "IF %s THEN %s END IF; "
+            .formatted(
+                inTrigger.isNotMuted(table.relation()),
+                check.before(inTrigger.triggerContext().isSetByWrapper() + " = 0"));
+    return check.needsBeforeTrigger()
+        ? Optional.of(definition(table, "BEFORE UPDATE", "", Optional.of(body)))
+        : Optional.empty();
+  }
+
+  private static String ifSkipped(MariaEntrySql entries, AuditedTable table) {
+    return table.layout().candidateKeys().isEmpty()
+        ? new KeylessSkippedRowCheck(table, entries).ifSkipped(LEAVE)
+        : SkippedRowCheck.ifSkipped(table, entries.variable("skipped"), LEAVE);
+  }
+
+  private static String body(MariaEntrySql entries, AuditedTable table, ChangeKind event) {
     MariaImageSql before =
         event == ChangeKind.INSERT
             ? MariaImageSql.ABSENT
@@ -198,10 +234,7 @@ public final class MariaTriggers implements CaptureTriggers {
             "notMuted", entries.isNotMuted(table.relation()),
             "leave", LEAVE,
             "hiddenColumns", HiddenColumnCheck.of(table, entries),
-            "skipped",
-                seesSkipped
-                    ? SkippedRowCheck.ifSkipped(table, entries.variable("skipped"), LEAVE)
-                    : "",
+            "skipped", seesSkipped ? ifSkipped(entries, table) : "",
             "context", context.compute(),
             "insert",
                 "%sVALUES (%s,\n    %s);"
@@ -222,8 +255,8 @@ public final class MariaTriggers implements CaptureTriggers {
             .find(connection, table, Long.parseLong(shape.group())).stream().toList();
   }
 
-  private String name(Relation table, ChangeKind event) {
-    return installed.prefix() + entries.tableHash(table) + suffix(event);
+  private String name(Relation table, String suffix) {
+    return installed.prefix() + entries.tableHash(table) + suffix;
   }
 
   /** The end of the name of a trigger for this event. */

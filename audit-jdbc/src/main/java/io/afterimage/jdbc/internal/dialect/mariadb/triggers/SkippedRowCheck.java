@@ -4,7 +4,6 @@ import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.ColumnEncoding;
-import io.afterimage.jdbc.internal.spi.common.Refusal;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -13,7 +12,7 @@ import java.util.stream.Stream;
  * Keeps the UPDATE trigger from recording a change that did not happen. UPDATE IGNORE fires AFTER
  * triggers even for the rows that it skips, with a NEW row that was never stored. So does an update
  * that changes nothing in a table with an ON UPDATE column. The trigger can tell only by looking
- * the row up in the table.
+ * the row up in the table. For a table without a unique key, see {@link KeylessSkippedRowCheck}.
  */
 final class SkippedRowCheck {
   private SkippedRowCheck() {}
@@ -23,21 +22,12 @@ final class SkippedRowCheck {
    *
    * @param variable a session variable for their own use
    */
-  static String ifSkipped(AuditedTable table, String variable, String action) throws Refusal {
+  static String ifSkipped(AuditedTable table, String variable, String action) {
     List<Column> audited = audited(table);
-    List<Column> key = table.layout().primaryKeyColumns();
-    if (key.isEmpty()) {
-      // Without a primary key, the lookup could find a duplicate of the row.
-      throw new Refusal(
-          table.relation(),
-          "without a primary key, its triggers could not tell which rows UPDATE IGNORE skips",
-          "Add one, or use capture: proxy");
-    } else if (audited.isEmpty()) {
+    if (audited.isEmpty()) {
       return "";
     }
-    // The server looks a TIMESTAMP up in an index by local time, which is unambiguous only in UTC.
-    boolean hasTimestamp =
-        key.stream().anyMatch(column -> ColumnEncoding.of(column) == ColumnEncoding.TIMESTAMP);
+    List<Column> key = table.layout().candidateKeys().get(0);
     // After RENAME TABLE, the trigger still uses the old name. The handler for error 1146 (no such
     // table) keeps it from failing.
     return """
@@ -47,12 +37,19 @@ final class SkippedRowCheck {
         """
         .formatted(
             variable,
-            hasTimestamp ? "SET STATEMENT time_zone = '+00:00' FOR " : "",
+            settingsToLookUp(key),
             sameAsOld(Stream.concat(key.stream(), audited.stream()).distinct().toList(), "t"),
             MariaText.quote(table.relation().name()),
             key.stream().map(SkippedRowCheck::equalsOldKey).collect(Collectors.joining(" AND ")),
             sameAsOld(audited, "NEW"),
             action);
+  }
+
+  // The server looks a TIMESTAMP up in an index by local time, which is unambiguous only in UTC.
+  static String settingsToLookUp(List<Column> key) {
+    return key.stream().anyMatch(column -> ColumnEncoding.of(column) == ColumnEncoding.TIMESTAMP)
+        ? "SET STATEMENT time_zone = '+00:00' FOR "
+        : "";
   }
 
   /**
@@ -66,32 +63,41 @@ final class SkippedRowCheck {
     if (others.size() == audited.size()) {
       return "";
     }
-    return " OR " + (others.isEmpty() ? "TRUE" : "(" + sameAsOld(others, "NEW") + ")");
+    return " OR " + "(" + sameAsOld(others, "NEW") + ")";
   }
 
-  private static List<Column> audited(AuditedTable table) {
+  static List<Column> audited(AuditedTable table) {
     return Stream.concat(table.recorded().stream(), table.masked().stream())
         .filter(column -> !column.is(Column.Trait.GENERATED))
         .toList();
   }
 
-  // A plain equality, so that the lookup uses the primary key's index.
+  // A plain equality, so that the lookup uses the key's index.
   private static String equalsOldKey(Column key) {
     return MariaText.column("t", key) + " = " + MariaText.column("OLD", key);
   }
 
   /** A condition that the row stores exactly the same values in these columns as OLD. */
   static String sameAsOld(List<Column> columns, String row) {
-    return columns.stream()
-        .map(column -> same(column, MariaText.column(row, column), MariaText.column("OLD", column)))
-        .collect(Collectors.joining(" AND "));
+    return same(columns, row, "OLD");
+  }
+
+  static String same(List<Column> columns, String row, String other) {
+    return columns.isEmpty()
+        ? "TRUE"
+        : columns.stream()
+            .map(
+                column ->
+                    same(column, MariaText.column(row, column), MariaText.column(other, column)))
+            .collect(Collectors.joining(" AND "));
   }
 
   // <=> is not enough: a collation can treat different texts as equal, and two instants can have
   // the same local time.
   private static String same(Column column, String one, String other) {
     String equal = one + " <=> " + other;
-    return switch (ColumnEncoding.of(column)) {
+    // MySQL's JSON takes 1 and 1.0 for equal.
+    return switch (column.type().equals("json") ? ColumnEncoding.TEXT : ColumnEncoding.of(column)) {
       case TEXT -> "CONVERT(%s USING binary) <=> CONVERT(%s USING binary)".formatted(one, other);
       // In a WHERE clause, <=> misses a TIMESTAMP that has a fraction of a second.
       case TIMESTAMP ->

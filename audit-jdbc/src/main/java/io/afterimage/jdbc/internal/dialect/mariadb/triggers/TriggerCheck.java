@@ -187,6 +187,6 @@ public final class TriggerCheck {
         InformationSchema.TRIGGERS.read(connection, table).stream()
             .filter(installed::writesToThisTrail)
             .toList();
-    return !triggers.isEmpty() && installed.describe(connection, table, triggers).sound();
+    return !triggers.isEmpty() && installed.describe(server, connection, table, triggers).sound();
   }
 }
