@@ -12,7 +12,9 @@ import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.TableRows;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -134,18 +136,17 @@ class MariaKeylessTest {
   @DatabaseTest
   @MysqlSuite
   void proxyCaptureRecordsEachRow(Database db) throws SQLException {
-    check(db, CONFIG, COMMON_WRITES + (db.isMysql() ? MORE : FURTHER_WRITES));
+    check(db, CONFIG, COMMON_WRITES + (db.isMysql() ? "" : FURTHER_WRITES));
   }
-
-  private static final String MORE = FURTHER_WRITES;
 
   @DatabaseTest
   void triggerCaptureRecordsEachRow(Database db) throws SQLException {
-    // A trigger cannot see a row that changes only by ON UPDATE and is therefore not stored.
-    check(
-        db,
-        "capture: trigger\n" + CONFIG,
-        COMMON_WRITES + FURTHER_WRITES.replace("1 | update heap set b", "0 | update heap set b"));
+    // MariaDB's triggers leave out a row in which only ON UPDATE would have changed something.
+    String further =
+        db.isMysql()
+            ? FURTHER_WRITES
+            : FURTHER_WRITES.replace("1 | update heap set b", "0 | update heap set b");
+    check(db, "capture: trigger\n" + CONFIG, COMMON_WRITES + further);
   }
 
   @DatabaseTest
@@ -174,6 +175,38 @@ class MariaKeylessTest {
     other.rollback();
 
     assertThat(db.trail()).hasSize(18);
+  }
+
+  @DatabaseTest
+  void aTransactionKeepsItsSnapshotBatchCountsAndGeneratedValue(Database db) throws SQLException {
+    db.execute(
+        "create table word (doc int, w varchar(9), key (doc))",
+        "create table job_seq (id bigint not null)",
+        "create table other (id int primary key)",
+        "insert into job_seq values (41)");
+    Connection c = db.audited("tables: [word, job_seq]");
+    c.setAutoCommit(false);
+
+    Sql.execute(c, "insert into word values (1, 'a'), (1, 'a'), (1, 'b')");
+    try (PreparedStatement update =
+        c.prepareStatement("update word set w = ? where doc = ? and w = ?")) {
+      Sql.bind(update, "c", 1, "b").addBatch();
+      Sql.bind(update, "b", 1, "a").addBatch();
+      assertThat(update.executeBatch()).containsExactly(1, 2);
+    }
+    Sql.execute(
+        c, "update word set doc = 2 where doc = 1 limit 1", "delete from word where doc = 1");
+    try (Statement next = c.createStatement()) {
+      next.executeUpdate(
+          "update job_seq set id = last_insert_id(id + 1) limit 1",
+          Statement.RETURN_GENERATED_KEYS);
+      assertThat(Sql.rows(next.getGeneratedKeys())).containsExactly("42");
+    }
+    db.execute("insert into other values (1)");
+
+    assertThat(Sql.value(c, "select last_insert_id()")).isEqualTo("42");
+    assertThat(Sql.value(c, "select count(*) from other")).isEqualTo("1");
+    assertThat(Entry.readAll(c)).hasSize(10);
   }
 
   @DatabaseTest

@@ -97,11 +97,17 @@ final class KeylessChanges implements TableChanges {
     if (run.count(groups.unexpectedRows()) > 0 || run.count(gone + mayNotGo) > 0) {
       throw unproven(run);
     }
-    insertEntries(entries, MariaImageSql.ABSENT, groups.before(), "b.partner IS NULL");
+    // Reading the staged rows first keeps the entries in the statement's order.
+    String oldRows =
+        staging.rows()
+            + " STRAIGHT_JOIN "
+            + groups.before()
+            + " ON b.digest = s.digest AND b.slot = s.slot";
+    insertEntries(entries, MariaImageSql.ABSENT, oldRows, "b.partner IS NULL");
     insertEntries(
         entries,
         RowGroups.AFTER,
-        groups.before() + " STRAIGHT_JOIN " + groups.after() + " ON a.position = b.partner",
+        oldRows + " STRAIGHT_JOIN " + groups.after() + " ON a.position = b.partner",
         certain.contains(ChangeKind.UPDATE) ? "(b.changed OR b.selected)" : "b.changed");
   }
 
