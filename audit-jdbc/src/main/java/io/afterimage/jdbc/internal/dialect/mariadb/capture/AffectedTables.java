@@ -20,6 +20,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -67,10 +68,11 @@ final class AffectedTables {
             .filter(target -> target.relation().equals(relation))
             .map(CapturePlanner.AuditedWrite::write)
             .toList();
+    Optional<List<Column>> key = ShowCreateTable.lookupKey(layout);
     RowLocator locator =
-        layout.candidateKeys().isEmpty()
-            ? new LocatorChooser(catalog, command, relation, writes, steps).choose(isRetry)
-            : RowLocator.ofKey(layout.candidateKeys().get(0));
+        key.isPresent()
+            ? RowLocator.ofKey(key.get())
+            : new LocatorChooser(catalog, command, relation, writes, steps).choose(isRetry);
     tables.put(
         relation,
         new AffectedTable(

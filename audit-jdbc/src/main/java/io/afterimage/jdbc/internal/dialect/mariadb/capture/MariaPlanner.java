@@ -60,6 +60,7 @@ public final class MariaPlanner implements CapturePlanner {
         MariaKeyedTable.plan(services, catalog, command, all.get(0), tables, keys, guard);
     MariaWriteCapture first = capture(catalog, command, targets, write, tables, keys, keyed);
     MariaWriteCapture capture = first;
+    // Without a unique key, a second attempt finds the rows in a slower way that assumes less.
     if (!tables.all().stream().allMatch(table -> table.locator().isUnique())) {
       capture =
           run ->

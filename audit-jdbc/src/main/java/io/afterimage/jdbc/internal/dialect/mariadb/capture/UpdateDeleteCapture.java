@@ -279,7 +279,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
               "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s LOCK IN SHARE MODE) > 0"
                   .formatted(staging.name(), written.table.slot(), digest));
     } else {
-      // Only a condition that stands in for the application's needs the indexed values.
+      // The indexed values are needed only to replace the application's condition.
       List<StagedRow> rows =
           run.list(
               Sql.of(

@@ -159,7 +159,7 @@ public final class MariaInstalledTriggers {
       return unique.get(0).columns().toString();
     }
     return List.of(
-            unique.stream().map(ShowCreateTable.Index::columns).toList(),
+            unique.stream().map(index -> index.columns() + " " + index.searchable()).toList(),
             definition.foreignKeyColumns(),
             definition.columnsMentioning("NOT"))
         .toString();

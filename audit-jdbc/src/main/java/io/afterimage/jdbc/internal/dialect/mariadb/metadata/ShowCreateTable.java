@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.dialect.mariadb.metadata;
 
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.ForeignKey;
 import io.afterimage.jdbc.internal.catalog.ListedRelation;
 import io.afterimage.jdbc.internal.catalog.Relation;
@@ -20,6 +21,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -87,6 +89,19 @@ public record ShowCreateTable(String text) {
     return new ShowCreateTable(layout.fingerprint());
   }
 
+  /** The best unique key over NOT NULL columns by which an index finds a row, if there is one. */
+  public static Optional<List<Column>> lookupKey(TableLayout layout) {
+    if (!layout.primaryKey().isEmpty()) {
+      return Optional.of(layout.primaryKeyColumns());
+    }
+    return layout.candidateKeys().stream()
+        .filter(
+            key ->
+                of(layout).indexes().stream()
+                    .anyMatch(it -> it.searchable() && it.columns().equals(Column.names(key))))
+        .findFirst();
+  }
+
   public boolean isTemporary() {
     return text.startsWith("CREATE TEMPORARY");
   }
@@ -107,7 +122,9 @@ public record ShowCreateTable(String text) {
             new Index(
                 part.is(0, "PRIMARY") ? "PRIMARY" : part.identifier(list - 1).text(),
                 !part.is(0, "KEY"),
-                !part.mentions("HASH", "IGNORED", "INVISIBLE"),
+                // MariaDB uses a unique hash index only to reject duplicates.
+                !part.mentions("IGNORED", "INVISIBLE")
+                    && !(part.is(0, "UNIQUE") && part.mentions("HASH")),
                 columnList(part)));
       }
     }

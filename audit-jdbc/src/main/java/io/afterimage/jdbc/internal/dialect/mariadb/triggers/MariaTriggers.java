@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.dialect.mariadb.driver.TriggerContext;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.InformationSchema;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.InformationSchema.Row;
 import io.afterimage.jdbc.internal.dialect.mariadb.metadata.MariaInstalledTriggers;
+import io.afterimage.jdbc.internal.dialect.mariadb.metadata.ShowCreateTable;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.DefaultDatabase;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.LockTablesErrors;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaErrorCodes;
@@ -178,7 +179,7 @@ public final class MariaTriggers implements CaptureTriggers {
   private Optional<String> beforeUpdate(AuditedTable table) {
     if (!entries.server().triggersSeeSkippedRows()
         || !table.records(ChangeKind.UPDATE)
-        || !table.layout().candidateKeys().isEmpty()) {
+        || ShowCreateTable.lookupKey(table.layout()).isPresent()) {
       return Optional.empty();
     }
     MariaEntrySql inTrigger =
@@ -195,7 +196,7 @@ public final class MariaTriggers implements CaptureTriggers {
   }
 
   private static String ifSkipped(MariaEntrySql entries, AuditedTable table) {
-    return table.layout().candidateKeys().isEmpty()
+    return ShowCreateTable.lookupKey(table.layout()).isEmpty()
         ? new KeylessSkippedRowCheck(table, entries).ifSkipped(LEAVE)
         : SkippedRowCheck.ifSkipped(table, entries.variable("skipped"), LEAVE);
   }

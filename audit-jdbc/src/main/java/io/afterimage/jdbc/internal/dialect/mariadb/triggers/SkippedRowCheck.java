@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.dialect.mariadb.triggers;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Column;
+import io.afterimage.jdbc.internal.dialect.mariadb.metadata.ShowCreateTable;
 import io.afterimage.jdbc.internal.dialect.mariadb.sql.MariaText;
 import io.afterimage.jdbc.internal.dialect.mariadb.values.ColumnEncoding;
 import java.util.List;
@@ -27,7 +28,7 @@ final class SkippedRowCheck {
     if (audited.isEmpty()) {
       return "";
     }
-    List<Column> key = table.layout().candidateKeys().get(0);
+    List<Column> key = ShowCreateTable.lookupKey(table.layout()).orElseThrow();
     // After RENAME TABLE, the trigger still uses the old name. The handler for error 1146 (no such
     // table) keeps it from failing.
     return """
