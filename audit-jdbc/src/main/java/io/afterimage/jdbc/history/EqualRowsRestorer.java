@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
-import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.RowAddress;
@@ -14,17 +13,12 @@ import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.LongSummaryStatistics;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.stream.LongStream;
 
 /**
  * Restores the rows that share a key, such as equal rows of a keyless table. They cannot be
@@ -50,43 +44,6 @@ final class EqualRowsRestorer {
     this.address = address;
     this.timeTravel = new TimeTravel(connection, context, address.table(), moment);
     this.classifier = timeTravel.boundary().classifier(connection, context.trail());
-  }
-
-  /** Whether a constraint keeps the table's key unique. */
-  boolean hasUniqueKey() throws SQLException {
-    AuditedTable live = timeTravel.liveTable();
-    return !timeTravel.shapeThen().keyless() && (live == null || live.hasUniqueKey());
-  }
-
-  /** Whether the table is keyless, or the entries show that two rows have had the key at once. */
-  boolean isKeyShared() throws SQLException {
-    if (timeTravel.shapeThen().keyless()) {
-      return true;
-    }
-    // The net number of rows that each statement has given the key.
-    Map<Long, Long> byStatement = new HashMap<>();
-    NavigableMap<Long, Long> statementById = new TreeMap<>();
-    for (EntryScan entries : entriesOf(address.key())) {
-      entries
-          .and("(operation IN ('INSERT', 'DELETE') OR old_row_key IS NOT NULL)")
-          .backwards(
-              connection,
-              entry -> {
-                statementById.put(entry.id(), entry.statementId());
-                byStatement.merge(
-                    entry.statementId(),
-                    (long) LaterChanges.rowsAdded(entry, address.key()),
-                    Long::sum);
-                return statementById.size() < MAX_ENTRIES;
-              });
-    }
-    LongSummaryStatistics counts = LongStream.of(0).summaryStatistics();
-    long count = 0;
-    for (long statement : new LinkedHashSet<>(statementById.values())) {
-      count += byStatement.getOrDefault(statement, 0L);
-      counts.accept(count);
-    }
-    return counts.getMax() - counts.getMin() > 1;
   }
 
   private List<EntryScan> entriesOf(String key) {

@@ -176,6 +176,11 @@ final class RowAsOf {
     return timeTravel.rowAtMoment(nearest.last, nearest.next, keyTestFor(period.key()));
   }
 
+  /** Whether the table was keyless at the moment, or several rows have ever shared the key. */
+  boolean mayNameSeveralRows() throws SQLException {
+    return timeTravel.shapeThen().keyless() || rowsSharing(requested.key()).isPresent();
+  }
+
   /** Returns the different rows that had the key at the moment, if it has ever been shared. */
   private Optional<Set<PastRow>> rowsSharing(String key) throws SQLException {
     if (!completeness.mayShareKeys()) {

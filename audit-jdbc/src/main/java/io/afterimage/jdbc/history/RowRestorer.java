@@ -42,30 +42,10 @@ final class RowRestorer implements Undo.Plan {
 
   @Override
   public Undo.Changes prepare(Connection connection, UndoOptions options) throws SQLException {
-    EqualRowsRestorer equalRows = new EqualRowsRestorer(connection, context, address, moment);
-    if (equalRows.hasUniqueKey()) {
-      return prepareOneRow(connection, options);
-    }
-    Undo.Changes allRows = equalRows.prepare(options);
-    if (equalRows.isKeyShared()) {
-      return allRows;
-    }
-    // Only the live table can show that a row without entries has the key too.
-    Undo.Changes oneRow = prepareOneRow(connection, options);
-    return (transaction, tables, changes) ->
-        (tables.find(transaction, address.table()).identification().isByValues() ? allRows : oneRow)
-            .apply(transaction, tables, changes);
-  }
-
-  static UndoRefusedException keyHasChanged(RowAddress address) {
-    return new UndoRefusedException(
-        "DDL has changed the key of %s since, so the row cannot be followed. Revert its transactions instead"
-            .formatted(address.table()));
-  }
-
-  private Undo.Changes prepareOneRow(Connection connection, UndoOptions options)
-      throws SQLException {
     RowAsOf then = new RowAsOf(connection, context, address, moment);
+    if (then.mayNameSeveralRows()) {
+      return new EqualRowsRestorer(connection, context, address, moment).prepare(options);
+    }
     RowAsOf.Found found = then.find();
     if (!then.keepsKey(found.keyThen())) {
       throw keyHasChanged(address);
@@ -154,6 +134,12 @@ final class RowRestorer implements Undo.Plan {
     };
   }
 
+  static UndoRefusedException keyHasChanged(RowAddress address) {
+    return new UndoRefusedException(
+        "DDL has changed the key of %s since, so the row cannot be followed. Revert its transactions instead"
+            .formatted(address.table()));
+  }
+
   static void restoreChildren(
       Connection connection,
       HistoryContext context,
@@ -180,12 +166,8 @@ final class RowRestorer implements Undo.Plan {
 
   @Override
   public Map<String, Long> countChildren(Connection connection) throws SQLException {
-    EqualRowsRestorer equalRows = new EqualRowsRestorer(connection, context, address, moment);
-    if (!equalRows.hasUniqueKey() && equalRows.isKeyShared()) {
-      return Map.of();
-    }
-    AuditEntry deletion =
-        deletionOf(connection, new RowAsOf(connection, context, address, moment).find());
+    RowAsOf then = new RowAsOf(connection, context, address, moment);
+    AuditEntry deletion = then.mayNameSeveralRows() ? null : deletionOf(connection, then.find());
     Map<String, Long> counts = new TreeMap<>();
     if (deletion != null) {
       Trail trail = context.trail();
