@@ -103,7 +103,7 @@ public final class AuditHistory {
    * Returns the history of one row.
    *
    * @param key a value for each column of the key, in the key's order, as a Java value or as its
-   *     text
+   *     text. The key of a keyless table consists of all its recorded columns
    */
   public RowHistory row(String table, @Nullable Object... key) throws SQLException {
     return new RowHistory(

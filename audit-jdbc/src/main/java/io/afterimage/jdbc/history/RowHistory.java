@@ -32,6 +32,8 @@ public final class RowHistory {
    * Returns the entry that last set each column of the row that last had this key. A column is left
    * out if it has not been set since the trail began, or if its last change was erased or has no
    * entry. Deleting the row does not count as setting its columns.
+   *
+   * @throws UnanswerableException if several rows have the key, or an entry may be an equal row's
    */
   public Map<String, HistoryEntry> blame() throws SQLException {
     return context

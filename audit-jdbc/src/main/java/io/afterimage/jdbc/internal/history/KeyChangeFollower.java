@@ -81,7 +81,7 @@ public final class KeyChangeFollower {
       List<KeyPeriod> all, Map<Long, KeyPeriod> byArrival, Map<Long, KeyPeriod> byDeparture) {}
 
   // Every update of a keyless table changes the row's key, so a counter has millions of keys.
-  private static final int MAX_KEYS = 5_000;
+  private static final int MAX_KEYS = 1_000;
 
   private final Connection connection;
   private final Trail trail;
@@ -261,7 +261,7 @@ public final class KeyChangeFollower {
 
   private void count(KeyPeriod period, Set<String> keys) throws SQLException {
     if (matching != null && keys.add(period.key) && keys.size() > MAX_KEYS) {
-      throw tooMany(address.table(), "The row has had more than 5,000 keys");
+      throw tooMany(address.table(), "The row has had more than 1,000 keys");
     }
   }
 
