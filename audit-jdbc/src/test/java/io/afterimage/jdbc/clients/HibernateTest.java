@@ -170,7 +170,7 @@ class HibernateTest {
     factory.getSchemaManager().truncate();
     assertRecorded(replay, "DELETE animal [1]", "DELETE bird [1]", "DELETE ticket [1]");
 
-    factory.close();
+    factory.getSchemaManager().drop(false);
     assertThat(db.count("information_schema.tables where table_name = '" + db.name("bird") + "'"))
         .isZero();
     assertThat(db.count("audit_log_event where kind = 'DDL'")).isEqualTo(Zoo.TABLES.length);

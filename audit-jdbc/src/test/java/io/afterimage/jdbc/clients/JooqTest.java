@@ -73,6 +73,7 @@ class JooqTest {
 
   @DatabaseTest
   @OnlyOn(value = MARIADB, because = "it tests MariaDB's syntax")
+  @MysqlSuite
   void theFormsOfMariaDb(Database db) throws SQLException {
     var notes = sql.insertInto(NOTE, BODY).values("a").values("b");
     if (db.isMysql()) {
@@ -111,7 +112,6 @@ class JooqTest {
   @OnlyOn(
       value = {H2, POSTGRESQL},
       because = "MariaDB has no MERGE; theFormsOfMariaDb covers its upserts")
-  @MysqlSuite
   void upserts() throws SQLException {
     Field<Integer> key = DSL.field(DSL.unquotedName("book", "id"), Integer.class);
     assertThat(

@@ -65,8 +65,9 @@ final class Cancellation {
     lock.lock();
     try {
       requested = true;
-      if (running != null) {
-        running.cancel();
+      Statement statement = running;
+      if (statement != null) {
+        statement.cancel();
       }
     } finally {
       lock.unlock();

@@ -45,7 +45,7 @@ class KnownFormsTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "insert into t values (1) as fresh on duplicate key update a = fresh.a",
+        "insert into t values (1) fresh on duplicate key update a = fresh.a",
         "insert into t values (1) on duplicate key ignore",
         "replace into t set a = 1 keeping b",
         "update t set a = 1 returning old_value(a)",
