@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
+import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Entry;
@@ -188,12 +189,13 @@ class PostgresAndH2CaptureTest {
         both(
             "insert into wide@ (" + columns + ") values (" + values + ")",
             "update wide@ set pin = 1"));
+    AuditHistory.of(audited).baseline();
     // The trigger is now out of date.
     db.execute("alter table wide_t alter column pin set data type bigint", "delete from wide_t");
 
     assertThat(
             db.rows("select count(*), count(distinct row_key), count(old_row_key) from audit_log"))
-        .containsExactly("5|1|0");
+        .containsExactly("7|1|0");
     assertThat(Json.parse(db.trail().get(0).rowKey())).hasSize(db.is(H2) ? 117 : 119);
     assertThat(db.trail().get(0).rowKey().length()).isLessThan(100_000);
   }
