@@ -115,12 +115,10 @@ final class RowGroups {
                   slot);
     }
     MariaImageSql image = table.audited() == null ? MariaImageSql.ABSENT : table.image("t");
-    // UUID_SHORT counts up. RAND keeps MariaDB from caching the subquery's result for 'a' and
-    // reusing it for 'A'.
+    // UUID_SHORT counts up.
     run.update(
         ("INSERT INTO %s (slot, position, grp, digest, image_key, image_row, image_masked, image_rest)"
-                + " SELECT %s, UUID_SHORT(), %s, %s, %s FROM %s"
-                + " (SELECT COUNT(*) + 0 * RAND() FROM %s g%s AND g.digest = %s) > 0%s")
+                + " SELECT %s, UUID_SHORT(), %s, %s, %s FROM %s %s")
             .formatted(
                 target,
                 table.slot(),
@@ -128,10 +126,7 @@ final class RowGroups {
                 table.digest("t"),
                 String.join(", ", image.parts()),
                 rows,
-                names.groups,
-                where("g"),
-                group + LOCK,
-                lock));
+                StagingTable.hasDigest(names.groups, table, group) + lock));
   }
 
   /**

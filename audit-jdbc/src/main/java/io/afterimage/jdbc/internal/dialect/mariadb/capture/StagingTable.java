@@ -98,6 +98,17 @@ public final class StagingTable {
     return "UNHEX(LEFT(SHA2(" + locator + ", 256), 32))";
   }
 
+  /** A condition that a temporary table, such as this one, has the digest in the table's slot. */
+  static String hasDigest(String temporaryTable, AffectedTable table, String digest) {
+    // RAND keeps MariaDB from reusing the result for the row 'a' when it comes to the row 'A'.
+    return "(SELECT COUNT(*)%s FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s LOCK IN SHARE MODE) > 0"
+        .formatted(
+            table.locator().isUnique() ? "" : " + 0 * RAND()",
+            temporaryTable,
+            table.slot(),
+            digest);
+  }
+
   /** An INSERT ... SELECT that stages rows, up to but not including its FROM clause. */
   Sql insert(boolean ignore, AffectedTable table, String row, int depth, Object newLocator) {
     return insert(ignore, "", table, row, depth, newLocator);

@@ -274,10 +274,7 @@ final class UpdateDeleteCapture implements MariaWriteCapture {
     if (staged == 0) {
       isStaged = Sql.of("FALSE");
     } else if (staged > MAX_LISTED_KEYS) {
-      isStaged =
-          Sql.of(
-              "(SELECT COUNT(*) FROM %s afterimage WHERE afterimage.slot = %s AND afterimage.digest = %s LOCK IN SHARE MODE) > 0"
-                  .formatted(staging.name(), written.table.slot(), digest));
+      isStaged = Sql.of(StagingTable.hasDigest(staging.name(), written.table, digest));
     } else {
       // The indexed values are needed only to replace the application's condition.
       List<StagedRow> rows =

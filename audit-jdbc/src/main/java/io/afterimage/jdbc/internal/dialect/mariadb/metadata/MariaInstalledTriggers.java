@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.dialect.mariadb.sql.Server;
 import io.afterimage.jdbc.internal.scan.ChangeKind;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
@@ -60,7 +61,11 @@ public final class MariaInstalledTriggers {
             signature,
             hashColumns(table, layout.columns()),
             locationMarker(table.schema()),
-            keyMarker(ShowCreateTable.of(layout), layout.columns()));
+            keyMarker(
+                layout.primaryKey().isEmpty()
+                    ? constraints(ShowCreateTable.of(layout))
+                    : layout.primaryKey(),
+                layout.columns()));
   }
 
   /**
@@ -120,9 +125,7 @@ public final class MariaInstalledTriggers {
             && versions.size() == 1
             && first.get(1).equals(hashColumns(table, columns))
             && body(triggers.get(0))
-                .contains(
-                    keyMarker(
-                        ShowCreateTable.read(server, connection, MariaText.name(table)), columns));
+                .contains(keyMarker(readKeys(server, connection, table, columns), columns));
     return new CaptureTrigger(
         table.id(),
         triggerNames(triggers),
@@ -152,27 +155,35 @@ public final class MariaInstalledTriggers {
   }
 
   // The UPDATE trigger depends on the primary key or, without one, on all constraints.
-  private static String keys(ShowCreateTable definition) {
-    List<ShowCreateTable.Index> unique =
-        definition.indexes().stream().filter(ShowCreateTable.Index::unique).toList();
-    if (!unique.isEmpty() && unique.get(0).name().equals("PRIMARY")) {
-      return unique.get(0).columns().toString();
-    }
-    return List.of(
-            unique.stream().map(index -> index.columns() + " " + index.searchable()).toList(),
-            definition.foreignKeyColumns(),
-            definition.columnsMentioning("NOT"))
-        .toString();
+  private static List<String> readKeys(
+      Server server, Connection connection, Relation table, List<Column> columns)
+      throws SQLException {
+    List<String> primaryKey =
+        MariaLayoutReader.primaryKey(connection, table).stream()
+            .filter(Column.names(columns)::contains)
+            .toList();
+    return primaryKey.isEmpty()
+        ? constraints(ShowCreateTable.read(server, connection, MariaText.name(table)))
+        : primaryKey;
+  }
+
+  private static List<String> constraints(ShowCreateTable definition) {
+    List<String> parts = new ArrayList<>(definition.columnsMentioning("NOT"));
+    definition.indexes().stream()
+        .filter(ShowCreateTable.Index::unique)
+        .forEach(index -> parts.add("unique " + index.columns() + index.searchable()));
+    definition.foreignKeyColumns().forEach(key -> parts.add("foreign " + key));
+    return parts;
   }
 
   // The UPDATE trigger also depends on which columns have ON UPDATE.
-  private static String keyMarker(ShowCreateTable definition, List<Column> columns) {
+  private static String keyMarker(List<String> keys, List<Column> columns) {
     String setOnUpdate =
         columns.stream()
             .filter(column -> column.is(Column.Trait.SET_ON_UPDATE))
             .map(column -> MariaText.quote(column.name()))
             .collect(Collectors.joining());
-    return "/* key " + MariaText.hash(keys(definition) + setOnUpdate) + " */";
+    return "/* key " + MariaText.hash(keys + setOnUpdate) + " */";
   }
 
   public static List<String> triggerNames(List<Row> triggers) {

@@ -87,8 +87,7 @@ final class MariaLayoutReader {
         whyNotAuditable(tableRows.get(0)));
   }
 
-  private static List<String> primaryKey(Connection connection, Relation table)
-      throws SQLException {
+  static List<String> primaryKey(Connection connection, Relation table) throws SQLException {
     return InformationSchema.KEY_COLUMN_USAGE.read(connection, table).stream()
         .filter(row -> row.get("CONSTRAINT_NAME").equals("PRIMARY"))
         .sorted(Comparator.comparingInt(row -> row.number("ORDINAL_POSITION")))
