@@ -151,16 +151,26 @@ class GeneratedReadingTest {
     }
   }
 
+  // Triggers record other clients' writes too, so these tables cannot be tampered with.
+  private static boolean hasTriggers(int table) {
+    return table % 3 == 2;
+  }
+
   @DatabaseTest
   void honestWorkIsCleanAndEveryMomentHasAllItsCopies(Database db) throws SQLException {
     List<String> tables =
-        IntStream.range(0, (db.is(Engine.H2) ? 8 : 2) * SCALE).mapToObj(i -> "t" + i).toList();
+        IntStream.range(0, (db.is(Engine.H2) ? 6 : 3) * SCALE).mapToObj(i -> "t" + i).toList();
     StringBuilder yaml = new StringBuilder("tables:\n");
     for (int i = 0; i < tables.size(); i++) {
       db.execute(
           "create table " + tables.get(i) + " (a int, b varchar(5))",
           "insert into " + tables.get(i) + " values (0, 'x'), (0, 'x'), (1, null), (1, 'y')");
-      yaml.append("  ").append(tables.get(i)).append(i % 2 == 0 ? ":\n" : ": {key: [a]}\n");
+      yaml.append(
+          "  %s: {capture: %s%s}\n"
+              .formatted(
+                  tables.get(i),
+                  hasTriggers(i) ? "trigger" : "proxy",
+                  i % 2 == 0 ? "" : ", key: [a]"));
     }
     DataSource audited = db.wrap(yaml.toString());
     Random random = new Random(SEED);
@@ -177,7 +187,7 @@ class GeneratedReadingTest {
       String name = db.qualified(run.table);
       assertThat(findings).as("%s", run.log).filteredOn(it -> name.equals(it.table())).isEmpty();
       run.checkTimeTravel();
-      if (run.tamper()) {
+      if (!hasTriggers(runs.indexOf(run)) && run.tamper()) {
         tampered.add(name);
       }
     }

@@ -17,7 +17,6 @@ import io.afterimage.jdbc.report.AuditReport;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
-import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.io.StringWriter;
 import java.sql.Connection;
@@ -107,7 +106,6 @@ class ReadingTest {
   }
 
   @DatabaseTest
-  @MysqlSuite
   void aBaselineCountsRowsThatOthersHaveInsertedOrLocked(Database db) throws Exception {
     db.execute(
         "create table tag (n int, label varchar(9))",
