@@ -158,7 +158,7 @@ class AuditDriverTest {
         pool(
             db,
             db.url(),
-            "{catalog-check-interval: 0, tables: {author: {mask: [born]}, novel: }}",
+            "{catalog-check-interval: 20ms, tables: {author: {mask: [born]}, novel: }}",
             3);
     Flyway flyway =
         Flyway.configure()
@@ -169,14 +169,41 @@ class AuditDriverTest {
     Sql.execute(pool, "select 1");
 
     flyway.migrate();
-    Sql.execute(pool, "update author set name = 'Jane'");
-    assertThat(db.targets()).containsExactly("UPDATE author [1]");
-    assertThat(db.changes().get(0)).contains("Jane").doesNotContain("1775");
+    AuditDriver.dataSource(pool);
 
-    flyway.clean();
-    flyway.migrate();
-    Sql.execute(pool, "delete from author");
-    assertThat(db.targets()).containsExactly("DELETE author [1]");
+    // The trail is dropped once before the application's first write, and once after it.
+    for (int i = 0; i < 2; i++) {
+      flyway.clean();
+      flyway.migrate();
+      Sql.execute(pool, "update author set name = 'Jane'");
+      assertThat(db.targets()).containsExactly("UPDATE author [1]");
+      assertThat(db.changes().get(0)).contains("Jane").doesNotContain("1775");
+    }
+  }
+
+  @DatabaseTest
+  @OnlyOn(value = Engine.POSTGRESQL, since = 18, because = "one server with functions is enough")
+  void aFunctionMayMakeTheFirstWriteAndAPoolsTestLeavesNoUser(Database db) throws Exception {
+    Books.create(db);
+    db.execute(
+        "create function sell(int) returns int language sql as 'delete from book where id = $1 returning id'");
+    String yaml = "tables: {book: {capture: trigger}}";
+    Sql.execute(pool(db, db.url(), yaml, 1), "select sell(1)");
+
+    try (Connection c = connect(db.url(), file(yaml))) {
+      c.setAutoCommit(false);
+      // This is what HikariCP does with a test query, for a borrower who then runs nothing.
+      try (var scope = AuditContext.user("alice").open()) {
+        Sql.execute(c, "select 1");
+        c.clearWarnings();
+      }
+      Sql.execute(c, "select sell(2)");
+      c.commit();
+    }
+
+    assertThat(db.trail())
+        .extracting(Entry::target, Entry::appUser)
+        .containsExactly(tuple("DELETE book [1]", null), tuple("DELETE book [2]", null));
   }
 
   @DatabaseTest

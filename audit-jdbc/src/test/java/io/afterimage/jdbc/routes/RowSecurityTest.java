@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.CoverageReport;
+import io.afterimage.jdbc.internal.schema.DdlScriptRunner;
+import io.afterimage.jdbc.internal.schema.LockWait;
+import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.OnlyOn;
@@ -53,6 +56,22 @@ class RowSecurityTest {
     tenant = db.closeLater(source.getConnection());
     Sql.execute(tenant, "set app.tenant = 'a'");
     replay = Replay.start(db, "team", "player");
+  }
+
+  @DatabaseTest
+  void thePollGivesWayToAMigrationThatLocksTheTrail() throws Exception {
+    DdlScriptRunner runner = new DdlScriptRunner(Trail.of(source).dialect().schema());
+    try (Connection migration = db.pool().getConnection();
+        Connection poll = db.pool().getConnection()) {
+      migration.setAutoCommit(false);
+      Sql.execute(migration, "lock table audit_log_feed");
+      // After this long, the migration would be the one to notice a deadlock, and be its victim.
+      Sql.execute(poll, "set statement_timeout = '1s'");
+
+      assertThat(Sql.failure(() -> runner.protectTrail(poll, LockWait.BRIEF)).getSQLState())
+          .isEqualTo("55P03");
+      assertThat(Sql.value(poll, "show lock_timeout")).isEqualTo("0");
+    }
   }
 
   @DatabaseTest

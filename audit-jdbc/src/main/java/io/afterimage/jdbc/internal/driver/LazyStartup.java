@@ -36,6 +36,8 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private static final ConnectionRole APPLICATION = new ConnectionRole(false, true);
   private static final ConnectionRole MIGRATION = new ConnectionRole(true, true);
   private static final long DELAY_AFTER_FAILURE = Duration.ofSeconds(10).toNanos();
+  // A user who may only read fails for ever, and must not spend more than 2% of the time on it.
+  private static final int DELAY_PER_DURATION = 49;
 
   private enum State {
     /** The schema may still be being built. */
@@ -49,11 +51,14 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private final AuditRuntime runtime;
   private final Startup startup;
   private final Lock starting = new ReentrantLock();
+  // Without it, each of the application's threads would open a connection for the same work.
+  private final Lock renewing = new ReentrantLock();
   private final AtomicReference<State> state = new AtomicReference<>(State.WAITING);
   private final AtomicBoolean warnedOfSchema = new AtomicBoolean();
   // Shows whether a migration has gone on during a start, which then does not count.
   private final AtomicLong migrationWrites = new AtomicLong();
   private volatile boolean hasSeenDdl;
+  private volatile boolean hasStartedBefore;
   // When to try again to start, or to renew.
   private volatile long retryAt = System.nanoTime();
 
@@ -84,10 +89,7 @@ final class LazyStartup implements LongLivedConnection.Owner {
   private void prepare(Checkout checkout, List<Command> commands) throws SQLException {
     boolean writes = commands.stream().anyMatch(LazyStartup::writes);
     boolean isDdl = commands.stream().anyMatch(it -> it.kind() == Command.Kind.DDL);
-    if (!writes
-        && !isDdl
-        && !commands.isEmpty()
-        && !(isDue() && mayLeadToWrite(checkout, commands))) {
+    if (!writes && !isDdl && !mayNeedPreparation(checkout, commands)) {
       checkout.setRole(APPLICATION);
       return;
     } else if (MigrationTools.areCalling()) {
@@ -113,22 +115,29 @@ final class LazyStartup implements LongLivedConnection.Owner {
 
   private void migrationWrote() {
     migrationWrites.incrementAndGet();
-    state.compareAndSet(State.STARTED, State.WAITING);
+    if (hasAuditTable()) {
+      state.compareAndSet(State.STARTED, State.WAITING);
+    } else {
+      // The schema is being built from scratch, perhaps again after Flyway's clean.
+      state.set(State.WAITING);
+    }
     retryAt = System.nanoTime();
   }
 
-  // A pool's test of a connection starts nothing, because it may come during a migration.
-  private static boolean mayLeadToWrite(Checkout checkout, List<Command> commands)
+  /** For a call that names no table to write. It may still write one, or begin a transaction. */
+  private boolean mayNeedPreparation(Checkout checkout, List<Command> commands)
       throws SQLException {
-    return commands.stream().anyMatch(it -> it.kind() == Command.Kind.BEGIN)
-        || (!checkout.isInAutocommit()
-            && !commands.stream().allMatch(LazyStartup::isConstantQuery));
-  }
-
-  private static boolean isConstantQuery(Command command) {
-    return command.kind() == Command.Kind.DATA
-        && command.effects().sources().isEmpty()
-        && command.effects().calls().isEmpty();
+    if (commands.isEmpty()) {
+      return true;
+    } else if (commands.stream().anyMatch(it -> !it.effects().calls().isEmpty())) {
+      // A function may write, which without a trail only a migration's may do.
+      return isDue() || !hasAuditTable();
+    }
+    // A pool's test of a connection starts nothing, because it may come during a migration.
+    return isDue()
+        && (commands.stream().anyMatch(it -> it.kind() == Command.Kind.BEGIN)
+            || (!checkout.isInAutocommit()
+                && !commands.stream().allMatch(Command::isConstantQuery)));
   }
 
   /** On some databases an XA branch counts as a transaction even before its first statement. */
@@ -144,7 +153,11 @@ final class LazyStartup implements LongLivedConnection.Owner {
   }
 
   private boolean hasWorkDue() {
-    return startup.renewer().hasWorkDue() || !startup.trailStatus().hasAuditTable();
+    return startup.renewer().hasWorkDue() || !hasAuditTable();
+  }
+
+  private boolean hasAuditTable() {
+    return startup.trailStatus().hasAuditTable();
   }
 
   private boolean isDue() {
@@ -161,20 +174,28 @@ final class LazyStartup implements LongLivedConnection.Owner {
 
   private void tryToStart() {
     starting.lock();
+    try {
+      if (!isStarted() && isDue()) {
+        startIfTablesExist();
+      }
+    } finally {
+      starting.unlock();
+    }
+  }
+
+  private void startIfTablesExist() {
+    long began = System.nanoTime();
     long writesBefore = migrationWrites.get();
     try {
-      if (!isStarted()
-          && isDue()
-          && !runtime.trail().borrow(runtime::currentCatalog).auditedTables().isEmpty()) {
+      if (!runtime.trail().borrow(runtime::currentCatalog).auditedTables().isEmpty()) {
         start();
       }
     } catch (SQLException | AuditConfigException e) {
       LOG.debug("Auditing cannot start yet. The first write will try again.", e);
-    } finally {
-      if (!isStarted() && migrationWrites.get() == writesBefore) {
-        retryAt = System.nanoTime() + DELAY_AFTER_FAILURE;
-      }
-      starting.unlock();
+    }
+    if (!isStarted() && migrationWrites.get() == writesBefore) {
+      long now = System.nanoTime();
+      retryAt = now + Math.max(DELAY_AFTER_FAILURE, DELAY_PER_DURATION * (now - began));
     }
   }
 
@@ -184,12 +205,17 @@ final class LazyStartup implements LongLivedConnection.Owner {
     try {
       if (!isStarted()) {
         long writesBefore = migrationWrites.get();
+        if (hasStartedBefore) {
+          // Only the first start creates the trail, which a migration may have dropped since.
+          runtime.trail().borrow(this::renew);
+        }
         if (runtime.settings.deferTableCheck()) {
           startup.install();
           warnOfMismatch();
         } else {
           startup.checkTables();
         }
+        hasStartedBefore = true;
         retryAt = System.nanoTime();
         state.compareAndSet(State.WAITING, State.STARTED);
         if (migrationWrites.get() != writesBefore) {
@@ -218,12 +244,17 @@ final class LazyStartup implements LongLivedConnection.Owner {
   }
 
   private void renew() {
+    renewing.lock();
     try {
-      runtime.trail().borrow(this::renew);
+      if (isDue()) {
+        runtime.trail().borrow(this::renew);
+      }
     } catch (SQLException e) {
       // The application's statement can do without: the wrapper records what triggers miss.
       LOG.warn("Afterimage's objects were not renewed after DDL. {}", ErrorText.of(e));
       retryAt = System.nanoTime() + DELAY_AFTER_FAILURE;
+    } finally {
+      renewing.unlock();
     }
   }
 

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class OwnConnections implements DataSource {
   private static final int MOST_IDLE = 4;
   private static final long TRUSTED_WHILE_IDLE = Duration.ofSeconds(2).toNanos();
+  // After a switchover the old server may stay up, while new connections lead to the new one.
+  private static final long LIFETIME = Duration.ofMinutes(5).toNanos();
   private static final int VALIDATION_SECONDS = 5;
 
   /** The database that the connections lead to. */
@@ -33,7 +35,14 @@ final class OwnConnections implements DataSource {
     boolean isInUse();
   }
 
-  private record Idle(PhysicalConnection physical, long since) {}
+  private record Idle(PhysicalConnection physical, long openedAt, long since) {
+    boolean isUsable() throws SQLException {
+      long now = System.nanoTime();
+      return now - openedAt < LIFETIME
+          && (now - since < TRUSTED_WHILE_IDLE
+              || physical.connection().isValid(VALIDATION_SECONDS));
+    }
+  }
 
   private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
   private final Opener opener;
@@ -44,7 +53,11 @@ final class OwnConnections implements DataSource {
 
   /** Closes the idle connections that may not be kept. */
   void closeSurplus() {
-    while (idle.size() > (opener.isInUse() ? MOST_IDLE : 0)) {
+    keepAtMost(opener.isInUse() ? MOST_IDLE : 0);
+  }
+
+  private void keepAtMost(int count) {
+    while (idle.size() > count) {
       Optional.ofNullable(idle.pollLast()).ifPresent(oldest -> oldest.physical().closeQuietly());
     }
   }
@@ -53,32 +66,34 @@ final class OwnConnections implements DataSource {
   public Connection getConnection() throws SQLException {
     return (Connection)
         Proxy.newProxyInstance(
-            OwnConnections.class.getClassLoader(),
-            new Class<?>[] {Connection.class},
-            new Handle(take()));
+            OwnConnections.class.getClassLoader(), new Class<?>[] {Connection.class}, take());
   }
 
-  private PhysicalConnection take() throws SQLException {
-    for (Idle next = idle.pollFirst(); next != null; next = idle.pollFirst()) {
-      if (System.nanoTime() - next.since() < TRUSTED_WHILE_IDLE
-          || next.physical().connection().isValid(VALIDATION_SECONDS)) {
-        return next.physical();
+  private Handle take() throws SQLException {
+    Idle latest = idle.pollFirst();
+    if (latest != null) {
+      if (latest.isUsable()) {
+        return new Handle(latest.physical(), latest.openedAt());
       }
-      next.physical().closeQuietly();
+      // The others have been idle for longer, and testing each could take seconds.
+      latest.physical().closeQuietly();
+      keepAtMost(0);
     }
-    return opener.open();
+    return new Handle(opener.open(), System.nanoTime());
   }
 
   /** Forwards every call but close, which gives the connection back. */
   private final class Handle implements InvocationHandler {
     private final PhysicalConnection physical;
     private final Connection connection;
+    private final long openedAt;
     private final boolean autocommit;
     private boolean hasOtherSettings;
     private boolean closed;
 
-    Handle(PhysicalConnection physical) throws SQLException {
+    Handle(PhysicalConnection physical, long openedAt) throws SQLException {
       this.physical = physical;
+      this.openedAt = openedAt;
       this.connection = physical.connection();
       this.autocommit = connection.getAutoCommit();
     }
@@ -117,7 +132,7 @@ final class OwnConnections implements DataSource {
       }
       closed = true;
       if (!hasOtherSettings && reset()) {
-        idle.addFirst(new Idle(physical, System.nanoTime()));
+        idle.addFirst(new Idle(physical, openedAt, System.nanoTime()));
         closeSurplus();
       } else {
         physical.closeQuietly();

@@ -141,6 +141,14 @@ public final class Command {
     return returnsRows;
   }
 
+  /** Whether it is a query such as {@code SELECT 1}, with which a pool tests a connection. */
+  public boolean isConstantQuery() {
+    return kind == Kind.DATA
+        && effects.writes().isEmpty()
+        && effects.sources().isEmpty()
+        && effects.calls().isEmpty();
+  }
+
   /** Roughly how many bytes of heap it keeps alive, including its script's text. */
   public long weight() {
     return 2L * span.tokens().text.length() + 96L * span.tokens().size() + 2048;

@@ -68,7 +68,7 @@ public final class DdlScriptRunner {
   /** Extends row-level security to the trail, where that is due. It needs no DDL rights. */
   public void protectTrail(Connection connection, LockWait lockWait) throws SQLException {
     RowSecurity security = schema.rowSecurity();
-    if (security.isProtectionDue(connection)) {
+    if (security.mayProtectionBeDue(connection)) {
       require(
           connection,
           security.protection(false),

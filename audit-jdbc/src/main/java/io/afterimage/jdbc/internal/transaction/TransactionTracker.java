@@ -42,6 +42,7 @@ public final class TransactionTracker {
   private Transaction current;
   private boolean joined;
   private boolean hasRunCommand;
+  private boolean hasUsedContext;
   private boolean unwrapped;
   // The session's status when the call began. It cannot be read after a close or a COMMIT.
   private boolean wasAutocommit;
@@ -76,9 +77,9 @@ public final class TransactionTracker {
     context = shared;
   }
 
-  /** Forgets a context that no command has run with, such as that of an abandoned batch. */
+  /** Forgets a context that only an abandoned batch or a pool's test query has seen. */
   public void forgetUnusedContext() {
-    if (!hasRunCommand) {
+    if (!hasUsedContext) {
       context.clear();
     }
   }
@@ -174,6 +175,7 @@ public final class TransactionTracker {
         sessionAdapter.mayHaveRunDdl(connection);
       }
       hasRunCommand = true;
+      hasUsedContext = hasUsedContext || !command.isConstantQuery();
       for (TransactionListener listener : listeners) {
         listener.commandRan(planned, failure);
       }
@@ -374,6 +376,7 @@ public final class TransactionTracker {
   public void ended(TransactionOutcome outcome) {
     endedKeepingContext(outcome);
     hasRunCommand = false;
+    hasUsedContext = false;
     context.clear();
   }
 

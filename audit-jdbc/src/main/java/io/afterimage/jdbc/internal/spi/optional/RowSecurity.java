@@ -31,6 +31,14 @@ public interface RowSecurity {
   }
 
   /**
+   * As {@link #isProtectionDue}, but returns true instead of waiting for a lock. The connection
+   * must be in autocommit.
+   */
+  default boolean mayProtectionBeDue(Connection connection) throws SQLException {
+    return false;
+  }
+
+  /**
    * The statements that add the missing policies. Unless {@code asOwner} is true, they must work
    * without DDL privileges.
    */

@@ -135,9 +135,28 @@ public final class PgRowSecurity implements RowSecurity {
 
   @Override
   public boolean isProtectionDue(Connection connection) throws SQLException {
-    return SystemQuery.test(
-        connection,
-        "SELECT EXISTS (SELECT FROM " + call(SecurityFunction.PROTECTION_DUE, "") + ")");
+    return SystemQuery.test(connection, "SELECT " + protectionDue());
+  }
+
+  // The function locks several of the library's tables, and a migration may lock them in another
+  // order. Giving up long before deadlock_timeout keeps the migration from being the victim.
+  @Override
+  public boolean mayProtectionBeDue(Connection connection) throws SQLException {
+    try {
+      return SystemQuery.test(
+          connection,
+          "SELECT CASE WHEN set_config('lock_timeout', '100ms', true) <> '' THEN %s END"
+              .formatted(protectionDue()));
+    } catch (SQLException e) {
+      if (!String.valueOf(e.getSQLState()).matches("55P03|40P01")) {
+        throw e;
+      }
+      return true;
+    }
+  }
+
+  private String protectionDue() {
+    return "EXISTS (SELECT FROM " + call(SecurityFunction.PROTECTION_DUE, "") + ")";
   }
 
   @Override
