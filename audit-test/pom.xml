@@ -31,19 +31,19 @@
       <scope>compile</scope>
     </dependency>
 
-    <!-- The application brings JUnit 5 or 6. Spring is optional. -->
+    <!-- The application brings JUnit 5 or 6. -->
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter-api</artifactId>
       <scope>provided</scope>
     </dependency>
+
     <dependency>
       <groupId>org.springframework</groupId>
       <artifactId>spring-jdbc</artifactId>
       <version>${spring.version}</version>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
-
     <dependency>
       <groupId>io.afterimage</groupId>
       <artifactId>audit-jdbc</artifactId>

@@ -129,8 +129,7 @@ public final class ChangesAssert extends AbstractAssert<ChangesAssert, List<Hist
           "%s",
           expectation("these changes")
               + (actual.isEmpty()
-                  ? "but none was recorded. Is the table audited? If the test's transaction is open"
-                      + " on a plain JDBC connection, pass that to RecordedChanges.watch."
+                  ? "but none was recorded. Is the table audited?"
                   : "but recorded:" + lines(actual)));
     }
     return this;

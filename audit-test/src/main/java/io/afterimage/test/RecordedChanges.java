@@ -5,9 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.afterimage.AuditContext;
 import io.afterimage.Operation;
 import io.afterimage.jdbc.history.HistoryEntry;
-import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -35,7 +33,6 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 public final class RecordedChanges
     implements AssertProvider<ChangesAssert>, BeforeTestExecutionCallback, AfterEachCallback {
   private final Supplier<? extends @Nullable DataSource> dataSource;
-  private final List<Connection> watched = new ArrayList<>();
 
   // The id of the newest entry that the test ignores. It is empty between tests.
   private OptionalLong start = OptionalLong.empty();
@@ -50,14 +47,6 @@ public final class RecordedChanges
    */
   public static RecordedChanges in(Supplier<? extends @Nullable DataSource> dataSource) {
     return new RecordedChanges(requireNonNull(dataSource, "dataSource"));
-  }
-
-  /**
-   * Includes the open transaction of this audited connection, until the test ends. A transaction
-   * that Spring manages is included without this call.
-   */
-  public void watch(Connection connection) {
-    watched.add(requireNonNull(connection, "connection"));
   }
 
   /** Ignores all changes so far, such as those of the test's own set-up. It deletes nothing. */
@@ -94,7 +83,6 @@ public final class RecordedChanges
   @Override
   public void afterEach(ExtensionContext context) {
     start = OptionalLong.empty();
-    watched.clear();
   }
 
   /** Returns the query's entries by id. */
@@ -107,7 +95,7 @@ public final class RecordedChanges
     flushOrm();
     try {
       Map<Long, HistoryEntry> byId = new TreeMap<>();
-      for (HistoryEntry change : new UncommittedReader(audited, watched).read(query)) {
+      for (HistoryEntry change : UncommittedReader.read(audited, query)) {
         byId.put(change.entry().id(), change);
       }
       return byId;

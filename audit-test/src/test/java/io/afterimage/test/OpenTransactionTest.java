@@ -1,6 +1,7 @@
 package io.afterimage.test;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.support.Database;
@@ -28,20 +29,18 @@ class OpenTransactionTest {
     db.execute(BOOK);
     DataSource audited = db.wrap("tables: [book]");
 
-    onPlainConnection(db, audited);
+    onPlainConnection(audited);
     inSpringTransaction(audited);
+    inTwoTransactions(db.wrap("tables: [book]", pool -> pool.setAutoCommit(false)), db);
 
     assertThat(db.targets()).containsExactly("INSERT book [8]");
   }
 
-  private static void onPlainConnection(Database db, DataSource audited) throws SQLException {
+  private static void onPlainConnection(DataSource audited) throws SQLException {
     RecordedChanges changes = RecordedChanges.in(() -> audited);
     String blurb = "x".repeat(20_000);
     try (Connection connection = audited.getConnection()) {
       connection.setAutoCommit(false);
-      if (db.is(Engine.POSTGRESQL)) {
-        changes.watch(connection);
-      }
       Sql.update(connection, "insert into book values (7, 10, false, ?)", blurb);
       changes.reset();
       Sql.execute(connection, "update book set price = 12, sold = true");
@@ -56,6 +55,25 @@ class OpenTransactionTest {
       connection.rollback();
     }
     assertThat(changes).isEmpty();
+  }
+
+  private static void inTwoTransactions(DataSource withoutAutocommit, Database db)
+      throws SQLException {
+    RecordedChanges changes = RecordedChanges.in(() -> withoutAutocommit);
+    changes.reset();
+    try (Connection one = withoutAutocommit.getConnection();
+        Connection other = withoutAutocommit.getConnection()) {
+      Sql.execute(one, "insert into book (id) values (10)");
+      Sql.execute(other, "insert into book (id) values (11)");
+      assertThat(changes).hasInsert("book", 10).hasInsert("book", 11).andNothingElse();
+
+      // On PostgreSQL, this aborts the transaction.
+      assertThatThrownBy(() -> Sql.execute(other, "insert into book (id) values (11)"))
+          .isInstanceOf(SQLException.class);
+      assertThat(changes.list()).hasSize(db.is(Engine.POSTGRESQL) ? 1 : 2);
+      one.rollback();
+      other.rollback();
+    }
   }
 
   private static void inSpringTransaction(DataSource audited) throws SQLException {

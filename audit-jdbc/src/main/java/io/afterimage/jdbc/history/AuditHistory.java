@@ -73,12 +73,33 @@ public final class AuditHistory {
    * @throws IllegalArgumentException if the connection is not audited
    */
   public static HistoryQuery changesSeenBy(Connection audited) throws SQLException {
+    return HistoryQuery.allSeenBy(
+        HistoryContext.forQueries(stateOf(audited).runtime().trail()), audited);
+  }
+
+  /**
+   * Returns a query as {@link #changesSeenBy} does, for each transaction that the calling thread
+   * has open. It is meant for test tools, which do not know the connections of the code under test.
+   *
+   * @param audited any connection of the audited DataSource
+   * @throws IllegalArgumentException if the connection is not audited
+   */
+  public static List<HistoryQuery> changesSeenByOpenTransactions(Connection audited)
+      throws SQLException {
+    SharedState shared = stateOf(audited);
+    HistoryContext context = HistoryContext.forQueries(shared.runtime().trail());
+    return shared.openTransactionsOfThisThread().stream()
+        .map(connection -> HistoryQuery.allSeenBy(context, connection))
+        .toList();
+  }
+
+  private static SharedState stateOf(Connection audited) throws SQLException {
     SharedState shared = AuditConnection.sharedStateOf(audited);
     if (shared == null) {
       throw new IllegalArgumentException(
           "This connection is not audited. Take it from the DataSource that AuditDataSource.wrap returns.");
     }
-    return HistoryQuery.allSeenBy(HistoryContext.forQueries(shared.runtime().trail()), audited);
+    return shared;
   }
 
   /** Returns a copy that reports the progress of long operations. */

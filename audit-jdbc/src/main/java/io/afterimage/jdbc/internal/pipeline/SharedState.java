@@ -5,12 +5,15 @@ import io.afterimage.jdbc.internal.plan.SharedPlans;
 import io.afterimage.jdbc.internal.plan.UnconfirmedWrites;
 import io.afterimage.jdbc.internal.runtime.AuditRuntime;
 import io.afterimage.jdbc.internal.setup.Startup;
+import io.afterimage.jdbc.internal.spi.SessionAdapter;
 import io.afterimage.jdbc.internal.spi.common.Transaction;
 import io.afterimage.jdbc.internal.spi.common.WeakRegistry;
 import io.afterimage.jdbc.internal.transaction.UpdateCountListener;
 import java.security.SecureRandom;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What all connections of one wrapped DataSource share: caches, counters and background work. */
@@ -82,6 +85,25 @@ public final class SharedState {
 
   public Startup startup() {
     return startup;
+  }
+
+  /**
+   * The pool's connections on which the calling thread has a transaction open. An aborted
+   * transaction does not count, since it can neither be read nor be committed.
+   */
+  public List<Connection> openTransactionsOfThisThread() throws SQLException {
+    SessionAdapter session = runtime.dialect.session();
+    List<Connection> open = new ArrayList<>();
+    for (Transaction transaction : transactions.values()) {
+      Connection connection = transaction.connectionOfThisThread().orElse(null);
+      if (connection != null
+          && !connection.isClosed()
+          && session.status(connection) == SessionAdapter.Status.OPEN
+          && session.continuesTransaction(connection)) {
+        open.add(connection);
+      }
+    }
+    return open;
   }
 
   public long refusals() {

@@ -105,6 +105,7 @@ public final class TransactionTracker {
 
   private void detectUnseenEnd(TransactionOutcome outcomeIfAutocommit) throws SQLException {
     join();
+    current.usedThrough(connection);
     Status status = sessionAdapter.status(connection);
     wasAutocommit = status == Status.AUTOCOMMIT;
     wasAborted = status == Status.ABORTED;

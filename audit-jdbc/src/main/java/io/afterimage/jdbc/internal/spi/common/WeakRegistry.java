@@ -2,6 +2,7 @@ package io.afterimage.jdbc.internal.spi.common;
 
 import java.lang.ref.ReferenceQueue;
 import java.lang.ref.WeakReference;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -43,6 +44,11 @@ public final class WeakRegistry<V> {
 
   public WeakRegistry(Supplier<V> fresh) {
     this.fresh = fresh;
+  }
+
+  /** The values of all objects, including some that have just been collected. */
+  public List<V> values() {
+    return List.copyOf(values.values());
   }
 
   public V of(Object owner) {
