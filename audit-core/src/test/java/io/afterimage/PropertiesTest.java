@@ -33,6 +33,7 @@ class PropertiesTest {
           tables=*; tables.a.mask=x                     | tables: [{a: {mask: x}}, "*"]
           tables=*; tables.a_*.priority=1               | tables: [{a_*: {priority: 1}}, "*"]
           tables=a, b; tables.a.mask=x                  | tables: [{a: {mask: x}}, b]
+          tables[0]=a_*; tables[1].*.priority=1         | tables: [a_*, {"*": {priority: 1}}]
           tables.a=true; tables.a.mask=x                | tables: {a: {mask: x}}
           tables[0]=*; tables.a=false; tables.s.b_*=off | tables: {"*": , a: false, s.b_*: false}
           tables=a; accepted-routes.s.a=x y, z          | {tables: a, accepted-routes: {s.a: [x y, z]}}

@@ -47,8 +47,9 @@ final class YamlTable {
       }
     }
     if (tables.property()) {
-      // Properties from several sources can name one table twice. Its options are read first.
-      entries.sort(Comparator.comparing(YamlField::isBoolean));
+      // One source's false overrules another source's options, so it is read last. The other items
+      // keep their order, because the first of two patterns decides a table's options.
+      entries.sort(Comparator.comparing(entry -> entry.isBoolean() && !entry.booleanValue()));
     }
     return entries;
   }
