@@ -3,6 +3,7 @@ package io.afterimage.cli;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.afterimage.AuditConfig;
+import io.afterimage.internal.ShortList;
 import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.CoverageReport.Kind;
 import io.afterimage.jdbc.CoverageReport.Route;
@@ -74,7 +75,7 @@ final class InitialConfig {
             .distinct()
             .toList();
     if (!writers.isEmpty()) {
-      String reason = "written by " + firstOf(writers);
+      String reason = "written by " + ShortList.of(writers, MAX_REASONS);
       line("  capture: trigger  # " + reason);
       remarks.add(table.name() + ": capture: trigger, since it is " + reason);
     }
@@ -110,15 +111,6 @@ final class InitialConfig {
   private static boolean isPrintable(SchemaScanner.Table table) {
     return Stream.concat(Stream.of(table.schema(), table.name()), table.secrets().stream())
         .allMatch(name -> Printable.of(name).equals(name));
-  }
-
-  private static String firstOf(List<String> writers) {
-    return writers.size() <= MAX_REASONS
-        ? String.join(", ", writers)
-        : String.join(", ", writers.subList(0, MAX_REASONS))
-            + " and "
-            + (writers.size() - MAX_REASONS)
-            + " more";
   }
 
   private void line(String text) {

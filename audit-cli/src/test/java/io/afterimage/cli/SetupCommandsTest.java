@@ -218,6 +218,15 @@ class SetupCommandsTest {
     db.execute("drop view cheap");
     assertThat(Cli.on(db, config, "check").ok())
         .contains("line 5: \"the view cheap\" is accepted for book, which has no such");
+
+    db.execute(
+        "create table sale (n int)",
+        db.is(Engine.POSTGRESQL)
+            ? "create rule sell as on insert to sale do also delete from book"
+            : "create trigger sell after insert on sale for each row delete from book");
+    String advice = Cli.on(db, Cli.config(directory, Books.YAML), "check").out();
+    Cli.config(directory, Books.YAML + advice.substring(advice.indexOf("accepted-routes:")));
+    assertThat(Cli.on(db, config, "check").out()).contains("stops start-up", "1 gap:");
   }
 
   @DatabaseTest

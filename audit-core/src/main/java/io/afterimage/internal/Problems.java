@@ -26,9 +26,14 @@ public final class Problems {
     try {
       check.run();
     } catch (AuditConfigException e) {
-      List<String> lines = lines(String.valueOf(e.getMessage()));
-      messages.addAll(lines.size() == 1 ? lines : lines.subList(1, lines.size()));
+      add(e);
     }
+  }
+
+  /** Keeps each problem that the exception lists. */
+  public void add(AuditConfigException failure) {
+    List<String> lines = lines(String.valueOf(failure.getMessage()));
+    messages.addAll(lines.size() == 1 ? lines : lines.subList(1, lines.size()));
   }
 
   public void add(String message) {

@@ -4,8 +4,10 @@ import io.afterimage.internal.AcceptedRoute;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.jdbc.CoverageReport.Route;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.spi.common.Refusal;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 
 /** Matches routes against {@code accepted-routes}, and remembers which of its items were used. */
@@ -13,8 +15,12 @@ final class AcceptedRoutes {
   private final List<AcceptedRoute> configured;
   private final Set<AcceptedRoute> used = new HashSet<>();
 
-  AcceptedRoutes(List<AcceptedRoute> configured) {
+  // No route to these tables is accepted, so that a check cannot pass where start-up would fail.
+  private final Set<Relation> refusedAtStartup = new HashSet<>();
+
+  AcceptedRoutes(List<AcceptedRoute> configured, List<Refusal> startupRefusals) {
     this.configured = configured;
+    startupRefusals.forEach(it -> refusedAtStartup.add(Objects.requireNonNull(it.table())));
   }
 
   /** Returns the route, marked as accepted if the configuration lists it. */
@@ -25,7 +31,7 @@ final class AcceptedRoutes {
     List<AcceptedRoute> matching =
         configured.stream().filter(it -> matches(it, table, route)).toList();
     used.addAll(matching);
-    return matching.isEmpty()
+    return matching.isEmpty() || refusedAtStartup.contains(table)
         ? route
         : new Route(route.table(), route.kind(), route.via(), route.handling(), false, true);
   }

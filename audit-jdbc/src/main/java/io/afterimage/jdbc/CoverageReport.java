@@ -7,8 +7,8 @@ import java.util.Locale;
  * The ways in which the audited tables can be written, and what happens to a write that takes each.
  *
  * @param routes grouped by table
- * @param notes a sentence for each audited table whose name an unaudited table in another schema
- *     shares
+ * @param notes a sentence for each audited table that stops start-up, or whose name an unaudited
+ *     table in another schema shares
  * @param staleAcceptances a sentence for each item of {@code accepted-routes} that matches no
  *     refused or invisible route
  */

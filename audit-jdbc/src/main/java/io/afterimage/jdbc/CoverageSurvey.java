@@ -1,6 +1,7 @@
 package io.afterimage.jdbc;
 
 import io.afterimage.Capture;
+import io.afterimage.internal.ShortList;
 import io.afterimage.jdbc.CoverageReport.Handling;
 import io.afterimage.jdbc.CoverageReport.Kind;
 import io.afterimage.jdbc.CoverageReport.Route;
@@ -42,6 +43,7 @@ final class CoverageSurvey {
   private final AuditRuntime runtime;
   private final Connection connection;
   private final Catalog catalog;
+  private final List<Refusal> startupRefusals;
   private final AcceptedRoutes accepted;
   // By table, description and handling, since two searches can find one route.
   private final Map<List<String>, Route> routes = new LinkedHashMap<>();
@@ -50,7 +52,9 @@ final class CoverageSurvey {
     this.runtime = runtime;
     this.connection = connection;
     this.catalog = runtime.wholeCatalog(connection);
-    this.accepted = new AcceptedRoutes(runtime.settings.acceptedRoutes());
+    this.startupRefusals =
+        runtime.settings.trial() ? List.of() : CapturePreconditions.forStartUp(catalog);
+    this.accepted = new AcceptedRoutes(runtime.settings.acceptedRoutes(), startupRefusals);
   }
 
   /** The connection is in autocommit. */
@@ -71,9 +75,13 @@ final class CoverageSurvey {
         .filter(routine -> !notCallable.contains(routine.name()))
         .forEach(this::addRoutine);
     catalog.auditedTables().forEach(this::addOtherRoutes);
+    List<String> notes = new ArrayList<>(namesakes());
+    for (Refusal refusal : startupRefusals) {
+      notes.add("This stops start-up, and cannot be accepted: " + refusal.getMessage());
+    }
     return new CoverageReport(
         routes.values().stream().sorted(Comparator.comparing(Route::table)).toList(),
-        namesakes(),
+        notes,
         accepted.stale());
   }
 
@@ -256,20 +264,11 @@ final class CoverageSurvey {
                 "Not audited, although named like "
                     + audited.get(0)
                     + ": "
-                    + firstOf(others)
+                    + ShortList.of(others, MAX_NAMESAKES)
                     + ".");
           }
         });
     return notes;
-  }
-
-  private static String firstOf(List<String> names) {
-    return names.size() <= MAX_NAMESAKES
-        ? String.join(", ", names)
-        : String.join(", ", names.subList(0, MAX_NAMESAKES))
-            + " and "
-            + (names.size() - MAX_NAMESAKES)
-            + " more";
   }
 
   private void add(AuditedTable table, Kind kind, String via, @Nullable Refusal obstacle) {

@@ -29,6 +29,10 @@ class FaultsTest {
       Throwable failure = catchThrowable(() -> AuditDataSource.wrap(pool, config));
       assertThat(failure).hasMessageContaining("Grant it");
       assertThat(AuditSetup.of(pool, config).faults()).containsExactly(failure.getMessage());
+      assertThat(
+              catchThrowable(
+                  () -> AuditDataSource.wrap(pool, Database.config("tables: [book, bok]"))))
+          .hasMessageContainingAll("There are 2 problems", "\"bok\"", failure.getMessage());
       db.execute("grant " + grant + " to " + user.name());
     }
   }

@@ -104,6 +104,14 @@ class LeftOutTablesTest {
 
     assertThatThrownBy(() -> db.wrap("tables: {'*': , early: false, loan: false}"))
         .hasMessageContainingAll("recorded as those of public.visit", "would leave out all of");
+
+    db.execute("create schema sales; create table sales.book (id int); create table book (id int)");
+    assertThatThrownBy(
+            () ->
+                db.wrap(
+                    "tables: {sales.book: , book: false}",
+                    pool -> pool.setConnectionInitSql("set search_path = public, sales")))
+        .hasMessageContaining("although one is listed");
   }
 
   @DatabaseTest

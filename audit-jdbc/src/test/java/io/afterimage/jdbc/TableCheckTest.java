@@ -87,11 +87,18 @@ class TableCheckTest {
   @DatabaseTest
   void allProblemsAreListedAtOnce(Database db) throws SQLException {
     String yaml =
-        "tables: {zebra: , book: {mask: [titel, pin]}, note: , notes: false, 'old?': false}";
+        "tables: {zebra: , book: {mask: [titel, pin]}, note: , notes: false, 'old?': false,"
+            + " t1: {change-table: {schema: gone}}, t2: {change-table: {schema: lost}}}";
+    db.execute("create table t1 (id int primary key)", "create table t2 (id int primary key)");
     List<String> expected =
         new ArrayList<>(
             List.of(
-                "\"zebra\" does not exist", "\"notes\" does not exist", "\"titel\"", "\"pin\""));
+                "\"zebra\" does not exist",
+                "\"notes\" does not exist",
+                "\"titel\"",
+                "\"pin\"",
+                "\"gone\"",
+                "\"lost\""));
     if (db.is(Engine.MARIADB)) {
       db.execute("alter table note engine = MyISAM");
       expected.add("note: false under tables");

@@ -75,6 +75,8 @@ final class TableNameCheck {
       addUnknown(name, "To leave it out only where it exists, end its name in ?.");
     } else if (differOnlyInCase(named)) {
       add(name, "would leave out all of " + named + ". List the tables to audit by name instead.");
+    } else if (named.size() > 1 && named.stream().anyMatch(this::isListedWithSchema)) {
+      add(name, "would leave out all of " + named + ", although one is listed. Give its schema.");
     }
     for (Relation relation : named) {
       AuditedTable owner = catalog.tableOf(relation);
@@ -82,6 +84,12 @@ final class TableNameCheck {
         add(name, "cannot be left out, because its rows are recorded as those of " + owner + ".");
       }
     }
+  }
+
+  private boolean isListedWithSchema(Relation table) {
+    return matcher.settings.tables().stream()
+        .map(TableRule::name)
+        .anyMatch(it -> it.schema() != null && it.isExact() && matcher.matches(it, table, objects));
   }
 
   private static boolean differOnlyInCase(List<Relation> sameName) {

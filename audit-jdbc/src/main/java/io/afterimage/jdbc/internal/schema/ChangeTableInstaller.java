@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.schema;
 
+import io.afterimage.internal.Problems;
 import io.afterimage.internal.Settings;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -148,6 +149,13 @@ public final class ChangeTableInstaller {
     }
   }
 
+  /** Adds what validate mode rejects. It tolerates columns that differ, since no value is lost. */
+  public static void addValidationProblems(List<Task> tasks, Problems problems) {
+    tasks.stream()
+        .filter(task -> task.problem() != Problem.COLUMNS_DIFFER)
+        .forEach(task -> problems.add(task + ". " + TrailInstaller.REMEDY));
+  }
+
   /** Returns whether all tasks were done. */
   private boolean perform(Connection connection, List<Task> tasks, LockWait lockWait)
       throws SQLException {
@@ -156,7 +164,9 @@ public final class ChangeTableInstaller {
       if (task.problem() == Problem.COLUMNS_DIFFER) {
         all &= alterToMatchSource(connection, task, lockWait);
       } else if (settings.validateOnly()) {
-        throw new SQLException(task + ". " + TrailInstaller.REMEDY, "55000");
+        Problems problems = new Problems();
+        addValidationProblems(tasks, problems);
+        throw new SQLException(problems.message(), "55000");
       } else {
         if (task.problem() == Problem.MISSING && !task.creates()) {
           backfill.beforeInstalling(task.table());

@@ -2,7 +2,9 @@ package io.afterimage.jdbc.internal.schema;
 
 import static java.util.Objects.requireNonNull;
 
+import io.afterimage.AuditConfigException;
 import io.afterimage.internal.ChangeTableRule;
+import io.afterimage.internal.Problems;
 import io.afterimage.internal.TableRule;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
@@ -113,12 +115,18 @@ public final class ChangeTableSurvey {
       }
     }
     // These come last, so that one can take the name that another gives up.
+    Problems problems = new Problems();
     for (AuditedTable table : configured) {
-      compare(
-          table,
-          requireNonNull(catalog.ruleOf(table).changeTable()),
-          registered.get(TableId.of(table.relation())));
+      try {
+        compare(
+            table,
+            requireNonNull(catalog.ruleOf(table).changeTable()),
+            registered.get(TableId.of(table.relation())));
+      } catch (AuditConfigException e) {
+        problems.add(e);
+      }
     }
+    problems.throwIfAny();
   }
 
   public List<Task> tasks() {

@@ -68,14 +68,12 @@ public final class TrailInstaller {
     boolean outdated = isOutdated(connection, missing);
     if (outdated) {
       if (settings.validateOnly()) {
-        throw new SQLException(outdatedMessage() + " " + REMEDY, "55000");
+        throw new SQLException(validationMessage(outdated, missing), "55000");
       }
       upgrade(connection);
     } else if (!missing.isEmpty()) {
       if (settings.validateOnly()) {
-        throw new SQLException(
-            "The trail is not installed: " + String.join(", ", missing) + " not found. " + REMEDY,
-            "42P01");
+        throw new SQLException(validationMessage(outdated, missing), "42P01");
       }
       create(connection);
     }
@@ -87,6 +85,13 @@ public final class TrailInstaller {
     }
     schema.adoptCopy(connection);
     return outdated || !missing.isEmpty() ? Outcome.INSTALLED : Outcome.UP_TO_DATE;
+  }
+
+  /** Why validate mode rejects a trail that is outdated, or that lacks these objects. */
+  public String validationMessage(boolean outdated, List<String> missing) {
+    return outdated
+        ? outdatedMessage() + " " + REMEDY
+        : "The trail is not installed: " + String.join(", ", missing) + " not found. " + REMEDY;
   }
 
   /** The sentences that name the grants which recording needs and the user lacks, if any. */

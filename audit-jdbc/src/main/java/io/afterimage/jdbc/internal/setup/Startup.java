@@ -75,7 +75,7 @@ public final class Startup {
     } else {
       // The check comes first, so that a rejected configuration leaves nothing in the database.
       Catalog catalog = runtime.currentCatalog(connection);
-      StartupCheck.run(catalog, settings);
+      StartupCheck.run(catalog, settings, new InstallationCheck(runtime, connection)::addProblems);
       status.moveTo(StartupState.CHECKED);
       installAll(connection, catalog);
       log.afterCheck(catalog);
@@ -111,9 +111,10 @@ public final class Startup {
   }
 
   private boolean checkTables(Connection connection) throws SQLException {
+    InstallationCheck installation = new InstallationCheck(runtime, connection);
     // Columns that DDL has put in doubt stay masked unless the configuration fits the tables.
     Catalog before = runtime.currentCatalog(connection);
-    StartupCheck.checkConfiguration(before.asConfigured(), settings);
+    StartupCheck.checkConfiguration(before.asConfigured(), settings, installation::addProblems);
     if (status.state() == StartupState.ATTACHED) {
       installAll(connection, before);
     }
@@ -126,7 +127,7 @@ public final class Startup {
     }
     applyConfiguration(EarlierShapes.NONE);
     Catalog catalog = runtime.currentCatalog(connection);
-    StartupCheck.run(catalog, settings);
+    StartupCheck.run(catalog, settings, installation::addProblems);
     installForTables(connection, catalog);
     log.afterCheck(catalog);
     return true;

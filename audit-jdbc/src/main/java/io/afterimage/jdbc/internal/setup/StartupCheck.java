@@ -9,6 +9,7 @@ import io.afterimage.jdbc.internal.spi.common.Refusal;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,9 +19,15 @@ final class StartupCheck {
 
   private StartupCheck() {}
 
-  /** Fails if the configuration does not fit the tables, or ordinary writes cannot be recorded. */
-  static void run(Catalog catalog, Settings settings) throws SQLFeatureNotSupportedException {
-    checkConfiguration(catalog, settings);
+  /**
+   * Fails if the configuration does not fit the tables, or ordinary writes cannot be recorded.
+   *
+   * @param addLaterProblems called before a failure, to add what a later step would fail on
+   */
+  static void run(
+      Catalog catalog, Settings settings, BiConsumer<Catalog, Problems> addLaterProblems)
+      throws SQLFeatureNotSupportedException {
+    checkConfiguration(catalog, settings, addLaterProblems);
     List<Refusal> refusals = CapturePreconditions.forStartUp(catalog);
     if (settings.trial()) {
       refusals.forEach(
@@ -28,18 +35,24 @@ final class StartupCheck {
     } else if (!refusals.isEmpty()) {
       Problems problems = new Problems();
       refusals.forEach(refusal -> problems.add(describe(refusal)));
+      addLaterProblems.accept(catalog, problems);
       throw new SQLFeatureNotSupportedException(problems.message(), "0A000");
     }
   }
 
   /** Fails if the configuration does not fit the tables. The message also lists any refusals. */
-  static void checkConfiguration(Catalog catalog, Settings settings) {
+  static void checkConfiguration(
+      Catalog catalog, Settings settings, BiConsumer<Catalog, Problems> addLaterProblems) {
     Problems problems = catalog.configurationProblems();
-    if (!problems.isEmpty() && !settings.trial()) {
+    if (problems.isEmpty()) {
+      return;
+    }
+    if (!settings.trial()) {
       CapturePreconditions.forStartUp(catalog).stream()
           .filter(refusal -> !problems.contains(refusal.reason()))
           .forEach(refusal -> problems.add(describe(refusal)));
     }
+    addLaterProblems.accept(catalog, problems);
     problems.throwIfAny();
   }
 

@@ -1,13 +1,13 @@
 package io.afterimage.jdbc.internal.setup;
 
 import io.afterimage.Capture;
+import io.afterimage.internal.ShortList;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
 import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import java.util.Collection;
 import java.util.List;
-import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -65,12 +65,10 @@ final class StartupLog {
   }
 
   private String names(List<Relation> tables) {
-    String first =
+    List<String> names =
         tables.stream()
-            .limit(MAX_NAMES)
             .map(it -> it.schema().equals(auditTable.schema()) ? it.name() : it.toString())
-            .collect(Collectors.joining(", "));
-    return first.replaceAll("\\p{Cc}", "?")
-        + (tables.size() > MAX_NAMES ? " and " + (tables.size() - MAX_NAMES) + " more" : "");
+            .toList();
+    return ShortList.of(names, MAX_NAMES).replaceAll("\\p{Cc}", "?");
   }
 }
