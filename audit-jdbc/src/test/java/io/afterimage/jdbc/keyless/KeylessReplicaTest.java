@@ -50,6 +50,7 @@ class KeylessReplicaTest {
           "create table doc (id int primary key)",
           "create table label (doc int, word varchar(9), foreign key (doc) references doc (id) on delete cascade on update cascade)",
           "create table link (doc int, foreign key (doc) references doc (id) on delete set null on update cascade)",
+          "create table pair (a int, b int, foreign key (a) references doc (id) on delete cascade on update cascade, foreign key (b) references doc (id) on delete set null on update cascade)",
           "create table line (code int, item varchar(9))",
           "create table part (code int not null unique, item varchar(9))",
           "insert into doc values (1), (2), (3)",
@@ -59,10 +60,13 @@ class KeylessReplicaTest {
         "insert into label values (1, 'a'), (1, 'a'), (1, 'A'), (2, 'a'), (3, null), (3, null)",
         "insert into link values (1), (1), (2), (null)",
         "insert into line values (1, 'a'), (1, 'a'), (2, 'b')",
+        "insert into pair values (1, 2), (1, 2), (2, 1), (2, 3), (3, 3)",
         "insert into part values (1, 'a')");
-    String[] all = {"* from label", "* from link", "* from line", "* from part"};
+    String[] all = {"* from label", "* from link", "* from pair", "* from line", "* from part"};
     DataSource audited =
-        db.wrap(OUT + "tables: {doc: {}, label: {}, link: {}, line: {key: [code]}, part: {}}");
+        db.wrap(
+            OUT
+                + "capture: trigger\ntables: {doc: {}, label: {}, link: {}, pair: {}, line: {key: [code]}, part: {}}");
     assertThat(replicate(audited, copy)).isEmpty();
     assertSameRows(db, copy, all);
 
@@ -88,6 +92,24 @@ class KeylessReplicaTest {
         .consumer()
         .drain();
     assertSameRows(db, copy, all);
+  }
+
+  @DatabaseTest
+  void aChildWithTriggerCaptureFollowsAParentWithout(Database db) throws Exception {
+    Database copy = db.sibling();
+    for (Database each : List.of(db, copy)) {
+      each.execute(
+          "create table doc (id int primary key)",
+          "create table label (doc int, foreign key (doc) references doc (id) on delete cascade on update cascade)",
+          "insert into doc values (1), (2)",
+          "insert into label values (1), (1), (2), (2)");
+    }
+    DataSource audited = db.wrap(OUT + "tables: {doc: {}, label: {capture: trigger}}");
+
+    Sql.execute(audited, "delete from doc where id = 1", "update doc set id = 3");
+
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertThat(copy.rows("select * from label")).containsExactly("3", "3");
   }
 
   @DatabaseTest

@@ -88,11 +88,11 @@ final class LiveForeignKeys {
         .anyMatch(key -> key.definition().onDelete() == ForeignKey.Action.CASCADE);
   }
 
-  /** Whether the column follows when its parent's key changes. */
-  boolean cascadesOnUpdate(LiveColumn column) {
-    return outgoing.stream()
-        .filter(key -> key.definition().onUpdate() == ForeignKey.Action.CASCADE)
-        .anyMatch(key -> key.columns().contains(column));
+  /** The foreign keys to this table that have ON UPDATE CASCADE. */
+  List<ForeignKey> cascadingUpdates() {
+    return children.keySet().stream()
+        .filter(key -> key.onUpdate() == ForeignKey.Action.CASCADE)
+        .toList();
   }
 
   boolean hasChildren() {

@@ -8,7 +8,6 @@ import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class RowWriter implements AutoCloseable {
   private final Connection connection;
   private final RowsByValues byValues;
+  private final CascadedKeys cascadedKeys = new CascadedKeys();
   // The statement of the last delete or update, which may have set off cascades.
   private @Nullable Long cascadingStatement;
 
@@ -32,12 +32,22 @@ final class RowWriter implements AutoCloseable {
    *     key would reject the insert anyway
    */
   @Nullable RowMismatch write(RowChange change, boolean checkKeyFirst) throws SQLException {
+    RowMismatch mismatch = null;
+    if (!change.identity().isByValues()) {
+      mismatch = writeByKey(change, checkKeyFirst);
+    } else if (!writeByValues(change)) {
+      mismatch = new RowMismatch(change, RowMismatch.Kind.ROW_MISSING, List.of(), Map.of());
+    }
+    if (mismatch == null && change.operation() == Operation.UPDATE) {
+      cascadedKeys.add(change);
+    }
+    return mismatch;
+  }
+
+  private @Nullable RowMismatch writeByKey(RowChange change, boolean checkKeyFirst)
+      throws SQLException {
     LiveTable table = change.table();
-    if (change.identity().isByValues()) {
-      return writeByValues(change)
-          ? null
-          : new RowMismatch(change, RowMismatch.Kind.ROW_MISSING, List.of(), Map.of());
-    } else if (change.isNew()) {
+    if (change.isNew()) {
       Map<String, @Nullable Object> key = table.columns().keyOf(change.after(), change.key());
       boolean looks = !key.isEmpty() && (checkKeyFirst || !table.columns().isPrimaryKey(key));
       Map<String, @Nullable Object> live = looks ? table.find(connection, key, change) : null;
@@ -71,9 +81,13 @@ final class RowWriter implements AutoCloseable {
         : mismatch;
   }
 
-  private boolean mayHaveBeenCascaded(RowChange change) {
-    return change.table().foreignKeys().hasCascadingKey()
-        && Objects.equals(cascadingStatement, change.statement());
+  // A cascade has a statement id of its own if only the child's table has trigger capture.
+  private boolean mayHaveBeenCascaded(RowChange change) throws SQLException {
+    LiveForeignKeys foreignKeys = change.table().foreignKeys();
+    return cascadingStatement != null
+        && foreignKeys.hasCascadingKey()
+        && (cascadingStatement == change.statement()
+            || !foreignKeys.orphanedColumns(connection, change.before()).isEmpty());
   }
 
   /** Returns false if no row has the values that the change expects. */
@@ -83,16 +97,15 @@ final class RowWriter implements AutoCloseable {
       table.insert(connection, change.after());
       return true;
     }
-    boolean cascaded = mayHaveBeenCascaded(change);
-    // A row with the old values may be another one, whose parent has just taken the old key.
-    if (cascaded && onlyFollowsParent(change) && byValues.exists(table, change.keyAfter())) {
+
+    if (change.operation() == Operation.UPDATE && cascadedKeys.explain(change)) {
       return true;
     } else if (byValues.write(change)) {
       if (table.foreignKeys().hasChildren()) {
         cascadingStatement = change.statement();
       }
       return true;
-    } else if (!cascaded) {
+    } else if (!mayHaveBeenCascaded(change)) {
       return false;
     } else if (change.operation() == Operation.UPDATE) {
       return byValues.exists(table, change.keyAfter())
@@ -104,19 +117,6 @@ final class RowWriter implements AutoCloseable {
     Map<String, @Nullable Object> cleared =
         table.foreignKeys().withoutMissingParents(connection, change.before());
     return byValues.write(change.as(Operation.DELETE, cleared, Map.of()));
-  }
-
-  /** Whether the change is an update that ON UPDATE CASCADE makes by itself. */
-  private static boolean onlyFollowsParent(RowChange change) throws SQLException {
-    LiveTable table = change.table();
-    for (Map.Entry<String, @Nullable Object> value : change.after().entrySet()) {
-      if (change.changes(value.getKey())
-          && (value.getValue() == null
-              || !table.foreignKeys().cascadesOnUpdate(table.columns().get(value.getKey())))) {
-        return false;
-      }
-    }
-    return change.operation() == Operation.UPDATE;
   }
 
   /**
@@ -229,6 +229,8 @@ final class RowWriter implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    byValues.close();
+    try (cascadedKeys) {
+      byValues.close();
+    }
   }
 }
