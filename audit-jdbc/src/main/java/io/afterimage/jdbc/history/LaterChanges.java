@@ -11,6 +11,7 @@ import io.afterimage.jdbc.internal.history.RowAddress;
 import java.io.Serializable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -135,7 +136,9 @@ final class LaterChanges implements AutoCloseable {
   }
 
   private static String valuesOf(Map<String, @Nullable Object> image, Collection<String> names) {
-    return Json.write(names.stream().map(image::get).toList());
+    List<@Nullable Object> values = new ArrayList<>();
+    names.forEach(name -> values.add(image.get(name)));
+    return Json.write(values);
   }
 
   private EntryScan after(AuditEntry entry) {

@@ -17,6 +17,7 @@ import java.sql.Connection;
 import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.time.temporal.Temporal;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -149,8 +150,12 @@ record LiveColumn(
       Map<String, @Nullable Object> sorted = new TreeMap<>();
       members.forEach((name, value) -> sorted.put(String.valueOf(name), sorted(value)));
       return sorted;
+    } else if (json instanceof List<?> items) {
+      List<@Nullable Object> sorted = new ArrayList<>();
+      items.forEach(item -> sorted.add(sorted(item)));
+      return sorted;
     }
-    return json instanceof List<?> items ? items.stream().map(LiveColumn::sorted).toList() : json;
+    return json;
   }
 
   private @Nullable Object comparable(Object value) {
