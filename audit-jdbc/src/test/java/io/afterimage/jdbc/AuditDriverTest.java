@@ -1,6 +1,7 @@
 package io.afterimage.jdbc;
 
 import static io.afterimage.jdbc.support.Sql.failure;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.tuple;
@@ -32,6 +33,8 @@ import java.util.Properties;
 import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.core.io.ByteArrayResource;
+import org.springframework.jdbc.datasource.init.ScriptUtils;
 
 /** The JDBC driver, beneath a pool whose one connection serves every borrower. */
 class AuditDriverTest {
@@ -179,6 +182,14 @@ class AuditDriverTest {
       assertThat(db.targets()).containsExactly("UPDATE author [1]");
       assertThat(db.changes().get(0)).contains("Jane").doesNotContain("1775");
     }
+
+    // On PostgreSQL, clean drops the tables in one transaction and in no fixed order.
+    try (Connection c = pool.getConnection()) {
+      c.setAutoCommit(false);
+      byte[] script = "drop table audit_log_event; drop table novel;".getBytes(UTF_8);
+      ScriptUtils.executeSqlScript(c, new ByteArrayResource(script));
+      c.commit();
+    }
   }
 
   @DatabaseTest
@@ -302,13 +313,13 @@ class AuditDriverTest {
   private static WeakReference<Object> writeWhileThePasswordChanges(String url, String config)
       throws SQLException {
     try (Connection first = connect(url + "old", config)) {
+      // The library's idle connection is lost, so the start needs a new one.
       Sql.execute(
           first,
-          "create table book (id int primary key)",
           "set password 'new'",
           "select abort_session(session_id) from information_schema.sessions where session_id <> session_id()");
       try (Connection second = connect(url + "new", config)) {
-        Sql.execute(first, "insert into book values (1)");
+        Sql.execute(first, "create table book (id int primary key)", "insert into book values (1)");
         assertThat(Sql.value(second, "select count(*) from audit_log")).isEqualTo("1");
       }
       return new WeakReference<>(sharedState(first));

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.afterimage.jdbc.AuditDataSource;
 import io.afterimage.jdbc.CoverageReport;
+import io.afterimage.jdbc.internal.dialect.postgres.driver.SystemQuery;
 import io.afterimage.jdbc.internal.schema.DdlScriptRunner;
 import io.afterimage.jdbc.internal.schema.LockWait;
+import io.afterimage.jdbc.internal.sql.PollThread;
 import io.afterimage.jdbc.internal.store.Trail;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
@@ -16,6 +18,7 @@ import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeEach;
 
 /** Foreign keys and TRUNCATE ignore row-level security, and so can change rows that it hides. */
@@ -70,6 +73,11 @@ class RowSecurityTest {
 
       assertThat(Sql.failure(() -> runner.protectTrail(poll, LockWait.BRIEF)).getSQLState())
           .isEqualTo("55P03");
+      FutureTask<SQLException> query =
+          new FutureTask<>(
+              () -> Sql.failure(() -> SystemQuery.run(poll, "TABLE public.audit_log_feed")));
+      new PollThread(query).start();
+      assertThat(query.get().getSQLState()).isEqualTo("55P03");
       assertThat(Sql.value(poll, "show lock_timeout")).isEqualTo("0");
     }
   }

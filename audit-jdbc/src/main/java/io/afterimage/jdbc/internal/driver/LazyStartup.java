@@ -79,7 +79,8 @@ final class LazyStartup implements LongLivedConnection.Owner {
   @Override
   public void beforeCall(Checkout checkout, List<Command> commands) throws SQLException {
     // A call without commands hands out the driver's own API, as for a migration's COPY.
-    if (state.get() == State.RUNNING && !commands.isEmpty() && !hasWorkDue()) {
+    // DDL may be that of a migration which has dropped the trail and not yet committed.
+    if (state.get() == State.RUNNING && !commands.isEmpty() && !hasDdl(commands) && !hasWorkDue()) {
       checkout.setRole(APPLICATION);
     } else {
       prepare(checkout, commands);
@@ -88,7 +89,7 @@ final class LazyStartup implements LongLivedConnection.Owner {
 
   private void prepare(Checkout checkout, List<Command> commands) throws SQLException {
     boolean writes = commands.stream().anyMatch(LazyStartup::writes);
-    boolean isDdl = commands.stream().anyMatch(it -> it.kind() == Command.Kind.DDL);
+    boolean isDdl = hasDdl(commands);
     if (!writes && !isDdl && !mayNeedPreparation(checkout, commands)) {
       checkout.setRole(APPLICATION);
       return;
@@ -145,6 +146,10 @@ final class LazyStartup implements LongLivedConnection.Owner {
     if (isDue() && !MigrationTools.areCalling()) {
       catchUp();
     }
+  }
+
+  private static boolean hasDdl(List<Command> commands) {
+    return commands.stream().anyMatch(it -> it.kind() == Command.Kind.DDL);
   }
 
   private static boolean writes(Command command) {

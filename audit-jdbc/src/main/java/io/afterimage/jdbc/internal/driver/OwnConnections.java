@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class OwnConnections implements DataSource {
   private static final int MOST_IDLE = 4;
-  private static final long TRUSTED_WHILE_IDLE = Duration.ofSeconds(2).toNanos();
   // After a switchover the old server may stay up, while new connections lead to the new one.
   private static final long LIFETIME = Duration.ofMinutes(5).toNanos();
   private static final int VALIDATION_SECONDS = 5;
@@ -35,12 +34,10 @@ final class OwnConnections implements DataSource {
     boolean isInUse();
   }
 
-  private record Idle(PhysicalConnection physical, long openedAt, long since) {
+  private record Idle(PhysicalConnection physical, long openedAt) {
     boolean isUsable() throws SQLException {
-      long now = System.nanoTime();
-      return now - openedAt < LIFETIME
-          && (now - since < TRUSTED_WHILE_IDLE
-              || physical.connection().isValid(VALIDATION_SECONDS));
+      return System.nanoTime() - openedAt < LIFETIME
+          && physical.connection().isValid(VALIDATION_SECONDS);
     }
   }
 
@@ -132,7 +129,7 @@ final class OwnConnections implements DataSource {
       }
       closed = true;
       if (!hasOtherSettings && reset()) {
-        idle.addFirst(new Idle(physical, openedAt, System.nanoTime()));
+        idle.addFirst(new Idle(physical, openedAt));
         closeSurplus();
       } else {
         physical.closeQuietly();

@@ -1,5 +1,6 @@
 package io.afterimage.jdbc.internal.metadata;
 
+import io.afterimage.jdbc.internal.sql.PollThread;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
@@ -118,8 +119,7 @@ public final class MetadataPoller {
       lastWrite = now;
     }
     if (thread.get() == null && poll != null && now - retryAt >= 0) {
-      Thread fresh = new Thread(null, this::run, "afterimage-metadata", 0, false);
-      fresh.setDaemon(true);
+      Thread fresh = new PollThread(this::run);
       if (thread.compareAndSet(null, fresh)) {
         fresh.start();
       }

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.dialect.postgres.driver;
 
 import io.afterimage.jdbc.internal.sql.Jdbc;
+import io.afterimage.jdbc.internal.sql.PollThread;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -30,6 +31,10 @@ public final class SystemQuery {
       SELECT set_config('search_path', current_setting('afterimage.search_path'), true),
         pg_catalog.set_config('jit', pg_catalog.current_setting('afterimage.jit'), true)""";
 
+  // A query that reads rules or routines can hold one table's lock while it waits for another's.
+  // Giving up long before deadlock_timeout keeps a migration from being a deadlock's victim.
+  private static final String BRIEF_WAIT = "SET LOCAL lock_timeout = '100ms'";
+
   private SystemQuery() {}
 
   public static <T> List<T> list(
@@ -38,10 +43,29 @@ public final class SystemQuery {
     if (!PgDriverAdapter.isInAutocommit(connection)) {
       return send(connection, WITH_OWN_PATH.formatted(sql), 1, reader, arguments);
     }
-    // Under some options the driver commits between the statements, which would end the settings.
+    return sendInTransaction(connection, sql, PollThread.isCurrent(), reader, arguments);
+  }
+
+  /**
+   * As {@link #test}, but fails with SQLState 55P03 rather than wait for a lock, as every query of
+   * the poll does. The connection must be in autocommit.
+   */
+  public static boolean testWithoutWaiting(Connection connection, String sql) throws SQLException {
+    return sendInTransaction(connection, sql, true, row -> row.getBoolean(1)).get(0);
+  }
+
+  // Under some options the driver commits between the statements, which would end the settings.
+  private static <T> List<T> sendInTransaction(
+      Connection connection,
+      String sql,
+      boolean waitsBriefly,
+      Jdbc.RowReader<T> reader,
+      Object... arguments)
+      throws SQLException {
+    List<String> begin = waitsBriefly ? List.of("BEGIN", BRIEF_WAIT) : List.of("BEGIN");
+    String script = String.join(";", begin) + ";" + WITH_OWN_PATH.formatted(sql) + ";COMMIT";
     try {
-      return send(
-          connection, "BEGIN;" + WITH_OWN_PATH.formatted(sql) + ";COMMIT", 2, reader, arguments);
+      return send(connection, script, begin.size() + 1, reader, arguments);
     } catch (SQLException failure) {
       try {
         if (!PgDriverAdapter.isInAutocommit(connection)) {

@@ -135,18 +135,15 @@ public final class PgRowSecurity implements RowSecurity {
 
   @Override
   public boolean isProtectionDue(Connection connection) throws SQLException {
-    return SystemQuery.test(connection, "SELECT " + protectionDue());
+    return SystemQuery.test(connection, protectionDueQuery());
   }
 
   // The function locks several of the library's tables, and a migration may lock them in another
-  // order. Giving up long before deadlock_timeout keeps the migration from being the victim.
+  // order.
   @Override
   public boolean mayProtectionBeDue(Connection connection) throws SQLException {
     try {
-      return SystemQuery.test(
-          connection,
-          "SELECT CASE WHEN set_config('lock_timeout', '100ms', true) <> '' THEN %s END"
-              .formatted(protectionDue()));
+      return SystemQuery.testWithoutWaiting(connection, protectionDueQuery());
     } catch (SQLException e) {
       if (!String.valueOf(e.getSQLState()).matches("55P03|40P01")) {
         throw e;
@@ -155,8 +152,8 @@ public final class PgRowSecurity implements RowSecurity {
     }
   }
 
-  private String protectionDue() {
-    return "EXISTS (SELECT FROM " + call(SecurityFunction.PROTECTION_DUE, "") + ")";
+  private String protectionDueQuery() {
+    return "SELECT EXISTS (SELECT FROM " + call(SecurityFunction.PROTECTION_DUE, "") + ")";
   }
 
   @Override
