@@ -26,7 +26,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +64,8 @@ final class PurgeCutoffs {
       tables.addAll(new ShapeReader(trail).tables(connection));
       tables.addAll(rules.keySet());
     }
-    List<String> ownSchema = Stream.ofNullable(TrailNames.defaultSchema(connection)).toList();
+    List<String> ownSchema =
+        Optional.ofNullable(TrailNames.defaultSchema(connection)).stream().toList();
     TableMatcher byName = new TableMatcher(settings, ownSchema, any -> false);
     for (TableId table : tables) {
       // The catalog no longer lists a dropped table.

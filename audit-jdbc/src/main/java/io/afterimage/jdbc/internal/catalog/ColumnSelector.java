@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -111,7 +112,7 @@ final class ColumnSelector {
   void check(AuditedTable table, Problems problems) {
     ChangeTableRule changeTable = rule.changeTable();
     List<NamePattern> copied = changeTable == null ? List.of() : changeTable.columns();
-    List<NamePattern> version = Stream.ofNullable(rule.versionColumn()).toList();
+    List<NamePattern> version = Optional.ofNullable(rule.versionColumn()).stream().toList();
     configurationErrors(
             Stream.of(rule.include(), rule.exclude(), masks, rule.key(), copied, version)
                 .flatMap(List::stream)

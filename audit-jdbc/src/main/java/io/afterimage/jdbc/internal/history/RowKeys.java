@@ -198,7 +198,9 @@ public final class RowKeys {
   private @Nullable String valuesOf(KeyObservation observation, List<String> names) {
     String image = observation.after() != null ? observation.after() : observation.before();
     Map<String, @Nullable Object> row = Json.readObject(image == null ? "{}" : image);
-    return row.keySet().containsAll(names) ? text(names.stream().map(row::get).toList()) : null;
+    return row.keySet().containsAll(names)
+        ? text(names.stream().<@Nullable Object>map(row::get).toList())
+        : null;
   }
 
   // A keyless table's own keys may have long texts cut, and its images have them whole.

@@ -164,7 +164,8 @@ final class LocatorChooser {
       if (!index.searchable()
           || (isRetry && !known.stream().allMatch(ColumnEncoding::comparesExactly))) {
         continue;
-      } else if (!mustPredict && all.stream().allMatch(isFixed)) {
+      }
+      if (!mustPredict && all.stream().allMatch(isFixed)) {
         candidates.add(locator(Kind.POSITION, all));
       } else if (mayPredict && !known.isEmpty() && (mustPredict || relevance(known) > 0)) {
         candidates.add(locator(Kind.PREDICTION, known));
