@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import com.zaxxer.hikari.HikariDataSource;
 import io.afterimage.AuditContext;
 import io.afterimage.jdbc.history.AuditHistory;
+import io.afterimage.jdbc.internal.pipeline.SharedState;
 import io.afterimage.jdbc.internal.proxy.AuditConnection;
 import io.afterimage.jdbc.job.JobLog;
 import io.afterimage.jdbc.support.Await;
@@ -295,6 +296,13 @@ class AuditDriverTest {
 
     Await.until("the library's connections have closed", () -> sessions(db).size() == 1);
     assertThat(db.targets()).containsExactly("DELETE book [1]", "DELETE book [2]");
+
+    // The poll stops if its origin changes, which a rotated password must not cause.
+    try (Connection before = DriverManager.getConnection(user.url());
+        Connection after =
+            DriverManager.getConnection(user.url().replace("?", "?password=replaced&"))) {
+      assertThat(SharedState.originOf(after)).isEqualTo(SharedState.originOf(before));
+    }
   }
 
   @Test

@@ -1,6 +1,7 @@
 package io.afterimage.jdbc.internal.driver;
 
 import io.afterimage.jdbc.internal.dialect.Dialects;
+import io.afterimage.jdbc.internal.sql.Jdbc;
 import java.sql.Driver;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -21,7 +22,6 @@ public final class DriverUrl {
   // H2 separates its settings with semicolons, and the others as a web address does.
   private static final Pattern CONFIG =
       Pattern.compile("([?&;])" + Pattern.quote(ConfigSource.PROPERTY) + "=([^&;]*)(&?)");
-  private static final Pattern PASSWORD = Pattern.compile("(?i)(?<=[?&;]password=)[^&;]*");
   private static final Pattern SUBPROTOCOL = Pattern.compile("jdbc:([a-z][a-z0-9-]*):");
 
   private final String target;
@@ -76,7 +76,7 @@ public final class DriverUrl {
         settings.put(name, properties.getProperty(name));
       }
     }
-    return List.of(PASSWORD.matcher(target).replaceAll(""), settings);
+    return List.of(Jdbc.withoutPassword(target), settings);
   }
 
   /** The database's own driver. */

@@ -8,6 +8,7 @@ import io.afterimage.jdbc.internal.setup.Startup;
 import io.afterimage.jdbc.internal.spi.SessionAdapter;
 import io.afterimage.jdbc.internal.spi.common.Transaction;
 import io.afterimage.jdbc.internal.spi.common.WeakRegistry;
+import io.afterimage.jdbc.internal.sql.Jdbc;
 import io.afterimage.jdbc.internal.transaction.UpdateCountListener;
 import java.security.SecureRandom;
 import java.sql.Connection;
@@ -67,8 +68,9 @@ public final class SharedState {
     return same;
   }
 
+  /** Tells one database from another. A rotated password in the URL makes no difference. */
   public static String originOf(Connection connection) throws SQLException {
-    return connection.getMetaData().getURL();
+    return Jdbc.withoutPassword(String.valueOf(connection.getMetaData().getURL()));
   }
 
   /** Ends the polling, after a last poll if writes are waiting for one. */

@@ -18,6 +18,7 @@ import java.util.GregorianCalendar;
 import java.util.List;
 import java.util.Locale;
 import java.util.TimeZone;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** JDBC helpers for the library's own queries. */
@@ -29,7 +30,14 @@ public final class Jdbc {
 
   private static final TimeZone UTC = TimeZone.getTimeZone("UTC");
 
+  private static final Pattern PASSWORD = Pattern.compile("(?i)(?<=[?&;])password=[^&;]*[&;]?");
+
   private Jdbc() {}
+
+  /** For comparing URLs. The result may still hold other secrets, so no message may show it. */
+  public static String withoutPassword(String url) {
+    return PASSWORD.matcher(url).replaceAll("");
+  }
 
   public static <T> List<T> list(
       Connection connection, String sql, RowReader<T> reader, @Nullable Object... arguments)
