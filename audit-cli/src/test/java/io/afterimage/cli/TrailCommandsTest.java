@@ -66,6 +66,20 @@ class TrailCommandsTest {
   }
 
   @DatabaseTest
+  void namesAKeylessRowByItsValuesOrItsPrintedKey(Database database) throws Exception {
+    db = database;
+    db.execute("create table tag (n int, label varchar(9), share double precision)");
+    String yaml = "tables: [tag]";
+    config = Cli.config(directory, yaml);
+    Sql.execute(db.wrap(yaml), "insert into tag values (7, 'a, b', null), (8, 'null', 0.5)");
+
+    assertThat(run("history", "tag", "7", "a, b", "null").ok()).contains("a, b").hasLineCount(2);
+    assertThat(run("history", "tag", "[7,\"a, b\",null]").ok()).contains("a, b").hasLineCount(2);
+    assertThat(run("history", "tag", "8", "null", "0.5").ok()).contains("0.5").hasLineCount(2);
+    assertThat(run("blame", "tag", "[8,\"null\",0.5]").ok()).contains("0.5");
+  }
+
+  @DatabaseTest
   void historyBlameAndTimeTravel(Database database) throws Exception {
     start(database);
     String first = "" + db.trail().get(0).id();

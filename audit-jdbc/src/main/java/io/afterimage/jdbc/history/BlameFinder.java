@@ -42,7 +42,6 @@ final class BlameFinder {
   private final TrailCompleteness completeness;
   private final TableId table;
   private final SchemaHistory history;
-
   private final Map<String, HistoryEntry> lastSetBy = new HashMap<>();
   private final List<String> columns = new ArrayList<>();
   private final Set<String> unresolved = new HashSet<>();
@@ -62,7 +61,6 @@ final class BlameFinder {
     this.connection = connection;
     this.context = context;
     this.completeness = completeness;
-
     this.history =
         new SchemaHistory(
             connection, context.trail(), context.shapes(), completeness, this::liveTable);

@@ -5,7 +5,7 @@ import io.afterimage.internal.NearestName;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.EntryScan;
-import io.afterimage.jdbc.internal.history.KeyChangeFollower;
+import io.afterimage.jdbc.internal.history.RelatedRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import io.afterimage.jdbc.internal.store.Trail;
@@ -106,9 +106,7 @@ record EntryFilter(@Nullable RowAddress row, Map<Filter, List<Object>> filters) 
     }
     requireColumns(connection, context, tables);
     EntryScan scan =
-        row == null
-            ? EntryScan.all(trail)
-            : new KeyChangeFollower(connection, trail, row).relatedEntries();
+        row == null ? EntryScan.all(trail) : new RelatedRows(connection, trail, row).entries();
     scan = named.isEmpty() ? scan : scan.ofAny(named);
     scan = anyOf(scan, USER_COLUMN, values(Filter.USER));
     scan = anyOf(scan, "tx_id", values(Filter.TRANSACTION));

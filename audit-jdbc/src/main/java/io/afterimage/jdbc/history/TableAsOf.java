@@ -92,7 +92,7 @@ final class TableAsOf {
     StoredShape currentShape =
         live == null ? null : StoredShape.parse(live.shape().id(), live.shape().definition());
     RowKeys keys = new RowKeys(timeTravel.history(), currentShape);
-    Instant baseline = completeness.baselineBefore(boundary.time());
+    Instant baseline = completeness.baselines().lastStartBefore(boundary.time());
     UnrecordedRange since = completeness.unrecordedBetween(boundary.time(), Instant.MAX);
     // Rows without entries are known only from the live table, or from a baseline that says there
     // are none.

@@ -157,7 +157,8 @@ final class TimeTravel {
     KeyObservation last = previous;
     KeyObservation next = following;
     boolean hasLaterEntry = next != null && next.kind() != KeyObservation.Kind.LIVE;
-    Instant since = last != null ? last.time() : completeness.baselineBefore(boundary.time());
+    Instant since =
+        last != null ? last.time() : completeness.baselines().lastStartBefore(boundary.time());
     StoredShape then =
         last == null ? shapeThen() : history.shapeAt(boundary.time(), shapeOf(last), last.time());
     StoredShape first =
@@ -218,7 +219,7 @@ final class TimeTravel {
     if (since == null || unaudited == null) {
       return;
     }
-    Instant baseline = completeness.baselineAfter(since);
+    Instant baseline = completeness.baselines().firstEndAfter(since);
     if (next.before() == null && baseline != null && baseline.isBefore(boundary.time())) {
       // The baseline found no row under the key either.
       return;

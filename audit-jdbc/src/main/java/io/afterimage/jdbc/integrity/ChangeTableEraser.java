@@ -260,10 +260,15 @@ final class ChangeTableEraser {
       Map<String, @Nullable Object> row, ErasedRows.Row erasedRow, String key) {
     List<@Nullable Object> rowKey = new ArrayList<>();
     for (int i = 0; i < erasedRow.keyColumns().size(); i++) {
+      ColumnNames columnNames = erasedRow.keyColumnNames().get(i);
+      // The change table of a keyless table may lack a column, which must not count as NULL.
+      if (row.keySet().stream().noneMatch(columnNames::include)) {
+        return false;
+      }
       Object part = row.get(erasedRow.keyColumns().get(i));
       // A row from before a rename has the key in the column with the old name.
       for (Map.Entry<String, @Nullable Object> column : row.entrySet()) {
-        if (part == null && erasedRow.keyColumnNames().get(i).include(column.getKey())) {
+        if (part == null && columnNames.include(column.getKey())) {
           part = column.getValue();
         }
       }

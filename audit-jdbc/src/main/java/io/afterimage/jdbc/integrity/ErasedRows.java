@@ -7,6 +7,7 @@ import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.history.EntryScan;
 import io.afterimage.jdbc.internal.history.KeyChangeFollower;
 import io.afterimage.jdbc.internal.history.KeyText;
+import io.afterimage.jdbc.internal.history.RelatedRows;
 import io.afterimage.jdbc.internal.history.RowAddress;
 import io.afterimage.jdbc.internal.history.SchemaHistory;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
@@ -58,17 +59,24 @@ final class ErasedRows {
       return columns.isEmpty() || columns.include(column);
     }
 
-    /** Whether this key of the row is erased, and with it the key's columns. */
+    /** Whether this key of the row is erased in any shape that it fits. */
     boolean erasesKey(String key) {
-      return keyColumns.stream().anyMatch(this::erases) && !keysThatStay.contains(key);
+      int size = KeyText.parts(key).size();
+      return erasesPresentKey(key)
+          || keylessShapes.entrySet().stream()
+              .anyMatch(shape -> shape.getValue().size() == size && erasesKey(key, shape.getKey()));
     }
 
-    /** Like {@link #erasesKey(String)}, for a key that may hold other columns than today's. */
+    /** Whether this key of the row is erased from an entry, and with it the key's columns. */
     boolean erasesKey(String key, long shape) {
       List<String> values = keylessShapes.get(shape);
       return values == null
-          ? erasesKey(key)
+          ? erasesPresentKey(key)
           : values.stream().anyMatch(column -> erases(column, shape));
+    }
+
+    private boolean erasesPresentKey(String key) {
+      return keyColumns.stream().anyMatch(this::erases) && !keysThatStay.contains(key);
     }
   }
 
@@ -95,12 +103,12 @@ final class ErasedRows {
                   + NearestName.hint(column, shape.types().keySet()));
         }
       }
-      KeyChangeFollower keyChanges = new KeyChangeFollower(connection, trail, address);
+      RelatedRows related = new RelatedRows(connection, trail, address);
       Set<String> live = new HashSet<>();
       Set<String> keys = new HashSet<>(Set.of(address.key()));
       // Any number of equal rows can be erased, since they need not be told apart.
-      if (!shape.keyless() || !keyChanges.hasOnlyOneKey()) {
-        for (KeyChangeFollower.KeyPeriod period : keyChanges.relatedPeriods()) {
+      if (!shape.keyless() || !related.haveOnlyOneKey()) {
+        for (KeyChangeFollower.KeyPeriod period : related.periods()) {
           keys.add(period.key());
           if (period.departure() == null) {
             live.add(period.key());
@@ -135,7 +143,7 @@ final class ErasedRows {
               shape.key(),
               keyColumnNames,
               new ColumnNames(row.columns(), timeline, history),
-              keyChanges.relatedEntries(),
+              related.entries(),
               keys,
               surrogate && row.columns().isEmpty() ? live : Set.of(),
               versions.stream()

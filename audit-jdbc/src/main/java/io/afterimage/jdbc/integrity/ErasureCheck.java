@@ -91,7 +91,7 @@ final class ErasureCheck {
    */
   void reportErasedKeys(TableId table, TrailCompleteness completeness) {
     for (ErasedKeys each : erasedKeys.getOrDefault(table.toString(), List.of())) {
-      if (completeness.baselineAfter(each.time) == null) {
+      if (completeness.baselines().firstEndAfter(each.time) == null) {
         findings.unchecked(
             "%s, %s whose key was erased at %s%s"
                 .formatted(
@@ -123,7 +123,7 @@ final class ErasureCheck {
    * explains only one row.
    */
   void addPseudonymousKey(KeyObservation first, TrailCompleteness completeness) {
-    Instant baseline = completeness.baselineBefore(first.time());
+    Instant baseline = completeness.baselines().lastStartBefore(first.time());
     if (baseline != null && first.before() != null) {
       WithoutEntries rows = since(first.table().toString(), baseline, completeness);
       rows.explained = Math.max(0, rows.explained - 1);
@@ -145,7 +145,8 @@ final class ErasureCheck {
       return false;
     }
     Instant baseline =
-        Objects.requireNonNullElse(completeness.baselineBefore(first.time()), Instant.MIN);
+        Objects.requireNonNullElse(
+            completeness.baselines().lastStartBefore(first.time()), Instant.MIN);
     WithoutEntries rows = since(first.table().toString(), baseline, completeness);
     if (++rows.found > rows.explained) {
       return false;
@@ -168,7 +169,7 @@ final class ErasureCheck {
         first -> {
           WithoutEntries rows = new WithoutEntries();
           for (ErasedKeys each : erasedKeys.getOrDefault(table, List.of())) {
-            Instant earlier = completeness.baselineBefore(each.time);
+            Instant earlier = completeness.baselines().lastStartBefore(each.time);
             // Count the erasure if this baseline is the last before it, or was running at the time.
             if (baseline.isBefore(each.time) && (earlier == null || !baseline.isBefore(earlier))) {
               rows.explained += each.rows;

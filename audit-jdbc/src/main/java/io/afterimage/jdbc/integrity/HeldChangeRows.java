@@ -3,8 +3,10 @@ package io.afterimage.jdbc.integrity;
 import io.afterimage.internal.Json;
 import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
+import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.catalog.ObjectIndex;
 import io.afterimage.jdbc.internal.catalog.Relation;
+import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.catalog.TableLayout;
 import io.afterimage.jdbc.internal.feed.FeedRegistry;
@@ -33,6 +35,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +47,8 @@ final class HeldChangeRows {
   private final Trail trail;
   private final String idColumn;
   private final Set<List<String>> keyColumns = new LinkedHashSet<>();
+  // The key columns of the shapes in which the source was keyless.
+  private final Set<List<String>> keylessColumns = new HashSet<>();
   private final Map<List<@Nullable Object>, List<HeldEntries.HeldRange>> spans = new HashMap<>();
   private final Map<StoredHold, IdSet> found = new LinkedHashMap<>();
 
@@ -62,7 +67,7 @@ final class HeldChangeRows {
     held.rangesOf(source).forEach(span -> search.add(KeyText.parts(span.key()), span));
     for (ChangeTable table : FeedRegistry.of(trail).changeTables(connection)) {
       if (table.source().equals(source)) {
-        search.scan(table);
+        search.scan(table, held.rangesOf(source));
       }
     }
     return search.found;
@@ -81,12 +86,17 @@ final class HeldChangeRows {
   }
 
   // Scan newest first, so that a key change adds the old key before the scan reaches its rows.
-  private void scan(ChangeTable table) throws SQLException {
-    new ShapeReader(trail)
-        .timeline(connection, table.source())
-        .values()
-        .forEach(shape -> keyColumns.add(shape.key()));
+  private void scan(ChangeTable table, List<HeldEntries.HeldRange> held) throws SQLException {
+    for (StoredShape shape : new ShapeReader(trail).timeline(connection, table.source()).values()) {
+      keyColumns.add(shape.key());
+      if (shape.keyless()) {
+        keylessColumns.add(shape.key());
+      }
+    }
     AuditedTable keysOnly = keysOf(table);
+    Set<String> present =
+        keysOnly.recorded().stream().map(Column::name).collect(Collectors.toSet());
+    held.forEach(span -> addWithOnly(present, span));
     String id = trail.names().quoted(idColumn);
     String next =
         "SELECT DISTINCT %1$s FROM %2$s WHERE %1$s < ? ORDER BY %1$s DESC%3$s"
@@ -114,6 +124,20 @@ final class HeldChangeRows {
     }
   }
 
+  // The change table of a keyless table may keep only some columns. Every row that agrees with a
+  // held key in those may be of the held row.
+  private void addWithOnly(Set<String> present, HeldEntries.HeldRange span) {
+    for (List<String> columns : keylessColumns) {
+      List<@Nullable Object> key = KeyText.parts(span.key());
+      if (key.size() == columns.size() && !present.containsAll(columns)) {
+        for (int i = 0; i < key.size(); i++) {
+          key.set(i, present.contains(columns.get(i)) ? key.get(i) : null);
+        }
+        add(key, span);
+      }
+    }
+  }
+
   private AuditedTable keysOf(ChangeTable table) throws SQLException {
     ObjectIndex objects = SharedMetadata.readAll(connection, trail.dialect());
     Relation relation = objects.table(table.name());
@@ -138,7 +162,7 @@ final class HeldChangeRows {
     for (List<String> columns : keyColumns) {
       List<@Nullable Object> key = new ArrayList<>();
       columns.forEach(column -> key.add(row.get(column)));
-      if (key.stream().anyMatch(Objects::nonNull)) {
+      if (keylessColumns.contains(columns) || key.stream().anyMatch(Objects::nonNull)) {
         keys.add(comparable(key));
       }
     }

@@ -31,6 +31,7 @@ final class KeyHistoryCheck extends RowMatcher {
    * What the checks of one table's keys share.
    *
    * @param live the table's current shape; null if its live rows are not read
+   * @param hasUniqueKey whether a constraint is known to make the key unique now
    */
   record Table(
       TableId id,
@@ -39,6 +40,7 @@ final class KeyHistoryCheck extends RowMatcher {
       MatchContext matching,
       RowKeys keys,
       @Nullable StoredShape live,
+      boolean hasUniqueKey,
       boolean queueOnly) {}
 
   private final Table table;
@@ -81,6 +83,17 @@ final class KeyHistoryCheck extends RowMatcher {
   @Override
   protected void onTooManyRows() {
     unchecked("keys that too many different rows share");
+  }
+
+  // The application's database user could forge the events that allow for these rows.
+  @Override
+  protected void onSharedKey() {
+    if (assumesUnseenRows()) {
+      unchecked("keys with more rows than a baseline saw while a transaction was writing");
+    }
+    if (table.hasUniqueKey) {
+      unchecked("keys that several rows seem to have shared, although the key is unique now");
+    }
   }
 
   @Override
@@ -171,7 +184,7 @@ final class KeyHistoryCheck extends RowMatcher {
   }
 
   private void checkFirst(KeyObservation first) throws SQLException {
-    Instant baseline = table.completeness.baselineBefore(first.time());
+    Instant baseline = table.completeness.baselines().lastStartBefore(first.time());
     if (first.before() == null) {
       return;
     } else if (baseline == null) {
@@ -244,7 +257,7 @@ final class KeyHistoryCheck extends RowMatcher {
    * row, it was gone by then, unless the transaction that inserted it was still open.
    */
   private Instant removedBy(KeyObservation previous, KeyObservation next) {
-    Instant baseline = table.completeness.baselineAfter(previous.time());
+    Instant baseline = table.completeness.baselines().firstEndAfter(previous.time());
 
     return isVisibleToBaselines(previous) && baseline != null && baseline.isBefore(next.time())
         ? baseline

@@ -131,7 +131,8 @@ final class UnauditedPeriodCheck implements AutoCloseable {
         writer = new BufferedWriter(Channels.newWriter(file, UTF_8));
       }
       writer.write(
-          new Difference(finding, range, completeness.baselineAfter(from) != null).toJson());
+          new Difference(finding, range, completeness.baselines().firstEndAfter(from) != null)
+              .toJson());
       writer.write('\n');
     } catch (IOException e) {
       throw TemporaryFiles.failure(e);

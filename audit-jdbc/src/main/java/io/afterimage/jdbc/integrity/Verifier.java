@@ -340,6 +340,7 @@ final class Verifier {
             new MatchContext(connection, trail, shapes, completeness, history, readable),
             new RowKeys(history, live),
             live,
+            readable != null && readable.hasUniqueKey(),
             queueOnly));
   }
 }

@@ -137,6 +137,7 @@ class ReadingTest {
     assertThat(tableAsOf("tag", before))
         .containsExactly("[0, z]", "[1, a]", "[1, a]", "[2, b]", "[2, b]");
     assertThat(tableAsOf("tag", now(db))).hasSize(6);
+    assertThat(integrity.verify().unchecked()).anyMatch(it -> it.contains("than a baseline saw"));
     db.execute("insert into tag values (1, 'a')");
     assertThat(findings()).containsExactly("UNRECORDED_INSERT [1,\"a\"]");
   }
@@ -190,6 +191,7 @@ class ReadingTest {
         .hasValue("[2, null]");
     start(db, "tables: [tag, line]");
     assertThat(findings()).isEmpty();
+    assertThat(integrity.verify().unchecked()).anyMatch(it -> it.contains("key is unique now"));
   }
 
   @DatabaseTest
@@ -269,5 +271,97 @@ class ReadingTest {
     integrity.purge(Purge.before(cutoff).force());
     assertThat(db.count("audit_log")).isZero();
     assertThat(findings()).isEmpty();
+  }
+
+  @DatabaseTest
+  void anErasureSparesRowsThatDifferOnlyInAnAddedOrDroppedColumn(Database db) throws SQLException {
+    db.execute(
+        "create table added (n int, label varchar(9))",
+        "create table dropped (n int, label varchar(9))");
+    start(db, "tables: [added, dropped]");
+    history.baseline();
+    Sql.execute(
+        audited,
+        "insert into added values (1, 'a'), (1, 'a'), (2, 'old'), (2, 'old'), (2, 'old'), (3, 'c')",
+        "alter table added add column owner varchar(9)",
+        "update added set owner = 'ann' where n = 1 " + onlyOne(db, "added"),
+        "update added set owner = 'bob' where n = 1 and owner is null",
+        "insert into added values (2, 'old', null)",
+        "insert into dropped values (1, 'cy'), (1, 'dee')",
+        "alter table dropped drop column label",
+        "delete from dropped");
+    integrity.release(integrity.hold("case", "dropped", 1, "cy").id(), "closed");
+
+    assertThat(changes("added", 3, "c", "nobody")).isEmpty();
+    assertThat(changes("added", 2, "old", null)).hasSize(4);
+    integrity.erase(
+        Erasure.because("request")
+            .row("added", 1, "a", "ann")
+            .row("added", 2, "old", null)
+            .row("dropped", 1, "cy"));
+
+    assertThat(db.rows("select row_key, old_row_key, old_row, new_row from audit_log").toString())
+        .doesNotContain("ann", "old", "cy");
+    assertThat(db.rows("select detail from audit_log_event").toString()).doesNotContain("cy\\\"");
+    assertThat(changes("added", 1, "a", "bob"))
+        .containsExactly("INSERT [1,\"a\"]", "UPDATE [1,\"a\",\"bob\"]");
+    assertThat(changes("dropped", 1, "dee")).containsExactly("INSERT [1,\"dee\"]", "DELETE [1]");
+    assertThat(findings()).isEmpty();
+  }
+
+  /** Ends an UPDATE so that it changes one of the rows in which {@code n} is 1. */
+  private static String onlyOne(Database db, String table) {
+    return db.is(Engine.POSTGRESQL)
+        ? "and ctid = (select min(ctid) from " + table + " where n = 1)"
+        : "limit 1";
+  }
+
+  @DatabaseTest
+  void erasuresAndHoldsReachAChangeTableThatLacksSomeColumns(Database db) throws Exception {
+    db.execute("create table card (owner varchar(9), note varchar(9))");
+    start(db, "tables:\n  card: {change-table: {columns: [owner]}}");
+    Sql.execute(
+        audited,
+        "insert into card values ('ann', null), ('ann', 'other'), ('bob', 'x'), ('cy', 'y')");
+
+    integrity.erase(Erasure.because("request").row("card", "ann", null));
+    assertThat(db.rows("select owner from card_changes where owner is not null"))
+        .containsExactlyInAnyOrder("ann", "bob", "cy");
+
+    integrity.hold("case", "card", "bob", "x");
+    Instant cutoff = Instant.now().plusMillis(1);
+    Thread.sleep(5);
+    integrity.purge(Purge.before(cutoff).withChangeTables().force());
+    assertThat(db.rows("select owner from card_changes")).containsExactly("bob");
+  }
+
+  @DatabaseTest
+  void tellsRowsApartThatDifferOnlyAfterTheirKeysAreCut(Database db) throws SQLException {
+    String text = "repeat('x', 33000)";
+    db.execute(
+        "create table doc (n int, body %s)".formatted(db.is(Engine.H2) ? "varchar" : "text"),
+        "insert into doc values (1, concat(%s, 'a'))".formatted(text));
+    start(db, "tables: [doc]");
+    Map<Moment, List<String>> contents = new LinkedHashMap<>();
+    for (String statement :
+        List.of(
+            "insert into doc values (1, concat(%1$s, 'b')), (2, concat(%1$s, 'b'))",
+            "update doc set body = concat(%s, 'c') where body like '%%b'",
+            "update doc set n = 3 where body like '%%a'",
+            "insert into doc values (3, concat(%s, 'd'))",
+            "delete from doc where body like '%%a'",
+            "alter table doc add column c int",
+            "update doc set n = 2")) {
+      Sql.execute(audited, statement.formatted(text));
+      contents.putIfAbsent(now(db), endings(db.rows("select n, body from doc")));
+    }
+    assertThat(findings()).isEmpty();
+    for (Map.Entry<Moment, List<String>> moment : contents.entrySet()) {
+      assertThat(endings(tableAsOf("doc", moment.getKey()))).isEqualTo(moment.getValue());
+    }
+  }
+
+  private static List<String> endings(List<String> rows) {
+    return rows.stream().map(row -> row.replaceAll("null|[^0-9a-d]", "")).sorted().toList();
   }
 }

@@ -54,10 +54,10 @@ public final class HeldEntries {
   private void addRows(Connection connection, Trail trail, StoredHold hold, RowAddress row)
       throws SQLException {
     add(row.table(), new HeldRange(hold, row.key(), Long.MIN_VALUE, Long.MAX_VALUE));
-    KeyChangeFollower follower = new KeyChangeFollower(connection, trail, row);
+    RelatedRows related = new RelatedRows(connection, trail, row);
     Set<KeyChangeFollower.KeyPeriod> periods = Set.of();
     try {
-      periods = follower.hasOnlyOneKey() ? periods : follower.relatedPeriods();
+      periods = related.haveOnlyOneKey() ? periods : related.possiblePeriods();
     } catch (KeyChangeFollower.TooManyRowsException e) {
       wholeTables.putIfAbsent(row.table(), hold);
     }

@@ -19,11 +19,9 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -210,7 +208,8 @@ public final class KeyChangeFollower {
         : periods(key).byDeparture.getOrDefault(move.id(), new KeyPeriod(key, null, null));
   }
 
-  private @Nullable KeyPeriod after(KeyPeriod period) throws SQLException {
+  /** Returns the row's period after the update that took this one's key from it, or null. */
+  @Nullable KeyPeriod after(KeyPeriod period) throws SQLException {
     Transition move = period.departure;
     return move == null || move.oldRowKey() == null
         ? null
@@ -259,46 +258,11 @@ public final class KeyChangeFollower {
     return List.copyOf(rowPeriods);
   }
 
-  private void count(KeyPeriod period, Set<String> keys) throws SQLException {
+  /** Adds the period's key to a row's keys, and fails if those are too many to follow. */
+  void count(KeyPeriod period, Set<String> keys) throws SQLException {
     if (matching != null && keys.add(period.key) && keys.size() > MAX_KEYS) {
       throw tooMany(address.table(), "The row has had more than 1,000 keys");
     }
-  }
-
-  /**
-   * Returns all periods of the rows that have ever had the address's key, under any of their keys.
-   */
-  public Set<KeyPeriod> relatedPeriods() throws SQLException {
-    Set<KeyPeriod> related = new HashSet<>();
-    Set<String> keys = new HashSet<>();
-    Deque<KeyPeriod> upcoming = new ArrayDeque<>(periods());
-    while (!upcoming.isEmpty()) {
-      KeyPeriod period = upcoming.remove();
-      if (related.add(period)) {
-        count(period, keys);
-        Stream.of(before(period), after(period)).filter(Objects::nonNull).forEach(upcoming::add);
-        upcoming.addAll(acrossDdl(period, true));
-        upcoming.addAll(acrossDdl(period, false));
-      }
-    }
-    return related;
-  }
-
-  /** Whether the rows that have had the key have never had another. */
-  public boolean hasOnlyOneKey() throws SQLException {
-    return !address.entriesMovingAway(trail).exists(connection)
-        && !address.entries(trail).and("old_row_key IS NOT NULL").exists(connection)
-        && !KeysAcrossDdl.exist(shapes.timeline(connection, address.table()).values());
-  }
-
-  /** The entries of all rows that have had the key, under any of their keys. */
-  public EntryScan relatedEntries() throws SQLException {
-    if (hasOnlyOneKey()) {
-      return address.entries(trail);
-    }
-    Set<KeyPeriod> related = relatedPeriods();
-    related.add(new KeyPeriod(address.key(), null, null));
-    return entriesOf(related);
   }
 
   /**

@@ -82,7 +82,7 @@ public final class MatchContext {
 
   /** Whether the entry may have been uncommitted when the next baseline read the table. */
   boolean mayBeMissedByBaseline(KeyObservation arrival) throws SQLException {
-    BaselineView view = completeness.viewOfBaselineSince(arrival.time());
+    BaselineView view = completeness.baselines().firstViewSince(arrival.time());
     if (view == null || arrival.entry() <= view.afterId()) {
       return false;
     } else if (arrival.entry() > view.lastId()) {

@@ -88,6 +88,14 @@ public abstract class RowMatcher extends KeyTimeline {
         : arrivedIn == null || arrivedIn != previous.transaction();
   }
 
+  /** Whether a row was taken for one that a baseline did not see, since it was uncommitted. */
+  protected final boolean assumesUnseenRows() {
+    return multiset.assumesUnseenRows();
+  }
+
+  /** Called after the matches of a key that several rows have shared. */
+  protected void onSharedKey() {}
+
   final boolean hasTooManyRows() {
     return multiset.isFull();
   }
@@ -152,6 +160,7 @@ public abstract class RowMatcher extends KeyTimeline {
     shared = shared || (mayBeShared && liveRow != null && !fitsOneRow(previous, liveRow));
     if (shared) {
       multiset.finish();
+      onSharedKey();
       return;
     }
     for (Pair pair : pending) {

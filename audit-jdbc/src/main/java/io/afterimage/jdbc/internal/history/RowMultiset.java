@@ -55,6 +55,7 @@ final class RowMultiset {
   private long unseenRows;
   private boolean seenByBaselines = true;
   private boolean mayHideUpdate;
+  private boolean assumesUnseenRows;
 
   RowMultiset(MatchContext context, RowMatcher matcher) {
     this.context = context;
@@ -63,6 +64,10 @@ final class RowMultiset {
 
   boolean mayHideUpdate() {
     return mayHideUpdate;
+  }
+
+  boolean assumesUnseenRows() {
+    return assumesUnseenRows;
   }
 
   boolean isFull() {
@@ -229,6 +234,7 @@ final class RowMultiset {
       throws SQLException {
     List<Match> older = new ArrayList<>();
     boolean complete = matchByImage(snapshots, found, unseenRows, older);
+    assumesUnseenRows = !older.isEmpty();
     for (Match match : older) {
       matches.add(new Match(null, requireNonNull(match.previous), match.rows));
       matches.add(match);

@@ -55,10 +55,7 @@ public final class TrailCompleteness {
   private final Map<Long, UnrecordedRange> unended = new HashMap<>();
   private final List<UnrecordedRange> configurationRanges = new ArrayList<>();
   private @Nullable Instant removedBefore;
-  // Maps each baseline's end time to its start time.
-  private final TreeMap<Instant, Instant> baselines = new TreeMap<>();
-  // By the baseline's end time.
-  private final TreeMap<Instant, BaselineView> baselineViews = new TreeMap<>();
+  private final Baselines baselines = new Baselines();
   // The time of the last configuration whose key for the table had no unique constraint.
   private Instant keyWithoutConstraintAt = Instant.MIN;
   // Since when the configuration has not listed a table that the proxy used to capture.
@@ -160,12 +157,7 @@ public final class TrailCompleteness {
         JsonFields detail = JsonFields.of(event.detail());
         Instant began = Instant.parse(detail.text("began"));
         ddl.addBaseline(began, detail);
-        if (detail.has(BaselineView.MEMBER)) {
-          baselineViews.put(time, BaselineView.parse(detail.object(BaselineView.MEMBER)));
-        }
-        if (removedBefore == null || removedBefore.isBefore(began)) {
-          baselines.put(time, began);
-        }
+        baselines.add(began, time, detail);
       }
       case PURGE ->
           PurgeDetail.parse(event.detail())
@@ -209,13 +201,7 @@ public final class TrailCompleteness {
   }
 
   private void endAtBaseline(UnrecordedRange begun) {
-    Instant end =
-        baselines.values().stream()
-            .filter(begun.to()::isBefore)
-            .min(Comparator.naturalOrder())
-            .map(began -> began.minusNanos(1))
-            .orElse(Instant.MAX);
-    end(begun, end, UnrecordedRows.UNKNOWN);
+    end(begun, baselines.justBeforeNext(begun.to()), UnrecordedRows.UNKNOWN);
   }
 
   private void end(UnrecordedRange begun, Instant end, UnrecordedRows changed) {
@@ -229,7 +215,7 @@ public final class TrailCompleteness {
   private void markRemovedBefore(Instant before) {
     removedBefore =
         removedBefore == null || removedBefore.isBefore(before) ? before : removedBefore;
-    baselines.values().removeIf(before::isAfter);
+    baselines.removeBefore(before);
   }
 
   private void endUnlisted(Instant time) {
@@ -272,28 +258,8 @@ public final class TrailCompleteness {
     return removedBefore;
   }
 
-  /**
-   * Returns the start of the latest baseline that ended before this time and has not been purged,
-   * or null. Every row that existed at that start has an entry.
-   */
-  public @Nullable Instant baselineBefore(Instant time) {
-    Map.Entry<Instant, Instant> latest = baselines.lowerEntry(time);
-    return latest == null ? null : latest.getValue();
-  }
-
-  /** Returns the end of the first baseline that began after this time, or null. */
-  public @Nullable Instant baselineAfter(Instant time) {
-    return baselines.tailMap(time).entrySet().stream()
-        .filter(baseline -> baseline.getValue().isAfter(time))
-        .map(Map.Entry::getKey)
-        .findFirst()
-        .orElse(null);
-  }
-
-  /** Returns the view of the first baseline that has one and ended at this time or later. */
-  @Nullable BaselineView viewOfBaselineSince(Instant time) {
-    Map.Entry<Instant, BaselineView> next = baselineViews.ceilingEntry(time);
-    return next == null ? null : next.getValue();
+  public Baselines baselines() {
+    return baselines;
   }
 
   /** Whether the table has ever been keyless, or had a key without a unique constraint. */
@@ -314,8 +280,7 @@ public final class TrailCompleteness {
 
   /** The first instants of the baselines and the unrecorded ranges, and the first after each. */
   List<Instant> bounds() {
-    List<Instant> bounds = new ArrayList<>();
-    baselines.forEach((end, began) -> bounds.addAll(List.of(began, end.plusNanos(1))));
+    List<Instant> bounds = new ArrayList<>(baselines.bounds());
     for (UnrecordedRange range : unrecordedRanges()) {
       bounds.add(range.from());
       bounds.add(range.to().equals(Instant.MAX) ? Instant.MAX : range.to().plusNanos(1));
