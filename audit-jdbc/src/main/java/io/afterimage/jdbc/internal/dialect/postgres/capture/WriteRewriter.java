@@ -2,15 +2,10 @@ package io.afterimage.jdbc.internal.dialect.postgres.capture;
 
 import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Catalog;
-import io.afterimage.jdbc.internal.catalog.Column;
-import io.afterimage.jdbc.internal.catalog.Relation;
 import io.afterimage.jdbc.internal.catalog.Trigger;
-import io.afterimage.jdbc.internal.dialect.postgres.recording.LargeObjectSql;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.OldAndNewRow;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgCaptureSupport;
 import io.afterimage.jdbc.internal.dialect.postgres.recording.PgEntrySql;
-import io.afterimage.jdbc.internal.dialect.postgres.recording.RowImageSql;
-import io.afterimage.jdbc.internal.scan.ChangeKind;
 import io.afterimage.jdbc.internal.scan.Command;
 import io.afterimage.jdbc.internal.scan.KeyCondition;
 import io.afterimage.jdbc.internal.scan.Sql;
@@ -28,7 +23,6 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -221,11 +215,11 @@ final class WriteRewriter {
   Rewritten rewriteAsInsert(AuditedWrite target, List<String> keys) throws Refusal {
     AuditedTable table = Objects.requireNonNull(target.table());
     Write write = target.write();
-    OldAndNewRow rows = oldAndNewRow(target);
+    ReturningClause returning = returningClause(target);
     List<Sql> columns = new ArrayList<>();
     keys.forEach(key -> columns.add(Sql.of(Sql.quote(key), " AS key" + columns.size())));
     Set<String> returned = new HashSet<>();
-    List<Sql> values = changeValues(target, table, rows, !keepsKey(target, table));
+    List<Sql> values = returning.changeValues(table, !returning.keepsKey(table));
     for (int i = 0; i < values.size(); i++) {
       if (!values.get(i).equals(OldAndNewRow.ABSENT)) {
         String name = PgEntrySql.CHANGE_COLUMNS.get(i);
@@ -234,7 +228,7 @@ final class WriteRewriter {
       }
     }
     editor.replace(command.main().start(), withOrComma(), mainQueryName, " AS (");
-    replaceReturning(write, rows, columns);
+    returning.replaceWith(columns);
     editor.replace(command.main().end(), ")");
     WriteWithEntries form =
         new WriteWithEntries(
@@ -243,7 +237,7 @@ final class WriteRewriter {
             editor.toSql(),
             mainQueryName,
             table,
-            guard(target),
+            returning.guard(),
             write.changes(),
             returned,
             keys,
@@ -253,18 +247,6 @@ final class WriteRewriter {
         keys.isEmpty() ? ResultKind.COUNT : ResultKind.KEYS,
         0,
         Optional.of(form));
-  }
-
-  /** Whether it is an UPDATE that cannot change the key, and whose images include the key. */
-  private boolean keepsKey(AuditedWrite target, AuditedTable table) {
-    Relation relation = target.relation();
-    return target.write() instanceof Write.Update update
-        && !table.keyless()
-        && catalog.objects().triggersOf(relation).isEmpty()
-        && catalog.objects().withDescendants(relation).size() == 1
-        && table.recorded().containsAll(table.key())
-        && Column.names(table.key()).stream()
-            .noneMatch(catalog.columnsChangedBy(relation, update::assigns));
   }
 
   /**
@@ -304,94 +286,23 @@ final class WriteRewriter {
    */
   private int addReturningColumns(AuditedWrite target, @Nullable Sql applicationColumns)
       throws Refusal {
-    OldAndNewRow rows = oldAndNewRow(target);
+    ReturningClause returning = returningClause(target);
     List<Sql> columns = new ArrayList<>();
     if (!target.cascade().isEmpty()) {
-      columns.add(Sql.of(cascades.seeds(target.cascade(), rows), " AS ", seedsColumn));
+      columns.add(Sql.of(cascades.seeds(target.cascade(), returning.rows()), " AS ", seedsColumn));
     }
-    AuditedTable table = target.table();
-    Sql record =
-        table == null
-            ? rows.last(Sql.of(guard(target)))
-            : support
-                .entries()
-                .recordCall(
-                    PgEntrySql.tableValues(table, guard(target)),
-                    changeValues(target, table, rows, true),
-                    context);
-    columns.add(Sql.of(withChildTables(target, rows, record), " AS afterimage_recorded"));
+    columns.add(Sql.of(returning.recordCall(), " AS afterimage_recorded"));
     int hidden = columns.size();
     if (applicationColumns != null) {
       columns.add(0, applicationColumns);
     }
-    replaceReturning(target.write(), rows, columns);
+    returning.replaceWith(columns);
     return hidden;
   }
 
-  private Sql withChildTables(AuditedWrite target, OldAndNewRow rows, Sql record) throws Refusal {
-    ChildTableEntries children = new ChildTableEntries(support, catalog, target);
-    if (rows instanceof SavedOldRow saved) {
-      return children.record(rows, saved, rowImages(target), context, record);
-    }
-    SavedOldRow saved = savedOldRow(target);
-    Sql all = children.record(rows, saved, rowImages(target), context, record);
-    if (children.hasOwnColumns()) {
-      saved.editStatement(editor);
-    }
-    return all;
-  }
-
-  private RowImageSql rowImages(AuditedWrite target) {
-    Write write = target.write();
-    Predicate<String> mayChange =
-        write.changes().equals(Set.of(ChangeKind.UPDATE))
-            ? catalog.columnsChangedBy(target.relation(), write::assigns)
-            : column -> true;
-    return new RowImageSql(
-        support.functions(), new LargeObjectSql(support.functions()).forWrite(mayChange));
-  }
-
-  private List<Sql> changeValues(
-      AuditedWrite target, AuditedTable table, OldAndNewRow rows, boolean withOldKey) {
-    RowImageSql rowImages = rowImages(target);
-    // A partition may have its columns in another order than its root.
-    boolean isRoot = target.relation().equals(table.relation());
-    return rows.changeValues(
-        table,
-        rowImages,
-        row -> isRoot ? rowImages.guardedImage(table, row) : rowImages.image(table, row),
-        withOldKey);
-  }
-
-  private void replaceReturning(Write write, OldAndNewRow rows, List<Sql> columns) throws Refusal {
-    rows.editStatement(editor);
-    TokenSpan whole = write.head().whole();
-    editor.replace(
-        whole.skip(whole.find("RETURNING")),
-        "RETURNING ",
-        rows.returningOptions(),
-        Sql.join(", ", columns));
-  }
-
-  private OldAndNewRow oldAndNewRow(AuditedWrite target) {
-    Write write = target.write();
-    writeCount++;
-    boolean oneSided =
-        !(write instanceof Write.Merge) && !write.changes().contains(ChangeKind.UPDATE);
-    if (oneSided && !write.head().returning().is(0, "WITH")) {
-      return new OldAndNewRow.OneSided(write.head().rowName(), write instanceof Write.Delete);
-    }
-    return support.majorVersion() >= 18 ? new ReturningOldAndNew(write) : savedOldRow(target);
-  }
-
-  /** For the write that {@link #oldAndNewRow} was last called for. */
-  private SavedOldRow savedOldRow(AuditedWrite target) {
-    return new SavedOldRow(
-        support,
-        catalog,
-        target,
-        new StatementVariables(writeCount - 1),
-        context.get(context.size() - 1));
+  private ReturningClause returningClause(AuditedWrite target) {
+    return new ReturningClause(
+        support, catalog, target, new StatementVariables(writeCount++), context, editor);
   }
 
   private void addChildLocking(TokenSpan place) {
@@ -416,10 +327,6 @@ final class WriteRewriter {
     String introduction = hasWith ? ", " : "WITH ";
     hasWith = true;
     return introduction;
-  }
-
-  private String guard(AuditedWrite target) {
-    return support.functions().guard(catalog, target);
   }
 
   private Rewritten result(ResultKind resultKind, int hiddenColumns) {
