@@ -240,6 +240,26 @@ class MariaKeylessTest {
     assertThat(db.targets()).containsExactly("UPDATE tally [2]", "UPDATE tally [2,3]");
   }
 
+  @DatabaseTest
+  void aTriggerDoesNotWaitForTheNewParentsOtherRows(Database db) throws SQLException {
+    db.execute(
+        "create table doc (id int primary key)",
+        "create table word (doc int references doc (id), w varchar(9), key (w))",
+        "insert into doc values (1), (2), (3)",
+        "insert into word values (2, 'a'), (1, 'b')");
+    db.wrap("capture: trigger\ntables: [word]");
+    Connection deleting = db.connect();
+    deleting.setTransactionIsolation(Connection.TRANSACTION_READ_COMMITTED);
+    deleting.setAutoCommit(false);
+    Sql.execute(deleting, "delete from word where w = 'a'");
+
+    Sql.execute(
+        db.connect(), "set innodb_lock_wait_timeout = 1", "update word set doc = 2 where w = 'b'");
+    deleting.rollback();
+
+    assertThat(db.targets()).containsExactly("UPDATE word [2,'b']");
+  }
+
   private static void migrate(DataSource audited, String ddl) throws SQLException {
     Sql.execute(audited, ddl);
     // The triggers are renewed before the next connection is handed out.

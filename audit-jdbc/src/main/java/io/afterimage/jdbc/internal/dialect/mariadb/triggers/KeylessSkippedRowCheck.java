@@ -31,6 +31,7 @@ final class KeylessSkippedRowCheck {
   private final List<List<Column>> uniqueKeys;
   private final List<List<Column>> foreignKeys;
   private final String mayBeUnchanged;
+  private final String skipLocked;
   private final String found;
   // What the BEFORE trigger leaves: -1 if the new values are taken, the count of updated rows, or
   // NULL.
@@ -47,6 +48,7 @@ final class KeylessSkippedRowCheck {
     this.foreignKeys =
         definition.foreignKeyColumns().stream().map(key -> columns(table, key)).toList();
     this.mayBeUnchanged = SkippedRowCheck.orMayBeSkippedWithoutIgnore(table);
+    this.skipLocked = entries.server().forShareSkipLocked();
     this.found = entries.variable("skipped");
     // Another trigger may update a second table in between, so each table has its own variable.
     this.earlier =
@@ -75,7 +77,8 @@ final class KeylessSkippedRowCheck {
           when(
               "%s AND (%s) = 0 AND %s"
                   .formatted(mayIgnore, hasNoNull(key, "OLD"), hasNoNull(key, "NEW")),
-              lookUp(key, "NEW", "TRUE") + when(found, "SET " + earlier + " = -1;")));
+              lookUp(key, "NEW", "TRUE LOCK IN SHARE MODE")
+                  + when(found, "SET " + earlier + " = -1;")));
     }
     return sql.toString();
   }
@@ -102,23 +105,26 @@ final class KeylessSkippedRowCheck {
     return sql.toString();
   }
 
-  /** If the key has changed, looks up this row's values of it and runs the statements. */
+  /**
+   * If the key has changed, looks up this row's values of it and runs the statements. Only the
+   * updated row matters, so the lookup does not wait for rows that other transactions have locked.
+   */
   private String ifChanged(List<Column> key, String row, String statements) {
     return when(
         "(%s) = 0 AND %s".formatted(SkippedRowCheck.sameAsOld(key, "NEW"), hasNoNull(key, row)),
-        lookUp(key, row, SkippedRowCheck.same(key, "t", row)) + statements);
+        lookUp(key, row, SkippedRowCheck.same(key, "t", row) + skipLocked) + statements);
   }
 
   // After RENAME TABLE, the trigger still uses the old name, and gets error 1146.
-  private String lookUp(List<Column> key, String row, String condition) {
+  private String lookUp(List<Column> key, String row, String conditionAndLock) {
     return ("BEGIN DECLARE CONTINUE HANDLER FOR 1146 SET %1$s = NULL;"
-            + " %2$sSELECT EXISTS (SELECT 1 FROM %3$s t WHERE %4$s AND %5$s LOCK IN SHARE MODE) INTO %1$s; END;")
+            + " %2$sSELECT EXISTS (SELECT 1 FROM %3$s t WHERE %4$s AND %5$s) INTO %1$s; END;")
         .formatted(
             found,
             SkippedRowCheck.settingsToLookUp(key),
             MariaText.quote(table.relation().name()),
             each(key, it -> MariaText.column("t", it) + " = " + MariaText.column(row, it)),
-            condition);
+            conditionAndLock);
   }
 
   private static String hasNoNull(List<Column> key, String row) {
