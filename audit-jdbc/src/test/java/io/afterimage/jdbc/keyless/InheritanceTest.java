@@ -3,6 +3,8 @@ package io.afterimage.jdbc.keyless;
 import static io.afterimage.jdbc.support.Engine.POSTGRESQL;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.jdbc.integrity.AuditIntegrity;
+import io.afterimage.jdbc.integrity.SealKey;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Entry;
@@ -13,6 +15,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.FutureTask;
+import javax.sql.DataSource;
 
 /** Writes through a parent whose child tables are audited under their own names. */
 @OnlyOn(value = POSTGRESQL, because = "only its tables can inherit")
@@ -125,6 +128,24 @@ class InheritanceTest {
             "UPDATE cash {id:4,amount:1,till:9} -> {id:4,amount:2,till:9}",
             "UPDATE cash {id:4,amount:2,till:10} -> {id:4,amount:3,till:10}",
             "DELETE cash {id:4,amount:3,till:11}");
+  }
+
+  @DatabaseTest
+  void anUnlistedChildMayRepeatItsParentsKey(Database db) throws SQLException {
+    createPayments(db);
+    DataSource audited = db.wrap("tables: [payment]");
+    AuditIntegrity integrity = AuditIntegrity.of(audited).withKey(SealKey.secret(new byte[32]));
+
+    Sql.execute(
+        audited,
+        "insert into payment values (5, 1)",
+        "insert into january values (5, 2), (5, 3)",
+        "update payment set amount = amount + 10 where id = 5",
+        "delete from payment where amount = 12");
+    assertThat(integrity.verify().findings()).isEmpty();
+
+    db.execute("delete from january where amount = 13");
+    assertThat(integrity.verify().findings()).hasSize(1);
   }
 
   @DatabaseTest

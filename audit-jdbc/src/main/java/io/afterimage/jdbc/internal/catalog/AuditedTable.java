@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key the columns of an entry's {@code row_key}
  * @param keyless whether the table has no usable key, so that its recorded values serve as one
+ * @param coversChildTables whether rows of inheriting tables are recorded under this table's name
  * @param recorded the columns whose values an image holds
  * @param masked the columns of which an entry says only whether they changed
  * @param changes the kinds of change that get entries
@@ -26,6 +27,7 @@ public record AuditedTable(
     TableLayout layout,
     List<Column> key,
     boolean keyless,
+    boolean coversChildTables,
     List<Column> recorded,
     List<Column> masked,
     Set<ChangeKind> changes,
@@ -67,6 +69,7 @@ public record AuditedTable(
         layout,
         key,
         /* keyless= */ false,
+        /* coversChildTables= */ false,
         all,
         List.of(),
         Set.of(),
@@ -92,9 +95,12 @@ public record AuditedTable(
     return recorded.stream().filter(column -> !column.is(Column.Trait.LARGE_OBJECT)).toList();
   }
 
-  /** Whether a constraint ensures that no two rows have the same key. */
+  /**
+   * Whether a constraint ensures that no two rows have the same key. A parent's constraints do not
+   * apply to the tables that inherit from it.
+   */
   public boolean hasUniqueKey() {
-    return layout.candidateKeys().stream().anyMatch(key::containsAll);
+    return !coversChildTables && layout.candidateKeys().stream().anyMatch(key::containsAll);
   }
 
   /** The masked and the excluded columns. */
@@ -145,6 +151,7 @@ public record AuditedTable(
         layout,
         key,
         keyless,
+        coversChildTables,
         recorded,
         masked,
         remaining,

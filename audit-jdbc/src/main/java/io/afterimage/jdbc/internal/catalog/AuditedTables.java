@@ -62,10 +62,15 @@ public final class AuditedTables {
       TableLayout layout,
       List<TableRule> rules,
       Capture capture) {
+    boolean coversChildTables =
+        relation.kind() != Relation.Kind.PARTITIONED
+            && objects.withDescendants(relation).stream()
+                .anyMatch(it -> !it.equals(relation) && matcher.rulesFor(it, objects).isEmpty());
     AuditedTable known = selected.get(relation.id());
     if (known != null
         && known.layout().equals(layout)
         && known.relation().equals(relation)
+        && known.coversChildTables() == coversChildTables
         && known.capture() == capture) {
       return known;
     }
@@ -76,7 +81,7 @@ public final class AuditedTables {
             id ->
                 new HiddenColumnRule(
                     earlier.of(relation, layout, objects, selector.hidesColumns())));
-    AuditedTable table = selector.select(rule, capture);
+    AuditedTable table = selector.select(rule, capture, coversChildTables);
     selected.put(relation.id(), table);
     return table;
   }

@@ -44,10 +44,10 @@ final class ColumnSelector {
     return !masks.isEmpty() || !rule.include().isEmpty() || !rule.exclude().isEmpty();
   }
 
-  AuditedTable select(HiddenColumnRule hiddenColumns, Capture capture) {
-    List<Column> key = key();
+  AuditedTable select(HiddenColumnRule hiddenColumns, Capture capture, boolean coversChildTables) {
+    List<Column> declaredKey = declaredKey();
     Set<Column> hidden = new HashSet<>(layout.columns());
-    hidden.removeIf(c -> key.contains(c) || (isIncluded(c) && !isMasked(c)));
+    hidden.removeIf(c -> declaredKey.contains(c) || (isIncluded(c) && !isMasked(c)));
     boolean lacksHidden =
         !configurationErrors(Stream.concat(masks.stream(), rule.exclude().stream()).toList())
             .isEmpty();
@@ -55,7 +55,11 @@ final class ColumnSelector {
         hiddenColumns.apply(
             relation,
             layout,
-            new HiddenColumnRule.Configured(key, hidden, !masks.isEmpty(), lacksHidden));
+            new HiddenColumnRule.Configured(declaredKey, hidden, !masks.isEmpty(), lacksHidden));
+    List<Column> key =
+        declaredKey.isEmpty()
+            ? hiddenColumns.chooseKey(visibleUniqueKeys(), decision)
+            : declaredKey;
     if (decision.masksAll()) {
       LOG.warn(
           "The masked or excluded columns of {} may have other names now. All but its key is masked until checkTables() or the next start.",
@@ -63,7 +67,10 @@ final class ColumnSelector {
     }
     List<Column> masked =
         layout.columns().stream()
-            .filter(c -> isMasked(c) || (isIncluded(c) && decision.masked().contains(c)))
+            .filter(
+                c ->
+                    isMasked(c)
+                        || (isIncluded(c) && decision.masked().contains(c) && !key.contains(c)))
             .toList();
     List<Column> recorded =
         layout.columns().stream()
@@ -76,6 +83,7 @@ final class ColumnSelector {
         layout,
         rowKey,
         keyless,
+        coversChildTables,
         recorded,
         masked,
         changes(rule.operations()),
@@ -165,7 +173,7 @@ final class ColumnSelector {
                     name.location(), relation, name.text(), NearestName.hint(name.text(), names)));
       }
     }
-    for (Column column : key()) {
+    for (Column column : declaredKey()) {
       for (NamePattern name : Stream.concat(masks.stream(), rule.exclude().stream()).toList()) {
         if (masks.contains(name) ? name.matches(column.name()) : matching(name).contains(column)) {
           errors.add(
@@ -177,17 +185,18 @@ final class ColumnSelector {
     return errors;
   }
 
-  /** The configured key, the primary key, or a unique key that is recorded anyway. May be empty. */
-  private List<Column> key() {
-    if (!rule.key().isEmpty()) {
-      return rule.key().stream().flatMap(name -> matching(name).stream()).distinct().toList();
-    } else if (!layout.primaryKey().isEmpty()) {
-      return layout.primaryKeyColumns();
-    }
+  /** The configured key, or else the primary key. It may be empty. */
+  private List<Column> declaredKey() {
+    return rule.key().isEmpty()
+        ? layout.primaryKeyColumns()
+        : rule.key().stream().flatMap(name -> matching(name).stream()).distinct().toList();
+  }
+
+  /** The unique keys of which the configuration hides no column, best first. */
+  private List<List<Column>> visibleUniqueKeys() {
     return layout.candidateKeys().stream()
         .filter(key -> key.stream().allMatch(column -> isIncluded(column) && !isMasked(column)))
-        .findFirst()
-        .orElse(List.of());
+        .toList();
   }
 
   private boolean isMasked(Column column) {

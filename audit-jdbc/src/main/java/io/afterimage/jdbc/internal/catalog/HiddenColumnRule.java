@@ -28,6 +28,7 @@ final class HiddenColumnRule {
   /**
    * What the configuration says about the table's present columns.
    *
+   * @param key the configured key or the primary key, or empty
    * @param hidden the columns that it masks or excludes
    * @param masksNewColumns whether to mask columns that it has not been checked against
    * @param lacksHiddenColumn whether it hides a column that is missing and not optional
@@ -70,7 +71,8 @@ final class HiddenColumnRule {
               (name, type) ->
                   columns.add(new Column(name, columns.size() + 1, type, "", Set.of())));
       names = Column.names(columns);
-      key = columns.stream().filter(column -> shape.key().contains(column.name())).toList();
+      List<String> keyNames = shape.keyless() ? List.of() : shape.key();
+      key = columns.stream().filter(column -> keyNames.contains(column.name())).toList();
       hidden.addAll(filter(columns, column -> shape.hides(column.name())));
     }
   }
@@ -97,6 +99,35 @@ final class HiddenColumnRule {
     } finally {
       lock.unlock();
     }
+  }
+
+  /**
+   * For a table with neither a configured nor a primary key, returns the first of these unique keys
+   * that cannot be a hidden column, or else an empty list. While the decision masks all columns,
+   * only the key that was chosen before qualifies.
+   */
+  List<Column> chooseKey(List<List<Column>> uniqueKeys, Decision decision) {
+    lock.lock();
+    try {
+      Predicate<Column> isSafe =
+          decision.masksAll ? this::isUnchangedKey : it -> !decision.masked.contains(it);
+      List<Column> chosen =
+          uniqueKeys.stream()
+              .filter(columns -> columns.stream().allMatch(isSafe))
+              .findFirst()
+              .orElse(List.of());
+      if (!decision.masksAll) {
+        key = chosen;
+      }
+      return chosen;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private boolean isUnchangedKey(Column column) {
+    return key.stream()
+        .anyMatch(old -> old.name().equals(column.name()) && old.type().equals(column.type()));
   }
 
   private Decision decide(Relation table, TableLayout layout, Configured configured) {
@@ -155,7 +186,9 @@ final class HiddenColumnRule {
     if (hidden.isEmpty() || found.stream().anyMatch(it -> !names.contains(it.name()))) {
       names = Column.names(columns);
     }
-    key = configured.key;
+    if (!configured.key.isEmpty()) {
+      key = configured.key;
+    }
     hidden.clear();
     hidden.addAll(found);
     return new Decision(hiddenOrUnchecked(columns, configured, found::contains), false, null);

@@ -60,6 +60,7 @@ public final class StoredOptions {
         layout,
         key,
         keyless,
+        /* coversChildTables= */ false,
         recorded,
         masked,
         ColumnSelector.changes(operations),
