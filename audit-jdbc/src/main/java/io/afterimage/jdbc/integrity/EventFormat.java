@@ -2,6 +2,7 @@ package io.afterimage.jdbc.integrity;
 
 import io.afterimage.Capture;
 import io.afterimage.internal.JsonFields;
+import io.afterimage.jdbc.internal.history.BaselineView;
 import io.afterimage.jdbc.internal.store.ConversionDetail;
 import io.afterimage.jdbc.internal.store.EventTable;
 import io.afterimage.jdbc.internal.store.IncompleteEntriesDetail;
@@ -62,6 +63,9 @@ final class EventFormat {
       case BASELINE -> {
         Instant.parse(json.text("began"));
         json.number("rows");
+        if (json.has(BaselineView.MEMBER)) {
+          BaselineView.parse(json.object(BaselineView.MEMBER));
+        }
       }
       case RESUMED -> UnrecordedRows.parse(detail);
       case PURGE -> PurgeDetail.parse(detail);

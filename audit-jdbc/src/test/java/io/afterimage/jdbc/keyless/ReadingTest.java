@@ -290,7 +290,7 @@ class ReadingTest {
         "insert into dropped values (1, 'cy'), (1, 'dee')",
         "alter table dropped drop column label",
         "delete from dropped");
-    integrity.release(integrity.hold("case", "dropped", 1, "cy").id(), "closed");
+    integrity.release(integrity.hold("case", "dropped", 1, "dee").id(), "closed");
 
     assertThat(changes("added", 3, "c", "nobody")).isEmpty();
     assertThat(changes("added", 2, "old", null)).hasSize(4);
@@ -302,10 +302,14 @@ class ReadingTest {
 
     assertThat(db.rows("select row_key, old_row_key, old_row, new_row from audit_log").toString())
         .doesNotContain("ann", "old", "cy");
-    assertThat(db.rows("select detail from audit_log_event").toString()).doesNotContain("cy\\\"");
     assertThat(changes("added", 1, "a", "bob"))
         .containsExactly("INSERT [1,\"a\"]", "UPDATE [1,\"a\",\"bob\"]");
     assertThat(changes("dropped", 1, "dee")).containsExactly("INSERT [1,\"dee\"]", "DELETE [1]");
+    assertThat(findings()).isEmpty();
+
+    integrity.erase(Erasure.because("request").columns(List.of("label"), "dropped", 1, "dee"));
+    assertThat(db.rows("select detail from audit_log_event where kind = 'HOLD'").toString())
+        .doesNotContain("\"dee");
     assertThat(findings()).isEmpty();
   }
 
@@ -340,7 +344,7 @@ class ReadingTest {
     String text = "repeat('x', 33000)";
     db.execute(
         "create table doc (n int, body %s)".formatted(db.is(Engine.H2) ? "varchar" : "text"),
-        "insert into doc values (1, concat(%s, 'a'))".formatted(text));
+        "insert into doc values (1, concat(%1$s, 'a')), (1, concat(%1$s, 'aa'))".formatted(text));
     start(db, "tables: [doc]");
     Map<Moment, List<String>> contents = new LinkedHashMap<>();
     for (String statement :
@@ -354,7 +358,11 @@ class ReadingTest {
             "update doc set n = 2")) {
       Sql.execute(audited, statement.formatted(text));
       contents.putIfAbsent(now(db), endings(db.rows("select n, body from doc")));
+      if (statement.contains("'d'")) {
+        history.baseline();
+      }
     }
+    assertThat(changes("doc", 3, "x".repeat(33_000) + "d")).isNotEmpty();
     assertThat(findings()).isEmpty();
     for (Map.Entry<Moment, List<String>> moment : contents.entrySet()) {
       assertThat(endings(tableAsOf("doc", moment.getKey()))).isEqualTo(moment.getValue());

@@ -30,7 +30,7 @@ public record BaselineView(long afterId, long lastId, long entries) {
     return new BaselineView(after, last, count(connection, trail, table, after, last));
   }
 
-  static BaselineView parse(JsonFields json) {
+  public static BaselineView parse(JsonFields json) {
     return new BaselineView(json.number("afterId"), json.number("lastId"), json.number("entries"));
   }
 

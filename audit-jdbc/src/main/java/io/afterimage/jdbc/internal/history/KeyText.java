@@ -3,6 +3,7 @@ package io.afterimage.jdbc.internal.history;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.Json;
+import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.spi.TypeMapping;
 import io.afterimage.jdbc.internal.value.ImageValue;
@@ -38,7 +39,16 @@ public final class KeyText {
   // The spellings of a key's parts multiply, and a keyless table's key has many parts.
   private static final int MAX_CANDIDATES = 256;
 
+  private static final int MAX_LENGTH = AuditedTable.MAX_KEY_CHARACTERS;
+
   private KeyText() {}
+
+  /** Shortens a long text in a keyless table's key, as PostgreSQL's capture does. */
+  static String cut(String text) {
+    return text.codePointCount(0, text.length()) > MAX_LENGTH
+        ? text.substring(0, text.offsetByCodePoints(0, MAX_LENGTH))
+        : text;
+  }
 
   /** Whether an erasure has replaced the key with a pseudonym. */
   public static boolean isErased(String key) {
@@ -87,6 +97,9 @@ public final class KeyText {
       // On the command line, this word is the only way to give NULL.
       if (shape.keyless() && key.get(i) instanceof String word && word.equalsIgnoreCase("null")) {
         spellings.add(0, "null");
+      }
+      if (shape.keyless() && key.get(i) instanceof String text && text.length() > MAX_LENGTH) {
+        spellings.add(Json.quote(cut(text)));
       }
       String comma = i == 0 ? "" : ",";
       texts =

@@ -3,7 +3,6 @@ package io.afterimage.jdbc.internal.history;
 import static java.util.Objects.requireNonNull;
 
 import io.afterimage.internal.Json;
-import io.afterimage.jdbc.internal.catalog.AuditedTable;
 import io.afterimage.jdbc.internal.catalog.Md5;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
@@ -206,12 +205,7 @@ public final class RowKeys {
   // A keyless table's own keys may have long texts cut, and its images have them whole.
   private String text(List<@Nullable Object> parts) {
     List<@Nullable Object> cut = new ArrayList<>(parts);
-    int max = AuditedTable.MAX_KEY_CHARACTERS;
-    cut.replaceAll(
-        part ->
-            today.keyless() && part instanceof String it && it.codePointCount(0, it.length()) > max
-                ? it.substring(0, it.offsetByCodePoints(0, max))
-                : part);
+    cut.replaceAll(part -> today.keyless() && part instanceof String it ? KeyText.cut(it) : part);
     return Json.write(cut);
   }
 
