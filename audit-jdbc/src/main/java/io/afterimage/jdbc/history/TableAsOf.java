@@ -143,6 +143,10 @@ final class TableAsOf {
                 void onRows(
                     @Nullable KeyObservation last, @Nullable KeyObservation next, long count)
                     throws SQLException {
+                  // A row that outlived the erasure of its key is found under its real key.
+                  if (next == null && KeyText.isErased(first.key())) {
+                    return;
+                  }
                   PastRow past =
                       timeTravel.rowAtMoment(
                           last,

@@ -313,6 +313,29 @@ class ReadingTest {
     assertThat(findings()).isEmpty();
   }
 
+  @DatabaseTest
+  void anErasedValueLeavesNoFindingAndNoExtraRow(Database db) throws SQLException {
+    db.execute("create table note (n int, body varchar(30))");
+    start(db, "tables: [note]");
+    history.baseline();
+    Sql.execute(
+        audited,
+        "insert into note values (1, 'ann@x'), (2, 'to ann@x'), (3, 'ann@x'), (4, 'none')",
+        "update note set body = 'none' where n = 3",
+        "update note set body = 'ann@x' where n = 4");
+    integrity.erase(Erasure.because("request").value("ann@x"));
+
+    for (String script :
+        List.of(
+            "insert into note values (5, 'none')",
+            "delete from note where n = 1",
+            "alter table note add column c int; update note set c = 1 where n = 5")) {
+      Sql.execute(audited, script.split("; ", -1));
+      assertThat(findings()).as(script).isEmpty();
+      assertThat(tableAsOf("note", now(db))).as(script).hasSize((int) db.count("note"));
+    }
+  }
+
   /** Ends an UPDATE so that it changes one of the rows in which {@code n} is 1. */
   private static String onlyOne(Database db, String table) {
     return db.is(Engine.POSTGRESQL)
