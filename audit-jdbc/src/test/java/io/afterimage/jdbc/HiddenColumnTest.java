@@ -155,15 +155,31 @@ class HiddenColumnTest {
       Sql.execute(audited, "alter table login add primary key (nick)");
 
       if (capture.equals("trigger") && !db.is(Engine.MARIADB)) {
-        // These triggers go on with the old key.
+        // These triggers go on as without a key. On H2, all columns are masked by now.
         Sql.execute(audited, "delete from login");
-        assertThat(each.targets()).containsExactly("DELETE login [1]");
+        assertThat(each.targets())
+            .containsExactly(db.is(Engine.H2) ? "DELETE login []" : "DELETE login [1,'Oslo']");
       } else {
         assertThat(Sql.refusal(() -> Sql.execute(audited, "delete from login")).getMessage())
             .contains("may have become part of its key");
       }
       assertThat(each.rows("select * from audit_log")).noneMatch(it -> it.contains("hunter2"));
     }
+  }
+
+  @DatabaseTest
+  @OnlyOn(value = Engine.H2, because = "only its triggers refuse a hidden primary key")
+  void aTriggersRefusalReachesTheApplication(Database db) throws SQLException {
+    Database each = withLogin(db);
+    DataSource audited = each.wrap("{capture: trigger, tables: {login: {mask: [secret]}}}");
+    each.execute(
+        "alter table login drop column id",
+        "alter table login rename column secret to code",
+        "alter table login alter column code set not null",
+        "alter table login add primary key (code)");
+
+    assertThatThrownBy(() -> Sql.execute(audited, "delete from login"))
+        .hasMessageContaining("may have become part of its key");
   }
 
   @DatabaseTest

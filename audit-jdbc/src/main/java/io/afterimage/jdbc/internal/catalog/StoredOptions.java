@@ -21,10 +21,7 @@ public final class StoredOptions {
       Relation relation,
       TableLayout layout) {
     StoredShape stored = StoredShape.parse(shape.id(), shape.definition());
-    List<Column> key =
-        !stored.keyless() && Column.names(layout.columns()).containsAll(stored.key())
-            ? layout.columns(stored.key())
-            : layout.primaryKeyColumns();
+    List<Column> key = storedKey(stored, layout);
     HiddenColumnRule rule = new HiddenColumnRule(List.of(stored));
     rule.markChecked(List.copyOf(stored.types().keySet()));
     HiddenColumnRule.Decision decision =
@@ -70,5 +67,15 @@ public final class StoredOptions {
         Shape.of(
             relation, layout, operations, stored.skipUnchanged(), key, keyless, recorded, masked),
         hiddenKey ? HiddenColumnRule.HIDDEN_KEY : decision.problem());
+  }
+
+  /** The shape's key, or the primary key if a column of it has gone. Empty for a keyless shape. */
+  private static List<Column> storedKey(StoredShape stored, TableLayout layout) {
+    if (stored.keyless()) {
+      return List.of();
+    }
+    return Column.names(layout.columns()).containsAll(stored.key())
+        ? layout.columns(stored.key())
+        : layout.primaryKeyColumns();
   }
 }

@@ -92,8 +92,12 @@ public final class H2Triggers implements CaptureTriggers {
     try {
       result = statement.run();
     } finally {
-      H2ContextVariables.set(connection, TriggerState.TRANSACTION_ID, null);
-      H2TransactionIds.rememberH2Number(connection, transaction);
+      // A pool may close the connection after a trigger's refusal, which must reach the
+      // application.
+      if (!connection.isClosed()) {
+        H2ContextVariables.set(connection, TriggerState.TRANSACTION_ID, null);
+        H2TransactionIds.rememberH2Number(connection, transaction);
+      }
     }
     requirePresent(connection, catalog, relations);
     return result;
