@@ -4,6 +4,7 @@ import io.afterimage.AuditEntry;
 import io.afterimage.Operation;
 import io.afterimage.internal.NamePattern;
 import io.afterimage.internal.TableRule;
+import io.afterimage.jdbc.internal.apply.LiveIndexes;
 import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
@@ -17,8 +18,6 @@ import io.afterimage.jdbc.internal.value.ValueEquality;
 import io.afterimage.jdbc.internal.value.ValueType;
 import java.math.BigDecimal;
 import java.sql.Connection;
-import java.sql.DatabaseMetaData;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -183,23 +182,8 @@ final class VersionColumns {
 
   // As in UNIQUE (document_id, version), where each version is a row of its own.
   private boolean isPartOfKey(LiveTable table, String column) throws SQLException {
-    DatabaseMetaData metadata = connection.getMetaData();
-    String schema = table.id().schema();
-    boolean hasSchemas = metadata.supportsSchemasInTableDefinitions();
-    try (ResultSet indexed =
-        metadata.getIndexInfo(
-            hasSchemas ? null : schema,
-            hasSchemas ? schema : null,
-            table.id().name(),
-            /* unique= */ true,
-            /* approximate= */ true)) {
-      while (indexed.next()) {
-        if (column.equals(indexed.getString("COLUMN_NAME"))) {
-          return true;
-        }
-      }
-    }
-    return table.refersToParentBy(column);
+    return LiveIndexes.read(connection, table.id()).unique().contains(column)
+        || table.refersToParentBy(column);
   }
 
   /**

@@ -164,8 +164,8 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
       triggerAware.apply(write);
     } else if (table.triggers().exist()
         || (!write.identity().hidden().isEmpty() && !before.isEmpty())) {
-      // Only a simulation of all the changes shows whether it matters which of several rows one
-      // takes.
+      // Equal rows may differ in hidden columns. Only a simulation of all the changes shows
+      // whether it matters which of them is changed.
       throw new TriggerAwareWrites.RetryNeeded();
     } else {
       applier.apply(write);

@@ -101,15 +101,32 @@ class KeylessReplicaTest {
       each.execute(
           "create table doc (id int primary key)",
           "create table label (doc int, foreign key (doc) references doc (id) on delete cascade on update cascade)",
+          "create table page (id int primary key, doc int, foreign key (doc) references doc (id) on update cascade)",
           "insert into doc values (1), (2)",
           "insert into label values (1), (1), (2), (2)");
     }
-    DataSource audited = db.wrap(OUT + "tables: {doc: {}, label: {capture: trigger}}");
+    DataSource audited =
+        db.wrap(OUT + "tables: {doc: {}, label: {capture: trigger}, page: {capture: trigger}}");
 
     Sql.execute(audited, "delete from doc where id = 1", "update doc set id = 3");
 
     assertThat(replicate(audited, copy)).isEmpty();
     assertThat(copy.rows("select * from label")).containsExactly("3", "3");
+
+    // H2 records the cascade before the parent's change, which the replica cannot follow here.
+    if (!db.is(Engine.H2)) {
+      Sql.execute(
+          audited,
+          "insert into doc values (4), (5)",
+          "insert into label values (4), (5), (5)",
+          "insert into page values (1, 3), (2, 4), (3, 5)",
+          "update doc set id = id - 1",
+          // These look like the cascade, but the replica must make them itself.
+          "update label set doc = 3 where doc = 4",
+          "update page set doc = 3 where doc = 4");
+      assertThat(replicate(audited, copy)).isEmpty();
+      assertSameRows(db, copy, "* from label", "* from page");
+    }
   }
 
   @DatabaseTest

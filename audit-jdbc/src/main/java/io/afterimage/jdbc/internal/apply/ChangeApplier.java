@@ -68,23 +68,6 @@ public final class ChangeApplier implements AutoCloseable {
   /** A change that cannot be made, and why. Its images may have placeholders for long values. */
   record Blocked(RowChange change, SQLException violation) {}
 
-  private static final class PendingChange {
-    // While the change is pending, its long values may be in the LongValueFile.
-    RowChange change;
-    final List<Object> rows;
-    // Stored without the live row, which may be large.
-    @Nullable RowMismatch mismatch;
-    @Nullable SQLException violation;
-    // Its row was deleted to break a cycle, so the change cannot be skipped.
-    boolean mustReinsert;
-    boolean referencesCleared;
-
-    PendingChange(RowChange change, List<Object> rows) {
-      this.change = change;
-      this.rows = rows;
-    }
-  }
-
   private final Connection connection;
   private final Dialect dialect;
   private final RowWriter writer;
@@ -93,7 +76,7 @@ public final class ChangeApplier implements AutoCloseable {
   private final Set<PendingChange> pending = new LinkedHashSet<>();
   private final LongValueFile longValues = new LongValueFile();
   private final List<PendingChange> ofLastStatement = new ArrayList<>();
-  private final Map<Object, Set<PendingChange>> byRow = new HashMap<>();
+  private final Map<String, Set<PendingChange>> byRow = new HashMap<>();
 
   /**
    * With {@code useSavepoints}, each write has its own savepoint. Without it, a constraint
@@ -119,7 +102,7 @@ public final class ChangeApplier implements AutoCloseable {
       retry(ofLastStatement);
       ofLastStatement.clear();
     }
-    PendingChange next = new PendingChange(change, rowsOf(change));
+    PendingChange next = new PendingChange(change);
     if (!isNextForItsRows(next) || callbacks.comesTooEarly(change) || !attempt(next)) {
       if (pending.isEmpty()) {
         longValues.clear();
@@ -135,27 +118,12 @@ public final class ChangeApplier implements AutoCloseable {
     }
   }
 
-  /** Returns the ids of the keys that the change involves, the old key first. */
-  private static List<Object> rowsOf(RowChange change) throws SQLException {
-    List<Object> rows = new ArrayList<>();
-    for (Map<String, @Nullable Object> key : List.of(change.keyBefore(), change.keyAfter())) {
-      if (!key.isEmpty()) {
-        rows.add(ExpectedKeyState.id(change.table(), key));
-      }
-    }
-    return rows;
-  }
-
-  // Within a statement, one row may take the key that another gives up.
   private boolean isNextForItsRows(PendingChange candidate) {
-    for (Object row : candidate.rows) {
+    for (String row : candidate.rows) {
       for (PendingChange earlier : byRow.getOrDefault(row, Set.of())) {
         if (earlier.equals(candidate)) {
           break;
-        } else if (earlier.change.statement() != candidate.change.statement()
-            || (!earlier.change.isNew()
-                && !candidate.change.isNew()
-                && earlier.rows.get(0).equals(candidate.rows.get(0)))) {
+        } else if (candidate.waitsFor(earlier)) {
           return false;
         }
       }
@@ -206,7 +174,7 @@ public final class ChangeApplier implements AutoCloseable {
     return byRow.containsKey(row);
   }
 
-  /** Their images may have placeholders for long values. */
+  /** The images of these changes may have placeholders for long values. */
   Stream<RowChange> pendingChanges() {
     return pending.stream().map(each -> each.change);
   }
@@ -307,7 +275,7 @@ public final class ChangeApplier implements AutoCloseable {
           Map<String, @Nullable Object> cleared =
               change.table().foreignKeys().withoutMissingParents(connection, change.after());
           if (!each.rows.isEmpty()
-              && attemptExtraStep(each, change.as(change.operation(), Map.of(), cleared))) {
+              && attempt(new PendingChange(change.as(change.operation(), Map.of(), cleared)))) {
             each.change = longValues.store(change.as(Operation.UPDATE, cleared, change.after()));
             each.referencesCleared = true;
           }
@@ -315,8 +283,8 @@ public final class ChangeApplier implements AutoCloseable {
           for (List<String> reference : change.table().foreignKeys().references(change.before())) {
             Map<String, @Nullable Object> cleared = new LinkedHashMap<>(each.change.before());
             reference.forEach(name -> cleared.put(name, null));
-            if (attemptExtraStep(
-                each, change.as(Operation.UPDATE, each.change.before(), cleared))) {
+            if (attempt(
+                new PendingChange(change.as(Operation.UPDATE, each.change.before(), cleared)))) {
               each.change = change.as(Operation.DELETE, cleared, Map.of());
               each.referencesCleared = true;
             }
@@ -328,13 +296,9 @@ public final class ChangeApplier implements AutoCloseable {
     return progress;
   }
 
-  private boolean attemptExtraStep(PendingChange owner, RowChange step) throws SQLException {
-    return attempt(new PendingChange(step, owner.rows));
-  }
-
   private void removePending(PendingChange change) {
     pending.remove(change);
-    for (Object row : change.rows) {
+    for (String row : change.rows) {
       byRow.computeIfPresent(
           row, (unused, others) -> others.remove(change) && others.isEmpty() ? null : others);
     }

@@ -48,7 +48,6 @@ public final class LiveTables {
     this.dialect = dialect;
     this.names = names;
     this.keepsOids = keepsOids;
-
     this.objects = SharedMetadata.readAll(connection, dialect);
     if (objects.contents().relations().stream()
         .anyMatch(it -> !it.partition() && !it.parents().isEmpty())) {

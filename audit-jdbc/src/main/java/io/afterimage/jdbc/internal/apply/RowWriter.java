@@ -32,6 +32,7 @@ final class RowWriter implements AutoCloseable {
    *     key would reject the insert anyway
    */
   @Nullable RowMismatch write(RowChange change, boolean checkKeyFirst) throws SQLException {
+    cascadedKeys.beforeWriting(change);
     RowMismatch mismatch = null;
     if (!change.identity().isByValues()) {
       mismatch = writeByKey(change, checkKeyFirst);
@@ -87,6 +88,7 @@ final class RowWriter implements AutoCloseable {
     return cascadingStatement != null
         && foreignKeys.hasCascadingKey()
         && (cascadingStatement == change.statement()
+            || (change.operation() == Operation.UPDATE && cascadedKeys.explain(change))
             || !foreignKeys.orphanedColumns(connection, change.before()).isEmpty());
   }
 
@@ -95,12 +97,14 @@ final class RowWriter implements AutoCloseable {
     LiveTable table = change.table();
     if (change.isNew()) {
       table.insert(connection, change.after());
+      cascadedKeys.wroteDirectly(change);
       return true;
     }
 
     if (change.operation() == Operation.UPDATE && cascadedKeys.explain(change)) {
       return true;
     } else if (byValues.write(change)) {
+      cascadedKeys.wroteDirectly(change);
       if (table.foreignKeys().hasChildren()) {
         cascadingStatement = change.statement();
       }

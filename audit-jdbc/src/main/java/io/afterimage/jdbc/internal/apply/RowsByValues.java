@@ -6,17 +6,15 @@ import io.afterimage.jdbc.internal.catalog.Column;
 import io.afterimage.jdbc.internal.spi.Dialect;
 import io.afterimage.jdbc.internal.sql.Jdbc;
 import java.sql.Connection;
-import java.sql.DatabaseMetaData;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -214,7 +212,8 @@ final class RowsByValues implements AutoCloseable {
     if (known.indexed || ++known.count % SEARCHES_BEFORE_SCAN != 0) {
       return;
     }
-    known.indexed = hasIndex(table, values.keySet());
+    known.indexed =
+        !Collections.disjoint(LiveIndexes.read(connection, table.id()).leading(), values.keySet());
     if (!known.indexed) {
       if (known.scanned != null) {
         known.scanned.close();
@@ -222,29 +221,6 @@ final class RowsByValues implements AutoCloseable {
       known.scanned = new ScannedRows();
       known.scanned.read(connection, dialect, table, values.keySet(), hidden);
     }
-  }
-
-  /** Whether an index of all the table's rows starts with one of the columns. */
-  private boolean hasIndex(LiveTable table, Set<String> columns) throws SQLException {
-    DatabaseMetaData metadata = connection.getMetaData();
-    String schema = table.id().schema();
-    boolean hasSchemas = metadata.supportsSchemasInTableDefinitions();
-    try (ResultSet indexed =
-        metadata.getIndexInfo(
-            hasSchemas ? null : schema,
-            hasSchemas ? schema : null,
-            table.id().name(),
-            /* unique= */ false,
-            /* approximate= */ true)) {
-      while (indexed.next()) {
-        if (indexed.getInt("ORDINAL_POSITION") == 1
-            && columns.contains(indexed.getString("COLUMN_NAME"))
-            && Objects.toString(indexed.getString("FILTER_CONDITION"), "").isEmpty()) {
-          return true;
-        }
-      }
-    }
-    return false;
   }
 
   @Override
