@@ -72,7 +72,7 @@ final class EntryRedaction {
                 .filter(
                     it ->
                         it.erases(column, entry.shapeId())
-                            && !(keyStays && it.keyColumns().contains(column)))
+                            && !(keyStays && it.keepsWithKey(column, entry.shapeId())))
                 .toList();
     Map<String, @Nullable String> remaindersBefore = new LinkedHashMap<>();
     Map<String, @Nullable String> remaindersAfter = new LinkedHashMap<>();

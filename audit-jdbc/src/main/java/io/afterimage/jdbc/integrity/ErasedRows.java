@@ -75,6 +75,14 @@ final class ErasedRows {
           : values.stream().anyMatch(column -> erases(column, shape));
     }
 
+    /**
+     * Whether the column stays in an entry whose key does not change. A keyless table's columns do
+     * not, since an earlier erasure may have replaced the key and left most of its values.
+     */
+    boolean keepsWithKey(String column, long shape) {
+      return keyColumns.contains(column) && !keylessShapes.containsKey(shape);
+    }
+
     private boolean erasesPresentKey(String key) {
       return keyColumns.stream().anyMatch(this::erases) && !keysThatStay.contains(key);
     }

@@ -7,6 +7,7 @@ import io.afterimage.internal.JsonFields;
 import io.afterimage.jdbc.internal.catalog.StoredShape;
 import io.afterimage.jdbc.internal.catalog.TableId;
 import io.afterimage.jdbc.internal.history.KeyObservation;
+import io.afterimage.jdbc.internal.history.KeysAcrossDdl;
 import io.afterimage.jdbc.internal.history.TrailCompleteness;
 import io.afterimage.jdbc.internal.store.EventTable;
 import java.time.Instant;
@@ -122,9 +123,14 @@ final class ErasureCheck {
    * Counts the first observation of a pseudonymous key, so that a row whose key was erased twice
    * explains only one row.
    */
-  void addPseudonymousKey(KeyObservation first, TrailCompleteness completeness) {
+  void addPseudonymousKey(KeyObservation first, StoredShape shape, TrailCompleteness completeness) {
     Instant baseline = completeness.baselines().lastStartBefore(first.time());
-    if (baseline != null && first.before() != null) {
+    if (baseline == null || first.before() == null) {
+      return;
+    }
+    // DDL gives a keyless row another key, and one erasure then gives it several pseudonyms.
+    StoredShape then = completeness.shapeAt(baseline);
+    if (then == null || !KeysAcrossDdl.exist(List.of(then, shape))) {
       WithoutEntries rows = since(first.table().toString(), baseline, completeness);
       rows.explained = Math.max(0, rows.explained - 1);
     }

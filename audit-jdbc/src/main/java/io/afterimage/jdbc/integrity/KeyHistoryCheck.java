@@ -106,7 +106,7 @@ final class KeyHistoryCheck extends RowMatcher {
     StoredShape live = table.live;
     if (Pseudonyms.isKey(key)) {
       if (previous == null && next != null) {
-        erasures.addPseudonymousKey(next, table.completeness);
+        erasures.addPseudonymousKey(next, shapes.apply(next.shape()), table.completeness);
       }
     } else if (next != null) {
       compare(previous, next);

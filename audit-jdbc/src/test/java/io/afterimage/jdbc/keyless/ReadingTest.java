@@ -329,11 +329,20 @@ class ReadingTest {
         List.of(
             "insert into note values (5, 'none')",
             "delete from note where n = 1",
-            "alter table note add column c int; update note set c = 1 where n = 5")) {
+            "alter table note add column c varchar(9); update note set c = 'c' where n = 5")) {
       Sql.execute(audited, script.split("; ", -1));
       assertThat(findings()).as(script).isEmpty();
       assertThat(tableAsOf("note", now(db))).as(script).hasSize((int) db.count("note"));
     }
+
+    // The row's first entry has had a pseudonym since the first erasure.
+    integrity.erase(Erasure.because("request").row("note", 3, "none", null));
+    assertThat(db.rows("select old_row, new_row from audit_log").toString()).doesNotContain(":3");
+
+    Sql.execute(audited, "insert into note values (6, 'a', 'stays'), (6, 'b', 'secret')");
+    integrity.erase(Erasure.because("request").value("secret"));
+    Sql.execute(audited, "alter table note drop column body");
+    assertThat(findings()).isEmpty();
   }
 
   /** Ends an UPDATE so that it changes one of the rows in which {@code n} is 1. */

@@ -54,6 +54,9 @@ final class RowsByImage {
     }
   }
 
+  /** The rows that fit an image, if any, and in how many columns they were compared with it. */
+  private record Fit(@Nullable CountedRows rows, int columns) {}
+
   private static final int MAX_MISMATCHES = 500_000;
 
   private final MatchContext context;
@@ -84,14 +87,22 @@ final class RowsByImage {
   @Nullable CountedRows find(KeyObservation next) throws SQLException {
     String image = requireNonNull(next.before());
     CountedRows found = firstAgreeing(byImage.getOrDefault(image, new ArrayDeque<>(0)), next);
-    for (Iterator<Layout> layouts = latestFirst.iterator(); found == null && layouts.hasNext(); ) {
-      found = find(layouts.next(), Json.readObject(image), next);
+    if (found != null) {
+      return found;
     }
-    return found;
+    // A row that lacks a column fits any value of it, so it is kept for rows that nothing else
+    // fits.
+    Fit best = new Fit(null, -1);
+    Map<String, @Nullable Object> values = Json.readObject(image);
+    for (Layout layout : latestFirst) {
+      Fit fit = find(layout, values, next);
+      best = fit.rows != null && fit.columns > best.columns ? fit : best;
+    }
+    return best.rows;
   }
 
-  private @Nullable CountedRows find(
-      Layout layout, Map<String, @Nullable Object> image, KeyObservation next) throws SQLException {
+  private Fit find(Layout layout, Map<String, @Nullable Object> image, KeyObservation next)
+      throws SQLException {
     Rows rows = requireNonNull(byLayout.get(layout));
     ImageTranslation translation = context.between(rows.all.get(0).observation, next);
     List<String> earlierNames = new ArrayList<>();
@@ -105,7 +116,8 @@ final class RowsByImage {
         laterNames.add(requireNonNull(successor.name()));
       }
     }
-    return firstAgreeing(rows.with(earlierNames, valuesOf(image, laterNames)), next);
+    Deque<CountedRows> candidates = rows.with(earlierNames, valuesOf(image, laterNames));
+    return new Fit(firstAgreeing(candidates, next), earlierNames.size());
   }
 
   private @Nullable CountedRows firstAgreeing(Deque<CountedRows> candidates, KeyObservation next)
