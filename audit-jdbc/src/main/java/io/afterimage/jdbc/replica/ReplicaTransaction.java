@@ -2,6 +2,7 @@ package io.afterimage.jdbc.replica;
 
 import io.afterimage.AuditEntry;
 import io.afterimage.jdbc.internal.apply.ChangeApplier;
+import io.afterimage.jdbc.internal.apply.EarlyCascades;
 import io.afterimage.jdbc.internal.apply.LiveTable;
 import io.afterimage.jdbc.internal.apply.RowChange;
 import io.afterimage.jdbc.internal.apply.RowIdentification;
@@ -31,6 +32,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   private final ShapeLookup shapes;
   private final UnlinkedInSource unlinked;
   private final SnapshotFilter snapshot;
+  private final EarlyCascades earlyCascades = new EarlyCascades();
   private final ChangeApplier applier;
   private final @Nullable TriggerAwareWrites triggerAware;
   // Kept here, because a ChangeHandler may catch or wrap the exception that it is thrown.
@@ -163,9 +165,10 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
     if (triggerAware != null) {
       triggerAware.apply(write);
     } else if (table.triggers().exist()
+        || earlyCascades.isLateParent(write)
         || (!write.identity().hidden().isEmpty() && !before.isEmpty())) {
-      // Equal rows may differ in hidden columns. Only a simulation of all the changes shows
-      // whether it matters which of them is changed.
+      // These need a simulation of all the changes. For equal rows that differ in hidden columns,
+      // only that shows whether it matters which of them is changed.
       throw new TriggerAwareWrites.RetryNeeded();
     } else {
       applier.apply(write);
@@ -175,6 +178,7 @@ final class ReplicaTransaction implements Change.Transaction, AutoCloseable {
   @Override
   public void close() throws SQLException {
     try (snapshot;
+        earlyCascades;
         triggerAware) {
       applier.close();
     }

@@ -98,9 +98,9 @@ final class TriggerAwareWrites implements TriggerReconciler.Policy, AutoCloseabl
       LiveTable table = count.getKey();
       if (table.count(connection) > count.getValue() + reconciler.rowsAddedTo(table)) {
         throw new SQLException(
-            "The destination's triggers add rows to "
+            "The destination's triggers or cascades add rows to "
                 + table
-                + " under other keys than the source's. Drop those triggers there.",
+                + " under other keys than the source's. Drop them there.",
             "23000");
       }
     }

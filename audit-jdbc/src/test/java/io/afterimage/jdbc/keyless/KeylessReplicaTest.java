@@ -113,20 +113,23 @@ class KeylessReplicaTest {
     assertThat(replicate(audited, copy)).isEmpty();
     assertThat(copy.rows("select * from label")).containsExactly("3", "3");
 
-    // H2 records the cascade before the parent's change, which the replica cannot follow here.
-    if (!db.is(Engine.H2)) {
-      Sql.execute(
-          audited,
-          "insert into doc values (4), (5)",
-          "insert into label values (4), (5), (5)",
-          "insert into page values (1, 3), (2, 4), (3, 5)",
-          "update doc set id = id - 1",
-          // These look like the cascade, but the replica must make them itself.
-          "update label set doc = 3 where doc = 4",
-          "update page set doc = 3 where doc = 4");
-      assertThat(replicate(audited, copy)).isEmpty();
-      assertSameRows(db, copy, "* from label", "* from page");
-    }
+    Sql.execute(
+        audited,
+        "insert into doc values (4), (5)",
+        "insert into label values (4), (5), (5)",
+        "insert into page values (1, 3), (2, 4), (3, 5)",
+        "update doc set id = id - 1",
+        // These look like the cascade, but the replica must make them itself.
+        "update label set doc = 3 where doc = 4",
+        "update page set doc = 3 where doc = 4");
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertSameRows(db, copy, "* from label", "* from page");
+
+    // No write fails here, so nothing but the result shows a child that has moved twice.
+    Sql.execute(audited, "delete from label", "delete from page where doc = 2");
+    Sql.execute(audited, "update doc set id = id - 1");
+    assertThat(replicate(audited, copy)).isEmpty();
+    assertSameRows(db, copy, "* from label", "* from page");
   }
 
   @DatabaseTest

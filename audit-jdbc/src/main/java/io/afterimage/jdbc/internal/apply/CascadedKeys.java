@@ -63,7 +63,7 @@ final class CascadedKeys implements AutoCloseable {
     LiveTable parent = update.table();
     for (ForeignKey key : parent.foreignKeys().cascadingUpdates()) {
       List<LiveColumn> columns = parent.columns().named(key.parentColumns());
-      if (!Collections.disjoint(changedColumns(update), columns)) {
+      if (changesAny(update, columns)) {
         changes.put(
             idOf(update, parent.id(), key, columns), new KeyChange(update.statement(), position));
       }
@@ -89,6 +89,10 @@ final class CascadedKeys implements AutoCloseable {
     return follows && changed.isEmpty();
   }
 
+  static boolean changesAny(RowChange update, List<LiveColumn> columns) throws SQLException {
+    return !Collections.disjoint(changedColumns(update), columns);
+  }
+
   private static Set<LiveColumn> changedColumns(RowChange update) throws SQLException {
     Set<LiveColumn> changed = new HashSet<>();
     for (String name : update.after().keySet()) {
@@ -102,8 +106,8 @@ final class CascadedKeys implements AutoCloseable {
     return changed;
   }
 
-  private static String idOf(
-      RowChange update, TableId parent, ForeignKey key, List<LiveColumn> columns)
+  /** Returns a text that is the same for a change of a parent's key and for its cascade. */
+  static String idOf(RowChange update, TableId parent, ForeignKey key, List<LiveColumn> columns)
       throws SQLException {
     List<@Nullable Object> parts = new ArrayList<>(List.of(parent.toString(), key.parentColumns()));
     for (Map<String, @Nullable Object> image : List.of(update.before(), update.after())) {
