@@ -6,6 +6,7 @@ import io.afterimage.jdbc.internal.store.ShapeReader;
 import io.afterimage.jdbc.internal.store.Trail;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -33,8 +34,11 @@ public final class RelatedRows {
     this.trail = trail;
     this.address = address;
     this.follower = new KeyChangeFollower(connection, trail, address);
+    // A damaged shape must not keep a legal hold from being read.
+    Map<Instant, Long> damaged = new HashMap<>();
     this.keysChangedByDdl =
-        KeysAcrossDdl.exist(new ShapeReader(trail).timeline(connection, address.table()).values());
+        KeysAcrossDdl.exist(
+            new ShapeReader(trail).timeline(connection, address.table(), damaged).values());
     if (keysChangedByDdl && connection.getAutoCommit()) {
       countLiveRows();
     }
