@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * an unrecorded write may have set a column since, that column gets no entry.
  */
 final class BlameFinder {
-  private static final int MAX_PERIODS_PER_QUERY = 4_096;
+  private static final int MAX_KEYS_PER_QUERY = 4_096;
 
   private final Connection connection;
   private final HistoryContext context;
@@ -90,11 +90,13 @@ final class BlameFinder {
     }
     KeyPeriod next = follower.latestPeriodOfRow(only(follower.lastPeriods()));
     key = next.key();
-    // Every update of a keyless table begins a period, so they are read only as far as needed.
-    for (int size = 8; next != null; size = Math.min(2 * size, MAX_PERIODS_PER_QUERY)) {
+    // Every update of a keyless table gives a new key, so keys are read only as far as needed.
+    for (int size = 8; next != null; size = Math.min(2 * size, MAX_KEYS_PER_QUERY)) {
       List<KeyPeriod> some = new ArrayList<>();
-      while (next != null && some.size() < size && (some.isEmpty() || !next.ambiguous())) {
+      Set<String> keys = new HashSet<>();
+      while (next != null && keys.size() < size && (some.isEmpty() || !next.ambiguous())) {
         some.add(unambiguous(next));
+        keys.add(next.key());
         next = follower.before(next);
       }
       follower.entriesOf(some).backwards(connection, this::visit);

@@ -312,7 +312,8 @@ class RowSecurityTest {
             db.rows(
                 "select proname from pg_proc where pronamespace::regnamespace::text in ('public', 'audit_log_triggers')"
                     + " and prosrc ~ '(?<!GRANT |'')EXECUTE ' and has_function_privilege('public', oid, 'EXECUTE')"))
-        .isEmpty();
+        .as("only those that take a table's oid, and no text")
+        .containsExactlyInAnyOrder("audit_log_row_at_start", "audit_log_row_now");
     Sql.execute(
         audited,
         "set role " + app.name(),

@@ -243,7 +243,7 @@ class ReportPageTest {
       because = "a browser is slow, and the page's script is the same for all engines")
   void onlyATrailThatIsSealedAndCheckedWithTheKeyIsGreen(Database db) throws Exception {
     Books.create(db);
-    DataSource audited = db.wrap(Books.YAML);
+    DataSource audited = db.wrap("tables: {book: {key: [id]}}");
     Sql.execute(audited, "delete from book where id = 1");
     AuditIntegrity withKey =
         AuditIntegrity.of(audited)
@@ -270,7 +270,7 @@ class ReportPageTest {
     assertThat(browser.texts("#digest, #given-digest, #made .stored, #verification.passed h2"))
         .containsExactly("carol", latest, first, "Verification: no findings");
 
-    db.execute("alter table book drop primary key");
+    db.execute("alter table book rename column id to isbn");
     open(audited, "Everything", withKey::verify);
     assertThat(browser.texts(doubt).get(0)).endsWith("1 table could not be read");
   }
