@@ -3,7 +3,9 @@ package io.afterimage.jdbc.report;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.afterimage.AuditConfig;
 import io.afterimage.AuditContext;
+import io.afterimage.jdbc.AuditSetup;
 import io.afterimage.jdbc.history.AuditHistory;
 import io.afterimage.jdbc.history.HistoryQuery;
 import io.afterimage.jdbc.integrity.AuditIntegrity;
@@ -243,11 +245,11 @@ class ReportPageTest {
       because = "a browser is slow, and the page's script is the same for all engines")
   void onlyATrailThatIsSealedAndCheckedWithTheKeyIsGreen(Database db) throws Exception {
     Books.create(db);
-    DataSource audited = db.wrap("tables: {book: {key: [id]}}");
+    AuditConfig config = Database.config("tables: {book: {mask: [title]}}");
+    DataSource audited = db.wrap(config);
     Sql.execute(audited, "delete from book where id = 1");
-    AuditIntegrity withKey =
-        AuditIntegrity.of(audited)
-            .withKey(SealKey.secret("a secret of some length".getBytes(UTF_8)));
+    SealKey key = SealKey.secret("a secret of some length".getBytes(UTF_8));
+    AuditIntegrity withKey = AuditIntegrity.of(audited).withKey(key);
     String doubt = "#verification.doubtful h2";
     open(audited, "Everything", withKey::verify);
     assertThat(browser.texts(doubt + ", #digest"))
@@ -270,8 +272,11 @@ class ReportPageTest {
     assertThat(browser.texts("#digest, #given-digest, #made .stored, #verification.passed h2"))
         .containsExactly("carol", latest, first, "Verification: no findings");
 
-    db.execute("alter table book rename column id to isbn");
-    open(audited, "Everything", withKey::verify);
+    // H2 has no column grants, so an auditor may not read a table with a mask.
+    Database.User auditor = db.createUser();
+    AuditSetup.of(db.pool(), config).grantingReadingTo(auditor.name()).install();
+    DataSource restricted = db.pool(pool -> pool.setJdbcUrl(auditor.url()));
+    open(audited, "Everything", AuditIntegrity.of(restricted, config).withKey(key)::verify);
     assertThat(browser.texts(doubt).get(0)).endsWith("1 table could not be read");
   }
 
