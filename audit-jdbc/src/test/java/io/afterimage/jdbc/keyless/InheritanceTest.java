@@ -63,6 +63,24 @@ class InheritanceTest {
   }
 
   @DatabaseTest
+  void eachOfAChildsRowsHasItsOwnOldImage(Database db) throws SQLException {
+    createPayments(db);
+    db.execute("insert into cash values (5, 20, 8), (6, 30, 9)");
+    Sql.execute(
+        db.wrap("tables: [cash]"),
+        "update payment set amount = 0",
+        "update payment set amount = 1 from (values (5), (6)) s (n) where id = n");
+
+    assertThat(db.changes())
+        .containsExactlyInAnyOrder(
+            "UPDATE cash {id:4,amount:10,till:7} -> {id:4,amount:0,till:7}",
+            "UPDATE cash {id:5,amount:20,till:8} -> {id:5,amount:0,till:8}",
+            "UPDATE cash {id:6,amount:30,till:9} -> {id:6,amount:0,till:9}",
+            "UPDATE cash {id:5,amount:0,till:8} -> {id:5,amount:1,till:8}",
+            "UPDATE cash {id:6,amount:0,till:9} -> {id:6,amount:1,till:9}");
+  }
+
+  @DatabaseTest
   void batchesAndCascadesGoThroughTheParentToo(Database db) throws SQLException {
     createPayments(db);
     db.execute(

@@ -168,8 +168,12 @@ final class ChildTableEntries {
       OldAndNewRow rows,
       String savedRow,
       RowImageSql rowImages) {
-    String before = rows.before(row -> row + ".ctid::pg_catalog.text").text();
     String after = rows.after(row -> row + ".ctid::pg_catalog.text").text();
+    // A saved ctid does not refer to the current row, so the server would run a subquery that uses
+    // it only once. Appending an empty part of the new ctid makes it run for each row.
+    String before =
+        "pg_catalog.concat(%s, pg_catalog.left(%s, 0))"
+            .formatted(rows.before(row -> row + ".ctid::pg_catalog.text").text(), after);
     String saved =
         "CASE WHEN %1$s%2$s'' THEN CASE WHEN (%1$s::pg_catalog.text[])[4]%3$s%4$s THEN %1$s::pg_catalog.text[] END END"
             .formatted(savedRow, PgText.NOT_EQUALS, PgText.EQUALS, identity(child, before));
