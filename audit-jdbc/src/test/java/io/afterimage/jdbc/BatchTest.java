@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
-import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.Twin;
@@ -230,7 +229,6 @@ class BatchTest {
   }
 
   @DatabaseTest
-  @MysqlSuite
   void aFailureHalfWayInATransactionThatCommitsAnyway(Database db) throws Exception {
     List<String> seen =
         Twin.withBooks(db)

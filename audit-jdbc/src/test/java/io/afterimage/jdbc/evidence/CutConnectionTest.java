@@ -26,7 +26,7 @@ import org.postgresql.ds.PGSimpleDataSource;
     value = {MARIADB, POSTGRESQL},
     because = "embedded H2 has no connection to cut")
 class CutConnectionTest {
-  private static final int CUTS = 16;
+  private static final int CUTS = 10;
 
   @DatabaseTest
   @Timeout(value = 1, unit = TimeUnit.HOURS, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)

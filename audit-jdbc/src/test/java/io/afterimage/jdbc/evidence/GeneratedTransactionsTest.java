@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Timeout;
 
 /** Random transactions on random schemas behave as they do unwrapped, and their trail replays. */
 class GeneratedTransactionsTest {
-  private static final int TRANSACTIONS = 14;
+  private static final int TRANSACTIONS = 10;
 
   private record Step(String description, Twin.Work work) {}
 

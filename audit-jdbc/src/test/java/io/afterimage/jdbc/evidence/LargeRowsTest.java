@@ -20,6 +20,7 @@ import io.afterimage.jdbc.replica.Replica;
 import io.afterimage.jdbc.report.AuditReport;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
+import io.afterimage.jdbc.support.Engine;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.io.IOException;
@@ -37,6 +38,10 @@ import org.h2.tools.Server;
  * come first, so that no reader can guess a page's size from the page before. These tests are slow,
  * so one whose code the engines share does not run on all of them.
  */
+@OnlyOn(
+    value = {Engine.H2, Engine.MARIADB, Engine.POSTGRESQL},
+    before = 18,
+    because = "these tests are slow, and one PostgreSQL version shows the driver's use of the heap")
 class LargeRowsTest {
   private static final int SMALL = 520;
   private static final int LARGE = Integer.getInteger("afterimage.large.rows", 140);

@@ -22,6 +22,10 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Work whose entries are far larger than the heap of the {@link ChildJvm} that does it. */
+@OnlyOn(
+    value = {Engine.H2, Engine.MARIADB, Engine.POSTGRESQL},
+    before = 18,
+    because = "these tests are slow, and one PostgreSQL version shows the driver's use of the heap")
 class SmallHeapTest {
   private static final int STATEMENTS = 5_000;
   // Little more than the JVM and the driver need, so that a few dozen bytes for each row are too

@@ -7,7 +7,6 @@ import io.afterimage.AuditContext;
 import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
-import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -35,7 +34,6 @@ class UndoTest {
   }
 
   @DatabaseTest
-  @MysqlSuite
   void revertsATransactionWithItsCascadesAndRecordsThat(Database db) throws SQLException {
     Books.create(db);
     db.execute(

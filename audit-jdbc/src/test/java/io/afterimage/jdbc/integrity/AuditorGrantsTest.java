@@ -17,7 +17,6 @@ import io.afterimage.jdbc.support.Books;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
-import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import java.io.StringWriter;
@@ -33,7 +32,6 @@ class AuditorGrantsTest {
   private static final SealKey KEY = SealKey.secret("a secret of some length".getBytes(UTF_8));
 
   @DatabaseTest
-  @MysqlSuite
   void anAuditorReadsAndVerifiesAndCanDoNothingElse(Database db) throws Exception {
     Books.create(db);
     String staff = db.schema("hr") + ".staff";

@@ -10,7 +10,6 @@ import io.afterimage.jdbc.history.UndoRefusedException;
 import io.afterimage.jdbc.support.Database;
 import io.afterimage.jdbc.support.DatabaseTest;
 import io.afterimage.jdbc.support.Engine;
-import io.afterimage.jdbc.support.MysqlSuite;
 import io.afterimage.jdbc.support.OnlyOn;
 import io.afterimage.jdbc.support.Sql;
 import io.afterimage.jdbc.support.UserTriggers;
@@ -54,7 +53,6 @@ class KeylessUndoTest {
   }
 
   @DatabaseTest
-  @MysqlSuite
   void findsRowsByTheirExactValuesAndCountsCopies(Database db) throws SQLException {
     String text = db.is(Engine.H2) ? "varchar_ignorecase(9)" : "varchar(9)";
     boolean isPostgres = db.is(Engine.POSTGRESQL);

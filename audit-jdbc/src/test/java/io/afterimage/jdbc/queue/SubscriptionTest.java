@@ -52,7 +52,6 @@ class SubscriptionTest {
   }
 
   @DatabaseTest
-  @MysqlSuite
   void filtersByTableOperationColumnAndImage(Database db) throws Exception {
     Books.create(db);
     String yaml =
